@@ -1,0 +1,16 @@
+"""Names for the kinds of array that the package passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+FloatArray: TypeAlias = NDArray[np.floating[Any]]
+IntArray: TypeAlias = NDArray[np.integer[Any]]
+BoolArray: TypeAlias = NDArray[np.bool_]
+Grey: TypeAlias = NDArray[np.uint8]
+"""Grey levels from 0 to 255: one (h, w) picture or an (m, h, w) stack."""
+
+Size: TypeAlias = tuple[int, int]
+"""Width, then height, as Pillow and the command line give them; an array's shape is the reverse."""

@@ -1,0 +1,183 @@
+"""Where blocks of work run: on this machine's threads, or on a Dask cluster."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from eigenfaces.errors import OptionError
+
+if TYPE_CHECKING:
+    from eigenfaces.blocks.cluster import Cluster
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress: TypeAlias = Callable[[str, int, int], None]
+"""Called with the name of a stage, the steps done and the steps in all."""
+
+# A cluster's task adds up this many blocks at most before it sends its large total back.
+_BLOCKS_IN_A_SUM = 8
+
+
+@dataclass(frozen=True)
+class _Runtime:
+    jobs: int | None = None
+    cluster: "Cluster | None" = None
+    progress: Progress | None = None
+
+
+_runtime: ContextVar[_Runtime] = ContextVar("runtime", default=_Runtime())  # noqa: B039 - it is frozen
+
+
+@contextmanager
+def running(
+    *, jobs: int | None = None, scheduler: Any = None, progress: Progress | None = None
+) -> Iterator[None]:
+    """Say how the work inside the block is run.
+
+    `jobs` limits the cores used here, BLAS included. `scheduler` is a Dask scheduler's address, or a
+    `distributed.Client`. `progress` is called as `progress(stage, done, total)`.
+    """
+    runtime = _runtime.get()
+    with ExitStack() as stack:
+        if jobs is not None:
+            from threadpoolctl import threadpool_limits
+
+            if jobs < 1:
+                raise OptionError(f"jobs must be at least 1, not {jobs}.")
+            runtime = replace(runtime, jobs=min(jobs, _cores()))
+            stack.enter_context(threadpool_limits(runtime.jobs))
+        if scheduler is not None:
+            from eigenfaces.blocks.cluster import connect
+
+            runtime = replace(runtime, cluster=stack.enter_context(connect(scheduler)))
+        if progress is not None:
+            runtime = replace(runtime, progress=progress)
+        stack.callback(_runtime.reset, _runtime.set(runtime))
+        yield
+
+
+def report_progress(stage: str, done: int, total: int) -> None:
+    """Pass a step of `stage` on to whoever watches. A stage without a name is not shown."""
+    if stage and (progress := _runtime.get().progress):
+        progress(stage, done, total)
+
+
+def is_dask(value: object) -> bool:
+    return hasattr(value, "__dask_graph__")
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
+) -> Iterator[Result]:
+    """Yield `function(item)` for each item in order, computed in parallel only a few items ahead."""
+    runtime = _runtime.get()
+    threads = min(runtime.jobs or _cores(), len(items))
+    with ExitStack() as stack:
+        results: Iterable[Result]
+        if runtime.cluster is not None:
+            submit = runtime.cluster.share(partial(_on_one_core, function))
+            results = _ahead(submit, runtime.cluster.wait_for, items, runtime.cluster.slots())
+        elif threads > 1:
+            stack.enter_context(_SINGLE_THREADED_BLAS)
+            pool = ThreadPoolExecutor(threads)
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+            results = _ahead(
+                partial(pool.submit, _on_one_core, function), lambda f: f.result(), items, threads
+            )
+        else:
+            results = map(function, items)
+        yield from _reporting(results, stage, len(items))
+
+
+def summed(function: Callable[[Item], Sequence[Any]], items: Sequence[Item], stage: str = "") -> list[Any]:
+    """Add up the arrays that `function` returns for each item, in order.
+
+    Made for large matrix products. On one machine the items take turns, since BLAS fills the cores and a
+    total for every thread would fill the memory.
+    """
+    cluster = _runtime.get().cluster
+    if cluster is None:
+        return _total(_reporting(map(function, items), stage, len(items)))
+    step = min(_BLOCKS_IN_A_SUM, -(-len(items) // cluster.slots()))
+    groups = [list(items[start : start + step]) for start in range(0, len(items), step)]
+    return _total(ordered_map(partial(summed, function), groups, stage))
+
+
+def _total(terms: Iterator[Sequence[Any]]) -> list[Any]:
+    # What comes back from a cluster may be read-only.
+    totals = [part if part.flags.writeable else part.copy() for part in next(terms)]
+    for term in terms:
+        for index in range(len(totals)):
+            totals[index] += term[index]
+        del term  # Free it before the next one is made.
+    return totals
+
+
+def _ahead(
+    submit: Callable[[Item], Any], wait_for: Callable[[Any], Result], items: Sequence[Item], slots: int
+) -> Iterator[Result]:
+    pending: deque[Any] = deque()
+    for item in items:
+        pending.append(submit(item))
+        if len(pending) > 2 * slots:
+            yield wait_for(pending.popleft())
+    while pending:
+        yield wait_for(pending.popleft())
+
+
+def _reporting(results: Iterable[Result], stage: str, total: int) -> Iterator[Result]:
+    remaining = iter(results)
+    try:
+        for done in range(total):
+            report_progress(stage, done, total)
+            yield next(remaining)
+    finally:
+        report_progress(stage, total, total)
+
+
+def _on_one_core(function: Callable[[Item], Result], item: Item) -> Result:
+    token = _runtime.set(_Runtime(jobs=1))
+    try:
+        return function(item)
+    finally:
+        _runtime.reset(token)
+
+
+def _cores() -> int:
+    allowed = getattr(os, "sched_getaffinity", None)  # Only Linux has it; it honours a container's share.
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
+
+
+class _SingleThreadedBlas:
+    """Keeps BLAS off the cores that our threads use. Its setting is global, so overlapping maps share it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._users = 0
+        self._libraries: Any = None
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        with self._lock:
+            self._libraries = self._libraries or ThreadpoolController()  # Slow to build, so kept.
+            if not self._users:
+                self._limit = self._libraries.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_SINGLE_THREADED_BLAS = _SingleThreadedBlas()

@@ -1,0 +1,57 @@
+"""What can go wrong, in the user's terms. A message names the file, the cause and the way out."""
+
+import warnings
+
+
+class EigenfacesError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class OptionError(EigenfacesError, ValueError):
+    """An option has a value that makes no sense, whatever the data."""
+
+
+class DataError(EigenfacesError, ValueError):
+    """The pictures, the table or the array cannot be used as asked."""
+
+
+class PictureError(DataError):
+    """One picture cannot be read. A batch goes on without it."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path = path
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"
+
+
+class NotFittedError(EigenfacesError, ValueError, AttributeError):
+    """An estimator was used before `fit`."""
+
+
+class ModelError(EigenfacesError):
+    """A model file is missing, damaged, foreign or too new."""
+
+
+class OutputError(EigenfacesError):
+    """A result cannot be written, or writing it would destroy something."""
+
+
+class ResourceError(EigenfacesError):
+    """The memory, the network or the cluster that a job needs is not there."""
+
+
+class EigenfacesWarning(UserWarning):
+    """The work goes on, but the user should know something."""
+
+
+def warn(message: str) -> None:
+    """Tell the user something; the command line shows it as one line on standard error."""
+    warnings.warn(message, EigenfacesWarning, stacklevel=3)
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    """Put a number before its noun: "1 person", "2,414 pictures"."""
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

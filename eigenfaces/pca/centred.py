@@ -1,0 +1,181 @@
+"""Products of the centred data, computed a block at a time so that the data need not fit in memory."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray
+from eigenfaces.blocks import MappedRows, Rows, in_memory, ordered_map, spans, summed
+from eigenfaces.errors import DataError
+
+BLOCK_BYTES = 2**25
+COPY_BYTES = 2**29
+"""An array up to this size is centred once, in a copy, rather than anew in every pass."""
+
+
+@dataclass(frozen=True)
+class Centred:
+    """The (m, n) matrix A = (rows − origin) / scale, where the origin lies at or near the mean.
+
+    Subtracting before multiplying is what keeps float32 exact when the mean dwarfs the spread. What is left
+    of the mean is small, and each product takes it out afterwards.
+    """
+
+    rows: Rows
+    dtype: np.dtype[Any]
+    origin: FloatArray | None = None
+    scale: FloatArray | None = None
+
+    @classmethod
+    def near_mean(cls, rows: Rows, dtype: np.dtype[Any]) -> "Centred":
+        """Centre on the mean of a few rows, which saves a pass over all of them."""
+        sample = np.asarray(rows[:: max(1, rows.shape[0] // 32)]).astype(dtype, copy=False)
+        # Measured from one of the rows, so that a constant column centres to exactly zero.
+        return cls(rows, dtype, sample[0] + (sample - sample[0]).mean(axis=0))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.rows.shape
+
+    def copied(self) -> "Centred":
+        """The same matrix, computed now if it is small enough to keep."""
+        if self._ready or not in_memory(self.rows) or np.prod(self.shape) * self.dtype.itemsize > COPY_BYTES:
+            return self
+        return Centred(self.load(self.rows), self.dtype)
+
+    def load(self, block: Rows) -> FloatArray:
+        """Turn a (b, n) block of the rows into that block of A."""
+        if self.origin is None:
+            return np.asarray(block)
+        values: FloatArray = np.subtract(np.asarray(block), self.origin, dtype=self.dtype, casting="unsafe")
+        if self.scale is not None:
+            values /= self.scale
+        return values
+
+    def moments(self) -> tuple[FloatArray, FloatArray]:
+        """The (n,) column means of A, and the (n,) sums of squares about them."""
+        sums, squares = summed(partial(_sums_and_squares, self._recipe), self._row_blocks(), "Averaging")
+        require_finite(squares)
+        return sums / self.shape[0], np.maximum(squares - sums**2 / self.shape[0], 0)
+
+    def scatter(self) -> tuple[FloatArray, FloatArray]:
+        """The (n,) column means of A, and the (n, n) matrix AᵀA about them."""
+        m, n = self.shape
+        # Blocks in proportion to the result, or adding the results up would cost as much as making them.
+        sums, scatter = summed(partial(_scatter, self._recipe), self._row_blocks(n // 3), "Covariance matrix")
+        require_finite(scatter.diagonal())
+        mean = (sums / m).astype(self.dtype)
+        for part in spans(n, 256):
+            scatter[part] -= np.multiply.outer(m * mean[part], mean)
+        return mean, scatter
+
+    def gram(self) -> FloatArray:
+        """The (m, m) matrix AAᵀ about the column means."""
+        gram: FloatArray
+        [gram] = summed(_gram, self._column_blocks(), "Gram matrix")
+        require_finite(gram.diagonal())
+        offsets = gram.mean(axis=1, dtype=np.float64)
+        offsets = (offsets - offsets.mean() / 2).astype(self.dtype)
+        gram -= offsets
+        gram -= offsets[:, None]
+        return gram
+
+    def combine(self, weights: FloatArray) -> FloatArray:
+        """(k, m) weights @ A."""
+        blocks = self._column_blocks()
+        if len(blocks) == 1:
+            return _combine(weights, blocks[0])
+        return np.hstack(list(ordered_map(partial(_combine, weights), blocks, "Components")))
+
+    def times_scatter(self, vectors: FloatArray) -> FloatArray:
+        """(k, n) vectors @ AᵀA, in one pass and without the (n, n) matrix."""
+        product: FloatArray
+        [product] = summed(partial(_times_scatter, self._recipe, vectors), self._row_blocks(), "Iterating")
+        return product
+
+    def times_gram(self, vectors: FloatArray) -> FloatArray:
+        """(k, m) vectors @ AAᵀ, in one pass and without the (m, m) matrix."""
+        product: FloatArray
+        [product] = summed(partial(_times_gram, vectors), self._column_blocks(0), "Iterating")
+        return product
+
+    @property
+    def _ready(self) -> bool:
+        return self.origin is None
+
+    @property
+    def _recipe(self) -> "Centred":
+        """What a task needs to centre its own block, without everybody else's rows."""
+        return replace(self, rows=np.empty((0, 0)))
+
+    def _row_blocks(self, at_least: int = 1) -> list[Rows]:
+        m, n = self.shape
+        if self._ready:
+            return [self.rows]
+        return [self.rows[part] for part in spans(m, max(at_least, BLOCK_BYTES // (n * self.dtype.itemsize)))]
+
+    def _column_blocks(self, at_least: int | None = None) -> list["Centred"]:
+        m, n = self.shape
+        if self.origin is None:
+            return [self]
+        width = max(m if at_least is None else at_least, BLOCK_BYTES // (m * self.dtype.itemsize))
+        return [
+            Centred(
+                self.rows[:, part],
+                self.dtype,
+                self.origin[part],
+                None if self.scale is None else self.scale[part],
+            )
+            for part in spans(n, width)
+        ]
+
+
+def has_columns(rows: Rows) -> bool:
+    """Whether a few columns can be read without computing the others."""
+    return not isinstance(rows, MappedRows)
+
+
+def require_finite(sums: FloatArray) -> None:
+    """NaN and infinity survive every sum, so checking the sums checks the data for free."""
+    if not np.isfinite(sums).all():
+        raise DataError(
+            "The data holds NaN or infinity, or numbers too large to square. Remove or replace those values."
+        )
+
+
+def _column_sums(block: FloatArray) -> FloatArray:
+    return (np.ones(len(block), block.dtype) @ block).astype(np.float64)
+
+
+def _sums_and_squares(recipe: Centred, rows: Rows) -> tuple[FloatArray, FloatArray]:
+    block = recipe.load(rows)
+    squares = np.zeros(block.shape[1])
+    for part in spans(len(block), 1024):  # Short runs keep float32 sums accurate.
+        squares += np.einsum("ij,ij->j", block[part], block[part])
+    return _column_sums(block), squares
+
+
+def _scatter(recipe: Centred, rows: Rows) -> tuple[FloatArray, FloatArray]:
+    block = recipe.load(rows)
+    return _column_sums(block), block.T @ block
+
+
+def _gram(columns: Centred) -> tuple[FloatArray]:
+    block = columns.load(columns.rows)
+    return (block @ block.T,)
+
+
+def _combine(weights: FloatArray, columns: Centred) -> FloatArray:
+    return weights @ columns.load(columns.rows)
+
+
+def _times_scatter(recipe: Centred, vectors: FloatArray, rows: Rows) -> tuple[FloatArray]:
+    block = recipe.load(rows)
+    return ((vectors @ block.T) @ block,)
+
+
+def _times_gram(vectors: FloatArray, columns: Centred) -> tuple[FloatArray]:
+    block = columns.load(columns.rows)
+    return ((vectors @ block) @ block.T,)

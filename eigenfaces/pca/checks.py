@@ -1,0 +1,68 @@
+"""Checks on what callers pass in. Some wordings are those that scikit-learn's checks look for."""
+
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from eigenfaces.blocks import MappedRows, Rows, is_dask
+from eigenfaces.errors import DataError, OptionError, counted
+
+Components: TypeAlias = int | float | None
+"""A count; a share of the variance, where 1.0 is all; or None for the default."""
+
+
+def check_components(value: object) -> Components:
+    if value is None:
+        return None
+    if isinstance(value, Integral):
+        if not isinstance(value, bool) and int(value) >= 1:
+            return int(value)
+    elif isinstance(value, Real) and 0 < float(value) <= 1:
+        return float(value)
+    raise OptionError(
+        f"The number of components must be a count from 1, or a share of the variance up to 1.0, not {value!r}."
+    )
+
+
+def count_components(wanted: Components, shares: Any, holder: str = "the data") -> int:
+    """How many components `wanted` stands for, given each one's share of the variance."""
+    if isinstance(wanted, int):
+        if wanted > len(shares):
+            raise DataError(
+                f"{counted(wanted, 'component')} asked for, but {holder} has only {len(shares):,}. "
+                f"Ask for at most {len(shares)}."
+            )
+        return wanted
+    if wanted is None or wanted == 1:
+        return len(shares)
+    return min(len(shares), int(np.searchsorted(np.cumsum(shares, dtype=np.float64), wanted - 1e-12)) + 1)
+
+
+def as_rows(X: Any) -> Rows:
+    """An (m, n) matrix of real numbers, neither copied nor loaded."""
+    if hasattr(X, "toarray"):
+        raise DataError("Sparse matrices are not supported. Pass X.toarray().")
+    if np.ma.is_masked(X):
+        raise DataError("The array has masked values. Fill them, or remove their rows.")
+    try:
+        rows = X if isinstance(X, MappedRows | np.memmap) or is_dask(X) else np.asarray(X)
+        if rows.dtype.kind in "OSU":
+            rows = np.asarray(rows, np.float64)
+    except ValueError as error:
+        raise DataError(f"The data is not a table of numbers: {error}") from error
+    if rows.dtype.kind == "c":
+        raise DataError("Complex data not supported.")
+    if rows.dtype.kind not in "biuf":
+        raise DataError(f"The data is not a table of numbers: its type is {rows.dtype}.")
+    if len(rows.shape) != 2:
+        raise DataError(f"Expected a 2-D array, a row per sample, not shape {rows.shape}. Reshape your data.")
+    if np.isnan(rows.shape).any():
+        raise DataError("The Dask array's length is unknown. Call its compute_chunk_sizes() first.")
+    if rows.shape[1] == 0:
+        raise DataError(f"The data has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required.")
+    return rows
+
+
+def working_type(rows: Rows) -> np.dtype[Any]:
+    return np.dtype(np.float32 if rows.dtype.type in (np.uint8, np.float32) else np.float64)
