@@ -4,18 +4,59 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from eigenfaces import figures
+    from eigenfaces.blocks import running
+    from eigenfaces.errors import EigenfacesError
+    from eigenfaces.evaluation import evaluate
+    from eigenfaces.images.faces import Faces
+    from eigenfaces.images.loading import load_faces
+    from eigenfaces.model import FaceModel
     from eigenfaces.pca import PCA
+    from eigenfaces.recognition.facespace import FaceSpace
+    from eigenfaces.samples.downloads import fetch
+    from eigenfaces.samples.synthetic import sample_faces
+    from eigenfaces.tables import read_table
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "PCA",
+    "EigenfacesError",
+    "FaceModel",
+    "FaceSpace",
+    "Faces",
+    "evaluate",
+    "fetch",
+    "figures",
+    "load_faces",
+    "read_table",
+    "running",
+    "sample_faces",
+]
 
 # Imported on first use, so that `eigenfaces --help` loads no numeric library.
 _HOMES = {
     "PCA": "pca",
+    "EigenfacesError": "errors",
+    "FaceModel": "model",
+    "FaceSpace": "recognition.facespace",
+    "Faces": "images.faces",
+    "evaluate": "evaluation",
+    "fetch": "samples.downloads",
+    "load_faces": "images.loading",
+    "read_table": "tables",
+    "running": "blocks",
+    "sample_faces": "samples.synthetic",
 }
-__all__ = ["PCA"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "figures":
+        return import_module("eigenfaces.figures")
     if name not in _HOMES:
         raise AttributeError(f"module 'eigenfaces' has no attribute {name!r}")
     return getattr(import_module(f"eigenfaces.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,6 +1,8 @@
 """What can go wrong, in the user's terms. A message names the file, the cause and the way out."""
 
 import warnings
+from collections.abc import Collection
+from numbers import Integral
 
 
 class EigenfacesError(Exception):
@@ -55,3 +57,20 @@ def warn(message: str) -> None:
 def counted(count: int, singular: str, plural: str = "") -> str:
     """Put a number before its noun: "1 person", "2,414 pictures"."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def require_count(name: str, value: object, least: int = 1) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise OptionError(f"{name} must be a whole number from {least}, not {value!r}.")
+    return int(value)
+
+
+def listed(names: Collection[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    shown = ", ".join(list(names)[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -134,8 +134,8 @@ SOLVERS: dict[str, Callable[[Centred, int | float], Decomposition]] = {
 }
 
 
-def fix_signs(components: FloatArray) -> None:
-    """Flip each row of a (k, n) basis, in place, so that its largest entry is positive."""
+def fix_signs(components: FloatArray) -> FloatArray:
+    """Flip each row of a (k, n) basis, in place, so that its largest entry is positive. Return the (k,) signs."""
     # An eigenvector's sign is arbitrary and differs between LAPACK builds.
     highest, lowest = components.max(axis=1), -components.min(axis=1)
     flip = lowest > highest
@@ -145,7 +145,9 @@ def fix_signs(components: FloatArray) -> None:
         flip[row] = (
             components[row, np.argmax(np.abs(components[row]) >= close * max(highest[row], lowest[row]))] < 0
         )
-    components *= np.where(flip, -1, 1).astype(components.dtype)[:, None]
+    signs = np.where(flip, -1, 1).astype(components.dtype)
+    components *= signs[:, None]
+    return signs
 
 
 def memory_needed(m: int, n: int, wanted: int | float, itemsize: int = 4) -> float:

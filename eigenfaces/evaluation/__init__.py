@@ -1,0 +1,6 @@
+"""Experiments: how well a method does on pictures that it was not trained on."""
+
+from eigenfaces.evaluation.experiment import evaluate
+from eigenfaces.evaluation.results import Result
+
+__all__ = ["Result", "evaluate"]

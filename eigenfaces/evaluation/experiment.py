@@ -1,0 +1,232 @@
+"""`evaluate`: lay out the folds, sweep the options over them, and gather the results."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any, TypeVar
+
+import numpy as np
+
+from eigenfaces.arrays import Size
+from eigenfaces.blocks import Rows, allocate, ordered_map, report_progress
+from eigenfaces.errors import DataError, OptionError, counted, listed, require_count, warn
+from eigenfaces.evaluation.pairs import PairSweep, read_pairs
+from eigenfaces.evaluation.results import Combination, FoldResult, Result
+from eigenfaces.evaluation.sweep import Fold, Outcomes, Sweep
+from eigenfaces.files import PathLike
+from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.faces import Faces
+from eigenfaces.images.loading import (
+    FaceSource,
+    as_listing,
+    load_faces,
+    preparation_of,
+    read_faces,
+    warn_skipped,
+)
+from eigenfaces.images.splits import Split, Splitter
+from eigenfaces.model.contents import require_room
+from eigenfaces.pca.checks import Components, check_components
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.space import kept_if_small
+
+Item = TypeVar("Item")
+
+DEFAULT_SPLIT = "kfold:5"
+_SIDE_BY_SIDE_PICTURES = 1000  # Folds of so few pictures are too small to fill the cores one at a time.
+
+
+def evaluate(
+    source: FaceSource,
+    split: str | None = None,
+    *,
+    probe: FaceSource | None = None,
+    pairs: PathLike | None = None,
+    method: str | Iterable[str] = "gabor",
+    metric: str | Iterable[str | None] | None = None,
+    k: Components | Iterable[Components] = None,
+    neighbors: int | Iterable[int] = 1,
+    known: int | None = None,
+    repeats: int = 1,
+    seed: int = 0,
+    lighting: str = "none",
+    drop_first: int = 0,
+    false_match_rate: float = 0.01,
+    size: Size | str | None = None,
+    detect: str = "auto",
+    labels: str | None = None,
+) -> list[Result]:
+    """Train on part of `source` and test on the rest, or on `probe`, or on `pairs`. One result a combination.
+
+    With `known`, only so many people are trained on, drawn anew in each repeat; the others play strangers.
+    """
+    if sum(option is not None for option in (split, probe, pairs)) > 1:
+        raise OptionError("Give only one of --split, --probe and --pairs.")
+    how = Split.parse(split or DEFAULT_SPLIT)
+    counts, votes = [check_components(each) for each in _several(k)], _several(neighbors)
+    if pairs is not None and (known is not None or votes != [1]):
+        raise OptionError("Pairs have no gallery, so --known and --neighbors do not apply.")
+    if (
+        require_count("repeats", repeats) > 1
+        and known is None
+        and (probe is not None or pairs is not None or not how.is_random)
+    ):
+        warn("Nothing in this experiment is random, so it is run once.")
+        repeats = 1
+    base = Recipe("gabor", _largest(counts), None, lighting, drop_first, false_match_rate)
+    recipes = [replace(base, method=name) for name in dict.fromkeys(_several(method))]
+    sweeps = {recipe: _combinations(recipe, _several(metric), counts, votes) for recipe in recipes}
+
+    def check_room(count: int, face_size: Size) -> None:
+        for recipe in recipes:
+            require_room(recipe, count, face_size)
+
+    faces = load_faces(source, size=size, detect=detect, labels=labels, before_decoding=check_room)
+    if faces is not source:
+        warn_skipped(faces)
+    if not faces.people:
+        raise DataError(
+            "No picture has a person in its path. Use a folder per person, a manifest or --labels."
+        )
+    random = np.random.default_rng(require_count("seed", seed, least=0))
+    if pairs is not None:
+        return _gathered(_on_pairs(faces, pairs, sweeps))
+    if probe is not None:
+        faces, held_back = _with_probe(faces, probe, labels)
+        draws = [[held_back]] * repeats
+    else:
+        splitter = Splitter(how, faces.labels, faces.fingerprints())
+        draws = [list(splitter(random)) for _ in range(repeats)]
+    folds = [fold for masks in draws for fold in _folds(faces, masks, known, random)]
+    # Leaving one out would calibrate as often as there are pictures, and shows no stranger to judge it by.
+    thresholds = how.kind != "loo" or known is not None
+    return _gathered(_on_folds(faces, folds, sweeps, thresholds))
+
+
+def _several(value: Any) -> list[Any]:
+    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not values:
+        raise OptionError("A list of options is empty.")
+    return values
+
+
+def _largest(counts: list[Components]) -> Components:
+    """The request that covers all the others."""
+    if len(counts) == 1:
+        return counts[0]
+    if any(isinstance(count, float) for count in counts):
+        return max(count for count in counts if count) if all(isinstance(c, float) for c in counts) else 1.0
+    return max(count or Recipe("eigen").steps.kept for count in counts)
+
+
+def _combinations(
+    recipe: Recipe, metrics: list[str | None], counts: list[Components], votes: list[int]
+) -> list[Combination]:
+    distances = dict.fromkeys(replace(recipe, metric=metric).distance for metric in metrics)
+    return [
+        Combination(recipe.method, metric, count, require_count("neighbors", vote))
+        for metric, count, vote in product(distances, counts, votes)
+    ]
+
+
+def _with_probe(
+    faces: Faces, probe: FaceSource, labels: str | None
+) -> tuple[Faces, np.typing.NDArray[np.bool_]]:
+    """Both sets as one, and the mask of the probe's pictures."""
+    preparation = preparation_of(faces)
+    cropper = Cropper(preparation, faces.images.mean(axis=0))
+    queries = read_faces(as_listing(probe, labels, preparation.ready_size), cropper)
+    warn_skipped(queries)
+    trained = set(faces.fingerprints())
+    fresh = np.array([fingerprint not in trained for fingerprint in queries.fingerprints()])
+    if not fresh.any():
+        raise DataError(
+            "Every probe picture is identical to a training picture. Give other pictures to test on."
+        )
+    if not fresh.all():
+        warn(f"Left out {counted(int((~fresh).sum()), 'probe picture')} identical to a training picture.")
+        queries = queries[fresh]
+    if not queries.people:
+        raise DataError(
+            "No probe picture has a person in its path, so none can be marked. Use --labels, or `identify`."
+        )
+    images = np.concatenate(
+        [faces.images, queries.images],
+        out=allocate((len(faces) + len(queries), *faces.images.shape[1:]), np.uint8),
+    )
+    both = Faces(images, faces.labels + queries.labels, faces.paths + queries.paths)
+    return both, np.arange(len(both)) >= len(faces)
+
+
+def _folds(faces: Faces, masks: list[Any], known: int | None, random: np.random.Generator) -> Iterator[Fold]:
+    named = np.array([label is not None for label in faces.labels])
+    enrolled = np.ones(len(faces), bool)
+    if known is not None:
+        people = faces[~masks[0]].people
+        if require_count("known", known) > len(people):
+            raise DataError(f"--known {known} is more than the {len(people)} people there are.")
+        chosen = {None, *(people[index] for index in random.choice(len(people), known, replace=False))}
+        enrolled = np.array([label in chosen for label in faces.labels])
+    if (nameless := np.flatnonzero(masks[0] & ~named)).size:
+        warn(f"Not tested, with no person in the path: {listed([faces.paths[index] for index in nameless])}.")
+    return (Fold(np.flatnonzero(enrolled & ~mask), np.flatnonzero(mask & named)) for mask in masks)
+
+
+def _on_folds(
+    faces: Faces, folds: list[Fold], sweeps: dict[Recipe, list[Combination]], thresholds: bool
+) -> Iterator[tuple[Combination, Sequence[FoldResult | str]]]:
+    plain: Rows | None = kept_if_small(Recipe().feature_rows(faces.images)) if thresholds else None
+    for recipe, combinations in sweeps.items():
+        shared = plain is not None and recipe.is_plain_gabor
+        features = plain if shared and plain is not None else kept_if_small(recipe.feature_rows(faces.images))
+        small = max(len(fold.train) for fold in folds) <= _SIDE_BY_SIDE_PICTURES
+        yield from _run(Sweep(faces, recipe, combinations, features, plain), combinations, folds, small)
+
+
+def _on_pairs(
+    faces: Faces, path: PathLike, sweeps: dict[Recipe, list[Combination]]
+) -> Iterator[tuple[Combination, Sequence[FoldResult | str]]]:
+    pairs = read_pairs(path, faces)
+    used, places = np.unique(pairs.pictures, return_inverse=True)
+    faces, pairs = faces[used], pairs._replace(pictures=places.reshape(-1, 2))
+    for recipe, combinations in sweeps.items():
+        sweep = PairSweep(
+            faces, recipe, combinations, kept_if_small(recipe.feature_rows(faces.images)), pairs
+        )
+        yield from _run(
+            sweep, combinations, range(pairs.fold.max() + 1), len(faces) <= _SIDE_BY_SIDE_PICTURES
+        )
+
+
+def _run(
+    sweep: Callable[[Item], Outcomes],
+    combinations: list[Combination],
+    folds: Sequence[Item],
+    side_by_side: bool,
+) -> Iterator[tuple[Combination, Sequence[FoldResult | str]]]:
+    stage = f"Evaluating {combinations[0].method}"
+    outcomes: list[Outcomes] = []
+    report_progress(stage, 0, len(folds))
+    for outcome in ordered_map(sweep, folds) if side_by_side and len(folds) > 1 else map(sweep, folds):
+        outcomes.append(outcome)
+        report_progress(stage, len(outcomes), len(folds))
+    return zip(combinations, zip(*outcomes, strict=True), strict=True)
+
+
+def _gathered(outcomes: Iterable[tuple[Combination, Sequence[FoldResult | str]]]) -> list[Result]:
+    results: list[Result] = []
+    impossible: dict[str, tuple[list[str], str]] = {}
+    for combination, folds in outcomes:
+        if reason := next((fold for fold in folds if isinstance(fold, str)), None):
+            skipped, _ = impossible.setdefault(combination.method, ([], reason))
+            skipped.append(
+                f"{combination.metric}, k {combination.k or 'default'}, neighbors {combination.neighbors}"
+            )
+        else:
+            results.append(Result(combination, [fold for fold in folds if not isinstance(fold, str)]))
+    for name, (skipped, reason) in impossible.items():
+        if not results:
+            raise DataError(reason)
+        more = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
+        warn(f"Skipped {name} ({skipped[0]}){more}: {reason}")
+    return results

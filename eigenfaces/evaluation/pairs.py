@@ -1,0 +1,147 @@
+"""Same person or not, on a list of pairs in the format of LFW's pairs.txt."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenfaces.arrays import BoolArray, IntArray
+from eigenfaces.blocks import Rows
+from eigenfaces.delimited import read_delimited
+from eigenfaces.errors import DataError, counted, warn
+from eigenfaces.evaluation.results import Combination, FoldResult, PairPrediction
+from eigenfaces.evaluation.sweep import Outcomes
+from eigenfaces.files import PathLike
+from eigenfaces.images.entries import clean_name
+from eigenfaces.images.faces import Faces
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.scores import Roc
+from eigenfaces.recognition.space import Analysis, number_people
+
+_DEFAULT_FOLDS = 10
+
+
+class Pairs(NamedTuple):
+    pictures: IntArray  # (p, 2)
+    same: BoolArray
+    fold: IntArray
+
+
+def read_pairs(path: PathLike, faces: Faces) -> Pairs:
+    """Lines of `name 1 2` (the same person) or `name 1 other 2`, below a line that may give the folds."""
+    lines = [(line.number, [cell for cell in line.cells if cell]) for line in read_delimited(path)[0]]
+    start = next((index for index, (_, cells) in enumerate(lines) if _as_pair(cells)), len(lines))
+    heading = " ".join(lines[start - 1][1]).split() if start else []
+    count = len(lines) - start
+    if (
+        len(heading) == 2
+        and all(map(str.isdecimal, heading))
+        and 2 * int(heading[0]) * int(heading[1]) == count
+    ):
+        folds = np.arange(count) // (2 * int(heading[1]))
+    else:
+        folds = np.arange(count) % _DEFAULT_FOLDS
+    finder = _PictureFinder(faces)
+    rows = []
+    for (number, cells), fold in zip(lines[start:], folds, strict=True):
+        if not (pair := _as_pair(cells)):
+            raise DataError(f"{path}, line {number}: expected `name 1 2` or `name 1 other 2`.")
+        first, second = (finder.find(name, picture, f"{path}, line {number}") for name, picture in pair)
+        if first is not None and second is not None:
+            rows.append((first, second, pair[0][0] == pair[1][0], fold))
+    if len(rows) < count:
+        warn(f"Left out {counted(count - len(rows), 'pair')} with a picture that was skipped.")
+    table = np.array(rows, int).reshape(-1, 4)
+    if len(set(table[:, 3])) < 3 or len(set(table[:, 2])) < 2:
+        raise DataError(
+            f"{path} needs pairs of both kinds in at least 3 folds: to fit, to set a threshold and to test."
+        )
+    return Pairs(table[:, :2], table[:, 2].astype(bool), np.unique(table[:, 3], return_inverse=True)[1])
+
+
+@dataclass(frozen=True)
+class PairSweep:
+    """Tests one fold. The next fold sets the threshold, and the space is fitted on the others."""
+
+    faces: Faces
+    recipe: Recipe
+    combinations: Sequence[Combination]
+    features: Rows
+    pairs: Pairs
+
+    def __call__(self, fold: int) -> Outcomes:
+        pictures, same, folds = self.pairs
+        testing, tuning = folds == fold, folds == (fold + 1) % (folds.max() + 1)
+        unseen = np.unique(pictures[testing | tuning])
+        labels, fingerprints = self.faces.labels, self.faces.fingerprints()
+        taken = {key for index in unseen for key in (labels[index], fingerprints[index])}
+        train = np.array(
+            [i for i in np.unique(pictures) if labels[i] not in taken and fingerprints[i] not in taken], int
+        )
+        try:
+            if len(train) < 2 or len(set(same[tuning])) < 2:
+                raise DataError(
+                    "The folds need different people from each other, and each needs pairs of both kinds."
+                )
+            people = number_people([labels[index] for index in train], self.faces.people)
+            analysis = Analysis(self.features[train], people, self.recipe)
+            whole = analysis.projection(len(analysis.whole))[0]
+        except DataError as error:
+            return [str(error)] * len(self.combinations)
+        codes = whole.over(self.features[unseen])
+        outcomes: Outcomes = []
+        for combination in self.combinations:
+            try:
+                count = analysis.count(combination.k)
+            except DataError as error:
+                outcomes.append(str(error))
+                continue
+            metric = whole.first(count).metric(combination.metric)
+            prepared = metric.prepare(codes[:, :count])
+            tuned, tested = (
+                metric.between(*prepared[np.searchsorted(unseen, pictures[part].T)])
+                for part in (tuning, testing)
+            )
+            accepted = tested <= Roc.of(tuned[same[tuning]], tuned[~same[tuning]]).best_threshold
+            paths = ([self.faces.paths[index] for index in side] for side in pictures[testing].T)
+            columns = (*paths, same[testing].tolist(), accepted.tolist(), tested.tolist())
+            predictions = [PairPrediction(*row) for row in zip(*columns, strict=True)]
+            accuracy = float(np.mean(accepted == same[testing]))
+            outcomes.append(
+                FoldResult(count, accuracy, tested[same[testing]], tested[~same[testing]], pairs=predictions)
+            )
+        return outcomes
+
+
+class _PictureFinder:
+    """A person's picture by its number: `Name_0003`, or else their third."""
+
+    def __init__(self, faces: Faces) -> None:
+        self._by_stem: dict[str, int | None] = {Path(path).stem: None for path, _ in faces.skipped}
+        self._by_stem |= {Path(path).stem: index for index, path in enumerate(faces.paths)}
+        self._by_person: defaultdict[str | None, list[int]] = defaultdict(list)
+        for index, label in enumerate(faces.labels):
+            self._by_person[label].append(index)
+
+    def find(self, name: str, number: int, place: str) -> int | None:
+        if (stem := f"{name}_{number:04d}") in self._by_stem:
+            return self._by_stem[stem]
+        own = self._by_person[clean_name(name)]
+        if not 1 <= number <= len(own) or any(
+            f"{name}_{n:04d}" in self._by_stem for n in range(1, len(own) + 2)
+        ):
+            raise DataError(
+                f"{place}: the source has no picture {number} of {name}. Check that they belong together."
+            )
+        return own[number - 1]
+
+
+def _as_pair(cells: list[str]) -> tuple[tuple[str, int], tuple[str, int]] | None:
+    if len(cells) == 3:
+        cells = [*cells[:2], cells[0], cells[2]]
+    if len(cells) == 4 and cells[1].isdecimal() and cells[3].isdecimal():
+        return (cells[0], int(cells[1])), (cells[2], int(cells[3]))
+    return None

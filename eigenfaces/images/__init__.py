@@ -1,0 +1,1 @@
+"""Pictures and sources in, grey faces of one size out."""

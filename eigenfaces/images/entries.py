@@ -1,0 +1,60 @@
+"""What a source holds, before any picture is decoded."""
+
+import os
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from eigenfaces.images.decode import PictureLike
+
+
+class Entry(NamedTuple):
+    path: str  # as shown to the user
+    label: str | None
+    picture: PictureLike
+    origin: str = ""  # the manifest and line that named it
+    gathered: bool = False  # met in a folder, rather than asked for
+    is_crop: bool = False  # from a set of faces held as arrays, so no photograph
+
+    def absolute(self, folder: str) -> "Entry":
+        """The same, for a worker that does not run in `folder`."""
+        if isinstance(self.picture, str):
+            return self._replace(picture=os.path.join(folder, self.picture))  # noqa: PTH118
+        return self
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+
+
+@dataclass
+class Listing:
+    entries: list[Entry] = field(default_factory=list)
+    strays: int = 0  # files that are no pictures
+    layout: str = ""  # how the people were read, in words
+    files: list[str] = field(default_factory=list)  # the manifests and array files that were read
+
+    def inputs(self) -> list[str]:
+        """Every file behind this listing."""
+        return [*self.files, *(entry.path for entry in self.entries if isinstance(entry.picture, str))]
+
+
+def clean_name(name: object) -> str | None:
+    """A person's name as it is compared: composed and decomposed Unicode are one, and no name is None."""
+    if isinstance(name, bytes):
+        name = name.decode(errors="replace")
+    if isinstance(name, float) and (name.is_integer() or name != name):
+        name = int(name) if name == name else None
+    return None if name is None else unicodedata.normalize("NFC", str(name)).strip() or None
+
+
+def natural_key(text: str) -> str:
+    """Sorts 2 before 10, and the same on every system. One string, as a list for each of many paths is large."""
+    text = unicodedata.normalize("NFC", text)
+    # A number is led by its length, so that a longer one sorts later.
+    numbered = re.sub(
+        r"0*([0-9]+)", lambda number: f"0{chr(48 + len(number[1]))}{number[1]}", text.casefold()
+    )
+    return f"{numbered}\x01{text}"

@@ -1,0 +1,51 @@
+"""Pixel values of any type and range, as grey levels from 0 to 255."""
+
+import numpy as np
+
+from eigenfaces.arrays import Array, Grey
+from eigenfaces.errors import DataError
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+def to_levels(pixels: Array) -> Grey:
+    """Scale an array of any shape, as a whole, to uint8."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    if pixels.dtype.kind not in "biuf" or not pixels.size:
+        raise DataError(f"pixels must be numbers, not {pixels.size} values of type {pixels.dtype}")
+    low, high = float(pixels.min()), float(pixels.max())
+    if not np.isfinite([low, high]).all():
+        raise DataError("the pixels hold NaN or infinity; replace those values")
+    black, white = _black_and_white(low, high, pixels.dtype.kind == "f")
+    levels = np.subtract(pixels, black, dtype=np.float32, casting="unsafe")
+    levels *= 255 / (white - black)
+    return np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
+
+
+def _black_and_white(low: float, high: float, is_float: bool) -> tuple[float, float]:
+    # Noise and reconstruction leave floats somewhat outside their range; that is clipped, not rescaled.
+    ranges = [(1, 2), (255, 510)] if is_float else [(1, 1), (255, 255)]
+    for white, most in [*ranges, (1023, 1023), (4095, 4095), (65535, 65535)]:
+        if high <= most:
+            if low >= (-0.75 * white if is_float else 0) and (low >= 0 or high > -1.5 * low):
+                return 0, white
+            break
+    return min(low, 0), max(high, low + 1)
+
+
+def is_colour(pixels: Array) -> bool:
+    return pixels.ndim >= 3 and pixels.shape[-1] in (1, 3, 4)
+
+
+def to_grey(pixels: Array) -> Grey:
+    """One (h, w) picture, or one with a last axis of 1, 3 (RGB) or 4 (RGBA) channels, as (h, w) grey."""
+    levels = to_levels(pixels)
+    if not is_colour(levels):
+        return levels
+    if levels.shape[-1] == 1:
+        return levels[..., 0]
+    grey = levels[..., :3] @ _LUMA
+    if levels.shape[-1] == 4:
+        grey = 255 - (255 - grey) * (levels[..., 3] / np.float32(255))
+    return np.rint(grey).astype(np.uint8)  # type: ignore[no-any-return]

@@ -1,0 +1,125 @@
+"""From a source to `Faces`."""
+
+from collections.abc import Callable
+from itertools import chain
+from typing import TypeAlias
+
+import numpy as np
+
+from eigenfaces.arrays import Array, BoolArray, Grey, Size
+from eigenfaces.blocks import allocate, ordered_map, spans
+from eigenfaces.errors import DataError, PictureError, counted, listed, warn
+from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.entries import Entry, Listing, Skipped
+from eigenfaces.images.faces import Faces
+from eigenfaces.images.planning import plan_preparation
+from eigenfaces.images.preparation import LONGEST_SIDE, Preparation, check_size
+from eigenfaces.images.sources import Sources, list_sources
+
+FaceSource: TypeAlias = Sources | Faces
+
+NO_FACE = "no face found"
+BLANK = "blank frame"
+_BLANK_RANGE = 12  # grey levels
+_LISTED_FAULTS = 20
+
+
+def load_faces(
+    source: FaceSource,
+    *,
+    size: Size | str | None = None,
+    detect: str = "auto",
+    labels: str | None = None,
+    strict: bool = False,
+    before_decoding: Callable[[int, Size], None] | None = None,
+) -> Faces:
+    """Read a picture, a folder, a manifest or a packed set, or several, as grey faces of one size.
+
+    Pictures that cannot be used are listed in `.skipped`; with `strict`, an unreadable one raises instead.
+    `before_decoding` is told the number of pictures and their size, and may refuse the job.
+    """
+    size = check_size(size)
+    if isinstance(source, Faces) and _can_stay(source, size, detect):
+        if before_decoding:
+            before_decoding(len(source), source.size)
+        return source
+    listing = as_listing(source, labels, size)
+    preparation = plan_preparation(listing.entries, size, detect)
+    if before_decoding:
+        before_decoding(len(listing.entries), preparation.size)
+    return read_faces(listing, Cropper(preparation), strict)
+
+
+def as_listing(source: FaceSource, labels: str | None = None, size: Size | None = None) -> Listing:
+    return source.listing() if isinstance(source, Faces) else list_sources(source, labels=labels, size=size)
+
+
+def preparation_of(faces: Faces) -> Preparation:
+    return faces.preparation or Preparation(faces.size, ready_size=faces.size)
+
+
+def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Faces:
+    """The main face of every usable picture in `listing`."""
+    width, height = cropper.preparation.size
+    images = allocate((len(listing.entries), height, width), np.uint8)
+    kept: list[Entry] = []
+    skipped, crowded = [], []
+    outcomes = chain.from_iterable(ordered_map(cropper, cropper.blocks(listing.entries), "Reading"))
+    for outcome, entry in zip(outcomes, listing.entries, strict=True):
+        if outcome.error and strict:
+            raise PictureError(entry.path, outcome.error)
+        if not outcome.crops:
+            skipped.append(Skipped(entry.path, outcome.error or NO_FACE))
+            continue
+        if len(outcome.crops) > 1:
+            crowded.append(entry.path)
+        images[len(kept)] = outcome.crops[0].pixels
+        kept.append(entry)
+    if not kept:
+        cause = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
+        raise DataError(f"There is no usable picture among the {len(skipped):,} given.{cause}")
+    if crowded:
+        warn(f"Took the main one of several faces in {counted(len(crowded), 'picture')}: {listed(crowded)}.")
+    # A picture that was asked for by name stays, however dark.
+    blank = _are_blank(images[: len(kept)]) & np.array([entry.gathered for entry in kept])
+    skipped += [Skipped(kept[index].path, BLANK) for index in np.flatnonzero(blank)]
+    used = np.flatnonzero(~blank)
+    for place in np.flatnonzero(used != np.arange(len(used))):
+        images[place] = images[used[place]]
+    faces = Faces(images[: len(used)], [kept[i].label for i in used], [kept[i].path for i in used])
+    faces.skipped, faces.strays, faces.layout = skipped, listing.strays, listing.layout
+    faces.preparation = cropper.preparation
+    return faces
+
+
+def warn_skipped(faces: Faces) -> None:
+    """Warn about each unreadable picture, up to a screenful, and about the other kinds in a line each."""
+    for reason in (BLANK, NO_FACE):
+        if paths := [path for path, why in faces.skipped if why == reason]:
+            warn(f"Skipped {counted(len(paths), 'picture')} ({reason}): {listed(paths, 3)}.")
+    unreadable = [skip for skip in faces.skipped if skip.reason not in (BLANK, NO_FACE)]
+    for path, reason in unreadable[:_LISTED_FAULTS]:
+        warn(f"Skipped {path}: {reason}.")
+    if len(unreadable) > _LISTED_FAULTS:
+        warn(
+            f"Skipped {len(unreadable) - _LISTED_FAULTS:,} more unreadable pictures; `train --format json` lists all."
+        )
+
+
+def _can_stay(faces: Faces, size: Size | None, detect: str) -> bool:
+    if faces.preparation:
+        return size in (None, faces.size)
+    return size in (None, faces.size) and detect == "auto" and max(faces.size) <= LONGEST_SIDE
+
+
+def _are_blank(images: Grey) -> BoolArray:
+    """Nearly one grey all over, in a set where that is unusual."""
+    ranges = np.concatenate([_grey_range(images[part]) for part in spans(len(images), 1024)])
+    return (ranges <= _BLANK_RANGE) & (ranges < np.median(ranges) / 8)  # type: ignore[no-any-return]
+
+
+def _grey_range(images: Grey) -> Array:
+    step = 1 + max(images.shape[1:]) // 32
+    pixels = np.sort(images[:, ::step, ::step].reshape(len(images), -1), kind="stable")
+    outliers = pixels.shape[1] // 100
+    return pixels[:, -1 - outliers] - pixels[:, outliers]  # type: ignore[no-any-return]

@@ -1,0 +1,144 @@
+"""From pictures to answers, a block at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from eigenfaces.arrays import Grey
+from eigenfaces.blocks import ordered_map
+from eigenfaces.errors import require_count
+from eigenfaces.images.cropping import Cropper, Outcome
+from eigenfaces.images.entries import Entry
+from eigenfaces.images.geometry import Box
+from eigenfaces.images.loading import NO_FACE
+from eigenfaces.recognition.recogniser import Recogniser, Threshold, fixed_threshold
+
+NOT_A_FACE = "too far from face space"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Who one face is. `name` is None unless `status` is "match"; `nearest` is the nearest person anyway."""
+
+    path: str
+    status: str  # match, unknown, no_face or error
+    name: str | None = None
+    nearest: str | None = None
+    nearest_path: str | None = None
+    distance: float | None = None
+    threshold: float | None = None
+    stranger_rate: float | None = None
+    rank: int | None = None
+    box: Box | None = None
+    note: str | None = None
+    crop: Grey | None = field(default=None, repr=False, compare=False)  # what the model saw
+
+
+@dataclass(frozen=True)
+class Verification:
+    """Whether two pictures show one person."""
+
+    first: str
+    second: str
+    status: str  # match, different or no_face
+    same: bool
+    distance: float | None = None
+    threshold: float | None = None
+    stranger_rate: float | None = None
+    note: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.same
+
+
+@dataclass(frozen=True)
+class Identifier:
+    """The whole way from entries to answers, as one function that a thread or a worker can run."""
+
+    cropper: Cropper
+    recogniser: Recogniser
+    people: list[str]
+    paths: list[str]
+    top: int = 1
+    neighbors: int = 1
+    threshold: Threshold = "auto"
+    all_faces: bool = False
+
+    def __post_init__(self) -> None:
+        require_count("top", self.top)
+        require_count("neighbors", self.neighbors)
+        if self.threshold != "auto":
+            fixed_threshold(self.threshold)
+
+    def stream(self, entries: Sequence[Entry]) -> Iterator[list[Answer]]:
+        """The answers for each entry, in order."""
+        _ = self.recogniser.gallery  # Built once here, not by every thread at once.
+        return chain.from_iterable(ordered_map(self, self.cropper.blocks(entries), "Identifying"))
+
+    def __call__(self, entries: Sequence[Entry]) -> list[list[Answer]]:
+        outcomes = self.cropper(entries)
+        shown = [outcome.crops[: None if self.all_faces else 1] for outcome in outcomes]
+        answers = [
+            [] if o.crops else [_faceless(entry, o)] for entry, o in zip(entries, outcomes, strict=True)
+        ]
+        faces = [(place, crop) for place, crops in enumerate(shown) for crop in crops]
+        if not faces:
+            return answers
+        queries = self.recogniser.encode(np.stack([crop.pixels for _, crop in faces]))
+        verdicts = self.recogniser.judge(queries, self.top, self.neighbors, self.threshold)
+        for row, (place, crop) in enumerate(faces):
+            others = len(outcomes[place].crops) - len(shown[place])
+            note = f"the main one of {others + 1} faces; see --all-faces" if others else None
+            for rank in range(verdicts.people.shape[1]):
+                person, picture, distance, limit, rate, accepted = (
+                    column[row, rank].item() for column in verdicts
+                )
+                name = self.people[person] if person >= 0 else None
+                status = "match" if accepted else "unknown" if queries.is_face[row] else "no_face"
+                answers[place].append(
+                    Answer(
+                        entries[place].path,
+                        status,
+                        name if accepted else None,
+                        name,
+                        self.paths[picture],
+                        distance,
+                        _finite(limit),
+                        _finite(rate),
+                        rank + 1,
+                        crop.box,
+                        NOT_A_FACE if status == "no_face" else note if name else "the model knows no names",
+                        crop.pixels,
+                    )
+                )
+        return answers
+
+
+def verify_pair(
+    recogniser: Recogniser, paths: Sequence[str], outcomes: Sequence[Outcome], threshold: Threshold
+) -> Verification:
+    first, second = paths
+    for path, outcome in zip(paths, outcomes, strict=True):
+        if not outcome.crops:
+            return Verification(first, second, "no_face", False, note=f"{path}: {NO_FACE}")
+    faces = np.stack([outcome.crops[0].pixels for outcome in outcomes])
+    distance, limit, rate = recogniser.compare(*faces)
+    limit = limit if threshold == "auto" else fixed_threshold(threshold)
+    for path, is_face in zip(paths, recogniser.encode(faces).is_face, strict=True):
+        if not is_face:
+            return Verification(
+                first, second, "no_face", False, distance, _finite(limit), rate, f"{path}: {NOT_A_FACE}"
+            )
+    same = distance <= limit
+    return Verification(first, second, "match" if same else "different", same, distance, _finite(limit), rate)
+
+
+def _faceless(entry: Entry, outcome: Outcome) -> Answer:
+    return Answer(entry.path, "error" if outcome.error else "no_face", note=outcome.error or NO_FACE)
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None

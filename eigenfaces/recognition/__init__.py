@@ -1,0 +1,1 @@
+"""From faces to names: features, learnt spaces, nearest-neighbour search and thresholds."""

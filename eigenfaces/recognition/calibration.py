@@ -1,0 +1,118 @@
+"""Finding out how close strangers come, by making strangers of some of the training people.
+
+Distances between the people that a space was fitted to say nothing: it was fitted to push exactly them apart.
+So people are held out, the space is learnt again without them, and they are looked up in it.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from eigenfaces.arrays import BoolArray, FloatArray, IntArray
+from eigenfaces.blocks import ordered_map
+from eigenfaces.errors import DataError
+from eigenfaces.recognition.gallery import SHORTLIST, Gallery
+from eigenfaces.recognition.space import Analysis, Projection
+from eigenfaces.recognition.tail import Tail
+
+FEWEST_PEOPLE = 8
+_FEWEST_PICTURES = 25
+_FEWEST_FOR_PAIRS = 20
+_MOST_FOLDS = 10
+_STRANGER_PICTURES = 2000
+_RIVALS = 4
+
+
+@dataclass(frozen=True)
+class Fold:
+    held_out: BoolArray  # (m,) every picture of the people who play the strangers
+    strangers: IntArray  # those of them that are looked up
+    space: Projection
+
+
+@dataclass(frozen=True)
+class Calibration:
+    strangers: Tail  # of `Standing.score`
+    pairs: Tail | None  # of the distance between two different people, given enough people
+    baseline: float  # a typical query's `Standing`
+    scale: float
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What a query's distances to the other people say. A badly lit face is far from everybody."""
+
+    baseline: FloatArray  # (q, 1) the mean distance to the next few people
+    scale: FloatArray  # (q, 1)
+
+    @classmethod
+    def among(cls, distances: FloatArray) -> "Standing":
+        """From (q, r) distances to people, the candidate first."""
+        others = distances[:, 1:SHORTLIST]
+        # Dividing by the spread itself would over-correct, as so few people give it poorly.
+        return cls(
+            others[:, :_RIVALS].mean(axis=1, keepdims=True), np.sqrt(others.std(axis=1, keepdims=True) + 1e-9)
+        )
+
+    def score(self, distances: FloatArray) -> FloatArray:
+        return (distances - self.baseline) / self.scale
+
+    def distance(self, score: float) -> FloatArray:
+        return self.baseline + score * self.scale
+
+
+def make_folds(analysis: Analysis) -> list[Fold]:
+    """Seeded groups of held-out people, with a bounded number of pictures; none if there are too few."""
+    people = analysis.people
+    count, pictures = people.max() + 1, np.count_nonzero(people >= 0)
+    if count < FEWEST_PEOPLE or pictures < _FEWEST_PICTURES:
+        return []
+    random = np.random.default_rng(0)
+    groups = np.array_split(random.permutation(count), min(_MOST_FOLDS, count))
+    # Where a few groups give enough strangers, and enough different ones, the others are not needed.
+    needed = math.ceil(len(groups) * max(_STRANGER_PICTURES / pictures, 200 / count))
+    masks = [np.isin(people, group[:_STRANGER_PICTURES]) for group in groups[:needed]]
+    spaces = ordered_map(partial(_space_without, analysis), masks, "Calibrating")
+    return [
+        Fold(mask, random.permutation(np.flatnonzero(mask))[: _STRANGER_PICTURES // len(masks)], space)
+        for mask, space in zip(masks, spaces, strict=True)
+        if space is not None
+    ]
+
+
+def calibrate(analysis: Analysis, folds: list[Fold], components: int, metric: str) -> Calibration | None:
+    if not folds:
+        return None
+    results = [_look_up(analysis, components, metric, fold) for fold in folds]
+    scores, baselines, scales, pairs = (np.concatenate(column) for column in zip(*results, strict=True))
+    people = len(np.unique(np.concatenate([analysis.people[fold.strangers] for fold in folds])))
+    return Calibration(
+        Tail.fit(scores, people),
+        Tail.fit(pairs, people) if people >= _FEWEST_FOR_PAIRS and len(pairs) >= 100 else None,
+        float(np.median(baselines)),
+        float(np.median(scales)),
+    )
+
+
+def _space_without(analysis: Analysis, held_out: BoolArray) -> Projection | None:
+    try:
+        return analysis.without(held_out)
+    except DataError:  # The others alone are too few or too alike to learn from.
+        return None
+
+
+def _look_up(analysis: Analysis, components: int, metric_name: str, fold: Fold) -> tuple[FloatArray, ...]:
+    """The strangers' scores, baselines and scales, and the distances between different strangers."""
+    space = fold.space.first(components)
+    metric, codes = space.metric(metric_name), space.over(analysis.scores)
+    # Renumbered without gaps; the −1 that is put in front keeps nobody as −1.
+    known = np.unique(np.r_[-1, np.where(fold.held_out, -1, analysis.people)], return_inverse=True)[1][1:] - 1
+    queries = metric.prepare(codes[fold.strangers])
+    _, distances = Gallery(codes, known, metric, analysis.recipe.steps.person_means).rank(queries)
+    standing = Standing.among(distances)
+    first, second = np.random.default_rng(0).integers(len(queries), size=(2, min(5000, len(queries) ** 2)))
+    different = analysis.people[fold.strangers[first]] != analysis.people[fold.strangers[second]]
+    pairs = metric.between(queries[first[different]], queries[second[different]])
+    return standing.score(distances[:, :1]).ravel(), standing.baseline.ravel(), standing.scale.ravel(), pairs

@@ -1,0 +1,93 @@
+"""Judgements on plain Gabor features. Nothing in them is learnt, so they hold however little was trained on."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eigenfaces.arrays import Array, FloatArray, IntArray
+from eigenfaces.blocks import MappedRows
+from eigenfaces.recognition.gabor import WIDTH, gabor_features, layout, unit_rows
+
+# About 1% of strangers come within these cosine distances: of any of a few known people, and of one picture.
+NEAR_SOMEBODY = 0.024
+NEAR_A_PICTURE = 0.027
+_STEEPNESS = 14  # The share of strangers grows as this power of the distance.
+_BELOW_THE_OTHERS = 0.65
+_KEPT_PICTURES = 600
+_TYPICAL_PICTURES = 128
+_LEAST_FACENESS = 0.5
+
+
+def plain_features(faces: Array, features: Array | None, chosen: IntArray) -> FloatArray:
+    """The Gabor features of the `chosen` faces, from `features` if those are at hand."""
+    if features is not None:
+        return features[chosen]
+    return np.asarray(MappedRows(gabor_features, np.asarray(faces[chosen]), WIDTH, step=64))
+
+
+def stranger_rate(distance: FloatArray, one_percent: float) -> FloatArray:
+    return np.minimum(1, 0.01 * (distance / one_percent) ** _STEEPNESS)  # type: ignore[no-any-return]
+
+
+def distance_at(rate: float, one_percent: float) -> float:
+    return float(one_percent * (rate / 0.01) ** (1 / _STEEPNESS))
+
+
+@dataclass(frozen=True)
+class FaceTest:
+    """Tells faces from other things, by whether their edges lie where the training faces have theirs."""
+
+    typical: FloatArray  # the mean layout
+    least: float
+
+    @classmethod
+    def fit(cls, faces: Array, features: Array | None) -> "FaceTest":
+        chosen = np.arange(0, len(faces), math.ceil(len(faces) / _TYPICAL_PICTURES))
+        layouts = layout(plain_features(faces, features, chosen))
+        total = layouts.sum(axis=0)
+        # Each against the mean of the others, since a few faces fit their own mean better than new ones will.
+        usual = float(np.median(np.vecdot(layouts, unit_rows(total - layouts))))
+        return cls(unit_rows(total), _LEAST_FACENESS * float(np.clip(usual, 0.1, 0.65)))
+
+    def passes(self, features: FloatArray) -> Array:
+        return layout(features) @ self.typical >= self.least
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How like each known person a face is, for a gallery too small to learn what a stranger looks like."""
+
+    features: Array  # (g, WIDTH) float16, sorted by person
+    pictures: IntArray  # (g,) their places in the gallery
+    people: IntArray  # (g,)
+    strictness: float = 1.0  # below 1 where the known people are unusually alike
+
+    @classmethod
+    def fit(cls, faces: Array, features: Array | None, people: IntArray) -> "Likeness":
+        count = people.max() + 1
+        members = [np.flatnonzero(people == person) for person in range(count)]
+        chosen = np.concatenate([rows[:: math.ceil(len(rows) * count / _KEPT_PICTURES)] for rows in members])
+        likeness = cls(plain_features(faces, features, chosen).astype(np.float16), chosen, people[chosen])
+        if count == 1:
+            return likeness
+        # The known people are strangers to each other. The same picture under two names is not.
+        others = likeness.distances(likeness._units)[likeness.people[:, None] != np.arange(count)]
+        logs = np.log(np.maximum(others, 0.5 * np.median(others) if (others < 1e-4).any() else 0))
+        rare = min(np.exp(logs.mean() - 3 * logs.std()), _BELOW_THE_OTHERS * np.median(others))
+        return replace(likeness, strictness=float(np.clip(rare / NEAR_SOMEBODY, 0.01, 1)))
+
+    def distances(self, features: FloatArray) -> FloatArray:
+        """(q, people) cosine distances to each person's nearest picture."""
+        starts = np.flatnonzero(np.diff(self.people, prepend=-1))
+        nearest = np.maximum.reduceat(unit_rows(features) @ self._units.T, starts, axis=1)
+        return np.maximum(1 - nearest.astype(np.float64), 1e-6)
+
+    def between_pictures(self) -> FloatArray:
+        """The (g, g) cosine distances."""
+        return np.maximum(1 - self._units @ self._units.T, 1e-6)
+
+    @cached_property
+    def _units(self) -> FloatArray:
+        return unit_rows(self.features.astype(np.float32))

@@ -1,0 +1,158 @@
+"""A trained recogniser: who is nearest to a face, and whether that is near enough."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
+from eigenfaces.errors import OptionError
+from eigenfaces.recognition.calibration import Calibration, Standing
+from eigenfaces.recognition.gabor import gabor_features, unit_rows
+from eigenfaces.recognition.gallery import Gallery
+from eigenfaces.recognition.likeness import (
+    NEAR_A_PICTURE,
+    NEAR_SOMEBODY,
+    FaceTest,
+    Likeness,
+    distance_at,
+    stranger_rate,
+)
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.search import Metric
+from eigenfaces.recognition.space import Projection
+
+Threshold: TypeAlias = float | Literal["auto", "none"] | None
+"""A distance; "auto" for the calibrated one; or None (also "none") to name the nearest person always."""
+
+
+class Queries(NamedTuple):
+    """All that the recogniser needs to know of q faces."""
+
+    codes: FloatArray  # (q, k)
+    is_face: BoolArray  # (q,)
+    likeness: FloatArray | None  # (q, people), if the recogniser has a `Likeness`
+
+
+class Verdicts(NamedTuple):
+    """For q faces, the r nearest people. Every array is (q, r)."""
+
+    people: IntArray  # −1 in a gallery without names
+    pictures: IntArray
+    distances: FloatArray
+    thresholds: FloatArray  # infinite when there is none, NaN without names
+    stranger_rates: FloatArray
+    accepted: BoolArray
+
+
+class Comparison(NamedTuple):
+    distance: float
+    threshold: float
+    stranger_rate: float
+
+
+@dataclass(frozen=True)
+class Recogniser:
+    recipe: Recipe
+    projection: Projection
+    codes: FloatArray  # (m, k)
+    people: IntArray  # (m,)
+    face_test: FaceTest
+    calibration: Calibration | None
+    likeness: Likeness | None
+
+    @cached_property
+    def metric(self) -> Metric:
+        return self.projection.metric(self.recipe.distance)
+
+    @cached_property
+    def gallery(self) -> Gallery:
+        return Gallery(self.codes, self.people, self.metric, self.recipe.steps.person_means)
+
+    @cached_property
+    def threshold(self) -> float | None:
+        """The threshold for a typical face, or None if nobody is known."""
+        rate, candidates = self.recipe.false_match_rate, []
+        if self.calibration:
+            score = self.calibration.strangers.score(rate)
+            candidates.append(max(0.0, self.calibration.baseline + self.calibration.scale * score))
+        if self.likeness:
+            codes = self.metric.prepare(self.codes[self.likeness.pictures])
+            learnt = np.mean([self.metric.between(code, codes) for code in codes])
+            limit = distance_at(rate, NEAR_SOMEBODY * self.likeness.strictness)
+            candidates.append(float(limit * learnt / self.likeness.between_pictures().mean()))
+        return candidates[0] if candidates else None
+
+    def encode(self, faces: Array) -> Queries:
+        """(q, h, w) faces as queries."""
+        plain = gabor_features(faces)
+        return self.queries(
+            self.projection(plain if self.recipe.is_plain_gabor else self.recipe.features(faces)), plain
+        )
+
+    def queries(self, codes: FloatArray, plain: FloatArray) -> Queries:
+        return Queries(
+            codes, self.face_test.passes(plain), self.likeness.distances(plain) if self.likeness else None
+        )
+
+    def judge(
+        self, queries: Queries, top: int = 1, neighbors: int = 1, threshold: Threshold = "auto"
+    ) -> Verdicts:
+        codes = self.metric.prepare(queries.codes)
+        if not len(self.gallery):
+            pictures, distances = self.gallery.nearest_of_all(codes, top)
+            unknown = np.full(pictures.shape, np.nan)
+            return Verdicts(np.full_like(pictures, -1), pictures, distances, unknown, unknown, unknown > 0)
+        ranked, shortlist = self.gallery.rank(codes, top, neighbors)
+        people = ranked[:, :top]
+        pictures, distances = self.gallery.nearest_pictures(codes, people)
+        if (self.people < 0).any():  # A picture of nobody can still be the nearest picture.
+            nearest = self.gallery.nearest_of_all(codes, 1)[0][:, 0]
+            pictures[:, 0] = np.where(self.people[nearest] < 0, nearest, pictures[:, 0])
+        limits, rates = self._calibrated(queries, people, distances, shortlist)
+        if threshold != "auto":
+            limits[:] = fixed_threshold(threshold)
+        accepted = (distances <= limits) & (queries.is_face[:, None] | np.isinf(limits))
+        return Verdicts(people, pictures, distances, limits, rates, accepted)
+
+    def compare(self, first: Array, second: Array) -> Comparison:
+        """One face against one face, whether or not either is known."""
+        faces, rate = np.stack([first, second]), self.recipe.false_match_rate
+        if self.calibration and (pairs := self.calibration.pairs) and pairs.score(rate) > 0:
+            distance = self.metric.between(*self.metric.prepare(self.encode(faces).codes.astype(np.float64)))
+            return Comparison(float(distance), pairs.score(rate), float(pairs.rate(distance)))
+        one_percent = NEAR_A_PICTURE * (self.likeness.strictness if self.likeness else 1)
+        distance = Metric("cosine").between(*unit_rows(gabor_features(faces).astype(np.float64)))
+        return Comparison(
+            float(distance), distance_at(rate, one_percent), float(stranger_rate(distance, one_percent))
+        )
+
+    def _calibrated(
+        self, queries: Queries, people: IntArray, distances: FloatArray, shortlist: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """The (q, r) thresholds and stranger rates. Where there are two kinds of evidence, either will do."""
+        wanted = self.recipe.false_match_rate
+        limits, rates = np.full(people.shape, -np.inf), np.ones(people.shape)
+        if self.calibration:
+            standing = Standing.among(shortlist)
+            limits[:] = np.maximum(standing.distance(self.calibration.strangers.score(wanted)), 0)
+            rates = self.calibration.strangers.rate(standing.score(distances))
+        if self.likeness and queries.likeness is not None:
+            plain = np.take_along_axis(queries.likeness, people, 1)
+            one_percent = NEAR_SOMEBODY * self.likeness.strictness
+            # In the units of `distances`, so that a match is always a distance within its threshold.
+            room = np.minimum(distance_at(wanted, one_percent) / plain, 100)
+            # A distance of 0 proves nothing by itself: in a space of one dimension it is common.
+            limits = np.maximum(limits, np.where(distances > 0, distances * room, np.minimum(room - 1, 0)))
+            rates = np.minimum(rates, stranger_rate(plain, one_percent))
+        return limits, rates
+
+
+def fixed_threshold(threshold: Threshold) -> float:
+    if threshold is None or threshold == "none":
+        return np.inf
+    if not isinstance(threshold, Real) or not threshold >= 0:
+        raise OptionError(f"The threshold must be a distance from 0, 'auto' or 'none', not {threshold!r}.")
+    return float(threshold)

@@ -1,0 +1,38 @@
+"""How often strangers score as low as a given score, estimated from a few of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray
+
+# The lowest scores nearly always belong to one or two look-alikes. The tail is read from above this many.
+_LOOK_ALIKES = 5
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Points on the distribution, rising. Below the first one it goes on falling exponentially."""
+
+    scores: FloatArray
+    rates: FloatArray
+
+    @classmethod
+    def fit(cls, scores: FloatArray, people: int) -> "Tail":
+        """From the `scores` of pictures that show so many different `people`."""
+        lowest = float(np.clip(_LOOK_ALIKES / people, 0.01, 0.17))
+        rates = np.r_[lowest, np.linspace(3 * lowest, 1, 24)]
+        quantiles = np.quantile(scores, rates)
+        return cls(quantiles + 1e-9 * (1 + np.abs(quantiles).max()) * np.arange(len(rates)), rates)
+
+    def rate(self, scores: FloatArray) -> FloatArray:
+        below = np.minimum(scores - self.scores[0], 0) / self._decay
+        return np.exp(np.interp(scores, self.scores, np.log(self.rates)) + below)  # type: ignore[no-any-return]
+
+    def score(self, rate: float) -> float:
+        below = min(np.log(rate / self.rates[0]), 0) * self._decay
+        return float(np.interp(np.log(rate), np.log(self.rates), self.scores) + below)
+
+    @property
+    def _decay(self) -> float:
+        return float((self.scores[1] - self.scores[0]) / np.log(self.rates[1] / self.rates[0]))

@@ -1,0 +1,1 @@
+"""From face space back to pictures: project, fill in, denoise, morph and sample."""

@@ -1,0 +1,71 @@
+"""Removing noise with a small PCA for each part of the face."""
+
+import math
+from itertools import product
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from eigenfaces.arrays import Array, FloatArray, Grey
+from eigenfaces.blocks import ordered_map
+
+PATCH = 12
+STRIDE = 4
+_TRAINING_FACES = 400
+_KEPT_COMPONENTS = 64
+
+
+class Denoiser:
+    """Whole-face eigenfaces cannot draw a new person's details, but those of an eye or a cheek can."""
+
+    def __init__(self, faces: Grey) -> None:
+        sample = np.asarray(faces[:: math.ceil(len(faces) / _TRAINING_FACES)])
+        self._own_noise = float(np.median(_roughness(sample)))
+        self._side = min(PATCH, *sample.shape[1:])
+        # Mirrored and shifted copies stand in for the faces that were not photographed.
+        self._shift = 2 if len(sample) > 50 else 4
+        padding = ((0, 0), (self._shift,) * 2, (self._shift,) * 2)
+        both = np.pad(np.concatenate([sample, sample[:, :, ::-1]]), padding, "reflect")
+        self._corners = list(product(*(self._starts(length) for length in sample.shape[1:])))
+        reach = self._side + 2 * self._shift
+        regions = [both[:, top : top + reach, left : left + reach] for top, left in self._corners]
+        self._spaces = list(ordered_map(self._patch_space, regions, "Learning the parts of a face"))
+
+    def noise_level(self, faces: Array) -> FloatArray:
+        """The (m,) standard deviations of the noise, beyond the grain that clean faces have."""
+        return np.sqrt(np.maximum(_roughness(faces) ** 2 - self._own_noise**2, 0))  # type: ignore[no-any-return]
+
+    def __call__(self, faces: Array) -> FloatArray:
+        """Clean (m, h, w) faces: shrink each patch's scores by λ / (λ + σ²), and average the overlaps."""
+        noise = (self.noise_level(faces) ** 2 + 1e-6).astype(np.float32)[:, None]
+        total, weight = np.zeros(faces.shape, np.float32), np.zeros(faces.shape[1:], np.float32)
+        taper = np.hanning(self._side + 2)[1:-1].astype(np.float32) ** 0.5
+        window = np.outer(taper, taper)
+        for (top, left), (mean, axes, variances, rest) in zip(self._corners, self._spaces, strict=True):
+            place = np.s_[..., top : top + self._side, left : left + self._side]
+            patches = faces[place].reshape(len(faces), -1) - mean
+            rest_kept = rest / (rest + noise)
+            scores = (patches @ axes.T) * (variances / (variances + noise) - rest_kept)
+            total[place] += (mean + scores @ axes + rest_kept * patches).reshape(-1, *window.shape) * window
+            weight[place] += window
+        return total / weight
+
+    def _starts(self, length: int) -> list[int]:
+        return [*range(0, length - self._side, STRIDE), length - self._side]
+
+    def _patch_space(self, region: Grey) -> tuple[FloatArray, FloatArray, FloatArray, float]:
+        """The patch's mean, leading axes and their variances, and the mean variance along the other axes."""
+        shifted = sliding_window_view(region, (self._side,) * 2, axis=(1, 2))[:, ::2, ::2]
+        patches = shifted.reshape(-1, self._side**2).astype(np.float32)
+        mean = patches.mean(axis=0)
+        patches -= mean
+        variances, axes = np.linalg.eigh(patches.T @ patches / len(patches))
+        variances = np.maximum(variances, 0.1)
+        rest = float(variances[: max(1, len(variances) - _KEPT_COMPONENTS)].mean())
+        return mean, axes.T[-_KEPT_COMPONENTS:].copy(), variances[-_KEPT_COMPONENTS:], rest
+
+
+def _roughness(faces: Array) -> FloatArray:
+    """(m,) estimates of white noise. Second differences both ways leave little of a face, and 6σ of noise."""
+    curvature = np.diff(np.diff(faces.astype(np.float32), 2, axis=1), 2, axis=2)
+    return np.abs(curvature).mean(axis=(1, 2)) * math.sqrt(math.pi / 2) / 6  # type: ignore[no-any-return]
