@@ -61,8 +61,11 @@ def refuse_overwriting(outputs: Iterable[PathLike | None], inputs: Iterable[Path
 
 
 @contextmanager
-def locked(path: PathLike) -> Iterator[None]:
+def locked(path: PathLike, only_if_present: bool = False) -> Iterator[None]:
     """Wait until no other process is changing `path`, and keep them waiting until the block ends."""
+    if only_if_present and not Path(path).exists():
+        yield
+        return
     from filelock import FileLock
 
     target = Path(os.path.realpath(path))

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -89,7 +89,7 @@ def ordered_map(
             pool = ThreadPoolExecutor(threads)
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)
             results = _ahead(
-                partial(pool.submit, _on_one_core, function), lambda f: f.result(), items, threads
+                lambda item: pool.submit(_on_one_core, function, item), Future.result, items, threads
             )
         else:
             results = map(function, items)

@@ -19,13 +19,12 @@ from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import (
     FaceSource,
     as_listing,
-    load_faces,
     preparation_of,
     read_faces,
     warn_skipped,
 )
 from eigenfaces.images.splits import Split, Splitter
-from eigenfaces.model.contents import require_room
+from eigenfaces.model.contents import load_for
 from eigenfaces.pca.checks import Components, check_components
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.space import kept_if_small
@@ -77,13 +76,7 @@ def evaluate(
     recipes = [replace(base, method=name) for name in dict.fromkeys(_several(method))]
     sweeps = {recipe: _combinations(recipe, _several(metric), counts, votes) for recipe in recipes}
 
-    def check_room(count: int, face_size: Size) -> None:
-        for recipe in recipes:
-            require_room(recipe, count, face_size)
-
-    faces = load_faces(source, size=size, detect=detect, labels=labels, before_decoding=check_room)
-    if faces is not source:
-        warn_skipped(faces)
+    faces = load_for(recipes, source, size=size, detect=detect, labels=labels)
     if not faces.people:
         raise DataError(
             "No picture has a person in its path. Use a folder per person, a manifest or --labels."

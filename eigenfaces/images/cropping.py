@@ -75,6 +75,8 @@ class Cropper:
         return size is None or self.needs_no_search(size, entry.is_crop)
 
     def _outcome(self, entry: Entry) -> Outcome:
+        if entry.fault:
+            return Outcome([], entry.fault)
         try:
             with open_picture(entry.absolute(self._folder).picture, entry.path) as picture:
                 return Outcome(self._crops(picture, entry.is_crop), size=picture.size)

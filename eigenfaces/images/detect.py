@@ -72,9 +72,8 @@ def _with(faces: list[Found], new: Found) -> list[Found]:
 def _scan(image: Image.Image, side: float, tilts: tuple[int, ...]) -> list[Pose]:
     """Every window of `side` pixels that the cascade accepts."""
     size = max(1, round(image.width * WINDOW / side)), max(1, round(image.height * WINDOW / side))
-    level = Image.fromarray(
-        np.pad(image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2), _MARGIN, "edge")
-    )
+    small = np.asarray(image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2))
+    level = Image.fromarray(np.pad(small, _MARGIN, "edge"))
     hits = []
     for tilt in tilts:
         turned = level.rotate(tilt, Image.Resampling.BILINEAR, expand=True, fillcolor=128)

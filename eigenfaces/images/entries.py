@@ -16,6 +16,7 @@ class Entry(NamedTuple):
     origin: str = ""  # the manifest and line that named it
     gathered: bool = False  # met in a folder, rather than asked for
     is_crop: bool = False  # from a set of faces held as arrays, so no photograph
+    fault: str = ""  # why this source could not be listed
 
     def absolute(self, folder: str) -> "Entry":
         """The same, for a worker that does not run in `folder`."""

@@ -48,4 +48,4 @@ def to_grey(pixels: Array) -> Grey:
     grey = levels[..., :3] @ _LUMA
     if levels.shape[-1] == 4:
         grey = 255 - (255 - grey) * (levels[..., 3] / np.float32(255))
-    return np.rint(grey).astype(np.uint8)  # type: ignore[no-any-return]
+    return np.rint(grey).astype(np.uint8)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import chain
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -50,8 +50,14 @@ def load_faces(
     return read_faces(listing, Cropper(preparation), strict)
 
 
-def as_listing(source: FaceSource, labels: str | None = None, size: Size | None = None) -> Listing:
-    return source.listing() if isinstance(source, Faces) else list_sources(source, labels=labels, size=size)
+def as_listing(
+    source: FaceSource, labels: str | None = None, size: Size | None = None, **options: Any
+) -> Listing:
+    return (
+        source.listing()
+        if isinstance(source, Faces)
+        else list_sources(source, labels=labels, size=size, **options)
+    )
 
 
 def preparation_of(faces: Faces) -> Preparation:
@@ -115,11 +121,11 @@ def _can_stay(faces: Faces, size: Size | None, detect: str) -> bool:
 def _are_blank(images: Grey) -> BoolArray:
     """Nearly one grey all over, in a set where that is unusual."""
     ranges = np.concatenate([_grey_range(images[part]) for part in spans(len(images), 1024)])
-    return (ranges <= _BLANK_RANGE) & (ranges < np.median(ranges) / 8)  # type: ignore[no-any-return]
+    return (ranges <= _BLANK_RANGE) & (ranges < np.median(ranges) / 8)
 
 
 def _grey_range(images: Grey) -> Array:
     step = 1 + max(images.shape[1:]) // 32
     pixels = np.sort(images[:, ::step, ::step].reshape(len(images), -1), kind="stable")
     outliers = pixels.shape[1] // 100
-    return pixels[:, -1 - outliers] - pixels[:, outliers]  # type: ignore[no-any-return]
+    return pixels[:, -1 - outliers] - pixels[:, outliers]

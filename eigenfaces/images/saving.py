@@ -50,7 +50,7 @@ def save_sequence(faces: Array, path: PathLike) -> None:
 
 def signed_levels(eigenface: Array) -> Array:
     """An eigenface as a picture, with zero at middle grey."""
-    return 127.5 * (1 + eigenface / np.abs(eigenface).max())  # type: ignore[no-any-return]
+    return 127.5 * (1 + eigenface / np.abs(eigenface).max())
 
 
 def output_paths(inputs: Sequence[str], folder: PathLike) -> dict[str, Path]:

@@ -65,7 +65,7 @@ def _slopes(views: FloatArray) -> Array:
     slopes = (across + 1j * down).reshape(len(views), -1)
     slopes -= slopes.mean(axis=1, keepdims=True)  # Light from one side tips every slope the same way.
     slopes /= np.abs(slopes) + np.abs(slopes).mean(axis=1, keepdims=True) + 1e-6
-    return slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-6)  # type: ignore[no-any-return]
+    return slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-6)
 
 
 @cache
@@ -75,4 +75,4 @@ def _sketch() -> Array:
         tones += brightness * np.exp(
             -(((_POINTS.real - side * x) / across) ** 2) - ((_POINTS.imag - y) / down) ** 2
         )
-    return _slopes(tones[None])[0]  # type: ignore[no-any-return]
+    return _slopes(tones[None])[0]

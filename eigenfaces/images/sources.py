@@ -32,25 +32,33 @@ def list_sources(
     labels: str | None = None,
     size: Size | None = None,
     exclude: Iterable[PathLike | None] = (),
+    keep_going: bool = False,
 ) -> Listing:
     """List the pictures in `sources`, in order.
 
     `labels` is a regular expression for the person in a path. `size` is the shape of faces that are stored
-    as vectors. Folders in `exclude` are passed over when they are met inside a source.
+    as vectors. Folders in `exclude` are passed over when they are met inside a source. With `keep_going`,
+    one unusable source among several becomes an entry that fails when it is read.
     """
     if isinstance(sources, Listing):
         return sources
     pattern = None if labels is None else compile_labels(labels)
     excluded = {os.path.realpath(path) for path in exclude if path is not None}
     whole = Listing()
-    for source in _each(sources, size):
+    several = list(_each(sources, size))
+    for source in several:
         if not isinstance(source, str | os.PathLike):
             is_image = isinstance(source, Image.Image)
             name = getattr(source, "filename", "") or f"#{len(whole.entries) + 1}"
             whole.entries.append(Entry(os.fspath(name), None, source if is_image else np.asarray(source)))
             continue
         path = os.fspath(source)
-        part = _list_path(path, size, excluded)
+        try:
+            part = _list_path(path, size, excluded)
+        except DataError as error:
+            if not keep_going or len(several) == 1:
+                raise
+            part = Listing([Entry(path, None, path, fault=str(error))])
         if pattern and not part.files:
             root = path if Path(path).is_dir() else None
             part.layout = f"the person matched by {labels}"

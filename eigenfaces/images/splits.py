@@ -13,7 +13,7 @@ from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 
 class Split(NamedTuple):
     kind: str  # first, random, kfold or loo
-    count: int
+    number: int
 
     @classmethod
     def parse(cls, text: str) -> "Split":
@@ -40,7 +40,7 @@ class Splitter:
         for index in first_seen.values():
             if (label := labels[index]) is not None:
                 pictures[label].append(index)
-        needed = split.count + 1 if split.kind in ("first", "random") else 2
+        needed = split.number + 1 if split.kind in ("first", "random") else 2
         self._pictures = [np.array(own) for own in pictures.values() if len(own) >= needed]
         if not self._pictures:
             raise DataError(
@@ -52,9 +52,9 @@ class Splitter:
                 f"Trained on but not tested, with fewer than {needed} different pictures: {_people(untested)}."
             )
         if split.kind == "kfold" and (
-            sparse := [n for n in everybody if needed <= len(pictures[n]) < split.count]
+            sparse := [n for n in everybody if needed <= len(pictures[n]) < split.number]
         ):
-            warn(f"Tested in only some folds, with fewer than {split.count} pictures: {_people(sparse)}.")
+            warn(f"Tested in only some folds, with fewer than {split.number} pictures: {_people(sparse)}.")
         if copies := len(labels) - len(first_seen):
             warn(
                 f"{counted(copies, 'picture')} identical to an earlier one, and kept on the same side as it."

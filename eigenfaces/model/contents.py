@@ -1,7 +1,8 @@
 """Everything that a model consists of, and how it is fitted to faces."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from eigenfaces.blocks import require_memory
 from eigenfaces.blocks.memory import SPILL_BYTES
 from eigenfaces.errors import DataError, counted, listed, warn
 from eigenfaces.images.faces import Faces
+from eigenfaces.images.loading import FaceSource, load_faces, warn_skipped
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.pca.solvers import memory_needed
 from eigenfaces.recognition.recipe import Recipe
@@ -94,6 +96,19 @@ def fit_contents(
         enrolled,
     )
     return Contents(header, faces.paths, faces.images, pixels, recogniser)
+
+
+def load_for(recipes: Iterable[Recipe], source: FaceSource, **options: Any) -> Faces:
+    """`load_faces`, unless training on the faces by one of the `recipes` cannot fit in memory."""
+
+    def check(count: int, size: Size) -> None:
+        for recipe in recipes:
+            require_room(recipe, count, size)
+
+    faces = load_faces(source, before_decoding=check, **options)
+    if faces is not source:
+        warn_skipped(faces)
+    return faces
 
 
 def require_room(recipe: Recipe, count: int, size: Size) -> None:

@@ -1,9 +1,9 @@
 """The model as users meet it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import DataError, PictureError, require_choice, require_count
 from eigenfaces.files import PathLike, locked
-from eigenfaces.images.cropping import Cropper, Outcome
+from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.decode import PictureLike
 from eigenfaces.images.entries import Entry, Listing
 from eigenfaces.images.faces import Faces
@@ -21,18 +21,18 @@ from eigenfaces.images.loading import (
     NO_FACE,
     FaceSource,
     as_listing,
-    load_faces,
     preparation_of,
     read_faces,
     warn_skipped,
 )
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
-from eigenfaces.model.contents import Parts, fit_contents, require_room
+from eigenfaces.model.contents import Parts, fit_contents, load_for, require_room
 from eigenfaces.model.editing import adding, removing, with_names
 from eigenfaces.model.file import FORMAT_VERSION, open_model, write_model
 from eigenfaces.model.identifying import Answer, Identifier, Verification, verify_pair
+from eigenfaces.model.projecting import Projected, project_entries
 from eigenfaces.model.restoring import Restoration, Restorer
-from eigenfaces.pca.checks import Components
+from eigenfaces.pca.checks import Components, check_components, count_components
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Recogniser, Threshold
 from eigenfaces.reconstruction.denoise import Denoiser
@@ -65,17 +65,8 @@ class FaceModel:
         strict: bool = False,
     ) -> Self:
         recipe = Recipe(method, k, metric, lighting, drop_first, false_match_rate)
-        faces = load_faces(
-            source,
-            size=size,
-            detect=detect,
-            labels=labels,
-            strict=strict,
-            before_decoding=lambda count, face_size: require_room(recipe, count, face_size),
-        )
-        if faces is not source:
-            warn_skipped(faces)
-        elif not isinstance(faces.images, np.memmap):
+        faces = load_for([recipe], source, size=size, detect=detect, labels=labels, strict=strict)
+        if faces is source and faces.preparation is None and not isinstance(faces.images, np.memmap):
             faces = faces[:]  # The model keeps these crops, so they must not change with the caller's array.
         return cls(fit_contents(faces, preparation_of(faces), recipe))
 
@@ -241,17 +232,24 @@ class FaceModel:
             and _is_unrounded(pictures)
         ):
             return pictures.reshape(-1, height, width)
-        faces = []
-        for entry, outcome in self.crop_each(pictures):
+        entries, cropper, faces = self.listing(pictures).entries, self._cropper(), []
+        outcomes = chain.from_iterable(ordered_map(cropper, cropper.blocks(entries), "Reading"))
+        for outcome, entry in zip(outcomes, entries, strict=True):
             if not outcome.crops:
                 raise PictureError(entry.path, outcome.error or NO_FACE)
             faces.append(outcome.crops[0].pixels)
         return np.array(faces, np.uint8).reshape(-1, height, width)
 
-    def crop_each(self, pictures: FaceSource) -> Iterator[tuple[Entry, Outcome]]:
-        entries, cropper = self.listing(pictures).entries, self._cropper()
-        outcomes = chain.from_iterable(ordered_map(cropper, cropper.blocks(entries), "Reading"))
-        return ((entry, outcome) for outcome, entry in zip(outcomes, entries, strict=True))
+    def project(self, pictures: FaceSource, k: Components = None, *, space: str = "recogniser") -> Projected:
+        """Paths, labels and coordinates, in the space where faces are compared or in that of the "pixels"."""
+        require_choice("space", space, ("recogniser", "pixels"))
+        encode: Callable[[Array], FloatArray]
+        if space == "pixels":
+            encode, count = partial(self.pixels.transform, k=k), self.pixels.count(k)
+        else:
+            encode = self.recogniser.coordinates
+            count = count_components(check_components(k), self.recogniser.projection.shares, "the model")
+        return project_entries(self.listing(pictures).entries, self._cropper(), encode, count)
 
     def transform(self, pictures: FaceSource, k: Components = None) -> FloatArray:
         """(m, k) coordinates along the eigenfaces."""
@@ -299,8 +297,9 @@ class FaceModel:
         """(count, h, w) new faces, drawn at random from face space."""
         return self.pixels.sample(require_count("count", count), require_count("seed", seed, least=0), k)
 
-    def listing(self, pictures: FaceSource, labels: str | None = None) -> Listing:
-        return as_listing(pictures, labels, self._parts.header.preparation.ready_size or self.size)
+    def listing(self, pictures: FaceSource, labels: str | None = None, **options: Any) -> Listing:
+        """The pictures in a source, undecoded. The options are those of `list_sources`."""
+        return as_listing(pictures, labels, self._parts.header.preparation.ready_size or self.size, **options)
 
     def _one(self, picture: PictureLike) -> Entry:
         entries = self.listing(picture).entries

@@ -205,6 +205,15 @@ def refuse_replacing(path: PathLike) -> None:
         )
 
 
+def refuse_replacing_model(path: PathLike) -> None:
+    """Raise if another kind of output would take the place of a model."""
+    try:
+        with open_model(path):
+            raise OutputError(f"{path} is a model, so it stays. Choose another output.")
+    except ModelError:
+        return
+
+
 def _members(prefix: str, record: Any, without: tuple[str, ...] = ()) -> dict[str, Any]:
     names = [] if record is None else [field.name for field in fields(record) if field.name not in without]
     return {f"{prefix}_{name}": getattr(record, name) for name in names}

@@ -28,13 +28,6 @@ class Centred:
     origin: FloatArray | None = None
     scale: FloatArray | None = None
 
-    @classmethod
-    def near_mean(cls, rows: Rows, dtype: np.dtype[Any]) -> "Centred":
-        """Centre on the mean of a few rows, which saves a pass over all of them."""
-        sample = np.asarray(rows[:: max(1, rows.shape[0] // 32)]).astype(dtype, copy=False)
-        # Measured from one of the rows, so that a constant column centres to exactly zero.
-        return cls(rows, dtype, sample[0] + (sample - sample[0]).mean(axis=0))
-
     @property
     def shape(self) -> tuple[int, ...]:
         return self.rows.shape
@@ -130,6 +123,13 @@ class Centred:
             )
             for part in spans(n, width)
         ]
+
+
+def near_mean(rows: Rows, dtype: np.dtype[Any]) -> FloatArray:
+    """The mean of a few rows, which saves a pass over all of them."""
+    sample = np.asarray(rows[:: max(1, rows.shape[0] // 32)]).astype(dtype, copy=False)
+    # Measured from one of the rows, so that a constant column centres to exactly zero.
+    return sample[0] + (sample - sample[0]).mean(axis=0)
 
 
 def has_columns(rows: Rows) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from eigenfaces.arrays import FloatArray
 from eigenfaces.blocks import MappedRows, Rows, is_dask, running
 from eigenfaces.errors import DataError, OptionError, counted
-from eigenfaces.pca.centred import BLOCK_BYTES, Centred, require_finite
+from eigenfaces.pca.centred import BLOCK_BYTES, Centred, near_mean, require_finite
 from eigenfaces.pca.checks import Components, as_rows, check_components, count_components, working_type
 from eigenfaces.pca.solvers import SOLVERS, choose_solver, fix_signs
 from eigenfaces.pca.transformer import Transformer
@@ -92,10 +92,11 @@ class PCA(Transformer):
         dtype, divisor = working_type(rows), m - self.ddof
         everything = wanted is None or (isinstance(wanted, float) and wanted == 1)
         with _on_its_cluster(rows), np.errstate(invalid="ignore", over="ignore"):  # NaN gets its own error.
-            data = Centred.near_mean(rows, dtype)
+            origin = near_mean(rows, dtype)
+            data = Centred(rows, dtype, origin)
             if self.scale:
                 spread = np.sqrt(data.moments()[1] / divisor).astype(dtype)
-                data = Centred(rows, dtype, data.origin, np.where(spread > 0, spread, dtype.type(1)))
+                data = Centred(rows, dtype, origin, np.where(spread > 0, spread, dtype.type(1)))
             found = SOLVERS[solver](data, min(m, n) if everything or wanted is None else wanted)
         if not len(found.squares):
             raise DataError(
@@ -114,7 +115,7 @@ class PCA(Transformer):
         self.singular_values_ = np.sqrt(squares).astype(dtype)
         self.total_variance_ = float(found.total / divisor)
         self.scale_ = data.scale
-        self.mean_ = (found.offset * (1 if data.scale is None else data.scale) + data.origin).astype(dtype)
+        self.mean_ = (found.offset * (1 if data.scale is None else data.scale) + origin).astype(dtype)
         self.solver_, self.n_samples_, self.n_features_in_, self.n_components_ = solver, m, n, count
         return self
 

@@ -23,7 +23,9 @@ _POOLING = 2.0
 _FAINT = 0.01  # A cell with less contrast than this is mostly noise, and is not scaled up.
 _BATCH = 32
 # Directions come as 0°, 22.5°, −22.5°, ..., 90°; a mirror swaps each pair.
-_MIRRORED = (np.arange(len(WAVELENGTHS))[:, None] * DIRECTIONS + [0, 2, 1, 4, 3, 6, 5, 7]).ravel()
+_MIRRORED = [
+    scale + direction for scale in range(0, CHANNELS, DIRECTIONS) for direction in (0, 2, 1, 4, 3, 6, 5, 7)
+]
 
 
 class _Scale(NamedTuple):
@@ -53,12 +55,12 @@ def layout(features: FloatArray) -> FloatArray:
     cells -= cells.mean(axis=2, keepdims=True)
     rows = cells.reshape(len(features), cells.shape[1] * cells.shape[2])
     # In a blank picture there is only rounding error, which must not be scaled up.
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 2)  # type: ignore[no-any-return]
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 2)
 
 
 def unit_rows(rows: FloatArray) -> FloatArray:
     lengths = np.sqrt(np.vecdot(rows, rows))[..., None]
-    return rows / np.where(lengths > 0, lengths, 1)  # type: ignore[no-any-return]
+    return rows / np.where(lengths > 0, lengths, 1)
 
 
 def _cells(faces: Array) -> FloatArray:
@@ -121,7 +123,7 @@ def _centres(count: int) -> FloatArray:
 
 def _gaussian(at: Array, over: Array, sigma: float) -> FloatArray:
     weights: FloatArray = np.exp(-0.5 * ((at[:, None] - over) / sigma) ** 2)
-    return weights / weights.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 @lru_cache(16)
@@ -130,4 +132,4 @@ def _resampler(length: int) -> FloatArray:
     step = length / SIDE
     distance = np.abs((np.arange(SIDE)[:, None] + 0.5) * step - 0.5 - np.arange(length))
     weights = np.maximum(0, 1 - distance / max(step, 1))
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)  # type: ignore[no-any-return]
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -72,4 +72,4 @@ class Gallery:
         to_mean = np.empty(people.shape)
         for rank in range(people.shape[1]):
             to_mean[:, rank] = self.metric.between(queries, self._means[people[:, rank]])
-        return 2 * distances * to_mean / np.maximum(distances + to_mean, 1e-30)  # type: ignore[no-any-return]
+        return 2 * distances * to_mean / np.maximum(distances + to_mean, 1e-30)

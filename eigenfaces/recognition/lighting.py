@@ -27,7 +27,7 @@ def tan_triggs(faces: Array) -> FloatArray:
             1 / alpha
         )
         edges /= np.maximum(contrast, 1e-6)
-    return 127.5 * (1 + np.tanh(edges / tau))  # type: ignore[no-any-return]
+    return 127.5 * (1 + np.tanh(edges / tau))
 
 
 LIGHTINGS: dict[str, Callable[[Array], Array]] = {

@@ -28,7 +28,7 @@ def plain_features(faces: Array, features: Array | None, chosen: IntArray) -> Fl
 
 
 def stranger_rate(distance: FloatArray, one_percent: float) -> FloatArray:
-    return np.minimum(1, 0.01 * (distance / one_percent) ** _STEEPNESS)  # type: ignore[no-any-return]
+    return np.minimum(1, 0.01 * (distance / one_percent) ** _STEEPNESS)
 
 
 def distance_at(rate: float, one_percent: float) -> float:

@@ -85,11 +85,15 @@ class Recogniser:
             candidates.append(float(limit * learnt / self.likeness.between_pictures().mean()))
         return candidates[0] if candidates else None
 
+    def coordinates(self, faces: Array) -> FloatArray:
+        """The (q, k) codes of (q, h, w) faces."""
+        return self.projection(self.recipe.features(faces))
+
     def encode(self, faces: Array) -> Queries:
         """(q, h, w) faces as queries."""
         plain = gabor_features(faces)
         return self.queries(
-            self.projection(plain if self.recipe.is_plain_gabor else self.recipe.features(faces)), plain
+            self.projection(plain) if self.recipe.is_plain_gabor else self.coordinates(faces), plain
         )
 
     def queries(self, codes: FloatArray, plain: FloatArray) -> Queries:
@@ -134,7 +138,8 @@ class Recogniser:
     ) -> tuple[FloatArray, FloatArray]:
         """The (q, r) thresholds and stranger rates. Where there are two kinds of evidence, either will do."""
         wanted = self.recipe.false_match_rate
-        limits, rates = np.full(people.shape, -np.inf), np.ones(people.shape)
+        limits: FloatArray = np.full(people.shape, -np.inf)
+        rates: FloatArray = np.ones(people.shape)
         if self.calibration:
             standing = Standing.among(shortlist)
             limits[:] = np.maximum(standing.distance(self.calibration.strangers.score(wanted)), 0)

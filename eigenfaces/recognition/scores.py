@@ -17,10 +17,9 @@ class Roc(NamedTuple):
     @classmethod
     def of(cls, genuine: FloatArray, impostor: FloatArray) -> "Roc":
         thresholds = np.r_[-np.inf, np.unique(np.r_[genuine, impostor])]
-        false, true = (
-            np.searchsorted(np.sort(each), thresholds, "right") / len(each) for each in (impostor, genuine)
-        )
-        return cls(false, true, thresholds)
+        false = np.searchsorted(np.sort(impostor), thresholds, "right") / len(impostor)
+        true = np.searchsorted(np.sort(genuine), thresholds, "right") / len(genuine)
+        return cls(np.asarray(false), np.asarray(true), thresholds)
 
     @property
     def area(self) -> float:

@@ -29,11 +29,11 @@ class Metric:
     def between(self, first: FloatArray, second: FloatArray) -> FloatArray:
         """The distances between prepared (..., k) codes, pair by pair."""
         if self.name.endswith("cosine"):
-            return np.maximum(1 - np.vecdot(first, second), 0)  # type: ignore[no-any-return]
+            return np.maximum(1 - np.vecdot(first, second), 0)
         difference = first - second
         if self.name == "manhattan":
-            return np.abs(difference).sum(axis=-1)  # type: ignore[no-any-return]
-        return np.sqrt(np.vecdot(difference, difference))  # type: ignore[no-any-return]
+            return np.abs(difference).sum(axis=-1)
+        return np.sqrt(np.vecdot(difference, difference))
 
 
 class Index:
@@ -100,7 +100,7 @@ class Index:
         if self.metric.name == "manhattan":
             from scipy.spatial.distance import cdist
 
-            return -cdist(self._codes[rows], queries, "cityblock").astype(np.float32)  # type: ignore[no-any-return]
+            return -cdist(self._codes[rows], queries, "cityblock").astype(np.float32)
         scores = self._codes[rows] @ queries.T
         if self.metric.name == "euclidean":
             scores -= self._half_squares[rows]

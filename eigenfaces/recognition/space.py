@@ -12,6 +12,7 @@ from eigenfaces.blocks import MappedRows, Rows, spans
 from eigenfaces.errors import DataError
 from eigenfaces.pca import PCA
 from eigenfaces.pca.checks import Components, count_components
+from eigenfaces.pca.eigen import Eigenpairs
 from eigenfaces.pca.solvers import fix_signs
 from eigenfaces.recognition.recipe import Method, Recipe
 from eigenfaces.recognition.search import Metric
@@ -91,7 +92,9 @@ class Analysis:
     def whole(self) -> Projection:
         """From scores to the space that all of the pictures teach."""
         principal = self._principal
-        axes = [(principal.variances[part], np.eye(part.stop - part.start)) for part in self._parts]
+        axes: list[Eigenpairs] = [
+            (principal.variances[part], np.eye(part.stop - part.start)) for part in self._parts
+        ]
         return _learn(self.scores, self.people, axes, self._parts, self.recipe, self._total_variance)
 
     def without(self, held_out: Array) -> Projection:
@@ -159,7 +162,7 @@ def _columns(rows: Rows, part: slice) -> Rows:
         return replace(
             rows, function=partial(_sliced, rows.function, part), width=part.stop - part.start, stage=""
         )
-    return rows[:, part]  # type: ignore[no-any-return]
+    return rows[:, part]
 
 
 def _sliced(function: Callable[[Array], Array], part: slice, block: Array) -> Array:
@@ -178,7 +181,7 @@ def _require_classes(people: IntArray) -> None:
 def _learn(
     scores: FloatArray,
     people: IntArray,
-    axes: list[tuple[FloatArray, FloatArray]],
+    axes: list[Eigenpairs],
     parts: list[slice],
     recipe: Recipe,
     total_variance: float,
@@ -202,8 +205,8 @@ def _learn(
 
 
 def _discriminate(
-    scores: list[FloatArray], people: IntArray, axes: list[tuple[FloatArray, FloatArray]], method: Method
-) -> list[tuple[FloatArray, FloatArray]]:
+    scores: list[FloatArray], people: IntArray, axes: list[Eigenpairs], method: Method
+) -> list[Eigenpairs]:
     """Shrink the directions in which one person's pictures differ, then sort by what variance is left."""
     scatters = [_scatters(part, people) for part in scores]
     withins = [basis @ within @ basis.T for (_, basis), (within, _) in zip(axes, scatters, strict=True)]
@@ -250,7 +253,7 @@ def _covariance(scores: FloatArray) -> FloatArray:
     return sum(block.T @ block for block in blocks) / max(1, len(scores) - 1)  # type: ignore[return-value]
 
 
-def _axes(covariance: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _axes(covariance: FloatArray) -> Eigenpairs:
     """The variances that are not zero, largest first, and their axes as rows."""
     variances, axes = np.linalg.eigh(covariance)
     real = np.flatnonzero(variances > max(1e-9 * variances[-1], 0))[::-1]

@@ -27,7 +27,7 @@ class Tail:
 
     def rate(self, scores: FloatArray) -> FloatArray:
         below = np.minimum(scores - self.scores[0], 0) / self._decay
-        return np.exp(np.interp(scores, self.scores, np.log(self.rates)) + below)  # type: ignore[no-any-return]
+        return np.exp(np.interp(scores, self.scores, np.log(self.rates)) + below)
 
     def score(self, rate: float) -> float:
         below = min(np.log(rate / self.rates[0]), 0) * self._decay

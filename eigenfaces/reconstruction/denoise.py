@@ -33,7 +33,7 @@ class Denoiser:
 
     def noise_level(self, faces: Array) -> FloatArray:
         """The (m,) standard deviations of the noise, beyond the grain that clean faces have."""
-        return np.sqrt(np.maximum(_roughness(faces) ** 2 - self._own_noise**2, 0))  # type: ignore[no-any-return]
+        return np.sqrt(np.maximum(_roughness(faces) ** 2 - self._own_noise**2, 0))
 
     def __call__(self, faces: Array) -> FloatArray:
         """Clean (m, h, w) faces: shrink each patch's scores by λ / (λ + σ²), and average the overlaps."""
@@ -68,4 +68,4 @@ class Denoiser:
 def _roughness(faces: Array) -> FloatArray:
     """(m,) estimates of white noise. Second differences both ways leave little of a face, and 6σ of noise."""
     curvature = np.diff(np.diff(faces.astype(np.float32), 2, axis=1), 2, axis=2)
-    return np.abs(curvature).mean(axis=(1, 2)) * math.sqrt(math.pi / 2) / 6  # type: ignore[no-any-return]
+    return np.abs(curvature).mean(axis=(1, 2)) * math.sqrt(math.pi / 2) / 6

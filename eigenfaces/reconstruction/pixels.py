@@ -47,7 +47,7 @@ class PixelSpace:
         centred = np.subtract(faces, self.mean_face, dtype=np.float32).reshape(
             len(faces), self.mean_face.size
         )
-        return centred @ self.basis(self.count(k)).T  # type: ignore[no-any-return]
+        return centred @ self.basis(self.count(k)).T
 
     def inverse_transform(self, coordinates: Array) -> FloatArray:
         """The (m, h, w) faces at (m, k) coordinates, for any k up to the number of eigenfaces."""
@@ -59,7 +59,7 @@ class PixelSpace:
         ):
             raise DataError(f"Coordinates must be rows of at most {len(self.eigenfaces)} finite numbers.")
         changes = coordinates @ self.basis(coordinates.shape[1])
-        return changes.reshape(-1, *self.mean_face.shape) + self.mean_face  # type: ignore[no-any-return]
+        return changes.reshape(-1, *self.mean_face.shape) + self.mean_face
 
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
         """(steps, h, w) faces along the straight line between two faces' coordinates."""
@@ -68,7 +68,8 @@ class PixelSpace:
 
     def sample(self, count: int, seed: int, k: Components = None) -> FloatArray:
         """(count, h, w) new faces, from the Gaussian that has the training faces' mean and variances."""
-        spread = np.sqrt(self.eigenvalues[: self.count(k)])
+        # The weak eigenfaces only add grain.
+        spread = np.sqrt(self.eigenvalues[: self.count(0.9 if k is None else k)])
         return self.inverse_transform(
             np.random.default_rng(seed).standard_normal((count, len(spread))) * spread
         )

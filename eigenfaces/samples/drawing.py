@@ -143,7 +143,7 @@ def draw(person: Person, moment: Moment, size: Size, random: np.random.Generator
     if person.glasses:
         _paint_glasses(canvas, person, np.abs(u), v, reach)
     tones = 255 * moment.exposure * canvas.tones + random.normal(0, 2, x.shape)
-    return np.rint(tones).clip(0, 255).astype(np.uint8)  # type: ignore[no-any-return]
+    return np.rint(tones).clip(0, 255).astype(np.uint8)
 
 
 @dataclass
@@ -160,18 +160,18 @@ class _Canvas:
 
 
 def _oval(x: FloatArray, y: FloatArray, across: float, down: float) -> FloatArray:
-    return (np.hypot(x / across, y / down) - 1) * min(across, down)  # type: ignore[no-any-return]
+    return (np.hypot(x / across, y / down) - 1) * min(across, down)
 
 
 def _bump(x: FloatArray, y: FloatArray, across: float, down: float) -> FloatArray:
-    return np.exp(-np.minimum((x / across) ** 2 + (y / down) ** 2, 30))  # type: ignore[no-any-return]
+    return np.exp(-np.minimum((x / across) ** 2 + (y / down) ** 2, 30))
 
 
 def _outline(person: Person, x: FloatArray, y: FloatArray) -> FloatArray:
     """0 in the middle of the face and 1 on its edge."""
     power = np.where(y > 0, person.jaw, 2.3).astype(np.float32)
     across = np.abs(x) / person.width * (1 + 0.12 * np.maximum(y, 0) ** 2)
-    return (across**power + np.abs(y / np.where(y > 0, person.chin, 0.95)) ** power) ** (1 / power)  # type: ignore[no-any-return]
+    return (across**power + np.abs(y / np.where(y > 0, person.chin, 0.95)) ** power) ** (1 / power)
 
 
 def _relief(person: Person, moment: Moment, u: FloatArray, v: FloatArray) -> FloatArray:
@@ -192,7 +192,7 @@ def _relief(person: Person, moment: Moment, u: FloatArray, v: FloatArray) -> Flo
 def _shading(height: FloatArray, pixel: float, lamp: FloatArray) -> FloatArray:
     down, across = np.gradient(height, pixel)
     facing = (lamp[2] - lamp[0] * across - lamp[1] * down) / np.sqrt(1 + across**2 + down**2)
-    return (0.36 + 0.72 * np.maximum(facing, 0)).astype(np.float32)  # type: ignore[no-any-return]
+    return (0.36 + 0.72 * np.maximum(facing, 0)).astype(np.float32)
 
 
 def _paint_behind(

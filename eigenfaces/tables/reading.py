@@ -51,7 +51,7 @@ def read_table(
     # A preamble may reach further to the right than the table does.
     kept = [index for index in range(values.shape[1]) if any(row[index] != "" for row in grid.rows[start:])]
     headings = _headings(grid, start, numeric)
-    names = _unique([headings[index] or f"column{position}" for position, index in enumerate(kept, 1)])
+    names = unique_names([headings[index] or f"column{position}" for position, index in enumerate(kept, 1)])
     values, numeric = values[start:, kept], numeric[kept]
     if start and kept and not headings[kept[0]] and _counts_rows(values[:, 0]):
         numeric[0] = False  # The index that pandas and R write.
@@ -92,7 +92,7 @@ def _numeric_columns(grid: Grid, values: FloatArray) -> BoolArray:
         for column in range(values.shape[1])
     ]
     # Mostly numbers means numbers, so that a slip in one cell is an error and not a label.
-    return (numbers > 0) & (numbers >= words)  # type: ignore[no-any-return]
+    return (numbers > 0) & (numbers >= words)
 
 
 def _header_rows(grid: Grid, values: FloatArray, numeric: BoolArray) -> int:
@@ -215,7 +215,7 @@ def _counts_rows(column: FloatArray) -> bool:
     return bool((column % 1 == 0).all() and len(np.unique(column)) == len(column))
 
 
-def _unique(names: list[str]) -> list[str]:
+def unique_names(names: list[str]) -> list[str]:
     first = {name: index for index, name in reversed(list(enumerate(names)))}
     return [name if first[name] == index else f"{name} ({index + 1})" for index, name in enumerate(names)]
 

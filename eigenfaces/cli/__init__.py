@@ -1,0 +1,74 @@
+"""The command line. Commands import the library when they run, so that `--help` stays instant."""
+
+import io
+import os
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from eigenfaces import __version__
+from eigenfaces.cli.demo import demo
+from eigenfaces.cli.enroll import enroll, remove
+from eigenfaces.cli.evaluate import evaluate
+from eigenfaces.cli.explore import morph, sample
+from eigenfaces.cli.fetch import fetch
+from eigenfaces.cli.identify import identify
+from eigenfaces.cli.info import info
+from eigenfaces.cli.output import say
+from eigenfaces.cli.pca import pca
+from eigenfaces.cli.plot import plot
+from eigenfaces.cli.project import project
+from eigenfaces.cli.reconstruct import reconstruct
+from eigenfaces.cli.report import report
+from eigenfaces.cli.train import train
+from eigenfaces.cli.verify import verify
+from eigenfaces.errors import EigenfacesError, EigenfacesWarning, OptionError
+
+INTERRUPTED = 130
+_COMMANDS = [demo, train, identify, verify, enroll, remove, reconstruct, project, morph, sample]
+_COMMANDS += [evaluate, plot, report, info, pca, fetch]
+
+
+class _Program(click.Group):
+    """Turns what can go wrong into a line on standard error and an exit status."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("always", EigenfacesWarning)
+                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+                super().invoke(ctx)
+                sys.stdout.flush()
+        except BrokenPipeError:  # The reader, such as `head`, has had enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            ctx.exit(INTERRUPTED)
+        except MemoryError:
+            say("Error: Out of memory. Lower --size or -k, or use fewer pictures.")
+            ctx.exit(1)
+        except (EigenfacesError, OSError) as error:
+            say(f"Error: {error}")
+            ctx.exit(2 if isinstance(error, OptionError) else 1)
+
+
+@click.group(
+    "eigenfaces", _Program, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="eigenfaces")
+def main() -> None:
+    """Turn face pictures into a face space by PCA, then recognise and reconstruct faces in it.
+
+    New here? Run `eigenfaces demo`.
+
+    A SOURCE is a picture, a folder (a subfolder per person, or the person in each file name), a manifest of
+    `path,label` lines, or a .mat or .npz file of faces.
+    """

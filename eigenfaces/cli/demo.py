@@ -1,0 +1,102 @@
+import statistics
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from eigenfaces.cli import options
+from eigenfaces.cli.output import say, show, write_rows
+from eigenfaces.cli.progress import working
+from eigenfaces.errors import counted
+
+if TYPE_CHECKING:
+    from eigenfaces import FaceModel, Faces
+
+FIELDS = ("method", "components", "accuracy", "right", "tested", "source", "report")
+_FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter")
+
+
+@click.command()
+@click.argument("source", required=False)
+@options.output(
+    "DIR", "The folder for the figures and the report.", default="eigenfaces-demo", show_default=True
+)
+@options.jobs
+@options.style
+def demo(source: str | None, output: str, jobs: int | None, style: str) -> None:
+    """The whole story in one run: train, identify, reconstruct, draw.
+
+    Without SOURCE it uses the built-in sample of synthetic people, offline.
+    """
+    from eigenfaces import FaceModel, figures, sample_faces
+    from eigenfaces.cli.folders import claim_folder
+    from eigenfaces.images.sources import list_sources
+    from eigenfaces.model.contents import load_for
+    from eigenfaces.recognition.recipe import Recipe
+
+    paths, page = {name: Path(output, f"{name}.png") for name in _FIGURES}, Path(output, "report.html")
+    listing = None if source is None else list_sources(source, exclude=[output])
+    claim_folder(
+        output, [*paths.values(), page], [source] if source else [], listing.inputs() if listing else []
+    )
+    with working(jobs):
+        faces = load_for([Recipe()], listing) if listing else sample_faces()
+        train, test = _halves(faces)
+        model = FaceModel.train(train)
+        models = [FaceModel.train(train, method="eigen"), model] if test else []
+        about = {"source": source or faces.layout, "report": str(page)}
+        rows = [_score(each, test) | about for each in models]
+        examples = test[:: -(-len(test) // 3)] if test else None
+        for name, path in paths.items():
+            if name != "scatter" or len(model.eigenvalues) > 1:
+                figures.save(
+                    figures.reconstruction(model, examples)
+                    if name == "reconstruction"
+                    else getattr(figures, name)(model),
+                    path,
+                )
+        figures.report(_with_strangers(model, train) if test else model, page, test or None)
+    if not test:
+        say("Note: Nobody has two different pictures, so there is no accuracy to measure.")
+    if style != "table":
+        write_rows(rows, FIELDS, style)
+        return
+    show(f"Faces: {faces.summary()}, from {about['source']}.")
+    show(f"Trained on {len(train):,}, and held out {counted(len(test), 'picture')} to test on.")
+    for row, title in zip(rows, ("plain eigenfaces", "the default"), strict=False):
+        show(
+            f"  {row['method']}  accuracy {row['accuracy']:6.1%}  ({row['right']:,} of {row['tested']:,}; {title})"
+        )
+    show(f"Figures: {', '.join(path.name for path in paths.values() if path.exists())} in {output}")
+    show(f"Report, to open in a browser: {page.resolve()}")
+
+
+def _halves(faces: "Faces") -> tuple["Faces", "Faces"]:
+    """The first half of each person's pictures to train on, and the rest to test."""
+    different = Counter(
+        label for label, _ in set(zip(faces.labels, faces.fingerprints(), strict=True)) if label
+    )
+    counts = [count for count in different.values() if count > 1]
+    if not counts:
+        return faces, faces[:0]
+    return faces.split(f"first:{(statistics.median_low(counts) + 1) // 2}")
+
+
+def _score(model: "FaceModel", test: "Faces") -> dict[str, Any]:
+    right = sum(
+        answer.nearest == label for answer, label in zip(model.identify(test), test.labels, strict=True)
+    )
+    info = model.info()
+    return {
+        "method": info["method"],
+        "components": info["components"],
+        "accuracy": right / len(test),
+        "right": right,
+        "tested": len(test),
+    }
+
+
+def _with_strangers(model: "FaceModel", train: "Faces") -> "FaceModel":
+    """The model without every fifth person, so that the report has strangers to show."""
+    return model.remove(*train.people[4::5]) if len(train.people) >= 10 else model

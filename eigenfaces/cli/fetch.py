@@ -1,0 +1,22 @@
+import click
+
+from eigenfaces.cli import options
+from eigenfaces.cli.output import show, write_record
+from eigenfaces.cli.progress import working
+
+
+@click.command()
+@click.argument("name", type=options.choice(("sample", "olivetti", "lfw")))
+@click.argument("folder", metavar="DIR")
+@options.style
+def fetch(name: str, folder: str, style: str) -> None:
+    """Write the synthetic sample, or download a public set, as a folder per person."""
+    from eigenfaces.samples import downloads
+
+    with working():
+        count = downloads.fetch(name, folder)
+    if style == "table":
+        show(f"Wrote {count:,} pictures to {folder}.")
+        show(downloads.CREDITS[name])
+    else:
+        write_record({"folder": folder, "pictures": count, "credit": downloads.CREDITS[name]}, style)

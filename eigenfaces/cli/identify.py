@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from eigenfaces.cli import options
+from eigenfaces.cli.output import Row, say, write_rows
+from eigenfaces.cli.progress import working
+from eigenfaces.errors import OptionError, counted, listed
+
+FIELDS = (
+    "path",
+    "status",
+    "name",
+    "nearest",
+    "nearest_path",
+    "distance",
+    "threshold",
+    "stranger_rate",
+    "rank",
+    "box",
+    "note",
+)
+
+
+@click.command()
+@options.model
+@options.sources
+@click.option(
+    "--top", type=options.COUNT, default=1, metavar="N", help="A row for each of the N nearest people."
+)
+@click.option(
+    "--neighbors", type=options.COUNT, default=1, metavar="N", help="Let the N nearest pictures vote."
+)
+@options.threshold("A fixed distance instead of the calibrated one; `none` always names the nearest.")
+@click.option(
+    "--all-faces", is_flag=True, help="A row for every face in a photograph, not only the main one."
+)
+@click.option(
+    "--detect", type=options.choice(options.DETECT_MODES), help="[default: as the model was trained]"
+)
+@click.option("--annotate", metavar="DIR", help="Also write the pictures with boxes and names.")
+@options.save_crops
+@options.jobs
+@options.scheduler
+@options.style
+def identify(
+    model_path: str,
+    sources: tuple[str, ...],
+    annotate: str | None,
+    save_crops: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+    style: str,
+    **settings: Any,
+) -> None:
+    """Say who is in each picture, or that they are unknown."""
+    from eigenfaces import FaceModel
+    from eigenfaces.cli.folders import pictures_in
+    from eigenfaces.images.saving import save_picture
+
+    if annotate is not None and annotate == save_crops:
+        raise OptionError("--annotate and --save-crops need different folders.")
+    failed: list[str] = []
+    with FaceModel.open(model_path) as model, working(jobs, scheduler):
+        listing = model.listing(sources, exclude=[annotate, save_crops], keep_going=True)
+        annotated = pictures_in(annotate, listing, sources, model_path)
+        crops = pictures_in(save_crops, listing, sources, model_path)
+
+        def rows() -> Iterator[Row]:
+            for answers, entry in zip(model.identify_each(listing, **settings), listing.entries, strict=True):
+                if answers[0].status == "error":
+                    failed.append(entry.path)
+                elif annotated:
+                    from eigenfaces import figures
+
+                    save_picture(figures.annotate(entry.picture, answers), annotated[entry.path])
+                faces = [answer.crop for answer in answers if answer.rank == 1 and answer.crop is not None]
+                for number, face in enumerate(faces if crops else (), 1):
+                    path = crops[entry.path]
+                    save_picture(face, path if number == 1 else path.with_suffix(f".face{number}.png"))
+                yield from map(vars, answers)
+
+        name_width = min(30, max(map(len, model.people), default=0))
+        widths = {
+            "path": max(len(entry.path) for entry in listing.entries),
+            "status": 7,
+            "name": name_width,
+            "nearest": name_width,
+        }
+        # A terminal is narrow; CSV and JSON always have every field.
+        hidden = {"nearest_path": bool(model.people), "rank": settings["top"] == 1}
+        fields = [field for field in FIELDS if style != "table" or not hidden.get(field)]
+        write_rows(rows(), fields, style, widths)
+    fail_for(failed)
+
+
+def fail_for(failed: list[str]) -> None:
+    """End a batch that has finished its other files."""
+    if failed:
+        say(
+            f"Error: {counted(len(failed), 'file')} failed: {listed(failed, 3)}. The `note` of each row says why."
+        )
+        raise SystemExit(1)

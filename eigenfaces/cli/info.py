@@ -1,0 +1,21 @@
+import click
+
+from eigenfaces.cli import options
+from eigenfaces.cli.output import write_record
+
+
+@click.command()
+@options.model
+@options.style
+def info(model_path: str, style: str) -> None:
+    """Show what is in a model."""
+    from eigenfaces import FaceModel
+
+    with FaceModel.open(model_path) as model:
+        facts = model.info()
+    if style == "table":
+        facts |= {
+            "size": "{}×{}".format(*facts["size"]),
+            "people": f"{len(facts['people']):,}: {', '.join(facts['people'])}",
+        }
+    write_record(facts, style)

@@ -1,0 +1,162 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+# Repeated from the library, which `--help` must not import; a test keeps them equal.
+METHODS = ("gabor", "eigen", "fisher")
+METRICS = ("euclidean", "cosine", "manhattan", "mahalanobis-cosine")
+LIGHTINGS = ("none", "equalize", "tan-triggs")
+DETECT_MODES = ("auto", "always", "never")
+_LONGEST_RANGE = 2000
+
+
+class Parsed(click.ParamType):  # type: ignore[type-arg]
+    """A value that `parse` reads; `expected` completes the sentence "... is not"."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any], expected: str) -> None:
+        self.name, self._parse, self._expected = name, parse, expected
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value.strip()) if isinstance(value, str) else value
+        except ValueError:
+            self.fail(f"{value!r} is not {self._expected}.", param, ctx)
+
+
+def _components(text: str) -> int | float:
+    value = int(text) if text.isdecimal() else float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    if not (value >= 1 if isinstance(value, int) else 0 < value <= 1):
+        raise ValueError
+    return value
+
+
+def _component_list(text: str) -> list[int | float]:
+    values: list[int | float] = []
+    for part in text.split(","):
+        if span := re.fullmatch(r"(\d+)(?:-|:|\.\.)(\d+)(?::(\d+))?", part.strip()):
+            counts = range(int(_components(span[1])), int(span[2]) + 1, int(span[3] or 1))
+            if not counts or counts[_LONGEST_RANGE:]:
+                raise ValueError
+            values += counts
+        else:
+            values.append(_components(part.strip()))
+    return values
+
+
+def _threshold(text: str) -> str | float:
+    if text.lower() in ("auto", "none"):
+        return text.lower()
+    if not float(text) >= 0:
+        raise ValueError
+    return float(text)
+
+
+def _size(text: str) -> tuple[int, int]:
+    width, height = map(int, re.split("[x×]", text.lower()))
+    return width, height
+
+
+def comma_list(name: str, each: Any) -> Parsed:
+    return Parsed(name, lambda text: [each(part.strip()) for part in text.split(",")], "a list")
+
+
+def choice(values: tuple[str, ...]) -> Any:
+    return click.Choice(values, case_sensitive=False)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def components(text: str) -> Callable[[Command], Command]:
+    kind = Parsed("count|fraction", _components, "a count from 1, or a share of the variance up to 1.0")
+    return click.option("-k", "--components", "k", type=kind, help=text)
+
+
+def output(metavar: str, text: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(
+        "-o", "--output", metavar=metavar, required="default" not in settings, help=text, **settings
+    )
+
+
+def threshold(text: str) -> Callable[[Command], Command]:
+    kind = Parsed("D|none", _threshold, "a distance from 0, or `none`")
+    return click.option("--threshold", type=kind, default="auto", help=text)
+
+
+COUNT = click.IntRange(min=1)
+COMPONENT_LIST = Parsed(
+    "list", _component_list, "counts, fractions or rising ranges, such as 5,0.95,10-100:10"
+)
+
+model = click.argument("model_path", metavar="MODEL")
+sources = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+two_images = together(click.argument("first", metavar="IMAGE"), click.argument("second", metavar="IMAGE"))
+style = click.option(
+    "--format",
+    "style",
+    type=choice(("table", "csv", "json")),
+    default="table",
+    help="How to print the result.",
+)
+jobs = click.option("--jobs", type=COUNT, metavar="N", help="Use at most N cores.  [default: all]")
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+seed = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seed for the random choices."
+)
+labels = click.option(
+    "--labels", metavar="REGEX", help="Find the person in each path: the first group, or the match."
+)
+strict = click.option("--strict", is_flag=True, help="Stop at an unreadable picture instead of skipping it.")
+save_crops = click.option("--save-crops", metavar="DIR", help="Also write the faces as the model saw them.")
+reading = together(
+    click.option(
+        "--size",
+        type=Parsed("WxH", _size, "a size such as 92x112"),
+        metavar="WxH",
+        help="The faces' size.  [default: the most common]",
+    ),
+    click.option(
+        "--detect",
+        type=choice(DETECT_MODES),
+        default="auto",
+        show_default=True,
+        help="Look for the face in each picture.",
+    ),
+    labels,
+)
+tuning = together(
+    click.option(
+        "--lighting",
+        type=choice(LIGHTINGS),
+        default="none",
+        show_default=True,
+        help="Even out the light first.",
+    ),
+    click.option(
+        "--drop-first",
+        type=click.IntRange(min=0),
+        default=0,
+        metavar="N",
+        help="Ignore the first N components, which are mostly light.",
+    ),
+    click.option(
+        "--false-match-rate",
+        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        default=0.01,
+        metavar="RATE",
+        show_default=True,
+        help="The share of strangers' pictures that may be named.",
+    ),
+)

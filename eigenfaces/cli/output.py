@@ -1,0 +1,149 @@
+"""Results to standard output as a table, CSV or JSON; everything else to standard error."""
+
+import io
+import json
+import math
+import sys
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any, TypeAlias
+
+from eigenfaces.delimited import csv_line
+
+Row: TypeAlias = Mapping[str, Any]
+
+_REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def say(message: str) -> None:
+    sys.stderr.write(f"{printable(message)}\n")
+
+
+def show(text: str = "") -> None:
+    """A line of a result that is meant for people."""
+    sys.stdout.write(f"{printable(text)}\n")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, with which a name could repaint the terminal."""
+    if text.isprintable():
+        return text
+    unsafe = ("Cc", "Cs", "Zl", "Zp")
+    return "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in unsafe or c in _REORDERING else c for c in text
+    )
+
+
+def write_rows(
+    rows: Iterable[Row], fields: Sequence[str], style: str, widths: Mapping[str, int] | None = None
+) -> None:
+    """Write each row as it arrives. A table waits for all its rows unless `widths` are foreseen."""
+    remaining = iter(rows)
+    # An error in making the first row should not follow half a result.
+    first = list(islice(remaining, None if style == "table" and widths is None else 1))
+    if style == "table":
+        lines = _table_lines(first, remaining, fields, widths or {})
+    else:
+        _use_utf8()
+        lines = (_csv_lines if style == "csv" else _json_lines)(chain(first, remaining), fields)
+    for line in lines:
+        sys.stdout.write(line)
+        sys.stdout.flush()
+
+
+def write_record(record: Row, style: str) -> None:
+    """Write one object: in a table, a line for each field."""
+    if style == "json":
+        _use_utf8()
+        sys.stdout.write(f"{_json(record)}\n")
+    elif style == "csv":
+        write_rows([record], list(record), style)
+    else:
+        width = max(map(len, record))
+        for field, value in record.items():
+            show(f"{field:<{width}}  {_cell(field, value)}".rstrip())
+
+
+def write_files(paths: Sequence[object], style: str) -> None:
+    """The result of a command that only writes files."""
+    if style != "table":
+        write_rows([{"output": str(path)} for path in paths], ["output"], style)
+    else:
+        show(f"Wrote {paths[0]}" + (f" to {paths[-1]} ({len(paths):,} files)." if len(paths) > 1 else ""))
+
+
+def _use_utf8() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+def _json(value: Row) -> str:
+    finite = {key: None if isinstance(v, float) and not math.isfinite(v) else v for key, v in value.items()}
+    return json.dumps(finite, ensure_ascii=False)
+
+
+def _json_lines(rows: Iterable[Row], fields: Sequence[str]) -> Iterable[str]:
+    opening = "["
+    for row in rows:
+        yield f"{opening}{_json({field: row[field] for field in fields})}\n"
+        opening = ","
+    yield "[]\n" if opening == "[" else "]\n"
+
+
+def _csv_lines(rows: Iterable[Row], fields: Sequence[str]) -> Iterable[str]:
+    yield csv_line(fields)
+    for row in rows:
+        line = csv_line(_flat(row[field]) for field in fields)
+        yield f"{printable(line[:-1])}\n" if sys.stdout.isatty() else line
+
+
+def _flat(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return " ".join(map(str, value))
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else value
+
+
+def _table_lines(
+    first: list[Row], rest: Iterable[Row], fields: Sequence[str], foreseen: Mapping[str, int]
+) -> Iterable[str]:
+    widths = {
+        field: max(
+            _width(printable(field)),
+            foreseen.get(field, 0),
+            *(_width(_cell(field, row[field])) for row in first),
+        )
+        for field in fields
+    }
+    for row in chain([{field: field for field in fields}], first, rest):
+        cells = {field: _cell(field, row[field]) for field in fields}
+        yield (
+            "  ".join(text + " " * (widths[field] - _width(text)) for field, text in cells.items()).rstrip()
+            + "\n"
+        )
+
+
+def _cell(field: str, value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Share) or (
+        isinstance(value, float) and field in ("stranger_rate", "false_match_rate")
+    ):
+        return "<0.01%" if 0 < value < 1e-4 else f"{value:.2%}"
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+    return printable(str(_flat(value)))
+
+
+class Share(float):
+    """A number from 0 to 1 that a table shows as a percentage."""
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
+    )

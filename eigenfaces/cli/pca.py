@@ -1,0 +1,148 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from eigenfaces.cli import options
+from eigenfaces.cli.output import Share, say, show, write_record, write_rows
+from eigenfaces.errors import DataError, counted, listed
+
+if TYPE_CHECKING:
+    from eigenfaces.tables import Table
+
+_SHOWN_COMPONENTS = 8
+
+
+@click.command()
+@click.argument("path", metavar="TABLE")
+@options.components("How many components, or what share of the variance.  [default: all]")
+@click.option("--scale", is_flag=True, help="Give every column unit variance first.")
+@click.option("--whiten", is_flag=True, help="Give every score unit variance.")
+@click.option(
+    "--ddof",
+    type=click.IntRange(0, 1),
+    default=1,
+    metavar="0|1",
+    show_default=True,
+    help="Divide variances by m - ddof.",
+)
+@click.option("--samples", type=options.choice(("rows", "columns")), default="rows", show_default=True)
+@click.option(
+    "--columns",
+    type=options.comma_list("list", str),
+    help="Use only these: names, numbers from 1, or ranges such as 2-5.",
+)
+@click.option(
+    "--label-column", metavar="COLUMN", help="Treat this column as labels, even if it holds numbers."
+)
+@click.option(
+    "--header/--no-header", default=None, help="Whether the first row holds names.  [default: found out]"
+)
+@click.option("--decimal", type=click.Choice((".", ",")), help="The decimal mark.  [default: found out]")
+@click.option("--sheet", metavar="NAME", help="The worksheet, or the array in a .mat or .npz file.")
+@click.option("--covariance", is_flag=True, help="Also print the covariance matrix, before and after.")
+@click.option("--scores", metavar="FILE", help="Write the samples' scores (.csv or .npy).")
+@click.option("--reconstruction", metavar="FILE", help="Write the samples as rebuilt from their scores.")
+@click.option("--plot", metavar="FILE", help="Draw the samples (.png, .svg, .pdf).")
+@options.style
+def pca(
+    path: str,
+    k: int | float | None,
+    scale: bool,
+    whiten: bool,
+    ddof: int,
+    covariance: bool,
+    scores: str | None,
+    reconstruction: str | None,
+    plot: str | None,
+    style: str,
+    **reading: Any,
+) -> None:
+    """PCA of any table: CSV, TSV, text, .xlsx, .npy or .mat."""
+    from eigenfaces import read_table
+    from eigenfaces.files import refuse_overwriting
+    from eigenfaces.tables.analysis import TableAnalysis
+
+    refuse_overwriting([scores, reconstruction, plot], [path])
+    table = read_table(path, **reading)
+    try:
+        analysis = TableAnalysis(table, k, scale=scale, whiten=whiten, ddof=ddof)
+        summary = analysis.summary(covariance)
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from error
+    if plot:
+        from eigenfaces import figures
+
+        figures.save(figures.table(table, analysis.at_least(2)), plot)
+    if scores:
+        analysis.scores().save(scores)
+    if reconstruction:
+        analysis.reconstruction().save(reconstruction)
+    names = analysis.names
+    if style == "json":
+        write_record(summary, style)
+    elif style == "csv":
+        _write_csv(summary, names)
+    else:
+        _show(summary, names, table)
+    if not scale and (column := table.swamping_column()):
+        say(
+            f"Note: The column {column} has nearly all of the variance. If only its units make it so, use --scale."
+        )
+
+
+def _write_csv(summary: dict[str, Any], names: list[str]) -> None:
+    """A row for the mean, for each component and for each row of a matrix; a column for each of the table's."""
+    from eigenfaces.tables.reading import unique_names
+
+    fields = unique_names(["row", "eigenvalue", "explained_variance_ratio", *summary["columns"]])
+    rows = [["mean", None, None, *summary["mean"]]]
+    per_component = zip(
+        names, summary["eigenvalues"], summary["explained_variance_ratio"], summary["components"], strict=True
+    )
+    rows += [[name, value, share, *loadings] for name, value, share, loadings in per_component]
+    for key, titles in (("covariance", summary["columns"]), ("covariance_after", names)):
+        rows += [
+            [f"{key} {title}", None, None, *row]
+            for title, row in zip(titles, summary.get(key, ()), strict=False)
+        ]
+    write_rows([dict.fromkeys(fields) | dict(zip(fields, row, strict=False)) for row in rows], fields, "csv")
+
+
+def _show(summary: dict[str, Any], names: list[str], table: "Table") -> None:
+    labels = f"; labels from {listed(table.labels)}" if table.labels else ""
+    show(f"{counted(len(table.values), 'sample')} of {counted(len(table.columns), 'column')}{labels}.")
+    shares = summary["explained_variance_ratio"]
+    running = [sum(shares[: index + 1]) for index in range(len(shares))]
+    columns = [
+        summary["eigenvalues"],
+        [Share(share) for share in shares],
+        [Share(share) for share in running],
+    ]
+    _show_matrix("Components", names, ["eigenvalue", "share", "cumulative"], list(zip(*columns, strict=True)))
+    shown = names[:_SHOWN_COMPONENTS]
+    more = f" (the first {len(shown)} components; --format csv has all)" if shown != names else ""
+    loadings = list(zip(summary["mean"], *summary["components"][: len(shown)], strict=True))
+    _show_matrix(f"Means and loadings{more}", table.columns, ["mean", *shown], loadings)
+    if "covariance" in summary:
+        _show_matrix("Covariance before", table.columns, table.columns, summary["covariance"])
+        after = summary["covariance_after"]  # Off the diagonal there is only rounding error.
+        cleaned = [
+            [v if abs(v) > 1e-9 * (row[i] * after[j][j]) ** 0.5 else 0.0 for j, v in enumerate(row)]
+            for i, row in enumerate(after)
+        ]
+        _show_matrix("Covariance after", names, names, cleaned)
+
+
+def _show_matrix(
+    title: str, rows: Sequence[str], columns: Sequence[str], values: Sequence[Sequence[float]]
+) -> None:
+    show()
+    show(title)
+    fields = ["", *columns]
+    cells = [[value if isinstance(value, Share) else f"{value:.9g}" for value in row] for row in values]
+    write_rows(
+        [dict(zip(fields, [name, *row], strict=True)) for name, row in zip(rows, cells, strict=True)],
+        fields,
+        "table",
+    )

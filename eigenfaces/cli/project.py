@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import click
+
+from eigenfaces.cli import options
+from eigenfaces.cli.output import say, show, write_record
+from eigenfaces.cli.progress import working
+from eigenfaces.errors import OptionError, counted
+
+
+@click.command()
+@options.model
+@options.sources
+@options.output("FILE", "A .csv or .npz file.")
+@options.components("How many coordinates.  [default: all]")
+@click.option(
+    "--space",
+    type=options.choice(("recogniser", "pixels")),
+    default="recogniser",
+    show_default=True,
+    help="The space in which the model compares faces, or that of the pixel eigenfaces.",
+)
+@options.labels
+@options.jobs
+@options.style
+def project(
+    model_path: str,
+    sources: tuple[str, ...],
+    output: str,
+    k: int | float | None,
+    space: str,
+    labels: str | None,
+    jobs: int | None,
+    style: str,
+) -> None:
+    """Write each picture's path, label and face-space coordinates."""
+    from eigenfaces import FaceModel
+    from eigenfaces.files import refuse_overwriting
+    from eigenfaces.model.file import refuse_replacing_model
+
+    if Path(output).suffix.lower() not in (".csv", ".npz"):
+        raise OptionError(f"{output}: the output's name must end in .csv or .npz.")
+    with FaceModel.open(model_path) as model, working(jobs):
+        listing = model.listing(sources, labels, keep_going=True)
+        refuse_overwriting([output], [model_path, *listing.inputs()])
+        refuse_replacing_model(output)
+        projected = model.project(listing, k, space=space)
+    for path, reason in projected.skipped:
+        say(f"Warning: Skipped {path}: {reason}.")
+    projected.save(output)
+    count, width = projected.coordinates.shape
+    if style == "table":
+        show(f"Wrote {counted(width, 'coordinate')} for {counted(count, 'picture')} to {output}.")
+    else:
+        write_record(
+            {"output": output, "pictures": count, "components": width, "skipped": len(projected.skipped)},
+            style,
+        )
+    if projected.failed:
+        raise SystemExit(1)

@@ -1,0 +1,68 @@
+from collections.abc import Iterator
+
+import click
+
+from eigenfaces.cli import options
+from eigenfaces.cli.identify import fail_for
+from eigenfaces.cli.output import Row, write_rows
+from eigenfaces.cli.progress import working
+from eigenfaces.errors import OutputError
+
+FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "note")
+
+
+@click.command()
+@options.model
+@options.sources
+@options.output("DIR", "The folder for the PNG files.")
+@options.components("How many eigenfaces, or what share of the variance.  [default: all]")
+@click.option(
+    "--mask", metavar="IMAGE", help="Fill in the pixels that are white in this picture; keep the others."
+)
+@click.option("--denoise", is_flag=True, help="Remove noise, whose level is estimated from each picture.")
+@options.jobs
+@options.style
+def reconstruct(
+    model_path: str,
+    sources: tuple[str, ...],
+    output: str,
+    k: int | float | None,
+    mask: str | None,
+    denoise: bool,
+    jobs: int | None,
+    style: str,
+) -> None:
+    """Draw faces again from eigenfaces, fill them in or denoise them.
+
+    The errors (rmse, psnr, ssim) compare each result with the face that was given.
+    """
+    from eigenfaces import FaceModel
+    from eigenfaces.cli.folders import pictures_in
+    from eigenfaces.images.saving import save_picture
+
+    failed: list[str] = []
+    with FaceModel.open(model_path) as model, working(jobs):
+        listing = model.listing(sources, exclude=[output], keep_going=True)
+        results = model.reconstruct_each(listing, k, mask=mask, denoise=denoise)
+        outputs = pictures_in(output, listing, sources, model_path, mask)
+        count = None if denoise and not mask else model.pixels.count(k)
+
+        def rows() -> Iterator[Row]:
+            for result in results:
+                row = {**dict.fromkeys(FIELDS), **vars(result), **result.errors()}
+                if result.restored is not None:
+                    try:
+                        save_picture(result.restored, outputs[result.path])
+                        row |= {"output": str(outputs[result.path]), "components": count}
+                    except OutputError as error:
+                        row |= {"status": "error", "note": str(error)}
+                if row["status"] == "error":
+                    failed.append(result.path)
+                yield row
+
+        widths = {
+            "path": max(len(entry.path) for entry in listing.entries),
+            "output": max((len(str(path)) for path in outputs.values()), default=0),
+        }
+        write_rows(rows(), FIELDS, style, widths | {"status": 7, "rmse": 6, "psnr": 5, "ssim": 6})
+    fail_for(failed)

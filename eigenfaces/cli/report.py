@@ -1,0 +1,28 @@
+import click
+
+from eigenfaces.cli import options
+from eigenfaces.cli.output import write_files
+from eigenfaces.cli.progress import working
+
+
+@click.command()
+@options.model
+@click.option("--probe", metavar="SOURCE", help="Also show the model's answers for these pictures.")
+@options.output("FILE.html", "The page to write. It holds pictures of the people.")
+@options.labels
+@options.jobs
+@options.style
+def report(
+    model_path: str, probe: str | None, output: str, labels: str | None, jobs: int | None, style: str
+) -> None:
+    """Write one self-contained web page to explore a model."""
+    from eigenfaces import FaceModel, figures
+    from eigenfaces.files import refuse_overwriting
+    from eigenfaces.model.file import refuse_replacing_model
+
+    with FaceModel.open(model_path) as model, working(jobs):
+        listing = model.listing(probe, labels) if probe else None
+        refuse_overwriting([output], [model_path, *(listing.inputs() if listing else ())])
+        refuse_replacing_model(output)
+        figures.report(model, output, listing)
+    write_files([output], style)

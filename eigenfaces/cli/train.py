@@ -1,0 +1,115 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from eigenfaces.cli import options
+from eigenfaces.cli.output import say, show, write_record
+from eigenfaces.cli.progress import working
+from eigenfaces.errors import counted, listed
+
+if TYPE_CHECKING:
+    from eigenfaces import FaceModel, Faces
+
+
+@click.command()
+@click.argument("source")
+@options.output("MODEL", "The model file to write, such as people.npz.")
+@click.option("--method", type=options.choice(options.METHODS), default="gabor", show_default=True)
+@options.components("The recogniser's components: a count, or a share of the variance (1.0 is all).")
+@click.option(
+    "--metric", type=options.choice(options.METRICS), help="[default: the one that suits the method]"
+)
+@options.reading
+@options.tuning
+@options.strict
+@click.option("--force", is_flag=True, help="Replace a file that is no model, or a model changed by enroll.")
+@options.save_crops
+@options.jobs
+@options.scheduler
+@options.style
+def train(
+    source: str,
+    output: str,
+    size: tuple[int, int] | None,
+    detect: str,
+    labels: str | None,
+    strict: bool,
+    force: bool,
+    save_crops: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+    style: str,
+    **settings: Any,
+) -> None:
+    """Learn a face space from the pictures in SOURCE."""
+    from eigenfaces import FaceModel
+    from eigenfaces.cli.folders import pictures_in
+    from eigenfaces.files import locked, refuse_overwriting, require_writable
+    from eigenfaces.images.saving import save_picture
+    from eigenfaces.images.sources import list_sources
+    from eigenfaces.model.contents import load_for
+    from eigenfaces.model.file import refuse_replacing
+    from eigenfaces.recognition.recipe import Recipe
+
+    recipe = Recipe(**{"components" if name == "k" else name: value for name, value in settings.items()})
+    listing = list_sources(source, labels=labels, size=size, exclude=[save_crops])
+    refuse_overwriting([output], listing.inputs())
+    if not force:
+        refuse_replacing(output)
+    require_writable(Path(output).parent)
+    crops = pictures_in(save_crops, listing, [source], output)
+    with working(jobs, scheduler):
+        faces = load_for([recipe], listing, size=size, detect=detect, strict=strict)
+        for path, image in zip(faces.paths, faces.images, strict=True) if crops else ():
+            save_picture(image, crops[path])
+        model = FaceModel.train(faces, **settings)
+    with locked(output, only_if_present=True):
+        if not force:
+            refuse_replacing(output)  # Somebody may have enrolled meanwhile.
+        model.save(output)
+    if style == "table":
+        _describe(faces, model, output)
+    else:
+        skipped = [skip._asdict() for skip in faces.skipped]
+        write_record(
+            {
+                "model": output,
+                **model.info(),
+                "layout": faces.layout,
+                "skipped": skipped,
+                "other_files": faces.strays,
+            },
+            style,
+        )
+    advise(model)
+
+
+def _describe(faces: "Faces", model: "FaceModel", output: str) -> None:
+    info = model.info()
+    show(f"Read {faces.summary()}, as {info['trained_on']} ({faces.layout}).")
+    if faces.people:
+        show(f"People: {listed(faces.people, 6)}.")
+    if nameless := faces.labels.count(None):
+        show(f"No person in the path of {counted(nameless, 'picture')}; see --labels.")
+    if faces.skipped:
+        show(f"Skipped {counted(len(faces.skipped), 'picture')}, for the reasons above.")
+    if faces.strays:
+        show(f"Passed over {counted(faces.strays, 'other file')}.")
+    show(
+        f"Trained {info['method']} with {counted(info['components'], 'component')} and {info['metric']} distance."
+    )
+    if model.threshold is not None:
+        show(
+            f"Threshold about {model.threshold:.4g}, aiming to name at most {100 * info['false_match_rate']:g}% of strangers."
+        )
+    show(f"Wrote {output}.")
+
+
+def advise(model: "FaceModel") -> None:
+    from eigenfaces.recognition.training import is_small
+
+    if is_small(model.recogniser.people):
+        say(
+            "Note: With so few people or pictures the threshold is set strictly. More pictures and people would help."
+        )

@@ -1,0 +1,17 @@
+import click
+
+from eigenfaces.cli import options
+from eigenfaces.cli.output import write_record
+
+
+@click.command()
+@options.model
+@options.two_images
+@options.threshold("A fixed distance instead of the calibrated one.")
+@options.style
+def verify(model_path: str, first: str, second: str, threshold: float, style: str) -> None:
+    """Say whether two pictures show one person, known or not."""
+    from eigenfaces import FaceModel
+
+    with FaceModel.open(model_path) as model:
+        write_record(vars(model.verify(first, second, threshold=threshold)), style)

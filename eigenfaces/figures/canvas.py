@@ -1,0 +1,68 @@
+"""What all figures share: a look, a way to be shown, and a way to be saved."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from eigenfaces.errors import OptionError
+from eigenfaces.files import PathLike, replacing
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
+FAINT = "#b8bec6"
+_FORMATS = ("png", "svg", "pdf")
+
+
+class NotebookFigure(Figure):
+    """Shows itself as a cell's result. pyplot never hears of it, so it is not shown twice."""
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        self.savefig(picture, format="png")
+        return picture.getvalue()
+
+
+def new_figure(width: float, height: float, title: str = "") -> Figure:
+    figure = NotebookFigure((width, height), layout="constrained")
+    if title:
+        figure.suptitle(title, fontsize=15, parse_math=False)
+    return figure
+
+
+def label_axes(axes: Any, x: str, y: str, title: str = "") -> None:
+    axes.set_xlabel(shown(x), fontsize=12, parse_math=False)
+    axes.set_ylabel(shown(y), fontsize=12, parse_math=False)
+    axes.set_title(title, fontsize=12, parse_math=False)
+    if axes.name != "3d":
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+        axes.set_axisbelow(True)
+
+
+def add_legend(axes: Any, handles: list[Any], labels: list[str], **options: Any) -> None:
+    """A legend of users' text, which is neither mathematics nor hidden for starting with an underscore."""
+    legend = axes.legend(handles, ["x"] * len(labels), frameon=False, **options)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=shown(label), parse_math=False)
+
+
+def shown(text: str, longest: int = 44) -> str:
+    text = "".join(letter if letter.isprintable() else "?" for letter in text)
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def figure_format(path: PathLike) -> str:
+    if (suffix := Path(path).suffix.lower().lstrip(".")) not in _FORMATS:
+        raise OptionError(f"{path}: a figure's name must end in .png, .svg or .pdf.")
+    return suffix
+
+
+def save(figure: Figure, path: PathLike) -> None:
+    """Write PNG, SVG or PDF, as the name says."""
+    kind = figure_format(path)
+    with replacing(path) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # One for every letter that the font lacks.
+        figure.savefig(file, format=kind, dpi=150)

@@ -1,0 +1,72 @@
+"""From pictures to face-space coordinates, for the user's own classifier."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray, Grey
+from eigenfaces.blocks import allocate, ordered_map
+from eigenfaces.delimited import write_csv
+from eigenfaces.errors import DataError
+from eigenfaces.files import PathLike, replacing
+from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.entries import Entry, Skipped
+from eigenfaces.images.loading import NO_FACE
+
+
+@dataclass(frozen=True)
+class Projected:
+    paths: list[str]
+    labels: list[str | None]
+    coordinates: FloatArray  # (m, k)
+    skipped: list[Skipped]
+
+    @property
+    def failed(self) -> bool:
+        return any(reason != NO_FACE for _, reason in self.skipped)
+
+    def save(self, path: PathLike) -> None:
+        """Write `paths`, `labels` and `coordinates` to a .npz file, or else CSV."""
+        labels = [label or "" for label in self.labels]
+        if Path(path).suffix.lower() == ".npz":
+            with replacing(path) as file:
+                np.savez(file, paths=self.paths, labels=labels, coordinates=self.coordinates)
+            return
+        header = ["path", "label", *(f"PC{number}" for number in range(1, self.coordinates.shape[1] + 1))]
+        rows = zip(self.paths, labels, self.coordinates, strict=True)
+        write_csv(path, header, ([picture, label, *row.tolist()] for picture, label, row in rows))
+
+
+def project_entries(
+    entries: Sequence[Entry], cropper: Cropper, encode: Callable[[Grey], FloatArray], count: int
+) -> Projected:
+    """The first `count` coordinates that `encode` gives for the main face of each entry."""
+    coordinates = allocate((len(entries), count), np.float32)
+    kept: list[Entry] = []
+    skipped: list[Skipped] = []
+    blocks = cropper.blocks(entries)
+    for (faults, codes), block in zip(
+        ordered_map(partial(_block, cropper, encode), blocks, "Projecting"), blocks, strict=True
+    ):
+        coordinates[len(kept) : len(kept) + len(codes)] = codes[:, :count]
+        kept += [entry for entry, fault in zip(block, faults, strict=True) if not fault]
+        skipped += [Skipped(entry.path, fault) for entry, fault in zip(block, faults, strict=True) if fault]
+    if not kept:
+        raise DataError(
+            "There is no usable picture." + "".join(f" {path}: {reason}." for path, reason in skipped[:1])
+        )
+    return Projected(
+        [entry.path for entry in kept], [entry.label for entry in kept], coordinates[: len(kept)], skipped
+    )
+
+
+def _block(
+    cropper: Cropper, encode: Callable[[Grey], FloatArray], entries: Sequence[Entry]
+) -> tuple[list[str], FloatArray]:
+    outcomes = cropper(entries)
+    width, height = cropper.preparation.size
+    faces = np.array([outcome.crops[0].pixels for outcome in outcomes if outcome.crops], np.uint8)
+    return ["" if o.crops else o.error or NO_FACE for o in outcomes], encode(faces.reshape(-1, height, width))
