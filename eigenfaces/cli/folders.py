@@ -43,13 +43,8 @@ def pictures_in(
     """A PNG in `folder` for each picture in `listing`; nothing if no folder was asked for."""
     if folder is None:
         return {}
-    paths = [entry.path for entry in listing.entries]
     # A mistyped path must not move everybody else's results into deeper folders.
-    missing = {
-        entry.path
-        for entry in listing.entries
-        if isinstance(entry.picture, str) and not os.path.isfile(entry.path)
-    }
-    outputs = output_paths([path for path in paths if path not in missing], folder)
+    present = [entry.path for entry in listing.entries if entry.is_crop or os.path.isfile(entry.path)]
+    outputs = output_paths(present, folder)
     claim_folder(folder, outputs.values(), sources, [*listing.inputs(), *other_inputs])
     return outputs

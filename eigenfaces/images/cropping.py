@@ -47,7 +47,7 @@ class Cropper:
         self, preparation: Preparation, mean_face: Array | None = None, every_face: bool = False
     ) -> None:
         self.preparation, self._mean_face, self._every_face = preparation, mean_face, every_face
-        self._folder = os.getcwd()  # noqa: PTH109
+        self._folder = os.getcwd()
 
     def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
         return [self._outcome(entry) for entry in entries]

@@ -21,7 +21,7 @@ class Entry(NamedTuple):
     def absolute(self, folder: str) -> "Entry":
         """The same, for a worker that does not run in `folder`."""
         if isinstance(self.picture, str):
-            return self._replace(picture=os.path.join(folder, self.picture))  # noqa: PTH118
+            return self._replace(picture=os.path.join(folder, self.picture))
         return self
 
 

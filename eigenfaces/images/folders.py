@@ -46,7 +46,7 @@ def list_folder(folder: str, exclude: Collection[str] = ()) -> Listing:
         labels = [person_in(parts[-1]) for parts in found]
         if depth and _is_one_person(found[0][-2], labels):
             layout, labels = "a folder per person", [clean_name(found[0][-2])] * len(found)
-    paths = [os.path.join(folder, *parts) for parts in found]  # noqa: PTH118 - Path is slow by the 100,000
+    paths = [os.path.join(folder, *parts) for parts in found]  # Path is slow by the 100,000
     entries = [Entry(path, label, path, gathered=True) for path, label in zip(paths, labels, strict=True)]
     return Listing(entries, strays, layout)
 
@@ -86,7 +86,7 @@ def _walk(root: str, exclude: Collection[str]) -> tuple[list[tuple[str, ...]], i
         if parts and any(child.name == OUTPUT_MARK for child in children):
             continue
         for child in children:
-            if os.path.isdir(child):  # noqa: PTH112 - unlike child.is_dir, it survives a link to itself
+            if os.path.isdir(child):  # Unlike child.is_dir, it survives a link to itself
                 if not child.name.startswith(".") and child.name.casefold() not in _SYSTEM_FOLDERS:
                     (linked if child.is_symlink() else plain).append((*parts, child.name))
             elif _counts_as_picture(child):

@@ -88,14 +88,14 @@ def _is_entry(manifest: str, line: Line, path_column: int) -> bool:
 
 
 def _names_picture(manifest: str, cell: str) -> bool:
-    return bool(cell) and (without_suffix(cell) != cell or os.path.isfile(_locate(manifest, cell)))  # noqa: PTH113
+    return bool(cell) and (without_suffix(cell) != cell or os.path.isfile(_locate(manifest, cell)))
 
 
 def _rejoined(line: Line, manifest: str) -> Line:
     """Where spaces separate the cells, they may also stand inside the path and the name."""
     for end in range(1, len(line.cells) + 1):
         path = " ".join(line.cells[:end])
-        if _names_picture(manifest, path) and (end == 1 or os.path.isfile(_locate(manifest, path))):  # noqa: PTH113
+        if _names_picture(manifest, path) and (end == 1 or os.path.isfile(_locate(manifest, path))):
             return Line(line.number, [path, " ".join(line.cells[end:])])
     return line
 

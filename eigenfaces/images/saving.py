@@ -55,7 +55,7 @@ def signed_levels(eigenface: Array) -> Array:
 
 def output_paths(inputs: Sequence[str], folder: PathLike) -> dict[str, Path]:
     """A PNG inside `folder` for each input, keeping the paths below the inputs' common folder."""
-    parts = {path: Path(os.path.abspath(path)).parts[1:] or ("picture",) for path in inputs}  # noqa: PTH100
+    parts = {path: Path(os.path.abspath(path)).parts[1:] or ("picture",) for path in inputs}
     shared = len(os.path.commonprefix([each[:-1] for each in parts.values()]))
     # Compared without case, as Windows and macOS do.
     stems = Counter(str(Path(*each).with_suffix("")).casefold() for each in set(parts.values()))

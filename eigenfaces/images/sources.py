@@ -91,14 +91,14 @@ def _each(sources: PictureLike | Iterable[PictureLike], size: Size | None) -> It
 
 
 def _list_path(path: str, size: Size | None, excluded: set[str]) -> Listing:
-    if os.path.isdir(path):  # noqa: PTH112 - unlike Path, it does not raise on a name that is too long
+    if os.path.isdir(path):  # Unlike Path, it does not raise on a name that is too long
         return list_folder(path, excluded)
     suffix = Path(path).suffix.lower()
     if suffix in ARRAY_SUFFIXES:
         return list_packed(path, size)
     if suffix in _MANIFEST_SUFFIXES:
         return list_manifest(path)
-    if without_suffix(path) == path and os.path.isfile(path) and not is_picture(path):  # noqa: PTH113
+    if without_suffix(path) == path and os.path.isfile(path) and not is_picture(path):
         try:
             return list_manifest(path)
         except DataError:

@@ -10,7 +10,7 @@ from eigenfaces.arrays import FloatArray
 from eigenfaces.blocks import MappedRows, Rows, in_memory, ordered_map, spans, summed
 from eigenfaces.errors import DataError
 
-BLOCK_BYTES = 2**25
+BLOCK_BYTES = 2**22
 COPY_BYTES = 2**29
 """An array up to this size is centred once, in a copy, rather than anew in every pass."""
 
@@ -20,7 +20,7 @@ class Centred:
     """The (m, n) matrix A = (rows − origin) / scale, where the origin lies at or near the mean.
 
     Subtracting before multiplying is what keeps float32 exact when the mean dwarfs the spread. What is left
-    of the mean is small, and each product takes it out afterwards.
+    of the mean is small, and each product takes it out afterwards. Without an origin, A is `rows` itself.
     """
 
     rows: Rows
@@ -57,7 +57,8 @@ class Centred:
         """The (n,) column means of A, and the (n, n) matrix AᵀA about them."""
         m, n = self.shape
         # Blocks in proportion to the result, or adding the results up would cost as much as making them.
-        sums, scatter = summed(partial(_scatter, self._recipe), self._row_blocks(n // 3), "Covariance matrix")
+        rows = min(4 * n, COPY_BYTES // (n * self.dtype.itemsize)) if in_memory(self.rows) else n // 2
+        sums, scatter = summed(partial(_scatter, self._recipe), self._row_blocks(rows), "Covariance matrix")
         require_finite(scatter.diagonal())
         mean = (sums / m).astype(self.dtype)
         for part in spans(n, 256):
@@ -82,11 +83,11 @@ class Centred:
             return _combine(weights, blocks[0])
         return np.hstack(list(ordered_map(partial(_combine, weights), blocks, "Components")))
 
-    def times_scatter(self, vectors: FloatArray) -> FloatArray:
-        """(k, n) vectors @ AᵀA, in one pass and without the (n, n) matrix."""
+    def times_scatter(self, mean: FloatArray, vectors: FloatArray) -> FloatArray:
+        """(k, n) vectors @ AᵀA about its `mean`, in one pass and without the (n, n) matrix."""
         product: FloatArray
         [product] = summed(partial(_times_scatter, self._recipe, vectors), self._row_blocks(), "Iterating")
-        return product
+        return product - np.multiply.outer(self.shape[0] * (vectors @ mean), mean).astype(self.dtype)
 
     def times_gram(self, vectors: FloatArray) -> FloatArray:
         """(k, m) vectors @ AAᵀ, in one pass and without the (m, m) matrix."""
@@ -125,11 +126,20 @@ class Centred:
         ]
 
 
-def near_mean(rows: Rows, dtype: np.dtype[Any]) -> FloatArray:
-    """The mean of a few rows, which saves a pass over all of them."""
+def choose_origin(rows: Rows, dtype: np.dtype[Any], tolerable: float) -> FloatArray | None:
+    """The mean of a few rows, which saves a pass over all of them.
+
+    None if the rows can be multiplied as they are, which saves a copy. Rounding errors then grow by the
+    ratio of the squared mean to the variance, so that must be below `tolerable`.
+    """
     sample = np.asarray(rows[:: max(1, rows.shape[0] // 32)]).astype(dtype, copy=False)
     # Measured from one of the rows, so that a constant column centres to exactly zero.
-    return sample[0] + (sample - sample[0]).mean(axis=0)
+    mean = sample[0] + (sample - sample[0]).mean(axis=0)
+    if tolerable and in_memory(rows) and rows.dtype == dtype and np.asarray(rows).flags.forc:
+        squares, variances = np.square(mean), sample.var(axis=0)
+        if squares.sum() < tolerable * variances.sum() and (squares <= 8 * tolerable * variances).all():
+            return None
+    return mean
 
 
 def has_columns(rows: Rows) -> bool:

@@ -77,7 +77,7 @@ def krylov_eigenpairs(product: Product, size: int, count: int, dtype: Any, block
             if _may_hide_repeats(values[:count], block, tolerance, epsilon):
                 return krylov_eigenpairs(product, size, count, dtype, count)
             return values[:count], mixes[:count] @ basis[:used]
-        next_check = used + max(block, 2 * int(unsettled))
+        next_check = used + max(block, 2 * int(unsettled), min(used // 5, 4 * block))
         if full:  # Start again from the best vectors so far.
             kept = min(used - block, count + (room - count) // 4)
             basis[:kept] = mixes[:kept] @ basis[:used]

@@ -10,7 +10,7 @@ import numpy as np
 from eigenfaces.arrays import FloatArray
 from eigenfaces.blocks import MappedRows, Rows, is_dask, running
 from eigenfaces.errors import DataError, OptionError, counted
-from eigenfaces.pca.centred import BLOCK_BYTES, Centred, near_mean, require_finite
+from eigenfaces.pca.centred import BLOCK_BYTES, Centred, choose_origin, require_finite
 from eigenfaces.pca.checks import Components, as_rows, check_components, count_components, working_type
 from eigenfaces.pca.solvers import SOLVERS, choose_solver, fix_signs
 from eigenfaces.pca.transformer import Transformer
@@ -56,7 +56,7 @@ class PCA(Transformer):
         dtype = np.result_type(working_type(rows), self.components_.dtype)
         recipe = Centred(rows[:0], dtype, self.mean_, self.scale_)
         project = partial(_project, recipe, self.components_.astype(dtype, copy=False))
-        step = BLOCK_BYTES // (4 * rows.shape[1] * dtype.itemsize)
+        step = BLOCK_BYTES // (rows.shape[1] * dtype.itemsize)
         with _on_its_cluster(rows):
             scores = np.asarray(
                 MappedRows(project, rows, self.n_components_, dtype, max(step, 256), "Projecting")
@@ -92,7 +92,9 @@ class PCA(Transformer):
         dtype, divisor = working_type(rows), m - self.ddof
         everything = wanted is None or (isinstance(wanted, float) and wanted == 1)
         with _on_its_cluster(rows), np.errstate(invalid="ignore", over="ignore"):  # NaN gets its own error.
-            origin = near_mean(rows, dtype)
+            # Weak components have less precision to spare than the leading ones.
+            few = isinstance(wanted, int) and wanted <= min(m, n) / 8
+            origin = choose_origin(rows, dtype, 0 if self.scale or solver == "svd" else 16 if few else 4)
             data = Centred(rows, dtype, origin)
             if self.scale:
                 spread = np.sqrt(data.moments()[1] / divisor).astype(dtype)
@@ -115,7 +117,8 @@ class PCA(Transformer):
         self.singular_values_ = np.sqrt(squares).astype(dtype)
         self.total_variance_ = float(found.total / divisor)
         self.scale_ = data.scale
-        self.mean_ = (found.offset * (1 if data.scale is None else data.scale) + origin).astype(dtype)
+        offset = found.offset if data.scale is None else found.offset * data.scale
+        self.mean_ = (offset if origin is None else offset + origin).astype(dtype)
         self.solver_, self.n_samples_, self.n_features_in_, self.n_components_ = solver, m, n, count
         return self
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray
+from eigenfaces.arrays import BoolArray, FloatArray
 from eigenfaces.blocks import MappedRows, Rows, in_memory, require_memory
 from eigenfaces.pca.centred import COPY_BYTES, Centred, has_columns, require_finite
 from eigenfaces.pca.eigen import (
@@ -102,16 +102,10 @@ def solve_gram(data: Centred, wanted: int | float) -> Decomposition:
 def solve_covariance(data: Centred, wanted: int | float) -> Decomposition:
     """The components are the eigenvectors of the (n, n) matrix AᵀA."""
     m, n = data.shape
-    iterate = _should_iterate(data, n, wanted)
-    data = data.copied()
-
-    def product(vectors: FloatArray) -> FloatArray:
-        mean = offset.astype(data.dtype)
-        return data.times_scatter(vectors) - np.multiply.outer(m * (vectors @ mean), mean)
-
-    if iterate:
+    if _should_iterate(data, n, wanted):
+        data = data.copied()
         offset, diagonal = data.moments()
-        solve = partial(_iterate, data, product, n)
+        solve = partial(_iterate, data, partial(data.times_scatter, offset), n)
     else:
         offset, scatter = data.scatter()
         diagonal = scatter.diagonal()
@@ -121,10 +115,21 @@ def solve_covariance(data: Centred, wanted: int | float) -> Decomposition:
     noise = _rounding_noise(squares, components, diagonal)
     real = squares > 4 * noise
     real[m - 1 :] = False
-    # Rounding errors that all lean one way can pass for a weak direction, so those are put to the data.
     if (weak := real & (squares < 256 * noise)).any():
-        real[weak] = np.vecdot(product(components[weak]), components[weak]) > squares[weak] / 2
+        real[weak] = _borne_out(data, offset, squares[weak], components[weak])
     return Decomposition(offset, total, squares[real], components if real.all() else components[real])
+
+
+def _borne_out(data: Centred, offset: FloatArray, squares: FloatArray, components: FloatArray) -> BoolArray:
+    """Whether the data varies along weak directions. Rounding errors that all lean one way can fake one."""
+    m = data.shape[0]
+    if data.origin is None:
+        data, offset = Centred(data.rows, data.dtype, offset.astype(data.dtype)), np.zeros_like(offset)
+    seen = (data.load(data.rows[:: max(1, m // 64)]) @ components.T).var(axis=0) > squares / m / 4
+    if not seen.all():  # A few rows settle nearly all of them; the rest need every row.
+        rest = components[~seen]
+        seen[~seen] = np.vecdot(data.times_scatter(offset, rest), rest) > squares[~seen] / 2
+    return seen
 
 
 SOLVERS: dict[str, Callable[[Centred, int | float], Decomposition]] = {
@@ -150,9 +155,9 @@ def fix_signs(components: FloatArray) -> FloatArray:
     return signs
 
 
-def memory_needed(m: int, n: int, wanted: int | float, itemsize: int = 4) -> float:
-    """About how many bytes the automatic solver takes, beside the data."""
-    size = min(m, n)
+def memory_needed(m: int, n: int, wanted: int | float, itemsize: int = 4, size: int = 0) -> float:
+    """About how many bytes a solver takes beside the data, if its square matrix has `size` rows."""
+    size = size or min(m, n)
     count = min(wanted, size) if isinstance(wanted, int) else size // 8
     if size <= 1.7 * expected_basis(count):
         solving = size**2 * (itemsize + 32.0)  # LAPACK's copy, result and work space, in float64
@@ -167,15 +172,13 @@ def memory_needed(m: int, n: int, wanted: int | float, itemsize: int = 4) -> flo
 def _should_iterate(data: Centred, size: int, wanted: int | float) -> bool:
     """Whether to multiply by the data again and again instead of forming the (size, size) matrix."""
     m, n = data.shape
-    job = f"PCA of {m:,} × {n:,} numbers"
+    needed = memory_needed(m, n, wanted, data.dtype.itemsize, size)
+    require_memory(needed, f"PCA of {m:,} × {n:,} numbers", _LOWER_IT)
     count = wanted if isinstance(wanted, int) else 64
     if size**2 * data.dtype.itemsize > SQUARE_BYTES and size > 1.7 * expected_basis(count):
-        require_memory(memory_needed(m, n, wanted, data.dtype.itemsize), job, _LOWER_IT)
         return True
-    other = n if size == m else m
-    require_memory(memory_needed(max(size, other), size, wanted, data.dtype.itemsize), job, _LOWER_IT)
     # A vector costs 4mn operations, and the matrix size·mn at a better pace.
-    return isinstance(wanted, int) and in_memory(data.rows) and size > 7 * expected_basis(count)
+    return isinstance(wanted, int) and in_memory(data.rows) and size > 9 * expected_basis(count)
 
 
 def _iterate(data: Centred, product: Product, size: int, count: int) -> Eigenpairs:
