@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -69,13 +68,13 @@ class Sweep:
         return outcomes
 
     def _queries(self, recogniser: Recogniser, whole: Projection, test: IntArray) -> Queries:
-        codes = whole.over(self.features[test], "Testing")
+        codes, squares = whole.over_with_squares(self.features[test], "Testing")
         if self.plain is None:
-            return Queries(codes, np.ones(len(test), bool), None)
+            return Queries(codes, squares, np.ones(len(test), bool), None)
         blocks = [self.plain[test[part]] for part in spans(len(test), 256)]
-        _, is_face, likeness = zip(*ordered_map(partial(_plain_evidence, recogniser), blocks), strict=True)
+        is_face, likeness = zip(*ordered_map(recogniser.plain_evidence, blocks), strict=True)
         return Queries(
-            codes, np.concatenate(is_face), np.concatenate(likeness) if recogniser.likeness else None
+            codes, squares, np.concatenate(is_face), np.concatenate(likeness) if recogniser.likeness else None
         )
 
     def _score(
@@ -113,7 +112,3 @@ class Sweep:
             gallery.nearest_pictures(codes, (truth[:, None] + steps) % len(names))[1].ravel(),
             predictions,
         )
-
-
-def _plain_evidence(recogniser: Recogniser, plain: Rows) -> Queries:
-    return recogniser.queries(np.empty(0), np.asarray(plain))

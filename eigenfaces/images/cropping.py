@@ -52,10 +52,10 @@ class Cropper:
     def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
         return [self._outcome(entry) for entry in entries]
 
-    def blocks(self, entries: Sequence[Entry]) -> list[Sequence[Entry]]:
+    def blocks(self, entries: Sequence[Entry], most: int = 64) -> list[Sequence[Entry]]:
         """Batches of a fraction of a second each, so that rows appear soon and Ctrl-C is obeyed soon."""
         ready = self.preparation.detect != "always" and all(map(self._plainly_ready, spread(entries, 3)))
-        return [entries[part] for part in spans(len(entries), 64 if ready else 4)]
+        return [entries[part] for part in spans(len(entries), most if ready else most // 16)]
 
     def follow(self, image: Image.Image, crop: Crop, size: Size) -> Grey:
         """Cut `image` just as `crop` was cut from a picture of `size`."""

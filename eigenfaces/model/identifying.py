@@ -75,8 +75,10 @@ class Identifier:
 
     def stream(self, entries: Sequence[Entry]) -> Iterator[list[Answer]]:
         """The answers for each entry, in order."""
-        _ = self.recogniser.gallery  # Built once here, not by every thread at once.
-        return chain.from_iterable(ordered_map(self, self.cropper.blocks(entries), "Identifying"))
+        # Built once here, not by every thread at once.
+        _ = self.recogniser.gallery, self.recogniser.calibration and self.recogniser.feature_distances
+        blocks = self.cropper.blocks(entries, query_block(len(self.paths)))
+        return chain.from_iterable(ordered_map(self, blocks, "Identifying"))
 
     def __call__(self, entries: Sequence[Entry]) -> list[list[Answer]]:
         outcomes = self.cropper(entries)
@@ -115,6 +117,11 @@ class Identifier:
                     )
                 )
         return answers
+
+
+def query_block(gallery_size: int) -> int:
+    """How many queries go together. Every block reads the whole gallery, so a large one wants large blocks."""
+    return 64 if gallery_size < 200_000 else 256
 
 
 def verify_pair(

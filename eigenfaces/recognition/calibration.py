@@ -13,8 +13,9 @@ import numpy as np
 from eigenfaces.arrays import BoolArray, FloatArray, IntArray
 from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import DataError
-from eigenfaces.recognition.gallery import SHORTLIST, Gallery
+from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.space import Analysis, Projection
+from eigenfaces.recognition.standing import FeatureDistances, Standing, usual_distance, with_rivals
 from eigenfaces.recognition.tail import Tail
 
 FEWEST_PEOPLE = 8
@@ -22,7 +23,7 @@ _FEWEST_PICTURES = 25
 _FEWEST_FOR_PAIRS = 20
 _MOST_FOLDS = 10
 _STRANGER_PICTURES = 2000
-_RIVALS = 4
+_PAIRS_PER_PERSON = 2  # A person is in many pairs, which say more than one look-up.
 
 
 @dataclass(frozen=True)
@@ -38,29 +39,7 @@ class Calibration:
     pairs: Tail | None  # of the distance between two different people, given enough people
     baseline: float  # a typical query's `Standing`
     scale: float
-
-
-@dataclass(frozen=True)
-class Standing:
-    """What a query's distances to the other people say. A badly lit face is far from everybody."""
-
-    baseline: FloatArray  # (q, 1) the mean distance to the next few people
-    scale: FloatArray  # (q, 1)
-
-    @classmethod
-    def among(cls, distances: FloatArray) -> "Standing":
-        """From (q, r) distances to people, the candidate first."""
-        others = distances[:, 1:SHORTLIST]
-        # Dividing by the spread itself would over-correct, as so few people give it poorly.
-        return cls(
-            others[:, :_RIVALS].mean(axis=1, keepdims=True), np.sqrt(others.std(axis=1, keepdims=True) + 1e-9)
-        )
-
-    def score(self, distances: FloatArray) -> FloatArray:
-        return (distances - self.baseline) / self.scale
-
-    def distance(self, score: float) -> FloatArray:
-        return self.baseline + score * self.scale
+    farthest: float  # the largest of the strangers' usual distances
 
 
 def make_folds(analysis: Analysis) -> list[Fold]:
@@ -86,13 +65,18 @@ def calibrate(analysis: Analysis, folds: list[Fold], components: int, metric: st
     if not folds:
         return None
     results = [_look_up(analysis, components, metric, fold) for fold in folds]
-    scores, baselines, scales, pairs = (np.concatenate(column) for column in zip(*results, strict=True))
+    scores, baselines, scales, pairs, usual = (
+        np.concatenate(column) for column in zip(*results, strict=True)
+    )
     people = len(np.unique(np.concatenate([analysis.people[fold.strangers] for fold in folds])))
     return Calibration(
         Tail.fit(scores, people),
-        Tail.fit(pairs, people) if people >= _FEWEST_FOR_PAIRS and len(pairs) >= 100 else None,
+        Tail.fit(pairs, _PAIRS_PER_PERSON * people)
+        if people >= _FEWEST_FOR_PAIRS and len(pairs) >= 100
+        else None,
         float(np.median(baselines)),
         float(np.median(scales)),
+        float(usual.max()),
     )
 
 
@@ -104,15 +88,23 @@ def _space_without(analysis: Analysis, held_out: BoolArray) -> Projection | None
 
 
 def _look_up(analysis: Analysis, components: int, metric_name: str, fold: Fold) -> tuple[FloatArray, ...]:
-    """The strangers' scores, baselines and scales, and the distances between different strangers."""
+    """The strangers' scores, baselines and scales; distances between strangers; their usual distances."""
     space = fold.space.first(components)
     metric, codes = space.metric(metric_name), space.over(analysis.scores)
     # Renumbered without gaps; the −1 that is put in front keeps nobody as −1.
     known = np.unique(np.r_[-1, np.where(fold.held_out, -1, analysis.people)], return_inverse=True)[1][1:] - 1
     queries = metric.prepare(codes[fold.strangers])
-    _, distances = Gallery(codes, known, metric, analysis.recipe.steps.person_means).rank(queries)
-    standing = Standing.among(distances)
+    ranked, distances = Gallery(codes, known, metric, analysis.recipe.steps.person_means).rank(queries)
+    squares = space.squares(analysis.scores[fold.strangers]) + analysis.outside[fold.strangers]
+    apart = FeatureDistances(space, codes, known)(codes[fold.strangers], squares, with_rivals(ranked))
+    standing = Standing.among(distances, apart).first(1)
     first, second = np.random.default_rng(0).integers(len(queries), size=(2, min(5000, len(queries) ** 2)))
     different = analysis.people[fold.strangers[first]] != analysis.people[fold.strangers[second]]
     pairs = metric.between(queries[first[different]], queries[second[different]])
-    return standing.score(distances[:, :1]).ravel(), standing.baseline.ravel(), standing.scale.ravel(), pairs
+    return (
+        standing.score(distances[:, :1]).ravel(),
+        standing.baseline.ravel(),
+        standing.scale.ravel(),
+        pairs,
+        usual_distance(distances).ravel(),
+    )

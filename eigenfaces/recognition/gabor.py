@@ -19,8 +19,8 @@ CHANNELS = len(WAVELENGTHS) * DIRECTIONS
 WIDTH = CHANNELS * CELLS**2
 
 _GAMMA = 0.2
-_POOLING = 2.0
-_FAINT = 0.01  # A cell with less contrast than this is mostly noise, and is not scaled up.
+_POOLING = 2.2
+_FAINT = 0.008  # A cell with less contrast than this is mostly noise, and is not scaled up.
 _BATCH = 32
 # Directions come as 0°, 22.5°, −22.5°, ..., 90°; a mirror swaps each pair.
 _MIRRORED = [

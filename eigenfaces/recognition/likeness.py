@@ -11,13 +11,14 @@ from eigenfaces.blocks import MappedRows
 from eigenfaces.recognition.gabor import WIDTH, gabor_features, layout, unit_rows
 
 # About 1% of strangers come within these cosine distances: of any of a few known people, and of one picture.
-NEAR_SOMEBODY = 0.024
-NEAR_A_PICTURE = 0.027
+NEAR_SOMEBODY = 0.022
+NEAR_A_PICTURE = 0.028
 _STEEPNESS = 14  # The share of strangers grows as this power of the distance.
-_BELOW_THE_OTHERS = 0.65
+_BELOW_THE_OTHERS = 0.6
 _KEPT_PICTURES = 600
 _TYPICAL_PICTURES = 128
-_LEAST_FACENESS = 0.5
+_LEAST_LAYOUT = 0.4
+_FARTHEST_FACE = 0.05
 
 
 def plain_features(faces: Array, features: Array | None, chosen: IntArray) -> FloatArray:
@@ -37,22 +38,30 @@ def distance_at(rate: float, one_percent: float) -> float:
 
 @dataclass(frozen=True)
 class FaceTest:
-    """Tells faces from other things, by whether their edges lie where the training faces have theirs."""
+    """Tells faces from other things. Noise has no layout, and a round object has a head's but not its texture."""
 
-    typical: FloatArray  # the mean layout
-    least: float
+    mean: FloatArray  # (WIDTH,) of the training faces' features, as a unit vector
+    farthest: float  # cosine distance from it
+    layout: FloatArray  # their mean layout
+    least: float  # correlation with it
 
     @classmethod
-    def fit(cls, faces: Array, features: Array | None) -> "FaceTest":
+    def fit(cls, faces: Array, features: Array | None, people: IntArray) -> "FaceTest":
         chosen = np.arange(0, len(faces), math.ceil(len(faces) / _TYPICAL_PICTURES))
-        layouts = layout(plain_features(faces, features, chosen))
-        total = layouts.sum(axis=0)
-        # Each against the mean of the others, since a few faces fit their own mean better than new ones will.
+        sample = plain_features(faces, features, chosen)
+        units, layouts = unit_rows(sample), layout(sample)
+        mean, total = unit_rows(units.sum(axis=0)), layouts.sum(axis=0)
         usual = float(np.median(np.vecdot(layouts, unit_rows(total - layouts))))
-        return cls(unit_rows(total), _LEAST_FACENESS * float(np.clip(usual, 0.1, 0.65)))
+        # The mean of a few people is further from a stranger than the mean of many.
+        slack = 1 + 0.5 / (len(np.unique(people[chosen])) if people.min() >= 0 else len(chosen))
+        farthest = max(_FARTHEST_FACE, 1.4 * float(np.quantile(1 - units @ mean, 0.9)))
+        return cls(
+            mean, slack * farthest, unit_rows(total), _LEAST_LAYOUT * float(np.clip(usual, 0.1, 0.65)) / slack
+        )
 
     def passes(self, features: FloatArray) -> Array:
-        return layout(features) @ self.typical >= self.least
+        near = features @ self.mean >= (1 - self.farthest) * np.sqrt(np.vecdot(features, features))
+        return near & (layout(features) @ self.layout >= self.least)
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,7 @@ class Likeness:
         # The known people are strangers to each other. The same picture under two names is not.
         others = likeness.distances(likeness._units)[likeness.people[:, None] != np.arange(count)]
         logs = np.log(np.maximum(others, 0.5 * np.median(others) if (others < 1e-4).any() else 0))
-        rare = min(np.exp(logs.mean() - 3 * logs.std()), _BELOW_THE_OTHERS * np.median(others))
+        rare = min(np.exp(logs.mean() - 4 * logs.std()), _BELOW_THE_OTHERS * np.median(others))
         return replace(likeness, strictness=float(np.clip(rare / NEAR_SOMEBODY, 0.01, 1)))
 
     def distances(self, features: FloatArray) -> FloatArray:

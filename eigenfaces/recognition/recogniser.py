@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
+from eigenfaces.blocks import Rows
 from eigenfaces.errors import OptionError
-from eigenfaces.recognition.calibration import Calibration, Standing
+from eigenfaces.recognition.calibration import Calibration
 from eigenfaces.recognition.gabor import gabor_features, unit_rows
 from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.likeness import (
@@ -23,6 +24,7 @@ from eigenfaces.recognition.likeness import (
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.search import Metric
 from eigenfaces.recognition.space import Projection
+from eigenfaces.recognition.standing import FeatureDistances, Standing, with_rivals
 
 Threshold: TypeAlias = float | Literal["auto", "none"] | None
 """A distance; "auto" for the calibrated one; or None (also "none") to name the nearest person always."""
@@ -32,6 +34,7 @@ class Queries(NamedTuple):
     """All that the recogniser needs to know of q faces."""
 
     codes: FloatArray  # (q, k)
+    squares: FloatArray  # (q,) the features' squared distances from the mean
     is_face: BoolArray  # (q,)
     likeness: FloatArray | None  # (q, people), if the recogniser has a `Likeness`
 
@@ -72,6 +75,10 @@ class Recogniser:
         return Gallery(self.codes, self.people, self.metric, self.recipe.steps.person_means)
 
     @cached_property
+    def feature_distances(self) -> FeatureDistances:
+        return FeatureDistances(self.projection, self.codes, self.people)
+
+    @cached_property
     def threshold(self) -> float | None:
         """The threshold for a typical face, or None if nobody is known."""
         rate, candidates = self.recipe.false_match_rate, []
@@ -92,14 +99,15 @@ class Recogniser:
     def encode(self, faces: Array) -> Queries:
         """(q, h, w) faces as queries."""
         plain = gabor_features(faces)
-        return self.queries(
-            self.projection(plain) if self.recipe.is_plain_gabor else self.coordinates(faces), plain
+        features = plain if self.recipe.is_plain_gabor else self.recipe.features(faces)
+        return Queries(
+            self.projection(features), self.projection.squares(features), *self.plain_evidence(plain)
         )
 
-    def queries(self, codes: FloatArray, plain: FloatArray) -> Queries:
-        return Queries(
-            codes, self.face_test.passes(plain), self.likeness.distances(plain) if self.likeness else None
-        )
+    def plain_evidence(self, plain: Rows) -> tuple[BoolArray, FloatArray | None]:
+        """`Queries.is_face` and `Queries.likeness`, from plain Gabor features."""
+        features = np.asarray(plain)
+        return self.face_test.passes(features), self.likeness.distances(features) if self.likeness else None
 
     def judge(
         self, queries: Queries, top: int = 1, neighbors: int = 1, threshold: Threshold = "auto"
@@ -115,7 +123,7 @@ class Recogniser:
         if (self.people < 0).any():  # A picture of nobody can still be the nearest picture.
             nearest = self.gallery.nearest_of_all(codes, 1)[0][:, 0]
             pictures[:, 0] = np.where(self.people[nearest] < 0, nearest, pictures[:, 0])
-        limits, rates = self._calibrated(queries, people, distances, shortlist)
+        limits, rates = self._calibrated(queries, distances, ranked, shortlist)
         if threshold != "auto":
             limits[:] = fixed_threshold(threshold)
         accepted = (distances <= limits) & (queries.is_face[:, None] | np.isinf(limits))
@@ -134,14 +142,16 @@ class Recogniser:
         )
 
     def _calibrated(
-        self, queries: Queries, people: IntArray, distances: FloatArray, shortlist: FloatArray
+        self, queries: Queries, distances: FloatArray, ranked: IntArray, shortlist: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
         """The (q, r) thresholds and stranger rates. Where there are two kinds of evidence, either will do."""
-        wanted = self.recipe.false_match_rate
+        wanted, top = self.recipe.false_match_rate, distances.shape[1]
+        people = ranked[:, :top]
         limits: FloatArray = np.full(people.shape, -np.inf)
         rates: FloatArray = np.ones(people.shape)
         if self.calibration:
-            standing = Standing.among(shortlist)
+            apart = self.feature_distances(queries.codes, queries.squares, with_rivals(ranked, top))
+            standing = Standing.among(shortlist, apart, self.calibration.farthest).first(top)
             limits[:] = np.maximum(standing.distance(self.calibration.strangers.score(wanted)), 0)
             rates = self.calibration.strangers.rate(standing.score(distances))
         if self.likeness and queries.likeness is not None:

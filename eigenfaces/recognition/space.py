@@ -44,6 +44,11 @@ class Projection:
             codes[:, self.part == index] = centred[:, columns] @ basis.T
         return codes
 
+    def squares(self, features: Array) -> FloatArray:
+        """The (m,) squared distances from the mean, in all directions."""
+        centred = np.subtract(features, self.mean, dtype=np.float32)
+        return np.vecdot(centred, centred)
+
     @property
     def columns(self) -> list[slice]:
         return _slices([basis.shape[1] for basis in self.bases])
@@ -59,6 +64,14 @@ class Projection:
     def over(self, rows: Rows, stage: str = "") -> FloatArray:
         """The coordinates of any number of rows, a block at a time."""
         return np.asarray(MappedRows(self, rows, len(self), step=256, stage=stage))
+
+    def over_with_squares(self, rows: Rows, stage: str = "") -> tuple[FloatArray, FloatArray]:
+        """`over` and `squares` in one pass."""
+        both = np.asarray(MappedRows(self._with_squares, rows, len(self) + 1, step=256, stage=stage))
+        return both[:, :-1], both[:, -1]
+
+    def _with_squares(self, features: Array) -> FloatArray:
+        return np.c_[self(features), self.squares(features)]
 
 
 class Analysis:
@@ -86,7 +99,8 @@ class Analysis:
             variances,
             variances / self._total_variance,
         )
-        self.scores = self._principal.over(features, "Projecting")
+        self.scores, squares = self._principal.over_with_squares(features, "Projecting")
+        self.outside = np.maximum(squares - np.vecdot(self.scores, self.scores), 0)  # what the scores miss
 
     @cached_property
     def whole(self) -> Projection:

@@ -18,12 +18,13 @@ class Tail:
     rates: FloatArray
 
     @classmethod
-    def fit(cls, scores: FloatArray, people: int) -> "Tail":
+    def fit(cls, scores: FloatArray, people: float) -> "Tail":
         """From the `scores` of pictures that show so many different `people`."""
         lowest = float(np.clip(_LOOK_ALIKES / people, 0.01, 0.17))
         rates = np.r_[lowest, np.linspace(3 * lowest, 1, 24)]
         quantiles = np.quantile(scores, rates)
-        return cls(quantiles + 1e-9 * (1 + np.abs(quantiles).max()) * np.arange(len(rates)), rates)
+        rising = quantiles + 1e-9 * (1 + np.abs(quantiles).max()) * np.arange(len(rates))
+        return cls(rising, rates)
 
     def rate(self, scores: FloatArray) -> FloatArray:
         below = np.minimum(scores - self.scores[0], 0) / self._decay

@@ -26,7 +26,7 @@ class Training:
         features = kept_if_small(recipe.feature_rows(faces) if features is None else features)
         self.analysis = Analysis(features, people, recipe)
         plain = features if recipe.is_plain_gabor and isinstance(features, np.ndarray) else None
-        self._face_test = FaceTest.fit(faces, plain)
+        self._face_test = FaceTest.fit(faces, plain, people)
         self._likeness = Likeness.fit(faces, plain, people) if is_small(people) else None
 
     def recogniser(

@@ -18,6 +18,7 @@ class Person:
     hair: float
     hairline: float
     parting: float
+    curl: float
     hair_volume: float
     hair_length: float
     eye_gap: float
@@ -52,6 +53,7 @@ class Person:
             hair=between(0.07, 0.5) if random.random() < 0.4 else between(0.07, 0.2),
             hairline=between(-0.72, -0.45),
             parting=between(-0.35, 0.35),
+            curl=between(-3.5, 3.5),
             hair_volume=between(0.04, 0.16),
             hair_length=between(0.5, 1.3) if long_hair else between(-0.15, 0.05),
             eye_gap=between(0.26, 0.33),
@@ -72,7 +74,7 @@ class Person:
             glasses=between(2.2, 4.5) if random.random() < 0.22 else 0,
             shirt=between(0.15, 0.7),
             relief=between([0.1, -0.5, 0.05, -0.2], [0.6, 0.85, 0.16, 0.2], (10, 4)),
-            grain=random.normal(0, [20, 20, 9], (10, 3)),
+            grain=random.normal(0, [24, 24, 9], (10, 3)),
         )
 
 
@@ -127,13 +129,12 @@ def draw(person: Person, moment: Moment, size: Size, random: np.random.Generator
     u, v = x - moment.turn * dome, y - moment.nod * dome
     lamp = np.array([*moment.lamp, 1]) / np.linalg.norm([*moment.lamp, 1])
     light = _shading(_relief(person, moment, u, v) + 0.55 * dome, pixel, lamp)
-    hair = (
-        person.hair * (0.7 + 0.5 * light) * (1 + 0.12 * np.sin(38 * np.arctan2(u - person.parting, v + 1.4)))
-    )
+    strands = np.sin(38 * np.arctan2(u - person.parting, v + 1.4) + person.curl * np.sin(11 * v + 6 * u))
+    hair = person.hair * (0.7 + 0.5 * light) * (1 + 0.16 * strands)
 
     _paint_behind(canvas, person, x, y, hair, float(lamp[0]))
     marks = sum(np.sin(across * u + down * v + phase) for across, down, phase in person.grain.tolist())
-    face = _Canvas(np.asarray(person.skin * (1 + 0.011 * marks)), pixel)
+    face = _Canvas(np.asarray(person.skin * (1 + 0.016 * marks)), pixel)
     _paint_beard(face, person, np.abs(u), v)
     _paint_eye(face, person, moment, np.abs(u), v)
     _paint_nose_and_mouth(face, person, moment, np.abs(u), v)

@@ -35,7 +35,7 @@ def write_sample(
     """Write the faces of `sample_faces` as a folder per person, and return their number."""
     names = _names(people, pictures, seed)
     drawn = ordered_map(partial(_portraits, pictures, size, seed), range(people), "Drawing")
-    for name, portraits in zip(names, drawn, strict=True):
+    for portraits, name in zip(drawn, names, strict=True):
         for number, portrait in enumerate(portraits, 1):
             save_picture(portrait, Path(folder, name, f"{number}.png"))
     return people * pictures
