@@ -1,18 +1,75 @@
+import csv
+import io
+import json
 import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
+
+from eigenfaces import FaceModel, load_faces, sample_faces
+from eigenfaces.cli import main
+from eigenfaces.samples.synthetic import write_sample
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def data():
-    """The folder of real face sets. Without it a test skips, except in CI, where it fails."""
-    folder = os.environ.get("EIGENFACES_DATA")
-    if not folder:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("needs the real face sets: set EIGENFACES_DATA (see datasets/README.md)")
-    return Path(folder)
+def missing():
+    """Call it when something that a test needs is absent: the test skips, except in CI, where it fails."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def data(missing):
+    if not os.environ.get("EIGENFACES_DATA"):
+        missing("needs the real face sets: set EIGENFACES_DATA (see datasets/README.md)")
+    return Path(os.environ["EIGENFACES_DATA"])
+
+
+@pytest.fixture(scope="session")
+def orl(data):
+    return load_faces(data / "orl-train.csv"), load_faces(data / "orl-test.csv")
+
+
+@pytest.fixture(scope="session")
+def orl_model(orl):
+    return FaceModel.train(orl[0])
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return sample_faces(12, 6)
+
+
+@pytest.fixture(scope="session")
+def sample_model(sample):
+    return FaceModel.train(sample.split("first:4")[0])
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    """The current folder, with `faces/` (4 people, 4 pictures each) and `model.npz` trained on it."""
+    monkeypatch.chdir(tmp_path)
+    write_sample("faces", 4, 4, size=(40, 48))
+    FaceModel.train("faces").save("model.npz")
+    return tmp_path
+
+
+@pytest.fixture
+def cli():
+    """Run a command, check its exit status, and parse what it printed in the format that it was asked for."""
+
+    def run(*words, status=0):
+        words = [str(word) for word in words]
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        if "json" in words and result.stdout:
+            result.data = json.loads(result.stdout)
+        elif "csv" in words:
+            result.data = list(csv.DictReader(io.StringIO(result.stdout)))
+        return result
+
+    return run

@@ -30,7 +30,7 @@ def demo(source: str | None, output: str, jobs: int | None, style: str) -> None:
     Without SOURCE it uses the built-in sample of synthetic people, offline.
     """
     from eigenfaces import FaceModel, figures, sample_faces
-    from eigenfaces.cli.folders import claim_folder
+    from eigenfaces.cli.destinations import claim_folder
     from eigenfaces.images.sources import list_sources
     from eigenfaces.model.contents import load_for
     from eigenfaces.recognition.recipe import Recipe

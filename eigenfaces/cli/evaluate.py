@@ -93,8 +93,9 @@ def evaluate(
     from pathlib import Path
 
     from eigenfaces import evaluation
+    from eigenfaces.cli.destinations import claim_files
     from eigenfaces.delimited import write_csv
-    from eigenfaces.files import refuse_overwriting, require_writable
+    from eigenfaces.files import require_writable
     from eigenfaces.images.sources import list_sources
 
     tables = {
@@ -112,7 +113,7 @@ def evaluate(
         list_sources(each, labels=labels, size=settings["size"]) if each else None for each in (source, probe)
     )
     outputs = [*tables.values(), *filter(None, [plot])]
-    refuse_overwriting(
+    claim_files(
         outputs, [settings["pairs"], *(path for each in (listing, probed) if each for path in each.inputs())]
     )
     for path in outputs:

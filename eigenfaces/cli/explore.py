@@ -29,10 +29,10 @@ def morph(
 ) -> None:
     """Walk through face space from one face to another."""
     from eigenfaces import FaceModel
-    from eigenfaces.files import refuse_overwriting
+    from eigenfaces.cli.destinations import claim_files
     from eigenfaces.images.saving import save_sequence
 
-    refuse_overwriting([output], [model_path, first, second])
+    claim_files([output], [model_path, first, second])
     with FaceModel.open(model_path) as model:
         save_sequence(
             model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k), output

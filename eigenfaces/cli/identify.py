@@ -56,7 +56,7 @@ def identify(
 ) -> None:
     """Say who is in each picture, or that they are unknown."""
     from eigenfaces import FaceModel
-    from eigenfaces.cli.folders import pictures_in
+    from eigenfaces.cli.destinations import pictures_in
     from eigenfaces.images.saving import save_picture
 
     if annotate is not None and annotate == save_crops:

@@ -60,10 +60,10 @@ def pca(
 ) -> None:
     """PCA of any table: CSV, TSV, text, .xlsx, .npy or .mat."""
     from eigenfaces import read_table
-    from eigenfaces.files import refuse_overwriting
+    from eigenfaces.cli.destinations import claim_files
     from eigenfaces.tables.analysis import TableAnalysis
 
-    refuse_overwriting([scores, reconstruction, plot], [path])
+    claim_files([scores, reconstruction, plot], [path])
     table = read_table(path, **reading)
     try:
         analysis = TableAnalysis(table, k, scale=scale, whiten=whiten, ddof=ddof)

@@ -29,8 +29,8 @@ def plot(
     `images` writes the mean face and each eigenface as a picture file of its own.
     """
     from eigenfaces import FaceModel, figures
+    from eigenfaces.cli.destinations import claim_files
     from eigenfaces.figures.canvas import figure_format
-    from eigenfaces.files import refuse_overwriting
 
     if (
         (count and kind not in ("eigenfaces", "images"))
@@ -40,7 +40,7 @@ def plot(
         raise OptionError(f"One of these options does not apply to {kind}. See `eigenfaces plot --help`.")
     with FaceModel.open(model_path) as model:
         listing = model.listing(probe) if probe else None
-        refuse_overwriting([output], [model_path, *(listing.inputs() if listing else ())])
+        claim_files([output], [model_path, *(listing.inputs() if listing else ())])
         if kind == "images":
             write_files(figures.save_eigenfaces(model, output, count), style)
             return

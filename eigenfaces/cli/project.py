@@ -35,15 +35,13 @@ def project(
 ) -> None:
     """Write each picture's path, label and face-space coordinates."""
     from eigenfaces import FaceModel
-    from eigenfaces.files import refuse_overwriting
-    from eigenfaces.model.file import refuse_replacing_model
+    from eigenfaces.cli.destinations import claim_files
 
     if Path(output).suffix.lower() not in (".csv", ".npz"):
         raise OptionError(f"{output}: the output's name must end in .csv or .npz.")
     with FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(sources, labels, keep_going=True)
-        refuse_overwriting([output], [model_path, *listing.inputs()])
-        refuse_replacing_model(output)
+        claim_files([output], [model_path, *listing.inputs()])
         projected = model.project(listing, k, space=space)
     for path, reason in projected.skipped:
         say(f"Warning: Skipped {path}: {reason}.")

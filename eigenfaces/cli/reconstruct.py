@@ -37,7 +37,7 @@ def reconstruct(
     The errors (rmse, psnr, ssim) compare each result with the face that was given.
     """
     from eigenfaces import FaceModel
-    from eigenfaces.cli.folders import pictures_in
+    from eigenfaces.cli.destinations import pictures_in
     from eigenfaces.images.saving import save_picture
 
     failed: list[str] = []

@@ -17,12 +17,10 @@ def report(
 ) -> None:
     """Write one self-contained web page to explore a model."""
     from eigenfaces import FaceModel, figures
-    from eigenfaces.files import refuse_overwriting
-    from eigenfaces.model.file import refuse_replacing_model
+    from eigenfaces.cli.destinations import claim_files
 
     with FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(probe, labels) if probe else None
-        refuse_overwriting([output], [model_path, *(listing.inputs() if listing else ())])
-        refuse_replacing_model(output)
+        claim_files([output], [model_path, *(listing.inputs() if listing else ())])
         figures.report(model, output, listing)
     write_files([output], style)

@@ -44,7 +44,7 @@ def train(
 ) -> None:
     """Learn a face space from the pictures in SOURCE."""
     from eigenfaces import FaceModel
-    from eigenfaces.cli.folders import pictures_in
+    from eigenfaces.cli.destinations import pictures_in
     from eigenfaces.files import locked, refuse_overwriting, require_writable
     from eigenfaces.images.saving import save_picture
     from eigenfaces.images.sources import list_sources

@@ -185,7 +185,12 @@ def _orientation(image: Image.Image) -> int:
 def _flatten(image: Image.Image, mode: str) -> Image.Image:
     """Convert to "L" or "RGB": deep pixels are scaled, not clipped, and what is transparent shows white."""
     if image.mode in ("I", "F") or image.mode.startswith("I;"):
-        image = Image.fromarray(to_levels(np.asarray(image)))
+        # Pillow has already stretched a PGM's own maximum to 65535; other formats do not say what is white.
+        deep = np.asarray(image)
+        declared = image.format == "PPM" and image.mode != "F"
+        image = Image.fromarray(
+            ((deep.astype(np.uint32) + 128) // 257).astype(np.uint8) if declared else to_levels(deep)
+        )
     elif image.mode == "LAB":
         image = image.getchannel("L")
     elif image.has_transparency_data:

@@ -7,7 +7,7 @@ from pathlib import Path
 from eigenfaces.errors import DataError, warn
 from eigenfaces.images.decode import is_picture
 from eigenfaces.images.entries import Entry, Listing, clean_name, natural_key
-from eigenfaces.images.names import person_in, without_suffix
+from eigenfaces.images.names import people_in, without_suffix
 
 OUTPUT_MARK = ".eigenfaces-output"
 """A file that marks a folder of results, which must not come back as input with the folder around it."""
@@ -43,7 +43,7 @@ def list_folder(folder: str, exclude: Collection[str] = ()) -> Listing:
         labels = [clean_name(parts[-2]) if len(parts) > depth + 1 else None for parts in found]
     else:
         layout = "the person in the file name"
-        labels = [person_in(parts[-1]) for parts in found]
+        labels = people_in([parts[-1] for parts in found])
         if depth and _is_one_person(found[0][-2], labels):
             layout, labels = "a folder per person", [clean_name(found[0][-2])] * len(found)
     paths = [os.path.join(folder, *parts) for parts in found]  # Path is slow by the 100,000

@@ -60,6 +60,19 @@ def person_in(file_name: str) -> str | None:
     return clean_name(_COUNTER.sub("", stem))
 
 
+def people_in(file_names: list[str]) -> list[str | None]:
+    """The same for a whole folder, which shows whether `ann1` and `ann2` are one person's pictures."""
+    people = [person_in(name) for name in file_names]
+    named = [person for person in people if person]
+    bare = {person: person.rstrip("0123456789") for person in named}
+    numbers = {person.removeprefix(stem) for person, stem in bare.items()} - {""}
+    # Several words that each count from the start are people; one word with many numbers is a list of them.
+    counted = sum(person != stem for person, stem in bare.items())
+    if len(bare) == len(named) and len(numbers) < counted and all(bare.values()):
+        return [person and bare[person] for person in people]
+    return people
+
+
 def compile_labels(pattern: str) -> re.Pattern[str]:
     try:
         return re.compile(pattern)

@@ -15,7 +15,7 @@ from eigenfaces.recognition.gallery import SHORTLIST
 from eigenfaces.recognition.space import Projection
 
 _RIVALS = 4
-_FEATURE_WEIGHT = 4.3
+_FEATURE_WEIGHT = 4
 _PICTURES = 12  # of each person at most, evenly spread
 
 

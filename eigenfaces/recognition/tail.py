@@ -24,11 +24,12 @@ class Tail:
         rates = np.r_[lowest, np.linspace(3 * lowest, 1, 24)]
         quantiles = np.quantile(scores, rates)
         rising = quantiles + 1e-9 * (1 + np.abs(quantiles).max()) * np.arange(len(rates))
-        return cls(rising, rates)
+        # With a dozen people or fewer, the closest strangers have most likely not been met.
+        return cls(rising, rates * (1 + (12 / people) ** 3))
 
     def rate(self, scores: FloatArray) -> FloatArray:
         below = np.minimum(scores - self.scores[0], 0) / self._decay
-        return np.exp(np.interp(scores, self.scores, np.log(self.rates)) + below)
+        return np.minimum(1, np.exp(np.interp(scores, self.scores, np.log(self.rates)) + below))
 
     def score(self, rate: float) -> float:
         below = min(np.log(rate / self.rates[0]), 0) * self._decay

@@ -1,14 +1,25 @@
-"""Folders of results: never over an input, and never read back as one."""
+"""Where results go: never over an input, and never read back as one."""
 
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from eigenfaces.errors import OutputError
+from eigenfaces.errors import OptionError, OutputError
 from eigenfaces.files import refuse_overwriting, require_writable
 from eigenfaces.images.entries import Listing
 from eigenfaces.images.folders import OUTPUT_MARK
 from eigenfaces.images.saving import output_paths
+from eigenfaces.model.file import refuse_replacing_model
+
+
+def claim_files(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    """Refuse, before any work, outputs that would replace an input, a model or each other."""
+    wanted = [output for output in outputs if output is not None]
+    if len({os.path.realpath(output) for output in wanted}) < len(wanted):
+        raise OptionError("Two outputs have the same name. Give each its own.")
+    refuse_overwriting(wanted, inputs)
+    for output in filter(os.path.isfile, wanted):
+        refuse_replacing_model(output)
 
 
 def claim_folder(

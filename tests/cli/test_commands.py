@@ -1,0 +1,246 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from eigenfaces import FaceModel
+from eigenfaces.cli import main, options
+from eigenfaces.images.preparation import DETECT_MODES
+from eigenfaces.recognition.lighting import LIGHTINGS
+from eigenfaces.recognition.recipe import METHODS
+from eigenfaces.recognition.search import METRICS
+
+PROGRAM = [sys.executable, "-m", "eigenfaces"]
+ONE = "faces/synthetic-01/1.png"
+
+
+def test_the_spine_on_orl(data, cli, tmp_path):
+    model = tmp_path / "orl.npz"
+    assert (
+        "200 pictures of 40 people"
+        in cli("train", data / "orl-train.csv", "-o", model, "--method", "eigen", "-k", 100).stdout
+    )
+    rows = cli("identify", model, data / "orl-test.csv", "--format", "csv").data
+    # scikit-learn's exact PCA and OpenCV's Eigen recogniser give 175 with 100 components, and 180 with all.
+    assert sum(row["nearest"] == Path(row["path"]).parent.name for row in rows) == 175
+    cli("reconstruct", model, data / "orl/s1/6.pgm", "-o", tmp_path / "out", "-k", 50)
+    assert os.listdir(tmp_path / "out") == ["6.png"]
+    eigen, gabor = cli("demo", data / "orl", "-o", tmp_path / "demo", "--format", "json").data
+    assert eigen["right"] == 180 and gabor["right"] >= 197
+
+
+def test_demo_offline(cli, tmp_path):
+    printed = cli("demo", "-o", tmp_path).stdout
+    assert "synthetic" in printed and str(tmp_path / "report.html") in printed
+    assert {"mean_face.png", "eigenfaces.png", "spectrum.png", "reconstruction.png", "report.html"} < set(
+        os.listdir(tmp_path)
+    )
+
+
+def test_help_imports_no_numeric_library():
+    for words in ([], ["train"]):
+        imports = subprocess.run(
+            [sys.executable, "-X", "importtime", *PROGRAM[1:], *words, "--help"],
+            capture_output=True,
+            text=True,
+        )
+        assert "Usage" in imports.stdout
+        assert not {"numpy", "scipy", "PIL", "matplotlib", "skimage"} & set(imports.stderr.split())
+
+
+def test_the_choices_are_the_librarys():
+    assert (tuple(METHODS), METRICS, tuple(LIGHTINGS), DETECT_MODES) == (
+        options.METHODS,
+        options.METRICS,
+        options.LIGHTINGS,
+        options.DETECT_MODES,
+    )
+    assert all(
+        "--format" in [name for each in command.params for name in each.opts]
+        for command in main.commands.values()
+    )
+
+
+def test_identify_fields_and_formats(workspace, cli):
+    rows = cli("identify", "model.npz", ONE, "--top", 3, "--format", "json").data
+    assert (
+        " ".join(rows[0])
+        == "path status name nearest nearest_path distance threshold stranger_rate rank box note"
+    )
+    assert [(row["rank"], row["status"]) for row in rows] == [(1, "match"), (2, "unknown"), (3, "unknown")]
+    assert len({row["nearest"] for row in rows}) == 3 and Path(rows[0]["nearest_path"]) == Path(ONE)
+    assert (
+        float(cli("identify", "model.npz", ONE, "--top", 3, "--format", "csv").data[2]["distance"])
+        == rows[2]["distance"]
+    )
+    for threshold, names in (("none", 3), ((rows[1]["distance"] + rows[2]["distance"]) / 2, 2)):
+        answers = cli(
+            "identify", "model.npz", ONE, "--top", 3, "--threshold", threshold, "--format", "json"
+        ).data
+        assert sum(row["name"] is not None for row in answers) == names
+
+
+def test_info_and_verify(workspace, cli):
+    for k, count in (("1", 1), ("1.0", 15)):
+        cli("train", "faces", "-o", "e.npz", "--method", "eigen", "-k", k)
+        facts = cli("info", "e.npz", "--format", "json").data
+        assert [facts[key] for key in ("format_version", "size", "images", "components", "eigenfaces")] == [
+            1,
+            [40, 48],
+            16,
+            count,
+            15,
+        ]
+    assert cli("verify", "model.npz", ONE, ONE, "--format", "json").data["same"] is True
+    assert (
+        cli("verify", "model.npz", ONE, "faces/synthetic-02/1.png", "--format", "json").data["status"]
+        == "different"
+    )
+
+
+def test_project(workspace, cli):
+    cli("project", "model.npz", "faces", "-o", "p.csv")
+    cli("project", "model.npz", "faces", "-o", "p.npz", "--space", "pixels", "-k", 4)
+    model, table = FaceModel.load("model.npz"), pd.read_csv("p.csv")
+    assert table.label.tolist() == model.faces.labels
+    assert_allclose(table.iloc[:, 2:], model.recogniser.codes, atol=1e-3)
+    with np.load("p.npz") as arrays:
+        assert_allclose(arrays["coordinates"], model.transform("faces", 4), atol=1e-2)
+
+
+@pytest.mark.parametrize("command", [["identify"], ["reconstruct", "-o", "out"]])
+def test_one_bad_file_never_stops_a_batch(workspace, cli, command):
+    Path("cut.png").write_bytes(Path(ONE).read_bytes()[:200])
+    Path("empty").mkdir()
+    result = cli(
+        *command, "model.npz", "cut.png", "gone.jpg", "gone.csv", "empty", ONE, "--format", "json", status=1
+    )
+    assert [row["status"] == "error" for row in result.data] == [True] * 4 + [False]
+    assert result.stderr.count("\n") == 1 and "cut.png" in result.stderr
+
+
+def test_train_skips_or_stops(workspace, cli):
+    Path("faces/synthetic-01/bad.png").write_text("no")
+    for name in ("notes.txt", ".DS_Store"):
+        Path("faces", name).write_text("no")
+    result = cli("train", "faces", "-o", "model.npz")
+    assert (
+        "bad.png" in result.stderr and "notes.txt" not in result.output and "2 other files" in result.stdout
+    )
+    assert "More pictures" in result.stderr
+    assert "bad.png" in cli("train", "faces", "-o", "other.npz", "--strict", status=1).stderr
+    assert not Path("other.npz").exists()
+
+
+def test_train_guards_what_it_cannot_make_again(workspace, cli, sample):
+    Path("thesis.txt").write_text("years of work")
+    np.savez("new.npz", faces=sample.images[-2:])
+    cli("enroll", "model.npz", "new.npz", "--name", "Ann")
+    for path in ("thesis.txt", "model.npz"):
+        before = Path(path).read_bytes()
+        assert "--force" in cli("train", "faces", "-o", path, status=1).stderr
+        assert Path(path).read_bytes() == before
+        cli("train", "faces", "-o", path, "--force")
+    assert "is an input" in cli("train", "new.npz", "-o", "new.npz", "--force", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        f"reconstruct model.npz {ONE} -o faces/synthetic-01",
+        "reconstruct model.npz faces -o faces",
+        f"reconstruct model.npz {ONE} -o model.npz/out",
+        f"identify model.npz {ONE} --annotate faces/synthetic-01",
+        f"morph model.npz {ONE} {ONE} -o {ONE}",
+        "project model.npz faces -o model.npz",
+        "report model.npz -o model.npz",
+        f"evaluate faces --plot {ONE}",
+        "evaluate faces --predictions model.npz",
+        "train faces -o model.npz -k 900",
+        "train faces -o model.npz/inside.npz",
+        "train nowhere -o model.npz",
+        f"train {ONE} -o model.npz",
+        "train model.npz -o new.npz",
+        f"verify model.npz {ONE} faces",
+        "enroll gone.npz faces",
+        "info faces",
+    ],
+)
+def test_failures_are_one_line_and_lose_nothing(workspace, cli, words):
+    def snapshot():
+        return {path: path.read_bytes() for path in workspace.rglob("*") if path.is_file()}
+
+    before, result = snapshot(), cli(*words.split(), status=1)
+    assert result.stderr.startswith("Error: ") and result.stderr.count("\n") == 1
+    assert snapshot() == before
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "train faces -o m.npz -k 0",
+        "train faces -o m.npz -k 1.5",
+        "train faces -o m.npz --size 3",
+        "train faces -o m.npz --size 0x9",
+        "train faces -o m.npz --labels (",
+        "train faces -o m.npz --false-match-rate nan",
+        "identify model.npz faces --threshold nan",
+        "evaluate faces --split kfold:1",
+        "evaluate faces -k 9-1",
+        "evaluate faces --method eigen,deep",
+        "evaluate faces --split loo --probe faces",
+        "plot model.npz spectrum -o a.doc",
+        "project model.npz faces -o a.doc",
+    ],
+)
+def test_wrong_usage(workspace, cli, words):
+    assert "Error: " in cli(*words.split(), status=2).stderr
+
+
+def test_results_inside_the_source_never_come_back(workspace, cli):
+    for _ in range(2):
+        assert len(cli("reconstruct", "model.npz", "faces", "-o", "faces/out", "--format", "json").data) == 16
+    assert cli("train", "faces", "-o", "model.npz", "--format", "json").data["images"] == 16
+
+
+def test_names_stay_text(workspace, cli):
+    names = ["=SUM(A1)", "[red]x\x1b[2J", "../x", "李"]
+    lines = [
+        f"faces/synthetic-0{person}/{n}.png,{name}" for person, name in enumerate(names, 1) for n in (1, 2)
+    ]
+    Path("list.csv").write_text("\n".join(["path,label", *lines]), encoding="utf-8")
+    cli("train", "list.csv", "-o", "model.npz", "--save-crops", "deep/crops")
+    assert os.listdir("deep") == ["crops"]
+    assert [
+        row["name"] for row in cli("identify", "model.npz", "list.csv", "--format", "json").data[::2]
+    ] == names
+    assert cli("identify", "model.npz", "list.csv", "--format", "csv").data[0]["name"] == "'=SUM(A1)"
+    assert "[red]x\\x1b[2J" in cli("identify", "model.npz", "list.csv").stdout
+    on_old_console = {**os.environ, "PYTHONIOENCODING": "cp437"}
+    for style, expected in (("csv", "李".encode()), ("table", rb"\u674e")):
+        assert expected in subprocess.check_output(
+            [*PROGRAM, "identify", "model.npz", "list.csv", "--format", style], env=on_old_console
+        )
+
+
+@pytest.mark.parametrize("stop", ["head", "ctrl-c"])
+def test_rows_stream_and_stopping_early_is_quiet(workspace, stop):
+    if stop == "ctrl-c" and os.name != "posix":
+        pytest.skip("sends a Unix signal")
+    Path("many.csv").write_text(f"{ONE},a\n" * 20_000)
+    command = [*PROGRAM, "identify", "model.npz", "many.csv", "--format", "csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline().startswith("path,")
+        if stop == "head":
+            process.stdout.close()
+            assert (process.wait(), process.stderr.read()) == (0, "")
+        else:
+            process.send_signal(signal.SIGINT)
+            assert len(process.stdout.readlines()) < 10_000
+            assert (process.wait(), process.stderr.read()) == (130, "Interrupted.\n")
