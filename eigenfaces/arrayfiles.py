@@ -26,9 +26,7 @@ def read_arrays(path: PathLike) -> dict[str, Array]:
         raise DataError(f"{path} is a MATLAB 7.3 file. Save it again with save(..., '-v7').") from error
     except Exception as error:  # Damaged bytes make these parsers fail in every possible way.
         if "Object arrays" in str(error):
-            raise DataError(
-                f"{path} holds pickled objects, which are unsafe. Save plain arrays instead."
-            ) from error
+            raise DataError(f"{path} holds pickled objects, which are unsafe. Save plain arrays instead.") from error
         raise DataError(
             f"{path} is damaged, or is no {Path(path).suffix} file. Get a fresh copy, transferred as binary."
         ) from error
@@ -40,7 +38,5 @@ def _read_matlab(path: PathLike) -> dict[str, Array]:
     with Path(path).open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)  # scipy only warns about a variable that it cannot read.
         contents = loadmat(file)
-    dense = {
-        name: value.toarray() if hasattr(value, "toarray") else value for name, value in contents.items()
-    }
+    dense = {name: value.toarray() if hasattr(value, "toarray") else value for name, value in contents.items()}
     return {name: value for name, value in dense.items() if isinstance(value, np.ndarray) and name[0] != "_"}

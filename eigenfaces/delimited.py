@@ -16,18 +16,7 @@ LARGEST_FILE = 2**30
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLED_LINES = 200
 # Short files fit many code pages, so the guess is kept to those that Windows and spreadsheets write.
-_ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "utf_32",
-    "utf_16_le",
-    "utf_16_be",
-    "cp1252",
-    "cp1251",
-    "cp932",
-    "gb18030",
-    "cp949",
-]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -41,12 +30,12 @@ def read_text(path: PathLike) -> str:
 
     try:
         if Path(path).stat().st_size > LARGEST_FILE:
-            raise DataError(
-                f"{path} is over the limit of 1 GiB for a text file. Split it, or save it as .npy."
-            )
-        text = from_bytes(Path(path).read_bytes(), cp_isolation=_ENCODINGS, threshold=0.5).best()
+            raise DataError(f"{path} is over the limit of 1 GiB for a text file. Split it, or save it as .npy.")
+        readings = from_bytes(Path(path).read_bytes(), cp_isolation=_ENCODINGS, threshold=10)
     except OSError as error:
         raise DataError(f"{path} cannot be read: {error.strerror}.") from error
+    # Names are no prose, so their statistics can favour a code page even for valid UTF-8.
+    text = min(readings, key=lambda reading: reading.encoding != "utf_8" or "\0" in str(reading), default=None)
     if text is None or "\0" in str(text):
         raise DataError(f"{path} is not text that can be read. Save it as CSV in UTF-8.")
     return str(text)
@@ -65,9 +54,7 @@ def read_delimited(path: PathLike) -> tuple[list[Line], str]:
     try:
         return list(_cut(lines, separator)), separator
     except csv.Error as error:
-        raise DataError(
-            f"{path} cannot be read as a table ({error}). Look for a quote that is not closed."
-        ) from error
+        raise DataError(f"{path} cannot be read as a table ({error}). Look for a quote that is not closed.") from error
 
 
 def _cut(lines: Iterable[str], separator: str) -> Iterator[Line]:

@@ -53,11 +53,7 @@ def rank_one() -> Iterator[list[str]]:
         theirs = [opencv_answers(peer, train, test)[0].mean() for peer in OPENCV]
         yield [f"`{name}`", *(f"{accuracy:.1%}" for accuracy in ours + theirs)]
     results = evaluate(data_folder() / "lfw", pairs=data_folder() / "lfw/pairs.txt", method=METHODS)
-    yield [
-        "LFW pairs",
-        *(f"{result.accuracy:.1%} ± {result.std:.1%}" for result in results),
-        *[""] * len(OPENCV),
-    ]
+    yield ["LFW pairs", *(f"{result.accuracy:.1%} ± {result.std:.1%}" for result in results), *[""] * len(OPENCV)]
 
 
 def opencv_at_best(peer: str, train: Faces, test: Faces, known: int) -> str:
@@ -69,10 +65,7 @@ def opencv_at_best(peer: str, train: Faces, test: Faces, known: int) -> str:
         chosen = random.choice(train.people, known, replace=False)
         queries = test[random.permutation(len(test))[:OPENCV_QUERIES]]
         draws.append(
-            (
-                *opencv_answers(peer, train[np.isin(train.labels, chosen)], queries),
-                np.isin(queries.labels, chosen),
-            )
+            (*opencv_answers(peer, train[np.isin(train.labels, chosen)], queries), np.isin(queries.labels, chosen))
         )
     right, distances, is_known = (np.concatenate(column) for column in zip(*draws, strict=True))
     return f"{(right & (distances < np.quantile(distances[~is_known], 0.01)))[is_known].mean():.0%}"

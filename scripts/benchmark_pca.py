@@ -60,26 +60,16 @@ def with_peak(fit: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
 
 
 def true_eigenvalues(X: np.ndarray) -> np.ndarray:
-    return np.linalg.svd(X - X.mean(axis=0, dtype=np.float64), compute_uv=False)[:COMPONENTS] ** 2 / (
-        len(X) - 1
-    )
+    return np.linalg.svd(X - X.mean(axis=0, dtype=np.float64), compute_uv=False)[:COMPONENTS] ** 2 / (len(X) - 1)
 
 
 def real_sets() -> Iterator[list[str]]:
     data = data_folder()
-    sources = {
-        "Yale B": [data / "yaleb-train.csv", data / "yaleb-test.csv"],
-        "LFW": data / "lfw",
-        "ORL": data / "orl",
-    }
+    sources = {"Yale B": [data / "yaleb-train.csv", data / "yaleb-test.csv"], "LFW": data / "lfw", "ORL": data / "orl"}
     for name, source in sources.items():
         X = load_faces(source).vectors.astype(np.float32)
         title, truth = f"{name}, {len(X):,} × {X.shape[1]:,}", true_eigenvalues(X)
-        quick = {
-            "eigenfaces": ours,
-            "its matrix products alone": products,
-            "scikit-learn default": scikit_learn,
-        }
+        quick = {"eigenfaces": ours, "its matrix products alone": products, "scikit-learn default": scikit_learn}
         seconds = dict(zip(quick, race([partial(fit, X) for fit in quick.values()], 5), strict=True))
         slow = {"scikit-learn exact": partial(scikit_learn, solver="full")}
         if name == "ORL" or "--slow" in sys.argv:  # OpenCV takes many minutes on the larger sets.
@@ -89,14 +79,7 @@ def real_sets() -> Iterator[list[str]]:
             [once] = race([lambda: results.append(with_peak(partial(fit, X)))], 1)  # noqa: B023 - called at once
             (values, peak), taken = results[0], seconds.get(peer, once)
             error = "" if values is None else f"{np.abs(values / truth - 1).max():.1e}"
-            yield [
-                title,
-                peer,
-                f"{taken:.2f} s",
-                f"{taken / seconds['eigenfaces']:.2f}",
-                f"{peak:.0f} MiB",
-                error,
-            ]
+            yield [title, peer, f"{taken:.2f} s", f"{taken / seconds['eigenfaces']:.2f}", f"{peak:.0f} MiB", error]
             title = ""
 
 
@@ -105,9 +88,9 @@ def grid() -> Iterator[list[str]]:
     for m, n in SHAPES:
         noise = random.standard_normal((m, n), np.float32)
         rank = min(m, n, 500)  # Eigenvalues that fall as 1/i^1.4, much as those of face pictures do.
-        falling = (
-            noise[:, :rank] / np.arange(1, rank + 1, dtype=np.float32) ** 0.7
-        ) @ random.standard_normal((rank, n), np.float32)
+        falling = (noise[:, :rank] / np.arange(1, rank + 1, dtype=np.float32) ** 0.7) @ random.standard_normal(
+            (rank, n), np.float32
+        )
         sets = [falling + 0.1 * random.standard_normal((m, n), np.float32) + 3, noise]
         ratios = []
         for count, X in product((10, None), sets):

@@ -16,9 +16,7 @@ def moved(path: str, random: np.random.Generator) -> Image.Image:
     """Rescaled by 0.6 to 2, tilted by up to 15°, and put anywhere on a larger plain canvas."""
     grey, zoom = int(random.integers(40, 220)), random.uniform(0.6, 2)
     with Image.open(path) as photograph:
-        scaled = photograph.convert("L").resize(
-            (round(zoom * photograph.width), round(zoom * photograph.height))
-        )
+        scaled = photograph.convert("L").resize((round(zoom * photograph.width), round(zoom * photograph.height)))
     tilted = scaled.rotate(random.uniform(-15, 15), Image.Resampling.BICUBIC, expand=True, fillcolor=grey)
     margins = (np.array(tilted.size) * random.uniform(0.1, 0.8, 2)).astype(int)
     canvas = Image.new("L", tuple((margins + tilted.size).tolist()), grey)
@@ -31,9 +29,7 @@ def accuracy(model: FaceModel) -> Iterator[list[str]]:
     paths = [entry.path for entry in entries]
     for title, pictures in (("as taken", paths), ("moved", [moved(path, random) for path in paths])):
         answers = model.identify(pictures)
-        right = np.mean(
-            [answer.nearest == entry.label for answer, entry in zip(answers, entries, strict=True)]
-        )
+        right = np.mean([answer.nearest == entry.label for answer, entry in zip(answers, entries, strict=True)])
         yield [title, f"{np.mean([answer.box is not None for answer in answers]):.1%}", f"{right:.1%}"]
 
 

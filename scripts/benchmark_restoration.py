@@ -28,20 +28,12 @@ def rows() -> Iterator[list[str]]:
     mask = np.zeros(truth.shape[1:], bool)
     mask[EYES] = True
     hidden = np.where(mask, 0, truth)
-    yield [
-        "eyes hidden, inside the hole",
-        "eigenfaces",
-        *scores(truth, model.reconstruct(hidden, mask=mask), EYES),
-    ]
+    yield ["eyes hidden, inside the hole", "eigenfaces", *scores(truth, model.reconstruct(hidden, mask=mask), EYES)]
     smooth = [255 * restoration.inpaint_biharmonic(face, mask) for face in hidden]
     yield ["", "scikit-image biharmonic", *scores(truth, smooth, EYES)]
 
     noisy = np.rint(np.random.default_rng(0).normal(truth, NOISE)).clip(0, 255).astype(np.uint8)
-    yield [
-        f"noise, σ {NOISE}",
-        "eigenfaces, σ estimated",
-        *scores(truth, model.reconstruct(noisy, denoise=True)),
-    ]
+    yield [f"noise, σ {NOISE}", "eigenfaces, σ estimated", *scores(truth, model.reconstruct(noisy, denoise=True))]
     averaged = [restoration.denoise_nl_means(face / 1.0, 5, 6, 0.6 * NOISE, sigma=NOISE) for face in noisy]
     yield ["", "scikit-image non-local means, σ given", *scores(truth, averaged)]
     yield ["", "nothing done", *scores(truth, noisy)]

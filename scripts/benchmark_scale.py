@@ -44,6 +44,4 @@ def rows(folder: Path) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        print_table(
-            ["command", "time", "peak memory", ""], rows(Path(sys.argv[1] if sys.argv[1:] else scratch))
-        )
+        print_table(["command", "time", "peak memory", ""], rows(Path(sys.argv[1] if sys.argv[1:] else scratch)))

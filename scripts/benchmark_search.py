@@ -17,9 +17,7 @@ CODES, QUERIES = 1_000_000, 1024
 
 def in_blocks(index: Index, queries: np.ndarray, block: int) -> np.ndarray:
     """As `identify` calls it: a block of queries on each core."""
-    found = ordered_map(
-        partial(index.search, count=SHORTLIST), [queries[part] for part in spans(len(queries), block)]
-    )
+    found = ordered_map(partial(index.search, count=SHORTLIST), [queries[part] for part in spans(len(queries), block)])
     return np.concatenate([groups for groups, _ in found])
 
 
@@ -27,9 +25,7 @@ def rows() -> Iterator[list[str]]:
     random = np.random.default_rng(0)
     for name, width, per_person in (("euclidean", 128, 1), ("cosine", 128, 10), ("cosine", 600, 10)):
         metric = Metric(name)
-        codes, queries = (
-            metric.prepare(random.standard_normal((m, width), np.float32)) for m in (CODES, QUERIES)
-        )
+        codes, queries = (metric.prepare(random.standard_normal((m, width), np.float32)) for m in (CODES, QUERIES))
         ours = Index(codes, np.arange(CODES) // per_person, metric)
         theirs = (faiss.IndexFlatL2 if name == "euclidean" else faiss.IndexFlatIP)(width)
         theirs.add(codes)
@@ -49,6 +45,4 @@ def rows() -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     print(f"The {SHORTLIST} nearest for {QUERIES:,} queries among {CODES:,} codes.\n")
-    print_table(
-        ["metric", "dimensions", "codes a person", "eigenfaces", "faiss", "speed-up", "same nearest"], rows()
-    )
+    print_table(["metric", "dimensions", "codes a person", "eigenfaces", "faiss", "speed-up", "same nearest"], rows())

@@ -43,6 +43,8 @@ class Cluster:
             except TimeoutError:
                 if future.status == "error":
                     raise
+            except ImportError as error:
+                raise ResourceError(f"A worker failed: {error}. Install this release of eigenfaces on it.") from error
             except (distributed.KilledWorker, distributed.CancelledError) as error:
                 raise ResourceError(
                     "The cluster gave up on a block: its scheduler stopped or its workers keep dying. "

@@ -36,9 +36,7 @@ _runtime: ContextVar[_Runtime] = ContextVar("runtime", default=_Runtime())  # no
 
 
 @contextmanager
-def running(
-    *, jobs: int | None = None, scheduler: Any = None, progress: Progress | None = None
-) -> Iterator[None]:
+def running(*, jobs: int | None = None, scheduler: Any = None, progress: Progress | None = None) -> Iterator[None]:
     """Say how the work inside the block is run.
 
     `jobs` limits the cores used here, BLAS included. `scheduler` is a Dask scheduler's address, or a
@@ -73,9 +71,7 @@ def is_dask(value: object) -> bool:
     return hasattr(value, "__dask_graph__")
 
 
-def ordered_map(
-    function: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
-) -> Iterator[Result]:
+def ordered_map(function: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> Iterator[Result]:
     """Yield `function(item)` for each item in order, computed in parallel only a few items ahead."""
     runtime = _runtime.get()
     threads = min(runtime.jobs or _cores(), len(items))
@@ -86,11 +82,9 @@ def ordered_map(
             results = _ahead(submit, runtime.cluster.wait_for, items, runtime.cluster.slots())
         elif threads > 1:
             stack.enter_context(_SINGLE_THREADED_BLAS)
-            pool = ThreadPoolExecutor(threads)
+            pool = ThreadPoolExecutor(threads, "eigenfaces")
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-            results = _ahead(
-                lambda item: pool.submit(_on_one_core, function, item), Future.result, items, threads
-            )
+            results = _ahead(lambda item: pool.submit(_on_one_core, function, item), Future.result, items, threads)
         else:
             results = map(function, items)
         yield from _reporting(results, stage, len(items))

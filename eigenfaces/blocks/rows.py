@@ -44,9 +44,7 @@ class MappedRows:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         result = np.empty(self.shape, dtype or self.dtype)
         parts = spans(len(result), self.step)
-        blocks = ordered_map(
-            partial(_apply, self.function), [self.source[part] for part in parts], self.stage
-        )
+        blocks = ordered_map(partial(_apply, self.function), [self.source[part] for part in parts], self.stage)
         for block, part in zip(blocks, parts, strict=True):
             result[part] = block
         return result

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import threading
 import warnings
 from typing import Any
 
@@ -51,7 +52,13 @@ class _Program(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except KeyboardInterrupt:
             say("Interrupted.")
+            if any(thread.name.startswith("eigenfaces") for thread in threading.enumerate()):
+                os._exit(INTERRUPTED)  # A normal exit would wait for the blocks in progress, which write nothing.
             ctx.exit(INTERRUPTED)
+        except click.UsageError as error:
+            say(f"Error: {' '.join(error.format_message().split())}")
+            say(f"See `{(error.ctx or ctx).command_path} --help`.")
+            ctx.exit(2)
         except MemoryError:
             say("Error: Out of memory. Lower --size or -k, or use fewer pictures.")
             ctx.exit(1)
@@ -60,9 +67,7 @@ class _Program(click.Group):
             ctx.exit(2 if isinstance(error, OptionError) else 1)
 
 
-@click.group(
-    "eigenfaces", _Program, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
-)
+@click.group("eigenfaces", _Program, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="eigenfaces")
 def main() -> None:
     """Turn face pictures into a face space by PCA, then recognise and reconstruct faces in it.

@@ -19,13 +19,11 @@ _FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter")
 
 @click.command()
 @click.argument("source", required=False)
-@options.output(
-    "DIR", "The folder for the figures and the report.", default="eigenfaces-demo", show_default=True
-)
+@options.output("DIR", "The folder for the figures and the report.", default="eigenfaces-demo", show_default=True)
 @options.jobs
 @options.style
 def demo(source: str | None, output: str, jobs: int | None, style: str) -> None:
-    """The whole story in one run: train, identify, reconstruct, draw.
+    """Train, identify, reconstruct and draw, in one run.
 
     Without SOURCE it uses the built-in sample of synthetic people, offline.
     """
@@ -37,9 +35,7 @@ def demo(source: str | None, output: str, jobs: int | None, style: str) -> None:
 
     paths, page = {name: Path(output, f"{name}.png") for name in _FIGURES}, Path(output, "report.html")
     listing = None if source is None else list_sources(source, exclude=[output])
-    claim_folder(
-        output, [*paths.values(), page], [source] if source else [], listing.inputs() if listing else []
-    )
+    claim_folder(output, [*paths.values(), page], [source] if source else [], listing.inputs() if listing else [])
     with working(jobs):
         faces = load_for([Recipe()], listing) if listing else sample_faces()
         train, test = _halves(faces)
@@ -65,18 +61,14 @@ def demo(source: str | None, output: str, jobs: int | None, style: str) -> None:
     show(f"Faces: {faces.summary()}, from {about['source']}.")
     show(f"Trained on {len(train):,}, and held out {counted(len(test), 'picture')} to test on.")
     for row, title in zip(rows, ("plain eigenfaces", "the default"), strict=False):
-        show(
-            f"  {row['method']}  accuracy {row['accuracy']:6.1%}  ({row['right']:,} of {row['tested']:,}; {title})"
-        )
+        show(f"  {row['method']}  accuracy {row['accuracy']:6.1%}  ({row['right']:,} of {row['tested']:,}; {title})")
     show(f"Figures: {', '.join(path.name for path in paths.values() if path.exists())} in {output}")
     show(f"Report, to open in a browser: {page.resolve()}")
 
 
 def _halves(faces: "Faces") -> tuple["Faces", "Faces"]:
     """The first half of each person's pictures to train on, and the rest to test."""
-    different = Counter(
-        label for label, _ in set(zip(faces.labels, faces.fingerprints(), strict=True)) if label
-    )
+    different = Counter(label for label, _ in set(zip(faces.labels, faces.fingerprints(), strict=True)) if label)
     counts = [count for count in different.values() if count > 1]
     if not counts:
         return faces, faces[:0]
@@ -84,9 +76,7 @@ def _halves(faces: "Faces") -> tuple["Faces", "Faces"]:
 
 
 def _score(model: "FaceModel", test: "Faces") -> dict[str, Any]:
-    right = sum(
-        answer.nearest == label for answer, label in zip(model.identify(test), test.labels, strict=True)
-    )
+    right = sum(answer.nearest == label for answer, label in zip(model.identify(test), test.labels, strict=True))
     info = model.info()
     return {
         "method": info["method"],

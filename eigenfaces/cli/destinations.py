@@ -22,22 +22,14 @@ def claim_files(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> 
         refuse_replacing_model(output)
 
 
-def claim_folder(
-    folder: str, outputs: Iterable[Path], sources: Sequence[str], inputs: Iterable[str | None]
-) -> None:
+def claim_folder(folder: str, outputs: Iterable[Path], sources: Sequence[str], inputs: Iterable[str | None]) -> None:
     """Make `folder` ready for `outputs`, or refuse if they would harm the `inputs` or the `sources`."""
     outputs = list(outputs)
     refuse_overwriting(outputs, inputs)
     real = Path(os.path.realpath(folder))
-    around = [
-        source
-        for source in sources
-        if Path(source).is_dir() and real.is_relative_to(os.path.realpath(source))
-    ]
+    around = [source for source in sources if Path(source).is_dir() and real.is_relative_to(os.path.realpath(source))]
     if any(real.samefile(source) for source in around if real.exists()):
-        raise OutputError(
-            f"{folder} is the input folder, where results would pass for pictures. Choose another."
-        )
+        raise OutputError(f"{folder} is the input folder, where results would pass for pictures. Choose another.")
     require_writable(folder)
     if around and not (real / OUTPUT_MARK).exists():
         if not any(real.iterdir()):

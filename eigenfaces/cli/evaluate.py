@@ -17,27 +17,16 @@ _COMBINATION = ("method", "metric", "components", "neighbors")
 
 @click.command()
 @click.argument("source")
+@click.option("--split", metavar="HOW", help="first:N or random:N to train on, kfold:N or loo.  [default: kfold:5]")
 @click.option(
-    "--split", metavar="HOW", help="first:N or random:N to train on, kfold:N or loo.  [default: kfold:5]"
-)
-@click.option(
-    "--probe",
-    metavar="SOURCE",
-    help="Train on all of SOURCE and test on these. People not in SOURCE are strangers.",
+    "--probe", metavar="SOURCE", help="Train on all of SOURCE and test on these. People not in SOURCE are strangers."
 )
 @click.option("--pairs", metavar="FILE", help="Test on pairs, listed as in LFW's pairs.txt.")
 @click.option(
-    "--known",
-    type=options.COUNT,
-    metavar="N",
-    help="Train on N people drawn at random; the others are strangers.",
+    "--known", type=options.COUNT, metavar="N", help="Train on N people drawn at random; the others are strangers."
 )
 @click.option(
-    "--repeats",
-    type=click.IntRange(1, 10_000),
-    default=1,
-    metavar="N",
-    help="Draw the random choices N times.",
+    "--repeats", type=click.IntRange(1, 10_000), default=1, metavar="N", help="Draw the random choices N times."
 )
 @options.seed
 @click.option(
@@ -59,10 +48,7 @@ _COMBINATION = ("method", "metric", "components", "neighbors")
     help="Counts, fractions and ranges, such as 5,0.95,10-100:10.",
 )
 @click.option(
-    "--neighbors",
-    type=options.comma_list("list", options.COUNT),
-    default="1",
-    help="Sizes of the vote, such as 1,3,5.",
+    "--neighbors", type=options.comma_list("list", options.COUNT), default="1", help="Sizes of the vote, such as 1,3,5."
 )
 @options.reading
 @options.tuning
@@ -70,9 +56,7 @@ _COMBINATION = ("method", "metric", "components", "neighbors")
 @click.option("--per-person", metavar="FILE", help="Write each person's accuracy, as CSV.")
 @click.option("--confusion", metavar="FILE", help="Write how often each person was taken for each, as CSV.")
 @click.option("--cmc", metavar="FILE", help="Write the cumulative match curve, as CSV.")
-@click.option(
-    "--plot", metavar="FILE", help="Draw accuracy, ROC, cumulative match and confusion (.png, .svg, .pdf)."
-)
+@click.option("--plot", metavar="FILE", help="Draw accuracy, ROC, cumulative match and confusion (.png, .svg, .pdf).")
 @options.jobs
 @options.scheduler
 @options.style
@@ -98,11 +82,7 @@ def evaluate(
     from eigenfaces.files import require_writable
     from eigenfaces.images.sources import list_sources
 
-    tables = {
-        name: path
-        for name in ("predictions", "per_person", "confusion", "cmc")
-        if (path := settings.pop(name))
-    }
+    tables = {name: path for name in ("predictions", "per_person", "confusion", "cmc") if (path := settings.pop(name))}
     if settings["pairs"] and set(tables) - {"predictions"}:
         raise OptionError("Pairs have no gallery, so --per-person, --confusion and --cmc do not apply.")
     if plot:
@@ -113,9 +93,7 @@ def evaluate(
         list_sources(each, labels=labels, size=settings["size"]) if each else None for each in (source, probe)
     )
     outputs = [*tables.values(), *filter(None, [plot])]
-    claim_files(
-        outputs, [settings["pairs"], *(path for each in (listing, probed) if each for path in each.inputs())]
-    )
+    claim_files(outputs, [settings["pairs"], *(path for each in (listing, probed) if each for path in each.inputs())])
     for path in outputs:
         require_writable(Path(path).parent)
     with working(jobs, scheduler):
@@ -126,20 +104,15 @@ def evaluate(
             for result in results
             for record in _records(name, result)
         ]
-        write_csv(
-            path, list(records[0] if records else _COMBINATION), (record.values() for record in records)
-        )
+        write_csv(path, list(records[0] if records else _COMBINATION), (record.values() for record in records))
     if plot:
         from eigenfaces import figures
 
         figures.save(figures.evaluation(results), plot)
     rows = [
-        {k: Share(v) if k in _SHARES and v is not None else v for k, v in result.row().items()}
-        for result in results
+        {k: Share(v) if k in _SHARES and v is not None else v for k, v in result.row().items()} for result in results
     ]
-    write_rows(
-        rows, [f for f in rows[0] if style != "table" or any(row[f] is not None for row in rows)], style
-    )
+    write_rows(rows, [f for f in rows[0] if style != "table" or any(row[f] is not None for row in rows)], style)
 
 
 def _records(table: str, result: "Result") -> Iterator[dict[str, Any]]:
@@ -153,8 +126,4 @@ def _records(table: str, result: "Result") -> Iterator[dict[str, Any]]:
     else:
         people, counts = result.confusion()
         for truth, nearest in zip(*counts.nonzero(), strict=True):
-            yield {
-                "label": people[truth],
-                "nearest": people[nearest],
-                "pictures": int(counts[truth, nearest]),
-            }
+            yield {"label": people[truth], "nearest": people[nearest], "pictures": int(counts[truth, nearest])}

@@ -11,21 +11,12 @@ from eigenfaces.cli.output import write_files
 @options.two_images
 @options.output("FILE", "A .gif for an animation, or a .png for a strip.")
 @click.option(
-    "--steps",
-    type=click.IntRange(2, 500),
-    metavar="N",
-    help="Faces on the way.  [default: 24 in a GIF, 9 in a strip]",
+    "--steps", type=click.IntRange(2, 500), metavar="N", help="Faces on the way.  [default: 24 in a GIF, 9 in a strip]"
 )
 @options.components("How many eigenfaces.  [default: all]")
 @options.style
 def morph(
-    model_path: str,
-    first: str,
-    second: str,
-    output: str,
-    steps: int | None,
-    k: int | float | None,
-    style: str,
+    model_path: str, first: str, second: str, output: str, steps: int | None, k: int | float | None, style: str
 ) -> None:
     """Walk through face space from one face to another."""
     from eigenfaces import FaceModel
@@ -34,9 +25,7 @@ def morph(
 
     claim_files([output], [model_path, first, second])
     with FaceModel.open(model_path) as model:
-        save_sequence(
-            model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k), output
-        )
+        save_sequence(model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k), output)
     write_files([output], style)
 
 
@@ -44,13 +33,7 @@ def morph(
 @options.model
 @options.output("DIR", "The folder for the PNG files.")
 @click.option(
-    "-n",
-    "--count",
-    type=click.IntRange(1, 10_000),
-    default=16,
-    metavar="N",
-    show_default=True,
-    help="How many faces.",
+    "-n", "--count", type=click.IntRange(1, 10_000), default=16, metavar="N", show_default=True, help="How many faces."
 )
 @options.components("How many eigenfaces.  [default: 0.9 of the variance]")
 @options.seed

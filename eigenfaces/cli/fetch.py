@@ -10,7 +10,7 @@ from eigenfaces.cli.progress import working
 @click.argument("folder", metavar="DIR")
 @options.style
 def fetch(name: str, folder: str, style: str) -> None:
-    """Write the synthetic sample, or download a public set, as a folder per person."""
+    """Write the synthetic sample, or download a public set."""
     from eigenfaces.samples import downloads
 
     with working():

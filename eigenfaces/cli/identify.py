@@ -26,19 +26,11 @@ FIELDS = (
 @click.command()
 @options.model
 @options.sources
-@click.option(
-    "--top", type=options.COUNT, default=1, metavar="N", help="A row for each of the N nearest people."
-)
-@click.option(
-    "--neighbors", type=options.COUNT, default=1, metavar="N", help="Let the N nearest pictures vote."
-)
+@click.option("--top", type=options.COUNT, default=1, metavar="N", help="A row for each of the N nearest people.")
+@click.option("--neighbors", type=options.COUNT, default=1, metavar="N", help="Let the N nearest pictures vote.")
 @options.threshold("A fixed distance instead of the calibrated one; `none` always names the nearest.")
-@click.option(
-    "--all-faces", is_flag=True, help="A row for every face in a photograph, not only the main one."
-)
-@click.option(
-    "--detect", type=options.choice(options.DETECT_MODES), help="[default: as the model was trained]"
-)
+@click.option("--all-faces", is_flag=True, help="A row for every face in a photograph, not only the main one.")
+@click.option("--detect", type=options.choice(options.DETECT_MODES), help="[default: as the model was trained]")
 @click.option("--annotate", metavar="DIR", help="Also write the pictures with boxes and names.")
 @options.save_crops
 @options.jobs
@@ -98,7 +90,5 @@ def identify(
 def fail_for(failed: list[str]) -> None:
     """End a batch that has finished its other files."""
     if failed:
-        say(
-            f"Error: {counted(len(failed), 'file')} failed: {listed(failed, 3)}. The `note` of each row says why."
-        )
+        say(f"Error: {counted(len(failed), 'file')} failed: {listed(failed, 3)}. The `note` of each row says why.")
         raise SystemExit(1)

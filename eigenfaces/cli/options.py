@@ -85,9 +85,7 @@ def components(text: str) -> Callable[[Command], Command]:
 
 
 def output(metavar: str, text: str, **settings: Any) -> Callable[[Command], Command]:
-    return click.option(
-        "-o", "--output", metavar=metavar, required="default" not in settings, help=text, **settings
-    )
+    return click.option("-o", "--output", metavar=metavar, required="default" not in settings, help=text, **settings)
 
 
 def threshold(text: str) -> Callable[[Command], Command]:
@@ -96,28 +94,18 @@ def threshold(text: str) -> Callable[[Command], Command]:
 
 
 COUNT = click.IntRange(min=1)
-COMPONENT_LIST = Parsed(
-    "list", _component_list, "counts, fractions or rising ranges, such as 5,0.95,10-100:10"
-)
+COMPONENT_LIST = Parsed("list", _component_list, "counts, fractions or rising ranges, such as 5,0.95,10-100:10")
 
 model = click.argument("model_path", metavar="MODEL")
 sources = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 two_images = together(click.argument("first", metavar="IMAGE"), click.argument("second", metavar="IMAGE"))
 style = click.option(
-    "--format",
-    "style",
-    type=choice(("table", "csv", "json")),
-    default="table",
-    help="How to print the result.",
+    "--format", "style", type=choice(("table", "csv", "json")), default="table", help="How to print the result."
 )
 jobs = click.option("--jobs", type=COUNT, metavar="N", help="Use at most N cores.  [default: all]")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
-seed = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seed for the random choices."
-)
-labels = click.option(
-    "--labels", metavar="REGEX", help="Find the person in each path: the first group, or the match."
-)
+seed = click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seed for the random choices.")
+labels = click.option("--labels", metavar="REGEX", help="Find the person in each path: the first group, or the match.")
 strict = click.option("--strict", is_flag=True, help="Stop at an unreadable picture instead of skipping it.")
 save_crops = click.option("--save-crops", metavar="DIR", help="Also write the faces as the model saw them.")
 reading = together(
@@ -138,11 +126,7 @@ reading = together(
 )
 tuning = together(
     click.option(
-        "--lighting",
-        type=choice(LIGHTINGS),
-        default="none",
-        show_default=True,
-        help="Even out the light first.",
+        "--lighting", type=choice(LIGHTINGS), default="none", show_default=True, help="Even out the light first."
     ),
     click.option(
         "--drop-first",

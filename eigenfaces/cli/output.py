@@ -30,14 +30,10 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     unsafe = ("Cc", "Cs", "Zl", "Zp")
-    return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in unsafe or c in _REORDERING else c for c in text
-    )
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in unsafe or c in _REORDERING else c for c in text)
 
 
-def write_rows(
-    rows: Iterable[Row], fields: Sequence[str], style: str, widths: Mapping[str, int] | None = None
-) -> None:
+def write_rows(rows: Iterable[Row], fields: Sequence[str], style: str, widths: Mapping[str, int] | None = None) -> None:
     """Write each row as it arrives. A table waits for all its rows unless `widths` are foreseen."""
     remaining = iter(rows)
     # An error in making the first row should not follow half a result.
@@ -109,18 +105,13 @@ def _table_lines(
 ) -> Iterable[str]:
     widths = {
         field: max(
-            _width(printable(field)),
-            foreseen.get(field, 0),
-            *(_width(_cell(field, row[field])) for row in first),
+            _width(printable(field)), foreseen.get(field, 0), *(_width(_cell(field, row[field])) for row in first)
         )
         for field in fields
     }
     for row in chain([{field: field for field in fields}], first, rest):
         cells = {field: _cell(field, row[field]) for field in fields}
-        yield (
-            "  ".join(text + " " * (widths[field] - _width(text)) for field, text in cells.items()).rstrip()
-            + "\n"
-        )
+        yield ("  ".join(text + " " * (widths[field] - _width(text)) for field, text in cells.items()).rstrip() + "\n")
 
 
 def _cell(field: str, value: Any) -> str:
@@ -128,9 +119,7 @@ def _cell(field: str, value: Any) -> str:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, Share) or (
-        isinstance(value, float) and field in ("stranger_rate", "false_match_rate")
-    ):
+    if isinstance(value, Share) or (isinstance(value, float) and field in ("stranger_rate", "false_match_rate")):
         return "<0.01%" if 0 < value < 1e-4 else f"{value:.2%}"
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
@@ -144,6 +133,4 @@ class Share(float):
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
-    )
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

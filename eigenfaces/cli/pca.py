@@ -32,12 +32,8 @@ _SHOWN_COMPONENTS = 8
     type=options.comma_list("list", str),
     help="Use only these: names, numbers from 1, or ranges such as 2-5.",
 )
-@click.option(
-    "--label-column", metavar="COLUMN", help="Treat this column as labels, even if it holds numbers."
-)
-@click.option(
-    "--header/--no-header", default=None, help="Whether the first row holds names.  [default: found out]"
-)
+@click.option("--label-column", metavar="COLUMN", help="Treat this column as labels, even if it holds numbers.")
+@click.option("--header/--no-header", default=None, help="Whether the first row holds names.  [default: found out]")
 @click.option("--decimal", type=click.Choice((".", ",")), help="The decimal mark.  [default: found out]")
 @click.option("--sheet", metavar="NAME", help="The worksheet, or the array in a .mat or .npz file.")
 @click.option("--covariance", is_flag=True, help="Also print the covariance matrix, before and after.")
@@ -86,9 +82,7 @@ def pca(
     else:
         _show(summary, names, table)
     if not scale and (column := table.swamping_column()):
-        say(
-            f"Note: The column {column} has nearly all of the variance. If only its units make it so, use --scale."
-        )
+        say(f"Note: The column {column} has nearly all of the variance. If only its units make it so, use --scale.")
 
 
 def _write_csv(summary: dict[str, Any], names: list[str]) -> None:
@@ -102,10 +96,7 @@ def _write_csv(summary: dict[str, Any], names: list[str]) -> None:
     )
     rows += [[name, value, share, *loadings] for name, value, share, loadings in per_component]
     for key, titles in (("covariance", summary["columns"]), ("covariance_after", names)):
-        rows += [
-            [f"{key} {title}", None, None, *row]
-            for title, row in zip(titles, summary.get(key, ()), strict=False)
-        ]
+        rows += [[f"{key} {title}", None, None, *row] for title, row in zip(titles, summary.get(key, ()), strict=False)]
     write_rows([dict.fromkeys(fields) | dict(zip(fields, row, strict=False)) for row in rows], fields, "csv")
 
 
@@ -114,11 +105,7 @@ def _show(summary: dict[str, Any], names: list[str], table: "Table") -> None:
     show(f"{counted(len(table.values), 'sample')} of {counted(len(table.columns), 'column')}{labels}.")
     shares = summary["explained_variance_ratio"]
     running = [sum(shares[: index + 1]) for index in range(len(shares))]
-    columns = [
-        summary["eigenvalues"],
-        [Share(share) for share in shares],
-        [Share(share) for share in running],
-    ]
+    columns = [summary["eigenvalues"], [Share(share) for share in shares], [Share(share) for share in running]]
     _show_matrix("Components", names, ["eigenvalue", "share", "cumulative"], list(zip(*columns, strict=True)))
     shown = names[:_SHOWN_COMPONENTS]
     more = f" (the first {len(shown)} components; --format csv has all)" if shown != names else ""
@@ -134,15 +121,11 @@ def _show(summary: dict[str, Any], names: list[str], table: "Table") -> None:
         _show_matrix("Covariance after", names, names, cleaned)
 
 
-def _show_matrix(
-    title: str, rows: Sequence[str], columns: Sequence[str], values: Sequence[Sequence[float]]
-) -> None:
+def _show_matrix(title: str, rows: Sequence[str], columns: Sequence[str], values: Sequence[Sequence[float]]) -> None:
     show()
     show(title)
     fields = ["", *columns]
     cells = [[value if isinstance(value, Share) else f"{value:.9g}" for value in row] for row in values]
     write_rows(
-        [dict(zip(fields, [name, *row], strict=True)) for name, row in zip(rows, cells, strict=True)],
-        fields,
-        "table",
+        [dict(zip(fields, [name, *row], strict=True)) for name, row in zip(rows, cells, strict=True)], fields, "table"
     )

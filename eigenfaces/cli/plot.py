@@ -16,9 +16,7 @@ KINDS = ("eigenfaces", "spectrum", "reconstruction", "scatter", "mean", "images"
 @click.option(
     "-n", "--count", type=options.COUNT, metavar="N", help="eigenfaces, images: how many.  [default: 17, all]"
 )
-@click.option(
-    "--probe", metavar="SOURCE", help="reconstruction: these faces (the first 8), not the model's own."
-)
+@click.option("--probe", metavar="SOURCE", help="reconstruction: these faces (the first 8), not the model's own.")
 @click.option("--3d", "three", is_flag=True, help="scatter: three eigenfaces, not two.")
 @options.style
 def plot(

@@ -51,8 +51,7 @@ def project(
         show(f"Wrote {counted(width, 'coordinate')} for {counted(count, 'picture')} to {output}.")
     else:
         write_record(
-            {"output": output, "pictures": count, "components": width, "skipped": len(projected.skipped)},
-            style,
+            {"output": output, "pictures": count, "components": width, "skipped": len(projected.skipped)}, style
         )
     if projected.failed:
         raise SystemExit(1)

@@ -16,9 +16,7 @@ FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "not
 @options.sources
 @options.output("DIR", "The folder for the PNG files.")
 @options.components("How many eigenfaces, or what share of the variance.  [default: all]")
-@click.option(
-    "--mask", metavar="IMAGE", help="Fill in the pixels that are white in this picture; keep the others."
-)
+@click.option("--mask", metavar="IMAGE", help="Fill in the pixels that are white in this picture; keep the others.")
 @click.option("--denoise", is_flag=True, help="Remove noise, whose level is estimated from each picture.")
 @options.jobs
 @options.style
@@ -32,7 +30,7 @@ def reconstruct(
     jobs: int | None,
     style: str,
 ) -> None:
-    """Draw faces again from eigenfaces, fill them in or denoise them.
+    """Redraw faces from eigenfaces, fill them in or denoise them.
 
     The errors (rmse, psnr, ssim) compare each result with the face that was given.
     """

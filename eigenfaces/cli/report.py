@@ -12,9 +12,7 @@ from eigenfaces.cli.progress import working
 @options.labels
 @options.jobs
 @options.style
-def report(
-    model_path: str, probe: str | None, output: str, labels: str | None, jobs: int | None, style: str
-) -> None:
+def report(model_path: str, probe: str | None, output: str, labels: str | None, jobs: int | None, style: str) -> None:
     """Write one self-contained web page to explore a model."""
     from eigenfaces import FaceModel, figures
     from eigenfaces.cli.destinations import claim_files

@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 @options.output("MODEL", "The model file to write, such as people.npz.")
 @click.option("--method", type=options.choice(options.METHODS), default="gabor", show_default=True)
 @options.components("The recogniser's components: a count, or a share of the variance (1.0 is all).")
-@click.option(
-    "--metric", type=options.choice(options.METRICS), help="[default: the one that suits the method]"
-)
+@click.option("--metric", type=options.choice(options.METRICS), help="[default: the one that suits the method]")
 @options.reading
 @options.tuning
 @options.strict
@@ -73,13 +71,7 @@ def train(
     else:
         skipped = [skip._asdict() for skip in faces.skipped]
         write_record(
-            {
-                "model": output,
-                **model.info(),
-                "layout": faces.layout,
-                "skipped": skipped,
-                "other_files": faces.strays,
-            },
+            {"model": output, **model.info(), "layout": faces.layout, "skipped": skipped, "other_files": faces.strays},
             style,
         )
     advise(model)
@@ -96,13 +88,9 @@ def _describe(faces: "Faces", model: "FaceModel", output: str) -> None:
         show(f"Skipped {counted(len(faces.skipped), 'picture')}, for the reasons above.")
     if faces.strays:
         show(f"Passed over {counted(faces.strays, 'other file')}.")
-    show(
-        f"Trained {info['method']} with {counted(info['components'], 'component')} and {info['metric']} distance."
-    )
+    show(f"Trained {info['method']} with {counted(info['components'], 'component')} and {info['metric']} distance.")
     if model.threshold is not None:
-        show(
-            f"Threshold about {model.threshold:.4g}, aiming to name at most {100 * info['false_match_rate']:g}% of strangers."
-        )
+        show(f"Threshold about {model.threshold:.4g}, set for {100 * info['false_match_rate']:g}% of strangers.")
     show(f"Wrote {output}.")
 
 
@@ -110,6 +98,4 @@ def advise(model: "FaceModel") -> None:
     from eigenfaces.recognition.training import is_small
 
     if is_small(model.recogniser.people):
-        say(
-            "Note: With so few people or pictures the threshold is set strictly. More pictures and people would help."
-        )
+        say("Note: With so few people or pictures the threshold is set strictly. More pictures and people would help.")

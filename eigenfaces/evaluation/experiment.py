@@ -16,13 +16,7 @@ from eigenfaces.evaluation.sweep import Fold, Outcomes, Sweep
 from eigenfaces.files import PathLike
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import (
-    FaceSource,
-    as_listing,
-    preparation_of,
-    read_faces,
-    warn_skipped,
-)
+from eigenfaces.images.loading import FaceSource, as_listing, preparation_of, read_faces, warn_skipped
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.model.contents import load_for
 from eigenfaces.pca.checks import Components, check_components
@@ -78,9 +72,7 @@ def evaluate(
 
     faces = load_for(recipes, source, size=size, detect=detect, labels=labels)
     if not faces.people:
-        raise DataError(
-            "No picture has a person in its path. Use a folder per person, a manifest or --labels."
-        )
+        raise DataError("No picture has a person in its path. Use a folder per person, a manifest or --labels.")
     random = np.random.default_rng(require_count("seed", seed, least=0))
     if pairs is not None:
         return _gathered(_on_pairs(faces, pairs, sweeps))
@@ -122,9 +114,7 @@ def _combinations(
     ]
 
 
-def _with_probe(
-    faces: Faces, probe: FaceSource, labels: str | None
-) -> tuple[Faces, np.typing.NDArray[np.bool_]]:
+def _with_probe(faces: Faces, probe: FaceSource, labels: str | None) -> tuple[Faces, np.typing.NDArray[np.bool_]]:
     """Both sets as one, and the mask of the probe's pictures."""
     preparation = preparation_of(faces)
     cropper = Cropper(preparation, faces.images.mean(axis=0))
@@ -133,9 +123,7 @@ def _with_probe(
     trained = set(faces.fingerprints())
     fresh = np.array([fingerprint not in trained for fingerprint in queries.fingerprints()])
     if not fresh.any():
-        raise DataError(
-            "Every probe picture is identical to a training picture. Give other pictures to test on."
-        )
+        raise DataError("Every probe picture is identical to a training picture. Give other pictures to test on.")
     if not fresh.all():
         warn(f"Left out {counted(int((~fresh).sum()), 'probe picture')} identical to a training picture.")
         queries = queries[fresh]
@@ -144,8 +132,7 @@ def _with_probe(
             "No probe picture has a person in its path, so none can be marked. Use --labels, or `identify`."
         )
     images = np.concatenate(
-        [faces.images, queries.images],
-        out=allocate((len(faces) + len(queries), *faces.images.shape[1:]), np.uint8),
+        [faces.images, queries.images], out=allocate((len(faces) + len(queries), *faces.images.shape[1:]), np.uint8)
     )
     both = Faces(images, faces.labels + queries.labels, faces.paths + queries.paths)
     return both, np.arange(len(both)) >= len(faces)
@@ -183,19 +170,12 @@ def _on_pairs(
     used, places = np.unique(pairs.pictures, return_inverse=True)
     faces, pairs = faces[used], pairs._replace(pictures=places.reshape(-1, 2))
     for recipe, combinations in sweeps.items():
-        sweep = PairSweep(
-            faces, recipe, combinations, kept_if_small(recipe.feature_rows(faces.images)), pairs
-        )
-        yield from _run(
-            sweep, combinations, range(pairs.fold.max() + 1), len(faces) <= _SIDE_BY_SIDE_PICTURES
-        )
+        sweep = PairSweep(faces, recipe, combinations, kept_if_small(recipe.feature_rows(faces.images)), pairs)
+        yield from _run(sweep, combinations, range(pairs.fold.max() + 1), len(faces) <= _SIDE_BY_SIDE_PICTURES)
 
 
 def _run(
-    sweep: Callable[[Item], Outcomes],
-    combinations: list[Combination],
-    folds: Sequence[Item],
-    side_by_side: bool,
+    sweep: Callable[[Item], Outcomes], combinations: list[Combination], folds: Sequence[Item], side_by_side: bool
 ) -> Iterator[tuple[Combination, Sequence[FoldResult | str]]]:
     stage = f"Evaluating {combinations[0].method}"
     outcomes: list[Outcomes] = []
@@ -212,9 +192,7 @@ def _gathered(outcomes: Iterable[tuple[Combination, Sequence[FoldResult | str]]]
     for combination, folds in outcomes:
         if reason := next((fold for fold in folds if isinstance(fold, str)), None):
             skipped, _ = impossible.setdefault(combination.method, ([], reason))
-            skipped.append(
-                f"{combination.metric}, k {combination.k or 'default'}, neighbors {combination.neighbors}"
-            )
+            skipped.append(f"{combination.metric}, k {combination.k or 'default'}, neighbors {combination.neighbors}")
         else:
             results.append(Result(combination, [fold for fold in folds if not isinstance(fold, str)]))
     for name, (skipped, reason) in impossible.items():

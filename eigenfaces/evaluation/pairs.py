@@ -36,11 +36,7 @@ def read_pairs(path: PathLike, faces: Faces) -> Pairs:
     start = next((index for index, (_, cells) in enumerate(lines) if _as_pair(cells)), len(lines))
     heading = " ".join(lines[start - 1][1]).split() if start else []
     count = len(lines) - start
-    if (
-        len(heading) == 2
-        and all(map(str.isdecimal, heading))
-        and 2 * int(heading[0]) * int(heading[1]) == count
-    ):
+    if len(heading) == 2 and all(map(str.isdecimal, heading)) and 2 * int(heading[0]) * int(heading[1]) == count:
         folds = np.arange(count) // (2 * int(heading[1]))
     else:
         folds = np.arange(count) % _DEFAULT_FOLDS
@@ -83,9 +79,7 @@ class PairSweep:
         )
         try:
             if len(train) < 2 or len(set(same[tuning])) < 2:
-                raise DataError(
-                    "The folds need different people from each other, and each needs pairs of both kinds."
-                )
+                raise DataError("The folds need different people from each other, and each needs pairs of both kinds.")
             people = number_people([labels[index] for index in train], self.faces.people)
             analysis = Analysis(self.features[train], people, self.recipe)
             whole = analysis.projection(len(analysis.whole))[0]
@@ -102,8 +96,7 @@ class PairSweep:
             metric = whole.first(count).metric(combination.metric)
             prepared = metric.prepare(codes[:, :count])
             tuned, tested = (
-                metric.between(*prepared[np.searchsorted(unseen, pictures[part].T)])
-                for part in (tuning, testing)
+                metric.between(*prepared[np.searchsorted(unseen, pictures[part].T)]) for part in (tuning, testing)
             )
             accepted = tested <= Roc.of(tuned[same[tuning]], tuned[~same[tuning]]).best_threshold
             paths = ([self.faces.paths[index] for index in side] for side in pictures[testing].T)
@@ -130,12 +123,8 @@ class _PictureFinder:
         if (stem := f"{name}_{number:04d}") in self._by_stem:
             return self._by_stem[stem]
         own = self._by_person[clean_name(name)]
-        if not 1 <= number <= len(own) or any(
-            f"{name}_{n:04d}" in self._by_stem for n in range(1, len(own) + 2)
-        ):
-            raise DataError(
-                f"{place}: the source has no picture {number} of {name}. Check that they belong together."
-            )
+        if not 1 <= number <= len(own) or any(f"{name}_{n:04d}" in self._by_stem for n in range(1, len(own) + 2)):
+            raise DataError(f"{place}: the source has no picture {number} of {name}. Check that they belong together.")
         return own[number - 1]
 
 

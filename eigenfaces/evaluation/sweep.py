@@ -41,11 +41,13 @@ class Sweep:
         labels = [self.faces.labels[index] for index in fold.train]
         names = sorted({label for label in labels if label is not None}, key=natural_key)
         try:
+            plain = None if self.plain is None or self.plain is self.features else self.plain[fold.train]
             training = Training(
                 self.faces.images[fold.train],
                 number_people(labels, names),
                 self.recipe,
                 self.features[fold.train],
+                plain,
             )
             whole = training.analysis.projection(len(training.analysis.whole))[0]
         except DataError as error:
@@ -54,9 +56,7 @@ class Sweep:
         queries = None
         for combination in self.combinations:
             try:
-                recogniser = training.recogniser(
-                    combination.k, combination.metric, calibrated=self.plain is not None
-                )
+                recogniser = training.recogniser(combination.k, combination.metric, calibrated=self.plain is not None)
                 if combination.neighbors > len(fold.train):
                     raise DataError(f"there are only {len(fold.train)} training pictures to vote.")
             except DataError as error:
@@ -86,9 +86,7 @@ class Sweep:
         verdicts = recogniser.judge(queries, 1, neighbors)
         codes, gallery = recogniser.metric.prepare(queries.codes), recogniser.gallery
         ranks = true_ranks(gallery.rank(codes, neighbors=neighbors)[0], truth)
-        statuses: Array = np.where(
-            verdicts.accepted[:, 0], "match", np.where(queries.is_face, "unknown", "no_face")
-        )
+        statuses: Array = np.where(verdicts.accepted[:, 0], "match", np.where(queries.is_face, "unknown", "no_face"))
         predictions = [
             Prediction(
                 self.faces.paths[index],
@@ -102,9 +100,9 @@ class Sweep:
             for row, index in enumerate(test)
         ]
         others = min(_IMPOSTORS, len(names) - 1)
-        steps = 1 + (
-            np.random.default_rng(0).integers(len(names), size=(len(test), 1)) + np.arange(others)
-        ) % max(1, len(names) - 1)
+        steps = 1 + (np.random.default_rng(0).integers(len(names), size=(len(test), 1)) + np.arange(others)) % max(
+            1, len(names) - 1
+        )
         return FoldResult(
             len(recogniser.projection),
             float(np.mean(ranks[known] == 1)) if known.any() else None,

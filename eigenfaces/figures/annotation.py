@@ -9,7 +9,7 @@ from eigenfaces.figures.canvas import shown
 from eigenfaces.images.decode import PictureLike, open_picture
 from eigenfaces.model.identifying import Answer
 
-_KNOWN, _UNKNOWN = "#007a5a", "#c2410c"
+_KNOWN, _UNKNOWN = "#4ade80", "#fdba74"
 
 
 def annotate(picture: PictureLike, answers: Iterable[Answer]) -> Image.Image:
@@ -21,16 +21,11 @@ def annotate(picture: PictureLike, answers: Iterable[Answer]) -> Image.Image:
         if answer.rank != 1:
             continue
         left, top, width, height = answer.box or (0, 0, *image.size)
-        colour, text = (
-            _KNOWN if answer.name else _UNKNOWN,
-            shown(answer.name or answer.status.replace("_", " ")),
-        )
-        pen.rectangle(
-            (left, top, left + width - 1, top + height - 1), outline=colour, width=max(1, width // 50)
-        )
+        colour, text = (_KNOWN if answer.name else _UNKNOWN, shown(answer.name or answer.status.replace("_", " ")))
+        pen.rectangle((left, top, left + width - 1, top + height - 1), outline=colour, width=max(1, width // 35))
         font = ImageFont.truetype(f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf", max(10, width // 8))
         label = round(font.getlength(text) + font.size / 2), round(1.4 * font.size)
         x, y = max(0, min(left, image.width - label[0])), min(top + height, image.height - label[1])
         pen.rectangle((x, y, x + label[0], y + label[1]), fill=colour)
-        pen.text((x + label[0] / 2, y + label[1] / 2), text, "white", font, "mm")
+        pen.text((x + label[0] / 2, y + label[1] / 2), text, "black", font, "mm")
     return image

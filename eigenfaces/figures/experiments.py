@@ -77,17 +77,10 @@ def _accuracy(axes: Any, results: Sequence[Result]) -> None:
         label_axes(axes, "accuracy", "", "Accuracy, with its spread over folds")
         return
     for index, (name, group) in enumerate(series.items()):
-        counts, means, spreads = np.array(
-            [(result.components, result.accuracy, result.std) for result in group]
-        ).T
+        counts, means, spreads = np.array([(result.components, result.accuracy, result.std) for result in group]).T
         axes.plot(counts, means, marker="o" if len(group) < 25 else "", label=name, **_style(index))
         axes.fill_between(
-            counts,
-            means - spreads,
-            np.minimum(means + spreads, 1),
-            color=_style(index)["color"],
-            alpha=0.15,
-            lw=0,
+            counts, means - spreads, np.minimum(means + spreads, 1), color=_style(index)["color"], alpha=0.15, lw=0
         )
     _finish(axes, "components", "accuracy", "Accuracy against components")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -34,14 +34,10 @@ def eigenfaces(model: FaceModel, count: int = 17) -> Figure:
     """The mean face and the first `count` eigenfaces, on one scale that is symmetric about zero."""
     shown = model.eigenfaces[: min(require_count("count", count), _MOST_PANELS - 1)]
     columns = min(len(shown) + 1, max(6, math.ceil(math.sqrt(2 * (len(shown) + 1)))))
-    figure, grid = _grid(
-        model, math.ceil((len(shown) + 1) / columns), columns, "The mean face and the eigenfaces"
-    )
+    figure, grid = _grid(model, math.ceil((len(shown) + 1) / columns), columns, "The mean face and the eigenfaces")
     _draw_face(grid.flat[0], model.mean_face, "mean")
     limit = float(np.quantile(np.abs(shown), 0.999)) or 1.0
-    for number, (axes, eigenface, share) in enumerate(
-        zip(grid.flat[1:], shown, model.pixels.shares, strict=False), 1
-    ):
+    for number, (axes, eigenface, share) in enumerate(zip(grid.flat[1:], shown, model.pixels.shares, strict=False), 1):
         image = _draw_face(axes, eigenface, f"{number}: {share:.1%}", "RdBu_r", (-limit, limit))
     figure.colorbar(image, ax=grid, shrink=0.7, pad=0.015, label="weight of the pixel")
     figure.supxlabel("Above each eigenface: its number and its share of the variance", fontsize=11)
@@ -57,15 +53,10 @@ def spectrum(model: FaceModel) -> Figure:
     left.semilogy(numbers, model.eigenvalues, color=COLOURS[0], marker=marker, linewidth=2)
     label_axes(left, "eigenface", "eigenvalue (grey levels²)")
     right.plot(numbers, kept, color=COLOURS[0], marker=marker, linewidth=2)
-    for count in sorted(
-        {int(np.searchsorted(kept, share)) + 1 for share in (0.5, 0.8, 0.95) if share <= kept[-1]}
-    ):
+    for count in sorted({int(np.searchsorted(kept, share)) + 1 for share in (0.5, 0.8, 0.95) if share <= kept[-1]}):
         right.plot(count, kept[count - 1], "o", color=COLOURS[1])
         right.annotate(
-            f"{kept[count - 1]:.0%} with {count}",
-            (count, kept[count - 1]),
-            (8, -14),
-            textcoords="offset points",
+            f"{kept[count - 1]:.0%} with {count}", (count, kept[count - 1]), (8, -14), textcoords="offset points"
         )
     right.set_ylim(0, 1.03)
     right.yaxis.set_major_formatter(PercentFormatter(1))
@@ -75,9 +66,7 @@ def spectrum(model: FaceModel) -> Figure:
     return figure
 
 
-def reconstruction(
-    model: FaceModel, pictures: FaceSource | None = None, counts: Sequence[int] | None = None
-) -> Figure:
+def reconstruction(model: FaceModel, pictures: FaceSource | None = None, counts: Sequence[int] | None = None) -> Figure:
     """Faces drawn with more and more eigenfaces, each with its error. By default, some of the model's own."""
     if pictures is None:
         own = model.faces.images
@@ -105,9 +94,7 @@ def scatter(model: FaceModel, dimensions: int = 2) -> Figure:
             f"A scatter needs 2 or 3 dimensions, and as many eigenfaces; the model has {len(model.eigenvalues)}."
         )
     faces = model.faces
-    points = np.concatenate(
-        [model.transform(faces.images[part], dimensions) for part in spans(len(faces), 512)]
-    )
+    points = np.concatenate([model.transform(faces.images[part], dimensions) for part in spans(len(faces), 512)])
     figure = new_figure(9.5, 6.4, _title("People in face space", model))
     axes: Any = figure.add_subplot(projection="3d" if dimensions == 3 else None)
     side_legend(axes, *draw_points(axes, points, faces.labels))
@@ -122,9 +109,7 @@ def scatter(model: FaceModel, dimensions: int = 2) -> Figure:
 def save_eigenfaces(model: FaceModel, folder: PathLike, count: int | None = None) -> list[Path]:
     """Write the mean face and each eigenface as a PNG of the faces' size. Zero is middle grey."""
     pictures = {"mean": model.mean_face}
-    pictures |= {
-        f"eigenface-{n:03d}": signed_levels(face) for n, face in enumerate(model.eigenfaces[:count], 1)
-    }
+    pictures |= {f"eigenface-{n:03d}": signed_levels(face) for n, face in enumerate(model.eigenfaces[:count], 1)}
     for name, pixels in pictures.items():
         save_picture(pixels, Path(folder, f"{name}.png"))
     return [Path(folder, f"{name}.png") for name in pictures]
@@ -136,9 +121,7 @@ def _title(title: str, model: FaceModel) -> str:
 
 def _grid(model: FaceModel, rows: int, columns: int, title: str) -> tuple[Figure, Array]:
     shape = float(np.clip(model.size[1] / model.size[0], 0.5, 2))
-    figure = new_figure(
-        max(6.5, 1.55 * columns + 0.8), rows * (1.45 * shape + 0.3) + 0.8, _title(title, model)
-    )
+    figure = new_figure(max(6.5, 1.55 * columns + 0.8), rows * (1.45 * shape + 0.3) + 0.8, _title(title, model))
     grid = figure.subplots(rows, columns, squeeze=False)
     for axes in grid.flat:
         axes.set_axis_off()

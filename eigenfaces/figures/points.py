@@ -23,11 +23,7 @@ def draw_points(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> 
     coloured = [label for label, _ in counts.most_common(len(COLOURS) * len(_MARKERS))]
     number: dict[str | None, int] = {label: index for index, label in enumerate(coloured)}
     groups = np.array([number.get(label, -1) for label in labels])
-    style = {
-        "s": float(np.clip(12_000 / len(points), 7, 40)),
-        "linewidths": 0,
-        "rasterized": len(points) > 3000,
-    }
+    style = {"s": float(np.clip(12_000 / len(points), 7, 40)), "linewidths": 0, "rasterized": len(points) > 3000}
     handles = []
     for index in [*range(len(coloured)), -1]:
         chosen = points[groups == index]
@@ -46,13 +42,7 @@ def draw_points(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> 
 
 def side_legend(axes: Any, handles: list[Any], labels: list[str]) -> None:
     if len(handles) > 1:
-        add_legend(
-            axes,
-            handles,
-            labels,
-            loc="center left",
-            bbox_to_anchor=(1.12 if axes.name == "3d" else 1.01, 0.5),
-        )
+        add_legend(axes, handles, labels, loc="center left", bbox_to_anchor=(1.12 if axes.name == "3d" else 1.01, 0.5))
 
 
 def table(data: Table, pca: PCA) -> Figure:
@@ -62,8 +52,7 @@ def table(data: Table, pca: PCA) -> Figure:
     labels = next(iter(data.labels.values()), [""] * len(data.values))
     scores = pca.transform(data.values)
     names = [
-        f"PC{index} ({share:.1%} of the variance)"
-        for index, share in enumerate(pca.explained_variance_ratio_[:2], 1)
+        f"PC{index} ({share:.1%} of the variance)" for index, share in enumerate(pca.explained_variance_ratio_[:2], 1)
     ]
     if data.values.shape[1] != 2:
         if scores.shape[1] == 1:
@@ -80,13 +69,7 @@ def table(data: Table, pca: PCA) -> Figure:
     )
     handles.append(
         axes.scatter(
-            flattened[::step, 0],
-            flattened[::step, 1],
-            marker="x",
-            s=22,
-            linewidths=1,
-            color="#444444",
-            zorder=4,
+            flattened[::step, 0], flattened[::step, 1], marker="x", s=22, linewidths=1, color="#444444", zorder=4
         )
     )
     entries.append("reconstructed from PC1")
@@ -98,10 +81,5 @@ def table(data: Table, pca: PCA) -> Figure:
     if pca.scale_ is None:
         axes.set_aspect("equal", "datalim")  # Or the right angles would not look it.
     side_legend(axes, handles, entries)
-    label_axes(
-        axes,
-        data.columns[0],
-        data.columns[1],
-        "The samples and their principal axes (±2 standard deviations)",
-    )
+    label_axes(axes, data.columns[0], data.columns[1], "The samples and their principal axes (±2 standard deviations)")
     return figure

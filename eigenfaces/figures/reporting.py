@@ -93,9 +93,7 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None) ->
         "colours": COLOURS,
         "thumbnails": thumbnails.urls,
     }
-    environment = Environment(
-        loader=PackageLoader("eigenfaces.figures", "page"), autoescape=True, trim_blocks=True
-    )
+    environment = Environment(loader=PackageLoader("eigenfaces.figures", "page"), autoescape=True, trim_blocks=True)
     page = environment.get_template("report.html").render(
         info=model.info(),
         synthetic=is_synthetic(model.people),
@@ -103,9 +101,7 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None) ->
         points=len(points),
         new_faces=bool(seen),
         queries=len(queries),
-        tally=[
-            (name, total) for name in _OUTCOMES if (total := sum(query.outcome == name for query in queries))
-        ],
+        tally=[(name, total) for name in _OUTCOMES if (total := sum(query.outcome == name for query in queries))],
         cards=cards,
         histogram=_histogram(queries, model),
         data=data,
@@ -156,10 +152,7 @@ def _histogram(queries: Sequence[Query], model: FaceModel) -> dict[str, Any] | N
     return {
         "bars": {name: (each / tallest).tolist() for name, each in counts.items()},
         "totals": {name: len(distances) for name, distances in groups.items()},
-        "ticks": [
-            f"{longest * step / 4:.3g}" if longest < 1000 else f"{longest * step / 4:,.0f}"
-            for step in range(5)
-        ],
+        "ticks": [f"{longest * step / 4:.3g}" if longest < 1000 else f"{longest * step / 4:,.0f}" for step in range(5)],
         "threshold": None if model.threshold is None else model.threshold / longest,
     }
 

@@ -43,9 +43,7 @@ class Outcome(NamedTuple):
 class Cropper:
     """Applies a `Preparation`. It is sent to workers, so it remembers where relative paths start."""
 
-    def __init__(
-        self, preparation: Preparation, mean_face: Array | None = None, every_face: bool = False
-    ) -> None:
+    def __init__(self, preparation: Preparation, mean_face: Array | None = None, every_face: bool = False) -> None:
         self.preparation, self._mean_face, self._every_face = preparation, mean_face, every_face
         self._folder = os.getcwd()
 
@@ -65,9 +63,7 @@ class Cropper:
 
     @cached_property
     def _framing(self) -> Pose:
-        known = (
-            self.preparation if self._mean_face is None else self.preparation.with_framing(self._mean_face)
-        )
+        known = self.preparation if self._mean_face is None else self.preparation.with_framing(self._mean_face)
         return known.framing or photo_framing(known.size)
 
     def _plainly_ready(self, entry: Entry) -> bool:
@@ -112,18 +108,12 @@ class Cropper:
         could_be_crop = is_thumbnail(size)
         if plan.ready_size:
             could_be_crop = (
-                max(size) <= LONGEST_SIDE
-                or _same_shape(size, plan.size)
-                or _same_shape(size, plan.ready_size)
+                max(size) <= LONGEST_SIDE or _same_shape(size, plan.size) or _same_shape(size, plan.ready_size)
             )
         if could_be_crop:  # The cascade sees small false faces in the eyes and shadows of a close-up.
             faces = [face for face in faces if face.is_certain or face.span > 0.5]
         if faces:
-            return (
-                None
-                if plan.ready_size and not is_photograph(size, faces[0].span)
-                else [f.pose for f in faces]
-            )
+            return None if plan.ready_size and not is_photograph(size, faces[0].span) else [f.pose for f in faces]
         if plan.ready_size:
             whole = Image.fromarray(fit_whole(image, plan.size))
             return None if could_be_crop or resemblance(whole, self._framing) >= LIKE_THE_SKETCH else []
@@ -148,7 +138,4 @@ def spread(entries: Sequence[Entry], count: int) -> Sequence[Entry]:
     if len(entries) <= count:
         return entries
     # By the golden ratio, since a fixed stride could land on the same picture of every person.
-    return [
-        entries[index]
-        for index in sorted({int(step * 0.6180339887 % 1 * len(entries)) for step in range(count)})
-    ]
+    return [entries[index] for index in sorted({int(step * 0.6180339887 % 1 * len(entries)) for step in range(count)})]

@@ -96,9 +96,7 @@ def open_picture(picture: PictureLike, name: str = "") -> Iterator[Picture]:
         name = name or os.fspath(picture)
         with _decoding(name):
             if not Path(picture).is_file():  # Opening a pipe would wait for ever.
-                raise PictureError(
-                    name, "not a file" if Path(picture).exists() else "no such file; check the path"
-                )
+                raise PictureError(name, "not a file" if Path(picture).exists() else "no such file; check the path")
             file = Path(picture).open("rb")  # noqa: SIM115 - closed below, outside the error translation
         with file:
             with _decoding(name):
@@ -171,9 +169,7 @@ def _from_array(pixels: Array, name: str) -> Image.Image:
 
 def _orientation(image: Image.Image) -> int:
     # Pillow turns a TIFF itself, and would decode a whole PNG just to look for EXIF at its end.
-    if image.format == "TIFF" or (
-        image.format == "PNG" and not {"exif", "Raw profile type exif"} & set(image.info)
-    ):
+    if image.format == "TIFF" or (image.format == "PNG" and not {"exif", "Raw profile type exif"} & set(image.info)):
         return 1
     try:
         orientation = image.getexif().get(_ORIENTATION_TAG, 1)
@@ -210,9 +206,7 @@ def _decoding(name: str) -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise _too_large(name) from error
     except UnidentifiedImageError as error:
-        raise PictureError(
-            name, "not a picture, or an empty or damaged one; save it as JPEG or PNG"
-        ) from error
+        raise PictureError(name, "not a picture, or an empty or damaged one; save it as JPEG or PNG") from error
     except MemoryError:
         raise
     except Exception as error:  # Damaged bytes make decoders fail in every possible way.

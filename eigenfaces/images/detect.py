@@ -17,7 +17,7 @@ from PIL import Image
 
 from eigenfaces.arrays import Array
 from eigenfaces.images.geometry import Pose, grid, neighbourhood, sample
-from eigenfaces.images.sketch import resemblance
+from eigenfaces.images.sketch import fit_sketch, resemblance
 
 WINDOW = 24
 SMALLEST_FACE = 1 / 30  # of the picture's short side
@@ -25,13 +25,12 @@ _SMALLEST_TILTED = 1 / 16
 _SIZE_STEP = 1.25
 _COARSE_TILTS = (0, -22, 22)
 _MARGIN = 4  # pixels round each level, for a face that overflows the picture
-_VIEWS = [
-    1.13**size * cmath.rect(1, math.radians(10 * tilt)) for size, tilt in product(range(-3, 4), range(-2, 3))
-]
+_VIEWS = [1.13**size * cmath.rect(1, math.radians(10 * tilt)) for size, tilt in product(range(-3, 4), range(-2, 3))]
 _VIEW_SIDE = 33
 _ENOUGH_VOTES = 22
-_CERTAIN_VOTES = 55
-_SMALL_FACE = 1 / 8  # A picture has so many windows below this size that they need twice the votes.
+_CERTAIN_VOTES = 60
+_FEWEST_VIEWS = 10
+_USUAL_SPAN = 0.18  # A picture has many small windows and few large ones, so a large one needs fewer votes.
 
 
 class Found(NamedTuple):
@@ -52,7 +51,7 @@ def find_faces(image: Image.Image, every: bool = False) -> list[Found]:
     side, unused = 1.2 * short_side, list[Pose]()
     while side >= smallest:
         hits = _scan(image, side, _COARSE_TILTS if side > _SMALLEST_TILTED * short_side else (0,))
-        for candidate in _agreeing(unused + hits):
+        for candidate in _agreeing(unused + hits, 1 if side > _USUAL_SPAN * short_side else 2):
             if not any(candidate.overlaps(face.pose) and face.is_certain for face in faces):
                 faces = _with(faces, _refine(image, candidate))
         certain = [face.pose.side for face in faces if face.is_certain]
@@ -60,6 +59,13 @@ def find_faces(image: Image.Image, every: bool = False) -> list[Found]:
             smallest = max(smallest, 0.5 * max(certain))
         side, unused = side / _SIZE_STEP, hits
     return sorted(faces, key=lambda face: -face.pose.side * min(face.votes, _CERTAIN_VOTES) ** 2)
+
+
+def place_in_crop(image: Image.Image) -> Pose:
+    """The upright pose of the face that fills `image`, on the cascade's terms if it sees one."""
+    guess = fit_sketch(image)
+    found = _refine(image, guess)
+    return Pose(found.pose.centre, complex(found.pose.side)) if found.votes >= _ENOUGH_VOTES else guess
 
 
 def _with(faces: list[Found], new: Found) -> list[Found]:
@@ -80,21 +86,19 @@ def _scan(image: Image.Image, side: float, tilts: tuple[int, ...]) -> list[Pose]
         turn = cmath.rect(1, math.radians(tilt))
         for offset in _accepted(np.asarray(turned)):
             at = offset * turn + complex(*size) / 2
-            hits.append(
-                Pose(complex(at.real * image.width / size[0], at.imag * image.height / size[1]), side * turn)
-            )
+            hits.append(Pose(complex(at.real * image.width / size[0], at.imag * image.height / size[1]), side * turn))
     return hits
 
 
-def _agreeing(hits: list[Pose]) -> Iterator[Pose]:
-    """The mean of each group of hits on one spot. A lone hit is nearly always false."""
+def _agreeing(hits: list[Pose], fewest: int) -> Iterator[Pose]:
+    """The mean of each group of at least `fewest` hits on one spot."""
     centres, sides = np.array([hit.centre for hit in hits]), np.array([hit.side for hit in hits])
     free = np.ones(len(hits), bool)
     for index in range(len(hits)):
         if free[index]:
             group = free & (np.abs(centres - centres[index]) < 0.25 * sides[index])
             free &= ~group
-            if group.sum() > 1:
+            if group.sum() >= fewest:
                 yield _mean([hits[member] for member in np.flatnonzero(group)])
 
 
@@ -113,12 +117,12 @@ def _refine(image: Image.Image, pose: Pose) -> Found:
             for axis, view in zip(axes.tolist(), views, strict=True)
             for offset in _accepted(view)
         ]
-        if len(hits) < 0.7 * _ENOUGH_VOTES:
+        if len(hits) < _FEWEST_VIEWS:
             break
         pose = _mean(hits)
     weight = float(np.clip((resemblance(image, pose) - 0.15) / 0.25, 0, 1)) if hits else 0
     span = pose.side / min(image.size)
-    return Found(pose, len(hits) * weight * (0.5 if span < _SMALL_FACE else 1), span)
+    return Found(pose, len(hits) * weight * float(np.clip(span / _USUAL_SPAN, 0.5, 1.5)), span)
 
 
 def _mean(poses: list[Pose]) -> Pose:

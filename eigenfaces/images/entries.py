@@ -48,14 +48,12 @@ def clean_name(name: object) -> str | None:
         name = name.decode(errors="replace")
     if isinstance(name, float) and (name.is_integer() or name != name):
         name = int(name) if name == name else None
-    return None if name is None else unicodedata.normalize("NFC", str(name)).strip() or None
+    return None if name is None else " ".join(unicodedata.normalize("NFC", str(name)).split()) or None
 
 
 def natural_key(text: str) -> str:
     """Sorts 2 before 10, and the same on every system. One string, as a list for each of many paths is large."""
     text = unicodedata.normalize("NFC", text)
     # A number is led by its length, so that a longer one sorts later.
-    numbered = re.sub(
-        r"0*([0-9]+)", lambda number: f"0{chr(48 + len(number[1]))}{number[1]}", text.casefold()
-    )
+    numbered = re.sub(r"0*([0-9]+)", lambda number: f"0{chr(48 + len(number[1]))}{number[1]}", text.casefold())
     return f"{numbered}\x01{text}"

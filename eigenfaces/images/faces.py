@@ -27,13 +27,9 @@ class Faces:
         self.images = _as_stack(images)
         count = len(self.images)
         self.labels = [None] * count if labels is None else [clean_name(label) for label in labels]
-        self.paths = (
-            [f"#{number}" for number in range(1, count + 1)] if paths is None else list(map(str, paths))
-        )
+        self.paths = [f"#{number}" for number in range(1, count + 1)] if paths is None else list(map(str, paths))
         if not count == len(self.labels) == len(self.paths):
-            raise DataError(
-                f"There are {count} images, {len(self.labels)} labels and {len(self.paths)} paths."
-            )
+            raise DataError(f"There are {count} images, {len(self.labels)} labels and {len(self.paths)} paths.")
         self.skipped: list[Skipped] = []
         self.strays = 0
         self.layout = "arrays"
@@ -75,9 +71,7 @@ class Faces:
 
     def listing(self) -> Listing:
         rows = zip(self.paths, self.labels, self.images, strict=True)
-        entries = [
-            Entry(path, label, image, is_crop=self.preparation is not None) for path, label, image in rows
-        ]
+        entries = [Entry(path, label, image, is_crop=self.preparation is not None) for path, label, image in rows]
         return Listing(entries, self.strays, self.layout)
 
     def split(self, how: str, seed: int = 0) -> tuple["Faces", "Faces"]:
@@ -93,9 +87,7 @@ def _as_stack(images: Any) -> Grey:
     try:
         stack = np.asanyarray(images)
     except ValueError as error:
-        raise DataError(
-            "The images differ in size. Pass them to load_faces(), which brings them to one."
-        ) from error
+        raise DataError("The images differ in size. Pass them to load_faces(), which brings them to one.") from error
     if stack.ndim != 3 and not (stack.ndim == 4 and stack.shape[3] in (1, 3, 4)):
         raise DataError(f"Images must have shape (m, h, w), not {stack.shape}. Reshape vectors first.")
     return to_levels(stack) if stack.ndim == 3 else to_grey(stack)

@@ -13,29 +13,14 @@ OUTPUT_MARK = ".eigenfaces-output"
 """A file that marks a folder of results, which must not come back as input with the folder around it."""
 
 _SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "__pycache__"}
-_NEVER_PICTURES = (
-    ".txt",
-    ".md",
-    ".log",
-    ".csv",
-    ".json",
-    ".xml",
-    ".ini",
-    ".db",
-    ".npz",
-    ".html",
-    ".mp4",
-    ".mov",
-)
+_NEVER_PICTURES = (".txt", ".md", ".log", ".csv", ".json", ".xml", ".ini", ".db", ".npz", ".html", ".mp4", ".mov")
 
 
 def list_folder(folder: str, exclude: Collection[str] = ()) -> Listing:
     """List `folder` and all below it, except the real paths in `exclude`."""
     found, strays = _walk(folder, exclude)
     if not found:
-        raise DataError(
-            f"{folder} holds no pictures. Give a folder with a subfolder of pictures for each person."
-        )
+        raise DataError(f"{folder} holds no pictures. Give a folder with a subfolder of pictures for each person.")
     # Folders that every picture shares only wrap the set.
     depth = len(os.path.commonprefix([parts[:-1] for parts in found]))
     if any(len(parts) > depth + 1 for parts in found):
@@ -59,7 +44,7 @@ def _is_one_person(folder_name: str, labels: list[str | None]) -> bool:
         return False
     if folder_name[:3].isdigit() and len(folder_name) == 8:  # A camera's own folder, such as 100CANON.
         return False
-    return not any(labels)
+    return all(label is None or label.casefold().startswith(folder_name.casefold()) for label in labels)
 
 
 def _walk(root: str, exclude: Collection[str]) -> tuple[list[tuple[str, ...]], int]:

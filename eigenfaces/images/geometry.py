@@ -61,9 +61,7 @@ def cut(image: Image.Image, pose: Pose, size: Size, framing: Pose) -> Grey:
     return np.rint(sample(region, points, smooth=True)).clip(0, 255).astype(np.uint8)
 
 
-def neighbourhood(
-    image: Image.Image, centre: complex, reach: float, zoom: float
-) -> tuple[FloatArray, complex, float]:
+def neighbourhood(image: Image.Image, centre: complex, reach: float, zoom: float) -> tuple[FloatArray, complex, float]:
     """The picture within `reach` of `centre`, resampled by about `zoom`; its top left corner; the exact zoom."""
     zoom = max(zoom, 2 / min(image.size))
     left = min(max(0, centre.real - reach), max(0, image.width - 2 / zoom))

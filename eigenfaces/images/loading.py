@@ -50,14 +50,8 @@ def load_faces(
     return read_faces(listing, Cropper(preparation), strict)
 
 
-def as_listing(
-    source: FaceSource, labels: str | None = None, size: Size | None = None, **options: Any
-) -> Listing:
-    return (
-        source.listing()
-        if isinstance(source, Faces)
-        else list_sources(source, labels=labels, size=size, **options)
-    )
+def as_listing(source: FaceSource, labels: str | None = None, size: Size | None = None, **options: Any) -> Listing:
+    return source.listing() if isinstance(source, Faces) else list_sources(source, labels=labels, size=size, **options)
 
 
 def preparation_of(faces: Faces) -> Preparation:
@@ -107,9 +101,7 @@ def warn_skipped(faces: Faces) -> None:
     for path, reason in unreadable[:_LISTED_FAULTS]:
         warn(f"Skipped {path}: {reason}.")
     if len(unreadable) > _LISTED_FAULTS:
-        warn(
-            f"Skipped {len(unreadable) - _LISTED_FAULTS:,} more unreadable pictures; `train --format json` lists all."
-        )
+        warn(f"Skipped {len(unreadable) - _LISTED_FAULTS:,} more unreadable pictures; `train --format json` lists all.")
 
 
 def _can_stay(faces: Faces, size: Size | None, detect: str) -> bool:

@@ -12,26 +12,13 @@ from eigenfaces.images.entries import Entry, Listing, clean_name
 from eigenfaces.images.names import without_suffix
 
 # Best first, for a manifest that has several.
-_LABEL_HEADINGS = (
-    "label",
-    "person",
-    "name",
-    "personname",
-    "identity",
-    "subject",
-    "class",
-    "target",
-    "who",
-    "id",
-)
+_LABEL_HEADINGS = ("label", "person", "name", "personname", "identity", "subject", "class", "target", "who", "id")
 _SAMPLED_LINES = 50
 
 
 def list_manifest(manifest: str) -> Listing:
     lines, separator = read_delimited(manifest)
-    lines = [
-        line for line in lines if not line.cells[0].startswith("#") or _names_picture(manifest, line.cells[0])
-    ]
+    lines = [line for line in lines if not line.cells[0].startswith("#") or _names_picture(manifest, line.cells[0])]
     if separator == " ":
         lines = [_rejoined(line, manifest) for line in lines]
     votes = Counter(
@@ -45,9 +32,7 @@ def list_manifest(manifest: str) -> Listing:
     path_column = votes.most_common(1)[0][0]
     first = next(i for i, line in enumerate(lines) if _is_entry(manifest, line, path_column))
     above, rows = lines[:first], lines[first:]
-    header = next(
-        (line for line in reversed(above) if _cell(line, path_column) and any(line.cells[1:])), None
-    )
+    header = next((line for line in reversed(above) if _cell(line, path_column) and any(line.cells[1:])), None)
     label_column = _label_column(manifest, header, rows, path_column)
     entries = []
     for line in rows:
@@ -65,12 +50,8 @@ def list_manifest(manifest: str) -> Listing:
 
 
 def _label_column(manifest: str, header: Line | None, rows: list[Line], path_column: int) -> int | None:
-    filled = sorted(
-        {column for line in rows for column, cell in enumerate(line.cells) if cell} - {path_column}
-    )
-    headings = (
-        {_heading(_cell(header, column)): column for column in range(len(header.cells))} if header else {}
-    )
+    filled = sorted({column for line in rows for column, cell in enumerate(line.cells) if cell} - {path_column})
+    headings = {_heading(_cell(header, column)): column for column in range(len(header.cells))} if header else {}
     named = [headings[word] for word in _LABEL_HEADINGS if headings.get(word, path_column) != path_column]
     if named:
         return named[0]
@@ -103,10 +84,7 @@ def _rejoined(line: Line, manifest: str) -> Line:
 def _locate(manifest: str, written: str) -> str:
     """The file that is meant, whichever system's slashes and Unicode form the manifest uses."""
     spellings = [unicodedata.normalize(form, written.replace("\\", "/")) for form in ("NFC", "NFD")]
-    paths = [
-        str(Path(manifest).parent / spelling)
-        for spelling in dict.fromkeys([spellings[0], written, *spellings])
-    ]
+    paths = [str(Path(manifest).parent / spelling) for spelling in dict.fromkeys([spellings[0], written, *spellings])]
     return paths[0] if len(paths) == 1 else next(filter(os.path.exists, paths), paths[0])
 
 

@@ -42,9 +42,7 @@ def unpack_faces(array: Array, size: Size | None, count: int | None) -> Grey:
         stacks = [stack for stack in stacks if size and stack.shape[1:] == size[::-1]] or stacks
         if stacks:
             return np.ascontiguousarray(_upright_stack(min(stacks, key=_roughness)))
-    elif levels.ndim == 2 and (
-        tables := [table for table in (levels, levels.T) if count in (None, len(table))]
-    ):
+    elif levels.ndim == 2 and (tables := [table for table in (levels, levels.T) if count in (None, len(table))]):
         return np.ascontiguousarray(_fold(tables, size))
     labelled = f" for {count} labels" if count is not None else ""
     raise DataError(f"an array of shape {array.shape} does not hold faces{labelled}.")
@@ -71,9 +69,7 @@ def _fold(tables: list[Grey], size: Size | None) -> Grey:
         if folded and _roughness(folded[0]) <= 0.6:
             _, height, width = _upright(folded[0]).shape
             hint = f"; it looks like --size {width}x{height}"
-        raise DataError(
-            f"the shape of a face of {lengths} pixels is not certain. Give it with --size WxH{hint}."
-        )
+        raise DataError(f"the shape of a face of {lengths} pixels is not certain. Give it with --size WxH{hint}.")
     return _upright(folded[0])
 
 
@@ -101,20 +97,14 @@ def _roughness(stack: Grey) -> float:
     """How much neighbouring pixels differ: near 0 for pictures, near 1 for pixels in the wrong order."""
     sample = _sample(stack)
     steps = max(np.abs(np.diff(sample, axis=axis)).mean() for axis in (1, 2))
-    return float(
-        steps / (np.sqrt(2) * np.abs(sample - sample.mean(axis=(1, 2), keepdims=True)).mean() + 1e-9)
-    )
+    return float(steps / (np.sqrt(2) * np.abs(sample - sample.mean(axis=(1, 2), keepdims=True)).mean() + 1e-9))
 
 
 def _face_key(path: str, arrays: dict[str, Array]) -> str:
-    matrices = [
-        k for k, v in arrays.items() if v.dtype.kind in "biuf" and v.ndim >= 2 and v.size > max(v.shape)
-    ]
+    matrices = [k for k, v in arrays.items() if v.dtype.kind in "biuf" and v.ndim >= 2 and v.size > max(v.shape)]
     keys = [key for key in _FACE_KEYS if key in matrices][:1] or matrices
     if len(keys) != 1:
-        raise DataError(
-            f"{path}: no one array holds the faces, among {', '.join(arrays)}. Call that array `faces`."
-        )
+        raise DataError(f"{path}: no one array holds the faces, among {', '.join(arrays)}. Call that array `faces`.")
     return keys[0]
 
 

@@ -41,9 +41,7 @@ def plan_preparation(entries: Sequence[Entry], size: Size | None = None, detect:
     if detect == "always" or (detect == "auto" and len(large) > len(sized) / 2 and _are_photographs(large)):
         return Preparation(size or PHOTO_CROP, detect, None, photo_framing(size or PHOTO_CROP))
     shrink = min(1, LONGEST_SIDE / max(usual))
-    plan = Preparation(
-        size or (max(1, round(usual[0] * shrink)), max(1, round(usual[1] * shrink))), detect, usual
-    )
+    plan = Preparation(size or (max(1, round(usual[0] * shrink)), max(1, round(usual[1] * shrink))), detect, usual)
     cropper = Cropper(plan)
     ready = [entry for entry, found in sized if cropper.needs_no_search(found, entry.is_crop)]
     if len(ready) < len(entries) and (len(ready) < len(sized) or len(entries) > _SIZED_PICTURES):

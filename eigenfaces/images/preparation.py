@@ -7,8 +7,8 @@ from PIL import Image
 
 from eigenfaces.arrays import Array, Size
 from eigenfaces.errors import OptionError
+from eigenfaces.images.detect import place_in_crop
 from eigenfaces.images.geometry import Pose
-from eigenfaces.images.sketch import fit_sketch
 
 DETECT_MODES = ("auto", "always", "never")
 LONGEST_SIDE = 256
@@ -22,14 +22,12 @@ class Preparation:
     size: Size
     detect: str = "auto"
     ready_size: Size | None = None  # the usual size of the training pictures, if they were ready crops
-    framing: Pose | None = (
-        None  # where the face lies in a crop; for ready crops, found once a photograph needs it
-    )
+    framing: Pose | None = None  # where the face lies in a crop; for ready crops, found once a photograph needs it
 
     def with_framing(self, mean_face: Array) -> "Preparation":
         if self.framing:
             return self
-        return replace(self, framing=fit_sketch(Image.fromarray(np.rint(mean_face).astype(np.uint8))))
+        return replace(self, framing=place_in_crop(Image.fromarray(np.rint(mean_face).astype(np.uint8))))
 
 
 def check_size(size: Size | str | None) -> Size | None:
@@ -41,9 +39,7 @@ def check_size(size: Size | str | None) -> Size | None:
     except (TypeError, ValueError):
         width = height = 0
     if width not in _SIDE_RANGE or height not in _SIDE_RANGE:
-        raise OptionError(
-            f"The size must be a width and a height from 4 to 2048, such as 92x112, not {size!r}."
-        )
+        raise OptionError(f"The size must be a width and a height from 4 to 2048, such as 92x112, not {size!r}.")
     return width, height
 
 

@@ -15,9 +15,7 @@ from eigenfaces.files import PathLike, replacing
 
 def as_image(pixels: Array) -> Image.Image:
     """(h, w) values on the scale 0 to 255, rounded and clipped."""
-    return Image.fromarray(
-        pixels if pixels.dtype == np.uint8 else np.rint(pixels).clip(0, 255).astype(np.uint8)
-    )
+    return Image.fromarray(pixels if pixels.dtype == np.uint8 else np.rint(pixels).clip(0, 255).astype(np.uint8))
 
 
 def save_picture(picture: Array | Image.Image, path: PathLike) -> None:
@@ -63,9 +61,7 @@ def output_paths(inputs: Sequence[str], folder: PathLike) -> dict[str, Path]:
     outputs: dict[tuple[str, ...], Path] = {}
     for each in dict.fromkeys(parts.values()):
         relative = Path(*each[shared:])
-        stem = (
-            relative if stems[str(Path(*each).with_suffix("")).casefold()] > 1 else relative.with_suffix("")
-        )
+        stem = relative if stems[str(Path(*each).with_suffix("")).casefold()] > 1 else relative.with_suffix("")
         taken[key := str(stem).casefold()] += 1
         outputs[each] = Path(folder, f"{stem}~{taken[key]}.png" if taken[key] > 1 else f"{stem}.png")
     return {path: outputs[each] for path, each in parts.items()}

@@ -38,18 +38,14 @@ def resemblance(image: Image.Image, pose: Pose) -> float:
 def fit_sketch(image: Image.Image) -> Pose:
     """The upright pose at which a picture that is nearly all face is most like the sketch."""
     pose = Pose(complex(*image.size) / 2, complex(min(image.size)))
-    starts = [
-        _best(image, Pose(pose.centre, pose.axis * zoom), 0.07, (1,), 3) for zoom in 1.15 ** np.arange(-5, 5)
-    ]
+    starts = [_best(image, Pose(pose.centre, pose.axis * zoom), 0.07, (1,), 3) for zoom in 1.15 ** np.arange(-5, 5)]
     pose = max(starts, key=lambda start: start[1])[0]
     for step in (0.04, 0.02, 0.01):
         pose, _ = _best(image, pose, step, (1 - 1.5 * step, 1, 1 + 1.5 * step))
     return pose
 
 
-def _best(
-    image: Image.Image, pose: Pose, step: float, zooms: tuple[float, ...], reach: int = 1
-) -> tuple[Pose, float]:
+def _best(image: Image.Image, pose: Pose, step: float, zooms: tuple[float, ...], reach: int = 1) -> tuple[Pose, float]:
     """The best of the poses up to `reach` steps from `pose`, and its score."""
     moves = product(range(-reach, reach + 1), range(-reach, reach + 1), zooms)
     poses = [Pose(pose.centre + step * complex(x, y) * pose.axis, pose.axis * zoom) for x, y, zoom in moves]
@@ -72,7 +68,5 @@ def _slopes(views: FloatArray) -> Array:
 def _sketch() -> Array:
     tones = np.zeros(_POINTS.shape)
     for (x, y, across, down, brightness), side in product(_BLOBS, (-1, 1)):
-        tones += brightness * np.exp(
-            -(((_POINTS.real - side * x) / across) ** 2) - ((_POINTS.imag - y) / down) ** 2
-        )
+        tones += brightness * np.exp(-(((_POINTS.real - side * x) / across) ** 2) - ((_POINTS.imag - y) / down) ** 2)
     return _slopes(tones[None])[0]

@@ -63,8 +63,7 @@ def list_sources(
             root = path if Path(path).is_dir() else None
             part.layout = f"the person matched by {labels}"
             part.entries = [
-                entry._replace(label=person_by_pattern(pattern, _below(entry.path, root)))
-                for entry in part.entries
+                entry._replace(label=person_by_pattern(pattern, _below(entry.path, root))) for entry in part.entries
             ]
         whole.entries += part.entries
         whole.files += part.files

@@ -10,6 +10,8 @@ import numpy as np
 from eigenfaces.arrays import BoolArray
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 
+_MOST_LEFT_OUT = 5000
+
 
 class Split(NamedTuple):
     kind: str  # first, random, kfold or loo
@@ -33,9 +35,7 @@ class Splitter:
     def __init__(self, split: Split, labels: Sequence[str | None], fingerprints: Sequence[bytes]) -> None:
         self._split = split
         first_seen: dict[bytes, int] = {}
-        self._original = np.array(
-            [first_seen.setdefault(mark, i) for i, mark in enumerate(fingerprints)], int
-        )
+        self._original = np.array([first_seen.setdefault(mark, i) for i, mark in enumerate(fingerprints)], int)
         pictures: defaultdict[str, list[int]] = defaultdict(list)
         for index in first_seen.values():
             if (label := labels[index]) is not None:
@@ -46,19 +46,15 @@ class Splitter:
             raise DataError(
                 f"Nobody has the {needed} different pictures that this split needs. Add some, or change it."
             )
+        if split.kind == "loo" and len(labels) > _MOST_LEFT_OUT:
+            raise DataError(f"loo trains once for each picture, so it takes at most {_MOST_LEFT_OUT:,}. Use kfold:10.")
         everybody = dict.fromkeys(label for label in labels if label is not None)
         if untested := [name for name in everybody if len(pictures[name]) < needed]:
-            warn(
-                f"Trained on but not tested, with fewer than {needed} different pictures: {_people(untested)}."
-            )
-        if split.kind == "kfold" and (
-            sparse := [n for n in everybody if needed <= len(pictures[n]) < split.number]
-        ):
+            warn(f"Trained on but not tested, with fewer than {needed} different pictures: {_people(untested)}.")
+        if split.kind == "kfold" and (sparse := [n for n in everybody if needed <= len(pictures[n]) < split.number]):
             warn(f"Tested in only some folds, with fewer than {split.number} pictures: {_people(sparse)}.")
         if copies := len(labels) - len(first_seen):
-            warn(
-                f"{counted(copies, 'picture')} identical to an earlier one, and kept on the same side as it."
-            )
+            warn(f"{counted(copies, 'picture')} identical to an earlier one, and kept on the same side as it.")
 
     def __call__(self, random: np.random.Generator) -> Iterator[BoolArray]:
         """For each fold, the (m,) mask of the pictures that are held back from training."""

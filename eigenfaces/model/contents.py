@@ -75,9 +75,7 @@ def fit_contents(
             f"A face space needs at least 2 pictures, not {len(faces)} ({listed(faces.paths) or 'none'}). Add more."
         )
     if len(set(fingerprints)) == 1:
-        raise DataError(
-            f"All {len(faces):,} pictures are identical ({listed(faces.paths, 2)}). Add some that differ."
-        )
+        raise DataError(f"All {len(faces):,} pictures are identical ({listed(faces.paths, 2)}). Add some that differ.")
     _report_double_names(faces, fingerprints)
     people = faces.people
     recogniser = Training(faces.images, number_people(faces.labels, people), recipe).recogniser(
@@ -86,14 +84,7 @@ def fit_contents(
     components = len(recogniser.projection)
     pixels = PixelSpace.fit(faces.images, max(KEPT_EIGENFACES, components if recipe.method == "eigen" else 0))
     header = Header(
-        preparation,
-        recipe,
-        people,
-        len(faces),
-        components,
-        len(pixels.eigenvalues),
-        recogniser.threshold,
-        enrolled,
+        preparation, recipe, people, len(faces), components, len(pixels.eigenvalues), recogniser.threshold, enrolled
     )
     return Contents(header, faces.paths, faces.images, pixels, recogniser)
 
@@ -116,9 +107,7 @@ def require_room(recipe: Recipe, count: int, size: Size) -> None:
     pixels = size[0] * size[1]
     width = recipe.features(np.zeros((0, size[1], size[0]), np.uint8)).shape[1]
     asked = (
-        min(count, width)
-        if recipe.components == 1.0 and isinstance(recipe.components, float)
-        else recipe.components
+        min(count, width) if recipe.components == 1.0 and isinstance(recipe.components, float) else recipe.components
     )
     kept = asked if recipe.steps.ridge is None and isinstance(asked, int) else recipe.steps.kept
     kept = min(kept, count, width)
@@ -140,8 +129,6 @@ def _report_double_names(faces: Faces, fingerprints: list[bytes]) -> None:
     clashes = []
     for index, (fingerprint, label) in enumerate(zip(fingerprints, faces.labels, strict=True)):
         if label is not None and faces.labels[earlier := first.setdefault(fingerprint, index)] != label:
-            clashes.append(
-                f"{faces.paths[earlier]} ({faces.labels[earlier]}) and {faces.paths[index]} ({label})"
-            )
+            clashes.append(f"{faces.paths[earlier]} ({faces.labels[earlier]}) and {faces.paths[index]} ({label})")
     if clashes:
         warn(f"The same picture is under two names: {listed(clashes, 3)}.")

@@ -16,13 +16,9 @@ def with_names(listing: Listing, name: str | None) -> Listing:
     if name is not None:
         if (label := clean_name(name)) is None:
             raise OptionError("The name is empty.")
-        return Listing(
-            [entry._replace(label=label) for entry in listing.entries], listing.strays, listing.layout
-        )
+        return Listing([entry._replace(label=label) for entry in listing.entries], listing.strays, listing.layout)
     if nameless := [entry.path for entry in listing.entries if entry.label is None]:
-        raise DataError(
-            f"No person's name is in the path of {listed(nameless, 3)}. Say who it is with --name."
-        )
+        raise DataError(f"No person's name is in the path of {listed(nameless, 3)}. Say who it is with --name.")
     return listing
 
 
@@ -43,7 +39,8 @@ def adding(known: Faces, new: Faces) -> Faces | None:
             clashes.append(f"{new.paths[index]} ({new.labels[index]}) is already known as {labels[place]}")
     if clashes:
         raise DataError(
-            f"The same picture under two names: {listed(clashes, 3)}. Nothing was changed; correct the name, or remove that person first."
+            f"The same picture under two names: {listed(clashes, 3)}. "
+            "Nothing was changed; correct the name, or remove that person first."
         )
     if repeats := len(new) - len(added):
         warn(f"{counted(repeats, 'picture')} already in the model.")
@@ -57,9 +54,7 @@ def removing(known: Faces, names: Iterable[str]) -> Faces:
     if unknown := sorted(leaving - set(known.people)):
         raise DataError(f"The model does not know {listed(unknown)}. `eigenfaces info` lists its people.")
     staying = np.flatnonzero([label not in leaving for label in known.labels])
-    return Faces(
-        _joined([(known, staying)]), [known.labels[i] for i in staying], [known.paths[i] for i in staying]
-    )
+    return Faces(_joined([(known, staying)]), [known.labels[i] for i in staying], [known.paths[i] for i in staying])
 
 
 def _joined(parts: Sequence[tuple[Faces, IntArray]]) -> Grey:

@@ -17,14 +17,7 @@ from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.decode import PictureLike
 from eigenfaces.images.entries import Entry, Listing
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import (
-    NO_FACE,
-    FaceSource,
-    as_listing,
-    preparation_of,
-    read_faces,
-    warn_skipped,
-)
+from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing, preparation_of, read_faces, warn_skipped
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
 from eigenfaces.model.contents import Parts, fit_contents, load_for, require_room
 from eigenfaces.model.editing import adding, removing, with_names
@@ -101,9 +94,7 @@ class FaceModel:
 
     def __repr__(self) -> str:
         header = self._parts.header
-        return (
-            f"<FaceModel: {header.recipe.method}, {len(header.people):,} known, {header.images:,} pictures>"
-        )
+        return f"<FaceModel: {header.recipe.method}, {len(header.people):,} known, {header.images:,} pictures>"
 
     def info(self) -> dict[str, Any]:
         header = self._parts.header
@@ -165,9 +156,7 @@ class FaceModel:
     def faces(self) -> Faces:
         """The gallery, as the model saw it."""
         names = [*self._parts.header.people, None]  # Nobody is number −1.
-        faces = Faces(
-            self._parts.crops, [names[person] for person in self.recogniser.people], self._parts.paths
-        )
+        faces = Faces(self._parts.crops, [names[person] for person in self.recogniser.people], self._parts.paths)
         faces.preparation = self._parts.header.preparation
         return faces
 
@@ -192,9 +181,7 @@ class FaceModel:
         )
         return identifier.stream(self.listing(pictures).entries)
 
-    def verify(
-        self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto"
-    ) -> Verification:
+    def verify(self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto") -> Verification:
         """Do two pictures show one person? The model need not know either."""
         entries = [self._one(first), self._one(second)]
         outcomes = self._cropper()(entries)
@@ -204,12 +191,7 @@ class FaceModel:
         return verify_pair(self.recogniser, [entry.path for entry in entries], outcomes, threshold)
 
     def enroll(
-        self,
-        pictures: FaceSource,
-        name: str | None = None,
-        *,
-        labels: str | None = None,
-        strict: bool = False,
+        self, pictures: FaceSource, name: str | None = None, *, labels: str | None = None, strict: bool = False
     ) -> Self:
         """Add pictures, under `name` or the names in their paths, and train again."""
         preparation = self._parts.header.preparation.with_framing(self.mean_face)
@@ -226,11 +208,7 @@ class FaceModel:
     def crop(self, pictures: FaceSource) -> Array:
         """The (m, h, w) faces that the model sees in `pictures`. Raises if one has none."""
         width, height = self.size
-        if (
-            isinstance(pictures, np.ndarray)
-            and pictures.shape[-2:] == (height, width)
-            and _is_unrounded(pictures)
-        ):
+        if isinstance(pictures, np.ndarray) and pictures.shape[-2:] == (height, width) and _is_unrounded(pictures):
             return pictures.reshape(-1, height, width)
         entries, cropper, faces = self.listing(pictures).entries, self._cropper(), []
         outcomes = chain.from_iterable(ordered_map(cropper, cropper.blocks(entries), "Reading"))
@@ -260,12 +238,7 @@ class FaceModel:
         return self.pixels.inverse_transform(coordinates)
 
     def reconstruct(
-        self,
-        pictures: FaceSource,
-        k: Components = None,
-        *,
-        mask: PictureLike | None = None,
-        denoise: bool = False,
+        self, pictures: FaceSource, k: Components = None, *, mask: PictureLike | None = None, denoise: bool = False
     ) -> FloatArray:
         """(m, h, w) faces drawn with `k` eigenfaces; or with `mask`'s white pixels filled in; or denoised."""
         restored = []
@@ -276,19 +249,12 @@ class FaceModel:
         return np.array(restored, np.float32).reshape(-1, *self.mean_face.shape)
 
     def reconstruct_each(
-        self,
-        pictures: FaceSource,
-        k: Components = None,
-        *,
-        mask: PictureLike | None = None,
-        denoise: bool = False,
+        self, pictures: FaceSource, k: Components = None, *, mask: PictureLike | None = None, denoise: bool = False
     ) -> Iterator[Restoration]:
         restorer = Restorer(self._cropper(), self.pixels, k, mask, self._denoiser if denoise else None)
         return restorer.stream(self.listing(pictures).entries)
 
-    def morph(
-        self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None
-    ) -> FloatArray:
+    def morph(self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None) -> FloatArray:
         """(steps, h, w) faces on the straight way from one face to another."""
         start, end = self.crop(Listing([self._one(first), self._one(second)]))
         return self.pixels.morph(start, end, require_count("steps", steps, least=2), k)

@@ -28,6 +28,7 @@ from eigenfaces.reconstruction.pixels import PixelSpace
 
 FORMAT_VERSION = 1
 _SIGNATURE = "eigenfaces model"
+_TAILS = ("strangers", "nearest", "pairs")
 
 
 def write_model(parts: Parts, path: PathLike) -> None:
@@ -46,8 +47,9 @@ def write_model(parts: Parts, path: PathLike) -> None:
         **_members("likeness", recogniser.likeness),
     }
     if calibration := recogniser.calibration:
-        members |= _members("calibration", calibration, without=("strangers", "pairs"))
-        members |= _members("strangers", calibration.strangers) | _members("pairs", calibration.pairs)
+        members |= _members("calibration", calibration, without=_TAILS)
+        for name in _TAILS:
+            members |= _members(name, getattr(calibration, name))
     with replacing(path, private=True) as file:
         np.savez(file, **members)
 
@@ -89,9 +91,7 @@ class ModelFile:
             _require(shape == (self.header.images, *self.header.preparation.size[::-1]))
             crops = allocate(shape, np.uint8)
             for part in spans(len(crops), 1024):
-                crops[part] = np.frombuffer(member.read(crops[part].size), np.uint8).reshape(
-                    crops[part].shape
-                )
+                crops[part] = np.frombuffer(member.read(crops[part].size), np.uint8).reshape(crops[part].shape)
             return crops
 
     @cached_property
@@ -103,9 +103,7 @@ class ModelFile:
     def pixels(self) -> PixelSpace:
         with self._reading():
             pixels = PixelSpace(**self._fields("pixels", PixelSpace))
-            _require(
-                pixels.eigenfaces.shape == (len(pixels.eigenvalues), *self.header.preparation.size[::-1])
-            )
+            _require(pixels.eigenfaces.shape == (len(pixels.eigenvalues), *self.header.preparation.size[::-1]))
             return pixels
 
     @cached_property
@@ -115,26 +113,12 @@ class ModelFile:
             bases = tuple(self._array(f"space_basis{index}") for index in range(recipe.steps.parts))
             projection = Projection(bases=bases, **self._fields("space", Projection))
             codes, people = self._array("codes"), self._array("people")
-            _require(
-                codes.shape == (len(people), len(projection)) and people.max() == len(self.header.people) - 1
-            )
-            calibration = None
-            if strangers := self._fields("strangers", Tail):
-                pairs = self._fields("pairs", Tail)
-                typical = self._fields("calibration", Calibration)
-                calibration = Calibration(Tail(**strangers), Tail(**pairs) if pairs else None, **typical)
-            face_test, likeness = (
-                FaceTest(**self._fields("face_test", FaceTest)),
-                self._fields("likeness", Likeness),
-            )
+            _require(codes.shape == (len(people), len(projection)) and people.max() == len(self.header.people) - 1)
+            tails: dict[str, Any] = {name: self._record(name, Tail) for name in _TAILS}
+            calibration = tails["strangers"] and Calibration(**tails, **self._fields("calibration", Calibration))
+            face_test = FaceTest(**self._fields("face_test", FaceTest))
             return Recogniser(
-                recipe,
-                projection,
-                codes,
-                people,
-                face_test,
-                calibration,
-                Likeness(**likeness) if likeness else None,
+                recipe, projection, codes, people, face_test, calibration, self._record("likeness", Likeness)
             )
 
     def read_all(self) -> Contents:
@@ -144,11 +128,14 @@ class ModelFile:
         with self._archive.open(f"{name}.npy") as member:
             return np.lib.format.read_array(member, allow_pickle=False)
 
+    def _record(self, prefix: str, kind: Any) -> Any:
+        """The dataclass `kind` that is stored under `prefix`, or None."""
+        stored = self._fields(prefix, kind)
+        return kind(**stored) if stored else None
+
     def _fields(self, prefix: str, kind: Any) -> dict[str, Any]:
         """Those fields of the dataclass `kind` that are stored under `prefix`."""
-        stored = [
-            field.name for field in fields(kind) if f"{prefix}_{field.name}.npy" in self._archive.namelist()
-        ]
+        stored = [field.name for field in fields(kind) if f"{prefix}_{field.name}.npy" in self._archive.namelist()]
         arrays = {name: self._array(f"{prefix}_{name}") for name in stored}
         return {name: array if array.ndim else array.item() for name, array in arrays.items()}
 
@@ -174,13 +161,9 @@ def open_model(path: PathLike) -> Iterator[ModelFile]:
     try:
         archive = zipfile.ZipFile(path)
     except FileNotFoundError as error:
-        raise ModelError(
-            f"{path}: no such model file. Check the path, or make one with `eigenfaces train`."
-        ) from error
+        raise ModelError(f"{path}: no such model file. Check the path, or make one with `eigenfaces train`.") from error
     except OSError as error:
-        raise ModelError(
-            f"{path} cannot be read as a model: {error.strerror}. Give the .npz file."
-        ) from error
+        raise ModelError(f"{path} cannot be read as a model: {error.strerror}. Give the .npz file.") from error
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
         with Path(path).open("rb") as file:
             raise (_damaged if file.read(2) in (b"PK", b"") else _foreign)(path) from error
@@ -227,12 +210,7 @@ def _to_json(value: object) -> Array:
 def _header_fields(header: Header) -> dict[str, Any]:
     stored = {"kind": _SIGNATURE, **asdict(header)}
     if pose := header.preparation.framing:
-        stored["preparation"]["framing"] = [
-            pose.centre.real,
-            pose.centre.imag,
-            pose.axis.real,
-            pose.axis.imag,
-        ]
+        stored["preparation"]["framing"] = [pose.centre.real, pose.centre.imag, pose.axis.real, pose.axis.imag]
     return stored
 
 

@@ -83,9 +83,7 @@ class Identifier:
     def __call__(self, entries: Sequence[Entry]) -> list[list[Answer]]:
         outcomes = self.cropper(entries)
         shown = [outcome.crops[: None if self.all_faces else 1] for outcome in outcomes]
-        answers = [
-            [] if o.crops else [_faceless(entry, o)] for entry, o in zip(entries, outcomes, strict=True)
-        ]
+        answers = [[] if o.crops else [_faceless(entry, o)] for entry, o in zip(entries, outcomes, strict=True)]
         faces = [(place, crop) for place, crops in enumerate(shown) for crop in crops]
         if not faces:
             return answers
@@ -95,9 +93,7 @@ class Identifier:
             others = len(outcomes[place].crops) - len(shown[place])
             note = f"the main one of {others + 1} faces; see --all-faces" if others else None
             for rank in range(verdicts.people.shape[1]):
-                person, picture, distance, limit, rate, accepted = (
-                    column[row, rank].item() for column in verdicts
-                )
+                person, picture, distance, limit, rate, accepted = (column[row, rank].item() for column in verdicts)
                 name = self.people[person] if person >= 0 else None
                 status = "match" if accepted else "unknown" if queries.is_face[row] else "no_face"
                 answers[place].append(
@@ -121,7 +117,7 @@ class Identifier:
 
 def query_block(gallery_size: int) -> int:
     """How many queries go together. Every block reads the whole gallery, so a large one wants large blocks."""
-    return 64 if gallery_size < 200_000 else 256
+    return 64 if gallery_size < 200_000 else 512
 
 
 def verify_pair(

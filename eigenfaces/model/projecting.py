@@ -55,12 +55,8 @@ def project_entries(
         kept += [entry for entry, fault in zip(block, faults, strict=True) if not fault]
         skipped += [Skipped(entry.path, fault) for entry, fault in zip(block, faults, strict=True) if fault]
     if not kept:
-        raise DataError(
-            "There is no usable picture." + "".join(f" {path}: {reason}." for path, reason in skipped[:1])
-        )
-    return Projected(
-        [entry.path for entry in kept], [entry.label for entry in kept], coordinates[: len(kept)], skipped
-    )
+        raise DataError("There is no usable picture." + "".join(f" {path}: {reason}." for path, reason in skipped[:1]))
+    return Projected([entry.path for entry in kept], [entry.label for entry in kept], coordinates[: len(kept)], skipped)
 
 
 def _block(

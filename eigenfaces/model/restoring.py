@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size
 from eigenfaces.blocks import ordered_map
@@ -49,12 +49,7 @@ class Restorer:
     """Projects faces on `k` eigenfaces; or fills in what `mask` marks, or denoises, or both."""
 
     def __init__(
-        self,
-        cropper: Cropper,
-        pixels: PixelSpace,
-        k: Components,
-        mask: PictureLike | None,
-        denoiser: Denoiser | None,
+        self, cropper: Cropper, pixels: PixelSpace, k: Components, mask: PictureLike | None, denoiser: Denoiser | None
     ) -> None:
         if denoiser and k is not None and mask is None:
             raise OptionError("Denoising chooses its own components. Leave out -k.")
@@ -79,9 +74,7 @@ class Restorer:
     def _draw(self, faces: Grey) -> Array:
         if self._denoiser:
             return self._denoiser(faces)
-        return (
-            faces if self._mask else self._pixels.inverse_transform(self._pixels.transform(faces, self.count))
-        )
+        return faces if self._mask else self._pixels.inverse_transform(self._pixels.transform(faces, self.count))
 
     def _finish(self, path: str, outcome: Outcome, drawn: Array) -> Restoration:
         crop = outcome.crops[0]
@@ -99,7 +92,8 @@ class Restorer:
         if not math.isclose(mask.width * size[1], mask.height * size[0], rel_tol=0.02):
             return None
         # Scaling smears the hidden pixels into their neighbours, so those count as missing too.
-        return self._cropper.follow(mask, crop, size) > 8
+        touched = Image.fromarray(self._cropper.follow(mask, crop, size))
+        return np.asarray(touched.filter(ImageFilter.MaxFilter(3))) > 0
 
 
 def _read_mask(mask: PictureLike) -> Image.Image:
@@ -107,7 +101,5 @@ def _read_mask(mask: PictureLike) -> Image.Image:
         levels = np.asarray(picture.grey())
     missing = levels > (0 if levels.max() == 1 else 127)
     if missing.all():
-        raise DataError(
-            f"The mask {picture.name} is all white, which hides everything. Paint the visible part black."
-        )
+        raise DataError(f"The mask {picture.name} is all white, which hides everything. Paint the visible part black.")
     return Image.fromarray(missing.astype(np.uint8) * 255)

@@ -116,12 +116,7 @@ class Centred:
             return [self]
         width = max(m if at_least is None else at_least, BLOCK_BYTES // (m * self.dtype.itemsize))
         return [
-            Centred(
-                self.rows[:, part],
-                self.dtype,
-                self.origin[part],
-                None if self.scale is None else self.scale[part],
-            )
+            Centred(self.rows[:, part], self.dtype, self.origin[part], None if self.scale is None else self.scale[part])
             for part in spans(n, width)
         ]
 

@@ -58,9 +58,7 @@ class PCA(Transformer):
         project = partial(_project, recipe, self.components_.astype(dtype, copy=False))
         step = BLOCK_BYTES // (rows.shape[1] * dtype.itemsize)
         with _on_its_cluster(rows):
-            scores = np.asarray(
-                MappedRows(project, rows, self.n_components_, dtype, max(step, 256), "Projecting")
-            )
+            scores = np.asarray(MappedRows(project, rows, self.n_components_, dtype, max(step, 256), "Projecting"))
         require_finite(scores)
         if self.whiten:
             scores /= np.sqrt(self.explained_variance_)
@@ -101,16 +99,12 @@ class PCA(Transformer):
                 data = Centred(rows, dtype, origin, np.where(spread > 0, spread, dtype.type(1)))
             found = SOLVERS[solver](data, min(m, n) if everything or wanted is None else wanted)
         if not len(found.squares):
-            raise DataError(
-                f"All {m:,} samples are identical, so there are no components. Add some that differ."
-            )
+            raise DataError(f"All {m:,} samples are identical, so there are no components. Add some that differ.")
         if ceiling and isinstance(wanted, int):
             wanted = min(wanted, len(found.squares))
         count = count_components(wanted, found.squares / found.total)
         squares = found.squares[:count]
-        self.components_ = (
-            found.components if count == len(found.squares) else found.components[:count].copy()
-        )
+        self.components_ = found.components if count == len(found.squares) else found.components[:count].copy()
         fix_signs(self.components_)
         self.explained_variance_ = (squares / divisor).astype(dtype)
         self.explained_variance_ratio_ = (squares / found.total).astype(dtype)

@@ -9,14 +9,7 @@ import numpy as np
 from eigenfaces.arrays import BoolArray, FloatArray
 from eigenfaces.blocks import MappedRows, Rows, in_memory, require_memory
 from eigenfaces.pca.centred import COPY_BYTES, Centred, has_columns, require_finite
-from eigenfaces.pca.eigen import (
-    Eigenpairs,
-    Product,
-    block_size,
-    expected_basis,
-    krylov_eigenpairs,
-    leading_eigenpairs,
-)
+from eigenfaces.pca.eigen import Eigenpairs, Product, block_size, expected_basis, krylov_eigenpairs, leading_eigenpairs
 
 SQUARE_BYTES = 2**29
 """A Gram or covariance matrix larger than this is not formed if iterating over the data will do."""
@@ -44,9 +37,7 @@ def choose_solver(rows: Rows) -> str:
 def solve_svd(data: Centred, wanted: int | float) -> Decomposition:
     """The reference: the right singular vectors of A, found without squaring it."""
     m, n = data.shape
-    require_memory(
-        8 * (4 * m * n + 4 * min(m, n) ** 2), f"The SVD of {m:,} × {n:,} numbers", "Use solver='auto'."
-    )
+    require_memory(8 * (4 * m * n + 4 * min(m, n) ** 2), f"The SVD of {m:,} × {n:,} numbers", "Use solver='auto'.")
     matrix = data.load(data.rows).astype(np.float64, copy=False)
     offset = matrix.mean(axis=0)
     require_finite(offset)
@@ -61,9 +52,7 @@ def solve_svd(data: Centred, wanted: int | float) -> Decomposition:
     noise = 2 * np.finfo(data.dtype).eps * np.sqrt(components**2 @ magnitudes)
     real = singular > noise + 8 * np.finfo(np.float64).eps * singular[0]
     real[m - 1 :] = False
-    return Decomposition(
-        offset, column_squares.sum(), singular[real] ** 2, components[real].astype(data.dtype)
-    )
+    return Decomposition(offset, column_squares.sum(), singular[real] ** 2, components[real].astype(data.dtype))
 
 
 def solve_gram(data: Centred, wanted: int | float) -> Decomposition:
@@ -147,9 +136,7 @@ def fix_signs(components: FloatArray) -> FloatArray:
     # Where only rounding tells the largest entries apart, as in (0.707, −0.707), the first one decides.
     close = 1 - 64 * np.finfo(components.dtype).eps
     for row in np.flatnonzero(np.minimum(highest, lowest) >= close * np.maximum(highest, lowest)):
-        flip[row] = (
-            components[row, np.argmax(np.abs(components[row]) >= close * max(highest[row], lowest[row]))] < 0
-        )
+        flip[row] = components[row, np.argmax(np.abs(components[row]) >= close * max(highest[row], lowest[row]))] < 0
     signs = np.where(flip, -1, 1).astype(components.dtype)
     components *= signs[:, None]
     return signs
@@ -163,9 +150,7 @@ def memory_needed(m: int, n: int, wanted: int | float, itemsize: int = 4, size: 
         solving = size**2 * (itemsize + 32.0)  # LAPACK's copy, result and work space, in float64
     else:
         square = 2.0 * size**2 * itemsize
-        solving = (square if square <= 2 * SQUARE_BYTES else 0) + 8.0 * count * (
-            size * itemsize + 200 * count
-        )
+        solving = (square if square <= 2 * SQUARE_BYTES else 0) + 8.0 * count * (size * itemsize + 200 * count)
     return solving + 2.0 * count * n * itemsize + min(m * n * itemsize, COPY_BYTES)
 
 

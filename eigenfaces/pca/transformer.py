@@ -31,17 +31,13 @@ class Transformer:
         known = self.get_params()
         for name, value in parameters.items():
             if name not in known:
-                raise OptionError(
-                    f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}."
-                )
+                raise OptionError(f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}.")
             setattr(self, name, value)
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         self._require_fitted()
-        return np.array(
-            [f"{type(self).__name__.lower()}{index}" for index in range(self.n_components_)], object
-        )
+        return np.array([f"{type(self).__name__.lower()}{index}" for index in range(self.n_components_)], object)
 
     def __repr__(self) -> str:
         defaults = inspect.signature(type(self)).parameters

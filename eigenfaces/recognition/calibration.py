@@ -7,6 +7,7 @@ So people are held out, the space is learnt again without them, and they are loo
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +24,9 @@ _FEWEST_PICTURES = 25
 _FEWEST_FOR_PAIRS = 20
 _MOST_FOLDS = 10
 _STRANGER_PICTURES = 2000
-_PAIRS_PER_PERSON = 2  # A person is in many pairs, which say more than one look-up.
+_PAIRS = 12_000
+# Two strangers come close more often than a stranger and a known face, but there are too few such pairs to count.
+_BETWEEN_STRANGERS = 2.5
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,17 @@ class Fold:
 
 @dataclass(frozen=True)
 class Calibration:
-    strangers: Tail  # of `Standing.score`
+    strangers: Tail  # of a stranger's `Standing.score`
+    nearest: Tail  # of the logarithm of their distance to the nearest person
     pairs: Tail | None  # of the distance between two different people, given enough people
-    baseline: float  # a typical query's `Standing`
-    scale: float
     farthest: float  # the largest of the strangers' usual distances
+
+
+class _Seen(NamedTuple):
+    scores: FloatArray
+    nearest: FloatArray
+    usual: FloatArray
+    pairs: FloatArray
 
 
 def make_folds(analysis: Analysis) -> list[Fold]:
@@ -64,19 +73,14 @@ def make_folds(analysis: Analysis) -> list[Fold]:
 def calibrate(analysis: Analysis, folds: list[Fold], components: int, metric: str) -> Calibration | None:
     if not folds:
         return None
-    results = [_look_up(analysis, components, metric, fold) for fold in folds]
-    scores, baselines, scales, pairs, usual = (
-        np.concatenate(column) for column in zip(*results, strict=True)
-    )
+    results = [_look_up(analysis, components, metric, fold, _PAIRS // len(folds)) for fold in folds]
+    seen = _Seen(*(np.concatenate(column) for column in zip(*results, strict=True)))
     people = len(np.unique(np.concatenate([analysis.people[fold.strangers] for fold in folds])))
     return Calibration(
-        Tail.fit(scores, people),
-        Tail.fit(pairs, _PAIRS_PER_PERSON * people)
-        if people >= _FEWEST_FOR_PAIRS and len(pairs) >= 100
-        else None,
-        float(np.median(baselines)),
-        float(np.median(scales)),
-        float(usual.max()),
+        Tail.fit(seen.scores, people),
+        Tail.fit(np.log(np.maximum(seen.nearest, 1e-9)), people),
+        Tail.fit(seen.pairs, people**2, _BETWEEN_STRANGERS) if people >= _FEWEST_FOR_PAIRS else None,
+        float(seen.usual.max()),
     )
 
 
@@ -87,8 +91,7 @@ def _space_without(analysis: Analysis, held_out: BoolArray) -> Projection | None
         return None
 
 
-def _look_up(analysis: Analysis, components: int, metric_name: str, fold: Fold) -> tuple[FloatArray, ...]:
-    """The strangers' scores, baselines and scales; distances between strangers; their usual distances."""
+def _look_up(analysis: Analysis, components: int, metric_name: str, fold: Fold, pair_count: int) -> _Seen:
     space = fold.space.first(components)
     metric, codes = space.metric(metric_name), space.over(analysis.scores)
     # Renumbered without gaps; the −1 that is put in front keeps nobody as −1.
@@ -98,13 +101,7 @@ def _look_up(analysis: Analysis, components: int, metric_name: str, fold: Fold) 
     squares = space.squares(analysis.scores[fold.strangers]) + analysis.outside[fold.strangers]
     apart = FeatureDistances(space, codes, known)(codes[fold.strangers], squares, with_rivals(ranked))
     standing = Standing.among(distances, apart).first(1)
-    first, second = np.random.default_rng(0).integers(len(queries), size=(2, min(5000, len(queries) ** 2)))
-    different = analysis.people[fold.strangers[first]] != analysis.people[fold.strangers[second]]
-    pairs = metric.between(queries[first[different]], queries[second[different]])
-    return (
-        standing.score(distances[:, :1]).ravel(),
-        standing.baseline.ravel(),
-        standing.scale.ravel(),
-        pairs,
-        usual_distance(distances).ravel(),
-    )
+    random = np.random.default_rng(0)
+    first, second = (random.choice(queries, pair_count), codes[random.choice(np.flatnonzero(known >= 0), pair_count)])
+    pairs = metric.between(first, metric.prepare(second))
+    return _Seen(standing.score(distances[:, :1])[:, 0], distances[:, 0], usual_distance(distances)[:, 0], pairs)

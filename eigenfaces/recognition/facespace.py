@@ -49,11 +49,7 @@ class FaceSpace(Transformer):
         analysis = Analysis(recipe.feature_rows(faces), people, recipe)
         self._projection, _ = analysis.projection(analysis.count(recipe.components))
         self._recipe, self._size = recipe, (faces.shape[2], faces.shape[1])
-        self.metric_, self.n_features_in_, self.n_components_ = (
-            recipe.distance,
-            faces[0].size,
-            len(self._projection),
-        )
+        self.metric_, self.n_features_in_, self.n_components_ = (recipe.distance, faces[0].size, len(self._projection))
         return self
 
     def transform(self, X: Any) -> FloatArray:

@@ -23,9 +23,7 @@ _POOLING = 2.2
 _FAINT = 0.008  # A cell with less contrast than this is mostly noise, and is not scaled up.
 _BATCH = 32
 # Directions come as 0°, 22.5°, −22.5°, ..., 90°; a mirror swaps each pair.
-_MIRRORED = [
-    scale + direction for scale in range(0, CHANNELS, DIRECTIONS) for direction in (0, 2, 1, 4, 3, 6, 5, 7)
-]
+_MIRRORED = [scale + direction for scale in range(0, CHANNELS, DIRECTIONS) for direction in (0, 2, 1, 4, 3, 6, 5, 7)]
 
 
 class _Scale(NamedTuple):
@@ -98,9 +96,7 @@ def _scales() -> list[_Scale]:
     phases = np.array([0, np.pi / 2])[:, None, None]
     scales = []
     for wavelength in WAVELENGTHS:
-        positions = _centres(
-            SIDE // (2 if wavelength < 8 else 4)
-        )  # The magnitude of a long wave varies slowly.
+        positions = _centres(SIDE // (2 if wavelength < 8 else 4))  # The magnitude of a long wave varies slowly.
         envelope = _gaussian(positions, pixels, wavelength / 2)
         travel = 2 * np.pi / wavelength * (positions[:, None] - pixels)
         across, down = (envelope * np.cos(travel * way(angles) - phases) for way in (np.cos, np.sin))
@@ -111,9 +107,7 @@ def _scales() -> list[_Scale]:
             _gaussian(_centres(CELLS), positions, _POOLING),
         )
         # Weights near zero would make denormal numbers, which are very slow.
-        scales.append(
-            _Scale(*(np.ascontiguousarray(np.where(abs(p) < 1e-7, 0, p), np.float32) for p in parts))
-        )
+        scales.append(_Scale(*(np.ascontiguousarray(np.where(abs(p) < 1e-7, 0, p), np.float32) for p in parts)))
     return scales
 
 

@@ -23,9 +23,7 @@ class Gallery:
     def __len__(self) -> int:
         return len(self._index)
 
-    def rank(
-        self, queries: FloatArray, count: int = SHORTLIST, neighbors: int = 1
-    ) -> tuple[IntArray, FloatArray]:
+    def rank(self, queries: FloatArray, count: int = SHORTLIST, neighbors: int = 1) -> tuple[IntArray, FloatArray]:
         """For (q, k) prepared queries, at least the `count` nearest people and their distances.
 
         With several `neighbors`, the winner of their vote comes first.
@@ -54,11 +52,7 @@ class Gallery:
     @cached_property
     def _voters(self) -> Index:
         named = self.people >= 0
-        return (
-            self._every_picture
-            if named.all()
-            else Index(self.codes[named], np.arange(named.sum()), self.metric)
-        )
+        return self._every_picture if named.all() else Index(self.codes[named], np.arange(named.sum()), self.metric)
 
     def _vote(self, queries: FloatArray, neighbors: int) -> IntArray:
         ballots = self.people[self.people >= 0][self._voters.search(queries, neighbors)[0]]

@@ -23,15 +23,9 @@ def tan_triggs(faces: Array) -> FloatArray:
     lifted = np.maximum(faces, 0).astype(np.float32) ** 0.2
     edges = gaussian_filter(lifted, (0, 1, 1)) - gaussian_filter(lifted, (0, 2, 2))
     for ceiling in (np.inf, tau):
-        contrast = np.mean(np.minimum(np.abs(edges), ceiling) ** alpha, axis=(1, 2), keepdims=True) ** (
-            1 / alpha
-        )
+        contrast = np.mean(np.minimum(np.abs(edges), ceiling) ** alpha, axis=(1, 2), keepdims=True) ** (1 / alpha)
         edges /= np.maximum(contrast, 1e-6)
     return 127.5 * (1 + np.tanh(edges / tau))
 
 
-LIGHTINGS: dict[str, Callable[[Array], Array]] = {
-    "none": np.asarray,
-    "equalize": equalize,
-    "tan-triggs": tan_triggs,
-}
+LIGHTINGS: dict[str, Callable[[Array], Array]] = {"none": np.asarray, "equalize": equalize, "tan-triggs": tan_triggs}

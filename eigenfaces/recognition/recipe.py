@@ -55,9 +55,7 @@ class Recipe:
         if self.metric is not None:
             require_choice("metric", self.metric, METRICS)
         if not isinstance(self.false_match_rate, Real) or not 0 < self.false_match_rate < 1:
-            raise OptionError(
-                f"The false match rate must lie between 0 and 1, not {self.false_match_rate!r}."
-            )
+            raise OptionError(f"The false match rate must lie between 0 and 1, not {self.false_match_rate!r}.")
         # As plain Python numbers, which JSON can hold.
         object.__setattr__(self, "components", check_components(self.components))
         object.__setattr__(self, "drop_first", require_count("drop_first", self.drop_first, least=0))

@@ -80,17 +80,16 @@ class Recogniser:
 
     @cached_property
     def threshold(self) -> float | None:
-        """The threshold for a typical face, or None if nobody is known."""
-        rate, candidates = self.recipe.false_match_rate, []
+        """The one distance that comes nearest to the faces' own thresholds, or None if nobody is known."""
+        rate = self.recipe.false_match_rate
         if self.calibration:
-            score = self.calibration.strangers.score(rate)
-            candidates.append(max(0.0, self.calibration.baseline + self.calibration.scale * score))
-        if self.likeness:
-            codes = self.metric.prepare(self.codes[self.likeness.pictures])
-            learnt = np.mean([self.metric.between(code, codes) for code in codes])
-            limit = distance_at(rate, NEAR_SOMEBODY * self.likeness.strictness)
-            candidates.append(float(limit * learnt / self.likeness.between_pictures().mean()))
-        return candidates[0] if candidates else None
+            return float(np.exp(self.calibration.nearest.score(rate)))
+        if not self.likeness:
+            return None
+        codes = self.metric.prepare(self.codes[self.likeness.pictures])
+        learnt = np.mean([self.metric.between(code, codes) for code in codes])
+        limit = distance_at(rate, NEAR_SOMEBODY * self.likeness.strictness)
+        return float(limit * learnt / self.likeness.between_pictures().mean())
 
     def coordinates(self, faces: Array) -> FloatArray:
         """The (q, k) codes of (q, h, w) faces."""
@@ -100,18 +99,14 @@ class Recogniser:
         """(q, h, w) faces as queries."""
         plain = gabor_features(faces)
         features = plain if self.recipe.is_plain_gabor else self.recipe.features(faces)
-        return Queries(
-            self.projection(features), self.projection.squares(features), *self.plain_evidence(plain)
-        )
+        return Queries(self.projection(features), self.projection.squares(features), *self.plain_evidence(plain))
 
     def plain_evidence(self, plain: Rows) -> tuple[BoolArray, FloatArray | None]:
         """`Queries.is_face` and `Queries.likeness`, from plain Gabor features."""
         features = np.asarray(plain)
         return self.face_test.passes(features), self.likeness.distances(features) if self.likeness else None
 
-    def judge(
-        self, queries: Queries, top: int = 1, neighbors: int = 1, threshold: Threshold = "auto"
-    ) -> Verdicts:
+    def judge(self, queries: Queries, top: int = 1, neighbors: int = 1, threshold: Threshold = "auto") -> Verdicts:
         codes = self.metric.prepare(queries.codes)
         if not len(self.gallery):
             pictures, distances = self.gallery.nearest_of_all(codes, top)
@@ -135,11 +130,9 @@ class Recogniser:
         if self.calibration and (pairs := self.calibration.pairs) and pairs.score(rate) > 0:
             distance = self.metric.between(*self.metric.prepare(self.encode(faces).codes.astype(np.float64)))
             return Comparison(float(distance), pairs.score(rate), float(pairs.rate(distance)))
-        one_percent = NEAR_A_PICTURE * (self.likeness.strictness if self.likeness else 1)
+        one_percent = self.likeness.near_a_picture if self.likeness else NEAR_A_PICTURE
         distance = Metric("cosine").between(*unit_rows(gabor_features(faces).astype(np.float64)))
-        return Comparison(
-            float(distance), distance_at(rate, one_percent), float(stranger_rate(distance, one_percent))
-        )
+        return Comparison(float(distance), distance_at(rate, one_percent), float(stranger_rate(distance, one_percent)))
 
     def _calibrated(
         self, queries: Queries, distances: FloatArray, ranked: IntArray, shortlist: FloatArray

@@ -48,10 +48,13 @@ class Index:
         self._order = np.argsort(self._sizes, kind="stable")
         self._starts = np.empty_like(self._sizes)
         self._starts[self._order] = np.cumsum(self._sizes[self._order]) - self._sizes[self._order]
-        self._codes = np.empty((len(self._rows), codes.shape[1]), np.float32)
+        # The nearest x has the largest q·x − |x|²/2. With that term as one more column, one product gives it.
+        self._table = np.empty((len(self._rows), codes.shape[1] + (metric.name == "euclidean")), np.float32)
+        self._codes = self._table[:, : codes.shape[1]]
         for part in spans(len(self._rows), 2**14):
             self._codes[part] = metric.prepare(codes[self._rows[part]])
-        self._half_squares = np.vecdot(self._codes, self._codes)[:, None] / 2
+        if metric.name == "euclidean":
+            self._table[:, -1] = np.vecdot(self._codes, self._codes) / -2
 
     def __len__(self) -> int:
         return len(self._sizes)
@@ -88,6 +91,8 @@ class Index:
 
     def _best(self, queries: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
         leaders = _Leaders(len(queries), count)
+        if self.metric.name == "euclidean":
+            queries = np.c_[queries, np.ones(len(queries), np.float32)]
         for groups, rows in self._tiles(max(_TILE_SCORES // len(queries), 2 * count)):
             scores = self._scores(rows, queries)
             if len(scores) > len(groups):
@@ -101,10 +106,7 @@ class Index:
             from scipy.spatial.distance import cdist
 
             return -cdist(self._codes[rows], queries, "cityblock").astype(np.float32)
-        scores = self._codes[rows] @ queries.T
-        if self.metric.name == "euclidean":
-            scores -= self._half_squares[rows]
-        return scores
+        return self._table[rows] @ queries.T
 
     def _tiles(self, most_rows: int) -> Iterator[tuple[IntArray, slice]]:
         """Runs of groups of one size, and their rows."""

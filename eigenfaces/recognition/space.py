@@ -86,10 +86,7 @@ class Analysis:
             _require_classes(people)
         features = kept_if_small(features)
         wanted = None if count <= _LOSSLESS_PICTURES else _principal_components(recipe)
-        fits = [
-            PCA(wanted).fit_up_to(_columns(features, part))
-            for part in spans(width, width // recipe.steps.parts)
-        ]
+        fits = [PCA(wanted).fit_up_to(_columns(features, part)) for part in spans(width, width // recipe.steps.parts)]
         variances = np.concatenate([fit.explained_variance_ for fit in fits]).astype(np.float64)
         self._total_variance = sum(fit.total_variance_ for fit in fits)
         self._principal = Projection(
@@ -106,9 +103,7 @@ class Analysis:
     def whole(self) -> Projection:
         """From scores to the space that all of the pictures teach."""
         principal = self._principal
-        axes: list[Eigenpairs] = [
-            (principal.variances[part], np.eye(part.stop - part.start)) for part in self._parts
-        ]
+        axes: list[Eigenpairs] = [(principal.variances[part], np.eye(part.stop - part.start)) for part in self._parts]
         return _learn(self.scores, self.people, axes, self._parts, self.recipe, self._total_variance)
 
     def without(self, held_out: Array) -> Projection:
@@ -123,9 +118,7 @@ class Analysis:
             components, ceiling = self.recipe.steps.kept, True
         if ceiling and isinstance(components, int):
             components = min(components, len(self.whole))
-        return count_components(
-            components, self.whole.shares, f"the {self.recipe.method} space of these pictures"
-        )
+        return count_components(components, self.whole.shares, f"the {self.recipe.method} space of these pictures")
 
     def projection(self, count: int) -> tuple[Projection, FloatArray]:
         """From features to the first `count` coordinates of the whole space, and the training faces' codes."""
@@ -135,10 +128,7 @@ class Analysis:
         for index, basis in enumerate(bases):
             codes[:, learnt.part == index] *= fix_signs(basis)
         mean = self._principal.mean + np.concatenate(
-            [
-                learnt.mean[part] @ basis
-                for part, basis in zip(self._parts, self._principal.bases, strict=True)
-            ]
+            [learnt.mean[part] @ basis for part, basis in zip(self._parts, self._principal.bases, strict=True)]
         )
         return replace(learnt, mean=mean, bases=bases), codes
 
@@ -173,9 +163,7 @@ def _slices(lengths: list[int]) -> list[slice]:
 
 def _columns(rows: Rows, part: slice) -> Rows:
     if isinstance(rows, MappedRows):
-        return replace(
-            rows, function=partial(_sliced, rows.function, part), width=part.stop - part.start, stage=""
-        )
+        return replace(rows, function=partial(_sliced, rows.function, part), width=part.stop - part.start, stage="")
     return rows[:, part]
 
 
@@ -234,9 +222,7 @@ def _discriminate(
         spread = basis @ between @ basis.T if method.discriminant else np.diag(variances)
         spreads, turn = _axes(whiten @ spread @ whiten.T)
         if not len(spreads):
-            raise DataError(
-                "These people's pictures are the same, so nothing tells them apart. Check the names."
-            )
+            raise DataError("These people's pictures are the same, so nothing tells them apart. Check the names.")
         result.append((spreads, turn @ whiten @ basis))
     return result
 
@@ -249,9 +235,7 @@ def _scatters(scores: FloatArray, people: IntArray) -> tuple[FloatArray, FloatAr
     if not len(named):
         return within, within
     named = named[np.argsort(people[named], kind="stable")]
-    _, starts, owner, sizes = np.unique(
-        people[named], return_index=True, return_inverse=True, return_counts=True
-    )
+    _, starts, owner, sizes = np.unique(people[named], return_index=True, return_inverse=True, return_counts=True)
     rows = scores[named]
     means = np.add.reduceat(rows, starts, dtype=np.float64) / sizes[:, None]
     for part in spans(len(rows), 2**13):

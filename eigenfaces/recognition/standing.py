@@ -54,9 +54,7 @@ class Standing:
     scale: FloatArray  # (q, 1)
 
     @classmethod
-    def among(
-        cls, distances: FloatArray, feature_distances: FloatArray, farthest: float = np.inf
-    ) -> "Standing":
+    def among(cls, distances: FloatArray, feature_distances: FloatArray, farthest: float = np.inf) -> "Standing":
         """From the distances to each query's nearest people, the candidate first.
 
         A query gains nothing by lying beyond `farthest` from the others, where calibration saw no stranger.

@@ -18,14 +18,17 @@ class Tail:
     rates: FloatArray
 
     @classmethod
-    def fit(cls, scores: FloatArray, people: float) -> "Tail":
-        """From the `scores` of pictures that show so many different `people`."""
+    def fit(cls, scores: FloatArray, people: int, understated: float = 1) -> "Tail":
+        """From the `scores` of pictures that show so many different `people`.
+
+        The true rates are taken to be `understated` times those seen.
+        """
         lowest = float(np.clip(_LOOK_ALIKES / people, 0.01, 0.17))
         rates = np.r_[lowest, np.linspace(3 * lowest, 1, 24)]
         quantiles = np.quantile(scores, rates)
         rising = quantiles + 1e-9 * (1 + np.abs(quantiles).max()) * np.arange(len(rates))
         # With a dozen people or fewer, the closest strangers have most likely not been met.
-        return cls(rising, rates * (1 + (12 / people) ** 3))
+        return cls(rising, rates * understated * (1 + (12 / people) ** 3))
 
     def rate(self, scores: FloatArray) -> FloatArray:
         below = np.minimum(scores - self.scores[0], 0) / self._decay

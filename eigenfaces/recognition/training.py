@@ -20,14 +20,17 @@ _FEW_PICTURES = 100
 
 
 class Training:
-    """(m, h, w) `faces` and their (m,) `people`; `features` saves extracting them again."""
+    """(m, h, w) `faces` and their (m,) `people`. Their `features` and `plain` Gabor features may be at hand."""
 
-    def __init__(self, faces: Array, people: IntArray, recipe: Recipe, features: Rows | None = None) -> None:
+    def __init__(
+        self, faces: Array, people: IntArray, recipe: Recipe, features: Rows | None = None, plain: Rows | None = None
+    ) -> None:
         features = kept_if_small(recipe.feature_rows(faces) if features is None else features)
         self.analysis = Analysis(features, people, recipe)
-        plain = features if recipe.is_plain_gabor and isinstance(features, np.ndarray) else None
-        self._face_test = FaceTest.fit(faces, plain, people)
-        self._likeness = Likeness.fit(faces, plain, people) if is_small(people) else None
+        if plain is None:
+            plain = features if recipe.is_plain_gabor else Recipe().feature_rows(faces)
+        self._face_test = FaceTest.fit(plain, people)
+        self._likeness = Likeness.fit(plain, people) if is_small(people) else None
 
     def recogniser(
         self, components: Components, metric: str | None, *, ceiling: bool = False, calibrated: bool = True
@@ -38,9 +41,7 @@ class Training:
         count = analysis.count(components, ceiling)
         calibration = calibrate(analysis, self._folds, count, recipe.distance) if calibrated else None
         projection, codes = analysis.projection(count)
-        return Recogniser(
-            recipe, projection, codes, analysis.people, self._face_test, calibration, self._likeness
-        )
+        return Recogniser(recipe, projection, codes, analysis.people, self._face_test, calibration, self._likeness)
 
     @cached_property
     def _folds(self) -> list[Fold]:

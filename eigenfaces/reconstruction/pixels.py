@@ -24,10 +24,7 @@ class PixelSpace:
         pca = PCA(count).fit_up_to(faces.reshape(len(faces), -1))
         shape = faces.shape[1:]
         return cls(
-            pca.mean_.reshape(shape),
-            pca.components_.reshape(-1, *shape),
-            pca.explained_variance_,
-            pca.total_variance_,
+            pca.mean_.reshape(shape), pca.components_.reshape(-1, *shape), pca.explained_variance_, pca.total_variance_
         )
 
     @property
@@ -44,19 +41,13 @@ class PixelSpace:
 
     def transform(self, faces: Array, k: Components = None) -> FloatArray:
         """The (m, k) coordinates of (m, h, w) faces."""
-        centred = np.subtract(faces, self.mean_face, dtype=np.float32).reshape(
-            len(faces), self.mean_face.size
-        )
+        centred = np.subtract(faces, self.mean_face, dtype=np.float32).reshape(len(faces), self.mean_face.size)
         return centred @ self.basis(self.count(k)).T
 
     def inverse_transform(self, coordinates: Array) -> FloatArray:
         """The (m, h, w) faces at (m, k) coordinates, for any k up to the number of eigenfaces."""
         coordinates = np.atleast_2d(np.asarray(coordinates, np.float32))
-        if (
-            coordinates.ndim != 2
-            or coordinates.shape[1] > len(self.eigenfaces)
-            or not np.isfinite(coordinates).all()
-        ):
+        if coordinates.ndim != 2 or coordinates.shape[1] > len(self.eigenfaces) or not np.isfinite(coordinates).all():
             raise DataError(f"Coordinates must be rows of at most {len(self.eigenfaces)} finite numbers.")
         changes = coordinates @ self.basis(coordinates.shape[1])
         return changes.reshape(-1, *self.mean_face.shape) + self.mean_face
@@ -70,6 +61,4 @@ class PixelSpace:
         """(count, h, w) new faces, from the Gaussian that has the training faces' mean and variances."""
         # The weak eigenfaces only add grain.
         spread = np.sqrt(self.eigenvalues[: self.count(0.9 if k is None else k)])
-        return self.inverse_transform(
-            np.random.default_rng(seed).standard_normal((count, len(spread))) * spread
-        )
+        return self.inverse_transform(np.random.default_rng(seed).standard_normal((count, len(spread))) * spread)

@@ -28,12 +28,8 @@ FILES = {
     "olivetti": Download(
         "olivettifaces.mat", "5976027", "b612fb967f2dc77c9c62d3e1266e0c73d5fca46a4b8906c18e454d41af987794"
     ),
-    "lfw": Download(
-        "lfw-funneled.tgz", "5976015", "b47c8422c8cded889dc5a13418c4bc2abbda121092b3533a83306f90d900100a"
-    ),
-    "pairs": Download(
-        "pairs.txt", "5976006", "ea42330c62c92989f9d7c03237ed5d591365e89b3e649747777b70e692dc1592"
-    ),
+    "lfw": Download("lfw-funneled.tgz", "5976015", "b47c8422c8cded889dc5a13418c4bc2abbda121092b3533a83306f90d900100a"),
+    "pairs": Download("pairs.txt", "5976006", "ea42330c62c92989f9d7c03237ed5d591365e89b3e649747777b70e692dc1592"),
 }
 CREDITS = {
     "sample": "Synthetic people, drawn by eigenfaces. None of them exists.",
@@ -44,11 +40,7 @@ CREDITS = {
 
 def fetch(name: str, folder: PathLike) -> int:
     """Write "sample", "olivetti" or "lfw" into `folder`, and return the number of pictures."""
-    writers: dict[str, Callable[[PathLike], int]] = {
-        "sample": write_sample,
-        "olivetti": _olivetti,
-        "lfw": _lfw,
-    }
+    writers: dict[str, Callable[[PathLike], int]] = {"sample": write_sample, "olivetti": _olivetti, "lfw": _lfw}
     require_choice("The set", name, writers)
     require_writable(folder)
     return writers[name](folder)
@@ -70,12 +62,7 @@ def _lfw(folder: PathLike) -> int:
             # Only plain files, under names that we build from plain parts, so nothing can land outside.
             parts = PurePosixPath(member.name).parts[1:]
             safe = len(parts) == 2 and all(re.fullmatch(r"\w[\w.'-]*", part) for part in parts)
-            if (
-                safe
-                and member.isfile()
-                and member.name.endswith(".jpg")
-                and (picture := members.extractfile(member))
-            ):
+            if safe and member.isfile() and member.name.endswith(".jpg") and (picture := members.extractfile(member)):
                 with replacing(Path(folder, *parts)) as file:
                     file.write(picture.read())
                 count += 1
@@ -93,9 +80,7 @@ def _download(wanted: Download) -> Path:
     url = f"{os.environ.get('EIGENFACES_MIRROR', MIRROR).rstrip('/')}/{wanted.number}"
     cache = Path(os.environ.get("EIGENFACES_CACHE") or pooch.os_cache("eigenfaces"))
     require_writable(cache)
-    downloader = pooch.HTTPDownloader(
-        progressbar=_Bar(f"Downloading {wanted.name}"), chunk_size=2**16, timeout=15
-    )
+    downloader = pooch.HTTPDownloader(progressbar=_Bar(f"Downloading {wanted.name}"), chunk_size=2**16, timeout=15)
     try:
         return Path(pooch.retrieve(url, f"sha256:{wanted.sha256}", wanted.name, cache, downloader=downloader))
     except OSError as error:

@@ -116,9 +116,7 @@ def draw(person: Person, moment: Moment, size: Size, random: np.random.Generator
     """One (h, w) picture; `random` gives the sensor's noise."""
     width, height = size
     pixel = 2.3 / height / moment.zoom
-    points = (
-        np.arange(width) - (width - 1) / 2 + 1j * (np.arange(height)[:, None] - (height - 1) / 2)
-    ) * pixel
+    points = (np.arange(width) - (width - 1) / 2 + 1j * (np.arange(height)[:, None] - (height - 1) / 2)) * pixel
     points = ((points - moment.shift) * np.exp(-1j * moment.tilt)).astype(np.complex64)
     x, y = points.real, points.imag - 0.03
     canvas = _Canvas(np.full(x.shape, moment.backdrop, np.float32) - 0.04 * y, pixel)
@@ -152,9 +150,7 @@ class _Canvas:
     tones: FloatArray
     pixel: float
 
-    def paint(
-        self, outside: FloatArray, tone: FloatArray | float, opacity: float = 1, soft: float = 1
-    ) -> None:
+    def paint(self, outside: FloatArray, tone: FloatArray | float, opacity: float = 1, soft: float = 1) -> None:
         """Paint where `outside`, the distance from a shape, is negative; the edge is `soft` pixels wide."""
         cover = opacity * np.clip(0.5 - outside / (1.3 * soft * self.pixel), 0, 1)
         self.tones += cover * (tone - self.tones)
@@ -177,14 +173,10 @@ def _outline(person: Person, x: FloatArray, y: FloatArray) -> FloatArray:
 
 def _relief(person: Person, moment: Moment, u: FloatArray, v: FloatArray) -> FloatArray:
     side, tip = np.abs(u), person.eye_level + person.nose_length
-    height = 0.1 * _bump(u, v - tip + 0.13, 0.075, 0.24) + 0.075 * _bump(
-        u, v - tip + 0.02, person.nose_width, 0.07
-    )
+    height = 0.1 * _bump(u, v - tip + 0.13, 0.075, 0.24) + 0.075 * _bump(u, v - tip + 0.02, person.nose_width, 0.07)
     height -= 0.06 * _bump(side - person.eye_gap, v - person.eye_level, 0.18, 0.12)
     height += (0.025 + 0.025 * moment.smile) * _bump(side - 0.36, v - 0.3, 0.17, 0.15)
-    height += 0.03 * _bump(u, v - person.mouth_level, 0.22, 0.09) + 0.04 * _bump(
-        u, v - person.chin + 0.17, 0.2, 0.1
-    )
+    height += 0.03 * _bump(u, v - person.mouth_level, 0.22, 0.09) + 0.04 * _bump(u, v - person.chin + 0.17, 0.2, 0.1)
     for across, down, radius, rise in person.relief.tolist():
         height += rise * radius * _bump(side - across, v - down, radius, 1.3 * radius)
     return height
@@ -196,9 +188,7 @@ def _shading(height: FloatArray, pixel: float, lamp: FloatArray) -> FloatArray:
     return (0.36 + 0.72 * np.maximum(facing, 0)).astype(np.float32)
 
 
-def _paint_behind(
-    canvas: _Canvas, person: Person, x: FloatArray, y: FloatArray, hair: FloatArray, lamp: float
-) -> None:
+def _paint_behind(canvas: _Canvas, person: Person, x: FloatArray, y: FloatArray, hair: FloatArray, lamp: float) -> None:
     mane = _oval(x, np.minimum(y + 0.12, 0), person.width + person.hair_volume, 0.85 + person.hair_volume)
     canvas.paint(np.maximum(mane, y - person.hair_length), hair, soft=2)
     canvas.paint(_oval(x, y - 1.65, 1.35, 0.65), person.shirt * (0.9 + 0.2 * lamp * x))
@@ -230,9 +220,7 @@ def _paint_eye(face: _Canvas, person: Person, moment: Moment, side: FloatArray, 
     face.paint(brow, 0.7 * person.hair, 0.85, soft=1.3)
 
 
-def _paint_nose_and_mouth(
-    face: _Canvas, person: Person, moment: Moment, side: FloatArray, v: FloatArray
-) -> None:
+def _paint_nose_and_mouth(face: _Canvas, person: Person, moment: Moment, side: FloatArray, v: FloatArray) -> None:
     below_nose = v - person.eye_level - person.nose_length - 0.035
     face.tones *= 1 - 0.25 * _bump(side, below_nose - 0.015, 1.2 * person.nose_width, 0.04)
     face.paint(_oval(side - 0.62 * person.nose_width, below_nose, 0.036, 0.02), 0.12, 0.75)
@@ -245,9 +233,7 @@ def _paint_nose_and_mouth(
         face.paint(np.abs(y + 0.002) - parted + 0.004, 0.9)
 
 
-def _paint_glasses(
-    canvas: _Canvas, person: Person, side: FloatArray, v: FloatArray, reach: FloatArray
-) -> None:
+def _paint_glasses(canvas: _Canvas, person: Person, side: FloatArray, v: FloatArray, reach: FloatArray) -> None:
     x, y, power = side - person.eye_gap - 0.01, v - person.eye_level - 0.015, person.glasses
     lens = 0.16 * ((np.abs(x / 0.225) ** power + np.abs(y / 0.16) ** power) ** (1 / power) - 1)
     bar = np.maximum(np.abs(y + 0.05) - 0.011, np.maximum(-lens, reach - 1.02))

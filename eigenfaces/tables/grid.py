@@ -55,9 +55,7 @@ def _is_comment(cells: list[str]) -> bool:
 
 
 def _compact(grid: Grid) -> Grid:
-    used = [
-        column for column in range(len(grid.column_numbers)) if any(row[column] != "" for row in grid.rows)
-    ]
+    used = [column for column in range(len(grid.column_numbers)) if any(row[column] != "" for row in grid.rows)]
     if len(used) == len(grid.column_numbers):
         return grid
     rows = [[row[column] for column in used] for row in grid.rows]
@@ -78,9 +76,7 @@ def _read_workbook(path: str, sheet: str | None) -> list[tuple[int, list[Cell]]]
             for worksheet in workbook.worksheets if sheet is None else [workbook[sheet]]:
                 worksheet.reset_dimensions()  # Some programs record them wrongly.
                 rows = ([_cell(value) for value in row] for row in worksheet.iter_rows(values_only=True))
-                found = [
-                    (number, row) for number, row in enumerate(rows, 1) if any(cell != "" for cell in row)
-                ]
+                found = [(number, row) for number, row in enumerate(rows, 1) if any(cell != "" for cell in row)]
                 if sum(any(isinstance(cell, float) for cell in row) for _, row in found) > 1:
                     return found
                 lines = lines or found

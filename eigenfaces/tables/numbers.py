@@ -9,32 +9,14 @@ from eigenfaces.errors import DataError
 
 Cell: TypeAlias = str | float
 
-_MISSING = {
-    "",
-    "-",
-    "--",
-    "?",
-    ".",
-    "na",
-    "n/a",
-    "nan",
-    "null",
-    "none",
-    "inf",
-    "-inf",
-    "#n/a",
-    "#div/0!",
-    "#value!",
-}
+_MISSING = {"", "-", "--", "?", ".", "na", "n/a", "nan", "null", "none", "inf", "-inf", "#n/a", "#div/0!", "#value!"}
 _DRESSING = str.maketrans(
     {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"} | dict.fromkeys("$€£¥")
 )
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = (
-        rf"[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+|[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}|\d+"
-    )
+    whole = rf"[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+|[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}|\d+"
     return re.compile(rf"[+-]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?")
 
 

@@ -39,9 +39,7 @@ def read_table(
         values = _read_matrix(source, sheet)
         return _matrix_table(source, values if samples == "rows" else values.T, columns, label_column)
     grid = read_grid(source, sheet)
-    decimal = decimal or find_decimal_mark(
-        (cell for row in grid.rows for cell in row), grid.separator, source
-    )
+    decimal = decimal or find_decimal_mark((cell for row in grid.rows for cell in row), grid.separator, source)
     grid = grid.without_first(_title_rows(grid, decimal))
     if samples == "columns":
         grid = grid.transpose()
@@ -84,11 +82,7 @@ def _numeric_columns(grid: Grid, values: FloatArray) -> BoolArray:
     first = int(np.argmax(is_number.any(axis=1)))
     numbers = is_number.sum(axis=0)
     words = [
-        sum(
-            not is_missing(grid.rows[row][column])
-            for row in np.flatnonzero(~is_number[:, column])
-            if row >= first
-        )
+        sum(not is_missing(grid.rows[row][column]) for row in np.flatnonzero(~is_number[:, column]) if row >= first)
         for column in range(values.shape[1])
     ]
     # Mostly numbers means numbers, so that a slip in one cell is an error and not a label.
@@ -105,12 +99,8 @@ def _header_rows(grid: Grid, values: FloatArray, numeric: BoolArray) -> int:
                 return index + 1
             break
         cells = [cell for cell, wanted in zip(row, numeric, strict=True) if wanted]
-        is_sentence = grid.separator == " " and sum(cell != "" for cell in row) != sum(
-            c != "" for c in grid.rows[-1]
-        )
-        if (not is_number.any() and not all(map(is_missing, cells))) or (
-            is_sentence and np.isnan(values[index, 0])
-        ):
+        is_sentence = grid.separator == " " and sum(cell != "" for cell in row) != sum(c != "" for c in grid.rows[-1])
+        if (not is_number.any() and not all(map(is_missing, cells))) or (is_sentence and np.isnan(values[index, 0])):
             start = index + 1
     return start
 
@@ -136,18 +126,12 @@ def _headings(grid: Grid, start: int, numeric: BoolArray) -> list[str]:
 
 
 def _choose(
-    source: str,
-    names: list[str],
-    numeric: BoolArray,
-    columns: Sequence[str | int] | None,
-    label: str | int | None,
+    source: str, names: list[str], numeric: BoolArray, columns: Sequence[str | int] | None, label: str | int | None
 ) -> tuple[list[int], list[int]]:
     """The positions of the columns to analyse, and of the labels, the chosen one first."""
     chosen = [] if label is None else _positions(source, names, label)
     wanted = [index for column in columns or () for index in _positions(source, names, column)]
-    used = [
-        index for index in dict.fromkeys(wanted or np.flatnonzero(numeric).tolist()) if index not in chosen
-    ]
+    used = [index for index in dict.fromkeys(wanted or np.flatnonzero(numeric).tolist()) if index not in chosen]
     if not used:
         raise DataError(f"{source} has no column of numbers. Check its separator, and --samples.")
     return used, chosen + [index for index in np.flatnonzero(~numeric).tolist() if index not in chosen + used]
@@ -159,30 +143,20 @@ def _positions(source: str, names: list[str], column: str | int) -> list[int]:
         if (key := text if spelling is names else text.casefold()) in spelling:
             return [spelling.index(key)]
     first, _, last = text.partition("-")
-    if (
-        first.isdecimal()
-        and (last or first).isdecimal()
-        and 1 <= int(first) <= int(last or first) <= len(names)
-    ):
+    if first.isdecimal() and (last or first).isdecimal() and 1 <= int(first) <= int(last or first) <= len(names):
         return list(range(int(first) - 1, int(last or first)))
     shown = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
-    raise DataError(
-        f"{source} has no column {text}. Give a number from 1 to {len(names)}, or one of {shown}."
-    )
+    raise DataError(f"{source} has no column {text}. Give a number from 1 to {len(names)}, or one of {shown}.")
 
 
 def _read_matrix(source: str, name: str | None) -> FloatArray:
     arrays = {
-        key: value
-        for key, value in read_arrays(source).items()
-        if value.dtype.kind in "biuf" and value.ndim == 2
+        key: value for key, value in read_arrays(source).items() if value.dtype.kind in "biuf" and value.ndim == 2
     }
     wide = [key for key, value in arrays.items() if min(value.shape) > 1] or list(arrays)
     keys = [name] if name else [key for key in wide if key.lower() in ("x", "data", "fea")] or wide
     if len(keys) != 1 or keys[0] not in arrays:
-        choice = (
-            f"Choose one of {', '.join(arrays)} with --sheet." if arrays else "Save a 2-D array of numbers."
-        )
+        choice = f"Choose one of {', '.join(arrays)} with --sheet." if arrays else "Save a 2-D array of numbers."
         raise DataError(f"{source} does not hold one table of numbers. {choice}")
     return arrays[keys[0]].astype(np.float64)
 

@@ -23,16 +23,7 @@ def cluster(tmp_path_factory):
     with ExitStack() as stack:
 
         def start(*words):
-            command = [
-                sys.executable,
-                "-m",
-                "dask",
-                *words,
-                "--host",
-                "127.0.0.1",
-                "--scheduler-file",
-                contact,
-            ]
+            command = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--scheduler-file", contact]
             command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
             process = stack.enter_context(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
             stack.callback(process.kill)
@@ -62,9 +53,7 @@ def test_commands_give_the_local_answers(cluster, cli, tmp_path, monkeypatch):
     for where in ([], ["--scheduler", client.scheduler.address]):
         cli("train", "faces", "-o", "model.npz", *where)
         answers = cli("identify", "model.npz", "queries", "--format", "json", *where).data
-        outcomes.append(
-            (answers, cli("evaluate", "faces", "--split", "kfold:2", "--format", "json", *where).data)
-        )
+        outcomes.append((answers, cli("evaluate", "faces", "--split", "kfold:2", "--format", "json", *where).data))
     (local, local_rows), (remote, remote_rows) = outcomes
     assert [(row["path"], row["name"], row["nearest"]) for row in remote] == [
         (r["path"], r["name"], r["nearest"]) for r in local
@@ -78,11 +67,7 @@ def test_commands_give_the_local_answers(cluster, cli, tmp_path, monkeypatch):
 def test_pca_of_a_dask_array(cluster, shape):
     client, _ = cluster
     X = np.random.default_rng(0).normal(50, 1, shape) / np.arange(1, shape[1] + 1) ** 0.5
-    lazy, expected, before = (
-        dask.array.from_array(X, (400, 2000)),
-        PCA(5).fit(X),
-        sum(tasks_run(client).values()),
-    )
+    lazy, expected, before = (dask.array.from_array(X, (400, 2000)), PCA(5).fit(X), sum(tasks_run(client).values()))
     with client.as_current():
         on_cluster = PCA(5).fit(lazy)
     assert sum(tasks_run(client).values()) > before
@@ -114,16 +99,7 @@ def test_an_unreachable_scheduler(workspace):
     with socket.socket() as reserved:  # Bound but not listening, so nothing else can be there.
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
-        command = [
-            sys.executable,
-            "-m",
-            "eigenfaces",
-            "identify",
-            "model.npz",
-            "faces",
-            "--scheduler",
-            address,
-        ]
+        command = [sys.executable, "-m", "eigenfaces", "identify", "model.npz", "faces", "--scheduler", address]
         done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
     assert done.stderr.startswith(f"Error: No Dask scheduler answers at {address}")

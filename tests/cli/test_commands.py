@@ -46,9 +46,7 @@ def test_demo_offline(cli, tmp_path):
 def test_help_imports_no_numeric_library():
     for words in ([], ["train"]):
         imports = subprocess.run(
-            [sys.executable, "-X", "importtime", *PROGRAM[1:], *words, "--help"],
-            capture_output=True,
-            text=True,
+            [sys.executable, "-X", "importtime", *PROGRAM[1:], *words, "--help"], capture_output=True, text=True
         )
         assert "Usage" in imports.stdout
         assert not {"numpy", "scipy", "PIL", "matplotlib", "skimage"} & set(imports.stderr.split())
@@ -62,17 +60,13 @@ def test_the_choices_are_the_librarys():
         options.DETECT_MODES,
     )
     assert all(
-        "--format" in [name for each in command.params for name in each.opts]
-        for command in main.commands.values()
+        "--format" in [name for each in command.params for name in each.opts] for command in main.commands.values()
     )
 
 
 def test_identify_fields_and_formats(workspace, cli):
     rows = cli("identify", "model.npz", ONE, "--top", 3, "--format", "json").data
-    assert (
-        " ".join(rows[0])
-        == "path status name nearest nearest_path distance threshold stranger_rate rank box note"
-    )
+    assert " ".join(rows[0]) == "path status name nearest nearest_path distance threshold stranger_rate rank box note"
     assert [(row["rank"], row["status"]) for row in rows] == [(1, "match"), (2, "unknown"), (3, "unknown")]
     assert len({row["nearest"] for row in rows}) == 3 and Path(rows[0]["nearest_path"]) == Path(ONE)
     assert (
@@ -80,9 +74,7 @@ def test_identify_fields_and_formats(workspace, cli):
         == rows[2]["distance"]
     )
     for threshold, names in (("none", 3), ((rows[1]["distance"] + rows[2]["distance"]) / 2, 2)):
-        answers = cli(
-            "identify", "model.npz", ONE, "--top", 3, "--threshold", threshold, "--format", "json"
-        ).data
+        answers = cli("identify", "model.npz", ONE, "--top", 3, "--threshold", threshold, "--format", "json").data
         assert sum(row["name"] is not None for row in answers) == names
 
 
@@ -98,10 +90,7 @@ def test_info_and_verify(workspace, cli):
             15,
         ]
     assert cli("verify", "model.npz", ONE, ONE, "--format", "json").data["same"] is True
-    assert (
-        cli("verify", "model.npz", ONE, "faces/synthetic-02/1.png", "--format", "json").data["status"]
-        == "different"
-    )
+    assert cli("verify", "model.npz", ONE, "faces/synthetic-02/1.png", "--format", "json").data["status"] == "different"
 
 
 def test_project(workspace, cli):
@@ -118,9 +107,7 @@ def test_project(workspace, cli):
 def test_one_bad_file_never_stops_a_batch(workspace, cli, command):
     Path("cut.png").write_bytes(Path(ONE).read_bytes()[:200])
     Path("empty").mkdir()
-    result = cli(
-        *command, "model.npz", "cut.png", "gone.jpg", "gone.csv", "empty", ONE, "--format", "json", status=1
-    )
+    result = cli(*command, "model.npz", "cut.png", "gone.jpg", "gone.csv", "empty", ONE, "--format", "json", status=1)
     assert [row["status"] == "error" for row in result.data] == [True] * 4 + [False]
     assert result.stderr.count("\n") == 1 and "cut.png" in result.stderr
 
@@ -130,9 +117,7 @@ def test_train_skips_or_stops(workspace, cli):
     for name in ("notes.txt", ".DS_Store"):
         Path("faces", name).write_text("no")
     result = cli("train", "faces", "-o", "model.npz")
-    assert (
-        "bad.png" in result.stderr and "notes.txt" not in result.output and "2 other files" in result.stdout
-    )
+    assert "bad.png" in result.stderr and "notes.txt" not in result.output and "2 other files" in result.stdout
     assert "More pictures" in result.stderr
     assert "bad.png" in cli("train", "faces", "-o", "other.npz", "--strict", status=1).stderr
     assert not Path("other.npz").exists()
@@ -211,15 +196,11 @@ def test_results_inside_the_source_never_come_back(workspace, cli):
 
 def test_names_stay_text(workspace, cli):
     names = ["=SUM(A1)", "[red]x\x1b[2J", "../x", "李"]
-    lines = [
-        f"faces/synthetic-0{person}/{n}.png,{name}" for person, name in enumerate(names, 1) for n in (1, 2)
-    ]
+    lines = [f"faces/synthetic-0{person}/{n}.png,{name}" for person, name in enumerate(names, 1) for n in (1, 2)]
     Path("list.csv").write_text("\n".join(["path,label", *lines]), encoding="utf-8")
     cli("train", "list.csv", "-o", "model.npz", "--save-crops", "deep/crops")
     assert os.listdir("deep") == ["crops"]
-    assert [
-        row["name"] for row in cli("identify", "model.npz", "list.csv", "--format", "json").data[::2]
-    ] == names
+    assert [row["name"] for row in cli("identify", "model.npz", "list.csv", "--format", "json").data[::2]] == names
     assert cli("identify", "model.npz", "list.csv", "--format", "csv").data[0]["name"] == "'=SUM(A1)"
     assert "[red]x\\x1b[2J" in cli("identify", "model.npz", "list.csv").stdout
     on_old_console = {**os.environ, "PYTHONIOENCODING": "cp437"}

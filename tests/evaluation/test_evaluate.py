@@ -60,9 +60,7 @@ def test_a_sweep_equals_separate_trainings(sample):
     assert len(results) == 36
     for result in results[2::5]:
         model = FaceModel.train(train, method=result.method, metric=result.metric, k=result.k)
-        expected = [
-            (answer.nearest, answer.status) for answer in model.identify(test, neighbors=result.neighbors)
-        ]
+        expected = [(answer.nearest, answer.status) for answer in model.identify(test, neighbors=result.neighbors)]
         assert [(p.nearest, p.status) for p in result.predictions] == expected
         assert result.components == model.info()["components"]
 
@@ -78,11 +76,7 @@ def test_a_sweep_extracts_once_and_fits_once_a_fold(sample, monkeypatch):
 def test_impossible_combinations_are_skipped_with_a_note(sample):
     with pytest.warns(EigenfacesWarning, match="Skipped fisher.*only 11"):
         results = evaluate(sample, "first:3", method=["fisher", "eigen"], k=[5, 20])
-    assert [(result.method, result.components) for result in results] == [
-        ("fisher", 5),
-        ("eigen", 5),
-        ("eigen", 20),
-    ]
+    assert [(result.method, result.components) for result in results] == [("fisher", 5), ("eigen", 5), ("eigen", 20)]
     with pytest.raises(DataError, match="only 11"):
         evaluate(sample, "first:3", method="fisher", k=20)
     with pytest.raises(OptionError):
@@ -141,9 +135,7 @@ def test_the_command_and_its_files(workspace, cli):
         "json",
     ).data
     assert [row["components"] for row in rows] == [1, 3, 5]
-    predictions, people, confusion, cmc = (
-        pd.read_csv(f"{name}.csv").query("components == 1") for name in "pwcm"
-    )
+    predictions, people, confusion, cmc = (pd.read_csv(f"{name}.csv").query("components == 1") for name in "pwcm")
     by_fold = (predictions.label == predictions.nearest).groupby(predictions.fold).mean()
     assert (rows[0]["accuracy"], rows[0]["std"]) == pytest.approx((by_fold.mean(), by_fold.std(ddof=0)))
     right = confusion.query("label == nearest").pictures.sum()

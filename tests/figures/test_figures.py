@@ -25,17 +25,12 @@ def test_the_spectrum_adds_up(sample_model):
 
 def test_the_ladder_shows_its_errors(sample, sample_model):
     error = np.sqrt(np.mean((sample_model.reconstruct(sample[5], k=7) - sample.images[5]) ** 2))
-    assert (
-        figures.reconstruction(sample_model, sample[5], [7]).axes[0].get_title()
-        == f"k = 7, error {error:.1f}"
-    )
+    assert figures.reconstruction(sample_model, sample[5], [7]).axes[0].get_title() == f"k = 7, error {error:.1f}"
 
 
 def test_a_thousand_people_with_awkward_names(tmp_path):
     images = np.random.default_rng(0).integers(0, 256, (1000, 8, 8), np.uint8)
-    figure = figures.scatter(
-        FaceModel.train(Faces(images, [f"_$\\{n}^$ 李" for n in range(1000)]), method="eigen")
-    )
+    figure = figures.scatter(FaceModel.train(Faces(images, [f"_$\\{n}^$ 李" for n in range(1000)]), method="eigen"))
     entries = [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
     assert (entries[0], entries[-1], len(entries)) == ("_$\\0^$ 李", "984 others", 17)
     figures.save(figure, tmp_path / "scatter.png")

@@ -50,9 +50,7 @@ def page(browser, made):
 
 
 def pixels(page, canvas):
-    read = (
-        "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data].filter((_, i) => i % 4 == 0)"
-    )
+    read = "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data].filter((_, i) => i % 4 == 0)"
     return np.reshape(page.locator(canvas).evaluate(read), (96, 80))
 
 
@@ -62,9 +60,7 @@ def test_the_pages_reconstruction_equals_pythons(page, made):
     assert any(np.array_equal(face, image) for image in made[1].images)
     for count in (1, 12, 39):
         page.fill("#components", str(count))
-        assert (
-            np.abs(pixels(page, "#rebuilt") - made[0].reconstruct(face, k=count)[0].clip(0, 255)).max() < 0.6
-        )
+        assert np.abs(pixels(page, "#rebuilt") - made[0].reconstruct(face, k=count)[0].clip(0, 255)).max() < 0.6
 
 
 def test_sliders_work_by_keyboard(page, made):
@@ -92,9 +88,7 @@ def test_the_scatter_shows_faces_by_pointer_and_keyboard(page, made):
 
 
 def test_mistakes_come_first_and_names_stay_text(page):
-    mistakes = page.locator("#queries li").evaluate_all(
-        "items => items.map(item => item.className == 'mistake')"
-    )
+    mistakes = page.locator("#queries li").evaluate_all("items => items.map(item => item.className == 'mistake')")
     assert mistakes == sorted(mistakes, reverse=True) and mistakes[0] and len(mistakes) == 24
     assert NAME in page.locator("#queries li").first.inner_text()
     assert page.locator("#histogram .known, #histogram .strangers, #threshold").count() == 3

@@ -37,13 +37,10 @@ def test_formats_are_read_by_content(tmp_path, face, name, kind):
 
 
 @pytest.mark.parametrize(
-    ("mode", "suffix"),
-    [("RGB", "ppm"), ("P", "png"), ("CMYK", "tif"), ("CMYK", "jpg"), ("RGBA", "png"), ("LA", "png")],
+    ("mode", "suffix"), [("RGB", "ppm"), ("P", "png"), ("CMYK", "tif"), ("CMYK", "jpg"), ("RGBA", "png"), ("LA", "png")]
 )
 def test_colour_modes(tmp_path, face, mode, suffix):
-    Image.fromarray(face).convert(mode).save(
-        tmp_path / f"a.{suffix}", **({"quality": 99} if suffix == "jpg" else {})
-    )
+    Image.fromarray(face).convert(mode).save(tmp_path / f"a.{suffix}", **({"quality": 99} if suffix == "jpg" else {}))
     assert mean_error(tmp_path / f"a.{suffix}", face) < 1
 
 
@@ -151,9 +148,7 @@ def test_arrays_must_be_finite(value):
 
 
 def test_files_as_found_in_public_repositories(data):
-    assert_array_equal(
-        read(data / "odd/orl_valid_comment_header_s1_1.pgm"), cv2.imread(str(data / "orl/s1/1.pgm"), 0)
-    )
+    assert_array_equal(read(data / "odd/orl_valid_comment_header_s1_1.pgm"), cv2.imread(str(data / "orl/s1/1.pgm"), 0))
     for name, words in [
         ("orl_crlf_s1_6.pgm", "line-end"),
         ("orl_crlf_s2_1.pgm", "line-end"),

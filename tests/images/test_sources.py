@@ -41,7 +41,7 @@ def put(tmp_path, sample):
         ("Ann-3.png", "Ann"),
         ("J. R. Smith.jpg", "J. R. Smith"),
         ("s12_3.pgm", "s12"),
-        ("007_2.png", "007"),
+        ("10_1.png", None),
         ("Imogen_1.jpg", "Imogen"),
         ("Sam_0001.jpg", "Sam"),
         ("IMG_0001.jpg", None),
@@ -66,6 +66,7 @@ def test_the_person_in_a_file_name(name, person):
         (["faces/Ann_1.png", "faces/Bob_1.png"], ["Ann", "Bob"]),
         (["faces/1.png", "faces/2.png"], [None, None]),
         (["Ann/IMG_1.png", "Ann/IMG_2.png"], ["Ann", "Ann"]),
+        (["b01/b01_left.png", "b01/b01_right.png"], ["b01", "b01"]),
         (["Ann/1.png", "loose.png"], ["Ann", None]),
         (["ann1.png", "ann2.png", "bob1.png", "bob2.png"], ["ann", "ann", "bob", "bob"]),
         (["emp1.png", "emp2.png", "emp3.png"], ["emp1", "emp2", "emp3"]),
@@ -82,11 +83,7 @@ def test_numbers_sort_by_value(numbers):
 
 def test_a_messy_folder(put):
     root = put(
-        "José/1.png",
-        f"x/{unicodedata.normalize('NFD', 'José')}/2.png",
-        "Bo/happy",
-        "Bo/._1.png",
-        "__MACOSX/Bo/1.png",
+        "José/1.png", f"x/{unicodedata.normalize('NFD', 'José')}/2.png", "Bo/happy", "Bo/._1.png", "__MACOSX/Bo/1.png"
     )
     for stray in (".DS_Store", "Bo/Thumbs.db", "README", "Bo/WS_FTP.LOG"):
         (root / stray).write_text("P5 is no header")
@@ -128,10 +125,25 @@ def test_manifests_as_people_save_them(put, text, encoding):
     root = put("a/1.png", "b b/2.png")
     (root / "list.csv").write_bytes(text.encode(encoding))
     faces = load_faces(root / "list.csv")
-    assert (faces.labels, faces.paths) == (
-        ["Lee, José", "007"],
-        [str(root / "a/1.png"), str(root / "b b/2.png")],
-    )
+    assert (faces.labels, faces.paths) == (["Lee, José", "007"], [str(root / "a/1.png"), str(root / "b b/2.png")])
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Dië Gâné-Nuçmüdô", "utf-8"),
+        ("Zoë−Åsa", "utf-8"),
+        ("Müller", "cp1252"),
+        ("François Bjørn", "cp1252"),
+        ("Zoë", "cp1252"),
+        ("Åsa Öberg", "cp1252"),
+        ("Ann\xa0Lee", "cp1252"),
+        ("Иван Петров", "utf-16-le"),
+    ],
+)
+def test_names_survive_their_encoding(put, name, encoding):
+    (put("1.png") / "list.csv").write_bytes(f"path,label\n1.png,{name}\n".encode(encoding))
+    assert load_faces(put() / "list.csv").labels == [name.replace("\xa0", " ")]
 
 
 def test_a_missing_picture_is_reported_with_its_line(put):
@@ -166,9 +178,7 @@ LAYOUTS = {
 @pytest.mark.parametrize(("square", "suffix"), [(True, "mat"), (False, "npz")])
 def test_packed_sets_come_out_upright(tmp_path, sample, layout, labelled, square, suffix):
     images, path = sample.images[:, 8:88] if square else sample.images, tmp_path / f"set.{suffix}"
-    arrays = {"fea": LAYOUTS[layout](images)} | (
-        {"gnd": np.arange(len(images)) // 6 + 1.0} if labelled else {}
-    )
+    arrays = {"fea": LAYOUTS[layout](images)} | ({"gnd": np.arange(len(images)) // 6 + 1.0} if labelled else {})
     savemat(path, arrays) if suffix == "mat" else np.savez(path, **arrays)
     ambiguous = not square and "stack" not in layout
     if ambiguous:
@@ -204,7 +214,7 @@ def test_other_shapes_are_scaled_and_cropped_never_stretched():
         y, x = np.ogrid[:height, :width]
         return np.hypot(x - (width - 1) / 2, y - (height - 1) / 2) < 0.3 * min(width, height)
 
-    faces = load_faces([disc(40, 40), disc(40, 40), disc(90, 60), disc(20, 31)])
+    faces = load_faces([disc(40, 40), disc(40, 40), disc(90, 60), disc(30, 47)])
     assert np.abs(faces.images - 255.0 * disc(40, 40)).mean(axis=(1, 2)).max() < 8
     assert load_faces([disc(600, 400)], detect="never").size == (256, 171)
 
@@ -230,10 +240,7 @@ def test_splits_keep_copies_together_and_report_small_people(sample):
     [
         (["a/1.pgm"], ["1.png"]),
         (["a/1.pgm", "b/1.pgm"], ["a/1.png", "b/1.png"]),
-        (
-            ["subject01.happy", "subject01.sad", "x.gif"],
-            ["subject01.happy.png", "subject01.sad.png", "x.png"],
-        ),
+        (["subject01.happy", "subject01.sad", "x.gif"], ["subject01.happy.png", "subject01.sad.png", "x.png"]),
         (["a.JPG", "a.jpg"], ["a.JPG.png", "a.jpg~2.png"]),
         (["p/q/../1.pgm", "p/q/2.pgm"], ["1.png", "q/2.png"]),
     ],

@@ -15,8 +15,7 @@ from eigenfaces.model.file import ModelFile
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{}, {"method": "eigen", "k": 0.9, "lighting": "equalize"}, {"method": "fisher", "size": "32x32"}],
+    "options", [{}, {"method": "eigen", "k": 0.9, "lighting": "equalize"}, {"method": "fisher", "size": "32x32"}]
 )
 @pytest.mark.parametrize("people", [3, 24])
 def test_a_saved_model_answers_the_same(tmp_path, sample, options, people):
@@ -58,12 +57,7 @@ def test_unusable_model_files(workspace):
     np.savez("foreign.npz", a=1)
     np.savez("newer.npz", format_version=2)
     np.savez("pickled.npz", format_version=np.array({}))
-    cases = {
-        "gone.npz": "no such",
-        "cut.npz": "cut off",
-        "flipped.npz": "damaged",
-        "foreign.npz": "not an eigenfaces",
-    }
+    cases = {"gone.npz": "no such", "cut.npz": "cut off", "flipped.npz": "damaged", "foreign.npz": "not an eigenfaces"}
     cases |= {
         "newer.npz": "Upgrade",
         "pickled.npz": "damaged",
@@ -114,9 +108,7 @@ def test_the_model_does_not_change_with_the_callers_array(sample):
     assert_array_equal(model.faces.images, sample.images[:8])
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"method": "eigen", "k": 15, "metric": "cosine", "false_match_rate": 0.05}]
-)
+@pytest.mark.parametrize("options", [{}, {"method": "eigen", "k": 15, "metric": "cosine", "false_match_rate": 0.05}])
 def test_enroll_and_remove_equal_training(sample, options):
     def answers(model):
         return model.identify(sample_faces(14, 8)[7::8], top=2)
@@ -143,16 +135,10 @@ def test_remove_leaves_nothing(workspace, cli):
 def test_changes_that_are_refused_change_nothing(workspace, cli):
     before, picture = Path("model.npz").read_bytes(), "faces/synthetic-01/1.png"
     assert "--name" in cli("enroll", "model.npz", picture, status=1).stderr
-    assert (
-        "already known as synthetic-01"
-        in cli("enroll", "model.npz", picture, "--name", "Ann", status=1).stderr
-    )
+    assert "already known as synthetic-01" in cli("enroll", "model.npz", picture, "--name", "Ann", status=1).stderr
     assert "already in the model" in cli("enroll", "model.npz", picture, "--name", "synthetic-01").stderr
     assert "does not know Ann" in cli("remove", "model.npz", "Ann", status=1).stderr
-    assert (
-        "Nothing was changed"
-        in cli("remove", "model.npz", *FaceModel.load("model.npz").people, status=1).stderr
-    )
+    assert "Nothing was changed" in cli("remove", "model.npz", *FaceModel.load("model.npz").people, status=1).stderr
     assert Path("model.npz").read_bytes() == before
 
 
@@ -174,14 +160,7 @@ def test_simultaneous_changes_lose_nothing(workspace, sample):
         commands.append(["enroll", "model.npz", f"{name}.npz", "--name", name])
     running = [subprocess.Popen([sys.executable, "-m", "eigenfaces", *words]) for words in commands]
     assert [process.wait() for process in running] == [0] * 4
-    assert FaceModel.load("model.npz").people == [
-        "a",
-        "b",
-        "c",
-        "synthetic-02",
-        "synthetic-03",
-        "synthetic-04",
-    ]
+    assert FaceModel.load("model.npz").people == ["a", "b", "c", "synthetic-02", "synthetic-03", "synthetic-04"]
 
 
 def test_a_gallery_on_disk_gives_the_same_model(workspace, monkeypatch):

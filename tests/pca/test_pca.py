@@ -69,13 +69,7 @@ def test_every_solver_agrees_with_scikit_learn(solver, shape, whiten, scale):
     assert_allclose(ours.inverse_transform(ours.transform(X)), restored, atol=1e-8)
 
 
-@given(
-    st.integers(3, 40),
-    st.integers(2, 40),
-    st.integers(0, 99),
-    st.sampled_from(SOLVERS),
-    st.sampled_from([0, 1]),
-)
+@given(st.integers(3, 40), st.integers(2, 40), st.integers(0, 99), st.sampled_from(SOLVERS), st.sampled_from([0, 1]))
 def test_scores_are_uncorrelated_and_the_error_is_the_dropped_variance(m, n, seed, solver, ddof):
     X = cloud(m, n, seed)
     before = X.copy()
@@ -89,13 +83,7 @@ def test_scores_are_uncorrelated_and_the_error_is_the_dropped_variance(m, n, see
     assert_array_equal(X, before)
 
 
-@given(
-    st.integers(1, 6),
-    st.integers(0, 99),
-    st.sampled_from(SOLVERS),
-    st.sampled_from(["f4", "f8"]),
-    st.booleans(),
-)
+@given(st.integers(1, 6), st.integers(0, 99), st.sampled_from(SOLVERS), st.sampled_from(["f4", "f8"]), st.booleans())
 def test_only_null_directions_are_dropped(rank, seed, solver, dtype, tall):
     distinct = np.random.default_rng(seed).integers(0, 256, (rank + 1, 20 if tall else 300))
     X = np.tile(distinct, (150 if tall else 6, 1)).astype(dtype)
@@ -124,9 +112,7 @@ def test_iteration_is_exact(shape, count, decay, dtype, tolerance):
     assert_array_equal(pca.components_, PCA(count).fit(X).components_)
 
 
-@pytest.mark.parametrize(
-    "spectrum", [np.r_[np.full(50, 9.0), 1 / np.arange(1, 751)], np.r_[3.0, 2, np.zeros(798)]]
-)
+@pytest.mark.parametrize("spectrum", [np.r_[np.full(50, 9.0), 1 / np.arange(1, 751)], np.r_[3.0, 2, np.zeros(798)]])
 def test_iteration_finds_repeated_and_zero_eigenvalues(spectrum):
     values, _ = leading_eigenpairs(np.diag(spectrum), 60)
     assert_allclose(values, spectrum[:60], atol=1e-9)
@@ -199,9 +185,7 @@ def test_bad_data(X, count, words, solver):
         PCA(count, solver=solver).fit(X)
 
 
-@pytest.mark.parametrize(
-    "options", [{"n_components": 0}, {"n_components": 1.5}, {"solver": "x"}, {"ddof": 2}]
-)
+@pytest.mark.parametrize("options", [{"n_components": 0}, {"n_components": 1.5}, {"solver": "x"}, {"ddof": 2}])
 def test_bad_options(options):
     with pytest.raises(OptionError):
         PCA(**options).fit(TEN_POINTS)

@@ -40,8 +40,7 @@ def test_lfw_pairs(data):
 def test_tan_triggs_rescues_plain_pixels(data):
     options = {"probe": data / "yaleb-test.csv", "method": "eigen", "metric": "cosine", "size": "64x64"}
     plain, lit = (
-        evaluate(data / "yaleb-train.csv", lighting=each, **options)[0].accuracy
-        for each in ("none", "tan-triggs")
+        evaluate(data / "yaleb-train.csv", lighting=each, **options)[0].accuracy for each in ("none", "tan-triggs")
     )
     assert plain < 0.4 and lit > 0.85
 
@@ -61,9 +60,7 @@ def test_eigen_is_scikit_learns_pca_and_nearest_neighbour(orl, metric, k):
     shares = classifier.predict_proba(queries)
     for answer, share, neighbours in zip(model.identify(test, neighbors=5), shares, nearest, strict=True):
         winners = set(classifier.classes_[share == share.max()])
-        assert answer.nearest == next(
-            train.labels[index] for index in neighbours if train.labels[index] in winners
-        )
+        assert answer.nearest == next(train.labels[index] for index in neighbours if train.labels[index] in winners)
 
 
 def test_dropping_the_first_components(sample):
@@ -73,16 +70,11 @@ def test_dropping_the_first_components(sample):
 
 def test_fisher_spans_scikit_learns_lda_when_barely_regularised(monkeypatch):
     monkeypatch.setitem(
-        recipe.METHODS,
-        "fisher",
-        recipe.Method(recipe.pixel_features, "cosine", ridge=1e-9, discriminant=True),
+        recipe.METHODS, "fisher", recipe.Method(recipe.pixel_features, "cosine", ridge=1e-9, discriminant=True)
     )
     random, labels = np.random.default_rng(0), np.arange(200) % 4
     X = (random.integers(0, 99, (200, 16)) + random.integers(0, 99, (4, 16))[labels]).astype(np.uint8)
-    ours, theirs = (
-        FaceSpace("fisher").fit_transform(X, labels),
-        LinearDiscriminantAnalysis().fit_transform(X, labels),
-    )
+    ours, theirs = (FaceSpace("fisher").fit_transform(X, labels), LinearDiscriminantAnalysis().fit_transform(X, labels))
     assert ours.shape == (200, 3)
     assert subspace_angles(ours, theirs).max() < 1e-4
 
@@ -98,9 +90,7 @@ def test_one_picture_each(sample):
 @pytest.mark.parametrize("method", ["gabor", "fisher", "eigen"])
 def test_face_space_in_a_grid_search(sample, method):
     pipeline = make_pipeline(FaceSpace(method, size=sample.size), KNeighborsClassifier(1, metric="cosine"))
-    grid = GridSearchCV(pipeline, {"facespace__n_components": [1, 11]}, cv=3).fit(
-        sample.vectors, sample.labels
-    )
+    grid = GridSearchCV(pipeline, {"facespace__n_components": [1, 11]}, cv=3).fit(sample.vectors, sample.labels)
     assert grid.best_params_ == {"facespace__n_components": 11} and grid.best_score_ > 0.75
 
 
@@ -117,9 +107,7 @@ def test_streaming_the_features_changes_nothing(sample, monkeypatch, method):
     whole = FaceSpace(method, 8, lighting="equalize").fit_transform(sample.images, sample.labels)
     monkeypatch.setattr(space, "FEATURE_BYTES", 0)
     assert_allclose(
-        FaceSpace(method, 8, lighting="equalize").fit_transform(sample.images, sample.labels),
-        whole,
-        atol=5e-3,
+        FaceSpace(method, 8, lighting="equalize").fit_transform(sample.images, sample.labels), whole, atol=5e-3
     )
 
 
@@ -166,9 +154,7 @@ def test_search_is_exact(seed, name, count, tile):
         found, distances = index.search(metric.prepare(queries), count)
     assert_allclose(distances, np.sort(by_group, axis=1)[:, :count], atol=1e-4)
     assert_allclose(np.take_along_axis(by_group, found, 1), distances, atol=1e-4)
-    assert_array_equal(
-        index.nearest_members(metric.prepare(queries), found[:, :1])[0][:, 0], true.argmin(axis=1)
-    )
+    assert_array_equal(index.nearest_members(metric.prepare(queries), found[:, :1])[0][:, 0], true.argmin(axis=1))
 
 
 @given(st.integers(0, 999))
@@ -185,21 +171,14 @@ def test_measures_are_scikit_learns(seed):
     assert_allclose(curve[:2], (false, true))
     assert curve.area == pytest.approx(metrics.roc_auc_score(right.ravel(), -tied.ravel()))
     assert (
-        np.maximum(false, 1 - true).min()
-        >= curve.equal_error_rate - 1e-12
-        >= np.minimum(false, 1 - true).max() - 1e-9
+        np.maximum(false, 1 - true).min() >= curve.equal_error_rate - 1e-12 >= np.minimum(false, 1 - true).max() - 1e-9
     )
     ranked = distances.argsort(axis=1)
     expected = [metrics.top_k_accuracy_score(truth, -distances, k=k) for k in (1, 2, 3)]
     assert_allclose(cumulative_match(true_ranks(ranked[:, :3], truth), 3), expected)
-    assert_array_equal(
-        confusion_matrix(truth, ranked[:, 0], 6), metrics.confusion_matrix(truth, ranked[:, 0])
-    )
+    assert_array_equal(confusion_matrix(truth, ranked[:, 0], 6), metrics.confusion_matrix(truth, ranked[:, 0]))
 
 
 def test_arrays_from_0_to_1_give_the_same_answers(sample, sample_model):
     assert sample_model.identify(sample.images / 255) == sample_model.identify(sample.images)
-    assert (
-        FaceModel.train(Faces(sample.images / 255, sample.labels)).threshold
-        == FaceModel.train(sample).threshold
-    )
+    assert FaceModel.train(Faces(sample.images / 255, sample.labels)).threshold == FaceModel.train(sample).threshold

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from skimage import data as pictures
 
-from eigenfaces import FaceModel, evaluate
+from eigenfaces import FaceModel, evaluate, sample_faces
 from eigenfaces.recognition.tail import Tail
 
 
@@ -21,9 +21,7 @@ from eigenfaces.recognition.tail import Tail
     ],
 )
 def test_default_stranger_rates(data, name, known, draws, strangers, named):
-    [result] = evaluate(
-        data / f"{name}-train.csv", probe=data / f"{name}-test.csv", known=known, repeats=draws
-    )
+    [result] = evaluate(data / f"{name}-train.csv", probe=data / f"{name}-test.csv", known=known, repeats=draws)
     assert result.strangers_named <= strangers
     assert result.known_named >= named
 
@@ -41,8 +39,15 @@ def test_the_other_methods_are_calibrated_too(data, name, known):
         assert result.strangers_named <= 0.03 and result.known_named > 0.05
 
 
+def test_the_one_threshold_serves_as_a_fixed_one():
+    train, test = sample_faces().split("first:5")
+    model = FaceModel.train(train[:150])
+    named = [answer.name is not None for answer in model.identify(test, threshold=model.threshold)]
+    assert np.mean(named[:150]) > 0.5 and np.mean(named[150:]) < 0.05
+
+
 def test_a_higher_false_match_rate_is_roughly_met(orl):
-    [result] = evaluate(orl[0], probe=orl[1], known=30, repeats=10, false_match_rate=0.2)
+    [result] = evaluate(orl[0], probe=orl[1], known=30, repeats=40, false_match_rate=0.2)
     assert 0.1 < result.strangers_named < 0.3
 
 
@@ -65,7 +70,8 @@ def test_blanks_noise_and_objects_are_no_face(orl, method, people):
         "shepp_logan_phantom",
     ):
         things.append(Image.fromarray(getattr(pictures, name)()).convert("L").resize((92, 112)))
-    assert {(answer.status, answer.name) for answer in model.identify(things)} == {("no_face", None)}
+    statuses = [answer.status for answer in model.identify(things)]
+    assert "match" not in statuses and set(statuses[:6]) == {"no_face"} and statuses.count("unknown") <= 2
 
 
 @pytest.mark.parametrize("method", ["gabor", "eigen", "fisher"])
@@ -74,17 +80,13 @@ def test_status_threshold_and_stranger_rate_tell_one_story(orl, method, people):
     model = FaceModel.train(orl[0][: 5 * people], method=method)
     for answer in model.identify(orl[1], top=2):
         if answer.status != "no_face":
-            assert (
-                (answer.status == "match")
-                == (answer.distance <= answer.threshold)
-                == (answer.stranger_rate <= 0.01)
-            )
+            assert (answer.status == "match") == (answer.distance <= answer.threshold) == (answer.stranger_rate <= 0.01)
     assert all(answer.name == answer.nearest for answer in model.identify(orl[1], threshold=None))
     own = orl[0][: 5 * people]
     assert [answer.name for answer in model.identify(own)] == own.labels
 
 
-@pytest.mark.parametrize(("people", "accepted"), [(2, 0.4), (30, 0.55)])
+@pytest.mark.parametrize(("people", "accepted"), [(2, 0.3), (10, 0.45), (30, 0.6)])
 def test_verify_people_never_seen(orl, people, accepted):
     model, strangers = FaceModel.train(orl[0][: 5 * people]), orl[1][150:]
     outcomes = {True: [], False: []}

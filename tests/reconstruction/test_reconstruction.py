@@ -50,9 +50,7 @@ def test_reconstruction_is_the_exact_projection(sample, sample_model):
 def test_what_a_mask_hides_plays_no_part_even_when_scaled(sample, sample_model):
     face, mask = np.kron(sample.images[5], np.ones((2, 2), np.uint8)), np.zeros((192, 160), bool)
     mask[71:111, 33:127] = True
-    black, white = (
-        sample_model.reconstruct(np.where(mask, np.uint8(level), face), mask=mask) for level in (0, 255)
-    )
+    black, white = (sample_model.reconstruct(np.where(mask, np.uint8(level), face), mask=mask) for level in (0, 255))
     assert np.abs(black - white).max() < 3
     with pytest.raises(PictureError, match="mask is 50×10"):
         sample_model.reconstruct(face, mask=np.eye(10, 50))
@@ -73,9 +71,7 @@ def test_morph_is_a_straight_walk(sample, sample_model):
 
 def test_samples_have_the_variances_of_face_space(sample_model):
     drawn = sample_model.sample(1500, k=3)
-    assert_allclose(
-        sample_model.pixels.transform(drawn, 3).var(axis=0), sample_model.eigenvalues[:3], rtol=0.12
-    )
+    assert_allclose(sample_model.pixels.transform(drawn, 3).var(axis=0), sample_model.eigenvalues[:3], rtol=0.12)
     assert_array_equal(drawn[:2], sample_model.sample(2, k=3))
 
 

@@ -40,9 +40,7 @@ def mirror(tmp_path, monkeypatch):
         def publish(key, content):
             (served / downloads.FILES[key].number).write_bytes(content)
             monkeypatch.setitem(
-                downloads.FILES,
-                key,
-                downloads.FILES[key]._replace(sha256=hashlib.sha256(content).hexdigest()),
+                downloads.FILES, key, downloads.FILES[key]._replace(sha256=hashlib.sha256(content).hexdigest())
             )
 
         yield server, served, publish
@@ -65,11 +63,7 @@ def test_olivetti(mirror, cli, tmp_path):
 def test_lfw_is_unpacked_safely(mirror, cli, tmp_path):
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for name in (
-            "lfw_funneled/Ann/Ann_0001.jpg",
-            "lfw_funneled/../out.jpg",
-            "lfw_funneled/a/../../../up.jpg",
-        ):
+        for name in ("lfw_funneled/Ann/Ann_0001.jpg", "lfw_funneled/../out.jpg", "lfw_funneled/a/../../../up.jpg"):
             archive.addfile(tarfile.TarInfo(name))
         link = tarfile.TarInfo("lfw_funneled/Ann/link.jpg")
         link.type, link.linkname = tarfile.SYMTYPE, "../../elsewhere"

@@ -51,20 +51,12 @@ def test_without_a_header(read, text):
 
 def test_years_as_headings(read):
     table = read("land,2019,2020\nA,1.5,1200.25\nB,-3,4\nC,.5,60")
-    assert (table.columns, table.values.tolist(), table.labels) == (
-        ["2019", "2020"],
-        VALUES,
-        {"land": ["A", "B", "C"]},
-    )
+    assert (table.columns, table.values.tolist(), table.labels) == (["2019", "2020"], VALUES, {"land": ["A", "B", "C"]})
 
 
 def test_samples_in_columns(read):
     table = read("Title\nwho,a,b,c\nx,1.5,-3,.5\ny,1200.25,4,60", samples="columns")
-    assert (table.columns, table.values.tolist(), table.labels) == (
-        ["x", "y"],
-        VALUES,
-        {"who": ["a", "b", "c"]},
-    )
+    assert (table.columns, table.values.tolist(), table.labels) == (["x", "y"], VALUES, {"who": ["a", "b", "c"]})
     with pytest.raises(DataError, match="row 2, column 3"):
         read("x,1,2,3\ny,4,?,6", samples="columns")
 
@@ -109,9 +101,7 @@ def test_numbers_in_both_conventions(value):
     grouped = f"{value:,.3f}"
     assert parse_number(repr(value), ".") == value
     assert (
-        parse_number(grouped, ".")
-        == parse_number(grouped.translate(str.maketrans(",.", ".,")), ",")
-        == round(value, 3)
+        parse_number(grouped, ".") == parse_number(grouped.translate(str.maketrans(",.", ".,")), ",") == round(value, 3)
     )
 
 
@@ -134,19 +124,14 @@ def test_binary_formats(tmp_path):
 def test_the_command_on_real_tables(data, cli):
     result = cli("pca", data / "tables/testSet.txt", "--format", "json").data
     assert_allclose(result["eigenvalues"], [2.89713496, 0.36651371], atol=5e-9)
-    assert (
-        len(cli("pca", data / "tables/testSet3.txt", "--label-column", 3, "--format", "json").data["columns"])
-        == 2
-    )
+    assert len(cli("pca", data / "tables/testSet3.txt", "--label-column", 3, "--format", "json").data["columns"]) == 2
     assert cli("pca", data / "tables/ex7data1.mat", "--format", "json").data["samples"] == 50
     assert "damaged" in cli("pca", data / "odd/ex7data1_utf8_mangled.mat", status=1).stderr
 
 
 def test_the_command_writes_what_pandas_computes(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    frame = pd.DataFrame(
-        np.random.default_rng(0).normal(size=(20, 3)) * [1, 2, 900], columns=["a", "b", "pay"]
-    )
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)) * [1, 2, 900], columns=["a", "b", "pay"])
     frame.assign(kind=["=x", "$y^$"] * 10).to_csv("t.csv", index=False)
     files = ["--scores", "s.csv", "--reconstruction", "r.csv", "--plot", "p.svg"]
     result = cli("pca", "t.csv", "--covariance", *files, "--format", "json")
@@ -158,8 +143,6 @@ def test_the_command_writes_what_pandas_computes(cli, tmp_path, monkeypatch):
     scaled = cli("pca", "t.csv", "--scale", "--covariance", "--format", "json")
     assert_allclose(scaled.data["covariance"], frame.corr())
     assert not scaled.stderr
-    assert (
-        float(cli("pca", "t.csv", "--format", "csv").data[1]["eigenvalue"]) == result.data["eigenvalues"][0]
-    )
+    assert float(cli("pca", "t.csv", "--format", "csv").data[1]["eigenvalue"]) == result.data["eigenvalues"][0]
     assert "Covariance after" in cli("pca", "t.csv", "--covariance").stdout
     assert "is an input" in cli("pca", "t.csv", "--scores", "t.csv", status=1).stderr

@@ -48,7 +48,7 @@ function paint(canvas, pixels) {
     image.data[4 * i] = image.data[4 * i + 1] = image.data[4 * i + 2] = pixels[i];
     image.data[4 * i + 3] = 255;
   }
-  canvas.getContext("2d").putImageData(image, 0, 0);
+  canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
   return canvas;
 }
 
