@@ -12,7 +12,7 @@ from eigenfaces.arrays import Array, Grey, Size
 from eigenfaces.blocks import spans
 from eigenfaces.errors import PictureError
 from eigenfaces.images.decode import Picture, open_picture
-from eigenfaces.images.detect import find_faces
+from eigenfaces.images.detect import Found, find_faces
 from eigenfaces.images.entries import Entry
 from eigenfaces.images.geometry import Box, Pose, cut, fit_whole
 from eigenfaces.images.preparation import (
@@ -102,24 +102,31 @@ class Cropper:
 
     def _poses(self, image: Image.Image, size: Size) -> list[Pose] | None:
         """The faces in a photograph, or None if the picture turns out to be a ready crop."""
-        plan, faces = self.preparation, find_faces(image, self._every_face)
-        if plan.detect == "always":
+        if self.preparation.detect == "always":
+            return [face.pose for face in self._faces(image, could_be_crop=False)]
+        if self.preparation.ready_size:
+            return self._poses_among_crops(image, size, self.preparation.ready_size)
+        if faces := self._faces(image, is_thumbnail(size)):
             return [face.pose for face in faces]
-        could_be_crop = is_thumbnail(size)
-        if plan.ready_size:
-            could_be_crop = (
-                max(size) <= LONGEST_SIDE or _same_shape(size, plan.size) or _same_shape(size, plan.ready_size)
-            )
-        if could_be_crop:  # The cascade sees small false faces in the eyes and shadows of a close-up.
-            faces = [face for face in faces if face.is_certain or face.span > 0.5]
-        if faces:
-            return None if plan.ready_size and not is_photograph(size, faces[0].span) else [f.pose for f in faces]
-        if plan.ready_size:
-            whole = Image.fromarray(fit_whole(image, plan.size))
-            return None if could_be_crop or resemblance(whole, self._framing) >= LIKE_THE_SKETCH else []
         if max(size) <= LONGEST_SIDE and resemblance(image, pose := fit_sketch(image)) >= LIKE_THE_SKETCH:
             return [pose]  # A crop too tight for the cascade.
-        return None if could_be_crop else []
+        return None if is_thumbnail(size) else []
+
+    def _poses_among_crops(self, image: Image.Image, size: Size, ready_size: Size) -> list[Pose] | None:
+        same_shape = _same_shape(size, self.preparation.size) or _same_shape(size, ready_size)
+        whole = Image.fromarray(fit_whole(image, self.preparation.size))
+        looks_ready = resemblance(whole, self._framing) >= LIKE_THE_SKETCH
+        if same_shape and looks_ready:
+            return None
+        could_be_crop = same_shape or max(size) <= LONGEST_SIDE
+        if faces := self._faces(image, could_be_crop):
+            return [face.pose for face in faces] if is_photograph(size, faces[0].span) else None
+        return None if could_be_crop or looks_ready else []
+
+    def _faces(self, image: Image.Image, could_be_crop: bool) -> list[Found]:
+        # The cascade sees small false faces in the eyes and shadows of a close-up.
+        faces = find_faces(image, self._every_face)
+        return [face for face in faces if not could_be_crop or face.is_certain or face.span > 0.5]
 
 
 def _same_shape(first: Size, second: Size) -> bool:

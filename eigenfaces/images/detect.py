@@ -21,7 +21,7 @@ from eigenfaces.images.sketch import fit_sketch, resemblance
 
 WINDOW = 24
 SMALLEST_FACE = 1 / 30  # of the picture's short side
-_SMALLEST_TILTED = 1 / 16
+_SMALLEST_TILTED = 1 / 22  # of its long side
 _SIZE_STEP = 1.25
 _COARSE_TILTS = (0, -22, 22)
 _MARGIN = 4  # pixels round each level, for a face that overflows the picture
@@ -47,10 +47,11 @@ def find_faces(image: Image.Image, every: bool = False) -> list[Found]:
     """The faces in a grey picture, the main one first. Unless `every`, far smaller ones are not looked for."""
     faces: list[Found] = []
     short_side = min(image.size)
-    smallest = max(SMALLEST_FACE * short_side, 0.85 * WINDOW)
+    smallest = max(SMALLEST_FACE * max(short_side, max(image.size) / 4), 0.85 * WINDOW)
     side, unused = 1.2 * short_side, list[Pose]()
     while side >= smallest:
-        hits = _scan(image, side, _COARSE_TILTS if side > _SMALLEST_TILTED * short_side else (0,))
+        # Turning a level costs as much as the square of its long side.
+        hits = _scan(image, side, _COARSE_TILTS if side > _SMALLEST_TILTED * max(image.size) else (0,))
         for candidate in _agreeing(unused + hits, 1 if side > _USUAL_SPAN * short_side else 2):
             if not any(candidate.overlaps(face.pose) and face.is_certain for face in faces):
                 faces = _with(faces, _refine(image, candidate))

@@ -71,7 +71,7 @@ def krylov_eigenpairs(product: Product, size: int, count: int, dtype: Any, block
             continue
         values, mixes = np.linalg.eigh(small[:used, :used])
         values, mixes = values[::-1], np.ascontiguousarray(mixes.T[::-1], dtype)
-        residuals = np.linalg.norm(mixes[:count, newest] @ (outside @ fresh.T), axis=1)
+        residuals = np.linalg.norm(mixes[:count, newest] @ (outside @ fresh.T).astype(np.float64), axis=1)
         unsettled = np.count_nonzero(residuals > tolerance * values[:count] + epsilon * values[0] / 16)
         if not unsettled:
             if _may_hide_repeats(values[:count], block, tolerance, epsilon):

@@ -29,9 +29,15 @@ class Decomposition:
 
 def choose_solver(rows: Rows) -> str:
     m, n = rows.shape
-    if min(m, n) <= 32 and m * n <= 10_000:
-        return "svd"  # Costs nothing here, and squaring would lose a column whose units are tiny.
+    if min(m, n) <= 32 and (m * n <= 10_000 or (n <= 32 and in_memory(rows) and _has_mixed_units(rows))):
+        return "svd"  # Costs little here, and squaring would lose a column whose units are tiny.
     return "gram" if m < n and (has_columns(rows) or 4 * m * n <= COPY_BYTES) else "covariance"
+
+
+def _has_mixed_units(rows: Rows) -> bool:
+    with np.errstate(invalid="ignore", over="ignore"):
+        spreads = np.asarray(rows[:: max(1, rows.shape[0] // 32)], np.float64).std(axis=0)
+    return bool(((spreads > 0) & (spreads < 1e-3 * spreads.max())).any())
 
 
 def solve_svd(data: Centred, wanted: int | float) -> Decomposition:

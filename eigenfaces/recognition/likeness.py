@@ -49,7 +49,8 @@ class FaceTest:
         # The mean of a few people is further from a stranger than the mean of many.
         slack = 1 + 0.5 / (len(np.unique(people[chosen])) if people.min() >= 0 else len(chosen))
         farthest = max(_FARTHEST_FACE, 1.4 * float(np.quantile(1 - units @ mean, 0.9)))
-        return cls(mean, slack * farthest, unit_rows(total), _LEAST_LAYOUT * float(np.clip(usual, 0.1, 0.65)) / slack)
+        least = _LEAST_LAYOUT * min(usual, 0.65) / slack if usual > 0.15 else -1  # Or they share no layout to test.
+        return cls(mean, slack * farthest, unit_rows(total), least)
 
     def passes(self, features: FloatArray) -> Array:
         near = features @ self.mean >= (1 - self.farthest) * np.sqrt(np.vecdot(features, features))

@@ -145,7 +145,7 @@ class Recogniser:
         if self.calibration:
             apart = self.feature_distances(queries.codes, queries.squares, with_rivals(ranked, top))
             standing = Standing.among(shortlist, apart, self.calibration.farthest).first(top)
-            limits[:] = np.maximum(standing.distance(self.calibration.strangers.score(wanted)), 0)
+            limits[:] = standing.distance(self.calibration.strangers.score(wanted))
             rates = self.calibration.strangers.rate(standing.score(distances))
         if self.likeness and queries.likeness is not None:
             plain = np.take_along_axis(queries.likeness, people, 1)
@@ -155,7 +155,7 @@ class Recogniser:
             # A distance of 0 proves nothing by itself: in a space of one dimension it is common.
             limits = np.maximum(limits, np.where(distances > 0, distances * room, np.minimum(room - 1, 0)))
             rates = np.minimum(rates, stranger_rate(plain, one_percent))
-        return limits, rates
+        return np.where(distances > 0, np.maximum(limits, 0), limits), rates
 
 
 def fixed_threshold(threshold: Threshold) -> float:

@@ -67,5 +67,7 @@ class Denoiser:
 
 def _roughness(faces: Array) -> FloatArray:
     """(m,) estimates of white noise. Second differences both ways leave little of a face, and 6σ of noise."""
+    if min(faces.shape[1:]) < 3:
+        return np.zeros(len(faces), np.float32)
     curvature = np.diff(np.diff(faces.astype(np.float32), 2, axis=1), 2, axis=2)
     return np.abs(curvature).mean(axis=(1, 2)) * math.sqrt(math.pi / 2) / 6

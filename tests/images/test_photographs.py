@@ -81,6 +81,13 @@ def test_no_guess_from_the_background(data, gt_model, orl_model):
         assert {(answer.status, answer.nearest) for answer in answers} == {("no_face", None)}
 
 
+def test_slivers_are_searched_without_blowing_up(sample_model):
+    random = np.random.default_rng(0)
+    slivers = [random.integers(0, 256, shape, np.uint8) for shape in [(30, 40_000), (300, 9000), (3000, 3), (1, 1)]]
+    for detect in ("auto", "always"):
+        assert {answer.status for answer in sample_model.identify(slivers, detect=detect)} == {"no_face"}
+
+
 def test_several_faces(data, gt_model, cli, tmp_path):
     group = Image.new("L", (1280, 480))
     group.paste(grey(data / "gt/s01/08.jpg"), (0, 0))

@@ -12,7 +12,7 @@ from sklearn import decomposition
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from eigenfaces import PCA
+from eigenfaces import PCA, load_faces
 from eigenfaces.errors import DataError, NotFittedError, OptionError, ResourceError
 from eigenfaces.pca import centred, solvers
 from eigenfaces.pca.eigen import leading_eigenpairs
@@ -144,8 +144,24 @@ def test_share_of_variance():
 
 def test_auto_takes_the_smaller_matrix_or_svd_for_a_tiny_table():
     assert [PCA().fit(cloud(*shape)).solver_ for shape in [(50, 400), (400, 50), (20, 3)]] == SOLVERS
-    mixed_units = cloud(20, 3) * [1e9, 1, 1e-3]
-    assert_allclose(PCA().fit(mixed_units).explained_variance_, true_eigenvalues(mixed_units), rtol=1e-6)
+    for mixed_units in (cloud(m, 3) * [1e9, 1, 1e-3] for m in (20, 9000)):
+        assert_allclose(PCA().fit(mixed_units).explained_variance_, true_eigenvalues(mixed_units), rtol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_float32_iteration_in_extreme_units(unit):
+    X = (cloud(500, 600) * unit).astype(np.float32)
+    assert_allclose(PCA(3).fit(X).explained_variance_, true_eigenvalues(X)[:3], rtol=1e-4)
+
+
+def test_real_faces_in_float32(data):
+    assert PCA().fit(load_faces(data / "yaleb-train.csv").vectors).n_components_ == 262
+    for source in (data / "yaleb-test.csv", data / "orl", data / "lfw62-train.csv"):
+        X = load_faces(source).vectors
+        exact = X - X.mean(axis=0)
+        expected = np.linalg.eigvalsh(exact @ exact.T)[::-1][:150] / (len(X) - 1)
+        for each in (X, X.astype(np.float32)):
+            assert_allclose(PCA(150).fit(each).explained_variance_, expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -46,6 +46,12 @@ def test_the_one_threshold_serves_as_a_fixed_one():
     assert np.mean(named[:150]) > 0.5 and np.mean(named[150:]) < 0.05
 
 
+def test_a_distance_of_zero_in_one_dimension_names_nobody():
+    train, test = sample_faces(40, 3).split("first:2")
+    answers = FaceModel.train(train[:60], method="eigen", k=1, metric="cosine").identify(test[30:])
+    assert {(answer.distance, answer.name) for answer in answers} == {(0, None)}
+
+
 def test_a_higher_false_match_rate_is_roughly_met(orl):
     [result] = evaluate(orl[0], probe=orl[1], known=30, repeats=40, false_match_rate=0.2)
     assert 0.1 < result.strangers_named < 0.3
