@@ -1,6 +1,7 @@
 """The PCA core beside scikit-learn and OpenCV.
 
 python benchmark_pca.py          # 150 components of Yale B and LFW, in float32
+python benchmark_pca.py --slow   # with OpenCV on the two large sets as well
 python benchmark_pca.py grid     # wide, square and tall shapes, with few components and with all
 """
 
@@ -72,7 +73,7 @@ def real_sets() -> Iterator[list[str]]:
         quick = {"eigenfaces": ours, "its matrix products alone": products, "scikit-learn default": scikit_learn}
         seconds = dict(zip(quick, race([partial(fit, X) for fit in quick.values()], 5), strict=True))
         slow = {"scikit-learn exact": partial(scikit_learn, solver="full")}
-        if name == "ORL" or "--slow" in sys.argv:  # OpenCV takes many minutes on the larger sets.
+        if name == "ORL" or "--slow" in sys.argv:
             slow["OpenCV"] = opencv
         for peer, fit in (quick | slow).items():
             results: list[tuple[np.ndarray, float]] = []

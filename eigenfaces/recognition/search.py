@@ -93,7 +93,9 @@ class Index:
         leaders = _Leaders(len(queries), count)
         if self.metric.name == "euclidean":
             queries = np.c_[queries, np.ones(len(queries), np.float32)]
-        for groups, rows in self._tiles(max(_TILE_SCORES // len(queries), 2 * count)):
+        # With long codes the product outweighs the passes over its scores, and it runs better on large tiles.
+        tile = _TILE_SCORES * max(1, queries.shape[1] // 75)
+        for groups, rows in self._tiles(max(tile // len(queries), 2 * count)):
             scores = self._scores(rows, queries)
             if len(scores) > len(groups):
                 scores = scores.reshape(len(groups), -1, len(queries)).max(axis=1)
