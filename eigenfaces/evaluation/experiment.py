@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,12 +15,13 @@ from eigenfaces.evaluation.results import Combination, FoldResult, Result
 from eigenfaces.evaluation.sweep import Fold, Outcomes, Sweep
 from eigenfaces.files import PathLike
 from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.entries import people_among
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import FaceSource, as_listing, preparation_of, read_faces, warn_skipped
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.model.contents import load_for
 from eigenfaces.pca.checks import Components, check_components
-from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.recipe import METHODS, Recipe
 from eigenfaces.recognition.space import kept_if_small
 
 Item = TypeVar("Item")
@@ -101,7 +102,7 @@ def _largest(counts: list[Components]) -> Components:
         return counts[0]
     if any(isinstance(count, float) for count in counts):
         return max(count for count in counts if count) if all(isinstance(c, float) for c in counts) else 1.0
-    return max(count or Recipe("eigen").steps.kept for count in counts)
+    return max(count or METHODS["eigen"].kept for count in counts)
 
 
 def _combinations(
@@ -142,7 +143,7 @@ def _folds(faces: Faces, masks: list[Any], known: int | None, random: np.random.
     named = np.array([label is not None for label in faces.labels])
     enrolled = np.ones(len(faces), bool)
     if known is not None:
-        people = faces[~masks[0]].people
+        people = people_among(compress(faces.labels, ~masks[0]))
         if require_count("known", known) > len(people):
             raise DataError(f"--known {known} is more than the {len(people)} people there are.")
         chosen = {None, *(people[index] for index in random.choice(len(people), known, replace=False))}
@@ -157,8 +158,10 @@ def _on_folds(
 ) -> Iterator[tuple[Combination, Sequence[FoldResult | str]]]:
     plain: Rows | None = kept_if_small(Recipe().feature_rows(faces.images)) if thresholds else None
     for recipe, combinations in sweeps.items():
-        shared = plain is not None and recipe.is_plain_gabor
-        features = plain if shared and plain is not None else kept_if_small(recipe.feature_rows(faces.images))
+        if plain is not None and recipe.is_plain_gabor:
+            features = plain
+        else:
+            features = kept_if_small(recipe.feature_rows(faces.images))
         small = max(len(fold.train) for fold in folds) <= _SIDE_BY_SIDE_PICTURES
         yield from _run(Sweep(faces, recipe, combinations, features, plain), combinations, folds, small)
 

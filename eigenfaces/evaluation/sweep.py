@@ -10,7 +10,7 @@ from eigenfaces.arrays import Array, IntArray
 from eigenfaces.blocks import Rows, ordered_map, spans
 from eigenfaces.errors import DataError
 from eigenfaces.evaluation.results import Combination, FoldResult, Prediction
-from eigenfaces.images.entries import natural_key
+from eigenfaces.images.entries import people_among
 from eigenfaces.images.faces import Faces
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Queries, Recogniser
@@ -39,7 +39,7 @@ class Sweep:
 
     def __call__(self, fold: Fold) -> Outcomes:
         labels = [self.faces.labels[index] for index in fold.train]
-        names = sorted({label for label in labels if label is not None}, key=natural_key)
+        names = people_among(labels)
         try:
             plain = None if self.plain is None or self.plain is self.features else self.plain[fold.train]
             training = Training(

@@ -2,14 +2,15 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from PIL import Image
 
 from eigenfaces.arrays import Array, Grey, Size
-from eigenfaces.blocks import spans
+from eigenfaces.blocks import ordered_map, spans
 from eigenfaces.errors import PictureError
 from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.detect import Found, find_faces
@@ -49,6 +50,11 @@ class Cropper:
 
     def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
         return [self._outcome(entry) for entry in entries]
+
+    def each(self, entries: Sequence[Entry]) -> Iterator[tuple[Outcome, Entry]]:
+        """Every entry with its outcome, in order, read in parallel."""
+        outcomes = chain.from_iterable(ordered_map(self, self.blocks(entries), "Reading"))
+        return zip(outcomes, entries, strict=True)
 
     def blocks(self, entries: Sequence[Entry], most: int = 64) -> list[Sequence[Entry]]:
         """Batches of a fraction of a second each, so that rows appear soon and Ctrl-C is obeyed soon."""

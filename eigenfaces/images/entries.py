@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -49,6 +50,11 @@ def clean_name(name: object) -> str | None:
     if isinstance(name, float) and (name.is_integer() or name != name):
         name = int(name) if name == name else None
     return None if name is None else " ".join(unicodedata.normalize("NFC", str(name)).split()) or None
+
+
+def people_among(labels: Iterable[str | None]) -> list[str]:
+    """The different names, in natural order."""
+    return sorted({label for label in labels if label is not None}, key=natural_key)
 
 
 def natural_key(text: str) -> str:

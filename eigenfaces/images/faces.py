@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenfaces.arrays import Grey, Size
 from eigenfaces.errors import DataError, OptionError, counted
-from eigenfaces.images.entries import Entry, Listing, Skipped, clean_name, natural_key
+from eigenfaces.images.entries import Entry, Listing, Skipped, clean_name, people_among
 from eigenfaces.images.levels import to_grey, to_levels
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.splits import Split, Splitter
@@ -59,7 +59,7 @@ class Faces:
 
     @property
     def people(self) -> list[str]:
-        return sorted({label for label in self.labels if label is not None}, key=natural_key)
+        return people_among(self.labels)
 
     def summary(self) -> str:
         people = counted(len(self.people), "person", "people")

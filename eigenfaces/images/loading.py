@@ -1,13 +1,12 @@
 """From a source to `Faces`."""
 
 from collections.abc import Callable
-from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, Grey, Size
-from eigenfaces.blocks import allocate, ordered_map, spans
+from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.entries import Entry, Listing, Skipped
@@ -64,8 +63,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Face
     images = allocate((len(listing.entries), height, width), np.uint8)
     kept: list[Entry] = []
     skipped, crowded = [], []
-    outcomes = chain.from_iterable(ordered_map(cropper, cropper.blocks(listing.entries), "Reading"))
-    for outcome, entry in zip(outcomes, listing.entries, strict=True):
+    for outcome, entry in cropper.each(listing.entries):
         if outcome.error and strict:
             raise PictureError(entry.path, outcome.error)
         if not outcome.crops:

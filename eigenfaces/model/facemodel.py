@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size
-from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import DataError, PictureError, require_choice, require_count
 from eigenfaces.files import PathLike, locked
 from eigenfaces.images.cropping import Cropper
@@ -210,9 +209,8 @@ class FaceModel:
         width, height = self.size
         if isinstance(pictures, np.ndarray) and pictures.shape[-2:] == (height, width) and _is_unrounded(pictures):
             return pictures.reshape(-1, height, width)
-        entries, cropper, faces = self.listing(pictures).entries, self._cropper(), []
-        outcomes = chain.from_iterable(ordered_map(cropper, cropper.blocks(entries), "Reading"))
-        for outcome, entry in zip(outcomes, entries, strict=True):
+        faces = []
+        for outcome, entry in self._cropper().each(self.listing(pictures).entries):
             if not outcome.crops:
                 raise PictureError(entry.path, outcome.error or NO_FACE)
             faces.append(outcome.crops[0].pixels)
