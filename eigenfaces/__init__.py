@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from eigenfaces import figures
     from eigenfaces.blocks import running
-    from eigenfaces.errors import EigenfacesError
+    from eigenfaces.errors import EigenfacesError, EigenfacesWarning
     from eigenfaces.evaluation import evaluate
     from eigenfaces.images.faces import Faces
     from eigenfaces.images.loading import load_faces
@@ -22,6 +22,7 @@ __version__ = "0.1.0"
 __all__ = [
     "PCA",
     "EigenfacesError",
+    "EigenfacesWarning",
     "FaceModel",
     "FaceSpace",
     "Faces",
@@ -38,6 +39,7 @@ __all__ = [
 _HOMES = {
     "PCA": "pca",
     "EigenfacesError": "errors",
+    "EigenfacesWarning": "errors",
     "FaceModel": "model",
     "FaceSpace": "recognition.facespace",
     "Faces": "images.faces",

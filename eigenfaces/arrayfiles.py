@@ -1,12 +1,11 @@
 """The named arrays in a .mat, .npz or .npy file."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 
 from eigenfaces.arrays import Array
-from eigenfaces.errors import DataError
+from eigenfaces.errors import DataError, filtered_warnings
 from eigenfaces.files import PathLike
 
 ARRAY_SUFFIXES = (".mat", ".npz", ".npy")
@@ -35,8 +34,8 @@ def read_arrays(path: PathLike) -> dict[str, Array]:
 def _read_matlab(path: PathLike) -> dict[str, Array]:
     from scipy.io import loadmat
 
-    with Path(path).open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)  # scipy only warns about a variable that it cannot read.
+    # scipy only warns about a variable that it cannot read.
+    with Path(path).open("rb") as file, filtered_warnings("error", module=r"scipy\.io|eigenfaces\.arrayfiles"):
         contents = loadmat(file)
     dense = {name: value.toarray() if hasattr(value, "toarray") else value for name, value in contents.items()}
     return {name: value for name, value in dense.items() if isinstance(value, np.ndarray) and name[0] != "_"}

@@ -14,3 +14,8 @@ Grey: TypeAlias = NDArray[np.uint8]
 
 Size: TypeAlias = tuple[int, int]
 """Width, then height, as Pillow and the command line give them; an array's shape is the reverse."""
+
+
+def is_dask(value: object) -> bool:
+    """Whether `value` is a Dask collection, found out without importing Dask."""
+    return hasattr(value, "__dask_graph__")

@@ -1,8 +1,11 @@
 """What can go wrong, in the user's terms. A message names the file, the cause and the way out."""
 
+import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from numbers import Integral
+from typing import Any
 
 
 class EigenfacesError(Exception):
@@ -15,6 +18,10 @@ class OptionError(EigenfacesError, ValueError):
 
 class DataError(EigenfacesError, ValueError):
     """The pictures, the table or the array cannot be used as asked."""
+
+
+class NotNumbersError(DataError, TypeError):
+    """An array or a data frame holds something other than numbers."""
 
 
 class PictureError(DataError):
@@ -52,6 +59,23 @@ class EigenfacesWarning(UserWarning):
 def warn(message: str) -> None:
     """Tell the user something; the command line shows it as one line on standard error."""
     warnings.warn(message, EigenfacesWarning, stacklevel=3)
+
+
+@contextmanager
+def filtered_warnings(action: str, *, message: str = "", module: str = "") -> Iterator[None]:
+    """Within the block, "ignore" or make an "error" of the warnings whose `message` and `module` match.
+
+    `warnings.catch_warnings` puts back a saved list of all filters, which goes wrong when two threads overlap.
+    This adds one filter, and takes that one out again.
+    """
+    filters: Any = warnings.filters
+    entry = (action, re.compile(message), Warning, re.compile(module), 0)
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        with suppress(ValueError):  # Somebody has reset the filters meanwhile.
+            filters.remove(entry)
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from eigenfaces.blocks.executor import is_dask
+from eigenfaces.arrays import is_dask
 from eigenfaces.errors import ResourceError
 
 try:

@@ -1,7 +1,5 @@
 """Where blocks of work run: on this machine's threads, or on a Dask cluster."""
 
-import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +9,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from eigenfaces.errors import OptionError
+from eigenfaces.blocks import blas
+from eigenfaces.blocks.machine import cores
+from eigenfaces.errors import require_count
 
 if TYPE_CHECKING:
     from eigenfaces.blocks.cluster import Cluster
@@ -45,12 +45,9 @@ def running(*, jobs: int | None = None, scheduler: Any = None, progress: Progres
     runtime = _runtime.get()
     with ExitStack() as stack:
         if jobs is not None:
-            from threadpoolctl import threadpool_limits
-
-            if jobs < 1:
-                raise OptionError(f"jobs must be at least 1, not {jobs}.")
-            runtime = replace(runtime, jobs=min(jobs, _cores()))
-            stack.enter_context(threadpool_limits(runtime.jobs))
+            jobs = min(require_count("jobs", jobs), cores())
+            runtime = replace(runtime, jobs=jobs)
+            stack.enter_context(blas.limited(jobs))
         if scheduler is not None:
             from eigenfaces.blocks.cluster import connect
 
@@ -67,24 +64,18 @@ def report_progress(stage: str, done: int, total: int) -> None:
         progress(stage, done, total)
 
 
-def is_dask(value: object) -> bool:
-    return hasattr(value, "__dask_graph__")
-
-
 def ordered_map(function: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> Iterator[Result]:
     """Yield `function(item)` for each item in order, computed in parallel only a few items ahead."""
     runtime = _runtime.get()
-    threads = min(runtime.jobs or _cores(), len(items))
+    threads = min(runtime.jobs or cores(), len(items))
     with ExitStack() as stack:
         results: Iterable[Result]
         if runtime.cluster is not None:
             submit = runtime.cluster.share(partial(_on_one_core, function))
             results = _ahead(submit, runtime.cluster.wait_for, items, runtime.cluster.slots())
         elif threads > 1:
-            stack.enter_context(_SINGLE_THREADED_BLAS)
-            pool = ThreadPoolExecutor(threads, "eigenfaces")
-            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-            results = _ahead(lambda item: pool.submit(_on_one_core, function, item), Future.result, items, threads)
+            submit = stack.enter_context(_threads(partial(_on_one_core, function), threads))
+            results = _ahead(submit, Future.result, items, threads)
         else:
             results = map(function, items)
         yield from _reporting(results, stage, len(items))
@@ -102,6 +93,27 @@ def summed(function: Callable[[Item], Sequence[Any]], items: Sequence[Item], sta
     step = min(_BLOCKS_IN_A_SUM, -(-len(items) // cluster.slots()))
     groups = [list(items[start : start + step]) for start in range(0, len(items), step)]
     return _total(ordered_map(partial(summed, function), groups, stage))
+
+
+@contextmanager
+def _threads(function: Callable[[Item], Result], count: int) -> Iterator[Callable[[Item], Future[Result]]]:
+    """Give a function that starts `function` on an item, in one of `count` threads."""
+    pool = ThreadPoolExecutor(count, "eigenfaces")
+    holders: list[object] = []
+
+    def submit(item: Item) -> Future[Result]:
+        # BLAS is held back task by task, so that it is free again if the caller stops reading the results.
+        holders.append(holder := object())
+        blas.hold(holder, 1)
+        future = pool.submit(function, item)
+        future.add_done_callback(lambda _: blas.release(holder))
+        return future
+
+    try:
+        yield submit
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        blas.release(*holders)
 
 
 def _total(terms: Iterator[Sequence[Any]]) -> list[Any]:
@@ -142,36 +154,3 @@ def _on_one_core(function: Callable[[Item], Result], item: Item) -> Result:
         return function(item)
     finally:
         _runtime.reset(token)
-
-
-def _cores() -> int:
-    allowed = getattr(os, "sched_getaffinity", None)  # Only Linux has it; it honours a container's share.
-    return len(allowed(0)) if allowed else os.cpu_count() or 1
-
-
-class _SingleThreadedBlas:
-    """Keeps BLAS off the cores that our threads use. Its setting is global, so overlapping maps share it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._users = 0
-        self._libraries: Any = None
-        self._limit: Any = None
-
-    def __enter__(self) -> None:
-        from threadpoolctl import ThreadpoolController
-
-        with self._lock:
-            self._libraries = self._libraries or ThreadpoolController()  # Slow to build, so kept.
-            if not self._users:
-                self._limit = self._libraries.limit(limits=1, user_api="blas")
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
-
-
-_SINGLE_THREADED_BLAS = _SingleThreadedBlas()

@@ -3,27 +3,17 @@
 import math
 import shutil
 import tempfile
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eigenfaces.arrays import Array
+from eigenfaces.blocks.machine import available_memory
 from eigenfaces.errors import ResourceError
 
 GIB = 2**30
 SPILL_BYTES = GIB
 _NEVER_REFUSED = GIB // 4
-
-
-def available_memory() -> int:
-    import psutil
-
-    available = int(psutil.virtual_memory().available)
-    with suppress(OSError, ValueError):  # psutil sees the host; a Linux container may be held to less.
-        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return available
 
 
 def require_memory(needed: float, job: str, advice: str) -> None:

@@ -55,10 +55,12 @@ def _start_display() -> Any:
 def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Run the block on the given cores or cluster, with progress bars."""
     from eigenfaces.blocks import running
+    from eigenfaces.blocks.machine import cores
 
     bars = _Bars()
     try:
-        with running(jobs=jobs, scheduler=scheduler, progress=bars if sys.stderr.isatty() else None):
+        # Left to itself, BLAS would start a thread for every core of a container's host.
+        with running(jobs=jobs or cores(), scheduler=scheduler, progress=bars if sys.stderr.isatty() else None):
             yield
     finally:
         bars.close()

@@ -3,10 +3,8 @@
 import io
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -17,15 +15,9 @@ from eigenfaces.arrays import Array, Size
 from eigenfaces.errors import DataError, PictureError
 from eigenfaces.files import PathLike
 from eigenfaces.images.levels import to_grey, to_levels
+from eigenfaces.images.limits import MOST_PIXELS, lenient_pillow
 
 PictureLike: TypeAlias = PathLike | Image.Image | Array
-
-MOST_PIXELS = 250_000_000
-# Pillow's own limit is below a 200-megapixel phone picture, and it has only this global setting.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Ours is an error.
-warnings.filterwarnings("ignore", module=r"PIL\.(TiffImagePlugin|JpegImagePlugin)")  # Broken EXIF is none.
 
 _ORIENTATION_TAG = 0x0112
 _UPRIGHT = {
@@ -107,7 +99,7 @@ def open_picture(picture: PictureLike, name: str = "") -> Iterator[Picture]:
 def is_picture(path: PathLike) -> bool:
     """Whether a file's content starts as a picture does."""
     try:
-        with Path(path).open("rb") as file:
+        with Path(path).open("rb") as file, lenient_pillow():
             _open(file, "")
     except PictureError:
         return True  # A picture with a fault, which reading it will report.
@@ -122,10 +114,10 @@ def _open(file: BinaryIO, name: str) -> Image.Image:
         raise PictureError(name, "a Git LFS pointer, not the picture; run `git lfs pull`")
     if header := _NETPBM_HEADER.match(start):
         return _open_netpbm(file, header, name)
-    if start[4:8] == b"ftyp":
-        _register_heif()
     file.seek(0)
-    image = Image.open(file)
+    image = _open_with_pillow(
+        file, may_be_heif=start[4:8] == b"ftyp" and start[8:11] in (b"hei", b"hev", b"mif", b"msf")
+    )
     if image.format in _NOT_PICTURES:
         raise UnidentifiedImageError
     return image
@@ -153,11 +145,16 @@ def _open_netpbm(file: BinaryIO, header: re.Match[bytes], name: str) -> Image.Im
     return Image.open(file)
 
 
-@cache
-def _register_heif() -> None:
-    import pi_heif
+def _open_with_pillow(file: BinaryIO, may_be_heif: bool) -> Image.Image:
+    try:
+        return Image.open(file)
+    except UnidentifiedImageError:
+        if not may_be_heif:
+            raise
+    from pillow_heif import HeifImageFile  # Not registered with Pillow, which would change it for everybody.
 
-    pi_heif.register_heif_opener()
+    file.seek(0)
+    return HeifImageFile(file)
 
 
 def _from_array(pixels: Array, name: str) -> Image.Image:
@@ -172,7 +169,8 @@ def _orientation(image: Image.Image) -> int:
     if image.format == "TIFF" or (image.format == "PNG" and not {"exif", "Raw profile type exif"} & set(image.info)):
         return 1
     try:
-        orientation = image.getexif().get(_ORIENTATION_TAG, 1)
+        with lenient_pillow():
+            orientation = image.getexif().get(_ORIENTATION_TAG, 1)
     except Exception:  # Broken EXIF is no reason to refuse good pixels.
         return 1
     return int(orientation) if orientation in _UPRIGHT else 1
@@ -198,7 +196,8 @@ def _flatten(image: Image.Image, mode: str) -> Image.Image:
 @contextmanager
 def _decoding(name: str) -> Iterator[None]:
     try:
-        yield
+        with lenient_pillow():
+            yield
     except PictureError:
         raise
     except DataError as error:

@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from eigenfaces.blocks import MappedRows, Rows, is_dask
+from eigenfaces.arrays import is_dask
+from eigenfaces.blocks import MappedRows, Rows
 from eigenfaces.errors import DataError, OptionError, counted
 
 Components: TypeAlias = int | float | None

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray
-from eigenfaces.blocks import MappedRows, Rows, is_dask, running
+from eigenfaces.arrays import FloatArray, is_dask
+from eigenfaces.blocks import MappedRows, Rows, running
 from eigenfaces.errors import DataError, OptionError, counted
 from eigenfaces.pca.centred import BLOCK_BYTES, Centred, choose_origin, require_finite
 from eigenfaces.pca.checks import Components, as_rows, check_components, count_components, working_type

@@ -1,11 +1,10 @@
 """A file's cells, before anything is known about what they mean."""
 
-import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from eigenfaces.delimited import read_delimited
-from eigenfaces.errors import DataError
+from eigenfaces.errors import DataError, filtered_warnings
 from eigenfaces.tables.numbers import Cell
 
 
@@ -68,8 +67,8 @@ def _read_workbook(path: str, sheet: str | None) -> list[tuple[int, list[Cell]]]
 
     lines: list[tuple[int, list[Cell]]] = []
     try:
-        with Path(path).open("rb") as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # About styles and extensions, which play no part here.
+        # Its warnings are about styles and extensions, which play no part here.
+        with Path(path).open("rb") as file, filtered_warnings("ignore", module="openpyxl"):
             workbook = load_workbook(file, read_only=True, data_only=True)
             if sheet is not None and sheet not in workbook.sheetnames:
                 raise DataError(f"{path} has no sheet {sheet}. It has {', '.join(workbook.sheetnames)}.")

@@ -216,7 +216,10 @@ def test_rows_stream_and_stopping_early_is_quiet(workspace, stop):
         pytest.skip("sends a Unix signal")
     Path("many.csv").write_text(f"{ONE},a\n" * 20_000)
     command = [*PROGRAM, "identify", "model.npz", "many.csv", "--format", "csv"]
+    # A background job ignores SIGINT, and its children would inherit that. A handler is not inherited.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        signal.signal(signal.SIGINT, inherited)
         assert process.stdout.readline().startswith("path,")
         if stop == "head":
             process.stdout.close()

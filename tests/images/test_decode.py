@@ -28,12 +28,14 @@ def face(sample):
 
 
 @pytest.mark.parametrize("name", ["a.PNG", "subject01.happy", "plain", "wrong.jpg"])
-@pytest.mark.parametrize("kind", ["PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG"])
+@pytest.mark.parametrize("kind", ["PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG", "AVIF"])
 def test_formats_are_read_by_content(tmp_path, face, name, kind):
     Image.fromarray(face).save(
-        tmp_path / name, kind, **{"WEBP": {"lossless": True}, "JPEG": {"quality": 99}}.get(kind, {})
+        tmp_path / name,
+        kind,
+        **{"WEBP": {"lossless": True}, "JPEG": {"quality": 99}, "AVIF": {"quality": 100}}.get(kind, {}),
     )
-    assert mean_error(tmp_path / name, face) <= (0.6 if kind == "JPEG" else 0)
+    assert mean_error(tmp_path / name, face) <= (0.6 if kind in ("JPEG", "AVIF") else 0)
 
 
 @pytest.mark.parametrize(
