@@ -19,3 +19,10 @@ Size: TypeAlias = tuple[int, int]
 def is_dask(value: object) -> bool:
     """Whether `value` is a Dask collection, found out without importing Dask."""
     return hasattr(value, "__dask_graph__")
+
+
+def read_only(array: Array) -> Array:
+    """A view of `array` through which it cannot be changed."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

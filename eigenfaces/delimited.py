@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eigenfaces.errors import DataError
-from eigenfaces.files import PathLike, replacing
+from eigenfaces.files import PathLike
+from eigenfaces.marks import replacing_with_receipt
 
 LARGEST_FILE = 2**30
 # Where two fit a file equally well the earlier wins: commas also stand in numbers and names, and spaces anywhere.
@@ -92,6 +93,6 @@ def csv_line(values: Iterable[object]) -> str:
 
 
 def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    with replacing(path) as file:
+    with replacing_with_receipt(path) as file:
         file.write(csv_line(header).encode())
         file.writelines(csv_line(row).encode(errors="backslashreplace") for row in rows)

@@ -1,7 +1,11 @@
-"""Writing files so that nothing is lost: whole or not at all, never over an input, one writer at a time."""
+"""Writing files so that nothing is lost or left behind: whole or not at all, and one writer at a time."""
 
 import os
+import re
 import secrets
+import shutil
+import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,31 +15,59 @@ from eigenfaces.errors import OutputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_DRAFT = re.compile(r"\.(.+)\.[0-9a-f]{8}\.tmp", re.DOTALL)
+_NAME_IN_A_DRAFT = 40  # letters, so that the draft's name stays within the 255 bytes that disks allow
+_PATIENCE = 20  # seconds; far longer than it takes to read a model of a gigabyte
+
 
 @contextmanager
 def replacing(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once the block has finished.
+    """Open a hidden draft, which takes the place of `path` only once the block has finished.
 
-    Missing folders are made. A `private` file is for its owner alone, and is flushed to the disk first.
+    Missing folders are made, and a file that is replaced keeps its permissions.
+    A new `private` file is for its owner alone.
     """
     target = Path(os.path.realpath(path))  # Through a link, so that the link survives.
-    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
-    mode = 0o600 if private else 0o666
     try:
-        if Path(path).exists() and not Path(path).is_file():
-            raise OutputError(f"{path} is a folder or a device. Give the name of a file.")
+        require_file_name(path)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with _draft_for(target, 0o600 if private or target.exists() else 0o666) as file:
             yield file
-            if private:
-                file.flush()
+            file.flush()
+            if private:  # A model may be the only copy of its faces, so it must survive a power cut.
                 os.fsync(file.fileno())
-        draft.replace(target)
+            _copy_permissions(target, file.name)
+            if os.name == "nt":  # Windows cannot rename an open file.
+                file.close()
+            _rename_patiently(file.name, target)
     except OSError as error:
         raise _cannot_write(path, error) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+
+
+def clear_dead_drafts(paths: Iterable[PathLike]) -> None:
+    """Delete the drafts of `paths` that a killed process left behind.
+
+    A writer holds a lock on its draft, and the system lifts that lock when the writer dies.
+    """
+    from filelock import lock_descriptor
+
+    names: defaultdict[Path, set[str]] = defaultdict(set)
+    for target in map(Path, map(os.path.realpath, paths)):
+        names[target.parent].add(target.name[:_NAME_IN_A_DRAFT])
+    for folder, wanted in names.items():
+        for draft in folder.glob(".*.tmp"):
+            if (found := _DRAFT.fullmatch(draft.name)) and found[1] in wanted and draft.is_file():
+                with suppress(OSError), draft.open("rb") as file:
+                    if lock_descriptor(file.fileno(), blocking=False):
+                        if os.name == "nt":  # Nor can Windows delete one.
+                            file.close()
+                        draft.unlink()
+
+
+def require_file_name(path: PathLike) -> None:
+    """Raise if `path` names something that a file cannot take the place of."""
+    if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
+        raise OutputError(f"{path} is a folder or a device. Give the name of a file.")
 
 
 def require_writable(folder: PathLike) -> None:
@@ -47,17 +79,6 @@ def require_writable(folder: PathLike) -> None:
         probe.unlink()
     except OSError as error:
         raise _cannot_write(folder, error) from error
-
-
-def refuse_overwriting(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
-    """Raise if an output is one of the inputs, under whatever name or link."""
-    existing = {_identity(path): path for path in outputs if path is not None}
-    existing.pop(None, None)
-    if not existing:
-        return
-    for path in inputs:
-        if path is not None and (output := existing.get(_identity(path))) is not None:
-            raise OutputError(f"{output} is an input of this command, so it stays. Choose another output.")
 
 
 @contextmanager
@@ -80,12 +101,44 @@ def locked(path: PathLike, only_if_present: bool = False) -> Iterator[None]:
         lock.release()
 
 
-def _identity(path: PathLike) -> tuple[int, int] | None:
-    try:
-        status = Path(path).stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_dev, status.st_ino
+@contextmanager
+def _draft_for(target: Path, mode: int) -> Iterator[BinaryIO]:
+    """A new, locked file beside `target`. It is deleted after the block, unless the block has renamed it."""
+    from filelock import lock_descriptor
+
+    while True:
+        draft = target.with_name(f".{target.name[:_NAME_IN_A_DRAFT]}.{secrets.token_hex(4)}.tmp")
+        try:
+            with open(draft, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                with suppress(OSError):  # On a disk without locks, nobody can take the draft for dead either.
+                    lock_descriptor(file.fileno())
+                if draft.exists():  # Another writer may have cleared it in the instant before the lock.
+                    yield file
+                    return
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _copy_permissions(target: Path, draft: str) -> None:
+    with suppress(OSError):  # There may be no earlier file, and some disks have no permissions.
+        shutil.copymode(target, draft)
+        if hasattr(os, "chown"):  # Not on Windows.
+            os.chown(draft, -1, target.stat().st_gid)
+            os.chown(draft, target.stat().st_uid, -1)
+
+
+def _rename_patiently(draft: str, target: Path) -> None:
+    """Windows refuses to replace a file while another process is reading it, so wait for that one."""
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            os.replace(draft, target)
+            return
+        except PermissionError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
 
 
 def _cannot_write(path: PathLike, error: OSError) -> OutputError:

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from eigenfaces.delimited import csv_line
 from eigenfaces.errors import OutputError
-from eigenfaces.files import refuse_overwriting, replacing
+from eigenfaces.files import replacing
+from eigenfaces.outputs import CSV, claim
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,7 @@ def test_an_input_is_recognised_under_another_name(tmp_path):
     (tmp_path / "a").touch()
     (tmp_path / "b").hardlink_to(tmp_path / "a")
     with pytest.raises(OutputError, match="is an input"):
-        refuse_overwriting([tmp_path / "b"], [tmp_path / "a"])
+        claim([(tmp_path / "b", CSV)], [tmp_path / "a"])
 
 
 @pytest.mark.parametrize("text", ["=SUM(A1)", "+cmd", "-2+3", "@x", "\t=1", " =1"])

@@ -2,9 +2,12 @@
 
 import io
 import os
+import signal
 import sys
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -27,7 +30,6 @@ from eigenfaces.cli.train import train
 from eigenfaces.cli.verify import verify
 from eigenfaces.errors import EigenfacesError, EigenfacesWarning, OptionError
 
-INTERRUPTED = 130
 _COMMANDS = [demo, train, identify, verify, enroll, remove, reconstruct, project, morph, sample]
 _COMMANDS += [evaluate, plot, report, info, pca, fetch]
 
@@ -43,18 +45,19 @@ class _Program(click.Group):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), _stopping_as_for_ctrl_c():
                 warnings.simplefilter("always", EigenfacesWarning)
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
                 super().invoke(ctx)
                 sys.stdout.flush()
         except BrokenPipeError:  # The reader, such as `head`, has had enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as stop:
+            status = 128 + (stop.args[0] if stop.args else signal.SIGINT)  # as shells report a signal
             say("Interrupted.")
             if any(thread.name.startswith("eigenfaces") for thread in threading.enumerate()):
-                os._exit(INTERRUPTED)  # A normal exit would wait for the blocks in progress, which write nothing.
-            ctx.exit(INTERRUPTED)
+                os._exit(status)  # A normal exit would wait for the blocks in progress, which write nothing.
+            ctx.exit(status)
         except click.UsageError as error:
             say(f"Error: {' '.join(error.format_message().split())}")
             say(f"See `{(error.ctx or ctx).command_path} --help`.")
@@ -65,6 +68,25 @@ class _Program(click.Group):
         except (EigenfacesError, OSError) as error:
             say(f"Error: {error}")
             ctx.exit(2 if isinstance(error, OptionError) else 1)
+
+
+@contextmanager
+def _stopping_as_for_ctrl_c() -> Iterator[None]:
+    """Let `kill`, or a closed terminal, unwind the command, so that it deletes its draft."""
+
+    def stop(number: int, _: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    in_charge = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in numbers if in_charge and signal.getsignal(number) is signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @click.group("eigenfaces", _Program, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

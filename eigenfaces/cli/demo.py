@@ -20,22 +20,24 @@ _FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter")
 @click.command()
 @click.argument("source", required=False)
 @options.output("DIR", "The folder for the figures and the report.", default="eigenfaces-demo", show_default=True)
+@options.force
 @options.jobs
 @options.style
-def demo(source: str | None, output: str, jobs: int | None, style: str) -> None:
+def demo(source: str | None, output: str, force: bool, jobs: int | None, style: str) -> None:
     """Train, identify, reconstruct and draw, in one run.
 
     Without SOURCE it uses the built-in sample of synthetic people, offline.
     """
     from eigenfaces import FaceModel, figures, sample_faces
-    from eigenfaces.cli.destinations import claim_folder
     from eigenfaces.images.sources import list_sources
     from eigenfaces.model.contents import load_for
+    from eigenfaces.outputs import FIGURE, FOLDER, PAGE, claim
     from eigenfaces.recognition.recipe import Recipe
 
     paths, page = {name: Path(output, f"{name}.png") for name in _FIGURES}, Path(output, "report.html")
-    listing = None if source is None else list_sources(source, exclude=[output])
-    claim_folder(output, [*paths.values(), page], [source] if source else [], listing.inputs() if listing else [])
+    listing = None if source is None else list_sources(source)
+    outputs = [(page, PAGE), *((path, FIGURE) for path in paths.values())]
+    claim([(output, FOLDER), *outputs], [source, *(listing.inputs() if listing else ())], force=force)
     with working(jobs):
         faces = load_for([Recipe()], listing) if listing else sample_faces()
         train, test = _halves(faces)

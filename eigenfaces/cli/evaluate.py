@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from eigenfaces.evaluation import Result
 
 _SHARES = ("accuracy", "std", "known_named", "wrongly_named", "strangers_named", "eer")
+_TABLES = ("predictions", "per_person", "confusion", "cmc")
 _COMBINATION = ("method", "metric", "components", "neighbors")
 
 
@@ -57,6 +58,7 @@ _COMBINATION = ("method", "metric", "components", "neighbors")
 @click.option("--confusion", metavar="FILE", help="Write how often each person was taken for each, as CSV.")
 @click.option("--cmc", metavar="FILE", help="Write the cumulative match curve, as CSV.")
 @click.option("--plot", metavar="FILE", help="Draw accuracy, ROC, cumulative match and confusion (.png, .svg, .pdf).")
+@options.force
 @options.jobs
 @options.scheduler
 @options.style
@@ -65,6 +67,7 @@ def evaluate(
     probe: str | None,
     labels: str | None,
     plot: str | None,
+    force: bool,
     jobs: int | None,
     scheduler: str | None,
     style: str,
@@ -74,28 +77,19 @@ def evaluate(
 
     Lists of methods, metrics, components and neighbours give a row for each combination.
     """
-    from pathlib import Path
-
     from eigenfaces import evaluation
-    from eigenfaces.cli.destinations import claim_files
     from eigenfaces.delimited import write_csv
-    from eigenfaces.files import require_writable
     from eigenfaces.images.sources import list_sources
+    from eigenfaces.outputs import CSV, FIGURE, claim
 
-    tables = {name: path for name in ("predictions", "per_person", "confusion", "cmc") if (path := settings.pop(name))}
+    tables = {name: path for name in _TABLES if (path := settings.pop(name)) is not None}
     if settings["pairs"] and set(tables) - {"predictions"}:
         raise OptionError("Pairs have no gallery, so --per-person, --confusion and --cmc do not apply.")
-    if plot:
-        from eigenfaces.figures.canvas import figure_format
-
-        figure_format(plot)
     listing, probed = (
         list_sources(each, labels=labels, size=settings["size"]) if each else None for each in (source, probe)
     )
-    outputs = [*tables.values(), *filter(None, [plot])]
-    claim_files(outputs, [settings["pairs"], *(path for each in (listing, probed) if each for path in each.inputs())])
-    for path in outputs:
-        require_writable(Path(path).parent)
+    inputs = [settings["pairs"], *(path for each in (listing, probed) if each for path in each.inputs())]
+    claim([*((path, CSV) for path in tables.values()), (plot, FIGURE)], inputs, force=force)
     with working(jobs, scheduler):
         results = evaluation.evaluate(listing or source, probe=probed, **settings)
     for name, path in tables.items():

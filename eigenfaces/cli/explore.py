@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import click
 
 from eigenfaces.cli import options
@@ -14,17 +12,26 @@ from eigenfaces.cli.output import write_files
     "--steps", type=click.IntRange(2, 500), metavar="N", help="Faces on the way.  [default: 24 in a GIF, 9 in a strip]"
 )
 @options.components("How many eigenfaces.  [default: all]")
+@options.force
 @options.style
 def morph(
-    model_path: str, first: str, second: str, output: str, steps: int | None, k: int | float | None, style: str
+    model_path: str,
+    first: str,
+    second: str,
+    output: str,
+    steps: int | None,
+    k: int | float | None,
+    force: bool,
+    style: str,
 ) -> None:
     """Walk through face space from one face to another."""
     from eigenfaces import FaceModel
-    from eigenfaces.cli.destinations import claim_files
     from eigenfaces.images.saving import save_sequence
+    from eigenfaces.outputs import PICTURE, claim
 
-    claim_files([output], [model_path, first, second])
     with FaceModel.open(model_path) as model:
+        inputs = [model_path, *model.listing([first, second]).inputs()]
+        claim([(output, PICTURE)], inputs, force=force)
         save_sequence(model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k), output)
     write_files([output], style)
 
@@ -37,16 +44,17 @@ def morph(
 )
 @options.components("How many eigenfaces.  [default: 0.9 of the variance]")
 @options.seed
+@options.force
 @options.style
-def sample(model_path: str, output: str, count: int, k: int | float | None, seed: int, style: str) -> None:
+def sample(model_path: str, output: str, count: int, k: int | float | None, seed: int, force: bool, style: str) -> None:
     """Draw new faces at random from face space."""
     from eigenfaces import FaceModel
-    from eigenfaces.files import refuse_overwriting
-    from eigenfaces.images.saving import save_picture
+    from eigenfaces.images.saving import PictureFolder
+    from eigenfaces.outputs import claim
 
-    paths = [Path(output, f"sample-{number:0{len(str(count))}d}.png") for number in range(1, count + 1)]
-    refuse_overwriting(paths, [model_path])
+    files = PictureFolder.of(output, [f"sample-{number:0{len(str(count))}d}" for number in range(1, count + 1)])
     with FaceModel.open(model_path) as model:
-        for face, path in zip(model.sample(count, seed=seed, k=k), paths, strict=True):
-            save_picture(face, path)
-    write_files(paths, style)
+        claim(files.outputs(), [model_path], force=force)
+        for name, face in zip(files.names, model.sample(count, seed=seed, k=k), strict=True):
+            files.save(name, face)
+    write_files(files.paths, style)

@@ -8,13 +8,14 @@ from eigenfaces.cli.progress import working
 @click.command()
 @click.argument("name", type=options.choice(("sample", "olivetti", "lfw")))
 @click.argument("folder", metavar="DIR")
+@options.force
 @options.style
-def fetch(name: str, folder: str, style: str) -> None:
+def fetch(name: str, folder: str, force: bool, style: str) -> None:
     """Write the synthetic sample, or download a public set."""
     from eigenfaces.samples import downloads
 
     with working():
-        count = downloads.fetch(name, folder)
+        count = downloads.fetch(name, folder, force=force)
     if style == "table":
         show(f"Wrote {count:,} pictures to {folder}.")
         show(downloads.CREDITS[name])

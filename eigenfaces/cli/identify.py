@@ -6,7 +6,7 @@ import click
 from eigenfaces.cli import options
 from eigenfaces.cli.output import Row, say, write_rows
 from eigenfaces.cli.progress import working
-from eigenfaces.errors import OptionError, counted, listed
+from eigenfaces.errors import counted, listed
 
 FIELDS = (
     "path",
@@ -33,6 +33,7 @@ FIELDS = (
 @click.option("--detect", type=options.choice(options.DETECT_MODES), help="[default: as the model was trained]")
 @click.option("--annotate", metavar="DIR", help="Also write the pictures with boxes and names.")
 @options.save_crops
+@options.force
 @options.jobs
 @options.scheduler
 @options.style
@@ -41,6 +42,7 @@ def identify(
     sources: tuple[str, ...],
     annotate: str | None,
     save_crops: str | None,
+    force: bool,
     jobs: int | None,
     scheduler: str | None,
     style: str,
@@ -48,16 +50,20 @@ def identify(
 ) -> None:
     """Say who is in each picture, or that they are unknown."""
     from eigenfaces import FaceModel
-    from eigenfaces.cli.destinations import pictures_in
-    from eigenfaces.images.saving import save_picture
+    from eigenfaces.images.saving import PictureFolder
+    from eigenfaces.outputs import claim
 
-    if annotate is not None and annotate == save_crops:
-        raise OptionError("--annotate and --save-crops need different folders.")
     failed: list[str] = []
     with FaceModel.open(model_path) as model, working(jobs, scheduler):
-        listing = model.listing(sources, exclude=[annotate, save_crops], keep_going=True)
-        annotated = pictures_in(annotate, listing, sources, model_path)
-        crops = pictures_in(save_crops, listing, sources, model_path)
+        listing = model.listing(sources, keep_going=True)
+        annotated, crops = (
+            None if folder is None else PictureFolder.for_inputs(folder, listing.present(), kind)
+            for folder, kind in ((annotate, "result"), (save_crops, "crop"))
+        )
+        outputs = [output for files in (annotated, crops) if files for output in files.outputs()]
+        outputs += crops.further_faces() if crops and settings["all_faces"] else []
+        if outputs:
+            claim(outputs, [model_path, *sources, *listing.inputs()], force=force)
 
         def rows() -> Iterator[Row]:
             for answers, entry in zip(model.identify_each(listing, **settings), listing.entries, strict=True):
@@ -66,11 +72,11 @@ def identify(
                 elif annotated:
                     from eigenfaces import figures
 
-                    save_picture(figures.annotate(entry.picture, answers), annotated[entry.path])
-                faces = [answer.crop for answer in answers if answer.rank == 1 and answer.crop is not None]
-                for number, face in enumerate(faces if crops else (), 1):
-                    path = crops[entry.path]
-                    save_picture(face, path if number == 1 else path.with_suffix(f".face{number}.png"))
+                    annotated.save(entry.path, figures.annotate(entry.picture, answers))
+                if crops:
+                    faces = [answer.crop for answer in answers if answer.rank == 1 and answer.crop is not None]
+                    for number, face in enumerate(faces, 1):
+                        crops.save(entry.path, face, number)
                 yield from map(vars, answers)
 
         name_width = min(30, max(map(len, model.people), default=0))

@@ -106,6 +106,7 @@ jobs = click.option("--jobs", type=COUNT, metavar="N", help="Use at most N cores
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seed for the random choices.")
 labels = click.option("--labels", metavar="REGEX", help="Find the person in each path: the first group, or the match.")
+force = click.option("--force", is_flag=True, help="Replace a file that eigenfaces did not write.")
 strict = click.option("--strict", is_flag=True, help="Stop at an unreadable picture instead of skipping it.")
 save_crops = click.option("--save-crops", metavar="DIR", help="Also write the faces as the model saw them.")
 reading = together(

@@ -40,6 +40,7 @@ _SHOWN_COMPONENTS = 8
 @click.option("--scores", metavar="FILE", help="Write the samples' scores (.csv or .npy).")
 @click.option("--reconstruction", metavar="FILE", help="Write the samples as rebuilt from their scores.")
 @click.option("--plot", metavar="FILE", help="Draw the samples (.png, .svg, .pdf).")
+@options.force
 @options.style
 def pca(
     path: str,
@@ -51,15 +52,16 @@ def pca(
     scores: str | None,
     reconstruction: str | None,
     plot: str | None,
+    force: bool,
     style: str,
     **reading: Any,
 ) -> None:
     """PCA of any table: CSV, TSV, text, .xlsx, .npy or .mat."""
     from eigenfaces import read_table
-    from eigenfaces.cli.destinations import claim_files
+    from eigenfaces.outputs import FIGURE, NUMBERS, claim
     from eigenfaces.tables.analysis import TableAnalysis
 
-    claim_files([scores, reconstruction, plot], [path])
+    claim([(scores, NUMBERS), (reconstruction, NUMBERS), (plot, FIGURE)], [path], force=force)
     table = read_table(path, **reading)
     try:
         analysis = TableAnalysis(table, k, scale=scale, whiten=whiten, ddof=ddof)

@@ -18,17 +18,17 @@ KINDS = ("eigenfaces", "spectrum", "reconstruction", "scatter", "mean", "images"
 )
 @click.option("--probe", metavar="SOURCE", help="reconstruction: these faces (the first 8), not the model's own.")
 @click.option("--3d", "three", is_flag=True, help="scatter: three eigenfaces, not two.")
+@options.force
 @options.style
 def plot(
-    model_path: str, kind: str, output: str, count: int | None, probe: str | None, three: bool, style: str
+    model_path: str, kind: str, output: str, count: int | None, probe: str | None, three: bool, force: bool, style: str
 ) -> None:
     """Draw a figure of a model.
 
     `images` writes the mean face and each eigenface as a picture file of its own.
     """
     from eigenfaces import FaceModel, figures
-    from eigenfaces.cli.destinations import claim_files
-    from eigenfaces.figures.canvas import figure_format
+    from eigenfaces.outputs import FIGURE, claim
 
     if (
         (count and kind not in ("eigenfaces", "images"))
@@ -38,11 +38,10 @@ def plot(
         raise OptionError(f"One of these options does not apply to {kind}. See `eigenfaces plot --help`.")
     with FaceModel.open(model_path) as model:
         listing = model.listing(probe) if probe else None
-        claim_files([output], [model_path, *(listing.inputs() if listing else ())])
         if kind == "images":
-            write_files(figures.save_eigenfaces(model, output, count), style)
+            write_files(figures.save_eigenfaces(model, output, count, force=force), style)
             return
-        figure_format(output)
+        claim([(output, FIGURE)], [model_path, *(listing.inputs() if listing else ())], force=force)
         draw = {
             "eigenfaces": lambda: figures.eigenfaces(model, count) if count else figures.eigenfaces(model),
             "spectrum": lambda: figures.spectrum(model),

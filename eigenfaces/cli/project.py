@@ -1,11 +1,9 @@
-from pathlib import Path
-
 import click
 
 from eigenfaces.cli import options
 from eigenfaces.cli.output import say, show, write_record
 from eigenfaces.cli.progress import working
-from eigenfaces.errors import OptionError, counted
+from eigenfaces.errors import counted
 
 
 @click.command()
@@ -21,6 +19,7 @@ from eigenfaces.errors import OptionError, counted
     help="The space in which the model compares faces, or that of the pixel eigenfaces.",
 )
 @options.labels
+@options.force
 @options.jobs
 @options.style
 def project(
@@ -30,18 +29,17 @@ def project(
     k: int | float | None,
     space: str,
     labels: str | None,
+    force: bool,
     jobs: int | None,
     style: str,
 ) -> None:
     """Write each picture's path, label and face-space coordinates."""
     from eigenfaces import FaceModel
-    from eigenfaces.cli.destinations import claim_files
+    from eigenfaces.outputs import COORDINATES, claim
 
-    if Path(output).suffix.lower() not in (".csv", ".npz"):
-        raise OptionError(f"{output}: the output's name must end in .csv or .npz.")
     with FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(sources, labels, keep_going=True)
-        claim_files([output], [model_path, *listing.inputs()])
+        claim([(output, COORDINATES)], [model_path, *listing.inputs()], force=force)
         projected = model.project(listing, k, space=space)
     for path, reason in projected.skipped:
         say(f"Warning: Skipped {path}: {reason}.")

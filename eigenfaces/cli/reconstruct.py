@@ -18,6 +18,7 @@ FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "not
 @options.components("How many eigenfaces, or what share of the variance.  [default: all]")
 @click.option("--mask", metavar="IMAGE", help="Fill in the pixels that are white in this picture; keep the others.")
 @click.option("--denoise", is_flag=True, help="Remove noise, whose level is estimated from each picture.")
+@options.force
 @options.jobs
 @options.style
 def reconstruct(
@@ -27,6 +28,7 @@ def reconstruct(
     k: int | float | None,
     mask: str | None,
     denoise: bool,
+    force: bool,
     jobs: int | None,
     style: str,
 ) -> None:
@@ -35,14 +37,15 @@ def reconstruct(
     The errors (rmse, psnr, ssim) compare each result with the face that was given.
     """
     from eigenfaces import FaceModel
-    from eigenfaces.cli.destinations import pictures_in
-    from eigenfaces.images.saving import save_picture
+    from eigenfaces.images.saving import PictureFolder
+    from eigenfaces.outputs import claim
 
     failed: list[str] = []
     with FaceModel.open(model_path) as model, working(jobs):
-        listing = model.listing(sources, exclude=[output], keep_going=True)
+        listing = model.listing(sources, keep_going=True)
         results = model.reconstruct_each(listing, k, mask=mask, denoise=denoise)
-        outputs = pictures_in(output, listing, sources, model_path, mask)
+        files = PictureFolder.for_inputs(output, listing.present())
+        claim(files.outputs(), [model_path, mask, *sources, *listing.inputs()], force=force)
         count = None if denoise and not mask else model.pixels.count(k)
 
         def rows() -> Iterator[Row]:
@@ -50,8 +53,7 @@ def reconstruct(
                 row = {**dict.fromkeys(FIELDS), **vars(result), **result.errors()}
                 if result.restored is not None:
                     try:
-                        save_picture(result.restored, outputs[result.path])
-                        row |= {"output": str(outputs[result.path]), "components": count}
+                        row |= {"output": str(files.save(result.path, result.restored)), "components": count}
                     except OutputError as error:
                         row |= {"status": "error", "note": str(error)}
                 if row["status"] == "error":
@@ -60,7 +62,7 @@ def reconstruct(
 
         widths = {
             "path": max(len(entry.path) for entry in listing.entries),
-            "output": max((len(str(path)) for path in outputs.values()), default=0),
+            "output": max((len(str(path)) for path in files.paths), default=0),
         }
         write_rows(rows(), FIELDS, style, widths | {"status": 7, "rmse": 6, "psnr": 5, "ssim": 6})
     fail_for(failed)

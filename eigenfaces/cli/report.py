@@ -10,15 +10,18 @@ from eigenfaces.cli.progress import working
 @click.option("--probe", metavar="SOURCE", help="Also show the model's answers for these pictures.")
 @options.output("FILE.html", "The page to write. It holds pictures of the people.")
 @options.labels
+@options.force
 @options.jobs
 @options.style
-def report(model_path: str, probe: str | None, output: str, labels: str | None, jobs: int | None, style: str) -> None:
+def report(
+    model_path: str, probe: str | None, output: str, labels: str | None, force: bool, jobs: int | None, style: str
+) -> None:
     """Write one self-contained web page to explore a model."""
     from eigenfaces import FaceModel, figures
-    from eigenfaces.cli.destinations import claim_files
+    from eigenfaces.outputs import PAGE, claim
 
     with FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(probe, labels) if probe else None
-        claim_files([output], [model_path, *(listing.inputs() if listing else ())])
+        claim([(output, PAGE)], [model_path, *(listing.inputs() if listing else ())], force=force)
         figures.report(model, output, listing)
     write_files([output], style)

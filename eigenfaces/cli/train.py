@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,7 +20,9 @@ if TYPE_CHECKING:
 @options.reading
 @options.tuning
 @options.strict
-@click.option("--force", is_flag=True, help="Replace a file that is no model, or a model changed by enroll.")
+@click.option(
+    "--force", is_flag=True, help="Replace a file that eigenfaces did not write, or a model that cannot be made again."
+)
 @options.save_crops
 @options.jobs
 @options.scheduler
@@ -42,32 +43,32 @@ def train(
 ) -> None:
     """Learn a face space from the pictures in SOURCE."""
     from eigenfaces import FaceModel
-    from eigenfaces.cli.destinations import pictures_in
-    from eigenfaces.files import locked, refuse_overwriting, require_writable
-    from eigenfaces.images.saving import save_picture
+    from eigenfaces.files import locked
+    from eigenfaces.images.saving import PictureFolder
     from eigenfaces.images.sources import list_sources
     from eigenfaces.model.contents import load_for
-    from eigenfaces.model.file import refuse_replacing
+    from eigenfaces.model.guard import refuse_losing
+    from eigenfaces.outputs import MODEL, claim
     from eigenfaces.recognition.recipe import Recipe
 
     recipe = Recipe(**{"components" if name == "k" else name: value for name, value in settings.items()})
-    listing = list_sources(source, labels=labels, size=size, exclude=[save_crops])
-    refuse_overwriting([output], listing.inputs())
-    if not force:
-        refuse_replacing(output)
-    require_writable(Path(output).parent)
-    crops = pictures_in(save_crops, listing, [source], output)
+    listing = list_sources(source, labels=labels, size=size)
+    crops = None if save_crops is None else PictureFolder.for_inputs(save_crops, listing.present(), "crop")
+    claim([(output, MODEL), *(crops.outputs() if crops else ())], [source, *listing.inputs()], force=force)
     with working(jobs, scheduler):
+        if not force:
+            refuse_losing(output, listing)
         faces = load_for([recipe], listing, size=size, detect=detect, strict=strict)
-        for path, image in zip(faces.paths, faces.images, strict=True) if crops else ():
-            save_picture(image, crops[path])
-        model = FaceModel.train(faces, **settings)
+        if crops:
+            for path, image in zip(faces.paths, faces.images, strict=True):
+                crops.save(path, image)
+        model = FaceModel.fit(faces, recipe)
     with locked(output, only_if_present=True):
         if not force:
-            refuse_replacing(output)  # Somebody may have enrolled meanwhile.
+            refuse_losing(output, listing)  # Somebody may have changed it meanwhile.
         model.save(output)
     if style == "table":
-        _describe(faces, model, output)
+        _describe(faces, listing.results, model, output)
     else:
         skipped = [skip._asdict() for skip in faces.skipped]
         write_record(
@@ -77,7 +78,7 @@ def train(
     advise(model)
 
 
-def _describe(faces: "Faces", model: "FaceModel", output: str) -> None:
+def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> None:
     info = model.info()
     show(f"Read {faces.summary()}, as {info['trained_on']} ({faces.layout}).")
     if faces.people:
@@ -88,6 +89,8 @@ def _describe(faces: "Faces", model: "FaceModel", output: str) -> None:
         show(f"Skipped {counted(len(faces.skipped), 'picture')}, for the reasons above.")
     if faces.strays:
         show(f"Passed over {counted(faces.strays, 'other file')}.")
+    if results:
+        show(f"Passed over {counted(results, 'picture')} that eigenfaces wrote.")
     show(f"Trained {info['method']} with {counted(info['components'], 'component')} and {info['metric']} distance.")
     if model.threshold is not None:
         show(f"Threshold about {model.threshold:.4g}, set for {100 * info['false_match_rate']:g}% of strangers.")

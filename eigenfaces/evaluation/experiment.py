@@ -18,6 +18,7 @@ from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.entries import people_among
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import FaceSource, as_listing, preparation_of, read_faces, warn_skipped
+from eigenfaces.images.sources import Labels
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.model.contents import load_for
 from eigenfaces.pca.checks import Components, check_components
@@ -48,7 +49,7 @@ def evaluate(
     false_match_rate: float = 0.01,
     size: Size | str | None = None,
     detect: str = "auto",
-    labels: str | None = None,
+    labels: Labels = None,
 ) -> list[Result]:
     """Train on part of `source` and test on the rest, or on `probe`, or on `pairs`. One result a combination.
 
@@ -56,7 +57,7 @@ def evaluate(
     """
     if sum(option is not None for option in (split, probe, pairs)) > 1:
         raise OptionError("Give only one of --split, --probe and --pairs.")
-    how = Split.parse(split or DEFAULT_SPLIT)
+    how = Split.parse(DEFAULT_SPLIT if split is None else split)
     counts, votes = [check_components(each) for each in _several(k)], _several(neighbors)
     if pairs is not None and (known is not None or votes != [1]):
         raise OptionError("Pairs have no gallery, so --known and --neighbors do not apply.")
@@ -115,7 +116,7 @@ def _combinations(
     ]
 
 
-def _with_probe(faces: Faces, probe: FaceSource, labels: str | None) -> tuple[Faces, np.typing.NDArray[np.bool_]]:
+def _with_probe(faces: Faces, probe: FaceSource, labels: Labels) -> tuple[Faces, np.typing.NDArray[np.bool_]]:
     """Both sets as one, and the mask of the probe's pictures."""
     preparation = preparation_of(faces)
     cropper = Cropper(preparation, faces.images.mean(axis=0))

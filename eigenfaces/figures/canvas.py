@@ -1,19 +1,18 @@
 """What all figures share: a look, a way to be shown, and a way to be saved."""
 
 import io
-import warnings
-from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from eigenfaces.errors import OptionError
+from eigenfaces.errors import filtered_warnings
 from eigenfaces.files import PathLike, replacing
+from eigenfaces.marks import Mark
+from eigenfaces.outputs import FIGURE
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
 FAINT = "#b8bec6"
-_FORMATS = ("png", "svg", "pdf")
 
 
 class NotebookFigure(Figure):
@@ -57,15 +56,16 @@ def shown(text: str, longest: int = 44) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
-def figure_format(path: PathLike) -> str:
-    if (suffix := Path(path).suffix.lower().lstrip(".")) not in _FORMATS:
-        raise OptionError(f"{path}: a figure's name must end in .png, .svg or .pdf.")
-    return suffix
-
-
 def save(figure: Figure, path: PathLike) -> None:
-    """Write PNG, SVG or PDF, as the name says."""
-    kind = figure_format(path)
-    with replacing(path) as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # One for every letter that the font lacks.
-        figure.savefig(file, format=kind, dpi=150)
+    """Write `figure` to `path` as PNG, SVG or PDF, as the name says."""
+    suffix, mark, drawn = FIGURE.check(path), str(Mark()), io.BytesIO()
+    with filtered_warnings("ignore", message="Glyph .* missing"):  # One for every letter that the font lacks.
+        figure.savefig(drawn, format=suffix[1:], dpi=150, metadata={"Software": mark} if suffix == ".png" else None)
+    content = drawn.getvalue()
+    # These two keep their metadata far from the file's ends, so the mark goes into a comment.
+    if suffix == ".svg":
+        content = content.replace(b"?>", f"?><!-- {mark} -->".encode(), 1)
+    elif suffix == ".pdf":
+        content = f"% {mark}\nstartxref".encode().join(content.rsplit(b"startxref", 1))
+    with replacing(path) as file:
+        file.write(content)

@@ -16,8 +16,9 @@ from eigenfaces.figures.canvas import COLOURS, label_axes, new_figure
 from eigenfaces.figures.points import draw_points, side_legend
 from eigenfaces.files import PathLike
 from eigenfaces.images.loading import FaceSource
-from eigenfaces.images.saving import save_picture, signed_levels
+from eigenfaces.images.saving import PictureFolder, signed_levels
 from eigenfaces.model import FaceModel
+from eigenfaces.outputs import claim
 from eigenfaces.samples.synthetic import is_synthetic
 
 _MOST_PANELS = 100
@@ -106,13 +107,16 @@ def scatter(model: FaceModel, dimensions: int = 2) -> Figure:
     return figure
 
 
-def save_eigenfaces(model: FaceModel, folder: PathLike, count: int | None = None) -> list[Path]:
-    """Write the mean face and each eigenface as a PNG of the faces' size. Zero is middle grey."""
+def save_eigenfaces(model: FaceModel, folder: PathLike, count: int | None = None, *, force: bool = False) -> list[Path]:
+    """Write the mean face and the first `count` eigenfaces into `folder`, and return the files' paths.
+
+    Each is a PNG of the faces' size, in which zero is middle grey. `force` replaces files that we did not write.
+    """
     pictures = {"mean": model.mean_face}
     pictures |= {f"eigenface-{n:03d}": signed_levels(face) for n, face in enumerate(model.eigenfaces[:count], 1)}
-    for name, pixels in pictures.items():
-        save_picture(pixels, Path(folder, f"{name}.png"))
-    return [Path(folder, f"{name}.png") for name in pictures]
+    files = PictureFolder.of(folder, list(pictures))
+    claim(files.outputs(), force=force)
+    return [files.save(name, pixels) for name, pixels in pictures.items()]
 
 
 def _title(title: str, model: FaceModel) -> str:

@@ -11,10 +11,11 @@ from jinja2 import Environment, PackageLoader
 
 from eigenfaces.arrays import Array, Grey
 from eigenfaces.figures.canvas import COLOURS
-from eigenfaces.files import PathLike, replacing
+from eigenfaces.files import PathLike, clear_dead_drafts, replacing
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import FaceSource
 from eigenfaces.images.saving import as_image
+from eigenfaces.marks import Mark
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
 from eigenfaces.samples.synthetic import is_synthetic
@@ -95,6 +96,7 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None) ->
     }
     environment = Environment(loader=PackageLoader("eigenfaces.figures", "page"), autoescape=True, trim_blocks=True)
     page = environment.get_template("report.html").render(
+        mark=Mark(),
         info=model.info(),
         synthetic=is_synthetic(model.people),
         count=count,
@@ -106,6 +108,7 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None) ->
         histogram=_histogram(queries, model),
         data=data,
     )
+    clear_dead_drafts([path])
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))
 

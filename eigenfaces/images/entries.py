@@ -2,11 +2,15 @@
 
 import os
 import re
+import reprlib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from eigenfaces.errors import DataError
 from eigenfaces.images.decode import PictureLike
 
 
@@ -37,19 +41,34 @@ class Listing:
     strays: int = 0  # files that are no pictures
     layout: str = ""  # how the people were read, in words
     files: list[str] = field(default_factory=list)  # the manifests and array files that were read
+    results: int = 0  # pictures that we wrote ourselves, and passed over
 
     def inputs(self) -> list[str]:
         """Every file behind this listing."""
         return [*self.files, *(entry.path for entry in self.entries if isinstance(entry.picture, str))]
+
+    def present(self) -> list[str]:
+        """The paths of the pictures that exist. A mistyped one must not change where the others' results go."""
+        return [entry.path for entry in self.entries if entry.is_crop or os.path.isfile(entry.path)]
 
 
 def clean_name(name: object) -> str | None:
     """A person's name as it is compared: composed and decomposed Unicode are one, and no name is None."""
     if isinstance(name, bytes):
         name = name.decode(errors="replace")
-    if isinstance(name, float) and (name.is_integer() or name != name):
+    if isinstance(name, float | np.floating) and (float(name).is_integer() or name != name):
         name = int(name) if name == name else None
+    if repr(name) in ("<NA>", "NaT"):  # pandas's missing values
+        name = None
     return None if name is None else " ".join(unicodedata.normalize("NFC", str(name)).split()) or None
+
+
+def clean_labels(labels: Any) -> list[str | None]:
+    """The names in a list, an array or a column that has a label for each picture."""
+    values = np.asarray(list(labels) if isinstance(labels, Iterator) else labels, object)
+    if values.ndim == 0 or values.size != len(values):
+        raise DataError(f"Labels are a list with one name for each picture, not {reprlib.repr(labels)}.")
+    return [clean_name(label) for label in values.ravel()]
 
 
 def people_among(labels: Iterable[str | None]) -> list[str]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from eigenfaces.arrays import Grey, Size
+from eigenfaces.blocks import allocate
 from eigenfaces.errors import DataError, OptionError, counted
-from eigenfaces.images.entries import Entry, Listing, Skipped, clean_name, people_among
+from eigenfaces.images.entries import Entry, Listing, Skipped, clean_labels, people_among
 from eigenfaces.images.levels import to_grey, to_levels
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.splits import Split, Splitter
@@ -26,7 +27,7 @@ class Faces:
     ) -> None:
         self.images = _as_stack(images)
         count = len(self.images)
-        self.labels = [None] * count if labels is None else [clean_name(label) for label in labels]
+        self.labels = [None] * count if labels is None else clean_labels(labels)
         self.paths = [f"#{number}" for number in range(1, count + 1)] if paths is None else list(map(str, paths))
         if not count == len(self.labels) == len(self.paths):
             raise DataError(f"There are {count} images, {len(self.labels)} labels and {len(self.paths)} paths.")
@@ -40,6 +41,11 @@ class Faces:
 
     def __getitem__(self, index: Any) -> "Faces":
         """The faces at a slice, at some positions, or under a mask."""
+        if isinstance(index, bool | np.bool_ | str):
+            raise DataError(
+                f"Faces are chosen by a slice, positions or a mask, not by {index!r}. The labels are a list, "
+                "so one person's faces are faces[np.array(faces.labels) == name]."
+            )
         chosen = np.atleast_1d(np.arange(len(self))[index])
         part = Faces(self.images[chosen], [self.labels[i] for i in chosen], [self.paths[i] for i in chosen])
         part.layout, part.preparation = self.layout, self.preparation
@@ -61,13 +67,20 @@ class Faces:
     def people(self) -> list[str]:
         return people_among(self.labels)
 
+    def copy(self) -> "Faces":
+        """The same faces in an array of their own, which goes to disk if it is large."""
+        twin = Faces(allocate(self.images.shape, np.uint8), self.labels, self.paths)
+        twin.images[:] = self.images
+        twin.layout, twin.preparation = self.layout, self.preparation
+        return twin
+
     def summary(self) -> str:
         people = counted(len(self.people), "person", "people")
         return f"{counted(len(self), 'picture')} of {people}, {self.size[0]}×{self.size[1]}"
 
     def fingerprints(self) -> list[bytes]:
         """Equal for identical faces."""
-        return [hashlib.sha256(np.ascontiguousarray(image).data).digest()[:16] for image in self.images]
+        return [fingerprint(image) for image in self.images]
 
     def listing(self) -> Listing:
         rows = zip(self.paths, self.labels, self.images, strict=True)
@@ -81,6 +94,11 @@ class Faces:
             raise OptionError(f"{how} gives many folds. Pass it to evaluate(), or use first:N or random:N.")
         [held_back] = Splitter(split, self.labels, self.fingerprints())(np.random.default_rng(seed))
         return self[~held_back], self[held_back]
+
+
+def fingerprint(face: Grey) -> bytes:
+    """A short digest of an (h, w) face, equal for identical ones."""
+    return hashlib.sha256(np.ascontiguousarray(face).data).digest()[:16]
 
 
 def _as_stack(images: Any) -> Grey:

@@ -1,24 +1,28 @@
 """The pictures in a folder, and whom each one shows."""
 
 import os
-from collections.abc import Collection
+from itertools import compress
 from pathlib import Path
 
 from eigenfaces.errors import DataError, warn
 from eigenfaces.images.decode import is_picture
 from eigenfaces.images.entries import Entry, Listing, clean_name, natural_key
 from eigenfaces.images.names import people_in, without_suffix
+from eigenfaces.marks import RECEIPTS, Mark, read_mark
 
-OUTPUT_MARK = ".eigenfaces-output"
-"""A file that marks a folder of results, which must not come back as input with the folder around it."""
+KEEP_OUT = ".eigenfaces-output"
+"""A folder that holds a file of this name is never read as part of a folder round it."""
 
 _SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "__pycache__"}
 _NEVER_PICTURES = (".txt", ".md", ".log", ".csv", ".json", ".xml", ".ini", ".db", ".npz", ".html", ".mp4", ".mov")
 
 
-def list_folder(folder: str, exclude: Collection[str] = ()) -> Listing:
-    """List `folder` and all below it, except the real paths in `exclude`."""
-    found, strays = _walk(folder, exclude)
+def list_folder(folder: str) -> Listing:
+    """List the pictures in `folder` and in all the folders below it."""
+    every, strays = _walk(folder)
+    found = _without_results(folder, every)
+    if every and not found:
+        raise DataError(f"{folder} holds only pictures that eigenfaces wrote. To read those, give their own folder.")
     if not found:
         raise DataError(f"{folder} holds no pictures. Give a folder with a subfolder of pictures for each person.")
     # Folders that every picture shares only wrap the set.
@@ -33,7 +37,23 @@ def list_folder(folder: str, exclude: Collection[str] = ()) -> Listing:
             layout, labels = "a folder per person", [clean_name(found[0][-2])] * len(found)
     paths = [os.path.join(folder, *parts) for parts in found]  # Path is slow by the 100,000
     entries = [Entry(path, label, path, gathered=True) for path, label in zip(paths, labels, strict=True)]
-    return Listing(entries, strays, layout)
+    return Listing(entries, strays, layout, results=len(every) - len(found))
+
+
+def _without_results(root: str, pictures: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Leave out the pictures that we wrote, unless they are what the user is pointing at."""
+    marks = [read_mark(os.path.join(root, *parts)) for parts in pictures]
+    kinds = {mark and mark.kind for mark in marks}
+
+    def stays(parts: tuple[str, ...], mark: Mark | None) -> bool:
+        if mark is None:
+            return True
+        in_their_own_folder = len(parts) - 1 <= mark.depth
+        if mark.kind == "crop":  # These are true pictures of their people, which one may sort by hand or add to.
+            return in_their_own_folder or kinds == {"crop"}
+        return mark.kind == "result" and in_their_own_folder and None not in kinds
+
+    return list(compress(pictures, map(stays, pictures, marks)))
 
 
 def _is_one_person(folder_name: str, labels: list[str | None]) -> bool:
@@ -47,7 +67,7 @@ def _is_one_person(folder_name: str, labels: list[str | None]) -> bool:
     return all(label is None or label.casefold().startswith(folder_name.casefold()) for label in labels)
 
 
-def _walk(root: str, exclude: Collection[str]) -> tuple[list[tuple[str, ...]], int]:
+def _walk(root: str) -> tuple[list[tuple[str, ...]], int]:
     """Each picture's path below `root`, in natural order, and the number of other files."""
     pictures: list[tuple[str, ...]] = []
     strays = 0
@@ -59,7 +79,7 @@ def _walk(root: str, exclude: Collection[str]) -> tuple[list[tuple[str, ...]], i
         parts = plain.pop() if plain else linked.pop(0)  # Links last, so a folder goes by its real name.
         folder = Path(root, *parts)
         real = os.path.realpath(folder)
-        if parts and (real in seen or real in exclude or Path(top).is_relative_to(real)):
+        if parts and (real in seen or Path(top).is_relative_to(real)):
             continue
         seen.add(real)
         try:
@@ -68,7 +88,7 @@ def _walk(root: str, exclude: Collection[str]) -> tuple[list[tuple[str, ...]], i
         except OSError as error:
             warn(f"{folder} cannot be read: {error.strerror}.")
             continue
-        if parts and any(child.name == OUTPUT_MARK for child in children):
+        if parts and any(child.name == KEEP_OUT for child in children):
             continue
         for child in children:
             if os.path.isdir(child):  # Unlike child.is_dir, it survives a link to itself
@@ -76,7 +96,7 @@ def _walk(root: str, exclude: Collection[str]) -> tuple[list[tuple[str, ...]], i
                     (linked if child.is_symlink() else plain).append((*parts, child.name))
             elif _counts_as_picture(child):
                 pictures.append((*parts, child.name))
-            elif child.name != OUTPUT_MARK:
+            elif child.name not in (KEEP_OUT, RECEIPTS):
                 strays += 1
     return sorted(pictures, key=lambda parts: "\0".join(map(natural_key, parts))), strays
 

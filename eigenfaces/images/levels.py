@@ -12,18 +12,22 @@ def to_levels(pixels: Array) -> Grey:
     """Scale an array of any shape, as a whole, to uint8."""
     if pixels.dtype == np.uint8:
         return pixels
-    if pixels.dtype.kind not in "biuf" or not pixels.size:
-        raise DataError(f"pixels must be numbers, not {pixels.size} values of type {pixels.dtype}")
-    low, high = float(pixels.min()), float(pixels.max())
-    if not np.isfinite([low, high]).all():
-        raise DataError("the pixels hold NaN or infinity; replace those values")
-    black, white = _black_and_white(low, high, pixels.dtype.kind == "f")
+    black, white = black_and_white(pixels)
     levels = np.subtract(pixels, black, dtype=np.float32, casting="unsafe")
     levels *= 255 / (white - black)
     return np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
 
 
-def _black_and_white(low: float, high: float, is_float: bool) -> tuple[float, float]:
+def black_and_white(pixels: Array) -> tuple[float, float]:
+    """The values that stand for black and for white in an array of any shape, judged by its type and range."""
+    if pixels.dtype == np.uint8:
+        return 0, 255
+    if pixels.dtype.kind not in "biuf" or not pixels.size:
+        raise DataError(f"pixels must be numbers, not {pixels.size} values of type {pixels.dtype}")
+    low, high = float(pixels.min()), float(pixels.max())
+    if not np.isfinite([low, high]).all():
+        raise DataError("the pixels hold NaN or infinity; replace those values")
+    is_float = pixels.dtype.kind == "f"
     # Noise and reconstruction leave floats somewhat outside their range; that is clipped, not rescaled.
     ranges = [(1, 2), (255, 510)] if is_float else [(1, 1), (255, 255)]
     for white, most in [*ranges, (1023, 1023), (4095, 4095), (65535, 65535)]:

@@ -13,7 +13,7 @@ from eigenfaces.images.entries import Entry, Listing, Skipped
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.planning import plan_preparation
 from eigenfaces.images.preparation import LONGEST_SIDE, Preparation, check_size
-from eigenfaces.images.sources import Sources, list_sources
+from eigenfaces.images.sources import Labels, Sources, list_sources, with_labels
 
 FaceSource: TypeAlias = Sources | Faces
 
@@ -28,7 +28,7 @@ def load_faces(
     *,
     size: Size | str | None = None,
     detect: str = "auto",
-    labels: str | None = None,
+    labels: Labels = None,
     strict: bool = False,
     before_decoding: Callable[[int, Size], None] | None = None,
 ) -> Faces:
@@ -38,19 +38,22 @@ def load_faces(
     `before_decoding` is told the number of pictures and their size, and may refuse the job.
     """
     size = check_size(size)
-    if isinstance(source, Faces) and _can_stay(source, size, detect):
+    if isinstance(source, Faces) and labels is None and _can_stay(source, size, detect):
         if before_decoding:
             before_decoding(len(source), source.size)
         return source
     listing = as_listing(source, labels, size)
-    preparation = plan_preparation(listing.entries, size, detect)
+    kept = source.preparation if isinstance(source, Faces) and _can_stay(source, size, detect) else None
+    preparation = kept or plan_preparation(listing.entries, size, detect)
     if before_decoding:
         before_decoding(len(listing.entries), preparation.size)
     return read_faces(listing, Cropper(preparation), strict)
 
 
-def as_listing(source: FaceSource, labels: str | None = None, size: Size | None = None, **options: Any) -> Listing:
-    return source.listing() if isinstance(source, Faces) else list_sources(source, labels=labels, size=size, **options)
+def as_listing(source: FaceSource, labels: Labels = None, size: Size | None = None, **options: Any) -> Listing:
+    if isinstance(source, Faces):
+        return source.listing() if labels is None else with_labels(source.listing(), labels)
+    return list_sources(source, labels=labels, size=size, **options)
 
 
 def preparation_of(faces: Faces) -> Preparation:

@@ -1,67 +1,123 @@
 """Writing pictures, and choosing their names."""
 
+import io
 import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array
-from eigenfaces.errors import OptionError
 from eigenfaces.files import PathLike, replacing
+from eigenfaces.marks import Mark
+from eigenfaces.outputs import FOLDER, PICTURE, Format
+
+_PNG_EFFORT = 3  # of 9; more is much slower, and faces hardly get smaller
+_FRAME_MS, _REST_MS = 80, 600
 
 
 def as_image(pixels: Array) -> Image.Image:
-    """(h, w) values on the scale 0 to 255, rounded and clipped."""
+    """(h, w) values on the scale 0 to 255 as a Pillow image, rounded and clipped."""
     return Image.fromarray(pixels if pixels.dtype == np.uint8 else np.rint(pixels).clip(0, 255).astype(np.uint8))
 
 
-def save_picture(picture: Array | Image.Image, path: PathLike) -> None:
-    image = picture if isinstance(picture, Image.Image) else as_image(picture)
-    formats = {
-        ".png": "PNG",
-        ".pgm": "PPM",
-        ".jpg": "JPEG",
-        ".jpeg": "JPEG",
-        ".tif": "TIFF",
-        ".tiff": "TIFF",
-        ".bmp": "BMP",
-    }
-    if (suffix := Path(path).suffix.lower()) not in formats:
-        raise OptionError(f"{path}: a picture's name must end in {', '.join(formats)}.")
-    with replacing(path) as file:
-        image.save(file, formats[suffix], compress_level=3)
+def encode_png(picture: Array | Image.Image, mark: Mark | None = None) -> bytes:
+    """An (h, w) array or a Pillow image as the bytes of a PNG file, with `mark` in its metadata."""
+    from PIL.PngImagePlugin import PngInfo
+
+    metadata = PngInfo()
+    if mark:
+        metadata.add_text("Software", str(mark))
+    # A colour profile would come first, and push the mark from the start of the file.
+    return _encode(picture, "PNG", pnginfo=metadata, icc_profile=None, compress_level=_PNG_EFFORT)
+
+
+@dataclass(frozen=True)
+class PictureFolder:
+    """A folder of PNG files that one command writes. `kind` is that of their `Mark`."""
+
+    folder: PathLike
+    names: dict[str, Path]  # for each key, such as an input's path, the file's path below the folder
+    kind: str = "result"
+
+    @classmethod
+    def for_inputs(cls, folder: PathLike, inputs: Sequence[str], kind: str = "result") -> "PictureFolder":
+        """A file for each of the `inputs`, which keeps its path below their common folder."""
+        return cls(folder, _names_for(inputs), kind)
+
+    @classmethod
+    def of(cls, folder: PathLike, stems: Sequence[str]) -> "PictureFolder":
+        """A file for each of the `stems`."""
+        return cls(folder, {stem: Path(f"{stem}.png") for stem in stems})
+
+    @property
+    def paths(self) -> list[Path]:
+        """Where the files go."""
+        return [Path(self.folder, name) for name in self.names.values()]
+
+    def outputs(self) -> list[tuple[PathLike, Format]]:
+        """The folder and its files, for `outputs.claim`."""
+        return [(self.folder, FOLDER), *((path, PICTURE) for path in self.paths)]
+
+    def save(self, key: str, picture: Array | Image.Image, face: int = 1) -> Path:
+        """Write the picture for `key`, and return its path. A second `face` goes to `NAME.face2.png`."""
+        name = self.names[key] if face == 1 else self.names[key].with_suffix(f".face{face}.png")
+        with replacing(path := Path(self.folder, name)) as file:
+            file.write(encode_png(picture, Mark(self.kind, len(name.parts) - 1)))
+        return path
+
+    def further_faces(self) -> list[tuple[PathLike, Format]]:
+        """The existing files that `save` might replace with a second face or a later one."""
+        firsts = set(self.paths)
+        others = (path for folder in {path.parent for path in firsts} for path in folder.glob("*.face[0-9]*.png"))
+        return [(path, PICTURE) for path in others if path.with_suffix("").with_suffix(".png") in firsts]
 
 
 def save_sequence(faces: Array, path: PathLike) -> None:
-    """(m, h, w) faces as an animation that runs there and back, for a .gif, or else side by side."""
-    if Path(path).suffix.lower() != ".gif":
-        save_picture(np.hstack(list(faces)), path)
-        return
-    frames = [as_image(face) for face in [*faces, *faces[-2:0:-1]]]
-    pauses = [600 if index in (0, len(faces) - 1) else 80 for index in range(len(frames))]
+    """Write (m, h, w) `faces` as an animation that runs there and back, for a .gif, or else side by side."""
+    suffix, strip, mark = PICTURE.check(path), np.hstack(list(faces)), str(Mark())
+    if suffix == ".gif":
+        first, *later = (as_image(face) for face in [*faces, *faces[-2:0:-1]])
+        pauses = [_REST_MS if index in (0, len(faces) - 1) else _FRAME_MS for index in range(1 + len(later))]
+        content = _encode(first, "GIF", save_all=True, append_images=later, duration=pauses, loop=0)
+        content = content[:-1] + b"!\xfe%c%s\0;" % (len(mark), mark.encode())  # A comment, before the closing ;
+    elif suffix == ".png":
+        content = encode_png(strip, Mark())
+    elif suffix == ".pgm":
+        content = _encode(strip, "PPM").replace(b"\n", f"\n# {mark}\n".encode(), 1)
+    elif suffix == ".bmp":
+        content = _encode(strip, "BMP") + mark.encode()  # Readers stop after the pixels.
+    else:
+        content = _encode(strip, Image.registered_extensions()[suffix], comment=mark, software=mark)
     with replacing(path) as file:
-        frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
+        file.write(content)
 
 
 def signed_levels(eigenface: Array) -> Array:
-    """An eigenface as a picture, with zero at middle grey."""
+    """An (h, w) eigenface as grey levels, with zero at middle grey."""
     return 127.5 * (1 + eigenface / np.abs(eigenface).max())
 
 
-def output_paths(inputs: Sequence[str], folder: PathLike) -> dict[str, Path]:
-    """A PNG inside `folder` for each input, keeping the paths below the inputs' common folder."""
+def _encode(picture: Array | Image.Image, kind: str, **options: Any) -> bytes:
+    content = io.BytesIO()
+    (picture if isinstance(picture, Image.Image) else as_image(picture)).save(content, kind, **options)
+    return content.getvalue()
+
+
+def _names_for(inputs: Sequence[str]) -> dict[str, Path]:
     parts = {path: Path(os.path.abspath(path)).parts[1:] or ("picture",) for path in inputs}
     shared = len(os.path.commonprefix([each[:-1] for each in parts.values()]))
     # Compared without case, as Windows and macOS do.
     stems = Counter(str(Path(*each).with_suffix("")).casefold() for each in set(parts.values()))
     taken: Counter[str] = Counter()
-    outputs: dict[tuple[str, ...], Path] = {}
+    names: dict[tuple[str, ...], Path] = {}
     for each in dict.fromkeys(parts.values()):
         relative = Path(*each[shared:])
         stem = relative if stems[str(Path(*each).with_suffix("")).casefold()] > 1 else relative.with_suffix("")
         taken[key := str(stem).casefold()] += 1
-        outputs[each] = Path(folder, f"{stem}~{taken[key]}.png" if taken[key] > 1 else f"{stem}.png")
-    return {path: outputs[each] for path, each in parts.items()}
+        names[each] = Path(f"{stem}~{taken[key]}.png" if taken[key] > 1 else f"{stem}.png")
+    return {path: names[each] for path, each in parts.items()}

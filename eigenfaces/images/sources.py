@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,10 +11,9 @@ from PIL import Image
 
 from eigenfaces.arrayfiles import ARRAY_SUFFIXES
 from eigenfaces.arrays import Size
-from eigenfaces.errors import DataError
-from eigenfaces.files import PathLike
+from eigenfaces.errors import DataError, counted
 from eigenfaces.images.decode import PictureLike, is_picture
-from eigenfaces.images.entries import Entry, Listing
+from eigenfaces.images.entries import Entry, Listing, clean_labels
 from eigenfaces.images.folders import list_folder
 from eigenfaces.images.levels import is_colour, to_levels
 from eigenfaces.images.manifests import list_manifest
@@ -23,38 +23,40 @@ from eigenfaces.images.packed import list_packed
 Sources: TypeAlias = PictureLike | Listing | Iterable[PictureLike]
 """A picture, a folder, a manifest, a packed set or an (m, h, w) array; or several of those."""
 
+Labels: TypeAlias = str | Iterable[object] | None
+"""A regular expression for the person in each path, or a name for each picture."""
+
 _MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".ext", ".lst")
 
 
 def list_sources(
     sources: Sources,
     *,
-    labels: str | None = None,
+    labels: Labels = None,
     size: Size | None = None,
-    exclude: Iterable[PathLike | None] = (),
     keep_going: bool = False,
 ) -> Listing:
     """List the pictures in `sources`, in order.
 
-    `labels` is a regular expression for the person in a path. `size` is the shape of faces that are stored
-    as vectors. Folders in `exclude` are passed over when they are met inside a source. With `keep_going`,
-    one unusable source among several becomes an entry that fails when it is read.
+    `size` is the shape of faces that are stored as vectors. With `keep_going`, one unusable source among several
+    becomes an entry that fails when it is read.
     """
     if isinstance(sources, Listing):
         return sources
-    pattern = None if labels is None else compile_labels(labels)
-    excluded = {os.path.realpath(path) for path in exclude if path is not None}
+    pattern = compile_labels(labels) if isinstance(labels, str) else None
     whole = Listing()
     several = list(_each(sources, size))
     for source in several:
         if not isinstance(source, str | os.PathLike):
             is_image = isinstance(source, Image.Image)
             name = getattr(source, "filename", "") or f"#{len(whole.entries) + 1}"
+            if not is_image and (not isinstance(source, Iterable) or hasattr(source, "fingerprints")):
+                raise DataError(f"Expected paths, Pillow images or arrays, not a list of {type(source).__name__}.")
             whole.entries.append(Entry(os.fspath(name), None, source if is_image else np.asarray(source)))
             continue
         path = os.fspath(source)
         try:
-            part = _list_path(path, size, excluded)
+            part = _list_path(path, size)
         except DataError as error:
             if not keep_going or len(several) == 1:
                 raise
@@ -68,12 +70,30 @@ def list_sources(
         whole.entries += part.entries
         whole.files += part.files
         whole.strays += part.strays
+        whole.results += part.results
         whole.layout = whole.layout or part.layout
-    return whole
+    return whole if labels is None or pattern else with_labels(whole, labels)
+
+
+def with_labels(listing: Listing, labels: Labels) -> Listing:
+    """The same pictures under other `labels`."""
+    if isinstance(labels, str):
+        names = [person_by_pattern(compile_labels(labels), entry.path) for entry in listing.entries]
+    else:
+        names = clean_labels(labels)
+    if len(names) != len(listing.entries):
+        raise DataError(
+            f"There are {counted(len(names), 'label')} for {counted(len(listing.entries), 'picture')}. "
+            "Give one for each. Faces that are rows of pixels also need size=(width, height)."
+        )
+    entries = [entry._replace(label=name) for entry, name in zip(listing.entries, names, strict=True)]
+    return replace(listing, entries=entries, layout="the labels that were given")
 
 
 def _each(sources: PictureLike | Iterable[PictureLike], size: Size | None) -> Iterable[PictureLike]:
-    if isinstance(sources, np.ndarray):
+    if hasattr(sources, "to_numpy"):  # Going through a data frame would give its column names.
+        sources = sources.to_numpy()
+    if isinstance(sources, np.ndarray) and sources.dtype.kind not in "OU":
         if size and sources.ndim <= 2 and sources.shape[-1:] == (size[0] * size[1],):
             sources = sources.reshape(-1, size[1], size[0])
         if sources.ndim == 4 or (sources.ndim == 3 and not is_colour(sources)):
@@ -89,9 +109,9 @@ def _each(sources: PictureLike | Iterable[PictureLike], size: Size | None) -> It
     return sources
 
 
-def _list_path(path: str, size: Size | None, excluded: set[str]) -> Listing:
+def _list_path(path: str, size: Size | None) -> Listing:
     if os.path.isdir(path):  # Unlike Path, it does not raise on a name that is too long
-        return list_folder(path, excluded)
+        return list_folder(path)
     suffix = Path(path).suffix.lower()
     if suffix in ARRAY_SUFFIXES:
         return list_packed(path, size)

@@ -1,6 +1,7 @@
 """Dividing a set into pictures to train on and pictures to test."""
 
 import re
+import reprlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -21,7 +22,7 @@ class Split(NamedTuple):
     def parse(cls, text: str) -> "Split":
         found = re.fullmatch(r"(first|random|kfold):([0-9]{1,9})|loo", str(text).strip().lower())
         if not found or (found[1] and int(found[2]) < (2 if found[1] == "kfold" else 1)):
-            raise OptionError(f"A split is first:N, random:N, kfold:N (from 2) or loo, not {text!r}.")
+            raise OptionError(f"A split is first:N, random:N, kfold:N (from 2) or loo, not {reprlib.repr(text)}.")
         return cls(found[1] or "loo", int(found[2] or 0))
 
     @property

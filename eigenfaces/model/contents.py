@@ -33,6 +33,7 @@ class Header:
     eigenfaces: int
     threshold: float | None
     enrolled: bool  # If so, the file may hold the only copy of a face.
+    removed: bool = False  # If so, training on the same pictures would bring somebody back.
 
 
 class Parts(Protocol):
@@ -66,7 +67,13 @@ class Contents:
 
 
 def fit_contents(
-    faces: Faces, preparation: Preparation, recipe: Recipe, *, ceiling: bool = False, enrolled: bool = False
+    faces: Faces,
+    preparation: Preparation,
+    recipe: Recipe,
+    *,
+    ceiling: bool = False,
+    enrolled: bool = False,
+    removed: bool = False,
 ) -> Contents:
     """Train on `faces`. With `ceiling`, fewer components than the recipe's will do."""
     fingerprints = faces.fingerprints()
@@ -84,7 +91,15 @@ def fit_contents(
     components = len(recogniser.projection)
     pixels = PixelSpace.fit(faces.images, max(KEPT_EIGENFACES, components if recipe.method == "eigen" else 0))
     header = Header(
-        preparation, recipe, people, len(faces), components, len(pixels.eigenvalues), recogniser.threshold, enrolled
+        preparation,
+        recipe,
+        people,
+        len(faces),
+        components,
+        len(pixels.eigenvalues),
+        recogniser.threshold,
+        enrolled,
+        removed,
     )
     return Contents(header, faces.paths, faces.images, pixels, recogniser)
 

@@ -13,6 +13,8 @@ from eigenfaces.images.faces import Faces
 
 def with_names(listing: Listing, name: str | None) -> Listing:
     """Every picture under `name` or, without one, under its own."""
+    if isinstance(name, Iterable) and not isinstance(name, str | bytes):
+        raise OptionError("`name` is one person's name. Pass a name for each picture as labels=.")
     if name is not None:
         if (label := clean_name(name)) is None:
             raise OptionError("The name is empty.")

@@ -1,5 +1,6 @@
 """The model as users meet it."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,15 +10,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray, Size
-from eigenfaces.errors import DataError, PictureError, require_choice, require_count
-from eigenfaces.files import PathLike, locked
+from eigenfaces.arrays import Array, FloatArray, Size, read_only
+from eigenfaces.errors import DataError, PictureError, listed, require_choice, require_count
+from eigenfaces.files import PathLike, clear_dead_drafts, locked
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.decode import PictureLike
 from eigenfaces.images.entries import Entry, Listing
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing, preparation_of, read_faces, warn_skipped
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
+from eigenfaces.images.sources import Labels
 from eigenfaces.model.contents import Parts, fit_contents, load_for, require_room
 from eigenfaces.model.editing import adding, removing, with_names
 from eigenfaces.model.file import FORMAT_VERSION, open_model, write_model
@@ -53,13 +55,17 @@ class FaceModel:
         false_match_rate: float = 0.01,
         size: Size | str | None = None,
         detect: str = "auto",
-        labels: str | None = None,
+        labels: Labels = None,
         strict: bool = False,
     ) -> Self:
         recipe = Recipe(method, k, metric, lighting, drop_first, false_match_rate)
         faces = load_for([recipe], source, size=size, detect=detect, labels=labels, strict=strict)
-        if faces is source and faces.preparation is None and not isinstance(faces.images, np.memmap):
-            faces = faces[:]  # The model keeps these crops, so they must not change with the caller's array.
+        # The model keeps these crops, so they must not change with the caller's array.
+        return cls.fit(faces.copy() if faces is source else faces, recipe)
+
+    @classmethod
+    def fit(cls, faces: Faces, recipe: Recipe) -> Self:
+        """Train by `recipe` on `faces`, which the model takes over without a copy."""
         return cls(fit_contents(faces, preparation_of(faces), recipe))
 
     @classmethod
@@ -73,7 +79,11 @@ class FaceModel:
     def open(cls, path: PathLike) -> Iterator[Self]:
         """Within the block, read only those parts of the file that are used."""
         with open_model(path) as file:
-            yield cls(file)
+            if os.name != "nt":
+                yield cls(file)
+                return
+            model = cls(file.read_all())
+        yield model  # On Windows, nobody could have replaced the file while it was open.
 
     @classmethod
     @contextmanager
@@ -82,6 +92,7 @@ class FaceModel:
         with open_model(path):
             pass  # A wrong path gets its error before a lock file is left beside it.
         with locked(path):
+            clear_dead_drafts([path])
             model = cls.load(path)
             before = model._parts
             yield model
@@ -113,11 +124,17 @@ class FaceModel:
             "threshold": header.threshold,
             "false_match_rate": header.recipe.false_match_rate,
             "enrolled": header.enrolled,
+            "removed": header.removed,
         }
 
     @property
     def people(self) -> list[str]:
         return list(self._parts.header.people)
+
+    @property
+    def paths(self) -> list[str]:
+        """Where each of the gallery's pictures came from."""
+        return list(self._parts.paths)
 
     @property
     def size(self) -> Size:
@@ -131,17 +148,17 @@ class FaceModel:
     @property
     def mean_face(self) -> FloatArray:
         """(h, w)"""
-        return self._parts.mean_face
+        return self._parts.mean_face.copy()
 
     @property
     def eigenfaces(self) -> FloatArray:
         """(k, h, w), orthonormal, whatever the method."""
-        return self.pixels.eigenfaces
+        return self.pixels.eigenfaces.copy()
 
     @property
     def eigenvalues(self) -> FloatArray:
         """(k,) the variance along each eigenface."""
-        return self.pixels.eigenvalues
+        return self.pixels.eigenvalues.copy()
 
     @property
     def pixels(self) -> PixelSpace:
@@ -155,7 +172,9 @@ class FaceModel:
     def faces(self) -> Faces:
         """The gallery, as the model saw it."""
         names = [*self._parts.header.people, None]  # Nobody is number −1.
-        faces = Faces(self._parts.crops, [names[person] for person in self.recogniser.people], self._parts.paths)
+        faces = Faces(
+            read_only(self._parts.crops), [names[person] for person in self.recogniser.people], self._parts.paths
+        )
         faces.preparation = self._parts.header.preparation
         return faces
 
@@ -174,7 +193,7 @@ class FaceModel:
         detect: str | None = None,
     ) -> Iterator[list[Answer]]:
         """Yield each picture's answers as soon as they are ready. A bad picture gets the status "error"."""
-        cropper = self._cropper(detect, all_faces)
+        cropper = self.cropper(detect, all_faces)
         identifier = Identifier(
             cropper, self.recogniser, self.people, self._parts.paths, top, neighbors, threshold, all_faces
         )
@@ -183,26 +202,26 @@ class FaceModel:
     def verify(self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto") -> Verification:
         """Do two pictures show one person? The model need not know either."""
         entries = [self._one(first), self._one(second)]
-        outcomes = self._cropper()(entries)
+        outcomes = self.cropper()(entries)
         for entry, outcome in zip(entries, outcomes, strict=True):
             if outcome.error:
                 raise PictureError(entry.path, outcome.error)
         return verify_pair(self.recogniser, [entry.path for entry in entries], outcomes, threshold)
 
     def enroll(
-        self, pictures: FaceSource, name: str | None = None, *, labels: str | None = None, strict: bool = False
+        self, pictures: FaceSource, name: str | None = None, *, labels: Labels = None, strict: bool = False
     ) -> Self:
         """Add pictures, under `name` or the names in their paths, and train again."""
         preparation = self._parts.header.preparation.with_framing(self.mean_face)
         new = read_faces(with_names(self.listing(pictures, labels), name), Cropper(preparation), strict)
         warn_skipped(new)
         faces = adding(self.faces, new)
-        return self if faces is None else self._refit(faces, preparation, enrolled=True)
+        return self if faces is None else self._refit(faces, preparation, True, self._parts.header.removed)
 
     def remove(self, *names: str) -> Self:
         """Take people out, and train again so that nothing of them remains."""
         header = self._parts.header
-        return self._refit(removing(self.faces, names), header.preparation, header.enrolled)
+        return self._refit(removing(self.faces, names), header.preparation, header.enrolled, True)
 
     def crop(self, pictures: FaceSource) -> Array:
         """The (m, h, w) faces that the model sees in `pictures`. Raises if one has none."""
@@ -210,7 +229,7 @@ class FaceModel:
         if isinstance(pictures, np.ndarray) and pictures.shape[-2:] == (height, width) and _is_unrounded(pictures):
             return pictures.reshape(-1, height, width)
         faces = []
-        for outcome, entry in self._cropper().each(self.listing(pictures).entries):
+        for outcome, entry in self.cropper().each(self.listing(pictures).entries):
             if not outcome.crops:
                 raise PictureError(entry.path, outcome.error or NO_FACE)
             faces.append(outcome.crops[0].pixels)
@@ -225,7 +244,7 @@ class FaceModel:
         else:
             encode = self.recogniser.coordinates
             count = count_components(check_components(k), self.recogniser.projection.shares, "the model")
-        return project_entries(self.listing(pictures).entries, self._cropper(), encode, count)
+        return project_entries(self.listing(pictures).entries, self.cropper(), encode, count)
 
     def transform(self, pictures: FaceSource, k: Components = None) -> FloatArray:
         """(m, k) coordinates along the eigenfaces."""
@@ -249,7 +268,7 @@ class FaceModel:
     def reconstruct_each(
         self, pictures: FaceSource, k: Components = None, *, mask: PictureLike | None = None, denoise: bool = False
     ) -> Iterator[Restoration]:
-        restorer = Restorer(self._cropper(), self.pixels, k, mask, self._denoiser if denoise else None)
+        restorer = Restorer(self.cropper(), self.pixels, k, mask, self._denoiser if denoise else None)
         return restorer.stream(self.listing(pictures).entries)
 
     def morph(self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None) -> FloatArray:
@@ -261,17 +280,19 @@ class FaceModel:
         """(count, h, w) new faces, drawn at random from face space."""
         return self.pixels.sample(require_count("count", count), require_count("seed", seed, least=0), k)
 
-    def listing(self, pictures: FaceSource, labels: str | None = None, **options: Any) -> Listing:
+    def listing(self, pictures: FaceSource, labels: Labels = None, **options: Any) -> Listing:
         """The pictures in a source, undecoded. The options are those of `list_sources`."""
         return as_listing(pictures, labels, self._parts.header.preparation.ready_size or self.size, **options)
 
     def _one(self, picture: PictureLike) -> Entry:
         entries = self.listing(picture).entries
         if len(entries) != 1:
-            raise DataError(f"Expected one picture, not a source of {len(entries)}: {entries[0].path}, ...")
+            raise DataError(
+                f"Expected one picture, not {len(entries)} ({listed([e.path for e in entries], 1) or 'none'})."
+            )
         return entries[0]
 
-    def _cropper(self, detect: str | None = None, every_face: bool = False) -> Cropper:
+    def cropper(self, detect: str | None = None, every_face: bool = False) -> Cropper:
         preparation = self._parts.header.preparation
         if detect is not None:
             require_choice("detect", detect, DETECT_MODES)
@@ -282,11 +303,11 @@ class FaceModel:
     def _denoiser(self) -> Denoiser:
         return Denoiser(self._parts.crops)
 
-    def _refit(self, faces: Faces, preparation: Preparation, enrolled: bool) -> Self:
+    def _refit(self, faces: Faces, preparation: Preparation, enrolled: bool, removed: bool) -> Self:
         recipe = self._parts.header.recipe
         require_room(recipe, len(faces), faces.size)
         try:
-            self._parts = fit_contents(faces, preparation, recipe, ceiling=True, enrolled=enrolled)
+            self._parts = fit_contents(faces, preparation, recipe, ceiling=True, enrolled=enrolled, removed=removed)
         except DataError as error:
             raise DataError(f"Nothing was changed, as the result could not be trained. {error}") from error
         vars(self).pop("_denoiser", None)

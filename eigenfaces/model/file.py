@@ -13,8 +13,8 @@ import numpy as np
 
 from eigenfaces.arrays import Array, Grey
 from eigenfaces.blocks import allocate, spans
-from eigenfaces.errors import ModelError, OutputError
-from eigenfaces.files import PathLike, replacing
+from eigenfaces.errors import ModelError
+from eigenfaces.files import PathLike, clear_dead_drafts, replacing
 from eigenfaces.images.geometry import Pose
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.model.contents import Contents, Header, Parts
@@ -50,6 +50,7 @@ def write_model(parts: Parts, path: PathLike) -> None:
         members |= _members("calibration", calibration, without=_TAILS)
         for name in _TAILS:
             members |= _members(name, getattr(calibration, name))
+    clear_dead_drafts([path])
     with replacing(path, private=True) as file:
         np.savez(file, **members)
 
@@ -169,32 +170,6 @@ def open_model(path: PathLike) -> Iterator[ModelFile]:
             raise (_damaged if file.read(2) in (b"PK", b"") else _foreign)(path) from error
     with archive:
         yield ModelFile(archive, path)
-
-
-def refuse_replacing(path: PathLike) -> None:
-    """Raise unless `path` is free, or holds a model that its training pictures can make again."""
-    if not Path(path).exists() or (Path(path).is_file() and not Path(path).stat().st_size):
-        return
-    try:
-        with open_model(path) as earlier:
-            enrolled = earlier.header.enrolled
-    except ModelError as error:
-        raise OutputError(
-            f"{path} exists and is not a model that can be read. Use another name, or --force."
-        ) from error
-    if enrolled:
-        raise OutputError(
-            f"{path} was changed by enroll, and may hold the only copy of some faces. Use another name, or --force."
-        )
-
-
-def refuse_replacing_model(path: PathLike) -> None:
-    """Raise if another kind of output would take the place of a model."""
-    try:
-        with open_model(path):
-            raise OutputError(f"{path} is a model, so it stays. Choose another output.")
-    except ModelError:
-        return
 
 
 def _members(prefix: str, record: Any, without: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """From pictures to face-space coordinates, for the user's own classifier."""
 
+import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +16,7 @@ from eigenfaces.files import PathLike, replacing
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.entries import Entry, Skipped
 from eigenfaces.images.loading import NO_FACE
+from eigenfaces.marks import Mark
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Projected:
         if Path(path).suffix.lower() == ".npz":
             with replacing(path) as file:
                 np.savez(file, paths=self.paths, labels=labels, coordinates=self.coordinates)
+                with zipfile.ZipFile(file, "a") as archive:
+                    archive.comment = str(Mark()).encode()
             return
         header = ["path", "label", *(f"PC{number}" for number in range(1, self.coordinates.shape[1] + 1))]
         rows = zip(self.paths, labels, self.coordinates, strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenfaces.arrays import is_dask
 from eigenfaces.blocks import MappedRows, Rows
-from eigenfaces.errors import DataError, OptionError, counted
+from eigenfaces.errors import DataError, NotNumbersError, OptionError, counted
 
 Components: TypeAlias = int | float | None
 """A count; a share of the variance, where 1.0 is all; or None for the default."""
@@ -46,12 +46,14 @@ def as_rows(X: Any) -> Rows:
         raise DataError("Sparse matrices are not supported. Pass X.toarray().")
     if np.ma.is_masked(X):
         raise DataError("The array has masked values. Fill them, or remove their rows.")
+    if hasattr(X, "isna") and hasattr(X, "columns"):
+        X = _frame_values(X)
     try:
         rows = X if isinstance(X, MappedRows | np.memmap) or is_dask(X) else np.asarray(X)
         if rows.dtype.kind in "OSU":
             rows = np.asarray(rows, np.float64)
-    except ValueError as error:
-        raise DataError(f"The data is not a table of numbers: {error}") from error
+    except (ValueError, TypeError) as error:
+        raise NotNumbersError(f"The data is not a table of numbers: {error}") from error
     if rows.dtype.kind == "c":
         raise DataError("Complex data not supported.")
     if rows.dtype.kind not in "biuf":
@@ -63,6 +65,16 @@ def as_rows(X: Any) -> Rows:
     if rows.shape[1] == 0:
         raise DataError(f"The data has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required.")
     return rows
+
+
+def _frame_values(frame: Any) -> Any:
+    """The numbers in a pandas data frame, or an error that names a column which has something else."""
+    for (name, kind), has_gaps in zip(frame.dtypes.items(), frame.isna().any(), strict=True):
+        if has_gaps:
+            raise NotNumbersError(f"The column {name!r} has missing values (NaN or NA). Fill them, or drop their rows.")
+        if kind.kind in "mM":
+            raise NotNumbersError(f"The column {name!r} holds dates or times. Turn them into numbers, or drop it.")
+    return frame.to_numpy()
 
 
 def working_type(rows: Rows) -> np.dtype[Any]:

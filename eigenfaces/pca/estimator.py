@@ -42,16 +42,12 @@ class PCA(Transformer):
         self.ddof = ddof
         self.solver = solver
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the components of (m, n) `X`: an array, a memory map or a Dask array. `y` is ignored."""
-        return self._fit(X, ceiling=False)
-
     def fit_up_to(self, X: Any) -> Self:
-        """As `fit`, but settle for fewer components if the data has fewer than were asked for."""
-        return self._fit(X, ceiling=True)
+        """As `fit`, but settle for fewer components if the (m, n) data `X` has fewer than were asked for."""
+        self._fit(X, ceiling=True)
+        return self
 
-    def transform(self, X: Any) -> FloatArray:
-        """The (m, k) scores of (m, n) `X`."""
+    def _transform(self, X: Any) -> FloatArray:
         rows = self._checked(X, "features")
         dtype = np.result_type(working_type(rows), self.components_.dtype)
         recipe = Centred(rows[:0], dtype, self.mean_, self.scale_)
@@ -76,7 +72,7 @@ class PCA(Transformer):
         samples += self.mean_
         return samples
 
-    def _fit(self, X: Any, ceiling: bool) -> Self:
+    def _fit(self, X: Any, y: Any = None, ceiling: bool = False) -> None:
         wanted = check_components(self.n_components)
         if self.solver != "auto" and self.solver not in SOLVERS:
             raise OptionError(f"solver must be one of auto, {', '.join(SOLVERS)}, not {self.solver!r}.")
@@ -114,7 +110,6 @@ class PCA(Transformer):
         offset = found.offset if data.scale is None else found.offset * data.scale
         self.mean_ = (offset if origin is None else offset + origin).astype(dtype)
         self.solver_, self.n_samples_, self.n_features_in_, self.n_components_ = solver, m, n, count
-        return self
 
     def _checked(self, X: Any, kind: str) -> Rows:
         self._require_fitted()

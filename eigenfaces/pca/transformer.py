@@ -1,12 +1,14 @@
 """What scikit-learn expects of a transformer, without importing it."""
 
 import inspect
+import sys
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray
-from eigenfaces.errors import NotFittedError, OptionError
+from eigenfaces.errors import DataError, NotFittedError, OptionError, listed, require_choice
 
 
 class Transformer:
@@ -16,18 +18,42 @@ class Transformer:
     n_features_in_: int
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        raise NotImplementedError
+        """Learn from the m samples in `X` and, if the transformer uses them, their (m,) labels `y`."""
+        self._fit(X, y)
+        vars(self).pop("feature_names_in_", None)
+        if (names := _column_names(X)) is not None:
+            self.feature_names_in_ = names
+        return self
 
-    def transform(self, X: Any) -> FloatArray:
-        raise NotImplementedError
+    def transform(self, X: Any) -> Any:
+        """The (m, k) coordinates of the m samples in `X`: an array, or a data frame after `set_output`."""
+        self._require_fitted()
+        self._require_same_columns(_column_names(X))
+        coordinates, container = self._transform(X), self._container()
+        if container == "default":
+            return coordinates
+        library, names = import_module(container), list(self.get_feature_names_out())
+        if container == "polars":
+            return library.DataFrame(coordinates, names, orient="row")
+        return library.DataFrame(coordinates, X.index if isinstance(X, library.DataFrame) else None, names)
 
-    def fit_transform(self, X: Any, y: Any = None) -> FloatArray:
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """`fit`, then `transform` of the same samples."""
         return self.fit(X, y).transform(X)
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Make `transform` return "pandas" or "polars" data frames, or by "default" arrays."""
+        if transform is not None:
+            require_choice("transform", transform, ("default", "pandas", "polars"))
+            self._sklearn_output_config = {"transform": transform}  # The name under which `clone` copies it.
+        return self
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments of `__init__`, by name."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self, **parameters: Any) -> Self:
+        """Change arguments of `__init__`, by name."""
         known = self.get_params()
         for name, value in parameters.items():
             if name not in known:
@@ -36,7 +62,9 @@ class Transformer:
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """(k,) names for the coordinates: pca0, pca1 and so on."""
         self._require_fitted()
+        self._require_same_columns(input_features)
         return np.array([f"{type(self).__name__.lower()}{index}" for index in range(self.n_components_)], object)
 
     def __repr__(self) -> str:
@@ -52,6 +80,37 @@ class Transformer:
 
         return Tags(None, TargetTags(required=False), TransformerTags(preserves_dtype=["float64", "float32"]))
 
+    def _fit(self, X: Any, y: Any) -> None:
+        raise NotImplementedError
+
+    def _transform(self, X: Any) -> FloatArray:
+        raise NotImplementedError
+
+    def _container(self) -> str:
+        if own := getattr(self, "_sklearn_output_config", None):
+            return own["transform"]
+        return sys.modules["sklearn"].get_config()["transform_output"] if "sklearn" in sys.modules else "default"
+
+    def _require_same_columns(self, names: Any) -> None:
+        fitted = getattr(self, "feature_names_in_", None)
+        if names is None or fitted is None or list(names) == list(fitted):
+            return
+        # In scikit-learn's words, which its users know and its checks look for.
+        changes = {
+            "unseen at fit time": set(names) - set(fitted),
+            "seen at fit time, yet now missing": set(fitted) - set(names),
+        }
+        causes = [f"Feature names {what}:\n- {listed(sorted(which))}\n" for what, which in changes.items() if which]
+        raise DataError(
+            "The feature names should match those that were passed during fit.\n"
+            + ("".join(causes) or "Feature names must be in the same order as they were in fit.\n")
+        )
+
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+
+def _column_names(X: Any) -> Array | None:
+    """A data frame's column names, as text. Numbers are names too, since they can be put in another order."""
+    return np.array([str(name) for name in X.columns], object) if hasattr(X, "columns") else None

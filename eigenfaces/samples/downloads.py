@@ -1,19 +1,21 @@
 """Public face sets: downloaded, checked, and written as a folder per person."""
 
+import logging
 import os
 import re
 import tarfile
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from eigenfaces.arrayfiles import read_arrays
 from eigenfaces.blocks import report_progress
 from eigenfaces.errors import DataError, ResourceError, require_choice
-from eigenfaces.files import PathLike, replacing, require_writable
+from eigenfaces.files import PathLike, require_writable
 from eigenfaces.images.packed import unpack_faces
-from eigenfaces.images.saving import save_picture
-from eigenfaces.samples.synthetic import write_sample
+from eigenfaces.images.saving import encode_png
+from eigenfaces.samples.synthetic import sample_files
+from eigenfaces.samples.writing import write_set
 
 MIRROR = "https://ndownloader.figshare.com/files/"
 
@@ -38,24 +40,36 @@ CREDITS = {
 }
 
 
-def fetch(name: str, folder: PathLike) -> int:
-    """Write "sample", "olivetti" or "lfw" into `folder`, and return the number of pictures."""
-    writers: dict[str, Callable[[PathLike], int]] = {"sample": write_sample, "olivetti": _olivetti, "lfw": _lfw}
-    require_choice("The set", name, writers)
-    require_writable(folder)
-    return writers[name](folder)
+def fetch(name: str, folder: PathLike, *, force: bool = False) -> int:
+    """Write a face set as a folder per person.
+
+    Parameters
+    ----------
+    name : {"sample", "olivetti", "lfw"}
+        The synthetic people, or a public set, which is downloaded once and cached.
+    folder : path
+        Where the people's folders go.
+    force : bool
+        Replace different files that are in the way.
+
+    Returns
+    -------
+    int
+        The number of pictures.
+    """
+    sets = {"sample": sample_files, "olivetti": _olivetti, "lfw": _lfw}
+    require_choice("The set", name, sets)
+    return write_set(folder, sets[name], force)
 
 
-def _olivetti(folder: PathLike) -> int:
+def _olivetti() -> Iterator[tuple[str, bytes]]:
     faces = unpack_faces(read_arrays(_download(FILES["olivetti"]))["faces"], (64, 64), None)
     for index, face in enumerate(faces):
-        save_picture(face, Path(folder, f"s{index // 10 + 1}", f"{index % 10 + 1}.png"))
-    return len(faces)
+        yield f"s{index // 10 + 1}/{index % 10 + 1}.png", encode_png(face)
 
 
-def _lfw(folder: PathLike) -> int:
+def _lfw() -> Iterator[tuple[str, bytes]]:
     pairs, archive = _download(FILES["pairs"]), _download(FILES["lfw"])
-    count = 0
     with archive.open("rb") as packed, tarfile.open(fileobj=packed, mode="r|gz") as members:
         for member in members:
             report_progress("Unpacking", packed.tell(), archive.stat().st_size + 1)
@@ -63,24 +77,20 @@ def _lfw(folder: PathLike) -> int:
             parts = PurePosixPath(member.name).parts[1:]
             safe = len(parts) == 2 and all(re.fullmatch(r"\w[\w.'-]*", part) for part in parts)
             if safe and member.isfile() and member.name.endswith(".jpg") and (picture := members.extractfile(member)):
-                with replacing(Path(folder, *parts)) as file:
-                    file.write(picture.read())
-                count += 1
+                yield "/".join(parts), picture.read()
     report_progress("Unpacking", 1, 1)
-    with replacing(Path(folder, "pairs.txt")) as file:
-        file.write(pairs.read_bytes())
-    return count
+    yield "pairs.txt", pairs.read_bytes()
 
 
 def _download(wanted: Download) -> Path:
     """The file in the cache, fetched if it is missing or its checksum is wrong."""
     import pooch
 
-    pooch.get_logger().setLevel("WARNING")
     url = f"{os.environ.get('EIGENFACES_MIRROR', MIRROR).rstrip('/')}/{wanted.number}"
     cache = Path(os.environ.get("EIGENFACES_CACHE") or pooch.os_cache("eigenfaces"))
     require_writable(cache)
     downloader = pooch.HTTPDownloader(progressbar=_Bar(f"Downloading {wanted.name}"), chunk_size=2**16, timeout=15)
+    pooch.get_logger().addFilter(quiet := logging.Filter("nobody"))  # It announces each download; we show a bar.
     try:
         return Path(pooch.retrieve(url, f"sha256:{wanted.sha256}", wanted.name, cache, downloader=downloader))
     except OSError as error:
@@ -92,6 +102,8 @@ def _download(wanted: Download) -> Path:
         raise DataError(
             f"{wanted.name} from {url} has the wrong checksum, and was deleted. Try again later."
         ) from error
+    finally:
+        pooch.get_logger().removeFilter(quiet)
 
 
 class _Bar:

@@ -1,8 +1,7 @@
 """The built-in sample: people who do not exist, drawn from a seed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +10,9 @@ from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import OptionError
 from eigenfaces.files import PathLike
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.saving import save_picture
+from eigenfaces.images.saving import encode_png
 from eigenfaces.samples.drawing import Moment, Person, draw
+from eigenfaces.samples.writing import write_set
 
 SAMPLE_SIZE = (80, 96)
 _PREFIX = "synthetic-"
@@ -29,16 +29,22 @@ def sample_faces(people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SI
     return faces
 
 
-def write_sample(
-    folder: PathLike, people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0
-) -> int:
-    """Write the faces of `sample_faces` as a folder per person, and return their number."""
+def sample_files(
+    people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0
+) -> Iterator[tuple[str, bytes]]:
+    """The path and the PNG bytes of each of the faces that `sample_faces` gives for the same arguments."""
     names = _names(people, pictures, seed)
     drawn = ordered_map(partial(_portraits, pictures, size, seed), range(people), "Drawing")
     for portraits, name in zip(drawn, names, strict=True):
         for number, portrait in enumerate(portraits, 1):
-            save_picture(portrait, Path(folder, name, f"{number}.png"))
-    return people * pictures
+            yield f"{name}/{number}.png", encode_png(portrait)
+
+
+def write_sample(
+    folder: PathLike, people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0
+) -> int:
+    """Write the faces of `sample_faces` into `folder`, a folder per person, and return their number."""
+    return write_set(folder, partial(sample_files, people, pictures, size=size, seed=seed))
 
 
 def is_synthetic(people: Sequence[str]) -> bool:

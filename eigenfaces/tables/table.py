@@ -7,7 +7,8 @@ import numpy as np
 
 from eigenfaces.arrays import FloatArray
 from eigenfaces.delimited import write_csv
-from eigenfaces.files import PathLike, replacing
+from eigenfaces.files import PathLike
+from eigenfaces.marks import replacing_with_receipt
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Table:
     def save(self, path: PathLike) -> None:
         """Write CSV with the labels first or, to a .npy file, the numbers alone."""
         if Path(path).suffix.lower() == ".npy":
-            with replacing(path) as file:
+            with replacing_with_receipt(path) as file:
                 np.save(file, self.values)
             return
         labels = self.labels.values()

@@ -124,10 +124,10 @@ def test_train_skips_or_stops(workspace, cli):
 
 
 def test_train_guards_what_it_cannot_make_again(workspace, cli, sample):
-    Path("thesis.txt").write_text("years of work")
+    Path("thesis").write_text("years of work")
     np.savez("new.npz", faces=sample.images[-2:])
     cli("enroll", "model.npz", "new.npz", "--name", "Ann")
-    for path in ("thesis.txt", "model.npz"):
+    for path in ("thesis", "model.npz"):
         before = Path(path).read_bytes()
         assert "--force" in cli("train", "faces", "-o", path, status=1).stderr
         assert Path(path).read_bytes() == before

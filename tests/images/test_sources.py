@@ -13,7 +13,7 @@ from eigenfaces import Faces, load_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, PictureError
 from eigenfaces.images.entries import natural_key
 from eigenfaces.images.names import person_in
-from eigenfaces.images.saving import output_paths
+from eigenfaces.images.saving import PictureFolder
 
 
 @pytest.fixture
@@ -246,4 +246,4 @@ def test_splits_keep_copies_together_and_report_small_people(sample):
     ],
 )
 def test_output_names(inputs, outputs):
-    assert list(output_paths(inputs, "out").values()) == [Path("out", name) for name in outputs]
+    assert PictureFolder.for_inputs("out", inputs).paths == [Path("out", name) for name in outputs]

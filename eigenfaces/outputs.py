@@ -1,0 +1,123 @@
+"""The one rule for what a command may write. `claim` applies it before any work is done."""
+
+import mimetypes
+import os
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from eigenfaces.errors import OptionError, OutputError
+from eigenfaces.files import PathLike, clear_dead_drafts, require_file_name, require_writable
+from eigenfaces.marks import is_model, is_ours
+
+# Formats that our users have, and that Python's own table of suffixes lacks.
+_MORE_SUFFIXES = ".docx .xlsx .pptx .odt .ods .odp .rtf .md .ipynb .yaml .yml .toml .npy .npz .mat .pkl .pickle .webp"
+
+
+class Format(NamedTuple):
+    """A kind of output, and the suffixes that suit it.
+
+    Where the suffix `chooses` between formats, the name needs one of them. Elsewhere any name will do that
+    does not say another format, such as `people.model`.
+    """
+
+    name: str
+    suffixes: tuple[str, ...]
+    chooses: bool = False
+
+    def check(self, path: PathLike) -> str:
+        """The suffix of `path` in lower case. Raises `OptionError` unless it suits this format."""
+        suffix = Path(path).suffix.lower()
+        if suffix in self.suffixes or not (self.chooses or suffix in _known_suffixes()):
+            return suffix
+        advice = f"must end in {' or '.join(self.suffixes)}" if self.suffixes else f"must not end in {suffix}"
+        raise OptionError(f"{path}: the name of {self.name} {advice}.")
+
+
+FOLDER = Format("a folder", ())
+MODEL = Format("a model", (".npz",))
+PAGE = Format("a web page", (".html", ".htm"))
+CSV = Format("a CSV table", (".csv", ".txt"))
+NUMBERS = Format("a table of numbers", (".csv", ".txt", ".npy"))
+COORDINATES = Format("a table of coordinates", (".csv", ".npz"), chooses=True)
+FIGURE = Format("a figure", (".png", ".svg", ".pdf"), chooses=True)
+PICTURE = Format("a picture", (".png", ".gif", ".jpg", ".jpeg", ".pgm", ".tif", ".tiff", ".bmp"), chooses=True)
+
+
+def claim(
+    outputs: Iterable[tuple[PathLike | None, Format]], inputs: Iterable[PathLike | None] = (), *, force: bool = False
+) -> None:
+    """Make ready to write `outputs`, or raise if that would harm anything.
+
+    Parameters
+    ----------
+    outputs : pairs of a path and its `Format`
+        Every file and folder that may be written. A path of None is an output that was not asked for.
+    inputs : paths
+        The files and folders that are read. They are never replaced.
+    force : bool
+        Also replace files that we did not write, and models.
+    """
+    wanted = [(path, kind) for path, kind in outputs if path is not None]
+    if not all(os.fspath(path).strip() for path, _ in wanted):
+        raise OptionError("The name of an output is empty. Give a name, or . for the current folder.")
+    _refuse_sharing_a_place(wanted)
+    _refuse_inputs([path for path, _ in wanted], inputs)
+    for path, kind in wanted:
+        if kind is not FOLDER:
+            _check_file(path, kind, force)
+        elif not os.path.isdir(path):
+            kind.check(path)
+    for folder in {path if kind is FOLDER else Path(path).parent for path, kind in wanted}:
+        require_writable(folder)
+    clear_dead_drafts(path for path, kind in wanted if kind is not FOLDER)
+
+
+def _check_file(path: PathLike, kind: Format, force: bool) -> None:
+    require_file_name(path)
+    at_stake = not force and os.path.isfile(path) and os.path.getsize(path) > 0
+    holds_a_model = at_stake and is_model(path)
+    if holds_a_model and kind is not MODEL:
+        raise OutputError(f"{path} is a model, so it stays. Choose another output.")
+    kind.check(path)
+    if at_stake and not holds_a_model and not is_ours(path):
+        raise OutputError(f"{path} exists, and is not as eigenfaces wrote it. Choose another output, or use --force.")
+
+
+def _refuse_sharing_a_place(outputs: Sequence[tuple[PathLike, Format]]) -> None:
+    taken: dict[Path, tuple[PathLike, Format]] = {}
+    for path, kind in outputs:
+        # Compared without case, as Windows and macOS do.
+        if (place := Path(os.path.realpath(path).casefold())) in taken:
+            raise OptionError(f"Two outputs, {taken[place][0]} and {path}, are in one place. Give each its own.")
+        taken[place] = path, kind
+    parents = {place.parent for place in taken}
+    for folder in parents.union(*(parent.parents for parent in parents)):
+        if folder in taken and taken[folder][1] is not FOLDER:
+            raise OptionError(f"{taken[folder][0]} cannot be both a file and a folder. Give each output its own name.")
+
+
+def _refuse_inputs(outputs: Sequence[PathLike], inputs: Iterable[PathLike | None]) -> None:
+    existing = {identity: path for path in outputs if (identity := _identity(path))}
+    for path in inputs if existing else ():
+        if path is not None and (identity := _identity(path)) in existing:
+            raise OutputError(f"{existing[identity]} is an input of this command, so it stays. Choose another output.")
+
+
+def _identity(path: PathLike) -> tuple[int, int] | None:
+    """The same for all the names and links of one file, and None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+@cache
+def _known_suffixes() -> set[str]:
+    """The suffixes that name a format. Single letters are left out, since `run.a` and `run.b` name no format."""
+    table = mimetypes.MimeTypes()
+    typed = {suffix for suffix, kind in table.types_map[True].items() if kind != "application/octet-stream"}
+    every = {*typed, *table.encodings_map, *table.suffix_map, *_MORE_SUFFIXES.split()}
+    return {suffix for suffix in every if len(suffix) > 2}

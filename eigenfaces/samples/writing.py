@@ -1,0 +1,33 @@
+"""Writing a face set into a folder.
+
+A set is data to train on, and no result. So its files carry no mark, and other commands take them for the user's.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from eigenfaces.files import PathLike, replacing
+from eigenfaces.outputs import CSV, FOLDER, PICTURE, claim
+
+
+def write_set(folder: PathLike, files: Callable[[], Iterable[tuple[str, bytes]]], force: bool = False) -> int:
+    """Write each (relative path, content) that `files()` gives into `folder`; return the number of pictures.
+
+    If a different file is in the way of one of them, nothing is written without `force`.
+    """
+    claim([(folder, FOLDER)])
+    if os.listdir(folder):
+        changed = [Path(folder, name) for name, content in files() if not _holds(Path(folder, name), content)]
+        claim([(path, CSV if path.suffix == ".txt" else PICTURE) for path in changed], force=force)
+    count = 0
+    for name, content in files():
+        if not _holds(path := Path(folder, name), content):
+            with replacing(path) as file:
+                file.write(content)
+        count += path.suffix in PICTURE.suffixes
+    return count
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
