@@ -4,7 +4,7 @@ import os
 import re
 import reprlib
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -65,7 +65,8 @@ def clean_name(name: object) -> str | None:
 
 def clean_labels(labels: Any) -> list[str | None]:
     """The names in a list, an array or a column that has a label for each picture."""
-    values = np.asarray(list(labels) if isinstance(labels, Iterator) else labels, object)
+    is_plain = isinstance(labels, Iterable) and not hasattr(labels, "__array__")
+    values = np.asarray(list(labels) if is_plain else labels, object)
     if values.ndim == 0 or values.size != len(values):
         raise DataError(f"Labels are a list with one name for each picture, not {reprlib.repr(labels)}.")
     return [clean_name(label) for label in values.ravel()]
