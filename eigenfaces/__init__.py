@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from eigenfaces.images.loading import load_faces
     from eigenfaces.model import FaceModel
     from eigenfaces.pca import PCA
-    from eigenfaces.recognition.facespace import FaceSpace
+    from eigenfaces.recognition.space import FaceSpace
     from eigenfaces.samples.downloads import fetch
     from eigenfaces.samples.synthetic import sample_faces
     from eigenfaces.tables import read_table
@@ -41,7 +41,7 @@ _HOMES = {
     "EigenfacesError": "errors",
     "EigenfacesWarning": "errors",
     "FaceModel": "model",
-    "FaceSpace": "recognition.facespace",
+    "FaceSpace": "recognition.space",
     "Faces": "images.faces",
     "evaluate": "evaluation",
     "fetch": "samples.downloads",

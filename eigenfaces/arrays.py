@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the package passes around."""
+"""Names for the kinds of array that the package passes around, and a few small helpers."""
 
 from typing import Any, TypeAlias
 
@@ -26,3 +26,9 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def unit_rows(rows: FloatArray) -> FloatArray:
+    """(..., n) `rows` scaled to the length 1. A row of zeros stays as it is."""
+    lengths = np.sqrt(np.vecdot(rows, rows))[..., None]
+    return rows / np.where(lengths > 0, lengths, 1)

@@ -22,11 +22,14 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 class Line(NamedTuple):
+    """One line of a file, cut into cells."""
+
     number: int  # counted from 1, as an editor shows it
     cells: list[str]
 
 
 def read_text(path: PathLike) -> str:
+    """The text in the file at `path`, whatever its encoding."""
     from charset_normalizer import from_bytes
 
     try:
@@ -87,12 +90,14 @@ def spreadsheet_safe(value: object) -> object:
 
 
 def csv_line(values: Iterable[object]) -> str:
+    """`values` as one line of CSV that is safe to open in a spreadsheet."""
     line = io.StringIO()
     csv.writer(line).writerow(map(spreadsheet_safe, values))
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a `header` and `rows` to `path`, in UTF-8."""
     with replacing_with_receipt(path) as file:
         file.write(csv_line(header).encode())
         file.writelines(csv_line(row).encode(errors="backslashreplace") for row in rows)

@@ -84,11 +84,13 @@ def counted(count: int, singular: str, plural: str = "") -> str:
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Raise `OptionError` unless the option `name` has a `value` among the `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
 
 
 def require_count(name: str, value: object, least: int = 1) -> int:
+    """`value` as a whole number from `least`, or an `OptionError` about the option `name`."""
     if not isinstance(value, Integral) or int(value) < least:
         raise OptionError(f"{name} must be a whole number from {least}, not {value!r}.")
     return int(value)

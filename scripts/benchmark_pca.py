@@ -3,10 +3,12 @@
 python benchmark_pca.py          # 150 components of Yale B and LFW, in float32
 python benchmark_pca.py --slow   # with OpenCV on the two large sets as well
 python benchmark_pca.py grid     # wide, square and tall shapes, with few components and with all
+python benchmark_pca.py eigenpairs   # our block Lanczos iteration beside SciPy's solvers
 """
 
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -15,9 +17,12 @@ import cv2
 import numpy as np
 import psutil
 from benchmarking import MIB, data_folder, print_table, race
+from scipy.linalg import eigh
+from scipy.sparse.linalg import eigsh, lobpcg
 from sklearn import decomposition
 
 from eigenfaces import PCA, load_faces
+from eigenfaces.pca.tuning.lanczos import quick_eigenpairs
 
 COMPONENTS = 150
 SHAPES = [(100, 100), (100, 10_000), (1000, 100), (1000, 1000), (1000, 10_000), (3000, 3000)]
@@ -103,8 +108,28 @@ def grid() -> Iterator[list[str]]:
         yield [f"{m:,} × {n:,}", *ratios]
 
 
+def eigenpairs() -> Iterator[list[str]]:
+    """Our block Lanczos beside SciPy's solvers, on the covariance matrix of LFW and at the same tolerance."""
+    X = load_faces(data_folder() / "lfw").vectors.astype(np.float32)
+    matrix = np.cov(X, rowvar=False, dtype=np.float32)
+    size, start = len(matrix), np.random.default_rng(0).standard_normal((len(matrix), COMPONENTS), np.float32)
+    for count in (10, COMPONENTS):
+        weakest = quick_eigenpairs(matrix, count)[0][-1]
+        solvers = [
+            partial(quick_eigenpairs, matrix, count),
+            partial(eigsh, matrix, count, tol=1e-4),
+            partial(lobpcg, matrix, start[:, :count], tol=1e-4 * weakest, maxiter=200),
+            partial(eigh, matrix, subset_by_index=(size - count, size - 1)),
+        ]
+        with warnings.catch_warnings(action="ignore"):  # lobpcg may stop short of the tolerance.
+            mine, *others = race(solvers)
+        yield [str(count), f"{mine:.2f} s", *(f"{other / mine:.1f}×" for other in others)]
+
+
 if __name__ == "__main__":
-    if "grid" in sys.argv:
+    if "eigenpairs" in sys.argv:
+        print_table(["eigenpairs", "block Lanczos", "`eigsh`", "`lobpcg`", "`eigh`"], eigenpairs())
+    elif "grid" in sys.argv:
         print("scikit-learn's default time divided by ours; above 1, eigenfaces is faster.\n")
         print_table(["samples × features", "10 components", "10 of pure noise", "all components"], grid())
     else:

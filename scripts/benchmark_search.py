@@ -8,9 +8,10 @@ import numpy as np
 from benchmarking import print_table, race
 
 from eigenfaces.blocks import ordered_map, spans
-from eigenfaces.model.identifying import query_block
+from eigenfaces.model.identifying import probe_block
+from eigenfaces.recognition.classifiers.metrics import METRICS
+from eigenfaces.recognition.classifiers.search import Index
 from eigenfaces.recognition.gallery import SHORTLIST
-from eigenfaces.recognition.search import Index, Metric
 
 CODES, QUERIES = 1_000_000, 1024
 
@@ -24,12 +25,12 @@ def in_blocks(index: Index, queries: np.ndarray, block: int) -> np.ndarray:
 def rows() -> Iterator[list[str]]:
     random = np.random.default_rng(0)
     for name, width, per_person in (("euclidean", 128, 1), ("cosine", 128, 10), ("cosine", 600, 10)):
-        metric = Metric(name)
+        metric = METRICS[name](np.ones(width), width)
         codes, queries = (metric.prepare(random.standard_normal((m, width), np.float32)) for m in (CODES, QUERIES))
         ours = Index(codes, np.arange(CODES) // per_person, metric)
         theirs = (faiss.IndexFlatL2 if name == "euclidean" else faiss.IndexFlatIP)(width)
         theirs.add(codes)
-        search = partial(in_blocks, ours, queries, query_block(CODES))
+        search = partial(in_blocks, ours, queries, probe_block(CODES))
         mine, other = race([search, partial(theirs.search, queries, SHORTLIST)])
         agree = np.mean(search()[:, 0] == theirs.search(queries, 1)[1][:, 0] // per_person)
         yield [
@@ -45,4 +46,6 @@ def rows() -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     print(f"The {SHORTLIST} nearest for {QUERIES:,} queries among {CODES:,} codes.\n")
-    print_table(["metric", "dimensions", "codes a person", "eigenfaces", "faiss", "speed-up", "same nearest"], rows())
+    print_table(
+        ["metric", "dimensions", "pictures a person", "eigenfaces", "faiss", "speed-up", "same nearest"], rows()
+    )

@@ -22,6 +22,8 @@ NO_WORKER_SECONDS = 20
 
 
 class Cluster:
+    """The workers of a `distributed.Client`."""
+
     def __init__(self, client: Any) -> None:
         self._client = client
 
@@ -36,6 +38,7 @@ class Cluster:
         return lambda item: self._client.submit(_call, shared, self._argument(item), pure=False)
 
     def wait_for(self, future: Any) -> Any:
+        """The result of `future`. Raises `ResourceError` if the cluster cannot give it."""
         last_seen = time.monotonic()
         while True:
             try:

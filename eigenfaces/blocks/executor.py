@@ -39,8 +39,14 @@ _runtime: ContextVar[_Runtime] = ContextVar("runtime", default=_Runtime())  # no
 def running(*, jobs: int | None = None, scheduler: Any = None, progress: Progress | None = None) -> Iterator[None]:
     """Say how the work inside the block is run.
 
-    `jobs` limits the cores used here, BLAS included. `scheduler` is a Dask scheduler's address, or a
-    `distributed.Client`. `progress` is called as `progress(stage, done, total)`.
+    Parameters
+    ----------
+    jobs : int or None
+        The most cores to use on this machine, BLAS included.
+    scheduler : str, distributed.Client or None
+        A Dask scheduler's address, or a client of one.
+    progress : callable or None
+        Called as `progress(stage, done, total)`.
     """
     runtime = _runtime.get()
     with ExitStack() as stack:
@@ -82,10 +88,10 @@ def ordered_map(function: Callable[[Item], Result], items: Sequence[Item], stage
 
 
 def summed(function: Callable[[Item], Sequence[Any]], items: Sequence[Item], stage: str = "") -> list[Any]:
-    """Add up the arrays that `function` returns for each item, in order.
+    """Add up the arrays that `function` returns for each of the `items`, in order.
 
-    Made for large matrix products. On one machine the items take turns, since BLAS fills the cores and a
-    total for every thread would fill the memory.
+    This is for large matrix products. On one machine the items take turns. BLAS already fills the cores, and
+    a running total for every thread would fill the memory.
     """
     cluster = _runtime.get().cluster
     if cluster is None:

@@ -15,10 +15,12 @@ class Rows(Protocol):
     """An array, a memory map, a Dask array or `MappedRows`: slicing is free, and `np.asarray` does the work."""
 
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, ...]:
+        """(m, n)"""
 
     @property
-    def dtype(self) -> np.dtype[Any]: ...
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the values."""
 
     def __getitem__(self, index: Any, /) -> Any: ...
 
@@ -36,6 +38,7 @@ class MappedRows:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(m, width)"""
         return self.source.shape[0], self.width
 
     def __getitem__(self, index: Any) -> "MappedRows":
@@ -61,4 +64,5 @@ def spans(count: int, longest: int) -> list[slice]:
 
 
 def in_memory(rows: object) -> bool:
+    """Whether `rows` is an array in memory, which costs nothing to read again."""
     return isinstance(rows, np.ndarray) and not isinstance(rows, np.memmap)

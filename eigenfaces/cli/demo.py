@@ -29,10 +29,10 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     Without SOURCE it uses the built-in sample of synthetic people, offline.
     """
     from eigenfaces import FaceModel, figures, sample_faces
-    from eigenfaces.images.sources import list_sources
-    from eigenfaces.model.contents import load_for
+    from eigenfaces.model.training import load_for
     from eigenfaces.outputs import FIGURE, FOLDER, PAGE, claim
     from eigenfaces.recognition.recipe import Recipe
+    from eigenfaces.sources.listing import list_sources
 
     paths, page = {name: Path(output, f"{name}.png") for name in _FIGURES}, Path(output, "report.html")
     listing = None if source is None else list_sources(source)

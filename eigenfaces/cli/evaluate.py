@@ -7,6 +7,7 @@ from eigenfaces.cli import options
 from eigenfaces.cli.output import Share, write_rows
 from eigenfaces.cli.progress import working
 from eigenfaces.errors import OptionError
+from eigenfaces.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from eigenfaces.evaluation import Result
@@ -33,8 +34,8 @@ _COMBINATION = ("method", "metric", "components", "neighbors")
 @click.option(
     "--method",
     type=options.comma_list("list", options.choice(options.METHODS)),
-    default="gabor",
-    help="Any of gabor, eigen, fisher.  [default: gabor]",
+    default=DEFAULT_METHOD,
+    help=f"Any of {', '.join(options.METHODS)}.  [default: {DEFAULT_METHOD}]",
 )
 @click.option(
     "--metric",
@@ -79,8 +80,8 @@ def evaluate(
     """
     from eigenfaces import evaluation
     from eigenfaces.delimited import write_csv
-    from eigenfaces.images.sources import list_sources
     from eigenfaces.outputs import CSV, FIGURE, claim
+    from eigenfaces.sources.listing import list_sources
 
     tables = {name: path for name in _TABLES if (path := settings.pop(name)) is not None}
     if settings["pairs"] and set(tables) - {"predictions"}:

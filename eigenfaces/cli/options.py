@@ -6,10 +6,12 @@ from typing import Any, TypeVar
 
 import click
 
+from eigenfaces.recognition import methods
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+METHODS = tuple(methods.METHODS)
 # Repeated from the library, which `--help` must not import; a test keeps them equal.
-METHODS = ("gabor", "eigen", "fisher")
 METRICS = ("euclidean", "cosine", "manhattan", "mahalanobis-cosine")
 LIGHTINGS = ("none", "equalize", "tan-triggs")
 DETECT_MODES = ("auto", "always", "never")
@@ -23,6 +25,7 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]
         self.name, self._parse, self._expected = name, parse, expected
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        """What `parse` reads in `value`, or a usage error."""
         try:
             return self._parse(value.strip()) if isinstance(value, str) else value
         except ValueError:
@@ -63,14 +66,18 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def comma_list(name: str, each: Any) -> Parsed:
+    """A type called `name`, for values of the type `each` with commas between them."""
     return Parsed(name, lambda text: [each(part.strip()) for part in text.split(",")], "a list")
 
 
 def choice(values: tuple[str, ...]) -> Any:
+    """A type for one of the `values`, in any case."""
     return click.Choice(values, case_sensitive=False)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Several `options` as one decorator."""
+
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -80,15 +87,18 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def components(text: str) -> Callable[[Command], Command]:
+    """The option -k, with the help `text`."""
     kind = Parsed("count|fraction", _components, "a count from 1, or a share of the variance up to 1.0")
     return click.option("-k", "--components", "k", type=kind, help=text)
 
 
 def output(metavar: str, text: str, **settings: Any) -> Callable[[Command], Command]:
+    """The option -o, with the help `text`. It is required unless the `settings` give a default."""
     return click.option("-o", "--output", metavar=metavar, required="default" not in settings, help=text, **settings)
 
 
 def threshold(text: str) -> Callable[[Command], Command]:
+    """The option --threshold, with the help `text`."""
     kind = Parsed("D|none", _threshold, "a distance from 0, or `none`")
     return click.option("--threshold", type=kind, default="auto", help=text)
 

@@ -17,6 +17,7 @@ _REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
 def say(message: str) -> None:
+    """Write `message` as a line on standard error."""
     sys.stderr.write(f"{printable(message)}\n")
 
 
@@ -133,4 +134,6 @@ class Share(float):
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -6,6 +6,7 @@ from eigenfaces.cli import options
 from eigenfaces.cli.output import say, show, write_record
 from eigenfaces.cli.progress import working
 from eigenfaces.errors import counted, listed
+from eigenfaces.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from eigenfaces import FaceModel, Faces
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("source")
 @options.output("MODEL", "The model file to write, such as people.npz.")
-@click.option("--method", type=options.choice(options.METHODS), default="gabor", show_default=True)
+@click.option("--method", type=options.choice(options.METHODS), default=DEFAULT_METHOD, show_default=True)
 @options.components("The recogniser's components: a count, or a share of the variance (1.0 is all).")
 @click.option("--metric", type=options.choice(options.METRICS), help="[default: the one that suits the method]")
 @options.reading
@@ -45,11 +46,11 @@ def train(
     from eigenfaces import FaceModel
     from eigenfaces.files import locked
     from eigenfaces.images.saving import PictureFolder
-    from eigenfaces.images.sources import list_sources
-    from eigenfaces.model.contents import load_for
     from eigenfaces.model.guard import refuse_losing
+    from eigenfaces.model.training import load_for, train_contents
     from eigenfaces.outputs import MODEL, claim
     from eigenfaces.recognition.recipe import Recipe
+    from eigenfaces.sources.listing import list_sources
 
     recipe = Recipe(**{"components" if name == "k" else name: value for name, value in settings.items()})
     listing = list_sources(source, labels=labels, size=size)
@@ -62,7 +63,7 @@ def train(
         if crops:
             for path, image in zip(faces.paths, faces.images, strict=True):
                 crops.save(path, image)
-        model = FaceModel.fit(faces, recipe)
+        model = FaceModel(train_contents(faces, recipe))
     with locked(output, only_if_present=True):
         if not force:
             refuse_losing(output, listing)  # Somebody may have changed it meanwhile.
@@ -98,7 +99,8 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> 
 
 
 def advise(model: "FaceModel") -> None:
-    from eigenfaces.recognition.training import is_small
+    """Say so if `model` knows too little to set its threshold well."""
+    from eigenfaces.recognition.strangers.rule import is_small
 
-    if is_small(model.recogniser.people):
+    if is_small(model.gallery.people):
         say("Note: With so few people or pictures the threshold is set strictly. More pictures and people would help.")

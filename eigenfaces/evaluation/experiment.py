@@ -8,22 +8,24 @@ from typing import Any, TypeVar
 import numpy as np
 
 from eigenfaces.arrays import Size
-from eigenfaces.blocks import Rows, allocate, ordered_map, report_progress
+from eigenfaces.blocks import Rows, ordered_map, report_progress
 from eigenfaces.errors import DataError, OptionError, counted, listed, require_count, warn
 from eigenfaces.evaluation.pairs import PairSweep, read_pairs
 from eigenfaces.evaluation.results import Combination, FoldResult, Result
 from eigenfaces.evaluation.sweep import Fold, Outcomes, Sweep
 from eigenfaces.files import PathLike
 from eigenfaces.images.cropping import Cropper
-from eigenfaces.images.entries import people_among
-from eigenfaces.images.faces import Faces
+from eigenfaces.images.faces import Faces, joined
 from eigenfaces.images.loading import FaceSource, as_listing, preparation_of, read_faces, warn_skipped
-from eigenfaces.images.sources import Labels
 from eigenfaces.images.splits import Split, Splitter
-from eigenfaces.model.contents import load_for
+from eigenfaces.model.training import load_for
 from eigenfaces.pca.checks import Components, check_components
-from eigenfaces.recognition.recipe import METHODS, Recipe
-from eigenfaces.recognition.space import kept_if_small
+from eigenfaces.recognition.features import kept_if_small
+from eigenfaces.recognition.methods import DEFAULT_METHOD
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.strangers import PLAIN
+from eigenfaces.sources.entries import people_among
+from eigenfaces.sources.listing import Labels
 
 Item = TypeVar("Item")
 
@@ -37,7 +39,7 @@ def evaluate(
     *,
     probe: FaceSource | None = None,
     pairs: PathLike | None = None,
-    method: str | Iterable[str] = "gabor",
+    method: str | Iterable[str] = DEFAULT_METHOD,
     metric: str | Iterable[str | None] | None = None,
     k: Components | Iterable[Components] = None,
     neighbors: int | Iterable[int] = 1,
@@ -51,9 +53,36 @@ def evaluate(
     detect: str = "auto",
     labels: Labels = None,
 ) -> list[Result]:
-    """Train on part of `source` and test on the rest, or on `probe`, or on `pairs`. One result a combination.
+    """Measure how well methods do on pictures that they were not trained on.
 
-    With `known`, only so many people are trained on, drawn anew in each repeat; the others play strangers.
+    Parameters
+    ----------
+    source : path, Faces, (m, h, w) array, or a list of pictures
+    split : str or None
+        "first:N" or "random:N" pictures of each person to train on; "kfold:N"; or "loo". The default is "kfold:5".
+    probe : source or None
+        Instead of a split, train on all of `source` and test on these.
+    pairs : path or None
+        Instead of a split, test on the pairs in a file like LFW's pairs.txt.
+    method, metric, k, neighbors : one value or several
+        As in `FaceModel.train` and `identify`. Every combination is tested.
+    known : int or None
+        Train on only so many people, drawn at random. The others play the strangers.
+    repeats, seed : int
+        How often to draw the random choices, and from which seed.
+    lighting, drop_first, false_match_rate, size, detect, labels
+        As in `FaceModel.train`.
+
+    Returns
+    -------
+    list of Result
+        One for each combination.
+
+    Examples
+    --------
+    >>> from eigenfaces import sample_faces
+    >>> [result.components for result in evaluate(sample_faces(4, 4), "first:2", method="eigen", k=[2, 5])]
+    [2, 5]
     """
     if sum(option is not None for option in (split, probe, pairs)) > 1:
         raise OptionError("Give only one of --split, --probe and --pairs.")
@@ -68,8 +97,8 @@ def evaluate(
     ):
         warn("Nothing in this experiment is random, so it is run once.")
         repeats = 1
-    base = Recipe("gabor", _largest(counts), None, lighting, drop_first, false_match_rate)
-    recipes = [replace(base, method=name) for name in dict.fromkeys(_several(method))]
+    recipes = [Recipe(name, None, None, lighting, drop_first, false_match_rate) for name in _several(method)]
+    recipes = [replace(recipe, components=_largest(recipe, counts)) for recipe in dict.fromkeys(recipes)]
     sweeps = {recipe: _combinations(recipe, _several(metric), counts, votes) for recipe in recipes}
 
     faces = load_for(recipes, source, size=size, detect=detect, labels=labels)
@@ -97,19 +126,19 @@ def _several(value: Any) -> list[Any]:
     return values
 
 
-def _largest(counts: list[Components]) -> Components:
+def _largest(recipe: Recipe, counts: list[Components]) -> Components:
     """The request that covers all the others."""
     if len(counts) == 1:
         return counts[0]
     if any(isinstance(count, float) for count in counts):
         return max(count for count in counts if count) if all(isinstance(c, float) for c in counts) else 1.0
-    return max(count or METHODS["eigen"].kept for count in counts)
+    return max(count or recipe.steps.subspace.usual_components or 1 for count in counts)
 
 
 def _combinations(
     recipe: Recipe, metrics: list[str | None], counts: list[Components], votes: list[int]
 ) -> list[Combination]:
-    distances = dict.fromkeys(replace(recipe, metric=metric).distance for metric in metrics)
+    distances = dict.fromkeys(replace(recipe, metric=metric).metric_name for metric in metrics)
     return [
         Combination(recipe.method, metric, count, require_count("neighbors", vote))
         for metric, count, vote in product(distances, counts, votes)
@@ -120,23 +149,20 @@ def _with_probe(faces: Faces, probe: FaceSource, labels: Labels) -> tuple[Faces,
     """Both sets as one, and the mask of the probe's pictures."""
     preparation = preparation_of(faces)
     cropper = Cropper(preparation, faces.images.mean(axis=0))
-    queries = read_faces(as_listing(probe, labels, preparation.ready_size), cropper)
-    warn_skipped(queries)
+    probes = read_faces(as_listing(probe, labels, preparation.ready_size), cropper)
+    warn_skipped(probes)
     trained = set(faces.fingerprints())
-    fresh = np.array([fingerprint not in trained for fingerprint in queries.fingerprints()])
+    fresh = np.array([fingerprint not in trained for fingerprint in probes.fingerprints()])
     if not fresh.any():
         raise DataError("Every probe picture is identical to a training picture. Give other pictures to test on.")
     if not fresh.all():
         warn(f"Left out {counted(int((~fresh).sum()), 'probe picture')} identical to a training picture.")
-        queries = queries[fresh]
-    if not queries.people:
+        probes = probes[fresh]
+    if not probes.people:
         raise DataError(
             "No probe picture has a person in its path, so none can be marked. Use --labels, or `identify`."
         )
-    images = np.concatenate(
-        [faces.images, queries.images], out=allocate((len(faces) + len(queries), *faces.images.shape[1:]), np.uint8)
-    )
-    both = Faces(images, faces.labels + queries.labels, faces.paths + queries.paths)
+    both = joined([(faces, np.arange(len(faces))), (probes, np.arange(len(probes)))])
     return both, np.arange(len(both)) >= len(faces)
 
 
@@ -157,12 +183,12 @@ def _folds(faces: Faces, masks: list[Any], known: int | None, random: np.random.
 def _on_folds(
     faces: Faces, folds: list[Fold], sweeps: dict[Recipe, list[Combination]], thresholds: bool
 ) -> Iterator[tuple[Combination, Sequence[FoldResult | str]]]:
-    plain: Rows | None = kept_if_small(Recipe().feature_rows(faces.images)) if thresholds else None
+    plain: Rows | None = kept_if_small(PLAIN.rows(faces.images)) if thresholds else None
     for recipe, combinations in sweeps.items():
-        if plain is not None and recipe.is_plain_gabor:
+        if plain is not None and recipe.features == PLAIN:
             features = plain
         else:
-            features = kept_if_small(recipe.feature_rows(faces.images))
+            features = kept_if_small(recipe.features.rows(faces.images))
         small = max(len(fold.train) for fold in folds) <= _SIDE_BY_SIDE_PICTURES
         yield from _run(Sweep(faces, recipe, combinations, features, plain), combinations, folds, small)
 
@@ -174,7 +200,7 @@ def _on_pairs(
     used, places = np.unique(pairs.pictures, return_inverse=True)
     faces, pairs = faces[used], pairs._replace(pictures=places.reshape(-1, 2))
     for recipe, combinations in sweeps.items():
-        sweep = PairSweep(faces, recipe, combinations, kept_if_small(recipe.feature_rows(faces.images)), pairs)
+        sweep = PairSweep(faces, recipe, combinations, kept_if_small(recipe.features.rows(faces.images)), pairs)
         yield from _run(sweep, combinations, range(pairs.fold.max() + 1), len(faces) <= _SIDE_BY_SIDE_PICTURES)
 
 

@@ -12,19 +12,21 @@ from eigenfaces.arrays import BoolArray, IntArray
 from eigenfaces.blocks import Rows
 from eigenfaces.delimited import read_delimited
 from eigenfaces.errors import DataError, counted, warn
+from eigenfaces.evaluation.measures import Roc
 from eigenfaces.evaluation.results import Combination, FoldResult, PairPrediction
 from eigenfaces.evaluation.sweep import Outcomes
 from eigenfaces.files import PathLike
-from eigenfaces.images.entries import clean_name
 from eigenfaces.images.faces import Faces
+from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.scores import Roc
-from eigenfaces.recognition.space import Analysis, number_people
+from eigenfaces.sources.entries import clean_name
 
 _DEFAULT_FOLDS = 10
 
 
 class Pairs(NamedTuple):
+    """p pairs of pictures, whether each shows one person, and its fold."""
+
     pictures: IntArray  # (p, 2)
     same: BoolArray
     fold: IntArray
@@ -69,6 +71,7 @@ class PairSweep:
     pairs: Pairs
 
     def __call__(self, fold: int) -> Outcomes:
+        """The result of each combination on the pairs of that `fold`."""
         pictures, same, folds = self.pairs
         testing, tuning = folds == fold, folds == (fold + 1) % (folds.max() + 1)
         unseen = np.unique(pictures[testing | tuning])
@@ -81,20 +84,20 @@ class PairSweep:
             if len(train) < 2 or len(set(same[tuning])) < 2:
                 raise DataError("The folds need different people from each other, and each needs pairs of both kinds.")
             people = number_people([labels[index] for index in train], self.faces.people)
-            analysis = Analysis(self.features[train], people, self.recipe)
-            whole = analysis.projection(len(analysis.whole))[0]
+            whole = self.recipe.learn(self.features[train], people, self.faces.size).projection
         except DataError as error:
             return [str(error)] * len(self.combinations)
-        codes = whole.over(self.features[unseen])
+        coordinates, _ = whole.over(self.features[unseen])
         outcomes: Outcomes = []
         for combination in self.combinations:
+            recipe = combination.applied_to(self.recipe)
             try:
-                count = analysis.count(combination.k)
+                projection = recipe.shortened(whole)
             except DataError as error:
                 outcomes.append(str(error))
                 continue
-            metric = whole.first(count).metric(combination.metric)
-            prepared = metric.prepare(codes[:, :count])
+            metric = recipe.metric_in(projection)
+            prepared = metric.prepare(coordinates[:, : projection.width])
             tuned, tested = (
                 metric.between(*prepared[np.searchsorted(unseen, pictures[part].T)]) for part in (tuning, testing)
             )
@@ -104,7 +107,7 @@ class PairSweep:
             predictions = [PairPrediction(*row) for row in zip(*columns, strict=True)]
             accuracy = float(np.mean(accepted == same[testing]))
             outcomes.append(
-                FoldResult(count, accuracy, tested[same[testing]], tested[~same[testing]], pairs=predictions)
+                FoldResult(len(projection), accuracy, tested[same[testing]], tested[~same[testing]], pairs=predictions)
             )
         return outcomes
 

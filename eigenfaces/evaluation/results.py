@@ -2,27 +2,36 @@
 
 import statistics
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenfaces.arrays import FloatArray, IntArray
-from eigenfaces.images.entries import natural_key
+from eigenfaces.evaluation.measures import Roc, confusion_matrix, cumulative_match
 from eigenfaces.pca.checks import Components
 from eigenfaces.recognition.gallery import SHORTLIST
-from eigenfaces.recognition.scores import Roc, confusion_matrix, cumulative_match
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.sources.entries import natural_key
 
 
 class Combination(NamedTuple):
+    """One choice of each option that an experiment can vary."""
+
     method: str
     metric: str
     k: Components
     neighbors: int
 
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        """`recipe` with this combination's metric and number of components."""
+        return replace(recipe, components=self.k, metric=self.metric)
+
 
 class Prediction(NamedTuple):
+    """The answer for one test picture."""
+
     path: str
     label: str
     known: bool  # False for a stranger
@@ -33,6 +42,8 @@ class Prediction(NamedTuple):
 
 
 class PairPrediction(NamedTuple):
+    """The answer for one pair of pictures."""
+
     first: str
     second: str
     same: bool
@@ -42,6 +53,8 @@ class PairPrediction(NamedTuple):
 
 @dataclass(frozen=True)
 class FoldResult:
+    """What one combination gave on one fold."""
+
     components: int
     accuracy: float | None  # None if only strangers were tested
     genuine: FloatArray
@@ -71,6 +84,7 @@ class Result:
         return f"Result({', '.join(f'{name}={value!r}' for name, value in self.row().items())})"
 
     def row(self) -> dict[str, Any]:
+        """The settings and figures, as `eigenfaces evaluate` prints them."""
         names = "method metric components neighbors accuracy std known_named wrongly_named strangers_named"
         return {name: getattr(self, name) for name in names.split()} | {
             "eer": self.roc.equal_error_rate if self.roc else None,
@@ -93,6 +107,7 @@ class Result:
         return cumulative_match(ranks, SHORTLIST) if len(ranks) else np.empty(0)
 
     def per_person(self) -> list[dict[str, Any]]:
+        """For each known person, how many pictures were tested and right, and whom they were most taken for."""
         answers: dict[str, Counter[str]] = {}
         for prediction in self._known:
             answers.setdefault(prediction.label, Counter())[prediction.nearest] += 1

@@ -6,8 +6,9 @@ from matplotlib import get_data_path
 from PIL import Image, ImageDraw, ImageFont
 
 from eigenfaces.figures.canvas import shown
-from eigenfaces.images.decode import PictureLike, open_picture
+from eigenfaces.images.decode import open_picture
 from eigenfaces.model.identifying import Answer
+from eigenfaces.sources.opening import PictureLike
 
 _KNOWN, _UNKNOWN = "#4ade80", "#fdba74"
 

@@ -25,6 +25,7 @@ class NotebookFigure(Figure):
 
 
 def new_figure(width: float, height: float, title: str = "") -> Figure:
+    """An empty figure with this `title`, whose `width` and `height` are in inches."""
     figure = NotebookFigure((width, height), layout="constrained")
     if title:
         figure.suptitle(title, fontsize=15, parse_math=False)
@@ -32,6 +33,7 @@ def new_figure(width: float, height: float, title: str = "") -> Figure:
 
 
 def label_axes(axes: Any, x: str, y: str, title: str = "") -> None:
+    """Give `axes` the labels `x` and `y`, a `title`, and the look that all figures share."""
     axes.set_xlabel(shown(x), fontsize=12, parse_math=False)
     axes.set_ylabel(shown(y), fontsize=12, parse_math=False)
     axes.set_title(title, fontsize=12, parse_math=False)
@@ -52,6 +54,7 @@ def add_legend(axes: Any, handles: list[Any], labels: list[str], **options: Any)
 
 
 def shown(text: str, longest: int = 44) -> str:
+    """A user's `text` without control characters, cut to the `longest` that fits a figure."""
     text = "".join(letter if letter.isprintable() else "?" for letter in text)
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 

@@ -28,10 +28,12 @@ def accuracy(results: Sequence[Result]) -> Figure:
 
 
 def cmc(results: Sequence[Result]) -> Figure:
+    """For each of the `results`, how often the right person is among the nearest 1, 2, 3 and so on."""
     return _figure(results, _cmc)
 
 
 def roc(results: Sequence[Result]) -> Figure:
+    """For each of the `results`, the right people accepted against the wrong ones, as the threshold rises."""
     return _figure(results, _roc)
 
 

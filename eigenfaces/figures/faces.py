@@ -26,6 +26,7 @@ _LADDER_ROWS = 8
 
 
 def mean_face(model: FaceModel) -> Figure:
+    """The mean of the faces that `model` was trained on."""
     figure = new_figure(4.8, 5.2, _title("The mean face", model))
     _draw_face(figure.add_subplot(), model.mean_face, f"of {model.info()['images']:,} pictures")
     return figure

@@ -41,6 +41,7 @@ def draw_points(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> 
 
 
 def side_legend(axes: Any, handles: list[Any], labels: list[str]) -> None:
+    """Put a legend of `handles` and `labels` beside `axes`, if there is more than one entry."""
     if len(handles) > 1:
         add_legend(axes, handles, labels, loc="center left", bbox_to_anchor=(1.12 if axes.name == "3d" else 1.01, 0.5))
 

@@ -43,6 +43,8 @@ _MISTAKES = _OUTCOMES[:4]
 
 
 class Query(NamedTuple):
+    """A probe's own label, how its identification went, and its answers."""
+
     label: str | None
     outcome: str
     answers: list[Answer]

@@ -1,1 +1,1 @@
-"""Pictures and sources in, grey faces of one size out."""
+"""From entries to grey faces of one size."""

@@ -11,11 +11,11 @@ from PIL import Image
 
 from eigenfaces.arrays import Array, Grey, Size
 from eigenfaces.blocks import ordered_map, spans
+from eigenfaces.detection.cascade import Found, find_faces
+from eigenfaces.detection.geometry import Box, Pose, cut, fit_whole
+from eigenfaces.detection.sketch import LIKE_THE_SKETCH, fit_sketch, resemblance
 from eigenfaces.errors import PictureError
 from eigenfaces.images.decode import Picture, open_picture
-from eigenfaces.images.detect import Found, find_faces
-from eigenfaces.images.entries import Entry
-from eigenfaces.images.geometry import Box, Pose, cut, fit_whole
 from eigenfaces.images.preparation import (
     DETECTION_SIDE,
     LONGEST_SIDE,
@@ -24,10 +24,12 @@ from eigenfaces.images.preparation import (
     is_thumbnail,
     photo_framing,
 )
-from eigenfaces.images.sketch import LIKE_THE_SKETCH, fit_sketch, resemblance
+from eigenfaces.sources.entries import Entry
 
 
 class Crop(NamedTuple):
+    """An (h, w) face, and where it was in its picture."""
+
     pixels: Grey
     box: Box | None = None  # None for a ready crop
     pose: Pose | None = None  # in the pixels of the full-size picture
@@ -49,6 +51,7 @@ class Cropper:
         self._folder = os.getcwd()
 
     def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
+        """The outcome for each of the `entries`."""
         return [self._outcome(entry) for entry in entries]
 
     def each(self, entries: Sequence[Entry]) -> Iterator[tuple[Outcome, Entry]]:
@@ -98,6 +101,7 @@ class Cropper:
         ]
 
     def needs_no_search(self, size: Size, is_crop: bool) -> bool:
+        """Whether a picture of this `size` is used whole. `is_crop` is as in `Entry`."""
         plan = self.preparation
         if plan.detect != "auto":
             return plan.detect == "never"
@@ -140,6 +144,7 @@ def _same_shape(first: Size, second: Size) -> bool:
 
 
 def size_of(entry: Entry) -> Size | None:
+    """The size of the picture in `entry`, from its header, or None if it cannot be read."""
     try:
         with open_picture(entry.picture) as picture:
             return picture.size
@@ -148,6 +153,7 @@ def size_of(entry: Entry) -> Size | None:
 
 
 def spread(entries: Sequence[Entry], count: int) -> Sequence[Entry]:
+    """Up to `count` of the `entries`, from all over the list."""
     if len(entries) <= count:
         return entries
     # By the golden ratio, since a fixed stride could land on the same picture of every person.

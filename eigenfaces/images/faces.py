@@ -1,25 +1,45 @@
 """A set of grey faces of one size, with their people."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from eigenfaces.arrays import Grey, Size
-from eigenfaces.blocks import allocate
+from eigenfaces.arrays import Grey, IntArray, Size
+from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, OptionError, counted
-from eigenfaces.images.entries import Entry, Listing, Skipped, clean_labels, people_among
-from eigenfaces.images.levels import to_grey, to_levels
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.splits import Split, Splitter
+from eigenfaces.levels import to_grey, to_levels
+from eigenfaces.sources.entries import Entry, Listing, Skipped, clean_labels, people_among
 
 
 class Faces:
-    """`images` is (m, h, w), from 0 to 255 or from 0 to 1. A label is a person's name, or None.
+    """Grey faces of one size, with their people.
 
-    A set that was loaded also has `skipped`, the pictures left out and why; `strays`, the number of other
-    files; `layout`, how the people were read; and `preparation`, how the pictures were cropped.
+    Parameters
+    ----------
+    images : (m, h, w) or (m, h, w, 3) array
+        From 0 to 255, or from 0 to 1.
+    labels : m names, or None
+        A label of None is a picture of nobody in particular.
+    paths : m strings, or None
+        Where each face came from.
+
+    Attributes
+    ----------
+    images : (m, h, w) uint8 array
+    labels, paths : lists of m
+    skipped : list of (path, reason)
+        The pictures that loading left out.
+    strays, layout, preparation
+        How many other files loading met, how it read the people, and how it cropped the pictures.
+
+    Examples
+    --------
+    >>> Faces(np.zeros((2, 112, 92)), ["Ann", "Bob"])
+    <Faces: 2 pictures of 2 people, 92×112>
     """
 
     def __init__(
@@ -46,10 +66,7 @@ class Faces:
                 f"Faces are chosen by a slice, positions or a mask, not by {index!r}. The labels are a list, "
                 "so one person's faces are faces[np.array(faces.labels) == name]."
             )
-        chosen = np.atleast_1d(np.arange(len(self))[index])
-        part = Faces(self.images[chosen], [self.labels[i] for i in chosen], [self.paths[i] for i in chosen])
-        part.layout, part.preparation = self.layout, self.preparation
-        return part
+        return joined([(self, np.atleast_1d(np.arange(len(self))[index]))])
 
     def __repr__(self) -> str:
         return f"<Faces: {self.summary()}>"
@@ -61,28 +78,25 @@ class Faces:
 
     @property
     def size(self) -> Size:
+        """The width and height of a face."""
         return self.images.shape[2], self.images.shape[1]
 
     @property
     def people(self) -> list[str]:
+        """The different names, in natural order."""
         return people_among(self.labels)
 
-    def copy(self) -> "Faces":
-        """The same faces in an array of their own, which goes to disk if it is large."""
-        twin = Faces(allocate(self.images.shape, np.uint8), self.labels, self.paths)
-        twin.images[:] = self.images
-        twin.layout, twin.preparation = self.layout, self.preparation
-        return twin
-
     def summary(self) -> str:
+        """The numbers of pictures and of people, and the size, in words."""
         people = counted(len(self.people), "person", "people")
         return f"{counted(len(self), 'picture')} of {people}, {self.size[0]}×{self.size[1]}"
 
     def fingerprints(self) -> list[bytes]:
-        """Equal for identical faces."""
+        """A digest of each of the m faces, equal for identical ones."""
         return [fingerprint(image) for image in self.images]
 
     def listing(self) -> Listing:
+        """The faces as entries, to be read like any other source."""
         rows = zip(self.paths, self.labels, self.images, strict=True)
         entries = [Entry(path, label, image, is_crop=self.preparation is not None) for path, label, image in rows]
         return Listing(entries, self.strays, self.layout)
@@ -94,6 +108,21 @@ class Faces:
             raise OptionError(f"{how} gives many folds. Pass it to evaluate(), or use first:N or random:N.")
         [held_back] = Splitter(split, self.labels, self.fingerprints())(np.random.default_rng(seed))
         return self[~held_back], self[held_back]
+
+
+def joined(parts: Sequence[tuple[Faces, IntArray]]) -> Faces:
+    """The faces at the given positions in each of the `parts`, copied in blocks since they may not fit in memory."""
+    first = parts[0][0]
+    images = allocate((sum(len(chosen) for _, chosen in parts), *first.images.shape[1:]), np.uint8)
+    start = 0
+    for faces, chosen in parts:
+        for block in spans(len(chosen), 1024):
+            images[start + block.start : start + block.stop] = faces.images[chosen[block]]
+        start += len(chosen)
+    labels = [faces.labels[index] for faces, chosen in parts for index in chosen]
+    whole = Faces(images, labels, [faces.paths[index] for faces, chosen in parts for index in chosen])
+    whole.layout, whole.preparation = first.layout, first.preparation
+    return whole
 
 
 def fingerprint(face: Grey) -> bytes:

@@ -9,11 +9,11 @@ from eigenfaces.arrays import Array, BoolArray, Grey, Size
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
 from eigenfaces.images.cropping import Cropper
-from eigenfaces.images.entries import Entry, Listing, Skipped
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.planning import plan_preparation
 from eigenfaces.images.preparation import LONGEST_SIDE, Preparation, check_size
-from eigenfaces.images.sources import Labels, Sources, list_sources, with_labels
+from eigenfaces.sources.entries import Entry, Listing, Skipped
+from eigenfaces.sources.listing import Labels, Sources, list_sources, with_labels
 
 FaceSource: TypeAlias = Sources | Faces
 
@@ -32,10 +32,26 @@ def load_faces(
     strict: bool = False,
     before_decoding: Callable[[int, Size], None] | None = None,
 ) -> Faces:
-    """Read a picture, a folder, a manifest or a packed set, or several, as grey faces of one size.
+    """Read pictures as grey faces of one size.
 
-    Pictures that cannot be used are listed in `.skipped`; with `strict`, an unreadable one raises instead.
-    `before_decoding` is told the number of pictures and their size, and may refuse the job.
+    Parameters
+    ----------
+    source : path, Faces, (m, h, w) array, or a list of pictures
+        A path may be a picture, a folder, a manifest or a packed set.
+    size : (width, height), "WxH" or None
+        The faces' size. None is the most common one.
+    detect : {"auto", "always", "never"}
+        Whether to look for the face in each picture, or to use the picture whole.
+    labels : str, m names or None
+        A regular expression for the person in each path, or a name for each picture.
+    strict : bool
+        Raise at an unreadable picture, rather than list it in `.skipped`.
+    before_decoding : callable or None
+        Is told the number of pictures and their size, and may refuse the job by raising.
+
+    Returns
+    -------
+    Faces
     """
     size = check_size(size)
     if isinstance(source, Faces) and labels is None and _can_stay(source, size, detect):
@@ -51,12 +67,14 @@ def load_faces(
 
 
 def as_listing(source: FaceSource, labels: Labels = None, size: Size | None = None, **options: Any) -> Listing:
+    """`list_sources` for a `source` that may also be `Faces`. The other arguments are that function's."""
     if isinstance(source, Faces):
         return source.listing() if labels is None else with_labels(source.listing(), labels)
     return list_sources(source, labels=labels, size=size, **options)
 
 
 def preparation_of(faces: Faces) -> Preparation:
+    """How other pictures must be prepared to be compared with `faces`."""
     return faces.preparation or Preparation(faces.size, ready_size=faces.size)
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from eigenfaces.arrays import Size
 from eigenfaces.blocks import ordered_map
+from eigenfaces.detection.cascade import find_faces
+from eigenfaces.detection.sketch import LIKE_THE_SKETCH, fit_sketch, resemblance
 from eigenfaces.errors import PictureError, require_choice, warn
 from eigenfaces.images.cropping import Cropper, size_of, spread
 from eigenfaces.images.decode import open_picture
-from eigenfaces.images.detect import find_faces
-from eigenfaces.images.entries import Entry
 from eigenfaces.images.preparation import (
     DETECT_MODES,
     DETECTION_SIDE,
@@ -25,7 +25,7 @@ from eigenfaces.images.preparation import (
     is_thumbnail,
     photo_framing,
 )
-from eigenfaces.images.sketch import LIKE_THE_SKETCH, fit_sketch, resemblance
+from eigenfaces.sources.entries import Entry
 
 _SIZED_PICTURES = 1000
 _SEARCHED_PICTURES = 9

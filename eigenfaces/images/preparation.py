@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, Size
+from eigenfaces.detection.cascade import place_in_crop
+from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import OptionError
-from eigenfaces.images.detect import place_in_crop
-from eigenfaces.images.geometry import Pose
 
 DETECT_MODES = ("auto", "always", "never")
 LONGEST_SIDE = 256
@@ -19,12 +19,15 @@ _SIDE_RANGE = range(4, 2049)
 
 @dataclass(frozen=True)
 class Preparation:
+    """The faces' size, and where the face lies in them."""
+
     size: Size
     detect: str = "auto"
     ready_size: Size | None = None  # the usual size of the training pictures, if they were ready crops
     framing: Pose | None = None  # where the face lies in a crop; for ready crops, found once a photograph needs it
 
     def with_framing(self, mean_face: Array) -> "Preparation":
+        """The same, with the framing of the (h, w) `mean_face` if it has none yet."""
         if self.framing:
             return self
         return replace(self, framing=place_in_crop(Image.fromarray(np.rint(mean_face).astype(np.uint8))))
@@ -49,9 +52,11 @@ def is_thumbnail(size: Size) -> bool:
 
 
 def is_photograph(size: Size, span: float) -> bool:
+    """Whether a picture of this `size`, whose face takes up that `span` of it, has more than a face in it."""
     # A small studio portrait is recognised better whole; a large one is somebody's selfie.
     return span < (0.8 if max(size) > 400 else 0.55)
 
 
 def photo_framing(size: Size) -> Pose:
+    """Where the face lies in a crop of this `size` that is cut from a photograph."""
     return Pose(complex(*size) / 2, complex(0.9 * min(size)))

@@ -15,11 +15,14 @@ _MOST_LEFT_OUT = 5000
 
 
 class Split(NamedTuple):
+    """A way to divide a set, such as kfold:5."""
+
     kind: str  # first, random, kfold or loo
     number: int
 
     @classmethod
     def parse(cls, text: str) -> "Split":
+        """The split that `text` names."""
         found = re.fullmatch(r"(first|random|kfold):([0-9]{1,9})|loo", str(text).strip().lower())
         if not found or (found[1] and int(found[2]) < (2 if found[1] == "kfold" else 1)):
             raise OptionError(f"A split is first:N, random:N, kfold:N (from 2) or loo, not {reprlib.repr(text)}.")
@@ -27,6 +30,7 @@ class Split(NamedTuple):
 
     @property
     def is_random(self) -> bool:
+        """Whether another seed gives other folds."""
         return self.kind in ("random", "kfold")
 
 

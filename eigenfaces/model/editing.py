@@ -1,14 +1,12 @@
 """The faces that a model has after somebody is added or taken out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from eigenfaces.arrays import Grey, IntArray
-from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
-from eigenfaces.images.entries import Listing, clean_name
-from eigenfaces.images.faces import Faces
+from eigenfaces.images.faces import Faces, joined
+from eigenfaces.sources.entries import Listing, clean_name
 
 
 def with_names(listing: Listing, name: str | None) -> Listing:
@@ -27,14 +25,13 @@ def with_names(listing: Listing, name: str | None) -> Listing:
 def adding(known: Faces, new: Faces) -> Faces | None:
     """`known` and the `new` faces that it lacks, or None if there are none."""
     places = {fingerprint: index for index, fingerprint in enumerate(known.fingerprints())}
-    labels, paths = list(known.labels), list(known.paths)
+    labels = list(known.labels)
     added, clashes = [], []
     for index, fingerprint in enumerate(new.fingerprints()):
         place = places.setdefault(fingerprint, len(labels))
         if place == len(labels):
             added.append(index)
             labels.append(new.labels[index])
-            paths.append(new.paths[index])
         elif labels[place] is None:
             labels[place] = new.labels[index]
         elif labels[place] != new.labels[index]:
@@ -48,23 +45,14 @@ def adding(known: Faces, new: Faces) -> Faces | None:
         warn(f"{counted(repeats, 'picture')} already in the model.")
     if labels == known.labels:
         return None
-    return Faces(_joined([(known, np.arange(len(known))), (new, np.array(added, int))]), labels, paths)
+    faces = joined([(known, np.arange(len(known))), (new, np.array(added, int))])
+    faces.labels = labels
+    return faces
 
 
 def removing(known: Faces, names: Iterable[str]) -> Faces:
+    """The `known` faces without those of the people with these `names`."""
     leaving = {clean_name(name) or "" for name in names}
     if unknown := sorted(leaving - set(known.people)):
         raise DataError(f"The model does not know {listed(unknown)}. `eigenfaces info` lists its people.")
-    staying = np.flatnonzero([label not in leaving for label in known.labels])
-    return Faces(_joined([(known, staying)]), [known.labels[i] for i in staying], [known.paths[i] for i in staying])
-
-
-def _joined(parts: Sequence[tuple[Faces, IntArray]]) -> Grey:
-    """The chosen faces of each set, copied in blocks since a gallery may be larger than memory."""
-    images = allocate((sum(len(chosen) for _, chosen in parts), *parts[0][0].images.shape[1:]), np.uint8)
-    start = 0
-    for faces, chosen in parts:
-        for part in spans(len(chosen), 1024):
-            images[start + part.start : start + part.stop] = faces.images[chosen[part]]
-        start += len(chosen)
-    return images
+    return known[np.array([label not in leaving for label in known.labels])]

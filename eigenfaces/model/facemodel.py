@@ -1,7 +1,7 @@
 """The model as users meet it."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -14,40 +14,82 @@ from eigenfaces.arrays import Array, FloatArray, Size, read_only
 from eigenfaces.errors import DataError, PictureError, listed, require_choice, require_count
 from eigenfaces.files import PathLike, clear_dead_drafts, locked
 from eigenfaces.images.cropping import Cropper
-from eigenfaces.images.decode import PictureLike
-from eigenfaces.images.entries import Entry, Listing
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing, preparation_of, read_faces, warn_skipped
+from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing, read_faces, warn_skipped
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
-from eigenfaces.images.sources import Labels
-from eigenfaces.model.contents import Parts, fit_contents, load_for, require_room
 from eigenfaces.model.editing import adding, removing, with_names
-from eigenfaces.model.file import FORMAT_VERSION, open_model, write_model
+from eigenfaces.model.file import FORMAT_VERSION, Parts, open_model, write_model
 from eigenfaces.model.identifying import Answer, Identifier, Verification, verify_pair
 from eigenfaces.model.projecting import Projected, project_entries
 from eigenfaces.model.restoring import Restoration, Restorer
+from eigenfaces.model.training import load_for, require_room, train_contents
 from eigenfaces.pca.checks import Components, check_components, count_components
+from eigenfaces.recognition.gallery import Gallery
+from eigenfaces.recognition.methods import DEFAULT_METHOD
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.recogniser import Recogniser, Threshold
+from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.space import FaceSpace
+from eigenfaces.recognition.strangers import StrangerRule
+from eigenfaces.recognition.strangers.status import Threshold
 from eigenfaces.reconstruction.denoise import Denoiser
 from eigenfaces.reconstruction.pixels import PixelSpace
+from eigenfaces.sources.entries import Entry, Listing
+from eigenfaces.sources.listing import Labels
+from eigenfaces.sources.opening import PictureLike
 
 
 class FaceModel:
     """A face space, and the people who are known in it. Make one with `train` or `load`.
 
-    Wherever a method takes `pictures`, it takes paths, Pillow images, arrays, `Faces` or any source.
+    A picture goes through four parts: the `preparation` cuts out its face, the `space` gives that coordinates,
+    the `gallery` finds the nearest people, and the rule for `strangers` says whether they are near enough.
+    Beside those, `pixels` holds the classic eigenfaces, from which faces are drawn.
+
+    Wherever a method takes `pictures`, it takes paths, Pillow images, arrays, `Faces` or any source. Wherever it
+    takes `k`, that is a number of components, a share of the variance, or None for all.
+
+    Examples
+    --------
+    >>> from eigenfaces import sample_faces
+    >>> train, test = sample_faces(people=3, pictures=5).split("first:4")
+    >>> FaceModel.train(train).identify(test)[0].nearest
+    'synthetic-01'
     """
 
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
+
+    @property
+    def preparation(self) -> Preparation:
+        """How a picture becomes a grey face of the model's size."""
+        return self._parts.header.preparation
+
+    @property
+    def space(self) -> FaceSpace:
+        """The space in which faces are compared."""
+        return self._parts.space
+
+    @property
+    def gallery(self) -> Gallery:
+        """The known faces, as coordinates in that space."""
+        return self._parts.gallery
+
+    @property
+    def strangers(self) -> StrangerRule:
+        """The rule that turns everybody else away."""
+        return self._parts.strangers
+
+    @property
+    def pixels(self) -> PixelSpace:
+        """The eigenfaces of the pixels themselves."""
+        return self._parts.pixels
 
     @classmethod
     def train(
         cls,
         source: FaceSource,
         *,
-        method: str = "gabor",
+        method: str = DEFAULT_METHOD,
         k: Components = None,
         metric: str | None = None,
         lighting: str = "none",
@@ -58,37 +100,46 @@ class FaceModel:
         labels: Labels = None,
         strict: bool = False,
     ) -> Self:
+        """Learn a face space, enrol the people in it, and set the threshold for strangers.
+
+        Parameters
+        ----------
+        source : path, Faces, (m, h, w) array, or a list of pictures
+            The pictures to learn from: at least two.
+        method, k, lighting, drop_first
+            The space, as in `FaceSpace`, where `k` is called `n_components`.
+        metric : {"euclidean", "cosine", "manhattan", "mahalanobis-cosine"} or None
+            The distance between coordinates. None is the one that suits the method.
+        false_match_rate : float
+            The share of strangers' pictures that may be named.
+        size, detect, labels, strict
+            How to read the source, as in `load_faces`.
+        """
         recipe = Recipe(method, k, metric, lighting, drop_first, false_match_rate)
         faces = load_for([recipe], source, size=size, detect=detect, labels=labels, strict=strict)
-        # The model keeps these crops, so they must not change with the caller's array.
-        return cls.fit(faces.copy() if faces is source else faces, recipe)
-
-    @classmethod
-    def fit(cls, faces: Faces, recipe: Recipe) -> Self:
-        """Train by `recipe` on `faces`, which the model takes over without a copy."""
-        return cls(fit_contents(faces, preparation_of(faces), recipe))
+        # The model keeps these faces, so it takes a copy if they are the caller's.
+        return cls(train_contents(faces[:] if faces is source else faces, recipe))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read the whole file and close it, so that others may replace it."""
+        """Read the whole model file at `path`, and close it."""
         with open_model(path) as file:
             return cls(file.read_all())
 
     @classmethod
     @contextmanager
     def open(cls, path: PathLike) -> Iterator[Self]:
-        """Within the block, read only those parts of the file that are used."""
+        """Within the block, read only those parts of the file at `path` that are used."""
+        if os.name == "nt":  # On Windows, nobody could replace the file while it was open.
+            yield cls.load(path)
+            return
         with open_model(path) as file:
-            if os.name != "nt":
-                yield cls(file)
-                return
-            model = cls(file.read_all())
-        yield model  # On Windows, nobody could have replaced the file while it was open.
+            yield cls(file)
 
     @classmethod
     @contextmanager
     def editing(cls, path: PathLike) -> Iterator[Self]:
-        """Load, let the block change the model, and save, while other editors of the file wait."""
+        """Load the model at `path`, let the block change it, and save it. Other editors of the file wait."""
         with open_model(path):
             pass  # A wrong path gets its error before a lock file is left beside it.
         with locked(path):
@@ -100,6 +151,7 @@ class FaceModel:
                 model.save(path)
 
     def save(self, path: PathLike) -> None:
+        """Write the model to `path`, in place of any file there. The file holds the people's faces."""
         write_model(self._parts, path)
 
     def __repr__(self) -> str:
@@ -107,11 +159,12 @@ class FaceModel:
         return f"<FaceModel: {header.recipe.method}, {len(header.people):,} known, {header.images:,} pictures>"
 
     def info(self) -> dict[str, Any]:
+        """The model's settings, names and counts, as `eigenfaces info` prints them."""
         header = self._parts.header
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": self._parts.version or FORMAT_VERSION,
             "method": header.recipe.method,
-            "metric": header.recipe.distance,
+            "metric": header.recipe.metric_name,
             "lighting": header.recipe.lighting,
             "drop_first": header.recipe.drop_first,
             "size": list(self.size),
@@ -121,7 +174,7 @@ class FaceModel:
             "images": header.images,
             "components": header.components,
             "eigenfaces": header.eigenfaces,
-            "threshold": header.threshold,
+            "threshold": self.threshold,
             "false_match_rate": header.recipe.false_match_rate,
             "enrolled": header.enrolled,
             "removed": header.removed,
@@ -129,57 +182,49 @@ class FaceModel:
 
     @property
     def people(self) -> list[str]:
+        """The known names, in natural order."""
         return list(self._parts.header.people)
 
     @property
     def paths(self) -> list[str]:
-        """Where each of the gallery's pictures came from."""
+        """Where each of the gallery's m pictures came from."""
         return list(self._parts.paths)
 
     @property
     def size(self) -> Size:
-        return self._parts.header.preparation.size
+        """The width and height of a face."""
+        return self.preparation.size
 
     @property
     def threshold(self) -> float | None:
-        """The threshold for a typical face; each answer carries its own."""
+        """The threshold for a typical face, or None if nobody is known. Each answer carries its own."""
         return self._parts.header.threshold
 
     @property
     def mean_face(self) -> FloatArray:
-        """(h, w)"""
+        """The (h, w) mean of the training faces."""
         return self._parts.mean_face.copy()
 
     @property
     def eigenfaces(self) -> FloatArray:
-        """(k, h, w), orthonormal, whatever the method."""
+        """The (k, h, w) orthonormal eigenfaces of the pixels, whatever the method."""
         return self.pixels.eigenfaces.copy()
 
     @property
     def eigenvalues(self) -> FloatArray:
-        """(k,) the variance along each eigenface."""
+        """The (k,) variances along the eigenfaces."""
         return self.pixels.eigenvalues.copy()
 
     @property
-    def pixels(self) -> PixelSpace:
-        return self._parts.pixels
-
-    @property
-    def recogniser(self) -> Recogniser:
-        return self._parts.recogniser
-
-    @property
     def faces(self) -> Faces:
-        """The gallery, as the model saw it."""
+        """The gallery's faces, as the model saw them. Their (m, h, w) array is read-only."""
         names = [*self._parts.header.people, None]  # Nobody is number −1.
-        faces = Faces(
-            read_only(self._parts.crops), [names[person] for person in self.recogniser.people], self._parts.paths
-        )
-        faces.preparation = self._parts.header.preparation
+        faces = Faces(read_only(self._parts.crops), [names[person] for person in self.gallery.people], self.paths)
+        faces.preparation = self.preparation
         return faces
 
     def identify(self, pictures: FaceSource, **options: Any) -> list[Answer]:
-        """An answer for each picture, or each face or rank. The options are those of `identify_each`."""
+        """An answer for each of the `pictures`, or each face or rank. The `options` are those of `identify_each`."""
         return list(chain.from_iterable(self.identify_each(pictures, **options)))
 
     def identify_each(
@@ -192,36 +237,53 @@ class FaceModel:
         all_faces: bool = False,
         detect: str | None = None,
     ) -> Iterator[list[Answer]]:
-        """Yield each picture's answers as soon as they are ready. A bad picture gets the status "error"."""
+        """Yield each picture's answers as soon as they are ready. A bad picture gets the status "error".
+
+        Parameters
+        ----------
+        pictures : any source
+        top : int
+            An answer for each of so many nearest people.
+        neighbors : int
+            Let so many nearest pictures vote.
+        threshold : float, "auto" or None
+            A fixed distance; the calibrated one; or None to name the nearest person always.
+        all_faces : bool
+            Answer for every face in a photograph, and not only for the main one.
+        detect : {"auto", "always", "never"} or None
+            Whether to look for the face. None is as the model was trained.
+        """
         cropper = self.cropper(detect, all_faces)
         identifier = Identifier(
-            cropper, self.recogniser, self.people, self._parts.paths, top, neighbors, threshold, all_faces
+            cropper, self._recogniser, self.people, self.paths, top, neighbors, threshold, all_faces
         )
         return identifier.stream(self.listing(pictures).entries)
 
     def verify(self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto") -> Verification:
-        """Do two pictures show one person? The model need not know either."""
+        """Whether the pictures `first` and `second` show one person, known or not. `threshold` is as in `identify`."""
         entries = [self._one(first), self._one(second)]
         outcomes = self.cropper()(entries)
         for entry, outcome in zip(entries, outcomes, strict=True):
             if outcome.error:
                 raise PictureError(entry.path, outcome.error)
-        return verify_pair(self.recogniser, [entry.path for entry in entries], outcomes, threshold)
+        return verify_pair(self._recogniser, [entry.path for entry in entries], outcomes, threshold)
 
     def enroll(
         self, pictures: FaceSource, name: str | None = None, *, labels: Labels = None, strict: bool = False
     ) -> Self:
-        """Add pictures, under `name` or the names in their paths, and train again."""
-        preparation = self._parts.header.preparation.with_framing(self.mean_face)
+        """Add `pictures`, all under one `name` or else under their own, and train again.
+
+        `labels` and `strict` are as in `load_faces`. Returns this model, changed.
+        """
+        preparation = self.preparation.with_framing(self._parts.mean_face)
         new = read_faces(with_names(self.listing(pictures, labels), name), Cropper(preparation), strict)
         warn_skipped(new)
         faces = adding(self.faces, new)
-        return self if faces is None else self._refit(faces, preparation, True, self._parts.header.removed)
+        return self if faces is None else self._train_again(faces, preparation=preparation, enrolled=True)
 
     def remove(self, *names: str) -> Self:
-        """Take people out, and train again so that nothing of them remains."""
-        header = self._parts.header
-        return self._refit(removing(self.faces, names), header.preparation, header.enrolled, True)
+        """Take out the people with these `names`, and train again so that nothing of them remains."""
+        return self._train_again(removing(self.faces, names), removed=True) if names else self
 
     def crop(self, pictures: FaceSource) -> Array:
         """The (m, h, w) faces that the model sees in `pictures`. Raises if one has none."""
@@ -236,80 +298,89 @@ class FaceModel:
         return np.array(faces, np.uint8).reshape(-1, height, width)
 
     def project(self, pictures: FaceSource, k: Components = None, *, space: str = "recogniser") -> Projected:
-        """Paths, labels and coordinates, in the space where faces are compared or in that of the "pixels"."""
+        """The paths, labels and (m, k) coordinates of `pictures`, in the `space` "recogniser" or "pixels"."""
         require_choice("space", space, ("recogniser", "pixels"))
-        encode: Callable[[Array], FloatArray]
+        entries = self.listing(pictures).entries
         if space == "pixels":
-            encode, count = partial(self.pixels.transform, k=k), self.pixels.count(k)
-        else:
-            encode = self.recogniser.coordinates
-            count = count_components(check_components(k), self.recogniser.projection.shares, "the model")
-        return project_entries(self.listing(pictures).entries, self.cropper(), encode, count)
+            return project_entries(entries, self.cropper(), partial(self.pixels.transform, k=k), self.pixels.count(k))
+        projection = self.space.projection_
+        width = projection.first(count_components(check_components(k), projection.shares, "the model")).width
+        return project_entries(entries, self.cropper(), self.space.coordinates, width)
 
     def transform(self, pictures: FaceSource, k: Components = None) -> FloatArray:
-        """(m, k) coordinates along the eigenfaces."""
+        """The (m, k) coordinates of `pictures` along the eigenfaces."""
         return self.pixels.transform(self.crop(pictures), k)
 
     def inverse_transform(self, coordinates: Array) -> FloatArray:
-        """The (m, h, w) faces at (m, k) coordinates."""
+        """The (m, h, w) faces at (m, k) `coordinates`."""
         return self.pixels.inverse_transform(coordinates)
 
     def reconstruct(
         self, pictures: FaceSource, k: Components = None, *, mask: PictureLike | None = None, denoise: bool = False
     ) -> FloatArray:
-        """(m, h, w) faces drawn with `k` eigenfaces; or with `mask`'s white pixels filled in; or denoised."""
+        """The (m, h, w) faces in `pictures`, drawn with `k` eigenfaces. They are floats, and not clipped.
+
+        With a `mask`, only the pixels that are white in it are filled in. With `denoise`, noise is removed instead.
+        """
         restored = []
         for result in self.reconstruct_each(pictures, k, mask=mask, denoise=denoise):
             if result.restored is None:
                 raise PictureError(result.path, result.note or NO_FACE)
             restored.append(result.restored)
-        return np.array(restored, np.float32).reshape(-1, *self.mean_face.shape)
+        return np.array(restored, np.float32).reshape(-1, *self.size[::-1])
 
     def reconstruct_each(
         self, pictures: FaceSource, k: Components = None, *, mask: PictureLike | None = None, denoise: bool = False
     ) -> Iterator[Restoration]:
+        """As `reconstruct`, but yield each result as soon as it is ready. A bad picture gets the status "error"."""
         restorer = Restorer(self.cropper(), self.pixels, k, mask, self._denoiser if denoise else None)
         return restorer.stream(self.listing(pictures).entries)
 
     def morph(self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None) -> FloatArray:
-        """(steps, h, w) faces on the straight way from one face to another."""
+        """(steps, h, w) faces on the straight way from the face in `first` to that in `second`."""
         start, end = self.crop(Listing([self._one(first), self._one(second)]))
         return self.pixels.morph(start, end, require_count("steps", steps, least=2), k)
 
     def sample(self, count: int = 16, *, seed: int = 0, k: Components = None) -> FloatArray:
-        """(count, h, w) new faces, drawn at random from face space."""
+        """(count, h, w) new faces, drawn from face space at random by `seed`."""
         return self.pixels.sample(require_count("count", count), require_count("seed", seed, least=0), k)
 
     def listing(self, pictures: FaceSource, labels: Labels = None, **options: Any) -> Listing:
-        """The pictures in a source, undecoded. The options are those of `list_sources`."""
-        return as_listing(pictures, labels, self._parts.header.preparation.ready_size or self.size, **options)
-
-    def _one(self, picture: PictureLike) -> Entry:
-        entries = self.listing(picture).entries
-        if len(entries) != 1:
-            raise DataError(
-                f"Expected one picture, not {len(entries)} ({listed([e.path for e in entries], 1) or 'none'})."
-            )
-        return entries[0]
+        """The entries for `pictures`, not yet decoded. `labels` and the `options` are those of `list_sources`."""
+        return as_listing(pictures, labels, self.preparation.ready_size or self.size, **options)
 
     def cropper(self, detect: str | None = None, every_face: bool = False) -> Cropper:
-        preparation = self._parts.header.preparation
+        """What applies the preparation, with another `detect` mode if given, to the main face or to `every_face`."""
+        preparation = self.preparation
         if detect is not None:
             require_choice("detect", detect, DETECT_MODES)
             preparation = replace(preparation, detect=detect)
-        return Cropper(preparation, self.mean_face, every_face)
+        return Cropper(preparation, self._parts.mean_face, every_face)
+
+    @property
+    def _recogniser(self) -> Recogniser:
+        return Recogniser(self.space, self.gallery, self.strangers)
 
     @cached_property
     def _denoiser(self) -> Denoiser:
         return Denoiser(self._parts.crops)
 
-    def _refit(self, faces: Faces, preparation: Preparation, enrolled: bool, removed: bool) -> Self:
-        recipe = self._parts.header.recipe
-        require_room(recipe, len(faces), faces.size)
+    def _one(self, picture: PictureLike) -> Entry:
+        entries = self.listing(picture).entries
+        if len(entries) != 1:
+            paths = listed([entry.path for entry in entries], 1) or "none"
+            raise DataError(f"Expected one picture, not {len(entries)} ({paths}).")
+        return entries[0]
+
+    def _train_again(self, faces: Faces, **changes: Any) -> Self:
+        old = self._parts.header
+        require_room(old.recipe, len(faces), faces.size)
         try:
-            self._parts = fit_contents(faces, preparation, recipe, ceiling=True, enrolled=enrolled, removed=removed)
+            new = train_contents(faces, old.recipe, ceiling=True)
         except DataError as error:
             raise DataError(f"Nothing was changed, as the result could not be trained. {error}") from error
+        history: dict[str, Any] = {"enrolled": old.enrolled, "removed": old.removed} | changes
+        self._parts = replace(new, header=replace(new.header, **history))
         vars(self).pop("_denoiser", None)
         return self
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from eigenfaces.errors import ModelError, OutputError, counted, listed
 from eigenfaces.files import PathLike
-from eigenfaces.images.entries import Listing
 from eigenfaces.images.faces import fingerprint
 from eigenfaces.model.facemodel import FaceModel
+from eigenfaces.sources.entries import Listing
 
 _WAY_OUT = "Use another name, or --force."
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from eigenfaces.arrays import Grey
 from eigenfaces.blocks import ordered_map
+from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import require_count
 from eigenfaces.images.cropping import Cropper, Outcome
-from eigenfaces.images.entries import Entry
-from eigenfaces.images.geometry import Box
 from eigenfaces.images.loading import NO_FACE
-from eigenfaces.recognition.recogniser import Recogniser, Threshold, fixed_threshold
+from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.strangers.status import Threshold, statuses, with_threshold
+from eigenfaces.sources.entries import Entry
 
 NOT_A_FACE = "too far from face space"
 
@@ -70,37 +71,36 @@ class Identifier:
     def __post_init__(self) -> None:
         require_count("top", self.top)
         require_count("neighbors", self.neighbors)
-        if self.threshold != "auto":
-            fixed_threshold(self.threshold)
+        with_threshold(np.zeros(()), self.threshold)  # A wrong one is an error now, and not in the first block.
 
     def stream(self, entries: Sequence[Entry]) -> Iterator[list[Answer]]:
         """The answers for each entry, in order."""
-        # Built once here, not by every thread at once.
-        _ = self.recogniser.gallery, self.recogniser.calibration and self.recogniser.feature_distances
-        blocks = self.cropper.blocks(entries, query_block(len(self.paths)))
+        if len(self.recogniser.gallery):
+            _ = self.recogniser.gallery.classifier  # Set up once here, and not by every thread at once.
+        blocks = self.cropper.blocks(entries, probe_block(len(self.paths)))
         return chain.from_iterable(ordered_map(self, blocks, "Identifying"))
 
     def __call__(self, entries: Sequence[Entry]) -> list[list[Answer]]:
+        """The answers for each of one block of `entries`."""
         outcomes = self.cropper(entries)
         shown = [outcome.crops[: None if self.all_faces else 1] for outcome in outcomes]
         answers = [[] if o.crops else [_faceless(entry, o)] for entry, o in zip(entries, outcomes, strict=True)]
         faces = [(place, crop) for place, crops in enumerate(shown) for crop in crops]
         if not faces:
             return answers
-        queries = self.recogniser.encode(np.stack([crop.pixels for _, crop in faces]))
-        verdicts = self.recogniser.judge(queries, self.top, self.neighbors, self.threshold)
+        pixels = np.stack([crop.pixels for _, crop in faces])
+        verdicts = self.recogniser.identify(pixels, self.top, self.neighbors, self.threshold)
         for row, (place, crop) in enumerate(faces):
             others = len(outcomes[place].crops) - len(shown[place])
             note = f"the main one of {others + 1} faces; see --all-faces" if others else None
             for rank in range(verdicts.people.shape[1]):
-                person, picture, distance, limit, rate, accepted = (column[row, rank].item() for column in verdicts)
+                person, picture, distance, limit, rate, status = (column[row, rank].item() for column in verdicts)
                 name = self.people[person] if person >= 0 else None
-                status = "match" if accepted else "unknown" if queries.is_face[row] else "no_face"
                 answers[place].append(
                     Answer(
                         entries[place].path,
                         status,
-                        name if accepted else None,
+                        name if status == "match" else None,
                         name,
                         self.paths[picture],
                         distance,
@@ -115,28 +115,26 @@ class Identifier:
         return answers
 
 
-def query_block(gallery_size: int) -> int:
-    """How many queries go together. Every block reads the whole gallery, so a large one wants large blocks."""
+def probe_block(gallery_size: int) -> int:
+    """How many probes go together. Every block reads the whole gallery, so a large `gallery_size` wants many."""
     return 64 if gallery_size < 200_000 else 512
 
 
 def verify_pair(
     recogniser: Recogniser, paths: Sequence[str], outcomes: Sequence[Outcome], threshold: Threshold
 ) -> Verification:
+    """Compare the main faces in the `outcomes` of the two pictures at `paths`."""
     first, second = paths
     for path, outcome in zip(paths, outcomes, strict=True):
         if not outcome.crops:
             return Verification(first, second, "no_face", False, note=f"{path}: {NO_FACE}")
     faces = np.stack([outcome.crops[0].pixels for outcome in outcomes])
-    distance, limit, rate = recogniser.compare(*faces)
-    limit = limit if threshold == "auto" else fixed_threshold(threshold)
-    for path, is_face in zip(paths, recogniser.encode(faces).is_face, strict=True):
-        if not is_face:
-            return Verification(
-                first, second, "no_face", False, distance, _finite(limit), rate, f"{path}: {NOT_A_FACE}"
-            )
-    same = distance <= limit
-    return Verification(first, second, "match" if same else "different", same, distance, _finite(limit), rate)
+    distance, limit, rate, are_faces = recogniser.compare(faces)
+    limit = float(with_threshold(np.array(limit), threshold))
+    status = str(statuses(np.array(distance), np.array(limit), np.array(are_faces.all())))
+    note = f"{paths[int(are_faces.argmin())]}: {NOT_A_FACE}" if status == "no_face" else None
+    status = "different" if status == "unknown" else status
+    return Verification(first, second, status, status == "match", distance, _finite(limit), rate, note)
 
 
 def _faceless(entry: Entry, outcome: Outcome) -> Answer:

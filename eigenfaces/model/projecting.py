@@ -14,13 +14,15 @@ from eigenfaces.delimited import write_csv
 from eigenfaces.errors import DataError
 from eigenfaces.files import PathLike, replacing
 from eigenfaces.images.cropping import Cropper
-from eigenfaces.images.entries import Entry, Skipped
 from eigenfaces.images.loading import NO_FACE
 from eigenfaces.marks import Mark
+from eigenfaces.sources.entries import Entry, Skipped
 
 
 @dataclass(frozen=True)
 class Projected:
+    """The m pictures that have coordinates, and those that were skipped."""
+
     paths: list[str]
     labels: list[str | None]
     coordinates: FloatArray  # (m, k)
@@ -28,6 +30,7 @@ class Projected:
 
     @property
     def failed(self) -> bool:
+        """Whether a picture could not be read. One without a face is no failure."""
         return any(reason != NO_FACE for _, reason in self.skipped)
 
     def save(self, path: PathLike) -> None:

@@ -12,18 +12,21 @@ from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size
 from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import DataError, OptionError
 from eigenfaces.images.cropping import Crop, Cropper, Outcome
-from eigenfaces.images.decode import PictureLike, open_picture
-from eigenfaces.images.entries import Entry
+from eigenfaces.images.decode import open_picture
 from eigenfaces.images.loading import NO_FACE
 from eigenfaces.images.saving import as_image
 from eigenfaces.pca.checks import Components
 from eigenfaces.reconstruction.denoise import Denoiser
 from eigenfaces.reconstruction.fill import fill_in
 from eigenfaces.reconstruction.pixels import PixelSpace
+from eigenfaces.sources.entries import Entry
+from eigenfaces.sources.opening import PictureLike
 
 
 @dataclass(frozen=True)
 class Restoration:
+    """One picture, and the (h, w) face that was drawn for it."""
+
     path: str
     status: str  # ok, no_face or error
     note: str | None = None
@@ -58,6 +61,7 @@ class Restorer:
         self._mask = None if mask is None else _read_mask(mask)
 
     def stream(self, entries: Sequence[Entry]) -> Iterator[Restoration]:
+        """The result for each of the `entries`, in order."""
         return chain.from_iterable(ordered_map(self._block, self._cropper.blocks(entries), "Reconstructing"))
 
     def _block(self, entries: Sequence[Entry]) -> list[Restoration]:

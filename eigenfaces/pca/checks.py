@@ -14,6 +14,7 @@ Components: TypeAlias = int | float | None
 
 
 def check_components(value: object) -> Components:
+    """`value` as a count, a share or None. Raises `OptionError` if it is none of those."""
     if value is None:
         return None
     if isinstance(value, Integral):
@@ -26,22 +27,25 @@ def check_components(value: object) -> Components:
     )
 
 
-def count_components(wanted: Components, shares: Any, holder: str = "the data") -> int:
-    """How many components `wanted` stands for, given each one's share of the variance."""
+def count_components(wanted: Components, shares: Any, holder: str = "the data", *, ceiling: bool = False) -> int:
+    """How many components `wanted` stands for, given their (k,) `shares` of the variance.
+
+    A count above k is an error that names the `holder`, unless it is only a `ceiling`.
+    """
     if isinstance(wanted, int):
-        if wanted > len(shares):
+        if wanted > len(shares) and not ceiling:
             raise DataError(
                 f"{counted(wanted, 'component')} asked for, but {holder} has only {len(shares):,}. "
                 f"Ask for at most {len(shares)}."
             )
-        return wanted
+        return min(wanted, len(shares))
     if wanted is None or wanted == 1:
         return len(shares)
     return min(len(shares), int(np.searchsorted(np.cumsum(shares, dtype=np.float64), wanted - 1e-12)) + 1)
 
 
 def as_rows(X: Any) -> Rows:
-    """An (m, n) matrix of real numbers, neither copied nor loaded."""
+    """`X` as an (m, n) matrix of real numbers, neither copied nor loaded."""
     if hasattr(X, "toarray"):
         raise DataError("Sparse matrices are not supported. Pass X.toarray().")
     if np.ma.is_masked(X):
@@ -78,4 +82,5 @@ def _frame_values(frame: Any) -> Any:
 
 
 def working_type(rows: Rows) -> np.dtype[Any]:
+    """The type to compute in: float32 for `rows` of bytes or of float32, otherwise float64."""
     return np.dtype(np.float32 if rows.dtype.type in (np.uint8, np.float32) else np.float64)

@@ -1,110 +1,37 @@
-"""The largest eigenvalues of a symmetric positive semi-definite matrix, with their eigenvectors."""
+"""The largest eigenvalues of a symmetric matrix, with their eigenvectors."""
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from eigenfaces.arrays import FloatArray
-from eigenfaces.errors import DataError
+
+Matrix: TypeAlias = Any
+"""A numpy array, or a matrix from `tuning/matrix.py`, which multiplies like one but a block at a time."""
 
 Eigenpairs: TypeAlias = tuple[FloatArray, FloatArray]
-"""(k,) eigenvalues in float64, largest first, and (k, d) eigenvectors, a row each."""
-
-Product: TypeAlias = Callable[[FloatArray], FloatArray]
-"""Multiplies (b, d) rows by the (d, d) matrix."""
-
-# A pair has converged when |Mv - λv| is this share of λ. The error in λ is about the square of that.
-_TOLERANCE = {4: 1e-4, 8: 1e-8}
-_MOST_RESTARTS = 200
+"""(k,) eigenvalues in float64, largest first, and (k, d) unit eigenvectors, a row each."""
 
 
-def leading_eigenpairs(matrix: FloatArray, count: int) -> Eigenpairs:
-    """The `count` leading eigenpairs of a (d, d) matrix, by whichever method is quicker."""
-    size = len(matrix)
-    if size > 1.7 * expected_basis(count):
-        return krylov_eigenpairs(lambda rows: rows @ matrix, size, count, matrix.dtype, block_size(count))
-    return _dense_eigenpairs(matrix, count)
-
-
-def _dense_eigenpairs(matrix: FloatArray, count: int) -> Eigenpairs:
-    values, vectors = np.linalg.eigh(matrix.astype(np.float64, copy=False))
+def leading_eigenpairs(matrix: Matrix, count: int) -> Eigenpairs:
+    """The `count` largest eigenvalues of a symmetric (d, d) `matrix`, and their eigenvectors."""
+    if not isinstance(matrix, np.ndarray):
+        return matrix.leading_eigenpairs(count)
+    values, vectors = np.linalg.eigh(matrix.astype(np.float64, copy=False))  # smallest first, a column each
     return values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count], matrix.dtype)
 
 
-def block_size(count: int) -> int:
-    """Small blocks converge in fewer vectors; large ones multiply faster."""
-    return min(128, 8 * max(2, count // 40))
+def fix_signs(components: FloatArray) -> FloatArray:
+    """Flip rows of the (k, n) `components` in place, so that each one's largest entry is positive.
 
-
-def expected_basis(count: int) -> int:
-    """About how many vectors `krylov_eigenpairs` multiplies before `count` pairs have converged."""
-    return 3 * count + 100
-
-
-def krylov_eigenpairs(product: Product, size: int, count: int, dtype: Any, block: int) -> Eigenpairs:
-    """The leading eigenpairs of a matrix known only through its `product`, by block Lanczos iteration.
-
-    The span of V, VM, VM², ... soon holds the leading eigenvectors, and M restricted to it is small.
+    An eigenvector's sign is arbitrary, and differs between machines. Returns the (k,) signs that were applied.
     """
-    if count + 5 * block > size:  # No room to iterate.
-        return _dense_eigenpairs(product(np.eye(size, dtype=dtype)), count)
-    room = min(size - block, max(count + 6 * block, 3 * expected_basis(count) // 2, 400))
-    epsilon, tolerance = np.finfo(dtype).eps, _TOLERANCE[np.dtype(dtype).itemsize]
-    random = np.random.default_rng(0)
-    basis = np.empty((room, size), dtype)
-    small = np.zeros((room, room))  # Its lower triangle is basis @ M @ basis.T.
-    fresh = _new_directions(np.zeros((block, size), dtype), basis[:0], random)
-    used, restarts = 0, 0
-    next_check = count + 2 * block if block > count else 5 * count // 2 + 2 * block
-    while restarts < _MOST_RESTARTS:
-        newest = slice(used, used + block)
-        basis[newest] = fresh
-        used += block
-        outside = product(fresh)
-        overlap = outside @ basis[:used].T
-        small[newest, :used] = overlap
-        outside -= overlap @ basis[:used]
-        fresh = _new_directions(outside, basis[:used], random)
-        full = used + block > room
-        if used < next_check and not full:
-            continue
-        values, mixes = np.linalg.eigh(small[:used, :used])
-        values, mixes = values[::-1], np.ascontiguousarray(mixes.T[::-1], dtype)
-        residuals = np.linalg.norm(mixes[:count, newest] @ (outside @ fresh.T).astype(np.float64), axis=1)
-        unsettled = np.count_nonzero(residuals > tolerance * values[:count] + epsilon * values[0] / 16)
-        if not unsettled:
-            if _may_hide_repeats(values[:count], block, tolerance, epsilon):
-                return krylov_eigenpairs(product, size, count, dtype, count)
-            return values[:count], mixes[:count] @ basis[:used]
-        next_check = used + max(block, 2 * int(unsettled), min(used // 5, 4 * block))
-        if full:  # Start again from the best vectors so far.
-            kept = min(used - block, count + (room - count) // 4)
-            basis[:kept] = mixes[:kept] @ basis[:used]
-            small[:kept, :kept] = np.diag(values[:kept])
-            next_check, used, restarts = next_check - used + kept, kept, restarts + 1
-    raise DataError("The eigenvalues did not converge. Use solver='svd'.")
-
-
-def _may_hide_repeats(values: FloatArray, block: int, tolerance: float, epsilon: float) -> bool:
-    """A block of b vectors finds at most b copies of a repeated eigenvalue, so b equal ones may be more."""
-    if block >= len(values):
-        return False
-    first, last = values[: len(values) - block + 1], values[block - 1 :]
-    return bool(np.any((first - last <= 10 * tolerance * first) & (last > epsilon * values[0])))
-
-
-def _new_directions(rows: FloatArray, basis: FloatArray, random: np.random.Generator) -> FloatArray:
-    """Orthonormal rows that span `rows` and are orthogonal to `basis`; random ones fill any that are lacking."""
-    for attempt in range(8):
-        if attempt:
-            rows = rows - (rows @ basis.T) @ basis
-        exact = rows.astype(np.float64, copy=False)
-        lengths, axes = np.linalg.eigh(exact @ exact.T)
-        lost = lengths <= 1e-14 * lengths[-1]
-        rows = ((axes / np.sqrt(np.where(lost, 1, lengths))).T @ exact).astype(rows.dtype, copy=False)
-        if lost.any():
-            rows[lost] = random.standard_normal((lost.sum(), rows.shape[1])) / np.sqrt(rows.shape[1])
-        elif attempt and lengths[0] > 0.25:  # Little was removed, so little rounding error was magnified.
-            break
-    return rows
+    highest, lowest = components.max(axis=1), -components.min(axis=1)
+    flip = lowest > highest
+    # Where only rounding tells the largest entries apart, as in (0.707, −0.707), the first one decides.
+    close = 1 - 64 * np.finfo(components.dtype).eps
+    for row in np.flatnonzero(np.minimum(highest, lowest) >= close * np.maximum(highest, lowest)):
+        flip[row] = components[row, np.argmax(np.abs(components[row]) >= close * max(highest[row], lowest[row]))] < 0
+    signs = np.where(flip, -1, 1).astype(components.dtype)
+    components *= signs[:, None]
+    return signs

@@ -65,7 +65,7 @@ class Transformer:
         """(k,) names for the coordinates: pca0, pca1 and so on."""
         self._require_fitted()
         self._require_same_columns(input_features)
-        return np.array([f"{type(self).__name__.lower()}{index}" for index in range(self.n_components_)], object)
+        return np.array([f"{type(self).__name__.lower()}{index}" for index in range(self._output_width)], object)
 
     def __repr__(self) -> str:
         defaults = inspect.signature(type(self)).parameters
@@ -85,6 +85,10 @@ class Transformer:
 
     def _transform(self, X: Any) -> FloatArray:
         raise NotImplementedError
+
+    @property
+    def _output_width(self) -> int:
+        return self.n_components_
 
     def _container(self) -> str:
         if own := getattr(self, "_sklearn_output_config", None):

@@ -1,69 +1,103 @@
-"""The known faces, and which of their people lie nearest to a query."""
+"""The gallery: the known faces as coordinates, and which of their people lie nearest to a probe."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from eigenfaces.arrays import FloatArray, IntArray
-from eigenfaces.recognition.search import Index, Metric
+from eigenfaces.recognition.classifiers import Classifier
+from eigenfaces.recognition.classifiers.nearest import NearestPicture
+from eigenfaces.recognition.classifiers.search import Index
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.subspaces import Projection
+from eigenfaces.recognition.subspaces.base import NOBODY
+from eigenfaces.stored import Stored, require
 
 SHORTLIST = 30
 """The nearest people that every search returns. A match is judged against the others on this list."""
 
 
-class Gallery:
-    """(m, k) `codes`, and (m,) `people` numbered from 0, with −1 for a picture of nobody in particular."""
+class Ranking(NamedTuple):
+    """The r nearest people to each of q probes, nearest first."""
 
-    def __init__(self, codes: FloatArray, people: IntArray, metric: Metric, person_means: bool) -> None:
-        self.codes, self.people, self.metric = codes, people, metric
-        self._index = Index(codes, people, metric)
-        self._means = self._index.means() if person_means else None
+    people: IntArray  # (q, r)
+    distances: FloatArray  # (q, r)
+
+
+def number_people(labels: Sequence[str | None], names: Sequence[str]) -> IntArray:
+    """For each of the (m,) `labels`, its place in `names`, or `NOBODY`."""
+    numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+    return np.array([numbers.get(label, NOBODY) for label in labels], int)
+
+
+class Gallery:
+    """The (m,) `people` whose pictures have these `coordinates` in `projection`, compared as `recipe` says.
+
+    The methods take probes as (q, k) coordinates. Columns beyond the projection's width are ignored.
+    """
+
+    def __init__(self, recipe: Recipe, projection: Projection, coordinates: FloatArray, people: IntArray) -> None:
+        self.coordinates, self.people = coordinates[:, : projection.width], people
+        self.metric, self._classifier_type = recipe.metric_in(projection), recipe.steps.classifier
+
+    @classmethod
+    def restore(cls, stored: Stored, recipe: Recipe, projection: Projection, pictures: int, names: int) -> Self:
+        """The gallery whose `arrays` are in `stored`, with so many `pictures` and `names`."""
+        people = stored.indices("people", pictures, range(NOBODY, names))
+        require(len(np.unique(people[people != NOBODY])) == names, "somebody in the header has no picture")
+        return cls(recipe, projection, stored.array("coordinates", pictures, projection.width), people)
+
+    def arrays(self) -> dict[str, Any]:
+        """What to store, by name."""
+        return {"coordinates": self.coordinates, "people": self.people}
 
     def __len__(self) -> int:
-        return len(self._index)
+        return int(self.people.max()) + 1
 
-    def rank(self, queries: FloatArray, count: int = SHORTLIST, neighbors: int = 1) -> tuple[IntArray, FloatArray]:
-        """For (q, k) prepared queries, at least the `count` nearest people and their distances.
+    @cached_property
+    def classifier(self) -> Classifier:
+        """The classifier, which is set up on first use."""
+        return self._classifier_type(Index(self.coordinates, self.people, self.metric))
 
-        With several `neighbors`, the winner of their vote comes first.
+    def prepare(self, probes: FloatArray) -> FloatArray:
+        """The (q, k) `probes` as the metric expects them."""
+        return self.metric.prepare(probes[:, : self.coordinates.shape[1]])
+
+    def rank(self, probes: FloatArray, count: int = 1, neighbors: int = 1) -> Ranking:
+        """The `count` people nearest to the `probes`, and more to fill the shortlist.
+
+        With several `neighbors`, the person who has most of so many nearest pictures comes first.
         """
-        people, distances = self._index.search(queries, max(count, SHORTLIST, neighbors))
-        distances = self._with_means(queries, people, distances)
-        order = np.argsort(distances, axis=1, kind="stable")
-        if neighbors > 1:
-            loses = np.take_along_axis(people, order, 1) != self._vote(queries, neighbors)[:, None]
-            order = np.take_along_axis(order, np.argsort(loses, axis=1, kind="stable"), 1)
-        return np.take_along_axis(people, order, 1), np.take_along_axis(distances, order, 1)
+        probes = self.prepare(probes)
+        people, distances = self.classifier.shortlist(probes, max(count, SHORTLIST, neighbors))
+        loses = people != self._vote(probes, neighbors)[:, None] if neighbors > 1 else np.zeros(people.shape, bool)
+        order = np.lexsort((distances, loses), axis=1)
+        return Ranking(np.take_along_axis(people, order, 1), np.take_along_axis(distances, order, 1))
 
-    def nearest_pictures(self, queries: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
-        """For (q, r) `people`, each one's nearest picture, and the person's distance in full precision."""
-        pictures, distances = self._index.nearest_members(queries, people)
-        return pictures, self._with_means(queries, people, distances)
+    def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
+        """For the `probes` and their (q, r) `people`, each one's nearest picture, and the person's exact distance."""
+        return self.classifier.measure(self.prepare(probes), people)
 
-    def nearest_of_all(self, queries: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
-        """The `count` nearest pictures, whoever they show, and their distances."""
-        return self._every_picture.nearest_members(queries, self._every_picture.search(queries, count)[0])
+    def nearest_pictures(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
+        """The (q, count) pictures nearest to the `probes`, whoever they show, and their distances."""
+        probes = self.prepare(probes)
+        return NearestPicture(self._every_picture).measure(probes, self._every_picture.search(probes, count)[0])
 
     @cached_property
     def _every_picture(self) -> Index:
-        return Index(self.codes, np.arange(len(self.codes)), self.metric)
+        return Index(self.coordinates, np.arange(len(self.people)), self.metric)
 
     @cached_property
     def _voters(self) -> Index:
-        named = self.people >= 0
-        return self._every_picture if named.all() else Index(self.codes[named], np.arange(named.sum()), self.metric)
+        named = self.people != NOBODY
+        return (
+            self._every_picture if named.all() else Index(self.coordinates[named], np.arange(named.sum()), self.metric)
+        )
 
-    def _vote(self, queries: FloatArray, neighbors: int) -> IntArray:
-        ballots = self.people[self.people >= 0][self._voters.search(queries, neighbors)[0]]
+    def _vote(self, probes: FloatArray, neighbors: int) -> IntArray:
+        ballots = self.people[self.people != NOBODY][self._voters.search(probes, neighbors)[0]]
         # Among equal counts, Counter keeps the order of first appearance, so a tie goes to the nearest.
         return np.array([Counter(ballot).most_common(1)[0][0] for ballot in ballots.tolist()], int)
-
-    def _with_means(self, queries: FloatArray, people: IntArray, distances: FloatArray) -> FloatArray:
-        """The harmonic mean of the distances to the nearest picture and to the person's mean."""
-        if self._means is None:
-            return distances
-        to_mean = np.empty(people.shape)
-        for rank in range(people.shape[1]):
-            to_mean[:, rank] = self.metric.between(queries, self._means[people[:, rank]])
-        return 2 * distances * to_mean / np.maximum(distances + to_mean, 1e-30)

@@ -1,48 +1,26 @@
-"""The recognition methods, and the options that say how to train one."""
+"""The options that say how to train, and the steps that they stand for."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from numbers import Real
 
-import numpy as np
-
-from eigenfaces.arrays import Array, FloatArray
-from eigenfaces.blocks import MappedRows, Rows
-from eigenfaces.errors import OptionError, require_choice, require_count
-from eigenfaces.pca.checks import Components, check_components
-from eigenfaces.recognition.gabor import gabor_features
-from eigenfaces.recognition.lighting import LIGHTINGS
-from eigenfaces.recognition.search import METRICS
-
-
-@dataclass(frozen=True)
-class Method:
-    """Features, PCA, and then perhaps a step that uses the labels."""
-
-    features: Callable[[Array], FloatArray]
-    metric: str
-    parts: int = 1  # equal slices of the features, each with a PCA of its own
-    kept: int = 400  # principal components of each part, unless more are asked for
-    ridge: float | None = None  # if set, whiten the within-person scatter with this share of its mean added
-    discriminant: bool = False  # keep only the directions in which people's means differ
-    person_means: bool = False  # compare a query with each person's mean as well as their pictures
-
-
-def pixel_features(faces: Array) -> FloatArray:
-    return faces.reshape(len(faces), faces.shape[1] * faces.shape[2]).astype(np.float32)
-
-
-METHODS = {
-    # Learning the two mirror parts separately is like training on every face's mirror image too, but cheaper.
-    "gabor": Method(gabor_features, "cosine", parts=2, kept=300, ridge=0.15, person_means=True),
-    "eigen": Method(pixel_features, "euclidean"),
-    "fisher": Method(pixel_features, "cosine", ridge=0.3, discriminant=True),
-}
+from eigenfaces.arrays import IntArray, Size
+from eigenfaces.blocks import Rows
+from eigenfaces.errors import DataError, OptionError, require_choice, require_count
+from eigenfaces.pca.checks import Components, check_components, count_components
+from eigenfaces.recognition.classifiers.metrics import METRICS, Metric
+from eigenfaces.recognition.features import Features, kept_if_small
+from eigenfaces.recognition.features.lighting import LIGHTINGS, lit
+from eigenfaces.recognition.methods import DEFAULT_METHOD, METHODS
+from eigenfaces.recognition.methods.method import Method
+from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
 
 
 @dataclass(frozen=True)
 class Recipe:
-    method: str = "gabor"
+    """The options of `FaceModel.train` that concern recognition, checked."""
+
+    method: str = DEFAULT_METHOD
     components: Components = None
     metric: str | None = None
     lighting: str = "none"
@@ -53,7 +31,7 @@ class Recipe:
         require_choice("method", self.method, METHODS)
         require_choice("lighting", self.lighting, LIGHTINGS)
         if self.metric is not None:
-            require_choice("metric", self.metric, METRICS)
+            require_choice("metric", self.metric, self._metrics)
         if not isinstance(self.false_match_rate, Real) or not 0 < self.false_match_rate < 1:
             raise OptionError(f"The false match rate must lie between 0 and 1, not {self.false_match_rate!r}.")
         # As plain Python numbers, which JSON can hold.
@@ -63,22 +41,39 @@ class Recipe:
 
     @property
     def steps(self) -> Method:
-        return METHODS[self.method]
+        """The steps of the method."""
+        return import_module(f"eigenfaces.recognition.methods.{METHODS[self.method]}").METHOD
 
     @property
-    def distance(self) -> str:
-        return self.metric or self.steps.metric
+    def features(self) -> Features:
+        """The method's features, after the lighting step."""
+        return lit(self.steps.features, self.lighting)
 
     @property
-    def is_plain_gabor(self) -> bool:
-        return self.steps.features is gabor_features and self.lighting == "none"
+    def metric_name(self) -> str:
+        """The metric that was asked for, or else the method's own."""
+        return self.metric or self.steps.metric.name
 
-    def features(self, faces: Array) -> FloatArray:
-        """(m, h, w) faces as (m, n) features."""
-        return self.steps.features(LIGHTINGS[self.lighting](faces))
+    def metric_in(self, projection: Projection) -> Metric:
+        """The metric for the coordinates that `projection` gives."""
+        return self._metrics[self.metric_name](projection.spreads, len(projection))
 
-    def feature_rows(self, faces: Array) -> Rows:
-        """The same, without the work until they are read."""
-        if self.steps.features is pixel_features and self.lighting == "none":
-            return faces.reshape(len(faces), -1)
-        return MappedRows(self.features, faces, self.features(faces[:0]).shape[1], step=64, stage="Features")
+    def learn(self, features: Rows, people: IntArray, size: Size) -> RepeatableFit[Projection]:
+        """Learn the method's subspace from the (m, n) `features` and (m,) `people` of faces of this `size`."""
+        if len(people) < 2:
+            raise DataError(f"A face space needs at least 2 pictures, not {len(people)}. Add more.")
+        return self.steps.subspace.fit(
+            TrainingSet(kept_if_small(features), people, size, self.components, self.drop_first)
+        )
+
+    def shortened(self, projection: Projection, ceiling: bool = False) -> Projection:
+        """As many components of `projection` as were asked for. With `ceiling`, fewer will do."""
+        wanted = self.components or self.steps.subspace.usual_components
+        holder = f"the {self.method} space of these pictures"
+        return projection.first(
+            count_components(wanted, projection.shares, holder, ceiling=ceiling or not self.components)
+        )
+
+    @property
+    def _metrics(self) -> dict[str, type[Metric]]:
+        return METRICS | {self.steps.metric.name: self.steps.metric}

@@ -8,15 +8,22 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from eigenfaces.arrays import Array, FloatArray, Grey
 from eigenfaces.blocks import ordered_map
+from eigenfaces.pca.covariance import by_covariance
+from eigenfaces.pca.projection import centre, project, reconstruct
 
+# These were chosen with scripts/benchmark_restoration.py.
 PATCH = 12
 STRIDE = 4
 _TRAINING_FACES = 400
 _KEPT_COMPONENTS = 64
+_LEAST_VARIANCE = 0.1  # about what rounding to whole grey levels adds
 
 
 class Denoiser:
-    """Whole-face eigenfaces cannot draw a new person's details, but those of an eye or a cheek can."""
+    """A PCA for each patch of the (m, h, w) training `faces`.
+
+    Eigenfaces of the whole face cannot draw a new person's details. Those of an eye or of a cheek can.
+    """
 
     def __init__(self, faces: Grey) -> None:
         sample = np.asarray(faces[:: math.ceil(len(faces) / _TRAINING_FACES)])
@@ -36,17 +43,19 @@ class Denoiser:
         return np.sqrt(np.maximum(_roughness(faces) ** 2 - self._own_noise**2, 0))
 
     def __call__(self, faces: Array) -> FloatArray:
-        """Clean (m, h, w) faces: shrink each patch's scores by λ / (λ + σ²), and average the overlaps."""
+        """Clean (m, h, w) faces: shrink each patch's coordinates by λ / (λ + σ²), and average the overlaps."""
         noise = (self.noise_level(faces) ** 2 + 1e-6).astype(np.float32)[:, None]
         total, weight = np.zeros(faces.shape, np.float32), np.zeros(faces.shape[1:], np.float32)
         taper = np.hanning(self._side + 2)[1:-1].astype(np.float32) ** 0.5
         window = np.outer(taper, taper)
         for (top, left), (mean, axes, variances, rest) in zip(self._corners, self._spaces, strict=True):
             place = np.s_[..., top : top + self._side, left : left + self._side]
-            patches = faces[place].reshape(len(faces), -1) - mean
+            patches = centre(faces[place].reshape(len(faces), -1), mean)
             rest_kept = rest / (rest + noise)
-            scores = (patches @ axes.T) * (variances / (variances + noise) - rest_kept)
-            total[place] += (mean + scores @ axes + rest_kept * patches).reshape(-1, *window.shape) * window
+            coordinates = project(patches, axes) * (variances / (variances + noise) - rest_kept)
+            total[place] += (reconstruct(coordinates, axes, mean) + rest_kept * patches).reshape(
+                -1, *window.shape
+            ) * window
             weight[place] += window
         return total / weight
 
@@ -58,11 +67,10 @@ class Denoiser:
         shifted = sliding_window_view(region, (self._side,) * 2, axis=(1, 2))[:, ::2, ::2]
         patches = shifted.reshape(-1, self._side**2).astype(np.float32)
         mean = patches.mean(axis=0)
-        patches -= mean
-        variances, axes = np.linalg.eigh(patches.T @ patches / len(patches))
-        variances = np.maximum(variances, 0.1)
-        rest = float(variances[: max(1, len(variances) - _KEPT_COMPONENTS)].mean())
-        return mean, axes.T[-_KEPT_COMPONENTS:].copy(), variances[-_KEPT_COMPONENTS:], rest
+        squares, axes = by_covariance(centre(patches, mean), len(mean))
+        variances = np.maximum(squares / len(patches), _LEAST_VARIANCE).astype(np.float32)
+        rest = float(variances[min(_KEPT_COMPONENTS, len(variances) - 1) :].mean())
+        return mean, axes[:_KEPT_COMPONENTS].copy(), variances[:_KEPT_COMPONENTS], rest
 
 
 def _roughness(faces: Array) -> FloatArray:

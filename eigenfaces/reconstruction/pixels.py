@@ -4,16 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray, Grey
+from eigenfaces.arrays import Array, FloatArray, Grey, Size
 from eigenfaces.errors import DataError
 from eigenfaces.pca import PCA
 from eigenfaces.pca.checks import Components, check_components, count_components
+from eigenfaces.pca.projection import centre, project, reconstruct
+from eigenfaces.recognition.features.pixels import flatten
+from eigenfaces.stored import Stored, require
 
-KEPT_EIGENFACES = 400
+KEPT_EIGENFACES = 400  # That is every one for a set of ORL's size, and it bounds the file for a large set.
+_SAMPLED_SHARE = 0.9  # of the variance; the weaker eigenfaces only add grain to a random face
 
 
 @dataclass(frozen=True)
 class PixelSpace:
+    """What faces are drawn from, whichever method recognises them."""
+
     mean_face: FloatArray  # (h, w)
     eigenfaces: FloatArray  # (k, h, w), orthonormal
     eigenvalues: FloatArray  # (k,)
@@ -21,11 +27,24 @@ class PixelSpace:
 
     @classmethod
     def fit(cls, faces: Grey, count: int = KEPT_EIGENFACES) -> "PixelSpace":
-        pca = PCA(count).fit_up_to(faces.reshape(len(faces), -1))
+        """The mean and up to `count` eigenfaces of (m, h, w) `faces`."""
+        pca = PCA(count).fit_up_to(flatten(faces))
         shape = faces.shape[1:]
         return cls(
             pca.mean_.reshape(shape), pca.components_.reshape(-1, *shape), pca.explained_variance_, pca.total_variance_
         )
+
+    @classmethod
+    def restore(cls, stored: Stored, size: Size, count: int) -> "PixelSpace":
+        """The `count` eigenfaces of this `size` in `stored`."""
+        eigenvalues, total = stored.array("eigenvalues", count), stored.number("total_variance")
+        require(min(total, eigenvalues.min()) > 0, "an eigenvalue is not positive")
+        return cls(cls.restore_mean(stored, size), stored.array("eigenfaces", count, *size[::-1]), eigenvalues, total)
+
+    @staticmethod
+    def restore_mean(stored: Stored, size: Size) -> FloatArray:
+        """Only the (h, w) mean face of this `size` in `stored`."""
+        return stored.array("mean_face", *size[::-1])
 
     @property
     def shares(self) -> FloatArray:
@@ -33,6 +52,7 @@ class PixelSpace:
         return self.eigenvalues.astype(np.float64) / self.total_variance
 
     def count(self, k: Components) -> int:
+        """How many eigenfaces `k` stands for: it is a count, a share of the variance, or None for all."""
         return count_components(check_components(k), self.shares, "the model")
 
     def basis(self, count: int | None = None) -> FloatArray:
@@ -41,16 +61,15 @@ class PixelSpace:
 
     def transform(self, faces: Array, k: Components = None) -> FloatArray:
         """The (m, k) coordinates of (m, h, w) faces."""
-        centred = np.subtract(faces, self.mean_face, dtype=np.float32).reshape(len(faces), self.mean_face.size)
-        return centred @ self.basis(self.count(k)).T
+        return project(centre(flatten(faces), self.mean_face.ravel()), self.basis(self.count(k)))
 
     def inverse_transform(self, coordinates: Array) -> FloatArray:
         """The (m, h, w) faces at (m, k) coordinates, for any k up to the number of eigenfaces."""
         coordinates = np.atleast_2d(np.asarray(coordinates, np.float32))
         if coordinates.ndim != 2 or coordinates.shape[1] > len(self.eigenfaces) or not np.isfinite(coordinates).all():
             raise DataError(f"Coordinates must be rows of at most {len(self.eigenfaces)} finite numbers.")
-        changes = coordinates @ self.basis(coordinates.shape[1])
-        return changes.reshape(-1, *self.mean_face.shape) + self.mean_face
+        vectors = reconstruct(coordinates, self.basis(coordinates.shape[1]), self.mean_face.ravel())
+        return vectors.reshape(-1, *self.mean_face.shape)
 
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
         """(steps, h, w) faces along the straight line between two faces' coordinates."""
@@ -59,6 +78,5 @@ class PixelSpace:
 
     def sample(self, count: int, seed: int, k: Components = None) -> FloatArray:
         """(count, h, w) new faces, from the Gaussian that has the training faces' mean and variances."""
-        # The weak eigenfaces only add grain.
-        spread = np.sqrt(self.eigenvalues[: self.count(0.9 if k is None else k)])
+        spread = np.sqrt(self.eigenvalues[: self.count(_SAMPLED_SHARE if k is None else k)])
         return self.inverse_transform(np.random.default_rng(seed).standard_normal((count, len(spread))) * spread)

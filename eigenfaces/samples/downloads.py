@@ -12,15 +12,17 @@ from eigenfaces.arrayfiles import read_arrays
 from eigenfaces.blocks import report_progress
 from eigenfaces.errors import DataError, ResourceError, require_choice
 from eigenfaces.files import PathLike, require_writable
-from eigenfaces.images.packed import unpack_faces
 from eigenfaces.images.saving import encode_png
 from eigenfaces.samples.synthetic import sample_files
 from eigenfaces.samples.writing import write_set
+from eigenfaces.sources.packed import unpack_faces
 
 MIRROR = "https://ndownloader.figshare.com/files/"
 
 
 class Download(NamedTuple):
+    """A public file: its name in the cache, its number on the server, and its checksum."""
+
     name: str
     number: str
     sha256: str

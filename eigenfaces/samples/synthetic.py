@@ -19,7 +19,21 @@ _PREFIX = "synthetic-"
 
 
 def sample_faces(people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0) -> Faces:
-    """`pictures` faces each of `people` synthetic people. A person looks the same whatever the counts."""
+    """Draw faces of people who do not exist. A person looks the same whatever the counts.
+
+    Parameters
+    ----------
+    people, pictures : int
+        How many people, and how many pictures of each.
+    size : (width, height)
+    seed : int
+        Another seed gives other people.
+
+    Examples
+    --------
+    >>> sample_faces(2, 3).images.shape
+    (6, 96, 80)
+    """
     names = _names(people, pictures, seed)
     drawn = ordered_map(partial(_portraits, pictures, size, seed), range(people), "Drawing")
     labels = [name for name in names for _ in range(pictures)]

@@ -14,6 +14,8 @@ _WIDEST_COVARIANCE = 2000
 
 
 class TableAnalysis:
+    """The `PCA` of an (m, n) `table`. `k` is its `n_components`; `scale`, `whiten` and `ddof` are its own."""
+
     def __init__(
         self, table: Table, k: Components = None, *, scale: bool = False, whiten: bool = False, ddof: int = 1
     ) -> None:
@@ -30,9 +32,11 @@ class TableAnalysis:
         return PCA(**self.pca.get_params()).set_params(n_components=count).fit_up_to(self.table.values)
 
     def scores(self) -> Table:
+        """The (m, k) scores, with the table's labels."""
         return Table(self.pca.transform(self.table.values), self.names, self.table.labels)
 
     def reconstruction(self) -> Table:
+        """The (m, n) samples as rebuilt from their scores, with the table's labels."""
         return Table(self.pca.inverse_transform(self.scores().values), self.table.columns, self.table.labels)
 
     def summary(self, covariance: bool = False) -> dict[str, Any]:

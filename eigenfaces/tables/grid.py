@@ -19,18 +19,22 @@ class Grid:
     transposed: bool = False
 
     def without_first(self, count: int) -> "Grid":
+        """The grid without its first `count` rows."""
         return _compact(replace(self, rows=self.rows[count:], row_numbers=self.row_numbers[count:]))
 
     def transpose(self) -> "Grid":
+        """The grid with rows and columns swapped."""
         rows = [list(column) for column in zip(*self.rows, strict=True)]
         return Grid(rows, self.column_numbers, self.row_numbers, self.separator, not self.transposed)
 
     def place(self, row: int, column: int) -> str:
+        """Where the cell at `row` and `column` stands in the file, in words."""
         numbers = self.row_numbers[row], self.column_numbers[column]
         return "row {}, column {}".format(*(reversed(numbers) if self.transposed else numbers))
 
 
 def read_grid(path: str, sheet: str | None) -> Grid:
+    """The cells of the text file or workbook at `path`. `sheet` names a worksheet."""
     suffix = Path(path).suffix.lower()
     lines: list[tuple[int, list[Cell]]]
     if suffix in (".xls", ".ods", ".numbers"):

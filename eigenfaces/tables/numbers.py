@@ -24,6 +24,7 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def is_missing(cell: Cell) -> bool:
+    """Whether `cell` is empty, or holds a usual sign for a missing value."""
     return isinstance(cell, str) and cell.casefold() in _MISSING
 
 

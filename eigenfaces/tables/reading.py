@@ -27,10 +27,26 @@ def read_table(
     decimal: str | None = None,
     sheet: str | None = None,
 ) -> Table:
-    """Read CSV, TSV, whitespace-separated text, .xlsx, .npy, .npz or .mat.
+    """Read a table of m samples: CSV, TSV, whitespace-separated text, .xlsx, .npy, .npz or .mat.
 
-    Columns are given by name, by number from 1, or as a range such as "2-5". `header` and `decimal` are
-    found from the file unless given. `sheet` names a worksheet, or an array in a .mat or .npz file.
+    Parameters
+    ----------
+    path : path
+    samples : {"rows", "columns"}
+        Which way the samples run in the file.
+    columns, label_column
+        The columns to analyse, and one of labels: by name, by number from 1, or as a range such as "2-5".
+    header : bool or None
+        Whether the first row holds names. None finds it out.
+    decimal : {".", ","} or None
+        The decimal mark. None finds it out.
+    sheet : str or None
+        A worksheet, or an array in a .mat or .npz file.
+
+    Returns
+    -------
+    Table
+        With (m, n) `values`, n `columns`, and the text columns as `labels`.
     """
     if samples not in ("rows", "columns") or decimal not in (None, ".", ","):
         raise OptionError("samples must be 'rows' or 'columns', and decimal must be '.' or ','.")
@@ -190,6 +206,7 @@ def _counts_rows(column: FloatArray) -> bool:
 
 
 def unique_names(names: list[str]) -> list[str]:
+    """`names`, with its position added to each one that repeats an earlier one."""
     first = {name: index for index, name in reversed(list(enumerate(names)))}
     return [name if first[name] == index else f"{name} ({index + 1})" for index, name in enumerate(names)]
 

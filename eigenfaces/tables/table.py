@@ -13,6 +13,8 @@ from eigenfaces.marks import replacing_with_receipt
 
 @dataclass(frozen=True)
 class Table:
+    """m samples of n numbers each."""
+
     values: FloatArray  # (m, n), a row per sample
     columns: list[str]  # n names
     labels: dict[str, list[str]] = field(default_factory=dict)  # the text columns, m cells each

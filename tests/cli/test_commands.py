@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose
 from eigenfaces import FaceModel
 from eigenfaces.cli import main, options
 from eigenfaces.images.preparation import DETECT_MODES
-from eigenfaces.recognition.lighting import LIGHTINGS
-from eigenfaces.recognition.recipe import METHODS
-from eigenfaces.recognition.search import METRICS
+from eigenfaces.recognition.classifiers.metrics import METRICS
+from eigenfaces.recognition.features.lighting import LIGHTINGS
+from eigenfaces.recognition.methods import METHODS
 
 PROGRAM = [sys.executable, "-m", "eigenfaces"]
 ONE = "faces/synthetic-01/1.png"
@@ -53,7 +53,7 @@ def test_help_imports_no_numeric_library():
 
 
 def test_the_choices_are_the_librarys():
-    assert (tuple(METHODS), METRICS, tuple(LIGHTINGS), DETECT_MODES) == (
+    assert (tuple(METHODS), tuple(METRICS), tuple(LIGHTINGS), DETECT_MODES) == (
         options.METHODS,
         options.METRICS,
         options.LIGHTINGS,
@@ -83,7 +83,7 @@ def test_info_and_verify(workspace, cli):
         cli("train", "faces", "-o", "e.npz", "--method", "eigen", "-k", k)
         facts = cli("info", "e.npz", "--format", "json").data
         assert [facts[key] for key in ("format_version", "size", "images", "components", "eigenfaces")] == [
-            1,
+            2,
             [40, 48],
             16,
             count,
@@ -98,7 +98,7 @@ def test_project(workspace, cli):
     cli("project", "model.npz", "faces", "-o", "p.npz", "--space", "pixels", "-k", 4)
     model, table = FaceModel.load("model.npz"), pd.read_csv("p.csv")
     assert table.label.tolist() == model.faces.labels
-    assert_allclose(table.iloc[:, 2:], model.recogniser.codes, atol=1e-3)
+    assert_allclose(table.iloc[:, 2:], model.gallery.coordinates, atol=1e-3)
     with np.load("p.npz") as arrays:
         assert_allclose(arrays["coordinates"], model.transform("faces", 4), atol=1e-2)
 

@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 from eigenfaces import FaceModel, evaluate, sample_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, OptionError
 from eigenfaces.images.splits import Split, Splitter
-from eigenfaces.recognition import gabor, space
+from eigenfaces.recognition.features import gabor
+from eigenfaces.recognition.recipe import Recipe
 
 
 @pytest.mark.filterwarnings("ignore::eigenfaces.errors.EigenfacesWarning")
@@ -66,11 +67,11 @@ def test_a_sweep_equals_separate_trainings(sample):
 
 
 def test_a_sweep_extracts_once_and_fits_once_a_fold(sample, monkeypatch):
-    extracted, fitted, cells, fit = [], [], gabor._cells, space.PCA.fit_up_to
+    extracted, fitted, cells, fit = [], [], gabor._cells, Recipe.learn
     monkeypatch.setattr(gabor, "_cells", lambda faces: extracted.append(len(faces)) or cells(faces))
-    monkeypatch.setattr(space.PCA, "fit_up_to", lambda self, X: fitted.append(1) or fit(self, X))
+    monkeypatch.setattr(Recipe, "learn", lambda *arguments: fitted.append(1) or fit(*arguments))
     evaluate(sample, "kfold:3", method=["gabor", "eigen"], k=[2, 5, 9], metric=["cosine", "euclidean"])
-    assert (sum(extracted), len(fitted)) == (len(sample), 3 * (2 + 1))
+    assert (sum(extracted), len(fitted)) == (len(sample), 3 * 2)
 
 
 def test_impossible_combinations_are_skipped_with_a_note(sample):
@@ -94,10 +95,8 @@ def test_pairs_never_fit_on_the_people_that_they_test(sample, tmp_path, monkeypa
     for a, b, c in np.reshape(sample.people, (4, 3)):
         lines += [f"{a}\t1\t2", f"{b}\t3\t4", f"{a}\t5\t{c}\t1", f"{b}\t5\t{c}\t2"]
     (tmp_path / "pairs.txt").write_text("\n".join(lines))
-    fitted, start = [], space.Analysis.__init__
-    monkeypatch.setattr(
-        space.Analysis, "__init__", lambda self, X, y, r: fitted.append(set(y // 3)) or start(self, X, y, r)
-    )
+    fitted, start = [], Recipe.learn
+    monkeypatch.setattr(Recipe, "learn", lambda self, X, y, r: fitted.append(set(y // 3)) or start(self, X, y, r))
     [result] = evaluate(sample, pairs=tmp_path / "pairs.txt")
     assert sorted(map(sorted, fitted)) == [[0, 1], [0, 3], [1, 2], [2, 3]]
     assert result.row()["tested"] == 16

@@ -11,9 +11,9 @@ from scipy.io import savemat
 
 from eigenfaces import Faces, load_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, PictureError
-from eigenfaces.images.entries import natural_key
-from eigenfaces.images.names import person_in
 from eigenfaces.images.saving import PictureFolder
+from eigenfaces.sources.entries import natural_key
+from eigenfaces.sources.names import person_in
 
 
 @pytest.fixture

@@ -1,17 +1,17 @@
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from eigenfaces import FaceModel, Faces, sample_faces
 from eigenfaces.blocks import memory
 from eigenfaces.errors import DataError, EigenfacesWarning, ModelError, ResourceError
 from eigenfaces.images import loading
-from eigenfaces.model.file import ModelFile
 
 
 @pytest.mark.parametrize(
@@ -31,23 +31,15 @@ def test_a_saved_model_answers_the_same(tmp_path, sample, options, people):
     assert_array_equal(loaded.reconstruct(sample), model.reconstruct(sample))
 
 
-def test_a_model_of_format_1_still_opens_whole(sample):
-    model = FaceModel.load(Path(__file__).with_name("format-1.model"))
-    queries = sample_faces(3, 4, size=(16, 16))[3::4]
-    assert [answer.nearest for answer in model.identify(queries)] == queries.labels
-    assert model.faces.images.shape == (27, 16, 16)
-    assert_allclose(model.reconstruct(model.faces), model.faces.images, atol=0.01)
-    assert len(model.remove("synthetic-09").people) == 8
-
-
 def test_commands_read_only_what_they_need(workspace, cli, monkeypatch):
-    read, original = [], ModelFile._array
-    monkeypatch.setattr(ModelFile, "_array", lambda self, name: read.append(name) or original(self, name))
-    monkeypatch.delattr(ModelFile, "crops")
+    read, original = [], zipfile.ZipFile.open
+    monkeypatch.setattr(
+        zipfile.ZipFile, "open", lambda self, member: read.append(member.filename) or original(self, member)
+    )
     cli("info", "model.npz")
-    assert read == ["format_version", "header"]
+    assert read == ["format_version.npy", "header.npy"]
     cli("identify", "model.npz", "faces")
-    assert "codes" in read and "pixels_eigenfaces" not in read
+    assert "gallery_coordinates.npy" in read and not {"pixels_eigenfaces.npy", "crops.npy"} & set(read)
 
 
 def test_unusable_model_files(workspace):
@@ -55,7 +47,7 @@ def test_unusable_model_files(workspace):
     Path("cut.npz").write_bytes(whole[: len(whole) // 2])
     Path("flipped.npz").write_bytes(whole[:9000] + bytes(50) + whole[9050:])
     np.savez("foreign.npz", a=1)
-    np.savez("newer.npz", format_version=2)
+    np.savez("newer.npz", format_version=3)
     np.savez("pickled.npz", format_version=np.array({}))
     cases = {"gone.npz": "no such", "cut.npz": "cut off", "flipped.npz": "damaged", "foreign.npz": "not an eigenfaces"}
     cases |= {

@@ -14,8 +14,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from eigenfaces import PCA, load_faces
 from eigenfaces.errors import DataError, NotFittedError, OptionError, ResourceError
-from eigenfaces.pca import centred, solvers
-from eigenfaces.pca.eigen import leading_eigenpairs
+from eigenfaces.pca.covariance import by_covariance
+from eigenfaces.pca.gram import by_gram
+from eigenfaces.pca.svd import by_svd
+from eigenfaces.pca.tuning import blocks, costs
+from eigenfaces.pca.tuning.lanczos import quick_eigenpairs
 
 SOLVERS = ["gram", "covariance", "svd"]
 TEN_POINTS = np.array(
@@ -69,6 +72,15 @@ def test_every_solver_agrees_with_scikit_learn(solver, shape, whiten, scale):
     assert_allclose(ours.inverse_transform(ours.transform(X)), restored, atol=1e-8)
 
 
+@pytest.mark.parametrize("route", [by_gram, by_covariance, by_svd])
+@pytest.mark.parametrize("shape", [(30, 80), (80, 30)])
+def test_the_textbook_routes_work_on_plain_arrays(route, shape):
+    X = cloud(*shape)
+    theirs, (squares, components) = decomposition.PCA(5).fit(X), route(X - X.mean(axis=0), 5)
+    assert_allclose(squares / (len(X) - 1), theirs.explained_variance_)
+    assert_allclose(abs(components @ theirs.components_.T), np.eye(5), atol=1e-9)
+
+
 @given(st.integers(3, 40), st.integers(2, 40), st.integers(0, 99), st.sampled_from(SOLVERS), st.sampled_from([0, 1]))
 def test_scores_are_uncorrelated_and_the_error_is_the_dropped_variance(m, n, seed, solver, ddof):
     X = cloud(m, n, seed)
@@ -114,7 +126,7 @@ def test_iteration_is_exact(shape, count, decay, dtype, tolerance):
 
 @pytest.mark.parametrize("spectrum", [np.r_[np.full(50, 9.0), 1 / np.arange(1, 751)], np.r_[3.0, 2, np.zeros(798)]])
 def test_iteration_finds_repeated_and_zero_eigenvalues(spectrum):
-    values, _ = leading_eigenpairs(np.diag(spectrum), 60)
+    values, _ = quick_eigenpairs(np.diag(spectrum), 60)
     assert_allclose(values, spectrum[:60], atol=1e-9)
 
 
@@ -123,8 +135,8 @@ def test_iteration_finds_repeated_and_zero_eigenvalues(spectrum):
 def test_memory_maps_are_streamed(tmp_path, monkeypatch, shape, square_bytes):
     X = cloud(*shape).astype(np.float32) + 9
     np.save(tmp_path / "x.npy", X)
-    monkeypatch.setattr(centred, "BLOCK_BYTES", 2**18)
-    monkeypatch.setattr(solvers, "SQUARE_BYTES", square_bytes)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**18)
+    monkeypatch.setattr(costs, "SQUARE_BYTES", square_bytes)
     tracemalloc.start()
     pca = PCA(10, scale=True).fit(np.load(tmp_path / "x.npy", mmap_mode="r"))
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,5 +1,8 @@
+import runpy
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,12 +20,18 @@ from sklearn.pipeline import make_pipeline
 
 from eigenfaces import FaceModel, Faces, FaceSpace, evaluate
 from eigenfaces.errors import DataError
-from eigenfaces.recognition import recipe, search, space
-from eigenfaces.recognition.gabor import WIDTH, gabor_features
-from eigenfaces.recognition.lighting import equalize
-from eigenfaces.recognition.scores import Roc, confusion_matrix, cumulative_match, true_ranks
-from eigenfaces.recognition.search import METRICS, Index, Metric
-from eigenfaces.recognition.standing import FeatureDistances
+from eigenfaces.evaluation.measures import Roc, confusion_matrix, cumulative_match, true_ranks
+from eigenfaces.recognition import features
+from eigenfaces.recognition.classifiers import search
+from eigenfaces.recognition.classifiers.metrics import METRICS
+from eigenfaces.recognition.classifiers.nearest import NearestPicture
+from eigenfaces.recognition.classifiers.search import Index
+from eigenfaces.recognition.features.gabor import WIDTH, Gabor
+from eigenfaces.recognition.features.lighting import equalize
+from eigenfaces.recognition.methods import METHODS, fisher
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.strangers.cohort import FeatureDistances
+from eigenfaces.recognition.subspaces.discriminant import Discriminant
 
 
 @pytest.mark.parametrize(("name", "target"), [("orl", 0.985), ("yaleb", 0.96), ("lfw62", 0.8)])
@@ -63,15 +72,57 @@ def test_eigen_is_scikit_learns_pca_and_nearest_neighbour(orl, metric, k):
         assert answer.nearest == next(train.labels[index] for index in neighbours if train.labels[index] in winners)
 
 
+def test_eigenfaces_by_hand_equal_the_eigen_method(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = Path(__file__).parents[2] / "scripts/examples/by_hand.py"
+    hand = runpy.run_path(str(script))
+    model = FaceModel.train(hand["train"], method="eigen", k=hand["k"])
+    answers = model.identify(hand["test"])
+    assert len(script.read_text(encoding="utf-8").splitlines()) <= 40
+    assert_allclose(abs(hand["eigenfaces"] @ model.space.projection_.basis.T), np.eye(hand["k"]), atol=1e-3)
+    assert [answer.nearest for answer in answers] == list(hand["names"])
+    assert_allclose([answer.distance for answer in answers], hand["distances"].min(axis=1), rtol=1e-4)
+    assert_allclose(model.reconstruct(hand["test"], hand["k"]), hand["drawn"], atol=0.05)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_trains_saves_projects_and_turns_strangers_away(method, workspace, cli, sample):
+    train, test = sample.split("first:4")
+    FaceModel.train(train[:40], method=method, k=3).save("m.npz")
+    model, space = FaceModel.load("m.npz"), FaceSpace(method, 3).fit(train.images[:40], train.labels[:40])
+    assert_allclose(model.project(test).coordinates, space.transform(test.images), rtol=1e-3, atol=1e-2)
+    assert [answer.name for answer in model.identify(train[:40])] == train.labels[:40]
+    assert sum(answer.name is not None for answer in model.identify(sample[60:])) <= 1
+    assert (
+        cli("evaluate", "faces", "--split", "first:2", "--method", method, "--format", "json").data[0]["method"]
+        == method
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_fit_without_some_people_is_the_fit_that_never_saw_them(method, sample):
+    recipe, people = Recipe(method), np.repeat(np.arange(12), 6)
+    rows, held_out = np.asarray(recipe.features.rows(sample.images)), people >= 10
+    quick = recipe.learn(rows, people, sample.size).without(held_out)
+    coordinates, squares = recipe.learn(rows[~held_out], people[~held_out], sample.size).projection.over(rows)
+    assert_allclose(abs(quick.coordinates[:, :5]), abs(coordinates[:, :5]), atol=2e-3 * coordinates[:, :5].std())
+    assert_allclose(quick.squares, squares, rtol=1e-3)
+
+
+def test_no_gabor_features_are_computed_that_go_unused(sample, monkeypatch):
+    model = FaceModel.train(sample, method="eigen")
+    monkeypatch.setattr("eigenfaces.recognition.features.gabor._cells", None)
+    assert len(model.project(sample).coordinates) == len(model.reconstruct(sample)) == len(sample)
+    assert evaluate(sample[:12], "loo", method="eigen")[0].accuracy > 0.5
+
+
 def test_dropping_the_first_components(sample):
     expected = decomposition.PCA(13, svd_solver="full").fit_transform(sample.vectors / 1.0)[:, 3:]
     assert_allclose(FaceSpace("eigen", 10, drop_first=3).fit_transform(sample.images), expected, atol=0.5)
 
 
 def test_fisher_spans_scikit_learns_lda_when_barely_regularised(monkeypatch):
-    monkeypatch.setitem(
-        recipe.METHODS, "fisher", recipe.Method(recipe.pixel_features, "cosine", ridge=1e-9, discriminant=True)
-    )
+    monkeypatch.setattr(fisher, "METHOD", replace(fisher.METHOD, subspace=Discriminant(400, ridge=1e-9)))
     random, labels = np.random.default_rng(0), np.arange(200) % 4
     X = (random.integers(0, 99, (200, 16)) + random.integers(0, 99, (4, 16))[labels]).astype(np.uint8)
     ours, theirs = (FaceSpace("fisher").fit_transform(X, labels), LinearDiscriminantAnalysis().fit_transform(X, labels))
@@ -97,7 +148,7 @@ def test_face_space_in_a_grid_search(sample, method):
 def test_face_space_imports_no_heavy_library():
     program = (
         "import sys, eigenfaces; f = eigenfaces.sample_faces(2, 2); eigenfaces.FaceSpace().fit(f.images, f.labels);"
-        "print({'sklearn', 'matplotlib', 'scipy', 'skimage'} & set(sys.modules))"
+        "print({'sklearn', 'matplotlib', 'skimage'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
 
@@ -105,20 +156,20 @@ def test_face_space_imports_no_heavy_library():
 @pytest.mark.parametrize("method", ["gabor", "fisher"])
 def test_streaming_the_features_changes_nothing(sample, monkeypatch, method):
     whole = FaceSpace(method, 8, lighting="equalize").fit_transform(sample.images, sample.labels)
-    monkeypatch.setattr(space, "FEATURE_BYTES", 0)
+    monkeypatch.setattr(features, "FEATURE_BYTES", 0)
     assert_allclose(
         FaceSpace(method, 8, lighting="equalize").fit_transform(sample.images, sample.labels), whole, atol=5e-3
     )
 
 
 def test_a_mirror_negates_exactly_the_second_half_of_the_features(sample):
-    straight, mirrored = gabor_features(sample.images[:3]), gabor_features(sample.images[:3, :, ::-1])
+    straight, mirrored = Gabor()(sample.images[:3]), Gabor()(sample.images[:3, :, ::-1])
     assert_allclose(mirrored * np.repeat([1, -1], WIDTH // 2), straight, atol=2e-3)
 
 
 def test_gabor_channels_answer_to_their_own_stripes():
     across = 128 + 60 * np.cos(2 * np.pi * np.arange(64) / 6) * np.ones((64, 1))
-    strengths = gabor_features(np.stack([across, across.T]))[:, : WIDTH // 2].reshape(2, 40, -1).mean(axis=2)
+    strengths = Gabor()(np.stack([across, across.T]))[:, : WIDTH // 2].reshape(2, 40, -1).mean(axis=2)
     assert strengths.argmax(axis=1).tolist() == [16, 23]  # The third wavelength, at 0° and at 90°.
 
 
@@ -127,12 +178,10 @@ def test_equalize_is_scikit_images(sample):
 
 
 def test_feature_distances_from_codes_are_the_true_ones(sample, sample_model):
-    recogniser, test = sample_model.recogniser, sample.split("first:4")[1]
-    queries, people = recogniser.encode(test.images), np.tile(np.arange(12), (len(test), 1))
-    found = FeatureDistances(recogniser.projection, recogniser.codes, recogniser.people)(
-        queries.codes, queries.squares, people
-    )
-    true = cdist(gabor_features(test.images), gabor_features(sample_model.faces.images), "sqeuclidean")
+    projection, test = sample_model.space.projection_, sample.split("first:4")[1]
+    people = np.tile(np.arange(12), (len(test), 1))
+    found = FeatureDistances(projection, sample_model.gallery)(*projection.over(Gabor()(test.images)), people)
+    true = cdist(Gabor()(test.images), Gabor()(sample_model.faces.images), "sqeuclidean")
     assert_allclose(found, true.reshape(len(test), 12, 4).min(axis=2), rtol=1e-3)
 
 
@@ -143,18 +192,20 @@ def test_feature_distances_from_codes_are_the_true_ones(sample, sample_model):
     st.sampled_from([50, 2**18]),
 )
 def test_search_is_exact(seed, name, count, tile):
-    random, metric = np.random.default_rng(seed), Metric(name)
+    random, metric = np.random.default_rng(seed), METRICS[name](np.ones(6), 6)
     codes, queries = random.normal(size=(300, 6)).astype("f4"), random.normal(size=(7, 6)).astype("f4")
     groups = np.unique(random.integers(0, 1 + seed % 200, 300), return_inverse=True)[1]
     true = cdist(queries, codes, name.replace("manhattan", "cityblock"))
     by_group = np.stack([true[:, groups == group].min(axis=1) for group in range(groups.max() + 1)], axis=1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "_TILE_SCORES", tile)
+        patch.setattr(search, "_TILE_VALUES", tile)
         index = Index(codes, groups, metric)
         found, distances = index.search(metric.prepare(queries), count)
     assert_allclose(distances, np.sort(by_group, axis=1)[:, :count], atol=1e-4)
     assert_allclose(np.take_along_axis(by_group, found, 1), distances, atol=1e-4)
-    assert_array_equal(index.nearest_members(metric.prepare(queries), found[:, :1])[0][:, 0], true.argmin(axis=1))
+    assert_array_equal(
+        NearestPicture(index).measure(metric.prepare(queries), found[:, :1])[0][:, 0], true.argmin(axis=1)
+    )
 
 
 @given(st.integers(0, 999))

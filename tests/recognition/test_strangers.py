@@ -8,7 +8,7 @@ from PIL import Image
 from skimage import data as pictures
 
 from eigenfaces import FaceModel, evaluate, sample_faces
-from eigenfaces.recognition.tail import Tail
+from eigenfaces.recognition.strangers.distribution import ScoreDistribution
 
 
 @pytest.mark.parametrize(
@@ -105,10 +105,10 @@ def test_verify_people_never_seen(orl, people, accepted):
 
 @given(st.integers(8, 2000), st.floats(1e-6, 0.9))
 def test_a_tails_rate_and_score_are_inverses(people, rate):
-    tail = Tail.fit(np.random.default_rng(people).normal(size=500), people)
+    tail = ScoreDistribution.fit(np.random.default_rng(people).normal(size=500), people)
     assert tail.rate(tail.score(rate)) == pytest.approx(rate)
 
 
 def test_a_tail_recovers_a_known_distribution():
-    tail = Tail.fit(-np.random.default_rng(0).exponential(size=100_000), 100)
+    tail = ScoreDistribution.fit(-np.random.default_rng(0).exponential(size=100_000), 100)
     assert tail.score(0.001) == pytest.approx(np.log(0.001), rel=0.03)

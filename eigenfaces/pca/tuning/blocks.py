@@ -1,0 +1,190 @@
+"""Products of the centred data, computed a block at a time so that the data need not fit in memory."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray
+from eigenfaces.blocks import MappedRows, Rows, in_memory, ordered_map, spans, summed
+from eigenfaces.errors import DataError
+from eigenfaces.pca.projection import centre
+
+BLOCK_BYTES = 2**22
+"""A block of this size stays in the processor's cache between being centred and being multiplied."""
+
+COPY_BYTES = 2**29
+"""An array up to this size is centred once, in a copy, rather than anew in every pass."""
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The (m, n) matrix A = (rows − origin) / scale, where the origin lies at or near the mean.
+
+    Subtracting before multiplying is what keeps float32 exact when the mean dwarfs the spread. What is left
+    of the mean is small, and each product takes it out afterwards. Without an origin, A is `rows` itself.
+    """
+
+    rows: Rows
+    dtype: np.dtype[Any]
+    origin: FloatArray | None = None
+    scale: FloatArray | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(m, n)"""
+        return self.rows.shape
+
+    def copied(self) -> "Blocks":
+        """The same matrix, computed now if it is small enough to keep."""
+        if self._ready or not in_memory(self.rows) or np.prod(self.shape) * self.dtype.itemsize > COPY_BYTES:
+            return self
+        return Blocks(self.load(self.rows), self.dtype)
+
+    def load(self, block: Rows) -> FloatArray:
+        """Turn a (b, n) block of the rows into that block of A."""
+        if self.origin is None:
+            return np.asarray(block)
+        values = centre(np.asarray(block), self.origin, self.dtype)
+        if self.scale is not None:
+            values /= self.scale
+        return values
+
+    def moments(self) -> tuple[FloatArray, FloatArray]:
+        """The (n,) column means of A, and the (n,) sums of squares about them."""
+        sums, squares = summed(partial(_sums_and_squares, self._centring), self._row_blocks(), "Averaging")
+        require_finite(squares)
+        return sums / self.shape[0], np.maximum(squares - sums**2 / self.shape[0], 0)
+
+    def scatter(self) -> tuple[FloatArray, FloatArray]:
+        """The (n,) column means of A, and the (n, n) matrix AᵀA about them."""
+        m, n = self.shape
+        # Blocks in proportion to the result, or adding the results up would cost as much as making them.
+        rows = min(4 * n, COPY_BYTES // (n * self.dtype.itemsize)) if in_memory(self.rows) else n // 2
+        sums, scatter = summed(partial(_scatter, self._centring), self._row_blocks(rows), "Covariance matrix")
+        require_finite(scatter.diagonal())
+        mean = (sums / m).astype(self.dtype)
+        for part in spans(n, 256):
+            scatter[part] -= np.multiply.outer(m * mean[part], mean)
+        return mean, scatter
+
+    def gram(self) -> FloatArray:
+        """The (m, m) matrix AAᵀ about the column means."""
+        gram: FloatArray
+        [gram] = summed(_gram, self._column_blocks(), "Gram matrix")
+        require_finite(gram.diagonal())
+        offsets = gram.mean(axis=1, dtype=np.float64)
+        offsets = (offsets - offsets.mean() / 2).astype(self.dtype)
+        gram -= offsets
+        gram -= offsets[:, None]
+        return gram
+
+    def combine(self, weights: FloatArray) -> FloatArray:
+        """(k, m) weights @ A."""
+        blocks = self._column_blocks()
+        if len(blocks) == 1:
+            return _combine(weights, blocks[0])
+        return np.hstack(list(ordered_map(partial(_combine, weights), blocks, "Components")))
+
+    def times_scatter(self, mean: FloatArray, vectors: FloatArray) -> FloatArray:
+        """(k, n) vectors @ AᵀA about its `mean`, in one pass and without the (n, n) matrix."""
+        product: FloatArray
+        [product] = summed(partial(_times_scatter, self._centring, vectors), self._row_blocks(), "Iterating")
+        return product - np.multiply.outer(self.shape[0] * (vectors @ mean), mean).astype(self.dtype)
+
+    def times_gram(self, vectors: FloatArray) -> FloatArray:
+        """(k, m) vectors @ AAᵀ, in one pass and without the (m, m) matrix."""
+        product: FloatArray
+        [product] = summed(partial(_times_gram, vectors), self._column_blocks(0), "Iterating")
+        return product
+
+    @property
+    def _ready(self) -> bool:
+        return self.origin is None
+
+    @property
+    def _centring(self) -> "Blocks":
+        """What a task needs to centre its own block, without everybody else's rows."""
+        return replace(self, rows=np.empty((0, 0)))
+
+    def _row_blocks(self, at_least: int = 1) -> list[Rows]:
+        m, n = self.shape
+        if self._ready:
+            return [self.rows]
+        return [self.rows[part] for part in spans(m, max(at_least, BLOCK_BYTES // (n * self.dtype.itemsize)))]
+
+    def _column_blocks(self, at_least: int | None = None) -> list["Blocks"]:
+        m, n = self.shape
+        if self.origin is None:
+            return [self]
+        width = max(m if at_least is None else at_least, BLOCK_BYTES // (m * self.dtype.itemsize))
+        return [
+            Blocks(self.rows[:, part], self.dtype, self.origin[part], None if self.scale is None else self.scale[part])
+            for part in spans(n, width)
+        ]
+
+
+def choose_origin(rows: Rows, dtype: np.dtype[Any], tolerable: float) -> FloatArray | None:
+    """An (n,) point near the mean of the (m, n) `rows`, found from a few of them to save a pass over all.
+
+    Returns None if the rows can be multiplied as they are, which saves a copy. Rounding errors then grow by
+    the ratio of the squared mean to the variance, so that is allowed only if the ratio is below `tolerable`.
+    """
+    sample = np.asarray(rows[:: max(1, rows.shape[0] // 32)]).astype(dtype, copy=False)
+    # Measured from one of the rows, so that a constant column centres to exactly zero.
+    mean = sample[0] + (sample - sample[0]).mean(axis=0)
+    if tolerable and in_memory(rows) and rows.dtype == dtype and np.asarray(rows).flags.forc:
+        squares, variances = np.square(mean), sample.var(axis=0)
+        if squares.sum() < tolerable * variances.sum() and (squares <= 8 * tolerable * variances).all():
+            return None
+    return mean
+
+
+def has_columns(rows: Rows) -> bool:
+    """Whether a few columns can be read without computing the others."""
+    return not isinstance(rows, MappedRows)
+
+
+def require_finite(sums: FloatArray) -> None:
+    """Raise unless the `sums` are finite. NaN and infinity survive every sum, so this checks the data as well."""
+    if not np.isfinite(sums).all():
+        raise DataError(
+            "The data holds NaN or infinity, or numbers too large to square. Remove or replace those values."
+        )
+
+
+def _column_sums(block: FloatArray) -> FloatArray:
+    return (np.ones(len(block), block.dtype) @ block).astype(np.float64)
+
+
+def _sums_and_squares(centring: Blocks, rows: Rows) -> tuple[FloatArray, FloatArray]:
+    block = centring.load(rows)
+    squares = np.zeros(block.shape[1])
+    for part in spans(len(block), 1024):  # Short runs keep float32 sums accurate.
+        squares += np.einsum("ij,ij->j", block[part], block[part])
+    return _column_sums(block), squares
+
+
+def _scatter(centring: Blocks, rows: Rows) -> tuple[FloatArray, FloatArray]:
+    block = centring.load(rows)
+    return _column_sums(block), block.T @ block
+
+
+def _gram(columns: Blocks) -> tuple[FloatArray]:
+    block = columns.load(columns.rows)
+    return (block @ block.T,)
+
+
+def _combine(weights: FloatArray, columns: Blocks) -> FloatArray:
+    return weights @ columns.load(columns.rows)
+
+
+def _times_scatter(centring: Blocks, vectors: FloatArray, rows: Rows) -> tuple[FloatArray]:
+    block = centring.load(rows)
+    return ((vectors @ block.T) @ block,)
+
+
+def _times_gram(vectors: FloatArray, columns: Blocks) -> tuple[FloatArray]:
+    block = columns.load(columns.rows)
+    return ((vectors @ block) @ block.T,)

@@ -1,0 +1,124 @@
+"""Distances between coordinates.
+
+`between` is each one's definition. The other methods let `search.py` compare many faces at once.
+"""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray, unit_rows
+
+
+class Metric(ABC):
+    """A distance in a space whose training faces have the (k,) standard deviations `spreads`."""
+
+    name: ClassVar[str]
+    extra_columns: ClassVar[int] = 0
+    """How many columns `tabulate` needs after the coordinates."""
+
+    def __init__(self, spreads: FloatArray, components: int) -> None:
+        self.spreads, self.components = spreads, components
+
+    def prepare(self, coordinates: FloatArray) -> FloatArray:
+        """(..., k) `coordinates` in the form that the other methods expect."""
+        return coordinates
+
+    @abstractmethod
+    def between(self, first: FloatArray, second: FloatArray) -> FloatArray:
+        """The (...) distances between prepared (..., k) coordinates, pair by pair."""
+
+    def average(self, prepared: FloatArray) -> FloatArray:
+        """The (g, k) prepared means of g groups of `prepared` coordinates, given as (g, members, k)."""
+        return prepared.mean(axis=1)
+
+    def tabulate(self, table: FloatArray) -> None:  # noqa: B027 - most metrics need nothing
+        """Fill in the extra columns of an (m, k + extra) `table` of prepared coordinates."""
+
+    def closeness(self, table: FloatArray, probes: FloatArray) -> FloatArray:
+        """(m, q) for the rows of `table` and the (q, k) `probes`. Higher is nearer."""
+        return -np.stack([self.between(probe, table) for probe in probes], axis=1)
+
+    def distances(self, closeness: FloatArray, probes: FloatArray) -> FloatArray:
+        """The distances that stand for the (q, r) `closeness` of the (q, k) `probes`."""
+        return -closeness
+
+
+class Euclidean(Metric):
+    """The length of the straight line."""
+
+    name = "euclidean"
+    extra_columns = 1
+
+    def between(self, first: FloatArray, second: FloatArray) -> FloatArray:
+        """|a − b| for (..., k) coordinates."""
+        difference = first - second
+        return np.sqrt(np.vecdot(difference, difference))
+
+    def tabulate(self, table: FloatArray) -> None:
+        """Put −|x|²/2 into the last column of the (m, k + 1) `table`."""
+        table[:, -1] = np.vecdot(table[:, :-1], table[:, :-1]) / -2
+
+    def closeness(self, table: FloatArray, probes: FloatArray) -> FloatArray:
+        """(m, q) values of p·x − |x|²/2 from one product. The x nearest to a probe p has the largest."""
+        return table @ np.c_[probes, np.ones(len(probes), probes.dtype)].T
+
+    def distances(self, closeness: FloatArray, probes: FloatArray) -> FloatArray:
+        """(q, r), since |p − x|² is |p|² less twice the `closeness`."""
+        return np.sqrt(np.maximum(np.vecdot(probes, probes)[:, None] - 2 * closeness, 0))
+
+
+class Cosine(Metric):
+    """One less the cosine of the angle, so the length of the coordinates plays no part."""
+
+    name = "cosine"
+
+    def prepare(self, coordinates: FloatArray) -> FloatArray:
+        """(..., k) `coordinates` at unit length."""
+        return unit_rows(coordinates)
+
+    def between(self, first: FloatArray, second: FloatArray) -> FloatArray:
+        """1 − a·b for (..., k) unit vectors."""
+        return np.maximum(1 - np.vecdot(first, second), 0)
+
+    def average(self, prepared: FloatArray) -> FloatArray:
+        """The (g, k) mean directions of (g, members, k) unit vectors."""
+        return unit_rows(prepared.mean(axis=1))
+
+    def closeness(self, table: FloatArray, probes: FloatArray) -> FloatArray:
+        """The (m, q) cosines."""
+        return table @ probes.T
+
+    def distances(self, closeness: FloatArray, probes: FloatArray) -> FloatArray:
+        """One less the (q, r) cosines."""
+        return np.maximum(1 - closeness, 0)
+
+
+class MahalanobisCosine(Cosine):
+    """The cosine distance, once every coordinate has the same spread."""
+
+    name = "mahalanobis-cosine"
+
+    def prepare(self, coordinates: FloatArray) -> FloatArray:
+        """(..., k) `coordinates` divided by their spreads, at unit length."""
+        return unit_rows(coordinates / self.spreads.astype(coordinates.dtype))
+
+
+class Manhattan(Metric):
+    """The sum of the differences along each axis."""
+
+    name = "manhattan"
+
+    def between(self, first: FloatArray, second: FloatArray) -> FloatArray:
+        """Σ|aᵢ − bᵢ| for (..., k) coordinates."""
+        return np.abs(first - second).sum(axis=-1)
+
+    def closeness(self, table: FloatArray, probes: FloatArray) -> FloatArray:
+        """The (m, q) distances, negated."""
+        from scipy.spatial.distance import cdist
+
+        return -cdist(table, probes, "cityblock").astype(np.float32)
+
+
+METRICS: dict[str, type[Metric]] = {each.name: each for each in (Euclidean, Cosine, Manhattan, MahalanobisCosine)}

@@ -1,0 +1,113 @@
+"""The tuning of `nearest.py`: an exact search for many probes at once, by matrix products in tiles."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eigenfaces.arrays import Array, FloatArray, IntArray
+from eigenfaces.blocks import spans
+from eigenfaces.recognition.classifiers.metrics import Metric
+
+_TILE_VALUES = 2**18  # few enough to stay in the processor's cache between the passes over them
+_SHORT_COORDINATES = 75  # Beyond so many, the product outweighs those passes, and it runs better on larger tiles.
+_PROBES_AT_ONCE = 512
+_ROWS_AT_ONCE = 2**14
+
+
+class Index:
+    """(m, k) `coordinates` laid out for searching by `metric`, in (m,) `groups`. The group −1 is left out."""
+
+    def __init__(self, coordinates: FloatArray, groups: IntArray, metric: Metric) -> None:
+        self.metric = metric
+        members, width = np.flatnonzero(groups >= 0), coordinates.shape[1]
+        self._sizes = np.bincount(groups[members])
+        # Groups of one size lie together, so that the best of each is a reshape and a max.
+        self._rows = members[np.lexsort((groups[members], self._sizes[groups[members]]))]
+        self._order = np.argsort(self._sizes, kind="stable")
+        self._starts = np.empty_like(self._sizes)
+        self._starts[self._order] = np.cumsum(self._sizes[self._order]) - self._sizes[self._order]
+        self._table = np.empty((len(self._rows), width + metric.extra_columns), np.float32)
+        self._width = width
+        for part in spans(len(self._rows), _ROWS_AT_ONCE):
+            self._table[part, :width] = metric.prepare(coordinates[self._rows[part]])
+        metric.tabulate(self._table)
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def search(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
+        """For (q, k) prepared `probes`, the (q, count) nearest groups and their distances, nearest first."""
+        count = min(count, len(self))
+        groups, distances = np.empty((len(probes), count), int), np.empty((len(probes), count))
+        for part in spans(len(probes), _PROBES_AT_ONCE):
+            block = probes[part].astype(np.float32, copy=False)
+            groups[part], closeness = self._best(block, count)
+            distances[part] = self.metric.distances(closeness, block)
+        return groups, distances
+
+    def members(self, group: int) -> tuple[IntArray, FloatArray]:
+        """The (s,) row numbers of the members of `group`, and their (s, k) prepared coordinates."""
+        own = slice(self._starts[group], self._starts[group] + self._sizes[group])
+        return self._rows[own], self._table[own, : self._width]
+
+    def means(self) -> FloatArray:
+        """The (groups, k) prepared mean of each group."""
+        means = np.empty((len(self), self._width), np.float32)
+        for groups, rows in self._tiles(_ROWS_AT_ONCE):
+            means[groups] = self.metric.average(self._table[rows, : self._width].reshape(len(groups), -1, self._width))
+        return means
+
+    def _best(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
+        leaders = _Leaders(len(probes), count)
+        tile = _TILE_VALUES * max(1, self._width // _SHORT_COORDINATES)
+        for groups, rows in self._tiles(max(tile // len(probes), 2 * count)):
+            closeness = self.metric.closeness(self._table[rows], probes)
+            if len(closeness) > len(groups):
+                closeness = closeness.reshape(len(groups), -1, len(probes)).max(axis=1)
+            leaders.offer(groups, closeness)
+        return leaders.result()
+
+    def _tiles(self, most_rows: int) -> Iterator[tuple[IntArray, slice]]:
+        """Runs of groups of one size, and their rows."""
+        sizes = self._sizes[self._order]
+        first = 0
+        while first < len(sizes):
+            size = int(sizes[first])
+            last = min(first + max(1, most_rows // size), int(np.searchsorted(sizes, size, "right")))
+            start = int(self._starts[self._order[first]])
+            yield self._order[first:last], slice(start, start + (last - first) * size)
+            first = last
+
+
+class _Leaders:
+    """Each probe's closest groups so far. Most tiles hold few that beat them, so few are ever sorted."""
+
+    def __init__(self, probes: int, count: int) -> None:
+        self._count = count
+        self._bar = np.full(probes, -np.inf, np.float32)
+        self._held: list[tuple[Array, Array, Array]] = []
+        self._waiting = 0
+
+    def offer(self, groups: IntArray, closeness: FloatArray) -> None:
+        if not self._held and len(groups) > self._count:
+            self._bar = np.partition(closeness, -self._count, axis=0)[-self._count]
+        places = np.flatnonzero(closeness >= self._bar)
+        rows, probes = np.divmod(places, closeness.shape[1])
+        self._held.append((probes, groups[rows], closeness.ravel()[places]))
+        self._waiting += len(places)
+        if self._waiting >= 2 * self._count * len(self._bar) and len(self._held) > 1:
+            self._prune()
+
+    def result(self) -> tuple[IntArray, FloatArray]:
+        self._prune()
+        _, groups, closeness = self._held[0]
+        return groups.reshape(-1, self._count), closeness.reshape(-1, self._count)
+
+    def _prune(self) -> None:
+        probes, groups, closeness = (np.concatenate(column) for column in zip(*self._held, strict=True))
+        order = np.lexsort((-closeness, probes.astype(np.uint16)))
+        starts = np.searchsorted(probes[order], np.arange(len(self._bar)))
+        kept = order[(np.arange(len(order)) - starts[probes[order]]) < self._count]
+        self._held, self._waiting = [(probes[kept], groups[kept], closeness[kept])], 0
+        if len(kept) == self._count * len(self._bar):
+            self._bar = closeness[kept[self._count - 1 :: self._count]]

@@ -1,0 +1,9 @@
+"""The recognition methods. To add one, write a file that defines `METHOD`, and name it here."""
+
+# Each method's name, and its module. They are imported on first use, so that `--help` can list them at once.
+METHODS = {
+    "gabor": "gabor",
+    "eigen": "eigen",
+    "fisher": "fisher",
+}
+DEFAULT_METHOD = "gabor"

@@ -1,0 +1,18 @@
+"""What a method consists of."""
+
+from dataclasses import dataclass
+
+from eigenfaces.recognition.classifiers import Classifier
+from eigenfaces.recognition.classifiers.metrics import Metric
+from eigenfaces.recognition.features import Features
+from eigenfaces.recognition.subspaces import Subspace
+
+
+@dataclass(frozen=True)
+class Method:
+    """One choice for each step."""
+
+    features: Features  # faces → vectors
+    subspace: Subspace  # vectors → coordinates
+    classifier: type[Classifier]  # coordinates → a distance to each person
+    metric: type[Metric]  # which the classifier measures by, unless another is asked for

@@ -1,0 +1,5 @@
+"""From distances to `match` or `unknown`."""
+
+from eigenfaces.recognition.strangers.rule import PLAIN, StrangerRule
+
+__all__ = ["PLAIN", "StrangerRule"]

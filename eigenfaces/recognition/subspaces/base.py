@@ -1,0 +1,163 @@
+"""What every subspace is given, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray, Size
+from eigenfaces.blocks import MappedRows, Rows
+from eigenfaces.pca.checks import Components
+from eigenfaces.pca.projection import centre
+from eigenfaces.stored import Stored, fields_of, require
+
+NOBODY = -1
+"""The person in a picture that has no name. People are numbered from 0."""
+
+_ROWS_AT_ONCE = 256
+
+
+class TrainingSet(NamedTuple):
+    """What a subspace learns from, and how much of it is wanted."""
+
+    features: Rows  # (m, n)
+    people: IntArray  # (m,)
+    size: Size  # of the faces
+    components: Components = None  # A subspace may learn more than these.
+    drop_first: int = 0  # principal components to leave out
+
+
+@dataclass(frozen=True)
+class Projection(ABC):
+    """A learnt map from n features to k components, the most important first. Its fields are what is stored."""
+
+    mean: FloatArray  # (n,) of the training features
+    variances: FloatArray  # (k,) of the training faces, along each component
+    shares: FloatArray  # (k,) the same, as shares of all their variance
+
+    @abstractmethod
+    def project(self, centred: FloatArray) -> FloatArray:
+        """The (m, width) coordinates of (m, n) `centred` features."""
+
+    def __len__(self) -> int:
+        return len(self.variances)
+
+    def __call__(self, features: Array) -> FloatArray:
+        """The (m, width) coordinates of (m, n) `features`."""
+        return self.project(centre(features, self.mean))
+
+    @property
+    def spreads(self) -> FloatArray:
+        """The (width,) standard deviations of the training faces' coordinates."""
+        return np.sqrt(self.variances)
+
+    @property
+    def width(self) -> int:
+        """The number of coordinates: k, unless a component has several."""
+        return len(self.spreads)
+
+    def first(self, count: int) -> Self:
+        """The same map with only its first `count` components. A subclass also shortens its own arrays."""
+        return replace(self, variances=self.variances[:count], shares=self.shares[:count])
+
+    def over(self, features: Rows, stage: str = "") -> tuple[FloatArray, FloatArray]:
+        """The (m, width) coordinates of (m, n) `features`, a block at a time, and their (m,) squares.
+
+        A face's square is its squared distance from the mean, in all n directions. `stage` names the progress.
+        """
+        both = np.asarray(MappedRows(self._with_squares, features, self.width + 1, step=_ROWS_AT_ONCE, stage=stage))
+        return both[:, :-1], both[:, -1].copy()
+
+    def unstretch(self) -> FloatArray:
+        """The (width, width) matrix G for which cᵀGc is the squared length, among the features, of coordinates c."""
+        return np.eye(self.width, dtype=np.float32)
+
+    def arrays(self) -> dict[str, Any]:
+        """What to store, by name."""
+        return fields_of(self)
+
+    @staticmethod
+    def stored_fields(stored: Stored, n: int, k: int) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The three fields that every projection has, read from `stored`, for `n` features and `k` components."""
+        variances = stored.array("variances", k)
+        require((variances > 0).all(), "a variance of the face space is not positive")
+        return stored.array("mean", n), variances, stored.array("shares", k)
+
+    def _with_squares(self, features: Array) -> FloatArray:
+        centred = centre(features, self.mean)
+        return np.c_[self.project(centred), np.vecdot(centred, centred)]
+
+
+Learnt = TypeVar("Learnt", bound=Projection, covariant=True)
+
+
+@dataclass(frozen=True)
+class Fit(Generic[Learnt]):
+    """A projection, and where the m training faces lie in it."""
+
+    projection: Learnt
+    coordinates: FloatArray  # (m, width)
+    squares: FloatArray  # (m,) as in `Projection.over`
+
+
+@dataclass(frozen=True)
+class RepeatableFit(Fit[Learnt]):
+    """A fit that can be repeated without some of the faces, which shows a model what strangers look like.
+
+    `without(held_out)` learns as if the faces in that (m,) mask had never been seen. They still get coordinates.
+    """
+
+    without: Callable[[BoolArray], Fit[Learnt]]
+
+
+def fit_by(learn: Callable[[TrainingSet], Learnt], training: TrainingSet) -> RepeatableFit[Learnt]:
+    """Apply the function `learn` to `training`. To leave faces out, it is simply applied again."""
+    projection = learn(training)
+    return RepeatableFit(projection, *projection.over(training.features), partial(_learn_again, learn, training))
+
+
+def fit_after(
+    earlier: Sequence[RepeatableFit[Any]], step: Callable[..., Fit[Learnt]], people: IntArray
+) -> RepeatableFit[Learnt]:
+    """`step(*earlier, people)`. To leave faces out, the `earlier` fits are repeated, and then the `step`."""
+    fit = step(*earlier, people)
+    return RepeatableFit(fit.projection, fit.coordinates, fit.squares, partial(_step_again, earlier, step, people))
+
+
+class Subspace(ABC):
+    """A way to learn a `Projection`."""
+
+    needs_shape: ClassVar[bool] = False
+    """Whether it takes the features for a picture, with rows and columns."""
+
+    @abstractmethod
+    def fit(self, training: TrainingSet) -> RepeatableFit[Projection]:
+        """Learn from `training`."""
+
+    @abstractmethod
+    def restore(self, stored: Stored, size: Size, n: int, k: int) -> Projection:
+        """The projection whose `arrays` are in `stored`: `k` components of the `n` features of faces of `size`."""
+
+    @property
+    def usual_components(self) -> int | None:
+        """The most components to use if no number is asked for. None is all that were learnt."""
+        return None
+
+    def memory_needed(self, m: int, n: int, components: Components) -> float:
+        """About how many bytes learning `components` from (m, n) features takes, beside the features."""
+        return 12.0 * m * n  # three float32 copies of coordinates that are as long as the features
+
+
+def _learn_again(learn: Callable[[TrainingSet], Learnt], training: TrainingSet, held_out: BoolArray) -> Fit[Learnt]:
+    seen = np.flatnonzero(~held_out)
+    projection = learn(training._replace(features=training.features[seen], people=training.people[seen]))
+    return Fit(projection, *projection.over(training.features))
+
+
+def _step_again(
+    earlier: Sequence[RepeatableFit[Any]], step: Callable[..., Fit[Learnt]], people: IntArray, held_out: BoolArray
+) -> Fit[Learnt]:
+    return step(*(fit.without(held_out) for fit in earlier), np.where(held_out, NOBODY, people))

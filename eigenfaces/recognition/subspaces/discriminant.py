@@ -1,0 +1,108 @@
+"""Using the labels: shrink the directions in which one person's pictures differ from each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray, IntArray, Size
+from eigenfaces.blocks import blas, spans
+from eigenfaces.errors import DataError
+from eigenfaces.pca.checks import Components
+from eigenfaces.pca.eigen import fix_signs
+from eigenfaces.pca.projection import project
+from eigenfaces.recognition.subspaces.base import NOBODY, Fit, RepeatableFit, Subspace, TrainingSet, fit_after
+from eigenfaces.recognition.subspaces.linear import Linear
+from eigenfaces.recognition.subspaces.principal import leaving_out, principal_components, principal_memory
+from eigenfaces.stored import Stored
+
+# With one picture each, no person's pictures differ. So much of the total variance then stands in for that.
+_LEAST_WITHIN = 1e-3
+_ROUNDING = 1e-9  # An eigenvalue below this share of the largest is zero.
+
+
+@dataclass(frozen=True)
+class Discriminant(Subspace):
+    """PCA to `kept` components, then linear discriminant analysis (LDA), made stable by a `ridge`."""
+
+    kept: int
+    ridge: float
+
+    def fit(self, training: TrainingSet) -> RepeatableFit[Linear]:
+        """The directions in `training` along which people differ most, compared with how each of them varies."""
+        sizes = np.bincount(training.people[training.people != NOBODY])
+        if np.count_nonzero(sizes) < 2 or sizes.max() < 2:
+            raise DataError(
+                "Fisher's discriminant needs at least 2 people, and 2 or more pictures of somebody, to learn how a "
+                "face varies. Add pictures, or use another method."
+            )
+        principal = principal_components(training.features, training.drop_first + self.kept)
+        return fit_after([principal], partial(self._discriminate, training.drop_first), training.people)
+
+    def restore(self, stored: Stored, size: Size, n: int, k: int) -> Linear:
+        """The `k` discriminants of `n` features in `stored`."""
+        return Linear.restore(stored, n, k)
+
+    def memory_needed(self, m: int, n: int, components: Components) -> float:
+        """About how many bytes (m, n) features take. Nearly all of that is the PCA."""
+        return principal_memory(m, n, self.kept)
+
+    def _discriminate(self, drop_first: int, principal: Fit[Linear], people: IntArray) -> Fit[Linear]:
+        principal = leaving_out(principal, drop_first, self.kept)
+        within, between = scatters(principal.coordinates, people)
+        return best_ratio(principal, between, within, ridge_for([principal], [within], self.ridge))
+
+
+class Scatters(NamedTuple):
+    """Two (d, d) covariance matrices, which add up to that of all the named faces."""
+
+    within: FloatArray  # of the pictures about their person's mean
+    between: FloatArray  # of those means
+
+
+def scatters(coordinates: FloatArray, people: IntArray) -> Scatters:
+    """How the (m, d) `coordinates` vary within each of the (m,) `people`, and between them."""
+    named = np.flatnonzero(people != NOBODY)
+    within = np.zeros((coordinates.shape[1],) * 2)
+    if not len(named):
+        return Scatters(within, within)
+    named = named[np.argsort(people[named], kind="stable")]
+    _, starts, owner, sizes = np.unique(people[named], return_index=True, return_inverse=True, return_counts=True)
+    rows = coordinates[named]
+    means = np.add.reduceat(rows, starts, dtype=np.float64) / sizes[:, None]
+    for part in spans(len(rows), 2**13):
+        differences = rows[part] - means[owner[part]]
+        within += differences.T @ differences
+    weighted = (means - sizes @ means / len(rows)) * np.sqrt(sizes)[:, None]
+    return Scatters(within / len(rows), weighted.T @ weighted / len(rows))
+
+
+def ridge_for(fits: Sequence[Fit[Linear]], withins: Sequence[FloatArray], share: float) -> float:
+    """That `share` of the mean eigenvalue of the (d, d) within-person scatters `withins`, which belong to `fits`.
+
+    A few pictures cannot show every way in which a face varies. Adding this ridge in all directions allows for that.
+    """
+    least = _LEAST_WITHIN * sum(fit.projection.variances.sum() for fit in fits)
+    return share * max(sum(within.trace() for within in withins), least) / sum(map(len, withins))
+
+
+def best_ratio(principal: Fit[Linear], wanted: FloatArray, within: FloatArray, ridge: float) -> Fit[Linear]:
+    """Turn `principal` to the axes w with the largest ratio wᵀ·wanted·w / wᵀ·(within + ridge)·w.
+
+    Both matrices are (d, d). The axes are scaled so that the divisor is 1.
+    """
+    from scipy.linalg import eigh
+
+    with blas.limited(1):  # SciPy has a BLAS of its own, whose threads would fight with numpy's.
+        ratios, columns = eigh(wanted, within + ridge * np.eye(len(within)), check_finite=False)
+    real = np.flatnonzero(ratios > max(_ROUNDING * ratios[-1], 0))[::-1]
+    if not len(real):
+        raise DataError("These people's pictures are the same, so nothing tells them apart. Check the names.")
+    first = principal.projection
+    variances, axes = ratios[real], columns.T[real].astype(np.float32)
+    basis = axes @ first.basis  # The two steps, as one matrix.
+    axes *= fix_signs(basis)[:, None]
+    projection = Linear(first.mean, variances, variances / variances.sum(), basis)
+    return Fit(projection, project(principal.coordinates, axes), principal.squares)

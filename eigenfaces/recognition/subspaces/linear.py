@@ -1,0 +1,40 @@
+"""The usual kind of projection: one matrix."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray
+from eigenfaces.pca.projection import project
+from eigenfaces.recognition.subspaces.base import Projection
+from eigenfaces.stored import Stored
+
+
+@dataclass(frozen=True)
+class Linear(Projection):
+    """Each coordinate is the dot product of the centred features with one row of the `basis`."""
+
+    basis: FloatArray  # (k, n)
+
+    @classmethod
+    def restore(cls, stored: Stored, n: int, k: int) -> Self:
+        """The projection in `stored`, from `n` features to `k` coordinates."""
+        return cls(*cls.stored_fields(stored, n, k), stored.array("basis", k, n))
+
+    def project(self, centred: FloatArray) -> FloatArray:
+        """The (m, k) coordinates of (m, n) `centred` features."""
+        return project(centred, self.basis)
+
+    def first(self, count: int) -> Self:
+        """The same map with only its first `count` components."""
+        return replace(super().first(count), basis=self.basis[:count])
+
+    def unstretch(self) -> FloatArray:
+        """The (k, k) matrix that undoes the stretching by the basis."""
+        return inverse_overlaps(self.basis)
+
+
+def inverse_overlaps(basis: FloatArray) -> FloatArray:
+    """(BBᵀ)⁻¹ for a (k, n) `basis` B. It is the identity if the rows are orthonormal."""
+    return np.linalg.inv((basis @ basis.T).astype(np.float64)).astype(np.float32)

@@ -1,0 +1,92 @@
+"""Principal components: the directions in which the training faces differ most, whoever they show."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from eigenfaces.arrays import BoolArray, FloatArray, Size
+from eigenfaces.blocks import Rows
+from eigenfaces.errors import DataError
+from eigenfaces.pca import PCA
+from eigenfaces.pca.checks import Components
+from eigenfaces.pca.tuning.costs import memory_needed
+from eigenfaces.recognition.subspaces.base import Fit, RepeatableFit, Subspace, TrainingSet, fit_after
+from eigenfaces.recognition.subspaces.linear import Linear
+from eigenfaces.stored import Stored
+
+# Up to this many faces, all components cost hardly more than a few. With all of them, a refit is exact.
+_ALL_COMPONENTS_UP_TO = 1000
+
+
+@dataclass(frozen=True)
+class Principal(Subspace):
+    """PCA. Unless a number of components is asked for, at most `kept` are used."""
+
+    kept: int
+
+    def fit(self, training: TrainingSet) -> RepeatableFit[Linear]:
+        """The principal components of the features in `training`."""
+        wanted = training.components or self.kept
+        if isinstance(wanted, int):
+            wanted += training.drop_first
+        elif training.drop_first:
+            wanted = 1.0  # The share is of what the dropped components leave, which is not yet known.
+        principal = principal_components(training.features, wanted)
+        return fit_after([principal], partial(_dropping, training.drop_first), training.people)
+
+    def restore(self, stored: Stored, size: Size, n: int, k: int) -> Linear:
+        """The `k` components of `n` features in `stored`."""
+        return Linear.restore(stored, n, k)
+
+    @property
+    def usual_components(self) -> int:
+        """`kept`."""
+        return self.kept
+
+    def memory_needed(self, m: int, n: int, components: Components) -> float:
+        """About how many bytes `components` of (m, n) features take."""
+        asked = components if isinstance(components, int) else n if components == 1 else self.kept
+        return principal_memory(m, n, asked)
+
+
+def principal_components(features: Rows, wanted: Components) -> RepeatableFit[Linear]:
+    """At least the `wanted` principal components of (m, n) `features`, if there are so many."""
+    projection = _learn(features, None if features.shape[0] <= _ALL_COMPONENTS_UP_TO else wanted)
+    coordinates, squares = projection.over(features, "Projecting")
+    return RepeatableFit(projection, coordinates, squares, partial(_without, coordinates, squares))
+
+
+def leaving_out(fit: Fit[Linear], first: int, most: int | None = None) -> Fit[Linear]:
+    """The principal components in `fit`, without the `first` few, and at `most` so many."""
+    old = fit.projection
+    if first >= len(old):
+        raise DataError(f"Nothing is left after dropping the first {first} components. Drop fewer.")
+    kept = slice(first, most and first + most)
+    shares = old.shares[kept] / (1 - old.shares[:first].sum())
+    projection = Linear(old.mean, old.variances[kept], shares, old.basis[kept])
+    return Fit(projection, fit.coordinates[:, kept], fit.squares)
+
+
+def principal_memory(m: int, n: int, count: int) -> float:
+    """About how many bytes `count` principal components of (m, n) features take, with the faces' coordinates."""
+    coordinates = 4.0 * m * (count := min(count, m, n))
+    return coordinates + max(memory_needed(m, n, count), 3 * coordinates)
+
+
+def _learn(features: Rows, wanted: Components) -> Linear:
+    pca = PCA(wanted).fit_up_to(features)
+    variances = pca.explained_variance_.astype(np.float64)
+    return Linear(pca.mean_, variances, variances / pca.total_variance_, pca.components_)
+
+
+def _dropping(count: int, fit: Fit[Linear], people: object) -> Fit[Linear]:
+    return leaving_out(fit, count)
+
+
+def _without(coordinates: FloatArray, squares: FloatArray, held_out: BoolArray) -> Fit[Linear]:
+    """PCA again, of the coordinates: they are the features turned, and there are far fewer of them."""
+    projection = _learn(coordinates[~held_out], None)
+    turned, new_squares = projection.over(coordinates)
+    missed = np.maximum(squares - np.vecdot(coordinates, coordinates), 0)  # by the first PCA, so by this one too
+    return Fit(projection, turned, new_squares + missed)

@@ -1,0 +1,98 @@
+"""What a source holds, before any picture is decoded."""
+
+import os
+import reprlib
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenfaces.errors import DataError
+from eigenfaces.sources.opening import PictureLike
+
+
+class Entry(NamedTuple):
+    """One picture, and whom it shows."""
+
+    path: str  # as shown to the user
+    label: str | None
+    picture: PictureLike
+    origin: str = ""  # the manifest and line that named it
+    gathered: bool = False  # met in a folder, rather than asked for
+    is_crop: bool = False  # from a set of faces held as arrays, so no photograph
+    fault: str = ""  # why this source could not be listed
+
+    def absolute(self, folder: str) -> "Entry":
+        """The same, for a worker that does not run in `folder`."""
+        if isinstance(self.picture, str):
+            return self._replace(picture=os.path.join(folder, self.picture))
+        return self
+
+
+class Skipped(NamedTuple):
+    """A picture that was left out, and why."""
+
+    path: str
+    reason: str
+
+
+@dataclass
+class Listing:
+    """The entries of one source or of several."""
+
+    entries: list[Entry] = field(default_factory=list)
+    strays: int = 0  # files that are no pictures
+    layout: str = ""  # how the people were read, in words
+    files: list[str] = field(default_factory=list)  # the manifests and array files that were read
+    results: int = 0  # pictures that we wrote ourselves, and passed over
+
+    def inputs(self) -> list[str]:
+        """Every file behind this listing."""
+        return [*self.files, *(entry.path for entry in self.entries if isinstance(entry.picture, str))]
+
+    def present(self) -> list[str]:
+        """The paths of the pictures that exist. A mistyped one must not change where the others' results go."""
+        return [entry.path for entry in self.entries if entry.is_crop or os.path.isfile(entry.path)]
+
+
+def clean_name(name: object) -> str | None:
+    """A person's name as it is compared: composed and decomposed Unicode are one, and no name is None."""
+    if isinstance(name, bytes):
+        name = name.decode(errors="replace")
+    if isinstance(name, float | np.floating) and (float(name).is_integer() or name != name):
+        name = int(name) if name == name else None
+    if repr(name) in ("<NA>", "NaT"):  # pandas's missing values
+        name = None
+    return None if name is None else " ".join(unicodedata.normalize("NFC", str(name)).split()) or None
+
+
+def clean_labels(labels: Any) -> list[str | None]:
+    """The names in a list, an array or a column that has a label for each picture."""
+    is_plain = isinstance(labels, Iterable) and not hasattr(labels, "__array__")
+    values = np.asarray(list(labels) if is_plain else labels, object)
+    if values.ndim == 0 or values.size != len(values):
+        raise DataError(f"Labels are a list with one name for each picture, not {reprlib.repr(labels)}.")
+    return [clean_name(label) for label in values.ravel()]
+
+
+def people_among(labels: Iterable[str | None]) -> list[str]:
+    """The different names, in natural order."""
+    return sorted({label for label in labels if label is not None}, key=natural_key)
+
+
+@lru_cache(2**12)  # The same few file names come up in every person's folder.
+def natural_key(text: str) -> tuple[Any, ...]:
+    """A key that sorts `text` with 2 before 10, whatever the case, and the same on every system."""
+    text = unicodedata.normalize("NFC", text)
+    stem, suffix = os.path.splitext(text)  # apart, so that Ann.jpg comes before Ann2.jpg
+    return _numbers_in_order()(stem), _numbers_in_order()(suffix), text
+
+
+@cache
+def _numbers_in_order() -> Callable[[str], Any]:
+    from natsort import natsort_keygen, ns
+
+    return natsort_keygen(alg=ns.IGNORECASE)

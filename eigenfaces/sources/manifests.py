@@ -1,0 +1,97 @@
+"""Manifests: text files with a picture's path, and its person, on each line."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from pathlib import Path
+
+from eigenfaces.delimited import Line, read_delimited
+from eigenfaces.errors import DataError
+from eigenfaces.sources.entries import Entry, Listing, clean_name
+from eigenfaces.sources.names import without_suffix
+
+# Best first, for a manifest that has several.
+_LABEL_HEADINGS = ("label", "person", "name", "personname", "identity", "subject", "class", "target", "who", "id")
+_SAMPLED_LINES = 50
+
+
+def list_manifest(manifest: str) -> Listing:
+    """The pictures and people that the file `manifest` names."""
+    lines, separator = read_delimited(manifest)
+    lines = [line for line in lines if not line.cells[0].startswith("#") or _names_picture(manifest, line.cells[0])]
+    if separator == " ":
+        lines = [_rejoined(line, manifest) for line in lines]
+    votes = Counter(
+        column
+        for line in lines[:_SAMPLED_LINES]
+        for column, cell in enumerate(line.cells)
+        if _names_picture(manifest, cell)
+    )
+    if not votes:
+        raise DataError(f"{manifest} lists no pictures. A manifest has a line `path,label` for each picture.")
+    path_column = votes.most_common(1)[0][0]
+    first = next(i for i, line in enumerate(lines) if _is_entry(manifest, line, path_column))
+    above, rows = lines[:first], lines[first:]
+    header = next((line for line in reversed(above) if _cell(line, path_column) and any(line.cells[1:])), None)
+    label_column = _label_column(manifest, header, rows, path_column)
+    entries = []
+    for line in rows:
+        if header and line.cells == header.cells:  # Two manifests were joined.
+            continue
+        origin = f"line {line.number} of {manifest}"
+        if header and any(line.cells[len(header.cells) :]):
+            raise DataError(
+                f"{origin} has more cells than the header. Put quotes round a name that holds '{separator}'."
+            )
+        written = _cell(line, path_column)
+        path = _locate(manifest, written) if written else "(no path)"
+        entries.append(Entry(path, clean_name(_cell(line, label_column)), path, origin))
+    return Listing(entries, layout="a manifest", files=[manifest])
+
+
+def _label_column(manifest: str, header: Line | None, rows: list[Line], path_column: int) -> int | None:
+    filled = sorted({column for line in rows for column, cell in enumerate(line.cells) if cell} - {path_column})
+    headings = {_heading(_cell(header, column)): column for column in range(len(header.cells))} if header else {}
+    named = [headings[word] for word in _LABEL_HEADINGS if headings.get(word, path_column) != path_column]
+    if named:
+        return named[0]
+    if len(filled) > 1:
+        raise DataError(
+            f"{manifest} has several columns that could be the person. Add a header that calls one `label`, "
+            "and put quotes round any name that holds the separator."
+        )
+    return filled[0] if filled else None
+
+
+def _is_entry(manifest: str, line: Line, path_column: int) -> bool:
+    cell = _cell(line, path_column)
+    return _names_picture(manifest, cell) or bool(re.fullmatch(r"[^\s:]+[/\\][^\s]*[^\W\d][^\s]*", cell))
+
+
+def _names_picture(manifest: str, cell: str) -> bool:
+    return bool(cell) and (without_suffix(cell) != cell or os.path.isfile(_locate(manifest, cell)))
+
+
+def _rejoined(line: Line, manifest: str) -> Line:
+    """Where spaces separate the cells, they may also stand inside the path and the name."""
+    for end in range(1, len(line.cells) + 1):
+        path = " ".join(line.cells[:end])
+        if _names_picture(manifest, path) and (end == 1 or os.path.isfile(_locate(manifest, path))):
+            return Line(line.number, [path, " ".join(line.cells[end:])])
+    return line
+
+
+def _locate(manifest: str, written: str) -> str:
+    """The file that is meant, whichever system's slashes and Unicode form the manifest uses."""
+    spellings = [unicodedata.normalize(form, written.replace("\\", "/")) for form in ("NFC", "NFD")]
+    paths = [str(Path(manifest).parent / spelling) for spelling in dict.fromkeys([spellings[0], written, *spellings])]
+    return paths[0] if len(paths) == 1 else next(filter(os.path.exists, paths), paths[0])
+
+
+def _cell(line: Line, column: int | None) -> str:
+    return line.cells[column] if column is not None and column < len(line.cells) else ""
+
+
+def _heading(cell: str) -> str:
+    return re.sub(r"[\W_]|(?<!s)s$", "", cell.casefold())

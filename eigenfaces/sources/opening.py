@@ -1,0 +1,83 @@
+"""Recognising a picture file by its content, and opening it without decoding its pixels."""
+
+import io
+import re
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from PIL import Image, UnidentifiedImageError
+
+from eigenfaces.arrays import Array
+from eigenfaces.errors import PictureError
+from eigenfaces.files import PathLike
+from eigenfaces.sources.limits import MOST_PIXELS, lenient_pillow, too_large
+
+PictureLike: TypeAlias = PathLike | Image.Image | Array
+
+_GAP = rb"(?:\s|#[^\r\n]*[\r\n])+"
+_NETPBM_HEADER = re.compile(rb"P([56])" + _GAP + rb"(\d+)" + _GAP + rb"(\d+)" + _GAP + rb"(\d+)\s")
+# Pillow would hand these to Ghostscript, or recognises them without being able to read them.
+_NOT_PICTURES = {"EPS", "WMF", "MPEG", "HDF5", "BUFR", "GRIB"}
+_LFS_SIGNATURE = b"version https://git-lfs"
+
+
+def is_picture(path: PathLike) -> bool:
+    """Whether a file's content starts as a picture does."""
+    try:
+        with Path(path).open("rb") as file, lenient_pillow():
+            open_file(file, "")
+    except PictureError:
+        return True  # A picture with a fault, which reading it will report.
+    except Exception:
+        return False
+    return True
+
+
+def open_file(file: BinaryIO, name: str) -> Image.Image:
+    """The picture in the binary `file`, which is called `name` in errors."""
+    start = file.read(512)
+    if start.startswith(_LFS_SIGNATURE):
+        raise PictureError(name, "a Git LFS pointer, not the picture; run `git lfs pull`")
+    if header := _NETPBM_HEADER.match(start):
+        return _open_netpbm(file, header, name)
+    file.seek(0)
+    image = _open_with_pillow(
+        file, may_be_heif=start[4:8] == b"ftyp" and start[8:11] in (b"hei", b"hev", b"mif", b"msf")
+    )
+    if image.format in _NOT_PICTURES:
+        raise UnidentifiedImageError
+    return image
+
+
+def _open_netpbm(file: BinaryIO, header: re.Match[bytes], name: str) -> Image.Image:
+    kind, width, height, white = map(int, header.groups())
+    if width * height > MOST_PIXELS:
+        raise too_large(name)
+    expected = width * height * (3 if kind == 6 else 1) * (2 if white > 255 else 1)
+    surplus = file.seek(0, io.SEEK_END) - header.end() - expected
+    if surplus > 0 and b"\r\n" in header.string[: header.end() + 1] and header[0].endswith(b"\r"):
+        file.seek(header.end() + 1)
+        pixels = file.read()
+        if surplus > 1 and pixels.count(b"\n") == pixels.count(b"\r\n"):
+            raise PictureError(
+                name, "damaged by line-end conversion (\\n became \\r\\n); get it again, as a binary file"
+            )
+        # Only the header has Windows line ends. Pillow would take the last \n for a pixel.
+        return Image.open(io.BytesIO(header[0][:-1] + b"\n" + pixels))
+    if kind == 5 and white == 255 and surplus >= 0:  # What research sets hold; Pillow's parser is slower.
+        file.seek(header.end())
+        return Image.frombuffer("L", (width, height), file.read(expected), "raw", "L", 0, 1)
+    file.seek(0)
+    return Image.open(file)
+
+
+def _open_with_pillow(file: BinaryIO, may_be_heif: bool) -> Image.Image:
+    try:
+        return Image.open(file)
+    except UnidentifiedImageError:
+        if not may_be_heif:
+            raise
+    from pillow_heif import HeifImageFile  # Not registered with Pillow, which would change it for everybody.
+
+    file.seek(0)
+    return HeifImageFile(file)

@@ -1,0 +1,121 @@
+"""The arrays in a .npz file, each read only if it has the shape that its reader expects."""
+
+import json
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
+from typing import IO, Any
+
+import numpy as np
+
+from eigenfaces.arrays import Array
+from eigenfaces.blocks import allocate, spans
+
+_BEST_COMPRESSION = 1032  # No deflate stream unpacks to more than this many times its size.
+_ROWS_AT_ONCE = 1024
+
+
+class Damage(Exception):
+    """A stored array cannot be used. The message says which, and why."""
+
+
+def require(consistent: object, otherwise: str) -> None:
+    """Raise `Damage`, with the message `otherwise`, unless `consistent` is true."""
+    if not consistent:
+        raise Damage(otherwise)
+
+
+def prefixed(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """The `arrays` under the names by which `Stored.under(prefix)` finds them."""
+    return {f"{prefix}_{name}": array for name, array in arrays.items()}
+
+
+def fields_of(record: Any) -> dict[str, Any]:
+    """The fields of the dataclass `record` by name, without copies; none if it is None."""
+    return {} if record is None else {each.name: getattr(record, each.name) for each in fields(record)}
+
+
+def as_json(value: object) -> Array:
+    """`value` as the bytes of JSON. numpy's own strings would pad every text to the length of the longest."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The members of `archive` whose names start with `prefix`. `aliases` gives the names of an older format."""
+
+    archive: zipfile.ZipFile
+    prefix: str = ""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    def __contains__(self, name: str) -> bool:
+        return f"{self._member(name)}.npy" in self.archive.namelist()
+
+    def under(self, prefix: str) -> "Stored":
+        """The members that one part of a model stored under `prefix`."""
+        return replace(self, prefix=f"{self.prefix}{prefix}_")
+
+    def array(self, name: str, *shape: int | None, kinds: str = "f") -> Array:
+        """The array `name`, which must have this `shape` and one of numpy's `kinds`. None stands for any length."""
+        with self._open(name, shape, kinds) as (member, _):
+            member.seek(0)
+            array = np.lib.format.read_array(member, allow_pickle=False)
+        require(kinds != "f" or np.isfinite(array).all(), f"{self._member(name)} holds NaN or infinity")
+        return array
+
+    def number(self, name: str) -> float:
+        """The single number `name`."""
+        value = float(self.array(name, kinds="fiu"))
+        require(math.isfinite(value), f"{self._member(name)} is not a number")
+        return value
+
+    def indices(self, name: str, length: int | None, within: range) -> Array:
+        """The (length,) whole numbers `name`, which must all lie `within` a range."""
+        array = self.array(name, length, kinds="iu").astype(int)
+        require(((within.start <= array) & (array < within.stop)).all(), f"{self._member(name)} is out of range")
+        return array
+
+    def json(self, name: str) -> Any:
+        """The value that `as_json` stored as `name`."""
+        try:
+            return json.loads(self.array(name, None, kinds="u").tobytes())
+        except (ValueError, RecursionError) as error:
+            raise Damage(f"{self._member(name)} is not whole JSON") from error
+
+    def pictures(self, name: str, *shape: int) -> Array:
+        """The uint8 array `name`, of this (m, h, w) `shape`. A large one goes to disk, a block at a time."""
+        with self._open(name, shape, "u") as (member, is_plain_bytes):
+            if not is_plain_bytes:
+                return np.ascontiguousarray(self.array(name, *shape, kinds="u"), np.uint8)
+            pictures = allocate(shape, np.uint8)
+            for part in spans(len(pictures), _ROWS_AT_ONCE):
+                pictures[part].reshape(-1)[:] = np.frombuffer(member.read(pictures[part].size), np.uint8)
+            return pictures
+
+    def _member(self, name: str) -> str:
+        return self.aliases.get(self.prefix + name, self.prefix + name)
+
+    @contextmanager
+    def _open(self, name: str, wanted: tuple[int | None, ...], kinds: str) -> Iterator[tuple[IO[bytes], bool]]:
+        """Check a member's header before any memory is set aside. Give the member, and if it is bytes in C order."""
+        require(name in self, f"{self._member(name)} is missing")
+        name = self._member(name)
+        entry = self.archive.getinfo(f"{name}.npy")
+        try:
+            with self.archive.open(entry) as member:
+                is_first_version = np.lib.format.read_magic(member) == (1, 0)
+                read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+                shape, is_fortran, dtype = read(member)
+                whole_file = os.fstat(self.archive.fp.fileno()).st_size  # type: ignore[union-attr]
+                held = min(entry.file_size - member.tell(), _BEST_COMPRESSION * whole_file)
+                require(dtype.kind in kinds, f"{name} holds values of the type {dtype}")
+                require(math.prod(shape) * dtype.itemsize == held, f"{name} claims the shape {shape} in {held:,} bytes")
+                fits = len(shape) == len(wanted) and all(w in (None, s) for w, s in zip(wanted, shape, strict=True))
+                require(fits, f"{name} has the shape {shape}, where the rest needs {wanted}".replace("None", "any"))
+                yield member, dtype == np.uint8 and not is_fortran
+        except (OSError, ValueError, EOFError, RuntimeError, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
+            raise Damage(f"{name} cannot be read") from error

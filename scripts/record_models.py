@@ -1,0 +1,62 @@
+"""Save small models of synthetic people, with what they answer, for tests/model/test_stored.py.
+
+Run it with a release on the path, once for each format that is released:
+
+    git worktree add ../released 070149c
+    PYTHONPATH=../released python scripts/record_models.py tests/model/format-1
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from eigenfaces import FaceModel, Faces, sample_faces
+
+
+def as_photographs(faces: Faces) -> np.ndarray:
+    """Each face somewhere on a larger plain canvas."""
+    random, photographs = np.random.default_rng(0), []
+    for face in faces.images:
+        canvas = Image.new("L", (320, 240), int(np.median(face[0])))
+        canvas.paste(Image.fromarray(face), (int(random.integers(40, 160)), int(random.integers(20, 70))))
+        photographs.append(np.asarray(canvas))
+    return np.array(photographs)
+
+
+def record(path: Path, model: FaceModel, probes: np.ndarray) -> None:
+    model.save(path.with_suffix(".model"))
+    model = FaceModel.load(path.with_suffix(".model"))
+    fields = ("status", "nearest", "nearest_path", "distance", "box")
+    facts = {
+        "info": model.info(),
+        "labels": model.faces.labels,
+        "paths": model.faces.paths,
+        "answers": [{name: getattr(answer, name) for name in fields} for answer in model.identify(probes, top=2)],
+    }
+    with path.with_suffix(".recorded").open("wb") as file:
+        np.savez_compressed(
+            file,
+            facts=json.dumps(facts),
+            crops=model.faces.images,
+            probes=probes,
+            probe_crops=model.crop(probes),
+            coordinates=model.project(probes).coordinates,
+            reconstructions=model.reconstruct(probes[:2], k=5),
+        )
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    train, test = sample_faces(27, 6, size=(32, 40)).split("first:5")
+    record(folder / "gabor", FaceModel.train(train[:105], k=48), test.images)
+    record(folder / "fisher", FaceModel.train(train[:105], method="fisher", lighting="tan-triggs"), test.images)
+    options = {"method": "eigen", "k": 30, "metric": "mahalanobis-cosine", "lighting": "equalize", "drop_first": 1}
+    record(folder / "eigen", FaceModel.train(train[:105], **options), test.images)
+    with_nobody = Faces(train.images[:12], [*train.labels[:10], None, None], train.paths[:12])
+    record(folder / "small", FaceModel.train(with_nobody, k=10).enroll(train[15:17], "Zoë"), test.images[:8])
+    train, test = sample_faces(4, 4, size=(120, 144)).split("first:3")
+    photographs = Faces(as_photographs(train[:9]), train.labels[:9], train.paths[:9])
+    record(folder / "photographs", FaceModel.train(photographs, k=6, detect="always"), as_photographs(test))

@@ -1,0 +1,145 @@
+"""Models that a release saved, and models that have been damaged since."""
+
+import io
+import json
+import zipfile
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from eigenfaces import FaceModel
+from eigenfaces.errors import ModelError
+
+STORED = Path(__file__).with_name("format-1")  # by scripts/record_models.py, at the commit 070149c
+NAMES = ["gabor", "eigen", "fisher", "small", "photographs"]
+
+
+@cache
+def recorded(name):
+    with np.load(STORED / f"{name}.recorded") as arrays:
+        return SimpleNamespace(**arrays, **json.loads(str(arrays["facts"])))
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+@pytest.mark.parametrize("name", NAMES)
+def test_format_1_opens_whole(name, saved_again, tmp_path):
+    model, then = FaceModel.load(STORED / f"{name}.model"), recorded(name)
+    if saved_again:
+        model.save(tmp_path / "model.npz")
+        model = FaceModel.load(tmp_path / "model.npz")
+    assert model.info() == then.info | {"format_version": 2 if saved_again else 1, "removed": False}
+    assert (model.faces.labels, model.faces.paths) == (then.labels, then.paths)
+    assert_array_equal(model.faces.images, then.crops)
+    assert_allclose(model.crop(then.probes), then.probe_crops, atol=1)
+    assert_allclose(model.project(then.probes).coordinates, then.coordinates, atol=1e-2 * then.coordinates.std())
+    assert_allclose(model.reconstruct(then.probes[:2], k=5), then.reconstructions, atol=0.05)
+    for answer, expected in zip(model.identify(then.probes, top=2), then.answers, strict=True):
+        assert (answer.status, answer.nearest, answer.nearest_path) == tuple(expected.values())[:3]
+        assert answer.distance == pytest.approx(expected["distance"], rel=1e-2)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_format_1_can_be_changed(name):
+    model, then = FaceModel.load(STORED / f"{name}.model"), recorded(name)
+    model.remove("synthetic-01").enroll(then.probes[:1], "Ann")
+    assert model.identify(then.probes[:1])[0].name == "Ann" and "synthetic-01" not in model.people
+
+
+def npy(array):
+    np.save(content := io.BytesIO(), array)
+    return content.getvalue()
+
+
+def header_with(contents, change):
+    header = json.loads(np.load(io.BytesIO(contents["header"])).tobytes())
+    change(header)
+    return npy(np.frombuffer(json.dumps(header).encode(), np.uint8))
+
+
+@pytest.fixture(scope="module")
+def spoil(tmp_path_factory):
+    """Give the members of a stored model in either format, and a function that writes such members to a file."""
+    path = tmp_path_factory.mktemp("damaged") / "model.npz"
+
+    @cache
+    def read(name, version):
+        if version == 2:
+            FaceModel.load(STORED / f"{name}.model").save(path)
+        with zipfile.ZipFile(path if version == 2 else STORED / f"{name}.model") as archive:
+            return {member.removesuffix(".npy"): archive.read(member) for member in archive.namelist()}
+
+    def write(contents):
+        with zipfile.ZipFile(path, "w") as archive:
+            for member, content in contents.items():
+                if content is not None:
+                    archive.writestr(f"{member}.npy", content)
+        return path
+
+    return read, write
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("name", ["gabor", "small", "fisher"])
+def test_every_shortened_array_is_an_error_that_names_the_damage(spoil, name, version):
+    read, write = spoil
+    for member, content in read(name, version).items():
+        unused = (name, member) == ("fisher", "space_part")  # With one basis, format 1 had only zeros there.
+        if (array := np.load(io.BytesIO(content))).ndim and not unused:
+            with pytest.raises(ModelError, match="is damaged: "):
+                FaceModel.load(write(read(name, version) | {member: npy(array[:-1])}))
+
+
+def test_the_true_cause_is_named(spoil, cli):
+    contents, write = spoil[0]("gabor", 1), spoil[1]
+    huge = contents["space_mean"].replace(b"(10240,), }        ", b"(1024000000000,), }")
+    for change, words in [
+        ({"space_mean": huge}, "space_mean claims the shape"),
+        ({"codes": None}, "codes is missing"),
+        ({"paths": npy(np.frombuffer(b'["a"]', np.uint8))}, "paths has 1 entries for 105 pictures"),
+        ({"header": header_with(contents, lambda header: header["recipe"].update(method="deep"))}, "method 'deep'"),
+    ]:
+        assert words in cli("identify", write(contents | change), "who.png", status=1).stderr
+
+
+SPOILERS = [
+    lambda array: array.ravel()[: array.size // 2],
+    lambda array: array.T,
+    lambda array: array[None],
+    lambda array: array.astype(str),
+    lambda array: array.astype(np.float64),
+    lambda array: np.full_like(array, np.nan, float),
+    lambda array: array.astype(int) + 1000,
+    lambda array: np.zeros(0, array.dtype),
+]
+VALUES = st.sampled_from([None, -1, 0, 3, 10**12, 1.5, "x", "eigen", [], [1], [3, 3], ["a", "a"], {}])
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(["gabor", "small", "fisher"]), st.sampled_from([1, 2]), st.data())
+def test_a_damaged_model_answers_or_says_so(spoil, name, version, data):
+    contents, write = spoil[0](name, version), spoil[1]
+    member = data.draw(st.sampled_from([*contents, *["header"] * 12]))
+
+    def change_a_setting(header):
+        part = data.draw(st.sampled_from([header, header["recipe"], header["preparation"]]))
+        part[data.draw(st.sampled_from(sorted(part)))] = data.draw(VALUES)
+
+    if member == "header":
+        content = header_with(contents, change_a_setting)
+    else:
+        spoiler = data.draw(st.sampled_from([None, *SPOILERS]))
+        content = spoiler and npy(spoiler(np.load(io.BytesIO(contents[member]))))
+    try:
+        model = FaceModel.load(write(contents | {member: content}))
+    except ModelError as error:
+        assert "model.npz" in str(error) and "--size" not in str(error)
+    else:
+        probes = recorded(name).probes[:2]
+        assert len(model.identify(probes)) == len(model.reconstruct(probes)) == 2
+        assert model.verify(*probes).status in ("match", "different", "no_face")
