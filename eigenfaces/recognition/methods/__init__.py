@@ -5,5 +5,6 @@ METHODS = {
     "gabor": "gabor",
     "eigen": "eigen",
     "fisher": "fisher",
+    "2dpca": "two_dimensional",
 }
 DEFAULT_METHOD = "gabor"
