@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from eigenfaces.model import FaceModel
     from eigenfaces.pca import PCA
     from eigenfaces.recognition.space import FaceSpace
-    from eigenfaces.samples.downloads import fetch
+    from eigenfaces.samples.public import fetch
     from eigenfaces.samples.synthetic import sample_faces
     from eigenfaces.tables import read_table
 
@@ -44,7 +44,7 @@ _HOMES = {
     "FaceSpace": "recognition.space",
     "Faces": "images.faces",
     "evaluate": "evaluation",
-    "fetch": "samples.downloads",
+    "fetch": "samples.public",
     "load_faces": "images.loading",
     "read_table": "tables",
     "running": "blocks",

@@ -17,6 +17,7 @@ MIB = 2**20
 def data_folder() -> Path:
     if "EIGENFACES_DATA" not in os.environ:
         sys.exit("Set EIGENFACES_DATA to the folder of real face sets; see datasets/README.md.")
+    os.environ["EIGENFACES_CACHE"] = os.path.join(os.environ["EIGENFACES_DATA"], "models")  # YuNet is there.
     return Path(os.environ["EIGENFACES_DATA"])
 
 

@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import os
+import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,20 @@ from eigenfaces.samples.synthetic import write_sample
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_public_host(tmp_path_factory):
+    """Downloads go to a local port that refuses them, and the cache holds YuNet if the real data does."""
+    cache = tmp_path_factory.mktemp("cache")
+    if "EIGENFACES_DATA" in os.environ:
+        shutil.copytree(Path(os.environ["EIGENFACES_DATA"], "models"), cache, dirs_exist_ok=True)
+    with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+        patch.setenv("EIGENFACES_CACHE", str(cache))
+        patch.setenv("EIGENFACES_MIRROR", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        patch.setenv("no_proxy", "127.0.0.1")
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -70,6 +70,11 @@ def report_progress(stage: str, done: int, total: int) -> None:
         progress(stage, done, total)
 
 
+def on_cluster() -> bool:
+    """Whether `ordered_map` would send its work to a cluster."""
+    return _runtime.get().cluster is not None
+
+
 def ordered_map(function: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> Iterator[Result]:
     """Yield `function(item)` for each item in order, computed in parallel only a few items ahead."""
     runtime = _runtime.get()

@@ -22,8 +22,10 @@ _FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter")
 @options.output("DIR", "The folder for the figures and the report.", default="eigenfaces-demo", show_default=True)
 @options.force
 @options.jobs
+@options.detect
+@options.detector
 @options.style
-def demo(source: str | None, output: str, force: bool, jobs: int | None, style: str) -> None:
+def demo(source: str | None, output: str, force: bool, jobs: int | None, style: str, **finding: Any) -> None:
     """Train, identify, reconstruct and draw, in one run.
 
     Without SOURCE it uses the built-in sample of synthetic people, offline.
@@ -39,7 +41,7 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     outputs = [(page, PAGE), *((path, FIGURE) for path in paths.values())]
     claim([(output, FOLDER), *outputs], [source, *(listing.inputs() if listing else ())], force=force)
     with working(jobs):
-        faces = load_for([Recipe()], listing) if listing else sample_faces()
+        faces = load_for([Recipe()], listing, **finding) if listing else sample_faces()
         train, test = _halves(faces)
         model = FaceModel.train(train)
         models = [FaceModel.train(train, method="eigen"), model] if test else []

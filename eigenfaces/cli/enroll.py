@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @options.labels
 @options.strict
 @options.jobs
+@options.finding
 @options.style
 def enroll(
     model_path: str,
@@ -28,13 +29,14 @@ def enroll(
     strict: bool,
     jobs: int | None,
     style: str,
+    **finding: Any,
 ) -> None:
     """Add people or pictures to a model, and train it again."""
     from eigenfaces import FaceModel
 
     with working(jobs), FaceModel.editing(model_path) as model:
         before = model.info()["images"]
-        model.enroll(sources, name, labels=labels, strict=strict)
+        model.enroll(sources, name, labels=labels, strict=strict, **finding)
     _summarise(model, model_path, "added", model.info()["images"] - before, style)
 
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from eigenfaces.cli import options
@@ -13,6 +15,7 @@ from eigenfaces.cli.output import write_files
 )
 @options.components("How many eigenfaces.  [default: all]")
 @options.force
+@options.finding
 @options.style
 def morph(
     model_path: str,
@@ -23,6 +26,7 @@ def morph(
     k: int | float | None,
     force: bool,
     style: str,
+    **finding: Any,
 ) -> None:
     """Walk through face space from one face to another."""
     from eigenfaces import FaceModel
@@ -32,7 +36,9 @@ def morph(
     with FaceModel.open(model_path) as model:
         inputs = [model_path, *model.listing([first, second]).inputs()]
         claim([(output, PICTURE)], inputs, force=force)
-        save_sequence(model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k), output)
+        save_sequence(
+            model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k, **finding), output
+        )
     write_files([output], style)
 
 

@@ -12,12 +12,12 @@ from eigenfaces.cli.progress import working
 @options.style
 def fetch(name: str, folder: str, force: bool, style: str) -> None:
     """Write the synthetic sample, or download a public set."""
-    from eigenfaces.samples import downloads
+    from eigenfaces.samples import public
 
     with working():
-        count = downloads.fetch(name, folder, force=force)
+        count = public.fetch(name, folder, force=force)
     if style == "table":
         show(f"Wrote {count:,} pictures to {folder}.")
-        show(downloads.CREDITS[name])
+        show(public.CREDITS[name])
     else:
-        write_record({"folder": folder, "pictures": count, "credit": downloads.CREDITS[name]}, style)
+        write_record({"folder": folder, "pictures": count, "credit": public.CREDITS[name]}, style)

@@ -30,7 +30,7 @@ FIELDS = (
 @click.option("--neighbors", type=options.COUNT, default=1, metavar="N", help="Let the N nearest pictures vote.")
 @options.threshold("A fixed distance instead of the calibrated one; `none` always names the nearest.")
 @click.option("--all-faces", is_flag=True, help="A row for every face in a photograph, not only the main one.")
-@click.option("--detect", type=options.choice(options.DETECT_MODES), help="[default: as the model was trained]")
+@options.finding
 @click.option("--annotate", metavar="DIR", help="Also write the pictures with boxes and names.")
 @options.save_crops
 @options.force

@@ -15,6 +15,7 @@ METHODS = tuple(methods.METHODS)
 METRICS = ("euclidean", "cosine", "manhattan", "mahalanobis-cosine")
 LIGHTINGS = ("none", "equalize", "tan-triggs")
 DETECT_MODES = ("auto", "always", "never")
+DETECTORS = ("auto", "yunet", "cascade")
 _LONGEST_RANGE = 2000
 
 
@@ -119,6 +120,21 @@ labels = click.option("--labels", metavar="REGEX", help="Find the person in each
 force = click.option("--force", is_flag=True, help="Replace a file that eigenfaces did not write.")
 strict = click.option("--strict", is_flag=True, help="Stop at an unreadable picture instead of skipping it.")
 save_crops = click.option("--save-crops", metavar="DIR", help="Also write the faces as the model saw them.")
+detector = click.option(
+    "--detector",
+    type=choice(DETECTORS),
+    default="auto",
+    help="What finds the faces.  [default: YuNet, downloaded once; offline, the cascade]",
+)
+detect = click.option(
+    "--detect", type=choice(DETECT_MODES), default="auto", show_default=True, help="Look for the face in each picture."
+)
+finding = together(
+    click.option(
+        "--detect", type=choice(DETECT_MODES), help="Look for the face in each picture.  [default: as trained]"
+    ),
+    detector,
+)
 reading = together(
     click.option(
         "--size",
@@ -126,13 +142,8 @@ reading = together(
         metavar="WxH",
         help="The faces' size.  [default: the most common]",
     ),
-    click.option(
-        "--detect",
-        type=choice(DETECT_MODES),
-        default="auto",
-        show_default=True,
-        help="Look for the face in each picture.",
-    ),
+    detect,
+    detector,
     labels,
 )
 tuning = together(

@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,9 +20,18 @@ KINDS = ("eigenfaces", "spectrum", "reconstruction", "scatter", "mean", "images"
 @click.option("--probe", metavar="SOURCE", help="reconstruction: these faces (the first 8), not the model's own.")
 @click.option("--3d", "three", is_flag=True, help="scatter: three eigenfaces, not two.")
 @options.force
+@options.finding
 @options.style
 def plot(
-    model_path: str, kind: str, output: str, count: int | None, probe: str | None, three: bool, force: bool, style: str
+    model_path: str,
+    kind: str,
+    output: str,
+    count: int | None,
+    probe: str | None,
+    three: bool,
+    force: bool,
+    style: str,
+    **finding: Any,
 ) -> None:
     """Draw a figure of a model.
 
@@ -45,7 +55,7 @@ def plot(
         draw = {
             "eigenfaces": lambda: figures.eigenfaces(model, count) if count else figures.eigenfaces(model),
             "spectrum": lambda: figures.spectrum(model),
-            "reconstruction": lambda: figures.reconstruction(model, listing),
+            "reconstruction": lambda: figures.reconstruction(model, listing, **finding),
             "scatter": lambda: figures.scatter(model, 3 if three else 2),
             "mean": lambda: figures.mean_face(model),
         }

@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from eigenfaces.cli import options
@@ -21,6 +23,7 @@ from eigenfaces.errors import counted
 @options.labels
 @options.force
 @options.jobs
+@options.finding
 @options.style
 def project(
     model_path: str,
@@ -32,6 +35,7 @@ def project(
     force: bool,
     jobs: int | None,
     style: str,
+    **finding: Any,
 ) -> None:
     """Write each picture's path, label and face-space coordinates."""
     from eigenfaces import FaceModel
@@ -40,7 +44,7 @@ def project(
     with FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(sources, labels, keep_going=True)
         claim([(output, COORDINATES)], [model_path, *listing.inputs()], force=force)
-        projected = model.project(listing, k, space=space)
+        projected = model.project(listing, k, space=space, **finding)
     for path, reason in projected.skipped:
         say(f"Warning: Skipped {path}: {reason}.")
     projected.save(output)

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
@@ -20,6 +21,7 @@ FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "not
 @click.option("--denoise", is_flag=True, help="Remove noise, whose level is estimated from each picture.")
 @options.force
 @options.jobs
+@options.finding
 @options.style
 def reconstruct(
     model_path: str,
@@ -31,6 +33,7 @@ def reconstruct(
     force: bool,
     jobs: int | None,
     style: str,
+    **finding: Any,
 ) -> None:
     """Redraw faces from eigenfaces, fill them in or denoise them.
 
@@ -43,7 +46,7 @@ def reconstruct(
     failed: list[str] = []
     with FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(sources, keep_going=True)
-        results = model.reconstruct_each(listing, k, mask=mask, denoise=denoise)
+        results = model.reconstruct_each(listing, k, mask=mask, denoise=denoise, **finding)
         files = PictureFolder.for_inputs(output, listing.present())
         claim(files.outputs(), [model_path, mask, *sources, *listing.inputs()], force=force)
         count = None if denoise and not mask else model.pixels.count(k)

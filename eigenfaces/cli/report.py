@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from eigenfaces.cli import options
@@ -12,9 +14,17 @@ from eigenfaces.cli.progress import working
 @options.labels
 @options.force
 @options.jobs
+@options.finding
 @options.style
 def report(
-    model_path: str, probe: str | None, output: str, labels: str | None, force: bool, jobs: int | None, style: str
+    model_path: str,
+    probe: str | None,
+    output: str,
+    labels: str | None,
+    force: bool,
+    jobs: int | None,
+    style: str,
+    **finding: Any,
 ) -> None:
     """Write one self-contained web page to explore a model."""
     from eigenfaces import FaceModel, figures
@@ -23,5 +33,5 @@ def report(
     with FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(probe, labels) if probe else None
         claim([(output, PAGE)], [model_path, *(listing.inputs() if listing else ())], force=force)
-        figures.report(model, output, listing)
+        figures.report(model, output, listing, **finding)
     write_files([output], style)

@@ -33,6 +33,7 @@ def train(
     output: str,
     size: tuple[int, int] | None,
     detect: str,
+    detector: str,
     labels: str | None,
     strict: bool,
     force: bool,
@@ -58,22 +59,29 @@ def train(
     claim([(output, MODEL), *(crops.outputs() if crops else ())], [source, *listing.inputs()], force=force)
     with working(jobs, scheduler):
         if not force:
-            refuse_losing(output, listing)
-        faces = load_for([recipe], listing, size=size, detect=detect, strict=strict)
+            refuse_losing(output, listing, detector)
+        faces = load_for([recipe], listing, size=size, detect=detect, detector=detector, strict=strict)
         if crops:
             for path, image in zip(faces.paths, faces.images, strict=True):
                 crops.save(path, image)
         model = FaceModel(train_contents(faces, recipe))
     with locked(output, only_if_present=True):
         if not force:
-            refuse_losing(output, listing)  # Somebody may have changed it meanwhile.
+            refuse_losing(output, listing, detector)  # Somebody may have changed it meanwhile.
         model.save(output)
     if style == "table":
         _describe(faces, listing.results, model, output)
     else:
         skipped = [skip._asdict() for skip in faces.skipped]
         write_record(
-            {"model": output, **model.info(), "layout": faces.layout, "skipped": skipped, "other_files": faces.strays},
+            {
+                "model": output,
+                **model.info(),
+                "layout": faces.layout,
+                "skipped": skipped,
+                "other_files": faces.strays,
+                "lost_people": faces.lost_people,
+            },
             style,
         )
     advise(model)

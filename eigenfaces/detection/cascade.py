@@ -1,8 +1,8 @@
-"""Finding faces in a photograph, and their exact position, size and tilt.
+"""Finding faces with scikit-image's frontal-face cascade, which needs no download.
 
-scikit-image's cascade only says yes or no to an upright 24-pixel window. A coarse scan gives candidates.
-Each is then shown to the cascade at many sizes, tilts and positions: the mean of the views that it accepts
-is far steadier than any one of them, and their number tells a face from a bookshelf.
+The cascade only says yes or no to an upright window of 24 pixels. A coarse scan gives candidates. Each is then
+shown to the cascade at many sizes, tilts and positions. The mean of the views that it accepts is far steadier
+than any one of them, and their number tells a face from a bookshelf.
 """
 
 import cmath
@@ -16,76 +16,72 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array
-from eigenfaces.detection.geometry import Pose, grid, neighbourhood, sample
-from eigenfaces.detection.sketch import fit_sketch, resemblance
+from eigenfaces.detection.geometry import Patch, Pose
 
 WINDOW = 24
-SMALLEST_FACE = 1 / 30  # of the picture's short side
-_SMALLEST_TILTED = 1 / 22  # of its long side
-_SIZE_STEP = 1.25
-_COARSE_TILTS = (0, -22, 22)
+
+# Each search covers the faces that are one to two windows wide at these long sides. The first takes larger ones too.
+_LONG_SIDES = (96, 192, 384, 768, 1536)
+_SIZE_STEP = 2 ** (1 / 3)  # The cascade accepts a face at sizes about this far apart.
+_TILTS = (0, -22, 22)  # degrees; it accepts a face within about 12° of each
+_LARGEST_TILTED = 400  # pixels; turning a larger level takes too long
 _MARGIN = 4  # pixels round each level, for a face that overflows the picture
 _VIEWS = [1.13**size * cmath.rect(1, math.radians(10 * tilt)) for size, tilt in product(range(-3, 4), range(-2, 3))]
-_VIEW_SIDE = 33
-_ENOUGH_VOTES = 22
+_VIEW = (33, 33)  # so each view holds 9×9 windows
+# These were chosen on LFW people who are in no split, and on `objects/`.
+_GAMMA = 0.5  # lifts the shadows, in which dark faces lose their contrast
+_ENOUGH_VOTES = 12
 _CERTAIN_VOTES = 60
-_FEWEST_VIEWS = 10
-_USUAL_SPAN = 0.18  # A picture has many small windows and few large ones, so a large one needs fewer votes.
+# A picture has far more small windows than large ones. So a face under this share of its short side needs more
+# votes, up to three times as many.
+_LARGE_FACE = 0.4
 
 
-class Found(NamedTuple):
-    """A face, and how sure the cascade is of it."""
-
+class _Found(NamedTuple):
     pose: Pose
-    votes: float
-    span: float  # the share of the picture's short side that it takes up
-
-    @property
-    def is_certain(self) -> bool:
-        """Whether it has so many votes that no other reading need be tried."""
-        return self.votes >= _CERTAIN_VOTES
+    votes: int
 
 
-def find_faces(image: Image.Image, every: bool = False) -> list[Found]:
-    """The faces in a grey picture, the main one first. Unless `every`, far smaller ones are not looked for."""
-    faces: list[Found] = []
-    short_side = min(image.size)
-    smallest = max(SMALLEST_FACE * max(short_side, max(image.size) / 4), 0.85 * WINDOW)
-    side, unused = 1.2 * short_side, list[Pose]()
-    while side >= smallest:
-        # Turning a level costs as much as the square of its long side.
-        hits = _scan(image, side, _COARSE_TILTS if side > _SMALLEST_TILTED * max(image.size) else (0,))
-        for candidate in _agreeing(unused + hits, 1 if side > _USUAL_SPAN * short_side else 2):
-            if not any(candidate.overlaps(face.pose) and face.is_certain for face in faces):
-                faces = _with(faces, _refine(image, candidate))
-        certain = [face.pose.side for face in faces if face.is_certain]
-        if certain and not every:
-            smallest = max(smallest, 0.5 * max(certain))
-        side, unused = side / _SIZE_STEP, hits
-    return sorted(faces, key=lambda face: -face.pose.side * min(face.votes, _CERTAIN_VOTES) ** 2)
+class Cascade:
+    """The detector for when YuNet cannot be had. It misses faces that are turned away or partly covered."""
+
+    def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Pose]:
+        """The faces in `image` that show when it is scaled down to `long_side`, other than the `known` ones."""
+        image = image.convert("L").point([round(255 * (level / 255) ** _GAMMA) for level in range(256)])
+        smallest = WINDOW * max(image.size) / long_side
+        largest = 1.2 * min(image.size) if long_side == _LONG_SIDES[0] else min(1.9 * smallest, 1.2 * min(image.size))
+        faces: list[_Found] = []
+        for step in reversed(range(math.floor(math.log(largest / smallest, _SIZE_STEP)) + 1)):
+            if (side := smallest * _SIZE_STEP**step) < 0.85 * WINDOW:
+                break
+            is_small = side < _LARGE_FACE / 2 * min(image.size)
+            for candidate in _agreeing(_scan(image, side), fewest=2 if is_small else 1):
+                settled = known + [face.pose for face in faces if face.votes >= _CERTAIN_VOTES]
+                if not any(map(candidate.overlaps, settled)):
+                    faces = _with(faces, _refine(image, candidate), min(image.size))
+        return [face.pose for face in faces if not any(map(face.pose.overlaps, known))]
+
+    def long_sides(self) -> tuple[int, ...]:
+        """The sizes at which to search a picture, from the one that shows large faces to the one for small faces."""
+        return _LONG_SIDES
 
 
-def place_in_crop(image: Image.Image) -> Pose:
-    """The upright pose of the face that fills `image`, on the cascade's terms if it sees one."""
-    guess = fit_sketch(image)
-    found = _refine(image, guess)
-    return Pose(found.pose.centre, complex(found.pose.side)) if found.votes >= _ENOUGH_VOTES else guess
-
-
-def _with(faces: list[Found], new: Found) -> list[Found]:
+def _with(faces: list[_Found], new: _Found, short_side: int) -> list[_Found]:
+    """The `faces`, and `new` if it has enough votes, in place of any on the same spot that have fewer."""
+    needed = _ENOUGH_VOTES * np.clip(_LARGE_FACE * short_side / new.pose.side, 1, 3)
     rivals = [face for face in faces if face.pose.overlaps(new.pose)]
-    if new.votes < _ENOUGH_VOTES or any(face.votes >= new.votes for face in rivals):
+    if new.votes < needed or any(face.votes >= new.votes for face in rivals):
         return faces
     return [*(face for face in faces if face not in rivals), new]
 
 
-def _scan(image: Image.Image, side: float, tilts: tuple[int, ...]) -> list[Pose]:
+def _scan(image: Image.Image, side: float) -> list[Pose]:
     """Every window of `side` pixels that the cascade accepts."""
     size = max(1, round(image.width * WINDOW / side)), max(1, round(image.height * WINDOW / side))
     small = np.asarray(image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2))
     level = Image.fromarray(np.pad(small, _MARGIN, "edge"))
     hits = []
-    for tilt in tilts:
+    for tilt in _TILTS if max(size) <= _LARGEST_TILTED else _TILTS[:1]:
         turned = level.rotate(tilt, Image.Resampling.BILINEAR, expand=True, fillcolor=128)
         turn = cmath.rect(1, math.radians(tilt))
         for offset in _accepted(np.asarray(turned)):
@@ -106,27 +102,22 @@ def _agreeing(hits: list[Pose], fewest: int) -> Iterator[Pose]:
                 yield _mean([hits[member] for member in np.flatnonzero(group)])
 
 
-def _refine(image: Image.Image, pose: Pose) -> Found:
-    """Move `pose` to the mean of the accepted views round it, and once more from there.
-
-    The views are its votes, which count for less if it is unlike the sketch.
-    """
-    offsets = (grid((_VIEW_SIDE, _VIEW_SIDE)) - complex(_VIEW_SIDE, _VIEW_SIDE) / 2) / WINDOW
-    region, corner, zoom = neighbourhood(image, pose.centre, 1.6 * pose.side, 1.15 * WINDOW / pose.side)
+def _refine(image: Image.Image, pose: Pose) -> _Found:
+    """Move `pose` to the mean of the accepted views round it, and once more from there. Those views are its votes."""
+    room = 4 * WINDOW  # for the largest view, turned, after the first move
+    patch = Patch(image, pose, (room, room), Pose((1 + 1j) * room / 2, 1.15 * WINDOW), "L", Image.Resampling.BILINEAR)
+    window = Pose(complex(*_VIEW) / 2, WINDOW)
     for _ in range(2):
-        axes = pose.axis * np.array(_VIEWS)
-        views = sample(region, (pose.centre - corner + axes[:, None, None] * offsets) * zoom)
+        views = [Pose(pose.centre, pose.axis * change) for change in _VIEWS]
         hits = [
-            Pose(pose.centre + offset * axis / WINDOW, axis)
-            for axis, view in zip(axes.tolist(), views, strict=True)
-            for offset in _accepted(view)
+            window.shifted(offset).carried(window, view)
+            for view in views
+            for offset in _accepted(patch.view(view, _VIEW, window))
         ]
-        if len(hits) < _FEWEST_VIEWS:
+        if len(hits) < _ENOUGH_VOTES / 4:
             break
         pose = _mean(hits)
-    weight = float(np.clip((resemblance(image, pose) - 0.15) / 0.25, 0, 1)) if hits else 0
-    span = pose.side / min(image.size)
-    return Found(pose, len(hits) * weight * float(np.clip(span / _USUAL_SPAN, 0.5, 1.5)), span)
+    return _Found(pose, len(hits))
 
 
 def _mean(poses: list[Pose]) -> Pose:

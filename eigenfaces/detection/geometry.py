@@ -1,4 +1,4 @@
-"""Cutting a face out of a picture: scaled, shifted and turned, but never stretched."""
+"""Where a face is, and how to cut it out: scaled, shifted and turned, but never stretched."""
 
 import math
 from dataclasses import dataclass
@@ -7,17 +7,20 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
-from eigenfaces.arrays import FloatArray, Grey, Size
+from eigenfaces.arrays import Grey, Size
 
 Box: TypeAlias = tuple[int, int, int, int]
 """Left, top, width and height, in the pixels of the upright picture."""
 
+_RIM = 3  # pixels; how far interpolation reaches beyond the points that it is asked for
+
 
 @dataclass(frozen=True)
 class Pose:
-    """Where a face is: a square from the brow to below the mouth. It maps face coordinates to pixels.
+    """Where a face is: a square from the brow to below the mouth.
 
-    Points are complex numbers x + iy. In face coordinates the square has its centre at 0 and sides of 1.
+    Points are complex numbers x + iy, so that multiplying by one turns and scales at once. In face coordinates the
+    square has its centre at 0 and sides of 1, and the point z lies at the pixel centre + z·axis.
     """
 
     centre: complex
@@ -32,9 +35,18 @@ class Pose:
         """The same face in a picture that is `factor` times as large."""
         return Pose(self.centre * factor, self.axis * factor)
 
+    def shifted(self, offset: complex) -> "Pose":
+        """The same face, moved by `offset`."""
+        return Pose(self.centre + offset, self.axis)
+
+    def carried(self, start: "Pose", end: "Pose") -> "Pose":
+        """This pose after the turn, scaling and shift that take the pose `start` to `end`."""
+        change = end.axis / start.axis
+        return Pose(end.centre + (self.centre - start.centre) * change, self.axis * change)
+
     def overlaps(self, other: "Pose") -> bool:
-        """Whether `other` lies so near that it must be the same face."""
-        return abs(self.centre - other.centre) < 0.55 * max(self.side, other.side)
+        """Whether `other` lies so near that it must be the same face: its centre is within the larger square."""
+        return abs(self.centre - other.centre) < 0.5 * max(self.side, other.side)
 
     def box(self, size: Size) -> Box:
         """The upright square, as far as it lies inside a picture of this `size`."""
@@ -45,7 +57,7 @@ class Pose:
 
 
 def fit_whole(image: Image.Image, size: Size) -> Grey:
-    """Scale a picture until it covers `size`, and keep its centre."""
+    """Scale `image` until it covers `size`, and keep its (h, w) centre."""
     if image.size == size:
         return np.asarray(image)
     scale = min(image.width / size[0], image.height / size[1])
@@ -55,38 +67,48 @@ def fit_whole(image: Image.Image, size: Size) -> Grey:
 
 
 def cut(image: Image.Image, pose: Pose, size: Size, framing: Pose) -> Grey:
-    """An (h, w) crop of `size` in which the face, at `pose` in the picture, comes to lie at `framing`."""
-    step = pose.axis / framing.axis
-    corner = pose.centre - framing.centre * step
-    reach = abs(step) * math.hypot(*size) / 2
-    centre = corner + complex(*size) / 2 * step
-    region, origin, zoom = neighbourhood(image, centre, reach, min(1, 1 / abs(step)))
-    points = (corner + grid(size) * step - origin) * zoom
-    return np.rint(sample(region, points, smooth=True)).clip(0, 255).astype(np.uint8)
+    """The grey (h, w) crop of `size` in which the face, at `pose` in `image`, comes to lie at `framing`."""
+    patch = Patch(image, pose, size, framing, "L", Image.Resampling.BICUBIC)
+    return patch.view(pose, size, framing)
 
 
-def neighbourhood(image: Image.Image, centre: complex, reach: float, zoom: float) -> tuple[FloatArray, complex, float]:
-    """The picture within `reach` of `centre`, resampled by about `zoom`; its top left corner; the exact zoom."""
-    zoom = max(zoom, 2 / min(image.size))
-    left = min(max(0, centre.real - reach), max(0, image.width - 2 / zoom))
-    top = min(max(0, centre.imag - reach), max(0, image.height - 2 / zoom))
-    width = max(1, int((min(image.width, centre.real + reach) - left) * zoom))
-    height = max(1, int((min(image.height, centre.imag + reach) - top) * zoom))
-    box = (left, top, min(image.width, left + width / zoom), min(image.height, top + height / zoom))
-    region = image.resize((width, height), Image.Resampling.BICUBIC, box)
-    return np.asarray(region, np.float32), complex(left, top), zoom
+class Patch:
+    """The part of `image` that a crop of `size` covers, when the face at `pose` is to lie at `framing`.
+
+    It is shrunk to the crop's scale first, since turning alone would skip pixels. Beyond its border, the picture
+    continues as it ends. `mode` and `resampling` are Pillow's.
+    """
+
+    def __init__(
+        self, image: Image.Image, pose: Pose, size: Size, framing: Pose, mode: str, resampling: Image.Resampling
+    ) -> None:
+        whole = Pose(complex(*size) / 2, 1).carried(framing, pose)
+        across, down = abs(whole.axis.real), abs(whole.axis.imag)
+        self._step, self._resampling = max(1, whole.side), resampling  # pixels of the picture in one of the patch
+        reach = complex(size[0] * across + size[1] * down, size[0] * down + size[1] * across) / 2
+        first, last = (whole.centre - reach) / self._step, (whole.centre + reach) / self._step
+        columns, left, right = _inside(first.real, last.real, image.width / self._step)
+        rows, top, bottom = _inside(first.imag, last.imag, image.height / self._step)
+        self._corner = complex(columns.start - left, rows.start - top)
+        box = [min(self._step * edge, most) for edge, most in ((columns.stop, image.width), (rows.stop, image.height))]
+        start = self._step * columns.start, self._step * rows.start
+        cropped = image.crop((int(start[0]), int(start[1]), math.ceil(box[0]), math.ceil(box[1]))).convert(mode)
+        inner = (start[0] % 1, start[1] % 1, box[0] - int(start[0]), box[1] - int(start[1]))
+        self._image = cropped.resize((len(columns), len(rows)), resampling, inner, reducing_gap=2)
+        if left or right or top or bottom:
+            pixels = np.asarray(self._image)
+            self._image = Image.fromarray(np.pad(pixels, ((top, bottom), (left, right), (0, 0))[: pixels.ndim], "edge"))
+
+    def view(self, pose: Pose, size: Size, framing: Pose) -> Grey:
+        """The (h, w) or (h, w, 3) crop of `size` in which `pose`, in the whole picture, comes to lie at `framing`."""
+        origin = Pose(0, 1).carried(framing, pose.scaled(1 / self._step).shifted(-self._corner))
+        turn, shift = origin.axis, origin.centre
+        matrix = (turn.real, -turn.imag, shift.real, turn.imag, turn.real, shift.imag)
+        return np.asarray(self._image.transform(size, Image.Transform.AFFINE, matrix, self._resampling))
 
 
-def grid(size: Size) -> np.typing.NDArray[np.complex128]:
-    """The (h, w) centres of a picture's pixels."""
-    return np.arange(size[0]) + 0.5 + 1j * (np.arange(size[1])[:, None] + 0.5)
-
-
-def sample(pixels: FloatArray, points: np.typing.NDArray[np.complex128], smooth: bool = False) -> FloatArray:
-    """The values at `points`. Beyond its border, a picture continues as it ends."""
-    from scipy.ndimage import map_coordinates
-
-    values: FloatArray = map_coordinates(
-        pixels, [points.imag - 0.5, points.real - 0.5], order=3 if smooth else 1, mode="nearest"
-    )
-    return values
+def _inside(first: float, last: float, length: float) -> tuple[range, int, int]:
+    """Of the pixels from `first` to `last`: those within `length`, and how many lie before and after them."""
+    start, stop, whole = math.floor(first) - _RIM, math.ceil(last) + _RIM, max(1, int(length))
+    inside = range(min(max(start, 0), whole - 1), max(min(stop, whole), 1))
+    return inside, max(0, inside.start - start), max(0, stop - inside.stop)

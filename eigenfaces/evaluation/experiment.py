@@ -51,6 +51,7 @@ def evaluate(
     false_match_rate: float = 0.01,
     size: Size | str | None = None,
     detect: str = "auto",
+    detector: str = "auto",
     labels: Labels = None,
 ) -> list[Result]:
     """Measure how well methods do on pictures that they were not trained on.
@@ -70,7 +71,7 @@ def evaluate(
         Train on only so many people, drawn at random. The others play the strangers.
     repeats, seed : int
         How often to draw the random choices, and from which seed.
-    lighting, drop_first, false_match_rate, size, detect, labels
+    lighting, drop_first, false_match_rate, size, detect, detector, labels
         As in `FaceModel.train`.
 
     Returns
@@ -101,14 +102,14 @@ def evaluate(
     recipes = [replace(recipe, components=_largest(recipe, counts)) for recipe in dict.fromkeys(recipes)]
     sweeps = {recipe: _combinations(recipe, _several(metric), counts, votes) for recipe in recipes}
 
-    faces = load_for(recipes, source, size=size, detect=detect, labels=labels)
+    faces = load_for(recipes, source, size=size, detect=detect, detector=detector, labels=labels)
     if not faces.people:
         raise DataError("No picture has a person in its path. Use a folder per person, a manifest or --labels.")
     random = np.random.default_rng(require_count("seed", seed, least=0))
     if pairs is not None:
         return _gathered(_on_pairs(faces, pairs, sweeps))
     if probe is not None:
-        faces, held_back = _with_probe(faces, probe, labels)
+        faces, held_back = _with_probe(faces, probe, labels, detector)
         draws = [[held_back]] * repeats
     else:
         splitter = Splitter(how, faces.labels, faces.fingerprints())
@@ -145,10 +146,12 @@ def _combinations(
     ]
 
 
-def _with_probe(faces: Faces, probe: FaceSource, labels: Labels) -> tuple[Faces, np.typing.NDArray[np.bool_]]:
+def _with_probe(
+    faces: Faces, probe: FaceSource, labels: Labels, detector: str
+) -> tuple[Faces, np.typing.NDArray[np.bool_]]:
     """Both sets as one, and the mask of the probe's pictures."""
     preparation = preparation_of(faces)
-    cropper = Cropper(preparation, faces.images.mean(axis=0))
+    cropper = Cropper(preparation, faces.images.mean(axis=0), detector=detector)
     probes = read_faces(as_listing(probe, labels, preparation.ready_size), cropper)
     warn_skipped(probes)
     trained = set(faces.fingerprints())

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -18,6 +18,7 @@ from eigenfaces.files import PathLike
 from eigenfaces.images.loading import FaceSource
 from eigenfaces.images.saving import PictureFolder, signed_levels
 from eigenfaces.model import FaceModel
+from eigenfaces.model.facemodel import Finding
 from eigenfaces.outputs import claim
 from eigenfaces.samples.synthetic import is_synthetic
 
@@ -68,14 +69,19 @@ def spectrum(model: FaceModel) -> Figure:
     return figure
 
 
-def reconstruction(model: FaceModel, pictures: FaceSource | None = None, counts: Sequence[int] | None = None) -> Figure:
+def reconstruction(
+    model: FaceModel,
+    pictures: FaceSource | None = None,
+    counts: Sequence[int] | None = None,
+    **finding: Unpack[Finding],
+) -> Figure:
     """Faces drawn with more and more eigenfaces, each with its error. By default, some of the model's own."""
     if pictures is None:
         own = model.faces.images
         faces = own[np.unique(np.linspace(0, len(own) - 1, 3).astype(int))]
     else:
         listing = model.listing(pictures)
-        faces = model.crop([entry.picture for entry in listing.entries[:_LADDER_ROWS]])
+        faces = model.crop([entry.picture for entry in listing.entries[:_LADDER_ROWS]], **finding)
     steps = counts or np.unique(np.rint(np.geomspace(1, len(model.eigenvalues), 6)).astype(int)).tolist()
     figure, grid = _grid(model, len(faces), len(steps) + 1, "Reconstruction from k eigenfaces")
     for column, count in enumerate(steps):

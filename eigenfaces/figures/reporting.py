@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
@@ -17,6 +17,7 @@ from eigenfaces.images.loading import FaceSource
 from eigenfaces.images.saving import as_image
 from eigenfaces.marks import Mark
 from eigenfaces.model import FaceModel
+from eigenfaces.model.facemodel import Finding
 from eigenfaces.model.identifying import Answer
 from eigenfaces.samples.synthetic import is_synthetic
 
@@ -50,7 +51,7 @@ class Query(NamedTuple):
     answers: list[Answer]
 
 
-def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None) -> None:
+def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **finding: Unpack[Finding]) -> None:
     """Write a page to explore `model` and, with `probe`, its answers for those pictures."""
     gallery, thumbnails = model.faces, _Thumbnails()
     width, height = model.size
@@ -58,7 +59,7 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None) ->
         len(model.eigenvalues),
         max(min(_FEWEST_EIGENFACES, 4_000_000 // (width * height) + 1), _BASIS_BYTES // (2 * width * height)),
     )
-    queries = [] if probe is None else _ask(model, probe)
+    queries = [] if probe is None else _ask(model, probe, finding)
     shown = sorted(queries, key=lambda query: _OUTCOMES.index(query.outcome))[:_MOST_QUERIES]
     seen = [query.answers[0] for query in shown if query.answers[0].crop is not None]
     examples = [(a.path, a.crop) for a in seen] or list(zip(gallery.paths, gallery.images, strict=True))
@@ -115,10 +116,10 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None) ->
         file.write(page.encode(errors="replace"))
 
 
-def _ask(model: FaceModel, probe: FaceSource) -> list[Query]:
+def _ask(model: FaceModel, probe: FaceSource, finding: Finding) -> list[Query]:
     listing, people = model.listing(probe), set(model.people)
     queries, kept = [], dict.fromkeys(_OUTCOMES, 0)
-    for answers, entry in zip(model.identify_each(listing, top=3), listing.entries, strict=True):
+    for answers, entry in zip(model.identify_each(listing, top=3, **finding), listing.entries, strict=True):
         outcome = _outcome(answers[0], entry.label, people)
         kept[outcome] += 1
         if kept[outcome] > _MOST_QUERIES:  # It will be counted but not shown.

@@ -1,4 +1,4 @@
-"""Pictures in, faces out: a ready crop is only scaled, and a photograph is searched."""
+"""Pictures in, faces out: a ready crop is only scaled, and a face in a photograph is found and aligned."""
 
 import math
 import os
@@ -10,21 +10,18 @@ from typing import NamedTuple
 from PIL import Image
 
 from eigenfaces.arrays import Array, Grey, Size
-from eigenfaces.blocks import ordered_map, spans
-from eigenfaces.detection.cascade import Found, find_faces
+from eigenfaces.blocks import on_cluster, ordered_map, spans
+from eigenfaces.detection.choice import DETECTORS, Detector, choose_detector
+from eigenfaces.detection.finding import find_faces, place_in_crops
 from eigenfaces.detection.geometry import Box, Pose, cut, fit_whole
-from eigenfaces.detection.sketch import LIKE_THE_SKETCH, fit_sketch, resemblance
-from eigenfaces.errors import PictureError
+from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture, open_picture
-from eigenfaces.images.preparation import (
-    DETECTION_SIDE,
-    LONGEST_SIDE,
-    Preparation,
-    is_photograph,
-    is_thumbnail,
-    photo_framing,
-)
+from eigenfaces.images.preparation import Preparation, photo_framing
 from eigenfaces.sources.entries import Entry
+
+_DECODED_SIDE = 720  # A larger ready crop is decoded small, down to this short side.
+_PHOTOGRAPHS_AT_ONCE = 16  # about a tenth of a second with YuNet
+_EVEN_SHARES = 8  # Photographs come in a multiple of so many blocks, so that the cores finish together.
 
 
 class Crop(NamedTuple):
@@ -44,40 +41,69 @@ class Outcome(NamedTuple):
 
 
 class Cropper:
-    """Applies a `Preparation`. It is sent to workers, so it remembers where relative paths start."""
+    """Applies a `preparation`. It is sent to workers, so it remembers where relative paths start.
 
-    def __init__(self, preparation: Preparation, mean_face: Array | None = None, every_face: bool = False) -> None:
+    Parameters
+    ----------
+    preparation : Preparation
+    mean_face : (h, w) array or None
+        The mean of the ready crops, which shows where the face of a photograph must go if there is no framing yet.
+    every_face : bool
+        Look for small faces too, even if there is a large one.
+    detector, download
+        As in `choose_detector`, which is not called until a picture needs searching.
+    """
+
+    def __init__(
+        self,
+        preparation: Preparation,
+        mean_face: Array | None = None,
+        every_face: bool = False,
+        detector: str = "auto",
+        download: bool = True,
+    ) -> None:
+        require_choice("detector", detector, DETECTORS)
         self.preparation, self._mean_face, self._every_face = preparation, mean_face, every_face
-        self._folder = os.getcwd()
+        self._choice, self._folder = (detector, download), os.getcwd()
 
     def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
         """The outcome for each of the `entries`."""
         return [self._outcome(entry) for entry in entries]
 
     def each(self, entries: Sequence[Entry]) -> Iterator[tuple[Outcome, Entry]]:
-        """Every entry with its outcome, in order, read in parallel."""
+        """Each of the `entries` with its outcome, in order, read in parallel."""
         outcomes = chain.from_iterable(ordered_map(self, self.blocks(entries), "Reading"))
         return zip(outcomes, entries, strict=True)
 
     def blocks(self, entries: Sequence[Entry], most: int = 64) -> list[Sequence[Entry]]:
-        """Batches of a fraction of a second each, so that rows appear soon and Ctrl-C is obeyed soon."""
-        ready = self.preparation.detect != "always" and all(map(self._plainly_ready, spread(entries, 3)))
-        return [entries[part] for part in spans(len(entries), most if ready else most // 16)]
+        """The `entries` in batches of at `most` so many, and of a fraction of a second, so that rows appear soon."""
+        # A cluster's workers may have no network, so they are sent the detector if any picture needs it.
+        if any(map(self._needs_search, entries if on_cluster() else spread(entries, 3))):
+            _ = self.detector
+            count = _EVEN_SHARES * math.ceil(len(entries) / _EVEN_SHARES / _PHOTOGRAPHS_AT_ONCE)
+            most = math.ceil(len(entries) / count)
+        return [entries[part] for part in spans(len(entries), most)]
 
     def follow(self, image: Image.Image, crop: Crop, size: Size) -> Grey:
-        """Cut `image` just as `crop` was cut from a picture of `size`."""
+        """Cut `image` to (h, w) just as `crop` was cut from a picture of `size`."""
         if crop.pose is None:
             return fit_whole(image, self.preparation.size)
-        return cut(image, crop.pose.scaled(image.width / size[0]), self.preparation.size, self._framing)
+        return cut(image, crop.pose.scaled(image.width / size[0]), self.preparation.size, self.framing)
 
     @cached_property
-    def _framing(self) -> Pose:
-        known = self.preparation if self._mean_face is None else self.preparation.with_framing(self._mean_face)
-        return known.framing or photo_framing(known.size)
+    def detector(self) -> Detector:
+        """What finds the faces."""
+        return choose_detector(*self._choice)
 
-    def _plainly_ready(self, entry: Entry) -> bool:
-        size = size_of(entry)
-        return size is None or self.needs_no_search(size, entry.is_crop)
+    @cached_property
+    def framing(self) -> Pose:
+        """Where the face of a photograph is to lie in its crop."""
+        if self.preparation.framing is None and self._mean_face is not None:
+            return place_in_crops(self.detector, self._mean_face)
+        return self.preparation.framing or photo_framing(self.preparation.size)
+
+    def _needs_search(self, entry: Entry) -> bool:
+        return (size := size_of(entry)) is not None and self.preparation.needs_search(size, entry.is_crop)
 
     def _outcome(self, entry: Entry) -> Outcome:
         if entry.fault:
@@ -89,58 +115,18 @@ class Cropper:
             return Outcome([], f"{error.reason} ({entry.origin})" if entry.origin else error.reason)
 
     def _crops(self, picture: Picture, is_crop: bool) -> list[Crop]:
-        size = self.preparation.size
-        image = picture.grey(max(DETECTION_SIDE, *size))
-        poses = None if self.needs_no_search(picture.size, is_crop) else self._poses(image, picture.size)
-        if poses is None:
-            return [Crop(fit_whole(image, size))]
-        full_size = [pose.scaled(picture.size[0] / image.width) for pose in poses]
-        return [
-            Crop(cut(image, pose, size, self._framing), full.box(picture.size), full)
-            for pose, full in zip(poses, full_size, strict=True)
-        ]
-
-    def needs_no_search(self, size: Size, is_crop: bool) -> bool:
-        """Whether a picture of this `size` is used whole. `is_crop` is as in `Entry`."""
         plan = self.preparation
-        if plan.detect != "auto":
-            return plan.detect == "never"
-        if plan.ready_size is None:
-            return size == plan.size
-        as_small = is_thumbnail(size) and (max(size) <= 128 or min(size) <= 1.3 * min(plan.ready_size))
-        return is_crop or as_small or size in (plan.size, plan.ready_size)
+        if plan.needs_search(picture.size, is_crop):
+            faces = find_faces(self.detector, picture.at_least, picture.size, self._every_face)
+            if not plan.stays_whole(picture.size, faces):
+                return [self._aligned(picture, face) for face in faces]
+        return [Crop(fit_whole(picture.grey(max(_DECODED_SIDE, *plan.size)), plan.size))]
 
-    def _poses(self, image: Image.Image, size: Size) -> list[Pose] | None:
-        """The faces in a photograph, or None if the picture turns out to be a ready crop."""
-        if self.preparation.detect == "always":
-            return [face.pose for face in self._faces(image, could_be_crop=False)]
-        if self.preparation.ready_size:
-            return self._poses_among_crops(image, size, self.preparation.ready_size)
-        if faces := self._faces(image, is_thumbnail(size)):
-            return [face.pose for face in faces]
-        if max(size) <= LONGEST_SIDE and resemblance(image, pose := fit_sketch(image)) >= LIKE_THE_SKETCH:
-            return [pose]  # A crop too tight for the cascade.
-        return None if is_thumbnail(size) else []
-
-    def _poses_among_crops(self, image: Image.Image, size: Size, ready_size: Size) -> list[Pose] | None:
-        same_shape = _same_shape(size, self.preparation.size) or _same_shape(size, ready_size)
-        whole = Image.fromarray(fit_whole(image, self.preparation.size))
-        looks_ready = resemblance(whole, self._framing) >= LIKE_THE_SKETCH
-        if same_shape and looks_ready:
-            return None
-        could_be_crop = same_shape or max(size) <= LONGEST_SIDE
-        if faces := self._faces(image, could_be_crop):
-            return [face.pose for face in faces] if is_photograph(size, faces[0].span) else None
-        return None if could_be_crop or looks_ready else []
-
-    def _faces(self, image: Image.Image, could_be_crop: bool) -> list[Found]:
-        # The cascade sees small false faces in the eyes and shadows of a close-up.
-        faces = find_faces(image, self._every_face)
-        return [face for face in faces if not could_be_crop or face.is_certain or face.span > 0.5]
-
-
-def _same_shape(first: Size, second: Size) -> bool:
-    return math.isclose(first[0] * second[1], first[1] * second[0], rel_tol=0.008)
+    def _aligned(self, picture: Picture, face: Pose) -> Crop:
+        # A small face needs more of the picture's pixels than it took to find it.
+        image = picture.at_least(round(max(picture.size) * self.framing.side / face.side))
+        pixels = cut(image, face.scaled(max(image.size) / max(picture.size)), self.preparation.size, self.framing)
+        return Crop(pixels, face.box(picture.size), face)
 
 
 def size_of(entry: Entry) -> Size | None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -14,15 +15,19 @@ from eigenfaces.levels import to_grey, to_levels
 from eigenfaces.sources.limits import MOST_PIXELS, lenient_pillow, too_large
 from eigenfaces.sources.opening import PictureLike, open_file
 
+_FIRST_DECODING = 640  # pixels along the long side, which is enough for the face in most photographs
+
 
 class Picture:
-    """A picture whose upright `size` is known, and whose pixels are decoded on request."""
+    """A picture whose upright `size` is known, and whose pixels are decoded on request.
 
-    def __init__(self, image: Image.Image, name: str, owned: bool) -> None:
-        self.name = name
-        self._image = image
-        self._owned = owned
-        self._grey: Image.Image | None = None
+    `image` is called `name` in errors. If it is from a `file` of our own, it can be decoded small, which is quicker.
+    """
+
+    def __init__(self, image: Image.Image, name: str, file: BinaryIO | None = None) -> None:
+        self.name, self._image, self._file = name, image, file
+        self._decoded: Image.Image | None = None
+        self._is_drafted = False
         width, height = image.size
         if width * height > MOST_PIXELS:
             raise too_large(name)
@@ -32,27 +37,33 @@ class Picture:
         self.size: Size = (height, width) if self._orientation >= 5 else (width, height)
 
     def grey(self, short_side: int | None = None) -> Image.Image:
-        """The pixels. With `short_side`, a large picture may come smaller, but not below that.
-
-        A picture is decoded once, so a later call gives what the first one gave.
-        """
-        if self._grey is None:
-            with _decoding(self.name):
-                self._grey = self._upright(_flatten(self._drafted(short_side), "L"), short_side)
-        return self._grey
+        """The grey pixels. With `short_side`, a large picture may come smaller, but not below that."""
+        return self._decode("L", min(self.size) // short_side if short_side else 1)
 
     def colour(self) -> Image.Image:
         """The pixels in RGB, at full size."""
+        return self._decode("RGB", 1)
+
+    def at_least(self, long_side: int) -> Image.Image:
+        """The pixels, in colour if they have any, with at least that `long_side` or else at full size."""
+        if self._decoded is None or max(self._decoded.size) < min(long_side, max(self.size) - 1):
+            mode = "L" if self._image.mode in ("1", "L", "I", "F") else "RGB"
+            self._decoded = self._decode(mode, max(self.size) // max(long_side, _FIRST_DECODING))
+        return self._decoded
+
+    def _decode(self, mode: str, shrink: int) -> Image.Image:
+        """The upright pixels in that `mode`, up to `shrink` times smaller."""
+        least = max(1, min(self.size) // max(shrink, 1))
         with _decoding(self.name):
-            return self._upright(_flatten(self._image, "RGB"), None)
+            if self._file and self._is_drafted:
+                self._file.seek(0)
+                self._image = open_file(self._file, self.name)
+            if self._file and shrink > 1:
+                self._is_drafted = self._image.draft(mode, (least, least)) is not None  # A JPEG can skip most work.
+            return self._upright(_flatten(self._image, mode), least)
 
-    def _drafted(self, short_side: int | None) -> Image.Image:
-        if short_side and self._owned and min(self.size) >= 2 * short_side:
-            self._image.draft("L", (short_side, short_side))  # A JPEG can skip most of the work.
-        return self._image
-
-    def _upright(self, image: Image.Image, short_side: int | None) -> Image.Image:
-        if short_side and (factor := min(image.size) // short_side) > 1:
+    def _upright(self, image: Image.Image, short_side: int) -> Image.Image:
+        if (factor := min(image.size) // short_side) > 1:
             image = image.reduce(factor)
         if self._orientation == 1:
             return image
@@ -67,9 +78,9 @@ class Picture:
 def open_picture(picture: PictureLike, name: str = "") -> Iterator[Picture]:
     """Open a file by its content, whatever its extension. Every failure is a `PictureError`."""
     if isinstance(picture, Image.Image):
-        yield Picture(picture, name or "picture", owned=False)
+        yield Picture(picture, name or "picture")
     elif isinstance(picture, np.ndarray):
-        yield Picture(_from_array(picture, name or "array"), name or "array", owned=False)
+        yield Picture(_from_array(picture, name or "array"), name or "array")
     else:
         name = name or os.fspath(picture)
         with _decoding(name):
@@ -79,7 +90,7 @@ def open_picture(picture: PictureLike, name: str = "") -> Iterator[Picture]:
         with file:
             with _decoding(name):
                 image = open_file(file, name)
-            yield Picture(image, name, owned=True)
+            yield Picture(image, name, file)
 
 
 def _from_array(pixels: Array, name: str) -> Image.Image:

@@ -33,6 +33,8 @@ class Faces:
     labels, paths : lists of m
     skipped : list of (path, reason)
         The pictures that loading left out.
+    lost_people : list of names
+        The people who were left without a picture by that.
     strays, layout, preparation
         How many other files loading met, how it read the people, and how it cropped the pictures.
 
@@ -52,6 +54,7 @@ class Faces:
         if not count == len(self.labels) == len(self.paths):
             raise DataError(f"There are {count} images, {len(self.labels)} labels and {len(self.paths)} paths.")
         self.skipped: list[Skipped] = []
+        self.lost_people: list[str] = []
         self.strays = 0
         self.layout = "arrays"
         self.preparation: Preparation | None = None

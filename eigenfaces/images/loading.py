@@ -1,6 +1,7 @@
 """From a source to `Faces`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,9 +11,9 @@ from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.planning import plan_preparation
+from eigenfaces.images.planning import plan_cropping
 from eigenfaces.images.preparation import LONGEST_SIDE, Preparation, check_size
-from eigenfaces.sources.entries import Entry, Listing, Skipped
+from eigenfaces.sources.entries import Entry, Listing, Skipped, people_among
 from eigenfaces.sources.listing import Labels, Sources, list_sources, with_labels
 
 FaceSource: TypeAlias = Sources | Faces
@@ -28,6 +29,7 @@ def load_faces(
     *,
     size: Size | str | None = None,
     detect: str = "auto",
+    detector: str = "auto",
     labels: Labels = None,
     strict: bool = False,
     before_decoding: Callable[[int, Size], None] | None = None,
@@ -42,6 +44,8 @@ def load_faces(
         The faces' size. None is the most common one.
     detect : {"auto", "always", "never"}
         Whether to look for the face in each picture, or to use the picture whole.
+    detector : {"auto", "yunet", "cascade"}
+        What finds the faces. "auto" is YuNet, which is downloaded once, or else the cascade.
     labels : str, m names or None
         A regular expression for the person in each path, or a name for each picture.
     strict : bool
@@ -60,10 +64,10 @@ def load_faces(
         return source
     listing = as_listing(source, labels, size)
     kept = source.preparation if isinstance(source, Faces) and _can_stay(source, size, detect) else None
-    preparation = kept or plan_preparation(listing.entries, size, detect)
+    cropper = Cropper(kept) if kept else plan_cropping(listing.entries, size, detect, detector)
     if before_decoding:
-        before_decoding(len(listing.entries), preparation.size)
-    return read_faces(listing, Cropper(preparation), strict)
+        before_decoding(len(listing.entries), cropper.preparation.size)
+    return read_faces(listing, cropper, strict)
 
 
 def as_listing(source: FaceSource, labels: Labels = None, size: Size | None = None, **options: Any) -> Listing:
@@ -83,7 +87,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Face
     width, height = cropper.preparation.size
     images = allocate((len(listing.entries), height, width), np.uint8)
     kept: list[Entry] = []
-    skipped, crowded = [], []
+    skipped, crowded, aligned = [], [], False
     for outcome, entry in cropper.each(listing.entries):
         if outcome.error and strict:
             raise PictureError(entry.path, outcome.error)
@@ -92,6 +96,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Face
             continue
         if len(outcome.crops) > 1:
             crowded.append(entry.path)
+        aligned |= outcome.crops[0].pose is not None
         images[len(kept)] = outcome.crops[0].pixels
         kept.append(entry)
     if not kept:
@@ -108,6 +113,10 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Face
     faces = Faces(images[: len(used)], [kept[i].label for i in used], [kept[i].path for i in used])
     faces.skipped, faces.strays, faces.layout = skipped, listing.strays, listing.layout
     faces.preparation = cropper.preparation
+    if aligned:  # Later photographs must be framed as these were.
+        faces.preparation = replace(cropper.preparation, framing=cropper.framing)
+    remaining = set(faces.labels)
+    faces.lost_people = people_among(entry.label for entry in listing.entries if entry.label not in remaining)
     return faces
 
 
@@ -121,6 +130,8 @@ def warn_skipped(faces: Faces) -> None:
         warn(f"Skipped {path}: {reason}.")
     if len(unreadable) > _LISTED_FAULTS:
         warn(f"Skipped {len(unreadable) - _LISTED_FAULTS:,} more unreadable pictures; `train --format json` lists all.")
+    if lost := faces.lost_people:
+        warn(f"No usable picture is left of {counted(len(lost), 'person', 'people')}: {', '.join(lost)}.")
 
 
 def _can_stay(faces: Faces, size: Size | None, detect: str) -> bool:

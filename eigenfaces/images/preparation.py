@@ -1,19 +1,22 @@
-"""The settings that turn a picture into a face of the model's size, for training and queries alike."""
+"""The settings that turn a picture into a face of the model's size, and the rule for which pictures are aligned."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
-import numpy as np
-from PIL import Image
-
-from eigenfaces.arrays import Array, Size
-from eigenfaces.detection.cascade import place_in_crop
+from eigenfaces.arrays import Size
 from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import OptionError
 
 DETECT_MODES = ("auto", "always", "never")
-LONGEST_SIDE = 256
-PHOTO_CROP = (96, 96)
-DETECTION_SIDE = 720  # A larger picture is decoded small, down to this short side.
+LONGEST_SIDE = 256  # Larger faces cost time and memory, and name nobody better.
+
+# A face from a photograph is cut from the brow to the chin, with its eyes half the width apart. Of the framings tried
+# on `gt` and on LFW people who are in no split, this named most of them.
+PHOTO_CROP = (80, 96)
+_IN_A_PHOTO_CROP = Pose(40 + 50.5j, 116)
+
+_THUMBNAIL = 200  # pixels; research crops reach 168×192, and a webcam's pictures start at 320×240
+_FILLED = 0.5  # of a picture's area; ORL's faces take about 0.7 of theirs, and those in portraits 0.2 to 0.4
 _SIDE_RANGE = range(4, 2049)
 
 
@@ -26,15 +29,26 @@ class Preparation:
     ready_size: Size | None = None  # the usual size of the training pictures, if they were ready crops
     framing: Pose | None = None  # where the face lies in a crop; for ready crops, found once a photograph needs it
 
-    def with_framing(self, mean_face: Array) -> "Preparation":
-        """The same, with the framing of the (h, w) `mean_face` if it has none yet."""
-        if self.framing:
-            return self
-        return replace(self, framing=place_in_crop(Image.fromarray(np.rint(mean_face).astype(np.uint8))))
+    def needs_search(self, size: Size, is_crop: bool = False) -> bool:
+        """Whether to look for faces in a picture of this `size`. `is_crop` is as in `Entry`."""
+        if self.detect != "auto":
+            return self.detect == "always"
+        if size in (self.size, self.ready_size):
+            return False
+        return self.ready_size is None or not (is_crop or is_thumbnail(size))
+
+    def stays_whole(self, size: Size, faces: list[Pose]) -> bool:
+        """Whether a picture of this `size`, in which the search found these `faces`, is a ready crop after all."""
+        if self.detect != "auto":
+            return False
+        if self.ready_size is None:
+            return not faces and is_thumbnail(size)
+        is_rescaled = any(same_shape(size, known) for known in (self.size, self.ready_size))
+        return is_rescaled and (not faces or fills(faces[0], size))
 
 
 def check_size(size: Size | str | None) -> Size | None:
-    """A (width, height) pair, from a pair or from text such as "92x112"."""
+    """A (width, height) pair, from a `size` that is a pair or text such as "92x112"."""
     if size is None:
         return None
     try:
@@ -47,16 +61,21 @@ def check_size(size: Size | str | None) -> Size | None:
 
 
 def is_thumbnail(size: Size) -> bool:
-    """Small, and not shaped like a landscape photograph: nearly always a face and little else."""
-    return max(size) < 100 or (max(size) <= 200 and size[0] <= 1.15 * size[1])
+    """Whether a picture of this `size` is too small to hold much more than a face. A wide one has room at its sides."""
+    return max(size) <= (_THUMBNAIL if size[0] <= 1.15 * size[1] else _THUMBNAIL / 2)
 
 
-def is_photograph(size: Size, span: float) -> bool:
-    """Whether a picture of this `size`, whose face takes up that `span` of it, has more than a face in it."""
-    # A small studio portrait is recognised better whole; a large one is somebody's selfie.
-    return span < (0.8 if max(size) > 400 else 0.55)
+def fills(face: Pose, size: Size) -> bool:
+    """Whether the `face` leaves no real background in a picture of this `size`."""
+    return face.side**2 >= _FILLED * size[0] * size[1]
+
+
+def same_shape(first: Size, second: Size) -> bool:
+    """Whether the sizes `first` and `second` have the same proportions, as far as rounding to pixels allows."""
+    return math.isclose(first[0] * second[1], first[1] * second[0], rel_tol=0.01)
 
 
 def photo_framing(size: Size) -> Pose:
     """Where the face lies in a crop of this `size` that is cut from a photograph."""
-    return Pose(complex(*size) / 2, complex(0.9 * min(size)))
+    zoom = min(size[0] / PHOTO_CROP[0], size[1] / PHOTO_CROP[1])
+    return _IN_A_PHOTO_CROP.carried(Pose(complex(*PHOTO_CROP) / 2, 1), Pose(complex(*size) / 2, zoom))

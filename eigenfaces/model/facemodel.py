@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from eigenfaces.errors import DataError, PictureError, listed, require_choice, r
 from eigenfaces.files import PathLike, clear_dead_drafts, locked
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing, read_faces, warn_skipped
+from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing, preparation_of, read_faces, warn_skipped
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
 from eigenfaces.model.editing import adding, removing, with_names
 from eigenfaces.model.file import FORMAT_VERSION, Parts, open_model, write_model
@@ -38,6 +38,13 @@ from eigenfaces.sources.listing import Labels
 from eigenfaces.sources.opening import PictureLike
 
 
+class Finding(TypedDict, total=False):
+    """How to find the faces in pictures that are given to a model."""
+
+    detect: str | None  # "auto", "always" or "never"; None is as the model was trained
+    detector: str  # "auto", "yunet" or "cascade"
+
+
 class FaceModel:
     """A face space, and the people who are known in it. Make one with `train` or `load`.
 
@@ -45,8 +52,9 @@ class FaceModel:
     the `gallery` finds the nearest people, and the rule for `strangers` says whether they are near enough.
     Beside those, `pixels` holds the classic eigenfaces, from which faces are drawn.
 
-    Wherever a method takes `pictures`, it takes paths, Pillow images, arrays, `Faces` or any source. Wherever it
-    takes `k`, that is a number of components, a share of the variance, or None for all.
+    Wherever a method takes `pictures`, it takes paths, Pillow images, arrays, `Faces` or any source. It then also
+    takes `detect` and `detector`, as `load_faces` does. Wherever it takes `k`, that is a number of components, a
+    share of the variance, or None for all.
 
     Examples
     --------
@@ -97,6 +105,7 @@ class FaceModel:
         false_match_rate: float = 0.01,
         size: Size | str | None = None,
         detect: str = "auto",
+        detector: str = "auto",
         labels: Labels = None,
         strict: bool = False,
     ) -> Self:
@@ -112,11 +121,11 @@ class FaceModel:
             The distance between coordinates. None is the one that suits the method.
         false_match_rate : float
             The share of strangers' pictures that may be named.
-        size, detect, labels, strict
+        size, detect, detector, labels, strict
             How to read the source, as in `load_faces`.
         """
         recipe = Recipe(method, k, metric, lighting, drop_first, false_match_rate)
-        faces = load_for([recipe], source, size=size, detect=detect, labels=labels, strict=strict)
+        faces = load_for([recipe], source, size=size, detect=detect, detector=detector, labels=labels, strict=strict)
         # The model keeps these faces, so it takes a copy if they are the caller's.
         return cls(train_contents(faces[:] if faces is source else faces, recipe))
 
@@ -235,7 +244,7 @@ class FaceModel:
         neighbors: int = 1,
         threshold: Threshold = "auto",
         all_faces: bool = False,
-        detect: str | None = None,
+        **finding: Unpack[Finding],
     ) -> Iterator[list[Answer]]:
         """Yield each picture's answers as soon as they are ready. A bad picture gets the status "error".
 
@@ -250,33 +259,39 @@ class FaceModel:
             A fixed distance; the calibrated one; or None to name the nearest person always.
         all_faces : bool
             Answer for every face in a photograph, and not only for the main one.
-        detect : {"auto", "always", "never"} or None
-            Whether to look for the face. None is as the model was trained.
         """
-        cropper = self.cropper(detect, all_faces)
+        cropper = self.cropper(all_faces, **finding)
         identifier = Identifier(
             cropper, self._recogniser, self.people, self.paths, top, neighbors, threshold, all_faces
         )
         return identifier.stream(self.listing(pictures).entries)
 
-    def verify(self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto") -> Verification:
+    def verify(
+        self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto", **finding: Unpack[Finding]
+    ) -> Verification:
         """Whether the pictures `first` and `second` show one person, known or not. `threshold` is as in `identify`."""
         entries = [self._one(first), self._one(second)]
-        outcomes = self.cropper()(entries)
+        outcomes = self.cropper(**finding)(entries)
         for entry, outcome in zip(entries, outcomes, strict=True):
             if outcome.error:
                 raise PictureError(entry.path, outcome.error)
         return verify_pair(self._recogniser, [entry.path for entry in entries], outcomes, threshold)
 
     def enroll(
-        self, pictures: FaceSource, name: str | None = None, *, labels: Labels = None, strict: bool = False
+        self,
+        pictures: FaceSource,
+        name: str | None = None,
+        *,
+        labels: Labels = None,
+        strict: bool = False,
+        **finding: Unpack[Finding],
     ) -> Self:
         """Add `pictures`, all under one `name` or else under their own, and train again.
 
         `labels` and `strict` are as in `load_faces`. Returns this model, changed.
         """
-        preparation = self.preparation.with_framing(self._parts.mean_face)
-        new = read_faces(with_names(self.listing(pictures, labels), name), Cropper(preparation), strict)
+        new = read_faces(with_names(self.listing(pictures, labels), name), self.cropper(**finding), strict)
+        preparation = replace(self.preparation, framing=preparation_of(new).framing)
         warn_skipped(new)
         faces = adding(self.faces, new)
         return self if faces is None else self._train_again(faces, preparation=preparation, enrolled=True)
@@ -285,60 +300,78 @@ class FaceModel:
         """Take out the people with these `names`, and train again so that nothing of them remains."""
         return self._train_again(removing(self.faces, names), removed=True) if names else self
 
-    def crop(self, pictures: FaceSource) -> Array:
+    def crop(self, pictures: FaceSource, **finding: Unpack[Finding]) -> Array:
         """The (m, h, w) faces that the model sees in `pictures`. Raises if one has none."""
         width, height = self.size
         if isinstance(pictures, np.ndarray) and pictures.shape[-2:] == (height, width) and _is_unrounded(pictures):
             return pictures.reshape(-1, height, width)
         faces = []
-        for outcome, entry in self.cropper().each(self.listing(pictures).entries):
+        for outcome, entry in self.cropper(**finding).each(self.listing(pictures).entries):
             if not outcome.crops:
                 raise PictureError(entry.path, outcome.error or NO_FACE)
             faces.append(outcome.crops[0].pixels)
         return np.array(faces, np.uint8).reshape(-1, height, width)
 
-    def project(self, pictures: FaceSource, k: Components = None, *, space: str = "recogniser") -> Projected:
+    def project(
+        self, pictures: FaceSource, k: Components = None, *, space: str = "recogniser", **finding: Unpack[Finding]
+    ) -> Projected:
         """The paths, labels and (m, k) coordinates of `pictures`, in the `space` "recogniser" or "pixels"."""
         require_choice("space", space, ("recogniser", "pixels"))
         entries = self.listing(pictures).entries
         if space == "pixels":
-            return project_entries(entries, self.cropper(), partial(self.pixels.transform, k=k), self.pixels.count(k))
+            return project_entries(
+                entries, self.cropper(**finding), partial(self.pixels.transform, k=k), self.pixels.count(k)
+            )
         projection = self.space.projection_
         width = projection.first(count_components(check_components(k), projection.shares, "the model")).width
-        return project_entries(entries, self.cropper(), self.space.coordinates, width)
+        return project_entries(entries, self.cropper(**finding), self.space.coordinates, width)
 
-    def transform(self, pictures: FaceSource, k: Components = None) -> FloatArray:
+    def transform(self, pictures: FaceSource, k: Components = None, **finding: Unpack[Finding]) -> FloatArray:
         """The (m, k) coordinates of `pictures` along the eigenfaces."""
-        return self.pixels.transform(self.crop(pictures), k)
+        return self.pixels.transform(self.crop(pictures, **finding), k)
 
     def inverse_transform(self, coordinates: Array) -> FloatArray:
         """The (m, h, w) faces at (m, k) `coordinates`."""
         return self.pixels.inverse_transform(coordinates)
 
     def reconstruct(
-        self, pictures: FaceSource, k: Components = None, *, mask: PictureLike | None = None, denoise: bool = False
+        self,
+        pictures: FaceSource,
+        k: Components = None,
+        *,
+        mask: PictureLike | None = None,
+        denoise: bool = False,
+        **finding: Unpack[Finding],
     ) -> FloatArray:
         """The (m, h, w) faces in `pictures`, drawn with `k` eigenfaces. They are floats, and not clipped.
 
         With a `mask`, only the pixels that are white in it are filled in. With `denoise`, noise is removed instead.
         """
         restored = []
-        for result in self.reconstruct_each(pictures, k, mask=mask, denoise=denoise):
+        for result in self.reconstruct_each(pictures, k, mask=mask, denoise=denoise, **finding):
             if result.restored is None:
                 raise PictureError(result.path, result.note or NO_FACE)
             restored.append(result.restored)
         return np.array(restored, np.float32).reshape(-1, *self.size[::-1])
 
     def reconstruct_each(
-        self, pictures: FaceSource, k: Components = None, *, mask: PictureLike | None = None, denoise: bool = False
+        self,
+        pictures: FaceSource,
+        k: Components = None,
+        *,
+        mask: PictureLike | None = None,
+        denoise: bool = False,
+        **finding: Unpack[Finding],
     ) -> Iterator[Restoration]:
         """As `reconstruct`, but yield each result as soon as it is ready. A bad picture gets the status "error"."""
-        restorer = Restorer(self.cropper(), self.pixels, k, mask, self._denoiser if denoise else None)
+        restorer = Restorer(self.cropper(**finding), self.pixels, k, mask, self._denoiser if denoise else None)
         return restorer.stream(self.listing(pictures).entries)
 
-    def morph(self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None) -> FloatArray:
+    def morph(
+        self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None, **finding: Unpack[Finding]
+    ) -> FloatArray:
         """(steps, h, w) faces on the straight way from the face in `first` to that in `second`."""
-        start, end = self.crop(Listing([self._one(first), self._one(second)]))
+        start, end = self.crop(Listing([self._one(first), self._one(second)]), **finding)
         return self.pixels.morph(start, end, require_count("steps", steps, least=2), k)
 
     def sample(self, count: int = 16, *, seed: int = 0, k: Components = None) -> FloatArray:
@@ -349,13 +382,13 @@ class FaceModel:
         """The entries for `pictures`, not yet decoded. `labels` and the `options` are those of `list_sources`."""
         return as_listing(pictures, labels, self.preparation.ready_size or self.size, **options)
 
-    def cropper(self, detect: str | None = None, every_face: bool = False) -> Cropper:
-        """What applies the preparation, with another `detect` mode if given, to the main face or to `every_face`."""
+    def cropper(self, every_face: bool = False, *, detect: str | None = None, detector: str = "auto") -> Cropper:
+        """What applies the preparation, to the main face or to `every_face`. The rest is as in `Finding`."""
         preparation = self.preparation
         if detect is not None:
             require_choice("detect", detect, DETECT_MODES)
             preparation = replace(preparation, detect=detect)
-        return Cropper(preparation, self._parts.mean_face, every_face)
+        return Cropper(preparation, self._parts.mean_face, every_face, detector)
 
     @property
     def _recogniser(self) -> Recogniser:

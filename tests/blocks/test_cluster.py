@@ -1,5 +1,6 @@
 """A real scheduler and two worker processes, on the loopback address."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -20,12 +21,15 @@ def cluster(tmp_path_factory):
     """The client, and a function that starts another worker. Workers run in a folder of their own."""
     folder = tmp_path_factory.mktemp("cluster")
     contact = folder / "scheduler.json"
+    no_cache = os.environ | {"EIGENFACES_CACHE": str(folder / "cache")}
     with ExitStack() as stack:
 
         def start(*words):
             command = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--scheduler-file", contact]
             command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            process = stack.enter_context(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
+            process = stack.enter_context(
+                subprocess.Popen(command, cwd=folder, env=no_cache, stderr=subprocess.DEVNULL)
+            )
             stack.callback(process.kill)
             return process
 
@@ -61,6 +65,16 @@ def test_commands_give_the_local_answers(cluster, cli, tmp_path, monkeypatch):
     assert_allclose([row["distance"] for row in remote], [row["distance"] for row in local], atol=1e-4)
     assert remote_rows[0]["accuracy"] == local_rows[0]["accuracy"]
     assert all(count > before[worker] + 3 for worker, count in tasks_run(client).items())
+
+
+def test_workers_are_sent_the_detector(cluster, data, orl_model):
+    pictures = [data / f"orl/s{person}/6.pgm" for person in range(1, 20)]
+    pictures[7] = data / "gt/s01/01.jpg"
+    with running(scheduler=cluster[0]):
+        remote = orl_model.identify(pictures)
+    assert [answer.box for answer in remote] == [
+        answer.box for answer in orl_model.identify(pictures, detector="yunet")
+    ]
 
 
 @pytest.mark.parametrize("shape", [(3000, 700), (200, 9000)])

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 from eigenfaces import FaceModel
 from eigenfaces.cli import main, options
+from eigenfaces.detection.choice import DETECTORS
 from eigenfaces.images.preparation import DETECT_MODES
 from eigenfaces.recognition.classifiers.metrics import METRICS
 from eigenfaces.recognition.features.lighting import LIGHTINGS
@@ -59,6 +60,7 @@ def test_the_choices_are_the_librarys():
         options.LIGHTINGS,
         options.DETECT_MODES,
     )
+    assert DETECTORS == options.DETECTORS
     assert all(
         "--format" in [name for each in command.params for name in each.opts] for command in main.commands.values()
     )

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -9,10 +11,13 @@ from eigenfaces.errors import EigenfacesWarning
 
 
 @pytest.fixture(scope="module")
-def gt_model(data):
-    faces = load_faces(data / "gt-train.csv")
-    assert len(faces.skipped) <= 1
-    return FaceModel.train(faces)
+def gt_models(data):
+    return {name: FaceModel.train(load_faces(data / "gt-train.csv", detector=name)) for name in ("yunet", "cascade")}
+
+
+@pytest.fixture(scope="module")
+def gt_model(gt_models):
+    return gt_models["yunet"]
 
 
 def on_canvas(image, random, zoom=(0.6, 2)):
@@ -32,24 +37,113 @@ def accuracy(answers, labels):
     return np.mean([answer.nearest == label for answer, label in zip(answers, labels, strict=True)])
 
 
-def test_georgia_tech_as_taken_and_moved(data, gt_model):
-    entries, random = gt_model.listing(data / "gt-test.csv").entries, np.random.default_rng(1)
-    labels, answers = [entry.label for entry in entries], gt_model.identify(data / "gt-test.csv")
-    assert accuracy(answers, labels) >= 0.96
-    assert np.mean([answer.box is not None for answer in answers]) >= 0.99
-    assert (
-        accuracy(gt_model.identify([on_canvas(grey(entry.path), random) for entry in entries[::3]]), labels[::3])
-        >= 0.93
+@pytest.mark.parametrize(("detector", "as_taken", "moved"), [("yunet", 0.99, 0.98), ("cascade", 0.98, 0.97)])
+def test_georgia_tech_as_taken_and_moved(data, gt_models, detector, as_taken, moved):
+    model, random = gt_models[detector], np.random.default_rng(1)
+    entries = model.listing(data / "gt-test.csv").entries
+    labels, answers = [entry.label for entry in entries], model.identify(data / "gt-test.csv", detector=detector)
+    assert accuracy(answers, labels) >= as_taken
+    canvases = [on_canvas(grey(entry.path), random) for entry in entries[::2]]
+    assert accuracy(model.identify(canvases, detector=detector), labels[::2]) >= moved
+    other = "cascade" if detector == "yunet" else "yunet"
+    assert accuracy(model.identify(data / "gt-test.csv", detector=other), labels) >= accuracy(answers, labels) - 0.03
+    saved_crops = model.identify([answer.crop for answer in answers[:20]])
+    assert [(answer.nearest, answer.box) for answer in saved_crops] == [(each.nearest, None) for each in answers[:20]]
+
+
+@pytest.mark.filterwarnings("ignore:Took the main one")
+@pytest.mark.parametrize(("detector", "found", "right"), [("yunet", 0.995, 0.95), ("cascade", 0.95, 0.85)])
+def test_lfw_photographs(data, detector, found, right):
+    model = FaceModel.train(load_faces(data / "lfw62p-train.csv", detector=detector))
+    listing = model.listing(data / "lfw62p-test.csv")
+    answers = model.identify(listing, detector=detector)
+    assert np.mean([answer.box is not None for answer in answers]) >= found
+    assert accuracy(answers, [entry.label for entry in listing.entries]) >= right
+
+
+@pytest.mark.parametrize(("detector", "most"), [("yunet", 3), ("cascade", 7)])
+def test_objects_have_no_faces(data, gt_model, detector, most):
+    assert sum(answer.box is not None for answer in gt_model.identify(data / "objects", detector=detector)) <= most
+
+
+@pytest.mark.parametrize(("detector", "fewest"), [("yunet", 39), ("cascade", 37)])
+@pytest.mark.parametrize("wall", [235, 30])
+def test_dim_faces_before_any_wall(orl, gt_model, detector, fewest, wall):
+    y, x = np.mgrid[:112, :92]
+    head = np.clip(15 - 15 * np.hypot((x - 45.5) / 39, (y - 56) / 56), 0, 1)
+    rooms = np.pad(
+        0.4 * orl[0].images[::5] * head + wall * (1 - head), ((0, 0), (40, 48), (74, 74)), constant_values=wall
     )
-    saved_crops = gt_model.identify([answer.crop for answer in answers[:20]])
-    assert [(answer.nearest, answer.box) for answer in saved_crops] == [
-        (answer.nearest, None) for answer in answers[:20]
+    photographs = [Image.fromarray(room.astype(np.uint8)).resize((360, 300)) for room in rooms]
+    assert sum(answer.box is not None for answer in gt_model.identify(photographs, detector=detector)) >= fewest
+
+
+@pytest.mark.parametrize("detector", ["yunet", "cascade"])
+@pytest.mark.parametrize("one_size", [False, True])
+def test_portraits_are_aligned(data, gt_model, detector, one_size):
+    random, sides = np.random.default_rng(0), []
+    for side, count in (("train", 42), ("test", 48)):
+        entries, portraits = gt_model.listing(data / f"gt-{side}.csv").entries[:count], []
+        for entry, answer in zip(entries, gt_model.identify([entry.path for entry in entries]), strict=True):
+            size = np.array([260, 300]) if one_size else random.integers((220, 260), (320, 360))
+            corner = answer.box[:2] + np.array(answer.box[2:]) / 2 - size * random.uniform(0.42, 0.58, 2)
+            portraits.append(grey(entry.path).crop((*corner.astype(int), *corner.astype(int) + size)))
+        sides.append((portraits, [entry.label for entry in entries]))
+    model = FaceModel.train(load_faces(sides[0][0], labels=sides[0][1], detector=detector))
+    assert model.info()["trained_on"] == "photographs"
+    assert accuracy(model.identify(sides[1][0], detector=detector), sides[1][1]) >= 0.97
+
+
+def test_research_crops_stay_whole_at_any_size(data, orl):
+    for source, size in (("orl", (92, 112)), ("yaleb-train.csv", (168, 192)), ("lfw62-train.csv", (64, 64))):
+        assert load_faces(data / source).preparation.ready_size == size
+    enlarged = [Image.fromarray(face).resize((276, 336), Image.Resampling.BICUBIC) for face in orl[0].images[::10]]
+    assert load_faces(enlarged).preparation.ready_size == (276, 336)
+
+
+def test_train_names_those_who_lose_every_picture(data, cli, tmp_path):
+    rows = [
+        f"{data}/gt/s01/01.jpg,Ann",
+        f"{data}/gt/s01/02.jpg,Ann",
+        f"{tmp_path}/wall.png,Ann",
+        "wall.png,Bob",
+        "gone.png,Cy",
     ]
+    (tmp_path / "list.csv").write_text("\n".join(rows))
+    Image.new("L", (640, 480), 200).save(tmp_path / "wall.png")
+    result = cli("train", tmp_path / "list.csv", "-o", tmp_path / "m.npz", "--format", "json")
+    assert "No usable picture is left of 2 people: Bob, Cy." in result.stderr
+    assert result.data["lost_people"] == ["Bob", "Cy"]
 
 
-def test_a_model_of_crops_answers_photographs(orl, orl_model):
+def test_small_faces_in_a_large_group_photograph(data, gt_model, tmp_path):
+    group, people = Image.new("L", (4000, 3000), 120), gt_model.people[:24]
+    for place, person in enumerate(people):  # faces of about 50 pixels, and one of 600
+        size = (2560, 1920) if place == 0 else (213, 160)
+        corner = (700, 0) if place == 0 else (100 + 320 * (place % 12), 2100 + 400 * (place // 12))
+        group.paste(grey(data / f"gt/{person}/09.jpg").resize(size, Image.Resampling.LANCZOS), corner)
+    group.save(tmp_path / "group.jpg", quality=92)
+    answers = gt_model.identify(tmp_path / "group.jpg", all_faces=True)
+    assert len(answers) == 24 and answers[0].nearest == people[0]
+    assert len({answer.nearest for answer in answers} & set(people)) >= 23
+    assert len(gt_model.identify(group.crop((0, 2000, 4000, 3000)))[0].box) == 4
+
+
+def test_the_main_face_is_the_large_one_near_the_middle(data, gt_model):
+    for zoom, main in ((1.15, "s02"), (2.4, "s03")):
+        pair = Image.new("L", (1600, 720))
+        beside = grey(data / "gt/s03/08.jpg").crop((200, 90, 440, 390))
+        pair.paste(grey(data / "gt/s02/08.jpg"), (480, 120))
+        pair.paste(beside.resize((round(240 * zoom), round(300 * zoom))), (1020, round(360 - 150 * zoom)))
+        assert gt_model.identify(pair)[0].nearest == main
+
+
+@pytest.mark.parametrize("detector", ["yunet", "cascade"])
+def test_a_model_of_crops_answers_photographs(orl, orl_model, detector):
     test, random = orl[1][::4], np.random.default_rng(0)
-    answers = orl_model.identify([on_canvas(Image.fromarray(face), random, (1.5, 2.5)) for face in test.images])
+    answers = orl_model.identify(
+        [on_canvas(Image.fromarray(face), random, (1.5, 2.5)) for face in test.images], detector=detector
+    )
     assert accuracy(answers, test.labels) >= 0.85
 
 
@@ -81,11 +175,13 @@ def test_no_guess_from_the_background(data, gt_model, orl_model):
         assert {(answer.status, answer.nearest) for answer in answers} == {("no_face", None)}
 
 
-def test_slivers_are_searched_without_blowing_up(sample_model):
+def test_slivers_are_searched_without_blowing_up(data, sample_model):
     random = np.random.default_rng(0)
     slivers = [random.integers(0, 256, shape, np.uint8) for shape in [(30, 40_000), (300, 9000), (3000, 3), (1, 1)]]
-    for detect in ("auto", "always"):
-        assert {answer.status for answer in sample_model.identify(slivers, detect=detect)} == {"no_face"}
+    for detect, detector in product(("auto", "always"), ("yunet", "cascade")):
+        assert {answer.status for answer in sample_model.identify(slivers, detect=detect, detector=detector)} == {
+            "no_face"
+        }
 
 
 def test_several_faces(data, gt_model, cli, tmp_path):

@@ -36,19 +36,31 @@ def test_format_1_opens_whole(name, saved_again, tmp_path):
     assert model.info() == then.info | {"format_version": 2 if saved_again else 1, "removed": False}
     assert (model.faces.labels, model.faces.paths) == (then.labels, then.paths)
     assert_array_equal(model.faces.images, then.crops)
-    assert_allclose(model.crop(then.probes), then.probe_crops, atol=1)
-    assert_allclose(model.project(then.probes).coordinates, then.coordinates, atol=1e-2 * then.coordinates.std())
-    assert_allclose(model.reconstruct(then.probes[:2], k=5), then.reconstructions, atol=0.05)
-    for answer, expected in zip(model.identify(then.probes, top=2), then.answers, strict=True):
+    crops, whole = then.probe_crops, {"detect": "never"}
+    assert_allclose(model.project(crops, **whole).coordinates, then.coordinates, atol=1e-3 * then.coordinates.std())
+    assert_allclose(model.reconstruct(crops[:2], k=5, **whole), then.reconstructions, atol=0.01)
+    for answer, expected in zip(model.identify(crops, top=2, **whole), then.answers, strict=True):
         assert (answer.status, answer.nearest, answer.nearest_path) == tuple(expected.values())[:3]
-        assert answer.distance == pytest.approx(expected["distance"], rel=1e-2)
+        assert answer.distance == pytest.approx(expected["distance"], rel=1e-3)
+
+
+@pytest.mark.parametrize("detector", ["yunet", "cascade"])
+def test_format_1_photographs_keep_their_framing(data, detector):
+    model, then = FaceModel.load(STORED / "photographs.model"), recorded("photographs")
+    answers = model.identify(then.probes, detector=detector)
+    assert [answer.nearest for answer in answers[:3]] == [expected["nearest"] for expected in then.answers[:6:2]]
+    # Format 1 found its faces by the cascade. YuNet can differ from that on one face, but not on average.
+    shifts = np.subtract([answer.box for answer in answers], [expected["box"] for expected in then.answers[::2]])
+    assert np.abs(shifts.mean(axis=0)).max() <= 3
+    alike = [np.corrcoef(a.crop.ravel(), crop.ravel())[0, 1] for a, crop in zip(answers, then.probe_crops, strict=True)]
+    assert np.mean(alike) > {"cascade": 0.9, "yunet": 0.75}[detector]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_format_1_can_be_changed(name):
     model, then = FaceModel.load(STORED / f"{name}.model"), recorded(name)
-    model.remove("synthetic-01").enroll(then.probes[:1], "Ann")
-    assert model.identify(then.probes[:1])[0].name == "Ann" and "synthetic-01" not in model.people
+    model.remove("synthetic-01").enroll(then.probes[:1], "Ann", detector="cascade")
+    assert model.identify(then.probes[:1], detector="cascade")[0].name == "Ann" and "synthetic-01" not in model.people
 
 
 def npy(array):

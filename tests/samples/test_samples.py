@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
 from eigenfaces import evaluate, fetch, load_faces, running, sample_faces
-from eigenfaces.samples import downloads
+from eigenfaces.samples import public
 
 
 def test_the_sample_is_seeded_and_a_person_does_not_depend_on_the_counts(sample):
@@ -38,9 +38,9 @@ def mirror(tmp_path, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
 
         def publish(key, content):
-            (served / downloads.FILES[key].number).write_bytes(content)
+            (served / public.FILES[key].url.rpartition("/")[2]).write_bytes(content)
             monkeypatch.setitem(
-                downloads.FILES, key, downloads.FILES[key]._replace(sha256=hashlib.sha256(content).hexdigest())
+                public.FILES, key, public.FILES[key]._replace(sha256=hashlib.sha256(content).hexdigest())
             )
 
         yield server, served, publish
@@ -77,7 +77,7 @@ def test_lfw_is_unpacked_safely(mirror, cli, tmp_path):
 
 def test_a_wrong_checksum_and_no_network(mirror, cli, tmp_path):
     server, served, _ = mirror
-    (served / downloads.FILES["olivetti"].number).write_text("something else")
+    (served / public.FILES["olivetti"].url.rpartition("/")[2]).write_text("something else")
     assert "checksum" in cli("fetch", "olivetti", tmp_path / "out", status=1).stderr
     server.shutdown()
     server.server_close()

@@ -1,39 +1,33 @@
 """Public face sets: downloaded, checked, and written as a folder per person."""
 
-import logging
-import os
 import re
 import tarfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from eigenfaces.arrayfiles import read_arrays
 from eigenfaces.blocks import report_progress
-from eigenfaces.errors import DataError, ResourceError, require_choice
-from eigenfaces.files import PathLike, require_writable
+from eigenfaces.downloads import Download
+from eigenfaces.errors import ResourceError, require_choice
+from eigenfaces.files import PathLike
 from eigenfaces.images.saving import encode_png
 from eigenfaces.samples.synthetic import sample_files
 from eigenfaces.samples.writing import write_set
 from eigenfaces.sources.packed import unpack_faces
 
-MIRROR = "https://ndownloader.figshare.com/files/"
-
-
-class Download(NamedTuple):
-    """A public file: its name in the cache, its number on the server, and its checksum."""
-
-    name: str
-    number: str
-    sha256: str
-
+_SERVER = "https://ndownloader.figshare.com/files"
+_SILENT_SECONDS = 15
 
 FILES = {
     "olivetti": Download(
-        "olivettifaces.mat", "5976027", "b612fb967f2dc77c9c62d3e1266e0c73d5fca46a4b8906c18e454d41af987794"
+        "olivettifaces.mat", f"{_SERVER}/5976027", "b612fb967f2dc77c9c62d3e1266e0c73d5fca46a4b8906c18e454d41af987794"
     ),
-    "lfw": Download("lfw-funneled.tgz", "5976015", "b47c8422c8cded889dc5a13418c4bc2abbda121092b3533a83306f90d900100a"),
-    "pairs": Download("pairs.txt", "5976006", "ea42330c62c92989f9d7c03237ed5d591365e89b3e649747777b70e692dc1592"),
+    "lfw": Download(
+        "lfw-funneled.tgz", f"{_SERVER}/5976015", "b47c8422c8cded889dc5a13418c4bc2abbda121092b3533a83306f90d900100a"
+    ),
+    "pairs": Download(
+        "pairs.txt", f"{_SERVER}/5976006", "ea42330c62c92989f9d7c03237ed5d591365e89b3e649747777b70e692dc1592"
+    ),
 }
 CREDITS = {
     "sample": "Synthetic people, drawn by eigenfaces. None of them exists.",
@@ -85,41 +79,9 @@ def _lfw() -> Iterator[tuple[str, bytes]]:
 
 
 def _download(wanted: Download) -> Path:
-    """The file in the cache, fetched if it is missing or its checksum is wrong."""
-    import pooch
-
-    url = f"{os.environ.get('EIGENFACES_MIRROR', MIRROR).rstrip('/')}/{wanted.number}"
-    cache = Path(os.environ.get("EIGENFACES_CACHE") or pooch.os_cache("eigenfaces"))
-    require_writable(cache)
-    downloader = pooch.HTTPDownloader(progressbar=_Bar(f"Downloading {wanted.name}"), chunk_size=2**16, timeout=15)
-    pooch.get_logger().addFilter(quiet := logging.Filter("nobody"))  # It announces each download; we show a bar.
     try:
-        return Path(pooch.retrieve(url, f"sha256:{wanted.sha256}", wanted.name, cache, downloader=downloader))
-    except OSError as error:
+        return wanted.fetch(_SILENT_SECONDS)
+    except ResourceError as error:
         raise ResourceError(
-            f"{wanted.name} could not be downloaded from {url} ({type(error).__name__}). "
-            "Check the network connection; `eigenfaces fetch sample` works offline."
+            f"{error}. Check the network connection to {wanted.address}; `eigenfaces fetch sample` works offline."
         ) from error
-    except ValueError as error:
-        raise DataError(
-            f"{wanted.name} from {url} has the wrong checksum, and was deleted. Try again later."
-        ) from error
-    finally:
-        pooch.get_logger().removeFilter(quiet)
-
-
-class _Bar:
-    """The part of tqdm's interface that pooch uses, passed on to our own progress."""
-
-    def __init__(self, stage: str) -> None:
-        self.stage, self.total, self.done = stage, 0, 0
-
-    def update(self, count: int) -> None:
-        self.done += count
-        report_progress(self.stage, min(self.done, self.total), self.total)
-
-    def reset(self) -> None:
-        self.done = 0
-
-    def close(self) -> None:
-        report_progress(self.stage, self.total, self.total)
