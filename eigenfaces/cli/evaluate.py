@@ -6,6 +6,7 @@ import click
 from eigenfaces.cli import options
 from eigenfaces.cli.output import Share, write_rows
 from eigenfaces.cli.progress import working
+from eigenfaces.cli.train import listed_background
 from eigenfaces.errors import OptionError
 from eigenfaces.recognition.methods import DEFAULT_METHOD
 
@@ -34,7 +35,6 @@ _COMBINATION = ("method", "metric", "components", "neighbors")
 @click.option(
     "--method",
     type=options.comma_list("list", options.choice(options.METHODS)),
-    default=DEFAULT_METHOD,
     help=f"Any of {', '.join(options.METHODS)}.  [default: {DEFAULT_METHOD}]",
 )
 @click.option(
@@ -90,6 +90,8 @@ def evaluate(
         list_sources(each, labels=labels, size=settings["size"]) if each else None for each in (source, probe)
     )
     inputs = [settings["pairs"], *(path for each in (listing, probed) if each for path in each.inputs())]
+    settings["background"], background_files = listed_background(settings["background"])
+    inputs += background_files
     claim([*((path, CSV) for path in tables.values()), (plot, FIGURE)], inputs, force=force)
     with working(jobs, scheduler):
         results = evaluation.evaluate(listing or source, probe=probed, **settings)

@@ -148,6 +148,9 @@ reading = together(
 )
 tuning = together(
     click.option(
+        "--background", metavar="SOURCE|MODEL", help="Learn the face space from these other people, or take a model's."
+    ),
+    click.option(
         "--lighting", type=choice(LIGHTINGS), default="none", show_default=True, help="Even out the light first."
     ),
     click.option(

@@ -10,12 +10,19 @@ from eigenfaces.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from eigenfaces import FaceModel, Faces
+    from eigenfaces.sources.entries import Listing
+
+# With fewer pictures a person, or fewer people, a background names clearly more. See docs/recognition.md.
+_ENOUGH_PICTURES = 3
+_ENOUGH_PEOPLE = 8
 
 
 @click.command()
 @click.argument("source")
 @options.output("MODEL", "The model file to write, such as people.npz.")
-@click.option("--method", type=options.choice(options.METHODS), default=DEFAULT_METHOD, show_default=True)
+@click.option(
+    "--method", type=options.choice(options.METHODS), help=f"[default: {DEFAULT_METHOD}, or the background model's]"
+)
 @options.components("The recogniser's components: a count, or a share of the variance (1.0 is all).")
 @click.option("--metric", type=options.choice(options.METRICS), help="[default: the one that suits the method]")
 @options.reading
@@ -41,30 +48,37 @@ def train(
     jobs: int | None,
     scheduler: str | None,
     style: str,
+    background: str | None,
     **settings: Any,
 ) -> None:
     """Learn a face space from the pictures in SOURCE."""
     from eigenfaces import FaceModel
     from eigenfaces.files import locked
     from eigenfaces.images.saving import PictureFolder
+    from eigenfaces.model.background import origin_of
     from eigenfaces.model.guard import refuse_losing
-    from eigenfaces.model.training import load_for, train_contents
+    from eigenfaces.model.training import train_contents
     from eigenfaces.outputs import MODEL, claim
-    from eigenfaces.recognition.recipe import Recipe
     from eigenfaces.sources.listing import list_sources
 
-    recipe = Recipe(**{"components" if name == "k" else name: value for name, value in settings.items()})
+    others, background_files = listed_background(background)
+    origin = origin_of(others)
+    recipe = origin.recipe(**{"components" if name == "k" else name: value for name, value in settings.items()})
     listing = list_sources(source, labels=labels, size=size)
     crops = None if save_crops is None else PictureFolder.for_inputs(save_crops, listing.present(), "crop")
-    claim([(output, MODEL), *(crops.outputs() if crops else ())], [source, *listing.inputs()], force=force)
+    claim(
+        [(output, MODEL), *(crops.outputs() if crops else ())],
+        [source, *listing.inputs(), *background_files],
+        force=force,
+    )
     with working(jobs, scheduler):
         if not force:
             refuse_losing(output, listing, detector)
-        faces = load_for([recipe], listing, size=size, detect=detect, detector=detector, strict=strict)
+        faces = origin.load([recipe], listing, size=size, detect=detect, detector=detector, labels=None, strict=strict)
         if crops:
             for path, image in zip(faces.paths, faces.images, strict=True):
                 crops.save(path, image)
-        model = FaceModel(train_contents(faces, recipe))
+        model = FaceModel(train_contents(faces, recipe, origin.space(recipe), origin.pixels()))
     with locked(output, only_if_present=True):
         if not force:
             refuse_losing(output, listing, detector)  # Somebody may have changed it meanwhile.
@@ -101,14 +115,34 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> 
     if results:
         show(f"Passed over {counted(results, 'picture')} that eigenfaces wrote.")
     show(f"Trained {info['method']} with {counted(info['components'], 'component')} and {info['metric']} distance.")
+    if info["background"] is not None:
+        show(f"Its face space is from a background of {counted(info['background'], 'person', 'people')}.")
     if model.threshold is not None:
         show(f"Threshold about {model.threshold:.4g}, set for {100 * info['false_match_rate']:g}% of strangers.")
     show(f"Wrote {output}.")
 
 
-def advise(model: "FaceModel") -> None:
-    """Say so if `model` knows too little to set its threshold well."""
-    from eigenfaces.recognition.strangers.rule import is_small
+def listed_background(background: str | None) -> "tuple[Listing | str | None, list[str]]":
+    """The `background` as the library takes it, and the files that it is read from, which no output may replace."""
+    from eigenfaces.model.file import is_model
+    from eigenfaces.sources.listing import list_sources
 
-    if is_small(model.gallery.people):
-        say("Note: With so few people or pictures the threshold is set strictly. More pictures and people would help.")
+    if background is None or is_model(background):
+        return background, [] if background is None else [background]
+    listing = list_sources(background)
+    return listing, [background, *listing.inputs()]
+
+
+def advise(model: "FaceModel") -> None:
+    """Say so if `model` has too little to learn a good face space from."""
+    info = model.info()
+    people = len(info["people"])
+    if (
+        people
+        and info["background"] is None
+        and (people < _ENOUGH_PEOPLE or info["images"] < _ENOUGH_PICTURES * people)
+    ):
+        say(
+            "Note: So few pictures show little of how faces vary, so known people will often be `unknown`. "
+            "Add pictures, or learn the face space from other people with `train --background`."
+        )

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from eigenfaces.arrays import Array
+from eigenfaces.arrays import Array, Grey
 from eigenfaces.detection.geometry import Patch, Pose
 
 WINDOW = 24
@@ -30,11 +30,13 @@ _VIEWS = [1.13**size * cmath.rect(1, math.radians(10 * tilt)) for size, tilt in 
 _VIEW = (33, 33)  # so each view holds 9×9 windows
 # These were chosen on LFW people who are in no split, and on `objects/`.
 _GAMMA = 0.5  # lifts the shadows, in which dark faces lose their contrast
+_LIFTED = [round(255 * (level / 255) ** _GAMMA) for level in range(256)]
 _ENOUGH_VOTES = 12
 _CERTAIN_VOTES = 60
 # A picture has far more small windows than large ones. So a face under this share of its short side needs more
 # votes, up to three times as many.
 _LARGE_FACE = 0.4
+_CROP_WIDTHS = (20, 23, 18, 26, 16, 30, 35)  # at which the face in a crop fits the window, the likeliest first
 
 
 class _Found(NamedTuple):
@@ -47,7 +49,7 @@ class Cascade:
 
     def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Pose]:
         """The faces in `image` that show when it is scaled down to `long_side`, other than the `known` ones."""
-        image = image.convert("L").point([round(255 * (level / 255) ** _GAMMA) for level in range(256)])
+        image = image.convert("L").point(_LIFTED)
         smallest = WINDOW * max(image.size) / long_side
         largest = 1.2 * min(image.size) if long_side == _LONG_SIDES[0] else min(1.9 * smallest, 1.2 * min(image.size))
         faces: list[_Found] = []
@@ -64,6 +66,17 @@ class Cascade:
     def long_sides(self) -> tuple[int, ...]:
         """The sizes at which to search a picture, from the one that shows large faces to the one for small faces."""
         return _LONG_SIDES
+
+
+def shows_a_face(crop: Grey) -> bool:
+    """A quick look at an (h, w) `crop`: whether the cascade accepts any window that takes up most of it."""
+    # In the second picture each side borrows the light of the other.
+    for pixels, width in product((crop, np.maximum(crop, crop[:, ::-1])), _CROP_WIDTHS):
+        size = width, min(max(1, round(width * crop.shape[0] / crop.shape[1])), 2 * width)
+        small = Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR).point(_LIFTED)
+        if _accepted(np.pad(np.asarray(small), max(3, (31 - width) // 2), "edge")):
+            return True
+    return False
 
 
 def _with(faces: list[_Found], new: _Found, short_side: int) -> list[_Found]:

@@ -18,10 +18,9 @@ from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces, joined
 from eigenfaces.images.loading import FaceSource, as_listing, preparation_of, read_faces, warn_skipped
 from eigenfaces.images.splits import Split, Splitter
-from eigenfaces.model.training import load_for
+from eigenfaces.model.background import BackgroundSource, Origin, origin_of
 from eigenfaces.pca.checks import Components, check_components
 from eigenfaces.recognition.features import kept_if_small
-from eigenfaces.recognition.methods import DEFAULT_METHOD
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.strangers import PLAIN
 from eigenfaces.sources.entries import people_among
@@ -39,7 +38,7 @@ def evaluate(
     *,
     probe: FaceSource | None = None,
     pairs: PathLike | None = None,
-    method: str | Iterable[str] = DEFAULT_METHOD,
+    method: str | Iterable[str] | None = None,
     metric: str | Iterable[str | None] | None = None,
     k: Components | Iterable[Components] = None,
     neighbors: int | Iterable[int] = 1,
@@ -53,6 +52,7 @@ def evaluate(
     detect: str = "auto",
     detector: str = "auto",
     labels: Labels = None,
+    background: BackgroundSource | None = None,
 ) -> list[Result]:
     """Measure how well methods do on pictures that they were not trained on.
 
@@ -71,7 +71,7 @@ def evaluate(
         Train on only so many people, drawn at random. The others play the strangers.
     repeats, seed : int
         How often to draw the random choices, and from which seed.
-    lighting, drop_first, false_match_rate, size, detect, detector, labels
+    lighting, drop_first, false_match_rate, size, detect, detector, labels, background
         As in `FaceModel.train`.
 
     Returns
@@ -98,16 +98,17 @@ def evaluate(
     ):
         warn("Nothing in this experiment is random, so it is run once.")
         repeats = 1
-    recipes = [Recipe(name, None, None, lighting, drop_first, false_match_rate) for name in _several(method)]
+    origin, tuning = origin_of(background), {"lighting": lighting, "drop_first": drop_first}
+    recipes = [origin.recipe(name, **tuning, false_match_rate=false_match_rate) for name in _several(method)]
     recipes = [replace(recipe, components=_largest(recipe, counts)) for recipe in dict.fromkeys(recipes)]
     sweeps = {recipe: _combinations(recipe, _several(metric), counts, votes) for recipe in recipes}
 
-    faces = load_for(recipes, source, size=size, detect=detect, detector=detector, labels=labels)
+    faces = origin.load(recipes, source, size=size, detect=detect, detector=detector, labels=labels)
     if not faces.people:
         raise DataError("No picture has a person in its path. Use a folder per person, a manifest or --labels.")
     random = np.random.default_rng(require_count("seed", seed, least=0))
     if pairs is not None:
-        return _gathered(_on_pairs(faces, pairs, sweeps))
+        return _gathered(_on_pairs(faces, pairs, sweeps, origin))
     if probe is not None:
         faces, held_back = _with_probe(faces, probe, labels, detector)
         draws = [[held_back]] * repeats
@@ -117,7 +118,7 @@ def evaluate(
     folds = [fold for masks in draws for fold in _folds(faces, masks, known, random)]
     # Leaving one out would calibrate as often as there are pictures, and shows no stranger to judge it by.
     thresholds = how.kind != "loo" or known is not None
-    return _gathered(_on_folds(faces, folds, sweeps, thresholds))
+    return _gathered(_on_folds(faces, folds, sweeps, thresholds, origin))
 
 
 def _several(value: Any) -> list[Any]:
@@ -184,8 +185,9 @@ def _folds(faces: Faces, masks: list[Any], known: int | None, random: np.random.
 
 
 def _on_folds(
-    faces: Faces, folds: list[Fold], sweeps: dict[Recipe, list[Combination]], thresholds: bool
+    faces: Faces, folds: list[Fold], sweeps: dict[Recipe, list[Combination]], thresholds: bool, origin: Origin
 ) -> Iterator[tuple[Combination, Sequence[FoldResult | str]]]:
+    _warn_of_shared_names(faces, origin)
     plain: Rows | None = kept_if_small(PLAIN.rows(faces.images)) if thresholds else None
     for recipe, combinations in sweeps.items():
         if plain is not None and recipe.features == PLAIN:
@@ -193,18 +195,28 @@ def _on_folds(
         else:
             features = kept_if_small(recipe.features.rows(faces.images))
         small = max(len(fold.train) for fold in folds) <= _SIDE_BY_SIDE_PICTURES
-        yield from _run(Sweep(faces, recipe, combinations, features, plain), combinations, folds, small)
+        yield from _run(
+            Sweep(faces, recipe, combinations, features, plain, origin.space(recipe)), combinations, folds, small
+        )
 
 
 def _on_pairs(
-    faces: Faces, path: PathLike, sweeps: dict[Recipe, list[Combination]]
+    faces: Faces, path: PathLike, sweeps: dict[Recipe, list[Combination]], origin: Origin
 ) -> Iterator[tuple[Combination, Sequence[FoldResult | str]]]:
+    _warn_of_shared_names(faces, origin)
     pairs = read_pairs(path, faces)
     used, places = np.unique(pairs.pictures, return_inverse=True)
     faces, pairs = faces[used], pairs._replace(pictures=places.reshape(-1, 2))
     for recipe, combinations in sweeps.items():
-        sweep = PairSweep(faces, recipe, combinations, kept_if_small(recipe.features.rows(faces.images)), pairs)
+        sweep = PairSweep(
+            faces, recipe, combinations, kept_if_small(recipe.features.rows(faces.images)), pairs, origin.space(recipe)
+        )
         yield from _run(sweep, combinations, range(pairs.fold.max() + 1), len(faces) <= _SIDE_BY_SIDE_PICTURES)
+
+
+def _warn_of_shared_names(faces: Faces, origin: Origin) -> None:
+    if shared := people_among(set(faces.labels).intersection(origin.names())):
+        warn(f"The background has people called {listed(shared, 3)} too. If they are the same, the result flatters.")
 
 
 def _run(

@@ -17,6 +17,7 @@ from eigenfaces.evaluation.results import Combination, FoldResult, PairPredictio
 from eigenfaces.evaluation.sweep import Outcomes
 from eigenfaces.files import PathLike
 from eigenfaces.images.faces import Faces
+from eigenfaces.recognition.background import Background
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.sources.entries import clean_name
@@ -69,6 +70,7 @@ class PairSweep:
     combinations: Sequence[Combination]
     features: Rows
     pairs: Pairs
+    background: Background | None = None
 
     def __call__(self, fold: int) -> Outcomes:
         """The result of each combination on the pairs of that `fold`."""
@@ -81,13 +83,13 @@ class PairSweep:
             [i for i in np.unique(pictures) if labels[i] not in taken and fingerprints[i] not in taken], int
         )
         try:
-            if len(train) < 2 or len(set(same[tuning])) < 2:
+            if (len(train) < 2 and not self.background) or len(set(same[tuning])) < 2:
                 raise DataError("The folds need different people from each other, and each needs pairs of both kinds.")
             people = number_people([labels[index] for index in train], self.faces.people)
-            whole = self.recipe.learn(self.features[train], people, self.faces.size).projection
+            whole = (self.background or self.recipe.learn(self.features[train], people, self.faces.size)).projection
         except DataError as error:
             return [str(error)] * len(self.combinations)
-        coordinates, _ = whole.over(self.features[unseen])
+        coordinates = whole.over(self.features[unseen])
         outcomes: Outcomes = []
         for combination in self.combinations:
             recipe = combination.applied_to(self.recipe)

@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, IntArray
-from eigenfaces.blocks import Rows, ordered_map, spans
+from eigenfaces.blocks import Rows, spans
 from eigenfaces.errors import DataError
 from eigenfaces.evaluation.measures import true_ranks
 from eigenfaces.evaluation.results import Combination, FoldResult, Prediction
 from eigenfaces.images.faces import Faces
+from eigenfaces.recognition.background import Background
 from eigenfaces.recognition.gallery import Gallery, Ranking, number_people
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Probes, Recogniser
@@ -43,6 +44,7 @@ class Sweep:
     combinations: Sequence[Combination]
     features: Rows  # of all the faces, for this method
     plain: Rows | None  # those that the stranger rule looks at; None to leave out thresholds
+    background: Background | None = None
 
     def __call__(self, fold: Fold) -> Outcomes:
         """The outcomes on one `fold`."""
@@ -50,7 +52,12 @@ class Sweep:
         names = people_among(labels)
         people = number_people(labels, names)
         try:
-            fit = self.recipe.learn(self.features[fold.train], people, self.faces.size)
+            features = self.features[fold.train]
+            fit = (
+                self.background.fit(features)
+                if self.background
+                else self.recipe.learn(features, people, self.faces.size)
+            )
         except DataError as error:
             return [str(error)] * len(self.combinations)
         outcomes: dict[int, FoldResult | str] = {}
@@ -65,11 +72,13 @@ class Sweep:
                 votes.append({place: combination.neighbors for place, combination in places.items()})
             except DataError as error:
                 outcomes |= dict.fromkeys(places, str(error))
-        coordinates, squares = fit.projection.over(self.features[fold.test], "Testing")
+        coordinates = fit.projection.over(self.features[fold.test], "Testing")
         tested, rules = _Tested(self.faces, fold.test, names, coordinates), []
         if self.plain is not None and variants:
-            rules = StrangerRule.fit(fit, self.plain[fold.train], variants)
-            probes = Probes(coordinates, squares, _appearance(rules[0], self.plain, fold.test))
+            rules = StrangerRule.fit(
+                fit, self.plain[fold.train], variants, self.background.people if self.background else 0
+            )
+            probes = Probes(coordinates, _appearance(rules[0], self.faces.images, self.plain, fold.test))
         while variants:  # Each is dropped when it is done, with the index that it has built.
             (recipe, projection, gallery), rule = variants.pop(), rules.pop() if rules else None
             for place, neighbors in votes.pop().items():
@@ -84,8 +93,8 @@ class Sweep:
         return [outcomes[place] for place in range(len(self.combinations))]
 
 
-def _appearance(rule: StrangerRule, plain: Rows, chosen: IntArray) -> Appearance:
-    blocks = ordered_map(rule.appearance, [plain[chosen[part]] for part in spans(len(chosen), 256)])
+def _appearance(rule: StrangerRule, faces: Array, plain: Rows, chosen: IntArray) -> Appearance:
+    blocks = (rule.appearance(faces[chosen[part]], plain[chosen[part]]) for part in spans(len(chosen), 256))
     return Appearance(*map(np.concatenate, zip(*blocks, strict=True)))
 
 

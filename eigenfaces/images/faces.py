@@ -35,8 +35,9 @@ class Faces:
         The pictures that loading left out.
     lost_people : list of names
         The people who were left without a picture by that.
-    strays, layout, preparation
-        How many other files loading met, how it read the people, and how it cropped the pictures.
+    strays, layout, preparation, aligned
+        How many other files loading met, how it read the people, how it cropped the pictures, and in how many of
+        them it had to find the face.
 
     Examples
     --------
@@ -55,7 +56,7 @@ class Faces:
             raise DataError(f"There are {count} images, {len(self.labels)} labels and {len(self.paths)} paths.")
         self.skipped: list[Skipped] = []
         self.lost_people: list[str] = []
-        self.strays = 0
+        self.strays = self.aligned = 0
         self.layout = "arrays"
         self.preparation: Preparation | None = None
 

@@ -82,12 +82,12 @@ def preparation_of(faces: Faces) -> Preparation:
     return faces.preparation or Preparation(faces.size, ready_size=faces.size)
 
 
-def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Faces:
-    """The main face of every usable picture in `listing`."""
+def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_expected: bool = False) -> Faces:
+    """The main face of every usable picture in `listing`. Unless `crowds_expected`, further faces get a warning."""
     width, height = cropper.preparation.size
     images = allocate((len(listing.entries), height, width), np.uint8)
     kept: list[Entry] = []
-    skipped, crowded, aligned = [], [], False
+    skipped, crowded, aligned = [], [], 0
     for outcome, entry in cropper.each(listing.entries):
         if outcome.error and strict:
             raise PictureError(entry.path, outcome.error)
@@ -96,13 +96,13 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Face
             continue
         if len(outcome.crops) > 1:
             crowded.append(entry.path)
-        aligned |= outcome.crops[0].pose is not None
+        aligned += outcome.crops[0].pose is not None
         images[len(kept)] = outcome.crops[0].pixels
         kept.append(entry)
     if not kept:
         cause = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
         raise DataError(f"There is no usable picture among the {len(skipped):,} given.{cause}")
-    if crowded:
+    if crowded and not crowds_expected:
         warn(f"Took the main one of several faces in {counted(len(crowded), 'picture')}: {listed(crowded)}.")
     # A picture that was asked for by name stays, however dark.
     blank = _are_blank(images[: len(kept)]) & np.array([entry.gathered for entry in kept])
@@ -112,7 +112,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Face
         images[place] = images[used[place]]
     faces = Faces(images[: len(used)], [kept[i].label for i in used], [kept[i].path for i in used])
     faces.skipped, faces.strays, faces.layout = skipped, listing.strays, listing.layout
-    faces.preparation = cropper.preparation
+    faces.preparation, faces.aligned = cropper.preparation, aligned
     if aligned:  # Later photographs must be framed as these were.
         faces.preparation = replace(cropper.preparation, framing=cropper.framing)
     remaining = set(faces.labels)

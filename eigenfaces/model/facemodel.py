@@ -17,16 +17,15 @@ from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing, preparation_of, read_faces, warn_skipped
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
+from eigenfaces.model.background import BackgroundSource, FromModel, origin_of
 from eigenfaces.model.editing import adding, removing, with_names
 from eigenfaces.model.file import FORMAT_VERSION, Parts, open_model, write_model
 from eigenfaces.model.identifying import Answer, Identifier, Verification, verify_pair
 from eigenfaces.model.projecting import Projected, project_entries
 from eigenfaces.model.restoring import Restoration, Restorer
-from eigenfaces.model.training import load_for, require_room, train_contents
+from eigenfaces.model.training import require_room, train_contents
 from eigenfaces.pca.checks import Components, check_components, count_components
 from eigenfaces.recognition.gallery import Gallery
-from eigenfaces.recognition.methods import DEFAULT_METHOD
-from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.space import FaceSpace
 from eigenfaces.recognition.strangers import StrangerRule
@@ -97,7 +96,7 @@ class FaceModel:
         cls,
         source: FaceSource,
         *,
-        method: str = DEFAULT_METHOD,
+        method: str | None = None,
         k: Components = None,
         metric: str | None = None,
         lighting: str = "none",
@@ -108,6 +107,7 @@ class FaceModel:
         detector: str = "auto",
         labels: Labels = None,
         strict: bool = False,
+        background: BackgroundSource | None = None,
     ) -> Self:
         """Learn a face space, enrol the people in it, and set the threshold for strangers.
 
@@ -116,18 +116,24 @@ class FaceModel:
         source : path, Faces, (m, h, w) array, or a list of pictures
             The pictures to learn from: at least two.
         method, k, lighting, drop_first
-            The space, as in `FaceSpace`, where `k` is called `n_components`.
+            The space, as in `FaceSpace`, where `k` is called `n_components`. The default method is "gabor".
         metric : {"euclidean", "cosine", "manhattan", "mahalanobis-cosine"} or None
             The distance between coordinates. None is the one that suits the method.
         false_match_rate : float
             The share of strangers' pictures that may be named.
         size, detect, detector, labels, strict
             How to read the source, as in `load_faces`.
+        background : source, FaceModel, a model's path, or None
+            Other people to learn the space from. Those in `source` are then only enrolled, so one picture will do.
         """
-        recipe = Recipe(method, k, metric, lighting, drop_first, false_match_rate)
-        faces = load_for([recipe], source, size=size, detect=detect, detector=detector, labels=labels, strict=strict)
+        origin = origin_of(background)
+        tuning = {"lighting": lighting, "drop_first": drop_first, "false_match_rate": false_match_rate}
+        recipe = origin.recipe(method, components=k, metric=metric, **tuning)
+        faces = origin.load([recipe], source, size=size, detect=detect, detector=detector, labels=labels, strict=strict)
         # The model keeps these faces, so it takes a copy if they are the caller's.
-        return cls(train_contents(faces[:] if faces is source else faces, recipe))
+        return cls(
+            train_contents(faces[:] if faces is source else faces, recipe, origin.space(recipe), origin.pixels())
+        )
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -187,6 +193,7 @@ class FaceModel:
             "false_match_rate": header.recipe.false_match_rate,
             "enrolled": header.enrolled,
             "removed": header.removed,
+            "background": header.background,
         }
 
     @property
@@ -407,9 +414,12 @@ class FaceModel:
 
     def _train_again(self, faces: Faces, **changes: Any) -> Self:
         old = self._parts.header
-        require_room(old.recipe, len(faces), faces.size)
         try:
-            new = train_contents(faces, old.recipe, ceiling=True)
+            if old.background is None:
+                require_room(old.recipe, len(faces), faces.size)
+                new = train_contents(faces, old.recipe, ceiling=True)
+            else:
+                new = train_contents(faces, old.recipe, FromModel(self._parts).space(), self.pixels, ceiling=True)
         except DataError as error:
             raise DataError(f"Nothing was changed, as the result could not be trained. {error}") from error
         history: dict[str, Any] = {"enrolled": old.enrolled, "removed": old.removed} | changes

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
@@ -14,7 +14,7 @@ from eigenfaces.errors import ModelError
 from eigenfaces.files import PathLike, clear_dead_drafts, replacing
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.header import SIGNATURE, Header
-from eigenfaces.model.migration import migrate
+from eigenfaces.model.migration import migrate, rule_for_format_1
 from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.methods import METHODS
 from eigenfaces.recognition.space import FaceSpace
@@ -119,9 +119,12 @@ class ModelFile:
     @cached_property
     def strangers(self) -> StrangerRule:
         """The rule that turns everybody else away."""
-        rate = self.header.recipe.false_match_rate
+        header, stored = self.header, self._stored.under("strangers")
         with self._reading():
-            return StrangerRule.restore(self._stored.under("strangers"), rate, self.space.projection_, self.gallery)
+            if self.version == 1:
+                return rule_for_format_1(stored, header, self.crops, self.gallery)
+            rate, background = header.recipe.false_match_rate, header.background or 0
+            return StrangerRule.restore(stored, rate, self.gallery, background, header.threshold)
 
     def read_all(self) -> Contents:
         """Every part, in memory."""
@@ -151,6 +154,15 @@ def open_model(path: PathLike) -> Iterator[ModelFile]:
             raise (_damaged(path, "cut off or damaged") if file.read(2) in (b"PK", b"") else _foreign(path)) from error
     with archive:
         yield ModelFile(archive, path)
+
+
+def is_model(path: PathLike) -> bool:
+    """Whether the file at `path` claims to be a model. A packed set of faces can be a .npz too."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return "format_version" in Stored(archive)
+    return False
 
 
 def _foreign(path: PathLike) -> ModelError:

@@ -27,6 +27,7 @@ class Header:
     threshold: float | None
     enrolled: bool = False  # If so, the file may hold the only copy of a face.
     removed: bool = False  # If so, training on the same pictures would bring somebody back.
+    background: int | None = None  # how many other people the space was learnt from; None if from the gallery
 
     def to_json(self) -> dict[str, Any]:
         """The header as plain lists and dictionaries."""
@@ -39,7 +40,7 @@ class Header:
     def from_json(cls, stored: dict[str, Any]) -> "Header":
         """The inverse of `to_json`. Raises `Damage` if a value in `stored` makes no sense."""
         try:
-            people, threshold = stored["people"], stored["threshold"]
+            people, threshold, background = stored["people"], stored["threshold"], stored["background"]
             are_names = isinstance(people, list) and all(isinstance(name, str) for name in people)
             require(are_names and len(set(people)) == len(people), "the header's people are not different names")
             require(threshold is None or isinstance(threshold, Real), "the header's threshold is not a number")
@@ -53,6 +54,7 @@ class Header:
                 threshold,
                 enrolled=bool(stored["enrolled"]),
                 removed=bool(stored["removed"]),
+                background=None if background is None else require_count("background", background, least=0),
             )
         except KeyError as error:
             raise Damage(f"the header lacks {error}") from error

@@ -12,6 +12,7 @@ from eigenfaces.images.loading import FaceSource, load_faces, preparation_of, wa
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.header import Header
 from eigenfaces.pca.tuning.costs import memory_needed
+from eigenfaces.recognition.background import Background
 from eigenfaces.recognition.features import FEATURE_BYTES
 from eigenfaces.recognition.features.pixels import Pixels
 from eigenfaces.recognition.gallery import number_people
@@ -23,17 +24,28 @@ from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES, PixelSpace
 _BYTES_A_PATH = 1000  # with its entry, label and fingerprint
 
 
-def train_contents(faces: Faces, recipe: Recipe, *, ceiling: bool = False) -> Contents:
-    """Train on `faces` by `recipe`. With `ceiling`, fewer components than it asks for will do."""
-    _check(faces)
+def train_contents(
+    faces: Faces,
+    recipe: Recipe,
+    background: Background | None = None,
+    pixels: PixelSpace | None = None,
+    *,
+    ceiling: bool = False,
+) -> Contents:
+    """Train on `faces` by `recipe`, or only enrol them in a `background`, which has its own `pixels`.
+
+    With `ceiling`, fewer components than the recipe asks for will do.
+    """
+    _check(faces, is_enrolment=background is not None)
     names = faces.people
-    recogniser = Recogniser.train(faces.images, number_people(faces.labels, names), recipe, ceiling)
+    recogniser = Recogniser.train(faces.images, number_people(faces.labels, names), recipe, ceiling, background)
     space, gallery, strangers = recogniser.space, recogniser.gallery, recogniser.strangers
     # Where faces are recognised by eigenfaces, all of those should be there to draw with as well.
     by_eigenfaces = recipe.steps.features == Pixels() and isinstance(recipe.steps.subspace, Principal)
-    pixels = PixelSpace.fit(faces.images, max(KEPT_EIGENFACES, space.n_components_ if by_eigenfaces else 0))
+    pixels = pixels or PixelSpace.fit(faces.images, max(KEPT_EIGENFACES, space.n_components_ if by_eigenfaces else 0))
     counts = len(faces), space.n_components_, len(pixels.eigenvalues)
-    header = Header(preparation_of(faces), recipe, names, *counts, strangers.usual_threshold)
+    others = background.people if background else None
+    header = Header(preparation_of(faces), recipe, names, *counts, strangers.usual_threshold, background=others)
     return Contents(header, faces.paths, faces.images, pixels, space, gallery, strangers)
 
 
@@ -63,13 +75,15 @@ def require_room(recipe: Recipe, count: int, size: Size) -> None:
     )
 
 
-def _check(faces: Faces) -> None:
+def _check(faces: Faces, is_enrolment: bool) -> None:
     fingerprints = faces.fingerprints()
-    if len(faces) < 2:
+    if is_enrolment and not len(faces):
+        raise DataError("A model needs at least 1 picture.")
+    if not is_enrolment and len(faces) < 2:
         raise DataError(
             f"A face space needs at least 2 pictures, not {len(faces)} ({listed(faces.paths) or 'none'}). Add more."
         )
-    if len(set(fingerprints)) == 1:
+    if not is_enrolment and len(set(fingerprints)) == 1:
         raise DataError(f"All {len(faces):,} pictures are identical ({listed(faces.paths, 2)}). Add some that differ.")
     first: dict[bytes, int] = {}
     clashes = []

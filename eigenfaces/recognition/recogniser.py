@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
+from eigenfaces.recognition.background import Background
 from eigenfaces.recognition.features import kept_if_small
 from eigenfaces.recognition.gallery import Gallery, Ranking
 from eigenfaces.recognition.recipe import Recipe
@@ -20,7 +21,6 @@ class Probes(NamedTuple):
     """All that a recogniser needs to know of q faces."""
 
     coordinates: FloatArray  # (q, k)
-    squares: FloatArray  # (q,) as in `Projection.over`
     appearance: Appearance  # what the stranger rule sees in them
 
 
@@ -44,23 +44,25 @@ class Recogniser:
     strangers: StrangerRule
 
     @classmethod
-    def train(cls, faces: Array, people: IntArray, recipe: Recipe, ceiling: bool = False) -> "Recogniser":
+    def train(
+        cls, faces: Array, people: IntArray, recipe: Recipe, ceiling: bool = False, background: Background | None = None
+    ) -> "Recogniser":
         """Learn a space from (m, h, w) `faces`, enrol their (m,) `people` in it, and calibrate.
 
-        With `ceiling`, fewer components than the `recipe` asks for will do.
+        With `ceiling`, fewer components than the `recipe` asks for will do. With a `background`, its space is used.
         """
         size, features = (faces.shape[2], faces.shape[1]), kept_if_small(recipe.features.rows(faces))
-        fit = recipe.learn(features, people, size)
-        projection = recipe.shortened(fit.projection, ceiling)
-        gallery = Gallery(recipe, projection, fit.coordinates, people)
+        fit = background.fit(features) if background else recipe.learn(features, people, size)
+        variant = Variant.of(recipe, recipe.shortened(fit.projection, ceiling), fit.coordinates, people)
         plain = features if recipe.features == PLAIN else PLAIN.rows(faces)
-        [strangers] = StrangerRule.fit(fit, plain, [Variant(recipe, projection, gallery)])
-        return cls(FaceSpace.of(recipe, size, projection), gallery, strangers)
+        [strangers] = StrangerRule.fit(fit, plain, [variant], background.people if background else 0)
+        return cls(FaceSpace.of(recipe, size, variant.projection), variant.gallery, strangers)
 
     def probes(self, faces: Array) -> Probes:
         """What `judge` needs to know of (q, h, w) `faces`."""
-        features, plain = self._features(faces)
-        return Probes(*self.space.projection_.over(features), self.strangers.appearance(plain))
+        features = self.space.features_(faces)
+        plain = features if self.space.features_ == PLAIN else PLAIN(faces)
+        return Probes(self.space.projection_(features), self.strangers.appearance(faces, plain))
 
     def judge(self, probes: Probes, ranking: Ranking | None, top: int = 1, threshold: Threshold = "auto") -> Verdicts:
         """The verdicts on the `top` people in the `ranking` of the `probes`. A gallery without names has none."""
@@ -74,7 +76,7 @@ class Recogniser:
             if (self.gallery.people == NOBODY).any():  # A picture of nobody can still be the nearest picture.
                 nearest = self.gallery.nearest_pictures(probes.coordinates, 1)[0][:, 0]
                 pictures[:, 0] = np.where(self.gallery.people[nearest] == NOBODY, nearest, pictures[:, 0])
-            thresholds, rates = self.strangers.thresholds(*probes, ranking, distances)
+            thresholds, rates = self.strangers.thresholds(probes.appearance.signatures, ranking, distances)
             thresholds = with_threshold(thresholds, threshold)
         is_face = probes.appearance.is_face[:, None]
         return Verdicts(people, pictures, distances, thresholds, rates, statuses(distances, thresholds, is_face))
@@ -87,10 +89,6 @@ class Recogniser:
 
     def compare(self, faces: Array) -> tuple[float, float, float, BoolArray]:
         """The distance, threshold and stranger rate of (2, h, w) `faces`, and whether each of them is a face."""
-        features, plain = self._features(faces)
-        return *self.strangers.compare(self.space.projection_(features), plain), self.strangers.face_test.passes(plain)
-
-    def _features(self, faces: Array) -> tuple[FloatArray, FloatArray]:
-        """The method's features, and those that the stranger rule looks at. If they are the same, once."""
-        features = self.space.features_(faces)
-        return features, features if self.space.features_ == PLAIN else PLAIN(faces)
+        coordinates, (is_face, signatures) = self.probes(faces)
+        distances, thresholds, rates = self.strangers.compare(coordinates[:, None], signatures[:, None])
+        return distances.item(), thresholds.item(), rates.item(), is_face

@@ -103,7 +103,7 @@ class FaceSpace(Transformer):
         self._adopt(recipe, size, recipe.shortened(fit.projection), scale)
 
     def _transform(self, X: Any) -> FloatArray:
-        return self.projection_.over(self.features_.rows(_as_faces(_as_numbers(X), self.size_, self._scale)))[0]
+        return self.projection_.over(self.features_.rows(_as_faces(_as_numbers(X), self.size_, self._scale)))
 
     def _adopt(self, recipe: Recipe, size: Size, projection: Projection, scale: tuple[float, float]) -> None:
         self.features_, self.projection_, self.metric_ = recipe.features, projection, recipe.metric_name

@@ -33,15 +33,24 @@ def test_format_1_opens_whole(name, saved_again, tmp_path):
     if saved_again:
         model.save(tmp_path / "model.npz")
         model = FaceModel.load(tmp_path / "model.npz")
-    assert model.info() == then.info | {"format_version": 2 if saved_again else 1, "removed": False}
+    assert model.info() == then.info | {"format_version": 2 if saved_again else 1, "removed": False, "background": None}
     assert (model.faces.labels, model.faces.paths) == (then.labels, then.paths)
     assert_array_equal(model.faces.images, then.crops)
     crops, whole = then.probe_crops, {"detect": "never"}
     assert_allclose(model.project(crops, **whole).coordinates, then.coordinates, atol=1e-3 * then.coordinates.std())
     assert_allclose(model.reconstruct(crops[:2], k=5, **whole), then.reconstructions, atol=0.01)
     for answer, expected in zip(model.identify(crops, top=2, **whole), then.answers, strict=True):
-        assert (answer.status, answer.nearest, answer.nearest_path) == tuple(expected.values())[:3]
+        assert (answer.nearest, answer.nearest_path) == (expected["nearest"], expected["nearest_path"])
         assert answer.distance == pytest.approx(expected["distance"], rel=1e-3)
+
+
+@pytest.mark.parametrize("name", NAMES[:4])
+def test_format_1_gets_todays_stranger_rule(name):
+    model, probes = FaceModel.load(STORED / f"{name}.model"), recorded(name).probe_crops
+    recipe = vars(model._parts.header.recipe).copy()
+    fresh = FaceModel.train(model.faces, k=recipe.pop("components"), **recipe)
+    rates = [[answer.stranger_rate for answer in each.identify(probes)] for each in (model, fresh)]
+    assert_allclose(*rates, rtol=0.11)
 
 
 @pytest.mark.parametrize("detector", ["yunet", "cascade"])
@@ -102,6 +111,7 @@ def test_every_shortened_array_is_an_error_that_names_the_damage(spoil, name, ve
     read, write = spoil
     for member, content in read(name, version).items():
         unused = (name, member) == ("fisher", "space_part")  # With one basis, format 1 had only zeros there.
+        unused |= version == 1 and member.startswith(("likeness", "strangers", "nearest", "pairs"))  # its own rule
         if (array := np.load(io.BytesIO(content))).ndim and not unused:
             with pytest.raises(ModelError, match="is damaged: "):
                 FaceModel.load(write(read(name, version) | {member: npy(array[:-1])}))

@@ -30,7 +30,6 @@ from eigenfaces.recognition.features.gabor import WIDTH, Gabor
 from eigenfaces.recognition.features.lighting import equalize
 from eigenfaces.recognition.methods import METHODS, fisher
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.strangers.cohort import FeatureDistances
 from eigenfaces.recognition.subspaces.discriminant import Discriminant
 
 
@@ -104,9 +103,8 @@ def test_a_fit_without_some_people_is_the_fit_that_never_saw_them(method, sample
     recipe, people = Recipe(method), np.repeat(np.arange(12), 6)
     rows, held_out = np.asarray(recipe.features.rows(sample.images)), people >= 10
     quick = recipe.learn(rows, people, sample.size).without(held_out)
-    coordinates, squares = recipe.learn(rows[~held_out], people[~held_out], sample.size).projection.over(rows)
+    coordinates = recipe.learn(rows[~held_out], people[~held_out], sample.size).projection.over(rows)
     assert_allclose(abs(quick.coordinates[:, :5]), abs(coordinates[:, :5]), atol=2e-3 * coordinates[:, :5].std())
-    assert_allclose(quick.squares, squares, rtol=1e-3)
 
 
 def test_no_gabor_features_are_computed_that_go_unused(sample, monkeypatch):
@@ -175,14 +173,6 @@ def test_gabor_channels_answer_to_their_own_stripes():
 
 def test_equalize_is_scikit_images(sample):
     assert_allclose(equalize(sample.images[:1])[0], 255 * equalize_hist(sample.images[0]), atol=1e-3)
-
-
-def test_feature_distances_from_codes_are_the_true_ones(sample, sample_model):
-    projection, test = sample_model.space.projection_, sample.split("first:4")[1]
-    people = np.tile(np.arange(12), (len(test), 1))
-    found = FeatureDistances(projection, sample_model.gallery)(*projection.over(Gabor()(test.images)), people)
-    true = cdist(Gabor()(test.images), Gabor()(sample_model.faces.images), "sqeuclidean")
-    assert_allclose(found, true.reshape(len(test), 12, 4).min(axis=2), rtol=1e-3)
 
 
 @given(

@@ -1,4 +1,4 @@
-"""From distances to `match` or `unknown`."""
+"""From distances to `match` or `unknown`. `score.py` says how, and `rule.py` joins the parts."""
 
 from eigenfaces.recognition.strangers.rule import PLAIN, StrangerRule
 

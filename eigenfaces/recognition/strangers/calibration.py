@@ -1,129 +1,141 @@
-"""Finding out how close strangers come, by making strangers of some of the training people.
+"""Finding out how high strangers score in one gallery, by making strangers of some of its people.
 
 Distances between the people that a space was fitted to say nothing: it was fitted to push exactly them apart.
 So people are held out, the space is learnt again without them, and they are looked up in it.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import BoolArray, FloatArray, IntArray
+from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
 from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import DataError
 from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.strangers.cohort import CohortNorm, FeatureDistances, usual_distance, with_rivals
-from eigenfaces.recognition.strangers.distribution import ScoreDistribution
+from eigenfaces.recognition.strangers.evidence import Known
+from eigenfaces.recognition.strangers.score import Evidence, Scoring
 from eigenfaces.recognition.subspaces import Fit, Projection, RepeatableFit
-from eigenfaces.stored import Stored, fields_of, prefixed
+from eigenfaces.stored import Stored, require
 
-FEWEST_PEOPLE = 8
-_FEWEST_PICTURES = 25
-_FEWEST_FOR_PAIRS = 20
-_MOST_FOLDS = 10
-_STRANGER_PICTURES = 2000
-_PAIRS = 12_000
-# Two strangers come close more often than a stranger and a known face, but there are too few such pairs to count.
-_BETWEEN_STRANGERS = 2.5
+_FOLDS = 10
+_FEWEST_PEOPLE = 8  # Fewer would show next to nothing.
+_STRANGER_PICTURES = 2000  # These two bound the cost in a large gallery.
+_STRANGER_PEOPLE = 200
+
+# The rest were set by hand, on the galleries of scripts/derive_stranger_rule.py and benchmark_strangers.py.
+_UNDERSTATED = 1.4  # True strangers pass about this much more often than held-out people.
+_COMPARED_RATES = (0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
+# So many held-out people count as much as what is known from other galleries.
+_PEOPLE_FOR_LEVEL = 4
+_PEOPLE_FOR_STRETCH = 20
+# Held-out people can miss a look-alike, but they cannot invent one. So a reason for more care is overstated, and a
+# reason for less is believed only as the people become many.
+_CAUTION = 1.75
+_PEOPLE_FOR_LENIENCY = 18
+_SLIP_RATE = 1e-6  # Whoever passes at this rate is a slip in the labels rather than a stranger.
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """How near the held-out people came."""
+class HeldOut(NamedTuple):
+    """The `evidence` for those (q,) `pictures` of a gallery that played the strangers in one fold."""
 
-    impostor: ScoreDistribution  # of a stranger's `CohortNorm.score`
-    nearest: ScoreDistribution  # of the logarithm of their distance to the nearest person
-    pairs: ScoreDistribution | None  # of the distance between two different people, given enough people
-    farthest: float  # the largest of the strangers' usual distances
-
-    @classmethod
-    def restore(cls, stored: Stored) -> "Calibration":
-        """The calibration whose `arrays` are in `stored`."""
-        impostor, nearest = (ScoreDistribution.restore(stored.under(name)) for name in ("impostor", "nearest"))
-        pairs = ScoreDistribution.restore(stored.under("pairs")) if "pairs_scores" in stored else None
-        return cls(impostor, nearest, pairs, stored.number("farthest"))
-
-    def arrays(self) -> dict[str, Any]:
-        """What to store, by name."""
-        arrays = {"farthest": self.farthest}
-        for name in ("impostor", "nearest", "pairs"):
-            arrays |= prefixed(name, fields_of(getattr(self, name)))
-        return arrays
+    pictures: IntArray
+    evidence: Evidence
 
 
 class _Fold(NamedTuple):
     held_out: BoolArray  # (m,) every picture of the people who play the strangers
     strangers: IntArray  # those of them that are looked up
-    pairs: int
 
 
-class _Seen(NamedTuple):
-    scores: FloatArray
-    nearest: FloatArray
-    usual: FloatArray
-    pairs: FloatArray
-    people: IntArray
+def hold_out(
+    fit: RepeatableFit[Projection],
+    people: IntArray,
+    signatures: Array,
+    background: int,
+    variants: Sequence[tuple[Recipe, int]],
+) -> list[Sequence[HeldOut]]:
+    """For each recipe and number of components in `variants`, what the (m,) `people` of `fit` do as strangers.
 
-
-def calibrate(
-    fit: RepeatableFit[Projection], people: IntArray, variants: Sequence[tuple[Recipe, int]]
-) -> list[Calibration | None]:
-    """A calibration of `fit` for each recipe and number of components in `variants`, given enough (m,) `people`."""
-    each_fold = partial(_play_strangers, fit.without, people, variants)
+    `signatures` and `background` are as in `Known`.
+    """
+    each_fold = partial(_play_strangers, fit.without, people, signatures, background, variants)
     folds = [seen for seen in ordered_map(each_fold, _folds(people), "Calibrating") if seen]
-    return [_calibration(seen) for seen in zip(*folds, strict=True)] if folds else [None] * len(variants)
+    return list(zip(*folds, strict=True)) if folds else [[] for _ in variants]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How the strangers' scores in one gallery differ from the usual ones: they are `stretch` × those + `shift`."""
+
+    shift: float = 0.0
+    stretch: float = 1.0
+    people: float = 0  # how many were held out to find that
+
+    @classmethod
+    def fit(cls, scoring: Scoring, folds: Sequence[HeldOut], people: IntArray) -> "Calibration":
+        """From the scores of the held-out pictures in the `folds`, for a gallery of (m,) `people`."""
+        # The calibration is applied where there is trust, so that is where it is measured.
+        trusted = (scoring.score(seen)[seen.trust >= 0.8 * seen.trust.max()] for _, seen in folds)
+        scores = np.concatenate([[], *trusted])
+        if not len(scores := scores[scores < scoring.limit(_SLIP_RATE)]):
+            return cls()
+        usual = [scoring.limit(_UNDERSTATED * rate) for rate in _COMPARED_RATES]
+        found = np.quantile(scores, 1 - np.array(_COMPARED_RATES))
+        count = len(np.unique(people[np.concatenate([fold.pictures for fold in folds])]))
+        stretch = np.clip(np.polyfit(usual, found, 1)[0], 0.5, 2) ** (count / (count + _PEOPLE_FOR_STRETCH))
+        level = np.mean(usual) + (np.mean(found) - np.mean(usual)) * count / (count + _PEOPLE_FOR_LEVEL)
+        return cls(float(level - stretch * np.mean(usual)), float(stretch), count)
+
+    @classmethod
+    def restore(cls, stored: Stored) -> "Calibration":
+        """The calibration whose fields are in `stored`."""
+        require(stored.number("stretch") > 0, "the calibration's stretch is not positive")
+        return cls(stored.number("shift"), stored.number("stretch"), stored.number("people"))
+
+    def applied(self, scores: FloatArray, trust: FloatArray) -> FloatArray:
+        """The (q, r) `scores` on the usual scale. What the held-out people showed holds as far as there is `trust`."""
+        change = (scores - self.shift) / self.stretch - scores
+        leniency = 1 - math.exp(-((self.people / _PEOPLE_FOR_LENIENCY) ** 2))
+        return scores + trust * np.where(change > 0, leniency * change, _CAUTION * change)
 
 
 def _folds(people: IntArray) -> list[_Fold]:
     """Seeded groups of held-out people, with a bounded number of pictures; none if there are too few."""
     count, pictures = people.max() + 1, np.count_nonzero(people >= 0)
-    if count < FEWEST_PEOPLE or pictures < _FEWEST_PICTURES:
+    if count < _FEWEST_PEOPLE:
         return []
     random = np.random.default_rng(0)
-    groups = np.array_split(random.permutation(count), min(_MOST_FOLDS, count))
+    groups = np.array_split(random.permutation(count), min(_FOLDS, count))
     # Where a few groups give enough strangers, and enough different ones, the others are not needed.
-    needed = math.ceil(len(groups) * max(_STRANGER_PICTURES / pictures, 200 / count))
+    needed = math.ceil(_FOLDS * max(_STRANGER_PICTURES / pictures, _STRANGER_PEOPLE / count))
     masks = [np.isin(people, group[:_STRANGER_PICTURES]) for group in groups[:needed]]
-    return [
-        _Fold(mask, random.permutation(np.flatnonzero(mask))[: _STRANGER_PICTURES // len(masks)], _PAIRS // len(masks))
-        for mask in masks
-    ]
+    return [_Fold(mask, random.permutation(np.flatnonzero(mask))[: _STRANGER_PICTURES // len(masks)]) for mask in masks]
 
 
-def _play_strangers(without: Any, people: IntArray, variants: Sequence[tuple[Recipe, int]], fold: _Fold) -> list[_Seen]:
+def _play_strangers(
+    without: Callable[[BoolArray], Fit[Projection]],
+    people: IntArray,
+    signatures: Array,
+    background: int,
+    variants: Sequence[tuple[Recipe, int]],
+    fold: _Fold,
+) -> list[HeldOut]:
     try:
         fit = without(fold.held_out)
     except DataError:  # The others alone are too few or too alike to learn from.
         return []
-    return [_look_up(fit, people, recipe, count, fold) for recipe, count in variants]
-
-
-def _look_up(fit: Fit[Projection], people: IntArray, recipe: Recipe, count: int, fold: _Fold) -> _Seen:
     # Renumbered without gaps; the −1 that is put in front keeps nobody as −1.
-    known = np.unique(np.r_[-1, np.where(fold.held_out, -1, people)], return_inverse=True)[1][1:] - 1
-    projection, probes = fit.projection.first(count), fit.coordinates[fold.strangers]
-    gallery = Gallery(recipe, projection, fit.coordinates, known)
-    ranked, distances = gallery.rank(probes)
-    apart = FeatureDistances(projection, gallery)(probes, fit.squares[fold.strangers], with_rivals(ranked))
-    scores = CohortNorm.among(distances, apart).first(1).score(distances[:, :1])[:, 0]
-    random = np.random.default_rng(0)
-    first = random.choice(gallery.prepare(probes), fold.pairs)
-    second = gallery.prepare(fit.coordinates[random.choice(np.flatnonzero(known >= 0), fold.pairs)])
-    pairs = gallery.metric.between(first, second)
-    return _Seen(scores, distances[:, 0], usual_distance(distances)[:, 0], pairs, people[fold.strangers])
-
-
-def _calibration(folds: Sequence[_Seen]) -> Calibration:
-    seen = _Seen(*(np.concatenate(column) for column in zip(*folds, strict=True)))
-    people = len(np.unique(seen.people))
-    return Calibration(
-        ScoreDistribution.fit(seen.scores, people),
-        ScoreDistribution.fit(np.log(np.maximum(seen.nearest, 1e-9)), people),
-        ScoreDistribution.fit(seen.pairs, people**2, _BETWEEN_STRANGERS) if people >= _FEWEST_FOR_PAIRS else None,
-        float(seen.usual.max()),
-    )
+    others = np.unique(np.r_[-1, np.where(fold.held_out, -1, people)], return_inverse=True)[1][1:] - 1
+    seen = []
+    for recipe, count in variants:
+        gallery = Gallery(recipe, fit.projection.first(count), fit.coordinates, others)
+        ranking = gallery.rank(fit.coordinates[fold.strangers])
+        nearest: FloatArray = ranking.distances[:, :1]
+        evidence = Known(gallery, signatures, background).evidence(signatures[fold.strangers], ranking, nearest)
+        seen.append(HeldOut(fold.strangers, evidence))
+    return seen

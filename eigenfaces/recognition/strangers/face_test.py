@@ -11,13 +11,17 @@ from eigenfaces.recognition.features.gabor import WIDTH, layout
 from eigenfaces.stored import Stored
 
 _TYPICAL_PICTURES = 128
-_LEAST_LAYOUT = 0.4
+# These let nearly all faces of the training sets through, and stop blanks, noise and scikit-image's sample pictures.
+_LEAST_LAYOUT = 0.4  # of the correlation that the known faces reach
 _FARTHEST_FACE = 0.05
 
 
 @dataclass(frozen=True)
 class FaceTest:
-    """Two tests are needed. Noise fails the one on where the edges lie; a cup passes that, and fails on texture."""
+    """Whether a picture is like the known faces.
+
+    Two tests are needed. Noise fails the one on where the edges lie; a cup passes that, and fails on texture.
+    """
 
     mean: FloatArray  # (WIDTH,) of the training faces' features, as a unit vector
     farthest: float  # cosine distance from it

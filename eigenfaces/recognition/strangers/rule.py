@@ -2,35 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from eigenfaces.arrays import BoolArray, FloatArray, IntArray, unit_rows
-from eigenfaces.blocks import Rows
+from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
+from eigenfaces.blocks import MappedRows, Rows
+from eigenfaces.detection.cascade import shows_a_face
 from eigenfaces.recognition.features.gabor import Gabor
 from eigenfaces.recognition.gallery import Gallery, Ranking
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.strangers.calibration import Calibration, calibrate
-from eigenfaces.recognition.strangers.cohort import CohortNorm, FeatureDistances, with_rivals
+from eigenfaces.recognition.strangers.calibration import Calibration, hold_out
+from eigenfaces.recognition.strangers.constants import IDENTIFY, VERIFY
+from eigenfaces.recognition.strangers.evidence import Known
 from eigenfaces.recognition.strangers.face_test import FaceTest
-from eigenfaces.recognition.strangers.fixed_distance import (
-    NEAR_A_PICTURE,
-    NEAR_SOMEBODY,
-    FixedDistance,
-    distance_at,
-    stranger_rate,
-)
+from eigenfaces.recognition.strangers.score import LEAST_RATIO, Evidence, Scoring
+from eigenfaces.recognition.strangers.signatures import LENGTH, signatures_of
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit
-from eigenfaces.stored import Stored, fields_of, prefixed, require
+from eigenfaces.stored import Stored, fields_of, prefixed
 
 PLAIN = Gabor()
 """The features that the rule looks at, whatever the method. Nothing in them is learnt from the gallery."""
 
-# Up to either of these, calibration is too uncertain to be the only evidence.
-_FEW_PEOPLE = 20
-_FEW_PICTURES = 100
+_LOWEST_RATE = 1e-4  # The weights were derived from too few strangers to tell lower rates apart.
 
 
 class Variant(NamedTuple):
@@ -50,104 +44,87 @@ class Appearance(NamedTuple):
     """What the plain features say of q probes."""
 
     is_face: BoolArray  # (q,)
-    distances: FloatArray  # (q, people), or (q, 0) if the rule has no `FixedDistance`
+    signatures: Array  # (q, LENGTH)
 
 
 @dataclass(frozen=True)
 class StrangerRule:
-    """The rule for one `gallery` in one `projection`, which names about `rate` of strangers."""
+    """The rule for the `known` people, which names about `rate` of strangers."""
 
     rate: float
-    projection: Projection
-    gallery: Gallery
+    known: Known
     face_test: FaceTest
-    calibration: Calibration | None
-    fixed: FixedDistance | None
+    calibration: Calibration
+    usual_threshold: float | None  # the one distance that lets in about as many; None if nobody is known
 
     @classmethod
-    def fit(cls, fit: RepeatableFit[Projection], plain: Rows, variants: Sequence[Variant]) -> list[Self]:
-        """A rule for each of the `variants` of one `fit`, whose m faces have the (m, n) `plain` features."""
-        people = variants[0].gallery.people
-        face_test, fixed = FaceTest.fit(plain, people), FixedDistance.fit(plain, people) if is_small(people) else None
-        calibrations = calibrate(fit, people, [(recipe, len(projection)) for recipe, projection, _ in variants])
-        return [
-            cls(recipe.false_match_rate, projection, gallery, face_test, calibration, fixed)
-            for (recipe, projection, gallery), calibration in zip(variants, calibrations, strict=True)
-        ]
+    def fit(
+        cls, fit: RepeatableFit[Projection], plain: Rows, variants: Sequence[Variant], background: int = 0
+    ) -> list[Self]:
+        """A rule for each of the `variants` of one `fit`, whose m faces have the (m, n) `plain` features.
+
+        `background` is as in `Known`.
+        """
+        people, rules = variants[0].gallery.people, []
+        face_test, signatures = FaceTest.fit(plain, people), all_signatures(plain)
+        counts = [(recipe, len(projection)) for recipe, projection, _ in variants]
+        for variant, folds in zip(variants, hold_out(fit, people, signatures, background, counts), strict=True):
+            known, rate = Known(variant.gallery, signatures, background), variant.recipe.false_match_rate
+            # Strangers come no less near than random points do, however few of them were seen.
+            seen = [np.concatenate([fold.evidence.distances for fold in folds])] if folds else []
+            usual = min(float(np.quantile(distances, rate)) for distances in (known.unrelated, *seen))
+            calibration = Calibration.fit(IDENTIFY, folds, people)
+            rules.append(cls(rate, known, face_test, calibration, usual if len(variant.gallery) else None))
+        return rules
 
     @classmethod
-    def restore(cls, stored: Stored, rate: float, projection: Projection, gallery: Gallery) -> Self:
-        """The rule whose `arrays` are in `stored`."""
-        calibration = Calibration.restore(stored) if "farthest" in stored else None
-        fixed = FixedDistance.restore(stored.under("fixed"), gallery.people) if is_small(gallery.people) else None
-        require(calibration or fixed or not len(gallery), "the calibration is missing")
-        return cls(rate, projection, gallery, FaceTest.restore(stored.under("face")), calibration, fixed)
+    def restore(cls, stored: Stored, rate: float, gallery: Gallery, background: int, usual: float | None) -> Self:
+        """The rule whose `arrays` are in `stored`. `usual` is its usual threshold."""
+        known = Known(gallery, stored.pictures("signatures", len(gallery.people), LENGTH), background)
+        return cls(
+            rate, known, FaceTest.restore(stored.under("face")), Calibration.restore(stored.under("calibration")), usual
+        )
 
     def arrays(self) -> dict[str, Any]:
         """What to store, by name."""
-        calibration = self.calibration.arrays() if self.calibration else {}
-        return prefixed("face", fields_of(self.face_test)) | prefixed("fixed", fields_of(self.fixed)) | calibration
+        fitted = prefixed("face", fields_of(self.face_test)) | prefixed("calibration", fields_of(self.calibration))
+        return fitted | {"signatures": self.known.signatures}
 
-    @cached_property
-    def usual_threshold(self) -> float | None:
-        """The one distance that comes nearest to the faces' own thresholds, or None if nobody is known."""
-        if self.calibration:
-            return float(np.exp(self.calibration.nearest.score(self.rate)))
-        if not self.fixed:
-            return None
-        known = self.gallery.prepare(self.gallery.coordinates[self.fixed.pictures])
-        learnt = np.mean([self.gallery.metric.between(each, known) for each in known])
-        limit = distance_at(self.rate, NEAR_SOMEBODY * self.fixed.strictness)
-        return float(limit * learnt / self.fixed.between_pictures().mean())
-
-    def appearance(self, plain: Rows) -> Appearance:
-        """What the (q, n) `plain` features say of their faces."""
+    def appearance(self, faces: Array, plain: Rows) -> Appearance:
+        """What the rule sees in (q, h, w) `faces`, which have the (q, n) `plain` features."""
         features = np.asarray(plain)
-        return Appearance(
-            self.face_test.passes(features), self.fixed.distances(features) if self.fixed else features[:, :0]
-        )
+        is_face, signatures = self.face_test.passes(features), signatures_of(features)
+        # A face from another camera can be unlike all the known ones, so those pictures get a second opinion.
+        for row in np.flatnonzero(~is_face):
+            is_face[row] = self.known.holds(signatures[row]) or shows_a_face(faces[row])
+        return Appearance(is_face, signatures)
 
-    def thresholds(
-        self,
-        coordinates: FloatArray,
-        squares: FloatArray,
-        appearance: Appearance,
-        ranking: Ranking,
-        distances: FloatArray,
-    ) -> tuple[FloatArray, FloatArray]:
+    def thresholds(self, signatures: Array, ranking: Ranking, distances: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The thresholds and stranger rates for the (q, r) `distances` of the first r people in the `ranking`."""
-        top = distances.shape[1]
-        limits: FloatArray = np.full(distances.shape, -np.inf)
-        rates: FloatArray = np.ones(distances.shape)
-        if self.calibration:
-            apart = self._feature_distances(coordinates, squares, with_rivals(ranking.people, top))
-            norm = CohortNorm.among(ranking.distances, apart, self.calibration.farthest).first(top)
-            limits[:] = norm.distance(self.calibration.impostor.score(self.rate))
-            rates = self.calibration.impostor.rate(norm.score(distances))
-        if self.fixed:  # Where there are two kinds of evidence, either will do.
-            plain = np.take_along_axis(appearance.distances, ranking.people[:, :top], 1)
-            one_percent = NEAR_SOMEBODY * self.fixed.strictness
-            # In the units of `distances`, so that a match is always a distance within its threshold.
-            room = np.minimum(distance_at(self.rate, one_percent) / plain, 100)
-            # A distance of 0 proves nothing by itself: in a space of one dimension it is common.
-            limits = np.maximum(limits, np.where(distances > 0, distances * room, np.minimum(room - 1, 0)))
-            rates = np.minimum(rates, stranger_rate(plain, one_percent))
-        return np.where(distances > 0, np.maximum(limits, 0), limits), rates
+        return self._judge(IDENTIFY, self.known.evidence(signatures, ranking, distances), self.calibration)
 
-    def compare(self, coordinates: FloatArray, plain: FloatArray) -> tuple[float, float, float]:
-        """The distance, threshold and stranger rate of two faces with (2, k) `coordinates` and `plain` features."""
-        if self.calibration and (pairs := self.calibration.pairs) and pairs.score(self.rate) > 0:
-            distance = self.gallery.metric.between(*self.gallery.prepare(coordinates.astype(np.float64)))
-            return float(distance), pairs.score(self.rate), float(pairs.rate(distance))
-        one_percent = self.fixed.near_a_picture if self.fixed else NEAR_A_PICTURE
-        distance = np.maximum(1 - np.vecdot(*unit_rows(plain.astype(np.float64))), 0)
-        return float(distance), distance_at(self.rate, one_percent), float(stranger_rate(distance, one_percent))
+    def compare(self, coordinates: FloatArray, signatures: Array) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The (q,) distances, thresholds and stranger rates of pairs with (2, q, k) `coordinates` and `signatures`."""
+        evidence = self.known.pair_evidence(coordinates, signatures)
+        # Nothing says that these two are like the held-out people, so the calibration is left out.
+        thresholds, rates = self._judge(VERIFY, evidence, Calibration())
+        return evidence.distances[:, 0], thresholds[:, 0], rates[:, 0]
 
-    @cached_property
-    def _feature_distances(self) -> FeatureDistances:
-        return FeatureDistances(self.projection, self.gallery)
+    def _judge(self, scoring: Scoring, evidence: Evidence, calibration: Calibration) -> tuple[FloatArray, FloatArray]:
+        scores, distances = calibration.applied(scoring.score(evidence), evidence.trust), evidence.distances
+        # By about this share the face could have been further from the person in every way, and still be named.
+        room = np.expm1((scores - scoring.limit(self.rate)) / scoring.weights["signature"])
+        # A copy of a known picture has the distance 0, of which any share would be 0 too.
+        thresholds = distances + room * np.maximum(distances, LEAST_RATIO * self.known.unrelated.mean())
+        return thresholds, _rounded_up(np.maximum(scoring.rate(scores), min(_LOWEST_RATE, self.rate)))
 
 
-def is_small(people: IntArray) -> bool:
-    """Whether a gallery of these (m,) `people` is too small to rely on calibration alone."""
-    return bool(0 <= people.max() < _FEW_PEOPLE or 0 < np.count_nonzero(people >= 0) <= _FEW_PICTURES)
+def all_signatures(plain: Rows) -> Array:
+    """The (m, LENGTH) signatures for (m, n) `plain` features, a block at a time."""
+    return np.asarray(MappedRows(signatures_of, plain, LENGTH, np.dtype(np.uint8), stage="Signatures"))
+
+
+def _rounded_up(rates: FloatArray) -> FloatArray:
+    """To two digits, which is all that the evidence is good for."""
+    scale = 10 ** (1 - np.floor(np.log10(rates)))
+    return np.ceil(np.round(rates * scale, 9)) / scale

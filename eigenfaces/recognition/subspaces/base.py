@@ -63,17 +63,9 @@ class Projection(ABC):
         """The same map with only its first `count` components. A subclass also shortens its own arrays."""
         return replace(self, variances=self.variances[:count], shares=self.shares[:count])
 
-    def over(self, features: Rows, stage: str = "") -> tuple[FloatArray, FloatArray]:
-        """The (m, width) coordinates of (m, n) `features`, a block at a time, and their (m,) squares.
-
-        A face's square is its squared distance from the mean, in all n directions. `stage` names the progress.
-        """
-        both = np.asarray(MappedRows(self._with_squares, features, self.width + 1, step=_ROWS_AT_ONCE, stage=stage))
-        return both[:, :-1], both[:, -1].copy()
-
-    def unstretch(self) -> FloatArray:
-        """The (width, width) matrix G for which cᵀGc is the squared length, among the features, of coordinates c."""
-        return np.eye(self.width, dtype=np.float32)
+    def over(self, features: Rows, stage: str = "") -> FloatArray:
+        """The (m, width) coordinates of (m, n) `features`, a block at a time. `stage` names the progress."""
+        return np.asarray(MappedRows(self, features, self.width, step=_ROWS_AT_ONCE, stage=stage))
 
     def arrays(self) -> dict[str, Any]:
         """What to store, by name."""
@@ -86,10 +78,6 @@ class Projection(ABC):
         require((variances > 0).all(), "a variance of the face space is not positive")
         return stored.array("mean", n), variances, stored.array("shares", k)
 
-    def _with_squares(self, features: Array) -> FloatArray:
-        centred = centre(features, self.mean)
-        return np.c_[self.project(centred), np.vecdot(centred, centred)]
-
 
 Learnt = TypeVar("Learnt", bound=Projection, covariant=True)
 
@@ -100,7 +88,6 @@ class Fit(Generic[Learnt]):
 
     projection: Learnt
     coordinates: FloatArray  # (m, width)
-    squares: FloatArray  # (m,) as in `Projection.over`
 
 
 @dataclass(frozen=True)
@@ -116,7 +103,13 @@ class RepeatableFit(Fit[Learnt]):
 def fit_by(learn: Callable[[TrainingSet], Learnt], training: TrainingSet) -> RepeatableFit[Learnt]:
     """Apply the function `learn` to `training`. To leave faces out, it is simply applied again."""
     projection = learn(training)
-    return RepeatableFit(projection, *projection.over(training.features), partial(_learn_again, learn, training))
+    return RepeatableFit(projection, projection.over(training.features), partial(_learn_again, learn, training))
+
+
+def fit_in(projection: Projection, features: Rows) -> RepeatableFit[Projection]:
+    """The (m, n) `features` in a `projection` that was learnt from other faces, so leaving some out changes nothing."""
+    fit = Fit(projection, projection.over(features, "Projecting"))
+    return RepeatableFit(projection, fit.coordinates, partial(_unchanged, fit))
 
 
 def fit_after(
@@ -124,7 +117,7 @@ def fit_after(
 ) -> RepeatableFit[Learnt]:
     """`step(*earlier, people)`. To leave faces out, the `earlier` fits are repeated, and then the `step`."""
     fit = step(*earlier, people)
-    return RepeatableFit(fit.projection, fit.coordinates, fit.squares, partial(_step_again, earlier, step, people))
+    return RepeatableFit(fit.projection, fit.coordinates, partial(_step_again, earlier, step, people))
 
 
 class Subspace(ABC):
@@ -154,7 +147,11 @@ class Subspace(ABC):
 def _learn_again(learn: Callable[[TrainingSet], Learnt], training: TrainingSet, held_out: BoolArray) -> Fit[Learnt]:
     seen = np.flatnonzero(~held_out)
     projection = learn(training._replace(features=training.features[seen], people=training.people[seen]))
-    return Fit(projection, *projection.over(training.features))
+    return Fit(projection, projection.over(training.features))
+
+
+def _unchanged(fit: Fit[Learnt], held_out: BoolArray) -> Fit[Learnt]:
+    return fit
 
 
 def _step_again(

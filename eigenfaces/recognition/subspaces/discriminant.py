@@ -105,4 +105,4 @@ def best_ratio(principal: Fit[Linear], wanted: FloatArray, within: FloatArray, r
     basis = axes @ first.basis  # The two steps, as one matrix.
     axes *= fix_signs(basis)[:, None]
     projection = Linear(first.mean, variances, variances / variances.sum(), basis)
-    return Fit(projection, project(principal.coordinates, axes), principal.squares)
+    return Fit(projection, project(principal.coordinates, axes))

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
-
 from eigenfaces.arrays import FloatArray
 from eigenfaces.pca.projection import project
 from eigenfaces.recognition.subspaces.base import Projection
@@ -29,12 +27,3 @@ class Linear(Projection):
     def first(self, count: int) -> Self:
         """The same map with only its first `count` components."""
         return replace(super().first(count), basis=self.basis[:count])
-
-    def unstretch(self) -> FloatArray:
-        """The (k, k) matrix that undoes the stretching by the basis."""
-        return inverse_overlaps(self.basis)
-
-
-def inverse_overlaps(basis: FloatArray) -> FloatArray:
-    """(BBᵀ)⁻¹ for a (k, n) `basis` B. It is the identity if the rows are orthonormal."""
-    return np.linalg.inv((basis @ basis.T).astype(np.float64)).astype(np.float32)

@@ -17,7 +17,7 @@ from eigenfaces.pca.checks import Components
 from eigenfaces.pca.projection import project
 from eigenfaces.recognition.subspaces.base import Fit, Projection, RepeatableFit, Subspace, TrainingSet, fit_after
 from eigenfaces.recognition.subspaces.discriminant import best_ratio, ridge_for, scatters
-from eigenfaces.recognition.subspaces.linear import Linear, inverse_overlaps
+from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.recognition.subspaces.principal import leaving_out, principal_components, principal_memory
 from eigenfaces.stored import Stored
 
@@ -40,13 +40,6 @@ class Halves(Projection):
         half = self.half[:count]
         odd = int(half.sum())
         return replace(super().first(count), half=half, even=self.even[: len(half) - odd], odd=self.odd[:odd])
-
-    def unstretch(self) -> FloatArray:
-        """The (k, k) matrix that undoes the stretching by both bases."""
-        matrix = np.zeros((len(self), len(self)), np.float32)
-        for index, basis in enumerate((self.even, self.odd)):
-            matrix[np.ix_(self.half == index, self.half == index)] = inverse_overlaps(basis)
-        return matrix
 
 
 @dataclass(frozen=True)
@@ -92,7 +85,7 @@ def _side_by_side(even: Fit[Linear], odd: Fit[Linear]) -> Fit[Halves]:
     projection = Halves(
         np.r_[first.mean, second.mean], variances, variances / variances.sum(), half, first.basis, second.basis
     )
-    return Fit(projection, _merged(even.coordinates, odd.coordinates, half), even.squares + odd.squares)
+    return Fit(projection, _merged(even.coordinates, odd.coordinates, half))
 
 
 def _merged(even: FloatArray, odd: FloatArray, half: IntArray) -> FloatArray:

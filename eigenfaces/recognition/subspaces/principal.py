@@ -53,8 +53,8 @@ class Principal(Subspace):
 def principal_components(features: Rows, wanted: Components) -> RepeatableFit[Linear]:
     """At least the `wanted` principal components of (m, n) `features`, if there are so many."""
     projection = _learn(features, None if features.shape[0] <= _ALL_COMPONENTS_UP_TO else wanted)
-    coordinates, squares = projection.over(features, "Projecting")
-    return RepeatableFit(projection, coordinates, squares, partial(_without, coordinates, squares))
+    coordinates = projection.over(features, "Projecting")
+    return RepeatableFit(projection, coordinates, partial(_without, coordinates))
 
 
 def leaving_out(fit: Fit[Linear], first: int, most: int | None = None) -> Fit[Linear]:
@@ -65,7 +65,7 @@ def leaving_out(fit: Fit[Linear], first: int, most: int | None = None) -> Fit[Li
     kept = slice(first, most and first + most)
     shares = old.shares[kept] / (1 - old.shares[:first].sum())
     projection = Linear(old.mean, old.variances[kept], shares, old.basis[kept])
-    return Fit(projection, fit.coordinates[:, kept], fit.squares)
+    return Fit(projection, fit.coordinates[:, kept])
 
 
 def principal_memory(m: int, n: int, count: int) -> float:
@@ -84,9 +84,7 @@ def _dropping(count: int, fit: Fit[Linear], people: object) -> Fit[Linear]:
     return leaving_out(fit, count)
 
 
-def _without(coordinates: FloatArray, squares: FloatArray, held_out: BoolArray) -> Fit[Linear]:
+def _without(coordinates: FloatArray, held_out: BoolArray) -> Fit[Linear]:
     """PCA again, of the coordinates: they are the features turned, and there are far fewer of them."""
     projection = _learn(coordinates[~held_out], None)
-    turned, new_squares = projection.over(coordinates)
-    missed = np.maximum(squares - np.vecdot(coordinates, coordinates), 0)  # by the first PCA, so by this one too
-    return Fit(projection, turned, new_squares + missed)
+    return Fit(projection, projection.over(coordinates))

@@ -1,0 +1,155 @@
+"""From distances to a score, and from a score to the share of strangers who reach it. Arrays in, arrays out.
+
+A face can show that it is somebody in two ways. Its signature can be near theirs by a fixed measure, which needs
+nobody else. Or it can be much nearer to them than to the other people, which also works in bad light, where a face is
+far from everybody. But the others are a fair yardstick only if they are of the same kind: any stranger from a second
+camera stands out towards the one person who was enrolled with it. So the more peers a person has, the more the second
+way counts. `scripts/derive_stranger_rule.py` finds the weights.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenfaces.arrays import Array, FloatArray
+
+RIVALS = 4
+"""So many of the next nearest people are a candidate's rivals."""
+NEIGHBOURS = 12
+"""With so many peers, the other people are the only yardstick."""
+
+_PEOPLE_FOR_BREADTH = 100  # A background of so many people counts for 63%.
+# What is usual for real faces. These only make the terms 0 at a natural point.
+_USUAL_SIGNATURE_DISTANCE = 0.016
+_USUAL_CONTRAST = 0.06
+# Beyond these limits the evidence is as strong as it can be, and a copy of a known picture gets a finite score.
+LEAST_RATIO = 0.1
+_MOST_DEVIATIONS = 12
+
+
+class Traits(NamedTuple):
+    """What the signatures of their own pictures say of some known people. The arrays have one shape."""
+
+    pictures: FloatArray  # how many each has
+    spread: FloatArray  # the mean distance between them, each one's from itself included
+    contrast: FloatArray  # of their mean
+    peers: FloatArray  # how many of the person's neighbours are of their kind
+
+    def at(self, index: Any) -> "Traits":
+        """The same `index` of every array."""
+        return Traits(*(trait[index] for trait in self))
+
+
+class Evidence(NamedTuple):
+    """What is known of q probes, and of r candidates for each."""
+
+    distances: FloatArray  # (q, r) in the face space
+    others: FloatArray  # (q, c) the same for the next nearest people, nearest first; c may be 0
+    signature_distances: FloatArray  # (q, r)
+    signature_others: FloatArray  # (q, up to RIVALS)
+    candidates: Traits  # (q, r)
+    people: int  # in the gallery
+    background: int  # how many other people the space was learnt from
+
+    @property
+    def trust(self) -> FloatArray:
+        """(q, r) from 0 to 1: how far the other people are a yardstick for each candidate."""
+        return self.candidates.peers / NEIGHBOURS
+
+    @property
+    def support(self) -> FloatArray:
+        """(q, r) from 0 to 1: how much of the missing trust a background makes up for.
+
+        Its space was not fitted to the known people, so even one or two peers are a fair yardstick.
+        """
+        breadth = 1 - np.exp(-self.background / _PEOPLE_FOR_BREADTH)
+        return (1 - self.trust) * breadth * (self.candidates.peers / np.clip(self.people - 1, 1, NEIGHBOURS)) ** 2
+
+
+def signs(evidence: Evidence) -> dict[str, FloatArray]:
+    """The (q, r) parts of the score that grow as a probe comes nearer to its candidate, by name."""
+    distances, others, trust = evidence.distances, evidence.others, evidence.trust
+    signature, rivals = evidence.signature_distances, _geometric_mean(evidence.signature_others)
+    return {
+        # By a fixed measure.
+        "signature": (1 - trust) * _lead(signature, _USUAL_SIGNATURE_DISTANCE),
+        # Against the other people. From few pictures the space learns little, and the signatures add more.
+        "deviations": trust**2 * _deviations(distances, others),
+        "lead": trust * _lead(distances, _mean(others[:, :RIVALS])),
+        "signature lead": trust * _lead(signature, rivals) / evidence.candidates.pictures,
+        "background lead": evidence.support * np.maximum(1 - distances / (_mean(others) + 1e-9), -1),
+    }
+
+
+def allowances(evidence: Evidence) -> dict[str, FloatArray]:
+    """The (q, r) parts of the score that allow for whatever brings strangers nearer too, by name."""
+    trust, walls = evidence.trust, np.log(np.maximum(evidence.candidates.contrast / _USUAL_CONTRAST, 1))
+    return {
+        "alone": 1 - trust,
+        "alone, pictures": (1 - trust) / evidence.candidates.pictures,
+        "alone, spread": (1 - trust) * evidence.candidates.spread / _USUAL_SIGNATURE_DISTANCE,
+        "alone, walls": (1 - trust) * walls,
+        "trusted": trust,
+        "trusted twice": trust**2,
+        "trusted, pictures": trust / evidence.candidates.pictures,
+        "background": evidence.support,
+    }
+
+
+def terms(evidence: Evidence) -> dict[str, FloatArray]:
+    """All the (q, r) parts of the score, by name."""
+    return signs(evidence) | allowances(evidence)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The `weights` of the terms, and the `scores` that strangers reach at each of the rising `rates`."""
+
+    weights: Mapping[str, float]
+    rates: Sequence[float]
+    scores: Sequence[float]
+
+    def score(self, evidence: Evidence) -> FloatArray:
+        """The (q, r) scores. Higher is surer."""
+        return np.sum([self.weights[name] * term for name, term in terms(evidence).items()], axis=0)
+
+    def rate(self, scores: FloatArray) -> FloatArray:
+        """The share of strangers who reach each of the `scores`."""
+        log_odds = _along(-scores, -np.array(self.scores), _log_odds(self.rates))
+        return 1 / (1 + np.exp(-np.clip(log_odds, -700, 700)))
+
+    def limit(self, rate: float) -> float:
+        """The score that this `rate` of strangers reach."""
+        return float(_along(_log_odds(rate), _log_odds(self.rates), np.array(self.scores)))
+
+
+def _lead(distances: FloatArray, usual: FloatArray | float) -> FloatArray:
+    """The logarithm of how many times nearer than `usual` the `distances` are."""
+    return -np.log(np.clip((distances + 1e-9) / (usual + 1e-9), LEAST_RATIO, 1 / LEAST_RATIO))
+
+
+def _deviations(distances: FloatArray, others: FloatArray) -> FloatArray:
+    """By how many standard deviations the (q, r) `distances` lie below those of the (q, c) `others`."""
+    deviation = np.sqrt(_mean((others - _mean(others)) ** 2))
+    return np.clip((_mean(others) - distances) / (deviation + 1e-9), -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+
+
+def _mean(rows: FloatArray) -> FloatArray:
+    """(q, 1), and 0 if the rows are empty. Without other people there is no trust, so it is not used."""
+    return rows.sum(axis=1, keepdims=True) / max(rows.shape[1], 1)
+
+
+def _geometric_mean(rows: FloatArray) -> FloatArray:
+    return np.exp(_mean(np.log(np.maximum(rows, 1e-9))))
+
+
+def _log_odds(rates: Sequence[float] | float) -> FloatArray:
+    return np.log(rates) - np.log1p(-np.asarray(rates))
+
+
+def _along(x: Array, xs: Array, ys: Array) -> FloatArray:
+    """The line through the points (`xs`, `ys`) at `x`. It goes straight on beyond both ends."""
+    after = np.clip(np.searchsorted(xs, x), 1, len(xs) - 1)
+    return ys[after] + (x - xs[after]) * (ys[after] - ys[after - 1]) / (xs[after] - xs[after - 1])
