@@ -1,6 +1,9 @@
 """The named arrays in a .mat, .npz or .npy file."""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,9 +29,26 @@ def read_arrays(path: PathLike) -> dict[str, Array]:
     except Exception as error:  # Damaged bytes make these parsers fail in every possible way.
         if "Object arrays" in str(error):
             raise DataError(f"{path} holds pickled objects, which are unsafe. Save plain arrays instead.") from error
-        raise DataError(
-            f"{path} is damaged, or is no {Path(path).suffix} file. Get a fresh copy, transferred as binary."
-        ) from error
+        raise DataError(f"{path} {_obstacle(Path(path))}.") from error
+
+
+def _obstacle(path: Path) -> str:
+    """What the start of an unreadable file shows to be wrong."""
+    with path.open("rb") as file:
+        start = file.read(512)
+    known = {
+        (b"# Created by Octave", b"# name:", b"Octave-1-"): "is in Octave's own format. Save it again with save -v7",
+        (b"\x89HDF",): "is an HDF5 file. Save it again with save(..., '-v7'), or with numpy",
+        (b"version https://git-lfs",): "is a Git LFS pointer, not the data. Run `git lfs pull`",
+        (b"\x80",): "is a pickle, which is unsafe to open. Save plain arrays with numpy.savez instead",
+        (b"<",): "is a web page, not the data. Download the file itself",
+    }
+    for signatures, obstacle in known.items():
+        if start.lstrip().startswith(signatures):
+            return obstacle
+    if start.isascii() and start.strip() and b"\0" not in start and not start.startswith(b"MATLAB"):
+        return "is text. If it is a table of numbers, give it the suffix .txt"
+    return f"is damaged, or is no {path.suffix} file. Get a fresh copy, transferred as binary"
 
 
 def _read_matlab(path: PathLike) -> dict[str, Array]:
@@ -37,5 +57,14 @@ def _read_matlab(path: PathLike) -> dict[str, Array]:
     # scipy only warns about a variable that it cannot read.
     with Path(path).open("rb") as file, filtered_warnings("error", module=r"scipy\.io|eigenfaces\.arrayfiles"):
         contents = loadmat(file)
-    dense = {name: value.toarray() if hasattr(value, "toarray") else value for name, value in contents.items()}
-    return {name: value for name, value in dense.items() if isinstance(value, np.ndarray) and name[0] != "_"}
+    return dict(chain.from_iterable(_flattened(name, value) for name, value in contents.items() if name[0] != "_"))
+
+
+def _flattened(name: str, value: Any) -> Iterator[tuple[str, Array]]:
+    """A MATLAB variable as plain arrays. Each field of a struct becomes one, and a cell array holds objects."""
+    value = value.toarray() if hasattr(value, "toarray") else value
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        for field in value.dtype.names:
+            yield from _flattened(f"{name}.{field}", value[field].item() if value.size == 1 else value[field])
+    elif isinstance(value, np.ndarray):
+        yield name, value

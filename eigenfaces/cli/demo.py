@@ -24,8 +24,11 @@ _FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter")
 @options.jobs
 @options.detect
 @options.detector
+@options.encoding
 @options.style
-def demo(source: str | None, output: str, force: bool, jobs: int | None, style: str, **finding: Any) -> None:
+def demo(
+    source: str | None, output: str, force: bool, jobs: int | None, encoding: str | None, style: str, **finding: Any
+) -> None:
     """Train, identify, reconstruct and draw, in one run.
 
     Without SOURCE it uses the built-in sample of synthetic people, offline.
@@ -37,7 +40,7 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     from eigenfaces.sources.listing import list_sources
 
     paths, page = {name: Path(output, f"{name}.png") for name in _FIGURES}, Path(output, "report.html")
-    listing = None if source is None else list_sources(source)
+    listing = None if source is None else list_sources(source, encoding=encoding)
     outputs = [(page, PAGE), *((path, FIGURE) for path in paths.values())]
     claim([(output, FOLDER), *outputs], [source, *(listing.inputs() if listing else ())], force=force)
     with working(jobs):

@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -6,7 +7,7 @@ from eigenfaces.cli import options
 from eigenfaces.cli.output import show, write_record
 from eigenfaces.cli.progress import working
 from eigenfaces.cli.train import advise
-from eigenfaces.errors import counted
+from eigenfaces.errors import counted, listed
 
 if TYPE_CHECKING:
     from eigenfaces import FaceModel
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 @options.strict
 @options.jobs
 @options.finding
+@options.encoding
 @options.style
 def enroll(
     model_path: str,
@@ -29,15 +31,15 @@ def enroll(
     strict: bool,
     jobs: int | None,
     style: str,
-    **finding: Any,
+    **reading: Any,
 ) -> None:
     """Add people or pictures to a model, and train it again."""
     from eigenfaces import FaceModel
 
     with working(jobs), FaceModel.editing(model_path) as model:
-        before = model.info()["images"]
-        model.enroll(sources, name, labels=labels, strict=strict, **finding)
-    _summarise(model, model_path, "added", model.info()["images"] - before, style)
+        before = model.faces.labels
+        model.enroll(sources, name, labels=labels, strict=strict, **reading)
+    _summarise(model, model_path, "added", Counter(model.faces.labels[len(before) :]), style)
 
 
 @click.command()
@@ -50,14 +52,16 @@ def remove(model_path: str, names: tuple[str, ...], jobs: int | None, style: str
     from eigenfaces import FaceModel
 
     with working(jobs), FaceModel.editing(model_path) as model:
-        before = model.info()["images"]
+        before = Counter(model.faces.labels)
         model.remove(*names)
-    _summarise(model, model_path, "removed", before - model.info()["images"], style)
+    _summarise(model, model_path, "removed", before - Counter(model.faces.labels), style)
 
 
-def _summarise(model: "FaceModel", path: str, verb: str, count: int, style: str) -> None:
+def _summarise(model: "FaceModel", path: str, verb: str, changed: Counter[str | None], style: str) -> None:
+    count, whom = changed.total(), [f"{name} ({pictures})" for name, pictures in changed.items()]
     if style == "table":
-        show(f"{verb.capitalize()} {counted(count, 'picture')}. {path} holds {model.faces.summary()}.")
+        whose = f" of {listed(whom, 20)}" if whom else ""
+        show(f"{verb.capitalize()} {counted(count, 'picture')}{whose}. {path} holds {model.faces.summary()}.")
     else:
-        write_record({"model": path, verb: count, **model.info()}, style)
+        write_record({"model": path, verb: count, **model.info(), f"{verb}_people": list(changed)}, style)
     advise(model)

@@ -87,10 +87,11 @@ def evaluate(
     if settings["pairs"] and set(tables) - {"predictions"}:
         raise OptionError("Pairs have no gallery, so --per-person, --confusion and --cmc do not apply.")
     listing, probed = (
-        list_sources(each, labels=labels, size=settings["size"]) if each else None for each in (source, probe)
+        list_sources(each, labels=labels, size=settings["size"], encoding=settings["encoding"]) if each else None
+        for each in (source, probe)
     )
     inputs = [settings["pairs"], *(path for each in (listing, probed) if each for path in each.inputs())]
-    settings["background"], background_files = listed_background(settings["background"])
+    settings["background"], background_files = listed_background(settings["background"], settings["encoding"])
     inputs += background_files
     claim([*((path, CSV) for path in tables.values()), (plot, FIGURE)], inputs, force=force)
     with working(jobs, scheduler):

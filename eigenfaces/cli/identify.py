@@ -31,6 +31,7 @@ FIELDS = (
 @options.threshold("A fixed distance instead of the calibrated one; `none` always names the nearest.")
 @click.option("--all-faces", is_flag=True, help="A row for every face in a photograph, not only the main one.")
 @options.finding
+@options.encoding
 @click.option("--annotate", metavar="DIR", help="Also write the pictures with boxes and names.")
 @options.save_crops
 @options.force
@@ -46,6 +47,7 @@ def identify(
     jobs: int | None,
     scheduler: str | None,
     style: str,
+    encoding: str | None,
     **settings: Any,
 ) -> None:
     """Say who is in each picture, or that they are unknown."""
@@ -55,7 +57,7 @@ def identify(
 
     failed: list[str] = []
     with FaceModel.open(model_path) as model, working(jobs, scheduler):
-        listing = model.listing(sources, keep_going=True)
+        listing = model.listing(sources, encoding=encoding, keep_going=True)
         annotated, crops = (
             None if folder is None else PictureFolder.for_inputs(folder, listing.present(), kind)
             for folder, kind in ((annotate, "result"), (save_crops, "crop"))

@@ -116,7 +116,12 @@ style = click.option(
 jobs = click.option("--jobs", type=COUNT, metavar="N", help="Use at most N cores.  [default: all]")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seed for the random choices.")
-labels = click.option("--labels", metavar="REGEX", help="Find the person in each path: the first group, or the match.")
+labels = click.option(
+    "--labels",
+    metavar="REGEX",
+    help="Find the person in each path: the first group, or the match. In a packed set, name the array or column.",
+)
+encoding = click.option("--encoding", metavar="NAME", help="That of a text file, such as cp1250.  [default: found out]")
 force = click.option("--force", is_flag=True, help="Replace a file that eigenfaces did not write.")
 strict = click.option("--strict", is_flag=True, help="Stop at an unreadable picture instead of skipping it.")
 save_crops = click.option("--save-crops", metavar="DIR", help="Also write the faces as the model saw them.")
@@ -145,6 +150,7 @@ reading = together(
     detect,
     detector,
     labels,
+    encoding,
 )
 tuning = together(
     click.option(

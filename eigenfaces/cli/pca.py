@@ -36,6 +36,14 @@ _SHOWN_COMPONENTS = 8
 @click.option("--header/--no-header", default=None, help="Whether the first row holds names.  [default: found out]")
 @click.option("--decimal", type=click.Choice((".", ",")), help="The decimal mark.  [default: found out]")
 @click.option("--sheet", metavar="NAME", help="The worksheet, or the array in a .mat or .npz file.")
+@click.option(
+    "--missing",
+    type=options.choice(("error", "drop", "mean")),
+    default="error",
+    show_default=True,
+    help="For an empty or NA cell: stop, leave out its sample, or put in its column's mean.",
+)
+@options.encoding
 @click.option("--covariance", is_flag=True, help="Also print the covariance matrix, before and after.")
 @click.option("--scores", metavar="FILE", help="Write the samples' scores (.csv or .npy).")
 @click.option("--reconstruction", metavar="FILE", help="Write the samples as rebuilt from their scores.")

@@ -21,6 +21,7 @@ KINDS = ("eigenfaces", "spectrum", "reconstruction", "scatter", "mean", "images"
 @click.option("--3d", "three", is_flag=True, help="scatter: three eigenfaces, not two.")
 @options.force
 @options.finding
+@options.encoding
 @options.style
 def plot(
     model_path: str,
@@ -31,6 +32,7 @@ def plot(
     three: bool,
     force: bool,
     style: str,
+    encoding: str | None,
     **finding: Any,
 ) -> None:
     """Draw a figure of a model.
@@ -47,7 +49,7 @@ def plot(
     ):
         raise OptionError(f"One of these options does not apply to {kind}. See `eigenfaces plot --help`.")
     with FaceModel.open(model_path) as model:
-        listing = model.listing(probe) if probe else None
+        listing = model.listing(probe, encoding=encoding) if probe else None
         if kind == "images":
             write_files(figures.save_eigenfaces(model, output, count, force=force), style)
             return

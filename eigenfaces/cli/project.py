@@ -24,6 +24,7 @@ from eigenfaces.errors import counted
 @options.force
 @options.jobs
 @options.finding
+@options.encoding
 @options.style
 def project(
     model_path: str,
@@ -35,6 +36,7 @@ def project(
     force: bool,
     jobs: int | None,
     style: str,
+    encoding: str | None,
     **finding: Any,
 ) -> None:
     """Write each picture's path, label and face-space coordinates."""
@@ -42,7 +44,8 @@ def project(
     from eigenfaces.outputs import COORDINATES, claim
 
     with FaceModel.open(model_path) as model, working(jobs):
-        listing = model.listing(sources, labels, keep_going=True)
+        listing = model.listing(sources, labels, encoding=encoding, keep_going=True)
+        listing.require_no_doubt()
         claim([(output, COORDINATES)], [model_path, *listing.inputs()], force=force)
         projected = model.project(listing, k, space=space, **finding)
     for path, reason in projected.skipped:

@@ -22,6 +22,7 @@ FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "not
 @options.force
 @options.jobs
 @options.finding
+@options.encoding
 @options.style
 def reconstruct(
     model_path: str,
@@ -33,6 +34,7 @@ def reconstruct(
     force: bool,
     jobs: int | None,
     style: str,
+    encoding: str | None,
     **finding: Any,
 ) -> None:
     """Redraw faces from eigenfaces, fill them in or denoise them.
@@ -45,7 +47,7 @@ def reconstruct(
 
     failed: list[str] = []
     with FaceModel.open(model_path) as model, working(jobs):
-        listing = model.listing(sources, keep_going=True)
+        listing = model.listing(sources, encoding=encoding, keep_going=True)
         results = model.reconstruct_each(listing, k, mask=mask, denoise=denoise, **finding)
         files = PictureFolder.for_inputs(output, listing.present())
         claim(files.outputs(), [model_path, mask, *sources, *listing.inputs()], force=force)

@@ -15,6 +15,7 @@ from eigenfaces.cli.progress import working
 @options.force
 @options.jobs
 @options.finding
+@options.encoding
 @options.style
 def report(
     model_path: str,
@@ -24,6 +25,7 @@ def report(
     force: bool,
     jobs: int | None,
     style: str,
+    encoding: str | None,
     **finding: Any,
 ) -> None:
     """Write one self-contained web page to explore a model."""
@@ -31,7 +33,9 @@ def report(
     from eigenfaces.outputs import PAGE, claim
 
     with FaceModel.open(model_path) as model, working(jobs):
-        listing = model.listing(probe, labels) if probe else None
+        listing = model.listing(probe, labels, encoding=encoding) if probe else None
+        if listing:
+            listing.require_no_doubt()
         claim([(output, PAGE)], [model_path, *(listing.inputs() if listing else ())], force=force)
         figures.report(model, output, listing, **finding)
     write_files([output], style)

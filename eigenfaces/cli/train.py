@@ -42,6 +42,7 @@ def train(
     detect: str,
     detector: str,
     labels: str | None,
+    encoding: str | None,
     strict: bool,
     force: bool,
     save_crops: str | None,
@@ -61,10 +62,10 @@ def train(
     from eigenfaces.outputs import MODEL, claim
     from eigenfaces.sources.listing import list_sources
 
-    others, background_files = listed_background(background)
+    others, background_files = listed_background(background, encoding)
     origin = origin_of(others)
     recipe = origin.recipe(**{"components" if name == "k" else name: value for name, value in settings.items()})
-    listing = list_sources(source, labels=labels, size=size)
+    listing = list_sources(source, labels=labels, size=size, encoding=encoding)
     crops = None if save_crops is None else PictureFolder.for_inputs(save_crops, listing.present(), "crop")
     claim(
         [(output, MODEL), *(crops.outputs() if crops else ())],
@@ -122,14 +123,14 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> 
     show(f"Wrote {output}.")
 
 
-def listed_background(background: str | None) -> "tuple[Listing | str | None, list[str]]":
+def listed_background(background: str | None, encoding: str | None) -> "tuple[Listing | str | None, list[str]]":
     """The `background` as the library takes it, and the files that it is read from, which no output may replace."""
     from eigenfaces.model.file import is_model
     from eigenfaces.sources.listing import list_sources
 
     if background is None or is_model(background):
         return background, [] if background is None else [background]
-    listing = list_sources(background)
+    listing = list_sources(background, encoding=encoding)
     return listing, [background, *listing.inputs()]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from eigenfaces.arrays import Size
 from eigenfaces.blocks import Rows, ordered_map, report_progress
 from eigenfaces.errors import DataError, OptionError, counted, listed, require_count, warn
-from eigenfaces.evaluation.pairs import PairSweep, read_pairs
+from eigenfaces.evaluation.pairs import Pairs, PairSweep, read_pairs
 from eigenfaces.evaluation.results import Combination, FoldResult, Result
 from eigenfaces.evaluation.sweep import Fold, Outcomes, Sweep
 from eigenfaces.files import PathLike
@@ -23,7 +23,7 @@ from eigenfaces.pca.checks import Components, check_components
 from eigenfaces.recognition.features import kept_if_small
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.strangers import PLAIN
-from eigenfaces.sources.entries import people_among
+from eigenfaces.sources.entries import Listing, people_among
 from eigenfaces.sources.listing import Labels
 
 Item = TypeVar("Item")
@@ -52,6 +52,7 @@ def evaluate(
     detect: str = "auto",
     detector: str = "auto",
     labels: Labels = None,
+    encoding: str | None = None,
     background: BackgroundSource | None = None,
 ) -> list[Result]:
     """Measure how well methods do on pictures that they were not trained on.
@@ -71,7 +72,7 @@ def evaluate(
         Train on only so many people, drawn at random. The others play the strangers.
     repeats, seed : int
         How often to draw the random choices, and from which seed.
-    lighting, drop_first, false_match_rate, size, detect, detector, labels, background
+    lighting, drop_first, false_match_rate, size, detect, detector, labels, encoding, background
         As in `FaceModel.train`.
 
     Returns
@@ -103,14 +104,16 @@ def evaluate(
     recipes = [replace(recipe, components=_largest(recipe, counts)) for recipe in dict.fromkeys(recipes)]
     sweeps = {recipe: _combinations(recipe, _several(metric), counts, votes) for recipe in recipes}
 
-    faces = origin.load(recipes, source, size=size, detect=detect, detector=detector, labels=labels)
+    faces = origin.load(recipes, source, size=size, detect=detect, detector=detector, labels=labels, encoding=encoding)
     if not faces.people:
         raise DataError("No picture has a person in its path. Use a folder per person, a manifest or --labels.")
     random = np.random.default_rng(require_count("seed", seed, least=0))
     if pairs is not None:
-        return _gathered(_on_pairs(faces, pairs, sweeps, origin))
+        return _gathered(_on_pairs(faces, read_pairs(pairs, faces, encoding), sweeps, origin))
     if probe is not None:
-        faces, held_back = _with_probe(faces, probe, labels, detector)
+        faces, held_back = _with_probe(
+            faces, as_listing(probe, labels, preparation_of(faces).ready_size, encoding=encoding), detector
+        )
         draws = [[held_back]] * repeats
     else:
         splitter = Splitter(how, faces.labels, faces.fingerprints())
@@ -147,13 +150,12 @@ def _combinations(
     ]
 
 
-def _with_probe(
-    faces: Faces, probe: FaceSource, labels: Labels, detector: str
-) -> tuple[Faces, np.typing.NDArray[np.bool_]]:
+def _with_probe(faces: Faces, probe: Listing, detector: str) -> tuple[Faces, np.typing.NDArray[np.bool_]]:
     """Both sets as one, and the mask of the probe's pictures."""
     preparation = preparation_of(faces)
     cropper = Cropper(preparation, faces.images.mean(axis=0), detector=detector)
-    probes = read_faces(as_listing(probe, labels, preparation.ready_size), cropper)
+    probe.require_no_doubt()
+    probes = read_faces(probe, cropper)
     warn_skipped(probes)
     trained = set(faces.fingerprints())
     fresh = np.array([fingerprint not in trained for fingerprint in probes.fingerprints()])
@@ -201,10 +203,9 @@ def _on_folds(
 
 
 def _on_pairs(
-    faces: Faces, path: PathLike, sweeps: dict[Recipe, list[Combination]], origin: Origin
+    faces: Faces, pairs: Pairs, sweeps: dict[Recipe, list[Combination]], origin: Origin
 ) -> Iterator[tuple[Combination, Sequence[FoldResult | str]]]:
     _warn_of_shared_names(faces, origin)
-    pairs = read_pairs(path, faces)
     used, places = np.unique(pairs.pictures, return_inverse=True)
     faces, pairs = faces[used], pairs._replace(pictures=places.reshape(-1, 2))
     for recipe, combinations in sweeps.items():

@@ -33,9 +33,9 @@ class Pairs(NamedTuple):
     fold: IntArray
 
 
-def read_pairs(path: PathLike, faces: Faces) -> Pairs:
+def read_pairs(path: PathLike, faces: Faces, encoding: str | None = None) -> Pairs:
     """Lines of `name 1 2` (the same person) or `name 1 other 2`, below a line that may give the folds."""
-    lines = [(line.number, [cell for cell in line.cells if cell]) for line in read_delimited(path)[0]]
+    lines = [(line.number, [cell for cell in line.cells if cell]) for line in read_delimited(path, encoding)[0]]
     start = next((index for index, (_, cells) in enumerate(lines) if _as_pair(cells)), len(lines))
     heading = " ".join(lines[start - 1][1]).split() if start else []
     count = len(lines) - start

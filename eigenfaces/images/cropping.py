@@ -38,6 +38,7 @@ class Outcome(NamedTuple):
     crops: list[Crop]
     error: str = ""
     size: Size = (0, 0)
+    has_more_frames: bool = False
 
 
 class Cropper:
@@ -110,7 +111,8 @@ class Cropper:
             return Outcome([], entry.fault)
         try:
             with open_picture(entry.absolute(self._folder).picture, entry.path) as picture:
-                return Outcome(self._crops(picture, entry.is_crop), size=picture.size)
+                has_more_frames = picture.has_more_frames()
+                return Outcome(self._crops(picture, entry.is_crop), "", picture.size, has_more_frames)
         except PictureError as error:
             return Outcome([], f"{error.reason} ({entry.origin})" if entry.origin else error.reason)
 

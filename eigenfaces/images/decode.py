@@ -1,10 +1,13 @@
 """Picture files, Pillow images and arrays, as upright grey pixels."""
 
+import io
 import os
+import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -15,6 +18,8 @@ from eigenfaces.levels import to_grey, to_levels
 from eigenfaces.sources.limits import MOST_PIXELS, lenient_pillow, too_large
 from eigenfaces.sources.opening import PictureLike, open_file
 
+_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
+_PNG_END = 2**16  # bytes; metadata that follows the pixels lies within these
 _FIRST_DECODING = 640  # pixels along the long side, which is enough for the face in most photographs
 
 
@@ -33,8 +38,14 @@ class Picture:
             raise too_large(name)
         if not width * height:
             raise PictureError(name, "the picture has no pixels")
-        self._orientation = _orientation(image)
+        self._orientation = _orientation(image, file)
         self.size: Size = (height, width) if self._orientation >= 5 else (width, height)
+
+    def has_more_frames(self) -> bool:
+        """Whether this is the first of several pictures in its file. A phone's preview or depth map does not count."""
+        with suppress(Exception):  # Damage further on is no reason to refuse the first.
+            return self._file is not None and self._image.format != "MPO" and getattr(self._image, "is_animated", False)
+        return False
 
     def grey(self, short_side: int | None = None) -> Image.Image:
         """The grey pixels. With `short_side`, a large picture may come smaller, but not below that."""
@@ -60,6 +71,11 @@ class Picture:
                 self._image = open_file(self._file, self.name)
             if self._file and shrink > 1:
                 self._is_drafted = self._image.draft(mode, (least, least)) is not None  # A JPEG can skip most work.
+            is_deep = self._file and any(
+                _DEEP_COLOUR.match(_raw_mode(tile)) for tile in getattr(self._image, "tile", ())
+            )
+            if self._file and is_deep:
+                self._image = _with_all_bits(self._image, self._file, self.name)
             return self._upright(_flatten(self._image, mode), least)
 
     def _upright(self, image: Image.Image, short_side: int) -> Image.Image:
@@ -81,6 +97,10 @@ def open_picture(picture: PictureLike, name: str = "") -> Iterator[Picture]:
         yield Picture(picture, name or "picture")
     elif isinstance(picture, np.ndarray):
         yield Picture(_from_array(picture, name or "array"), name or "array")
+    elif isinstance(picture, bytes):
+        with _decoding(name or "picture"):
+            image = open_file(content := io.BytesIO(picture), name or "picture")
+        yield Picture(image, name or "picture", content)
     else:
         name = name or os.fspath(picture)
         with _decoding(name):
@@ -100,9 +120,9 @@ def _from_array(pixels: Array, name: str) -> Image.Image:
         return Image.fromarray(to_grey(pixels))
 
 
-def _orientation(image: Image.Image) -> int:
-    # Pillow turns a TIFF itself, and would decode a whole PNG just to look for EXIF at its end.
-    if image.format == "TIFF" or (image.format == "PNG" and not {"exif", "Raw profile type exif"} & set(image.info)):
+def _orientation(image: Image.Image, file: BinaryIO | None) -> int:
+    # Pillow turns a TIFF itself, and would decode a whole PNG just to look for metadata at its end.
+    if image.format == "TIFF" or (image.format == "PNG" and file and not _has_metadata(image, file)):
         return 1
     try:
         with lenient_pillow():
@@ -112,15 +132,42 @@ def _orientation(image: Image.Image) -> int:
     return int(orientation) if orientation in range(2, 9) else 1
 
 
+def _has_metadata(png: Image.Image, file: BinaryIO) -> bool:
+    file.seek(max(0, file.seek(0, io.SEEK_END) - _PNG_END))
+    return bool(re.search(rb"exif|xmp", repr(list(png.info)).encode().lower() + file.read().replace(b"eXIf", b"exif")))
+
+
+def _raw_mode(tile: Any) -> str:
+    return str(tile.args[0] if isinstance(tile.args, tuple) and tile.args else tile.args)
+
+
+def _with_all_bits(image: Image.Image, file: BinaryIO, name: str) -> Image.Image:
+    """Pillow keeps the high byte of 16-bit colour, which is nearly 0 if only 10 or 12 of the bits are used.
+
+    Decoding it again in the other byte order gives the low byte.
+    """
+    high = np.asarray(image)
+    file.seek(0)
+    again: Any = open_file(file, name)
+    mode = _raw_mode(again.tile[0])
+    is_big_endian = mode[-1] == "B" or (mode[-1] == "N" and sys.byteorder == "big")
+    swapped = mode[:-1] + ("L" if is_big_endian else "B")
+    again.tile = [t._replace(args=(swapped, *t.args[1:]) if isinstance(t.args, tuple) else swapped) for t in again.tile]
+    deep = high.astype(np.uint16) << 8 | np.asarray(again)
+    # Colour and opacity are scaled apart, since a program may fill the 16 bits of one and not of the other.
+    return Image.fromarray(np.dstack([to_levels(part) for part in np.dsplit(deep, [3]) if part.size]))
+
+
 def _flatten(image: Image.Image, mode: str) -> Image.Image:
     """Convert to "L" or "RGB": deep pixels are scaled, not clipped, and what is transparent shows white."""
     if image.mode in ("I", "F") or image.mode.startswith("I;"):
         # Pillow has already stretched a PGM's own maximum to 65535; other formats do not say what is white.
         deep = np.asarray(image)
         declared = image.format == "PPM" and image.mode != "F"
-        image = Image.fromarray(
-            ((deep.astype(np.uint32) + 128) // 257).astype(np.uint8) if declared else to_levels(deep)
-        )
+        levels = ((deep.astype(np.uint32) + 128) // 257).astype(np.uint8) if declared else to_levels(deep)
+        # Pillow obeys a TIFF's "white is zero" only for 8 bits and fewer.
+        is_negative = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0
+        image = Image.fromarray(255 - levels if is_negative else levels)
     elif image.mode == "LAB":
         image = image.getchannel("L")
     elif image.has_transparency_data:

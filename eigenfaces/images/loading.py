@@ -31,6 +31,7 @@ def load_faces(
     detect: str = "auto",
     detector: str = "auto",
     labels: Labels = None,
+    encoding: str | None = None,
     strict: bool = False,
     before_decoding: Callable[[int, Size], None] | None = None,
 ) -> Faces:
@@ -39,7 +40,7 @@ def load_faces(
     Parameters
     ----------
     source : path, Faces, (m, h, w) array, or a list of pictures
-        A path may be a picture, a folder, a manifest or a packed set.
+        A path may be a picture, a folder, an archive, a manifest or a packed set.
     size : (width, height), "WxH" or None
         The faces' size. None is the most common one.
     detect : {"auto", "always", "never"}
@@ -48,6 +49,8 @@ def load_faces(
         What finds the faces. "auto" is YuNet, which is downloaded once, or else the cascade.
     labels : str, m names or None
         A regular expression for the person in each path, or a name for each picture.
+    encoding : str or None
+        That of a manifest or a table of pixels. None finds it out.
     strict : bool
         Raise at an unreadable picture, rather than list it in `.skipped`.
     before_decoding : callable or None
@@ -62,7 +65,8 @@ def load_faces(
         if before_decoding:
             before_decoding(len(source), source.size)
         return source
-    listing = as_listing(source, labels, size)
+    listing = as_listing(source, labels, size, encoding=encoding)
+    listing.require_no_doubt()
     kept = source.preparation if isinstance(source, Faces) and _can_stay(source, size, detect) else None
     cropper = Cropper(kept) if kept else plan_cropping(listing.entries, size, detect, detector)
     if before_decoding:
@@ -87,7 +91,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
     width, height = cropper.preparation.size
     images = allocate((len(listing.entries), height, width), np.uint8)
     kept: list[Entry] = []
-    skipped, crowded, aligned = [], [], 0
+    skipped, crowded, animated, aligned = [], [], [], 0
     for outcome, entry in cropper.each(listing.entries):
         if outcome.error and strict:
             raise PictureError(entry.path, outcome.error)
@@ -96,6 +100,8 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
             continue
         if len(outcome.crops) > 1:
             crowded.append(entry.path)
+        if outcome.has_more_frames:
+            animated.append(entry.path)
         aligned += outcome.crops[0].pose is not None
         images[len(kept)] = outcome.crops[0].pixels
         kept.append(entry)
@@ -104,6 +110,8 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
         raise DataError(f"There is no usable picture among the {len(skipped):,} given.{cause}")
     if crowded and not crowds_expected:
         warn(f"Took the main one of several faces in {counted(len(crowded), 'picture')}: {listed(crowded)}.")
+    if animated:
+        warn(f"Took the first of several frames in {counted(len(animated), 'file')}: {listed(animated)}.")
     # A picture that was asked for by name stays, however dark.
     blank = _are_blank(images[: len(kept)]) & np.array([entry.gathered for entry in kept])
     skipped += [Skipped(kept[index].path, BLANK) for index in np.flatnonzero(blank)]

@@ -72,7 +72,8 @@ class FromPictures(Origin):
         """The gallery's faces in `source`. The background's are read too."""
         faces = super().load(recipes, source, **options)
         preparation, mean_face = preparation_of(faces), faces.images.mean(axis=0)
-        listing = as_listing(self._source, None, preparation.ready_size)
+        listing = as_listing(self._source, None, preparation.ready_size, encoding=options.get("encoding"))
+        listing.require_no_doubt()
         for recipe in recipes:
             require_room(recipe, len(listing.entries), faces.size)
         others = read_faces(
@@ -124,7 +125,10 @@ class FromModel(Origin):
             raise _not_the_models("size", "{}x{}".format(*size or ()), "{}x{}".format(*preparation.size))
         if options["detect"] != "auto":
             preparation = replace(preparation, detect=options["detect"])
-        listing = as_listing(source, options["labels"], preparation.ready_size or preparation.size)
+        listing = as_listing(
+            source, options["labels"], preparation.ready_size or preparation.size, encoding=options.get("encoding")
+        )
+        listing.require_no_doubt()
         cropper = Cropper(preparation, self.parts.mean_face, detector=options["detector"])
         faces = read_faces(listing, cropper, options.get("strict", False))
         warn_skipped(faces)
@@ -146,7 +150,7 @@ def origin_of(background: BackgroundSource | None) -> Origin:
     """The origin for a `background`, which is a model, a model's file, any source of pictures, or None."""
     if background is None:
         return Origin()
-    if isinstance(background, HasParts):
+    if isinstance(background, HasParts) and not isinstance(background, os.PathLike):
         return FromModel(background._parts)
     if isinstance(background, str | os.PathLike) and is_model(background):
         with open_model(background) as file:

@@ -1,25 +1,52 @@
 """The faces that a model has after somebody is added or taken out."""
 
-from collections.abc import Iterable
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 from eigenfaces.images.faces import Faces, joined
-from eigenfaces.sources.entries import Listing, clean_name
+from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among
+from eigenfaces.sources.listing import Labels
+from eigenfaces.sources.names import is_numbered_person
+from eigenfaces.sources.people import BY_FILE_NAME, names_a_container
 
 
-def with_names(listing: Listing, name: str | None) -> Listing:
-    """Every picture under `name` or, without one, under its own."""
+def with_names(listing: Listing, name: str | None, labels: Labels, known: Collection[str]) -> Listing:
+    """Every picture under `name` or, without one, under its own. `labels` were asked for, and `known` are enrolled."""
     if isinstance(name, Iterable) and not isinstance(name, str | bytes):
         raise OptionError("`name` is one person's name. Pass a name for each picture as labels=.")
     if name is not None:
+        if labels is not None:
+            raise OptionError("Give --name or --labels, not both.")
         if (label := clean_name(name)) is None:
             raise OptionError("The name is empty.")
-        return Listing([entry._replace(label=label) for entry in listing.entries], listing.strays, listing.layout)
+        return replace(listing, entries=[entry._replace(label=label) for entry in listing.entries])
+    listing.require_no_doubt()
     if nameless := [entry.path for entry in listing.entries if entry.label is None]:
         raise DataError(f"No person's name is in the path of {listed(nameless, 3)}. Say who it is with --name.")
+    if listing.layout == BY_FILE_NAME:
+        _refuse_occasions(listing.entries, set(known))
     return listing
+
+
+def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:
+    """`Carol/beach.jpg` and `Carol/party.jpg` are not two people. `Trip/Ann_1.jpg` and `Trip/Ann_2.jpg` are Ann."""
+    folders: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for entry in entries:
+        folders[Path(entry.path).parent.name][entry.label or ""] += 1
+    for folder, names in folders.items():
+        is_sure = any(name in known or is_numbered_person(name) or name in folder for name in names)
+        is_sure |= max(names.values()) > 1 and not any(map(str.islower, names))
+        if folder and not is_sure and not names_a_container(folder) and (len(names) > 1 or entries[0].gathered):
+            raise DataError(
+                f"The pictures in {folder} could show one person, or people called {listed(names, 3)}. "
+                f"Give --name {shlex.quote(folder)} for one, or --labels '([^/]+)\\.\\w+$' to use the file names."
+            )
 
 
 def adding(known: Faces, new: Faces) -> Faces | None:
@@ -41,7 +68,10 @@ def adding(known: Faces, new: Faces) -> Faces | None:
             f"The same picture under two names: {listed(clashes, 3)}. "
             "Nothing was changed; correct the name, or remove that person first."
         )
-    if repeats := len(new) - len(added):
+    if named := [now for before, now in zip(known.labels, labels, strict=False) if before != now]:
+        whom = listed(people_among(named))
+        warn(f"Gave a name to {counted(len(named), 'picture')} that the model already held without one: {whom}.")
+    if repeats := len(new) - len(added) - len(named):
         warn(f"{counted(repeats, 'picture')} already in the model.")
     if labels == known.labels:
         return None

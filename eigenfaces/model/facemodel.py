@@ -106,6 +106,7 @@ class FaceModel:
         detect: str = "auto",
         detector: str = "auto",
         labels: Labels = None,
+        encoding: str | None = None,
         strict: bool = False,
         background: BackgroundSource | None = None,
     ) -> Self:
@@ -121,7 +122,7 @@ class FaceModel:
             The distance between coordinates. None is the one that suits the method.
         false_match_rate : float
             The share of strangers' pictures that may be named.
-        size, detect, detector, labels, strict
+        size, detect, detector, labels, encoding, strict
             How to read the source, as in `load_faces`.
         background : source, FaceModel, a model's path, or None
             Other people to learn the space from. Those in `source` are then only enrolled, so one picture will do.
@@ -129,7 +130,16 @@ class FaceModel:
         origin = origin_of(background)
         tuning = {"lighting": lighting, "drop_first": drop_first, "false_match_rate": false_match_rate}
         recipe = origin.recipe(method, components=k, metric=metric, **tuning)
-        faces = origin.load([recipe], source, size=size, detect=detect, detector=detector, labels=labels, strict=strict)
+        faces = origin.load(
+            [recipe],
+            source,
+            size=size,
+            detect=detect,
+            detector=detector,
+            labels=labels,
+            encoding=encoding,
+            strict=strict,
+        )
         # The model keeps these faces, so it takes a copy if they are the caller's.
         return cls(
             train_contents(faces[:] if faces is source else faces, recipe, origin.space(recipe), origin.pixels())
@@ -290,14 +300,16 @@ class FaceModel:
         name: str | None = None,
         *,
         labels: Labels = None,
+        encoding: str | None = None,
         strict: bool = False,
         **finding: Unpack[Finding],
     ) -> Self:
         """Add `pictures`, all under one `name` or else under their own, and train again.
 
-        `labels` and `strict` are as in `load_faces`. Returns this model, changed.
+        `labels`, `encoding` and `strict` are as in `load_faces`. Returns this model, changed.
         """
-        new = read_faces(with_names(self.listing(pictures, labels), name), self.cropper(**finding), strict)
+        listing = with_names(self.listing(pictures, labels, encoding=encoding), name, labels, self.people)
+        new = read_faces(listing, self.cropper(**finding), strict)
         preparation = replace(self.preparation, framing=preparation_of(new).framing)
         warn_skipped(new)
         faces = adding(self.faces, new)
@@ -386,7 +398,10 @@ class FaceModel:
         return self.pixels.sample(require_count("count", count), require_count("seed", seed, least=0), k)
 
     def listing(self, pictures: FaceSource, labels: Labels = None, **options: Any) -> Listing:
-        """The entries for `pictures`, not yet decoded. `labels` and the `options` are those of `list_sources`."""
+        """The entries for `pictures`, not yet decoded. `labels` and the `options` are those of `list_sources`.
+
+        Any method takes the result as its pictures. That is the way to give them a manifest's `encoding`.
+        """
         return as_listing(pictures, labels, self.preparation.ready_size or self.size, **options)
 
     def cropper(self, every_face: bool = False, *, detect: str | None = None, detector: str = "auto") -> Cropper:

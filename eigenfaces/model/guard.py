@@ -47,6 +47,7 @@ def _only_copies(model: FaceModel, folder: Path, source: Listing, detector: str)
 
 
 def _is_there(path: str, folder: Path) -> bool:
-    # A face in a packed set is FILE#NUMBER. A relative path may have started from the model's folder.
-    spellings = {path, re.sub(r"#\d+$", "", path)}
+    # A face in a packed set is FILE#NUMBER, and one in an archive FILE/PATH.
+    # A relative path may have started from the model's folder.
+    spellings = {path, re.sub(r"#\d+$", "", path), *map(str, Path(path).parents)}
     return any(os.path.isfile(os.path.join(start, each)) for start in ("", folder) for each in spellings)

@@ -92,7 +92,8 @@ class Identifier:
         verdicts = self.recogniser.identify(pixels, self.top, self.neighbors, self.threshold)
         for row, (place, crop) in enumerate(faces):
             others = len(outcomes[place].crops) - len(shown[place])
-            note = f"the main one of {others + 1} faces; see --all-faces" if others else None
+            notes = [f"the main one of {others + 1} faces; see --all-faces"] if others else []
+            note = "; ".join(notes + ["the first of several frames"] * outcomes[place].has_more_frames) or None
             for rank in range(verdicts.people.shape[1]):
                 person, picture, distance, limit, rate, status = (column[row, rank].item() for column in verdicts)
                 name = self.people[person] if person >= 0 else None

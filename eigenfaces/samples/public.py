@@ -13,7 +13,7 @@ from eigenfaces.files import PathLike
 from eigenfaces.images.saving import encode_png
 from eigenfaces.samples.synthetic import sample_files
 from eigenfaces.samples.writing import write_set
-from eigenfaces.sources.packed import unpack_faces
+from eigenfaces.sources.folding import unpack_faces
 
 _SERVER = "https://ndownloader.figshare.com/files"
 _SILENT_SECONDS = 15
@@ -59,7 +59,7 @@ def fetch(name: str, folder: PathLike, *, force: bool = False) -> int:
 
 
 def _olivetti() -> Iterator[tuple[str, bytes]]:
-    faces = unpack_faces(read_arrays(_download(FILES["olivetti"]))["faces"], (64, 64), None)
+    faces, _ = unpack_faces(read_arrays(_download(FILES["olivetti"]))["faces"], [(64, 64)])
     for index, face in enumerate(faces):
         yield f"s{index // 10 + 1}/{index % 10 + 1}.png", encode_png(face)
 

@@ -24,6 +24,7 @@ class Entry(NamedTuple):
     gathered: bool = False  # met in a folder, rather than asked for
     is_crop: bool = False  # from a set of faces held as arrays, so no photograph
     fault: str = ""  # why this source could not be listed
+    below: str = ""  # its path below the source, where --labels looks; empty for a picture that has none
 
     def absolute(self, folder: str) -> "Entry":
         """The same, for a worker that does not run in `folder`."""
@@ -48,6 +49,7 @@ class Listing:
     layout: str = ""  # how the people were read, in words
     files: list[str] = field(default_factory=list)  # the manifests and array files that were read
     results: int = 0  # pictures that we wrote ourselves, and passed over
+    doubt: str = ""  # why the people could not be told
 
     def inputs(self) -> list[str]:
         """Every file behind this listing."""
@@ -55,7 +57,12 @@ class Listing:
 
     def present(self) -> list[str]:
         """The paths of the pictures that exist. A mistyped one must not change where the others' results go."""
-        return [entry.path for entry in self.entries if entry.is_crop or os.path.isfile(entry.path)]
+        return [e.path for e in self.entries if not isinstance(e.picture, str) or os.path.isfile(e.path)]
+
+    def require_no_doubt(self) -> None:
+        """Raise if it is not certain who the people are. Only the jobs that need to know ask."""
+        if self.doubt:
+            raise DataError(self.doubt)
 
 
 def clean_name(name: object) -> str | None:

@@ -1,14 +1,18 @@
 """The pictures in a folder, and whom each one shows."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from eigenfaces.errors import DataError, warn
 from eigenfaces.marks import RECEIPTS, Mark, read_mark
-from eigenfaces.sources.entries import Entry, Listing, clean_name, natural_key
-from eigenfaces.sources.names import people_in, without_suffix
+from eigenfaces.sources.entries import Entry, Listing, natural_key
+from eigenfaces.sources.names import without_suffix
 from eigenfaces.sources.opening import is_picture
+from eigenfaces.sources.people import Parts, read_people
 
 KEEP_OUT = ".eigenfaces-output"
 """A folder that holds a file of this name is never read as part of a folder round it."""
@@ -25,27 +29,41 @@ def list_folder(folder: str) -> Listing:
         raise DataError(f"{folder} holds only pictures that eigenfaces wrote. To read those, give their own folder.")
     if not found:
         raise DataError(f"{folder} holds no pictures. Give a folder with a subfolder of pictures for each person.")
-    # Folders that every picture shares only wrap the set.
-    depth = len(os.path.commonprefix([parts[:-1] for parts in found]))
-    if any(len(parts) > depth + 1 for parts in found):
-        layout = "a folder per person"
-        labels = [clean_name(parts[-2]) if len(parts) > depth + 1 else None for parts in found]
-    else:
-        layout = "the person in the file name"
-        labels = people_in([parts[-1] for parts in found])
-        if depth and _is_one_person(found[0][-2], labels):
-            layout, labels = "a folder per person", [clean_name(found[0][-2])] * len(found)
     paths = [os.path.join(folder, *parts) for parts in found]  # Path is slow by the 100,000
-    entries = [Entry(path, label, path, gathered=True) for path, label in zip(paths, labels, strict=True)]
-    return Listing(entries, strays, layout, results=len(every) - len(found))
+    return replace(list_tree(found, paths, paths), strays=strays, results=len(every) - len(found))
 
 
-def _without_results(root: str, pictures: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+def list_tree(found: list[Parts], paths: list[str], pictures: Sequence[str | bytes]) -> Listing:
+    """The listing of `pictures` that were `found` in a folder or an archive, and are shown as `paths`."""
+    labels, layout, doubt = read_people(found)
+    rows = zip(paths, labels, pictures, found, strict=True)
+    entries = [
+        Entry(path, label, picture, gathered=True, below="/".join(parts)) for path, label, picture, parts in rows
+    ]
+    return Listing(entries, layout=layout, doubt=doubt)
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a file or a folder with this `name` belongs to the system."""
+    return name.startswith(".") or name.casefold() in _SYSTEM_FOLDERS
+
+
+def may_be_a_picture(name: str) -> bool:
+    """Whether a file with this `name` is worth a look."""
+    return not is_hidden(name) and not name.lower().endswith(_NEVER_PICTURES)
+
+
+def in_natural_order(parts: Parts) -> tuple[Any, ...]:
+    """A key that sorts paths by their `parts`."""
+    return tuple(map(natural_key, parts))
+
+
+def _without_results(root: str, pictures: list[Parts]) -> list[Parts]:
     """Leave out the pictures that we wrote, unless they are what the user is pointing at."""
     marks = [read_mark(os.path.join(root, *parts)) for parts in pictures]
     kinds = {mark and mark.kind for mark in marks}
 
-    def stays(parts: tuple[str, ...], mark: Mark | None) -> bool:
+    def stays(parts: Parts, mark: Mark | None) -> bool:
         if mark is None:
             return True
         in_their_own_folder = len(parts) - 1 <= mark.depth
@@ -56,25 +74,14 @@ def _without_results(root: str, pictures: list[tuple[str, ...]]) -> list[tuple[s
     return list(compress(pictures, map(stays, pictures, marks)))
 
 
-def _is_one_person(folder_name: str, labels: list[str | None]) -> bool:
-    """Whether a lone subfolder is somebody's (`Ann/1.jpg`) rather than a wrapper (`faces/Ann_1.jpg`)."""
-    wrapper = folder_name.casefold().rstrip("s0123456789_- ")
-    generic = {"face", "image", "img", "photo", "picture", "pic", "data", "dataset", "crop", "train", "test"}
-    if wrapper in generic | {"dcim", "camera", "all", "raw", "cropped", "aligned", "input", "training"}:
-        return False
-    if folder_name[:3].isdigit() and len(folder_name) == 8:  # A camera's own folder, such as 100CANON.
-        return False
-    return all(label is None or label.casefold().startswith(folder_name.casefold()) for label in labels)
-
-
-def _walk(root: str) -> tuple[list[tuple[str, ...]], int]:
+def _walk(root: str) -> tuple[list[Parts], int]:
     """Each picture's path below `root`, in natural order, and the number of other files."""
-    pictures: list[tuple[str, ...]] = []
+    pictures: list[Parts] = []
     strays = 0
     top = os.path.realpath(root)
     seen = {top}
-    plain: list[tuple[str, ...]] = [()]
-    linked: list[tuple[str, ...]] = []
+    plain: list[Parts] = [()]
+    linked: list[Parts] = []
     while plain or linked:
         parts = plain.pop() if plain else linked.pop(0)  # Links last, so a folder goes by its real name.
         folder = Path(root, *parts)
@@ -92,17 +99,17 @@ def _walk(root: str) -> tuple[list[tuple[str, ...]], int]:
             continue
         for child in children:
             if os.path.isdir(child):  # Unlike child.is_dir, it survives a link to itself
-                if not child.name.startswith(".") and child.name.casefold() not in _SYSTEM_FOLDERS:
+                if not is_hidden(child.name):
                     (linked if child.is_symlink() else plain).append((*parts, child.name))
             elif _counts_as_picture(child):
                 pictures.append((*parts, child.name))
             elif child.name not in (KEEP_OUT, RECEIPTS):
                 strays += 1
-    return sorted(pictures, key=lambda parts: tuple(map(natural_key, parts))), strays
+    return sorted(pictures, key=in_natural_order), strays
 
 
 def _counts_as_picture(file: os.DirEntry[str]) -> bool:
-    if file.name.startswith(".") or file.name.lower().endswith(_NEVER_PICTURES):
+    if not may_be_a_picture(file.name):
         return False
     # A file that is called a picture and is none deserves an error; any other is judged by its content.
     return without_suffix(file.name) != file.name or (Path(file).is_file() and is_picture(file.path))

@@ -1,7 +1,9 @@
 """A SOURCE, of whichever kind, as a list of pictures and their people."""
 
 import os
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -11,14 +13,17 @@ from PIL import Image
 
 from eigenfaces.arrayfiles import ARRAY_SUFFIXES
 from eigenfaces.arrays import Size
-from eigenfaces.errors import DataError, counted
+from eigenfaces.errors import DataError, OptionError, counted
 from eigenfaces.levels import is_colour, to_levels
+from eigenfaces.sources.archives import ARCHIVE_SUFFIXES, list_archive
 from eigenfaces.sources.entries import Entry, Listing, clean_labels
 from eigenfaces.sources.folders import list_folder
 from eigenfaces.sources.manifests import list_manifest
 from eigenfaces.sources.names import compile_labels, person_by_pattern, person_in, without_suffix
 from eigenfaces.sources.opening import PictureLike, is_picture
 from eigenfaces.sources.packed import list_packed
+from eigenfaces.sources.people import BY_FILE_NAME
+from eigenfaces.sources.pixel_tables import holds_pixels, list_pixel_table
 
 Sources: TypeAlias = PictureLike | Listing | Iterable[PictureLike]
 """A picture, a folder, a manifest, a packed set or an (m, h, w) array; or several of those."""
@@ -26,7 +31,7 @@ Sources: TypeAlias = PictureLike | Listing | Iterable[PictureLike]
 Labels: TypeAlias = str | Iterable[object] | None
 """A regular expression for the person in each path, or a name for each picture."""
 
-_MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".ext", ".lst")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".ext", ".lst")
 
 
 def list_sources(
@@ -34,60 +39,65 @@ def list_sources(
     *,
     labels: Labels = None,
     size: Size | None = None,
+    encoding: str | None = None,
     keep_going: bool = False,
 ) -> Listing:
     """List the pictures in `sources`, in order.
 
-    `size` is the shape of faces that are stored as vectors. With `keep_going`, one unusable source among several
-    becomes an entry that fails when it is read.
+    `size` is the shape of faces that are stored as vectors, and `encoding` is that of text files. With `keep_going`,
+    one unusable source among several becomes an entry that fails when it is read.
     """
     if isinstance(sources, Listing):
-        return sources
-    pattern = compile_labels(labels) if isinstance(labels, str) else None
-    whole = Listing()
-    several = list(_each(sources, size))
+        return sources if labels is None else with_labels(sources, labels)
+    whole, several = Listing(), list(_each(sources, size))
     for source in several:
-        if not isinstance(source, str | os.PathLike):
-            is_image = isinstance(source, Image.Image)
-            name = getattr(source, "filename", "") or f"#{len(whole.entries) + 1}"
-            if not is_image and (not isinstance(source, Iterable) or hasattr(source, "fingerprints")):
-                raise DataError(f"Expected paths, Pillow images or arrays, not a list of {type(source).__name__}.")
-            whole.entries.append(Entry(os.fspath(name), None, source if is_image else np.asarray(source)))
-            continue
-        path = os.fspath(source)
         try:
-            part = _list_path(path, size)
+            part = _list_one(
+                source, len(whole.entries) + 1, labels if isinstance(labels, str) else None, size, encoding
+            )
         except DataError as error:
-            if not keep_going or len(several) == 1:
+            if not keep_going or len(several) == 1 or not isinstance(source, str | os.PathLike):
                 raise
-            part = Listing([Entry(path, None, path, fault=str(error))])
-        if pattern and not part.files:
-            root = path if Path(path).is_dir() else None
-            part.layout = f"the person matched by {labels}"
-            part.entries = [
-                entry._replace(label=person_by_pattern(pattern, _below(entry.path, root))) for entry in part.entries
-            ]
+            part = Listing([Entry(os.fspath(source), None, os.fspath(source), fault=str(error))])
         whole.entries += part.entries
         whole.files += part.files
         whole.strays += part.strays
         whole.results += part.results
-        whole.layout = whole.layout or part.layout
-    return whole if labels is None or pattern else with_labels(whole, labels)
+        whole.layout, whole.doubt = whole.layout or part.layout, whole.doubt or part.doubt
+    return _with_a_match(whole, labels) if labels is None or isinstance(labels, str) else with_labels(whole, labels)
 
 
 def with_labels(listing: Listing, labels: Labels) -> Listing:
     """The same pictures under other `labels`."""
     if isinstance(labels, str):
-        names = [person_by_pattern(compile_labels(labels), entry.path) for entry in listing.entries]
-    else:
-        names = clean_labels(labels)
+        return _with_a_match(_by_pattern(listing, labels), labels)
+    names = clean_labels(labels)
     if len(names) != len(listing.entries):
         raise DataError(
             f"There are {counted(len(names), 'label')} for {counted(len(listing.entries), 'picture')}. "
             "Give one for each. Faces that are rows of pixels also need size=(width, height)."
         )
+    return _renamed(listing, names, "the labels that were given")
+
+
+def _by_pattern(listing: Listing, labels: str) -> Listing:
+    pattern = compile_labels(labels)
+    if any(re.fullmatch(r"#\d+", entry.path) for entry in listing.entries):
+        raise OptionError("Pictures in memory have no path for the labels to be found in. Give a list of names.")
+    names = [person_by_pattern(pattern, entry.below or Path(entry.path).as_posix()) for entry in listing.entries]
+    return _renamed(listing, names, f"the person matched by {labels}")
+
+
+def _with_a_match(listing: Listing, labels: str | None) -> Listing:
+    if labels is not None and listing.entries and not any(entry.label for entry in listing.entries):
+        first = listing.entries[0]
+        raise DataError(f"--labels {labels} finds nobody in any of the paths, such as {first.below or first.path}.")
+    return listing
+
+
+def _renamed(listing: Listing, names: list[str | None], layout: str) -> Listing:
     entries = [entry._replace(label=name) for entry, name in zip(listing.entries, names, strict=True)]
-    return replace(listing, entries=entries, layout="the labels that were given")
+    return replace(listing, entries=entries, layout=layout, doubt="")
 
 
 def _each(sources: PictureLike | Iterable[PictureLike], size: Size | None) -> Iterable[PictureLike]:
@@ -102,28 +112,41 @@ def _each(sources: PictureLike | Iterable[PictureLike], size: Size | None) -> It
             except DataError:
                 return list(sources)  # Each picture then answers for itself.
         return [sources]
-    if isinstance(sources, str | os.PathLike | Image.Image):
+    if isinstance(sources, str | os.PathLike | Image.Image | bytes):
         return [sources]
     if not isinstance(sources, Iterable):
         raise DataError(f"Expected paths, Pillow images or arrays, not {type(sources).__name__}.")
     return sources
 
 
-def _list_path(path: str, size: Size | None) -> Listing:
-    if os.path.isdir(path):  # Unlike Path, it does not raise on a name that is too long
-        return list_folder(path)
-    suffix = Path(path).suffix.lower()
-    if suffix in ARRAY_SUFFIXES:
-        return list_packed(path, size)
-    if suffix in _MANIFEST_SUFFIXES:
-        return list_manifest(path)
+def _list_one(source: PictureLike, number: int, labels: str | None, size: Size | None, encoding: str | None) -> Listing:
+    """The listing of one `source`. If that is a picture in memory, it is known by its `number`."""
+    if not isinstance(source, str | os.PathLike):
+        is_ready = isinstance(source, Image.Image | bytes)
+        if not is_ready and (not isinstance(source, Iterable) or hasattr(source, "fingerprints")):
+            raise DataError(f"Expected paths, Pillow images or arrays, not a list of {type(source).__name__}.")
+        name = os.fspath(getattr(source, "filename", "") or f"#{number}")
+        listing = Listing([Entry(name, None, source if is_ready else np.asarray(source))])
+    elif os.path.isdir(path := os.fspath(source)):  # Unlike Path, it does not raise on a name that is too long
+        listing = list_folder(path)
+    elif path.lower().endswith(ARCHIVE_SUFFIXES):
+        listing = list_archive(path)
+    # Faces in arrays have no paths, so there the `labels` name an array or a column.
+    elif path.lower().endswith(ARRAY_SUFFIXES):
+        return list_packed(path, size, labels)
+    elif path.lower().endswith(_TEXT_SUFFIXES) and holds_pixels(path):
+        return list_pixel_table(path, size, labels, encoding)
+    else:
+        listing = _list_file(path, encoding, needs_names=labels is None)
+    return listing if labels is None else _by_pattern(listing, labels)
+
+
+def _list_file(path: str, encoding: str | None, needs_names: bool) -> Listing:
+    """A manifest or a picture."""
+    if path.lower().endswith(_TEXT_SUFFIXES):
+        return list_manifest(path, encoding, needs_names)
     if without_suffix(path) == path and os.path.isfile(path) and not is_picture(path):
-        try:
-            return list_manifest(path)
-        except DataError:
-            pass  # Neither: reading it as a picture will say so, without stopping a batch.
-    return Listing([Entry(path, person_in(Path(path).name), path)], layout="the person in the file name")
-
-
-def _below(path: str, root: str | None) -> str:
-    return Path(path if root is None else os.path.relpath(path, root)).as_posix()
+        # If it is neither, reading it as a picture will say so, without stopping a batch.
+        with suppress(DataError):
+            return list_manifest(path, encoding, needs_names)
+    return Listing([Entry(path, person_in(Path(path).name), path)], layout=BY_FILE_NAME)

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from eigenfaces.delimited import Line, read_delimited
@@ -16,9 +17,9 @@ _LABEL_HEADINGS = ("label", "person", "name", "personname", "identity", "subject
 _SAMPLED_LINES = 50
 
 
-def list_manifest(manifest: str) -> Listing:
-    """The pictures and people that the file `manifest` names."""
-    lines, separator = read_delimited(manifest)
+def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool = True) -> Listing:
+    """The pictures in the file `manifest`, which has that `encoding`. Unless it `needs_names`, only their paths."""
+    lines, separator = read_delimited(manifest, encoding)
     lines = [line for line in lines if not line.cells[0].startswith("#") or _names_picture(manifest, line.cells[0])]
     if separator == " ":
         lines = [_rejoined(line, manifest) for line in lines]
@@ -34,8 +35,8 @@ def list_manifest(manifest: str) -> Listing:
     first = next(i for i, line in enumerate(lines) if _is_entry(manifest, line, path_column))
     above, rows = lines[:first], lines[first:]
     header = next((line for line in reversed(above) if _cell(line, path_column) and any(line.cells[1:])), None)
-    label_column = _label_column(manifest, header, rows, path_column)
-    entries = []
+    label_column = _label_column(manifest, header, rows, path_column) if needs_names else None
+    folder, entries = _folder_of(manifest, [_cell(line, path_column) for line in rows[:_SAMPLED_LINES]]), []
     for line in rows:
         if header and line.cells == header.cells:  # Two manifests were joined.
             continue
@@ -45,17 +46,42 @@ def list_manifest(manifest: str) -> Listing:
                 f"{origin} has more cells than the header. Put quotes round a name that holds '{separator}'."
             )
         written = _cell(line, path_column)
-        path = _locate(manifest, written) if written else "(no path)"
-        entries.append(Entry(path, clean_name(_cell(line, label_column)), path, origin))
+        path = _locate(folder, written) if written else "(no path)"
+        entries.append(
+            Entry(path, clean_name(_cell(line, label_column)), path, origin, below=written.replace("\\", "/"))
+        )
     return Listing(entries, layout="a manifest", files=[manifest])
+
+
+def label_heading(headings: Iterable[str]) -> str | None:
+    """The one among the `headings` of a table, or the names of some arrays, that says that it holds the people."""
+    words = {re.sub(r"[\W_]|(?<!s)s$", "", heading.rpartition(".")[2].casefold()): heading for heading in headings}
+    return next((words[word] for word in _LABEL_HEADINGS if word in words), None)
+
+
+def _folder_of(manifest: str, sample: list[str]) -> Path:
+    """Where the paths start: beside the manifest, or else in the one folder there that holds the `sample` of them."""
+    beside = Path(manifest).parent
+
+    def holds(folder: Path) -> bool:
+        return any(os.path.isfile(_locate(folder, written)) for written in sample)
+
+    if holds(beside):
+        return beside
+    folders = [folder for folder in sorted(beside.glob("*/")) if holds(folder)]
+    if len(folders) > 1:
+        raise DataError(
+            f"The pictures that {manifest} lists are not beside it, and could be those in {folders[0]} or "
+            f"{folders[1]}. Move it into the folder that is meant."
+        )
+    return folders[0] if folders else beside
 
 
 def _label_column(manifest: str, header: Line | None, rows: list[Line], path_column: int) -> int | None:
     filled = sorted({column for line in rows for column, cell in enumerate(line.cells) if cell} - {path_column})
-    headings = {_heading(_cell(header, column)): column for column in range(len(header.cells))} if header else {}
-    named = [headings[word] for word in _LABEL_HEADINGS if headings.get(word, path_column) != path_column]
-    if named:
-        return named[0]
+    headings = ["" if column == path_column else cell for column, cell in enumerate(header.cells if header else ())]
+    if (heading := label_heading(headings)) is not None:
+        return headings.index(heading)
     if len(filled) > 1:
         raise DataError(
             f"{manifest} has several columns that could be the person. Add a header that calls one `label`, "
@@ -70,28 +96,26 @@ def _is_entry(manifest: str, line: Line, path_column: int) -> bool:
 
 
 def _names_picture(manifest: str, cell: str) -> bool:
-    return bool(cell) and (without_suffix(cell) != cell or os.path.isfile(_locate(manifest, cell)))
+    return bool(cell) and (without_suffix(cell) != cell or os.path.isfile(_locate(Path(manifest).parent, cell)))
 
 
 def _rejoined(line: Line, manifest: str) -> Line:
     """Where spaces separate the cells, they may also stand inside the path and the name."""
     for end in range(1, len(line.cells) + 1):
         path = " ".join(line.cells[:end])
-        if _names_picture(manifest, path) and (end == 1 or os.path.isfile(_locate(manifest, path))):
+        if _names_picture(manifest, path) and (end == 1 or os.path.isfile(_locate(Path(manifest).parent, path))):
             return Line(line.number, [path, " ".join(line.cells[end:])])
     return line
 
 
-def _locate(manifest: str, written: str) -> str:
+def _locate(folder: Path, written: str) -> str:
     """The file that is meant, whichever system's slashes and Unicode form the manifest uses."""
     spellings = [unicodedata.normalize(form, written.replace("\\", "/")) for form in ("NFC", "NFD")]
-    paths = [str(Path(manifest).parent / spelling) for spelling in dict.fromkeys([spellings[0], written, *spellings])]
+    paths = [
+        str(folder / os.path.expanduser(spelling)) for spelling in dict.fromkeys([spellings[0], written, *spellings])
+    ]
     return paths[0] if len(paths) == 1 else next(filter(os.path.exists, paths), paths[0])
 
 
 def _cell(line: Line, column: int | None) -> str:
     return line.cells[column] if column is not None and column < len(line.cells) else ""
-
-
-def _heading(cell: str) -> str:
-    return re.sub(r"[\W_]|(?<!s)s$", "", cell.casefold())

@@ -1,33 +1,13 @@
 """The person in a file name."""
 
 import re
+from collections import Counter
+from itertools import compress
 
 from eigenfaces.errors import OptionError
 from eigenfaces.sources.entries import clean_name
 
-PICTURE_SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in [
-        "avif",
-        "bmp",
-        "gif",
-        "heic",
-        "heif",
-        "jfif",
-        "jp2",
-        "jpe",
-        "jpeg",
-        "jpg",
-        "pbm",
-        "pgm",
-        "png",
-        "pnm",
-        "ppm",
-        "tif",
-        "tiff",
-        "webp",
-    ]
-)
+_PICTURE_SUFFIX = re.compile(r"\.(avif|bmp|gif|hei[cf]|jfif|jp2|jpe|jpe?g|p[bgnp]m|png|tiff?|webp)$", re.IGNORECASE)
 
 # What cameras, phones and programs call a picture, followed by a number or a date.
 _NOBODY = re.compile(
@@ -37,6 +17,9 @@ _NOBODY = re.compile(
     r"(\W*$|[\W_]*e?\d.*)|p\d{7}|[\W\d_]*|[0-9a-f]{8}[0-9a-f-]{8,})",
     re.IGNORECASE,
 )
+_STARTS_WITH_A_TIME = re.compile(r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|.*\d{12}")
+_FIELD_END = re.compile(r"(?<=[^\s_.-])(?=[\s_.-])")
+_LONGEST_NAME = 3  # fields
 _COPY_MARK = re.compile(r"(\s*\(\d+\)|( -)? copy( \d+)?)+$", re.IGNORECASE)
 _COUNTER = re.compile(r"[\s_.-]+\d+$")
 _SUBJECT = re.compile(r"(?:subject|person|user|s|p|id)[\s_.-]?\d+(?=[\s_.-]|$)", re.IGNORECASE)
@@ -44,8 +27,7 @@ _SUBJECT = re.compile(r"(?:subject|person|user|s|p|id)[\s_.-]?\d+(?=[\s_.-]|$)",
 
 def without_suffix(file_name: str) -> str:
     """`file_name` without its suffix, if that is a picture's."""
-    stem, dot, suffix = file_name.rpartition(".")
-    return stem if f"{dot}{suffix.lower()}" in PICTURE_SUFFIXES else file_name
+    return _PICTURE_SUFFIX.sub("", file_name)
 
 
 def person_in(file_name: str) -> str | None:
@@ -61,9 +43,19 @@ def person_in(file_name: str) -> str | None:
     return clean_name(_COUNTER.sub("", stem))
 
 
+def is_numbered_person(name: str) -> bool:
+    """Whether `name` is the kind of number that research sets give their people, such as `subject01`."""
+    return bool(_SUBJECT.fullmatch(name))
+
+
 def people_in(file_names: list[str]) -> list[str | None]:
-    """The same for a whole folder, which shows whether `ann1` and `ann2` are one person's pictures."""
+    """The same for a whole folder, whose names show which of their parts is the person."""
     people = [person_in(name) for name in file_names]
+    stems = [_COPY_MARK.sub("", without_suffix(name)) for name in file_names]
+    leading = _leading_fields(stems, people)
+    # Where both ways make the same groups, the longer names stay.
+    if leading and (None in people or len(set(leading)) < len(set(people))):
+        return leading
     named = [person for person in people if person]
     bare = {person: person.rstrip("0123456789") for person in named}
     numbers = {person.removeprefix(stem) for person, stem in bare.items()} - {""}
@@ -72,6 +64,30 @@ def people_in(file_names: list[str]) -> list[str | None]:
     if len(bare) == len(named) and len(numbers) < counted and all(bare.values()):
         return [person and bare[person] for person in people]
     return people
+
+
+def _leading_fields(stems: list[str], people: list[str | None]) -> list[str | None] | None:
+    """The shortest start of the file names that behaves like a person, if any does.
+
+    Files share it. And either it holds a number (`yaleB01_P00A`), or the same words follow nearly all (`Ann_sad`).
+    """
+    is_usable = [
+        bool(person) or (stem[:1].isdigit() and not _STARTS_WITH_A_TIME.match(stem))
+        for stem, person in zip(stems, people, strict=True)
+    ]
+    fields = [_FIELD_END.split(stem) for stem in compress(stems, is_usable)]
+    for length in range(1, _LONGEST_NAME + 1):
+        pairs = [("".join(each[:length]), each[length][1:]) for each in fields if len(each) > length]
+        starts = Counter(start for start, _ in pairs)
+        if 2 * len(pairs) <= len(stems) or 2 * len(starts) > len(pairs) + 1:
+            return None
+        is_numbered = all(start[-1].isdigit() for start in starts) and (len(starts) > 1 or pairs[0][0][0].isalpha())
+        followed = Counter(word for _, word in set(pairs) if not word.isdigit())
+        is_crossed = sum(followed[word] >= max(2, len(starts) / 2) for _, word in pairs) >= 0.8 * len(pairs)
+        if is_crossed or (is_numbered and length == 1):
+            cut = iter(clean_name("".join(each[:length])) for each in fields)
+            return [next(cut) if usable else None for usable in is_usable]
+    return None
 
 
 def compile_labels(pattern: str) -> re.Pattern[str]:

@@ -12,7 +12,8 @@ from eigenfaces.errors import PictureError
 from eigenfaces.files import PathLike
 from eigenfaces.sources.limits import MOST_PIXELS, lenient_pillow, too_large
 
-PictureLike: TypeAlias = PathLike | Image.Image | Array
+PictureLike: TypeAlias = PathLike | Image.Image | Array | bytes
+"""A picture: its path, its pixels, or the content of its file."""
 
 _GAP = rb"(?:\s|#[^\r\n]*[\r\n])+"
 _NETPBM_HEADER = re.compile(rb"P([56])" + _GAP + rb"(\d+)" + _GAP + rb"(\d+)" + _GAP + rb"(\d+)\s")
@@ -24,7 +25,16 @@ _LFS_SIGNATURE = b"version https://git-lfs"
 def is_picture(path: PathLike) -> bool:
     """Whether a file's content starts as a picture does."""
     try:
-        with Path(path).open("rb") as file, lenient_pillow():
+        with Path(path).open("rb") as file:
+            return starts_as_picture(file)
+    except OSError:
+        return False
+
+
+def starts_as_picture(file: BinaryIO) -> bool:
+    """The same for an open binary `file`."""
+    try:
+        with lenient_pillow():
             open_file(file, "")
     except PictureError:
         return True  # A picture with a fault, which reading it will report.

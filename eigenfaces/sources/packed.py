@@ -1,129 +1,172 @@
 """Face sets packed into a .mat, .npz or .npy file, in whichever layout their author liked."""
 
-import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 
 from eigenfaces.arrayfiles import read_arrays
 from eigenfaces.arrays import Array, Grey, Size
-from eigenfaces.errors import DataError
-from eigenfaces.levels import to_grey, to_levels
+from eigenfaces.errors import DataError, OptionError, listed
+from eigenfaces.levels import is_colour, to_grey
 from eigenfaces.sources.entries import Entry, Listing, clean_name
+from eigenfaces.sources.folding import set_levels, unpack_faces
+from eigenfaces.sources.manifests import label_heading
 
-_FACE_KEYS = ("images", "faces", "fea", "x", "data", "face", "imgs", "pixels", "features")
-_LABEL_KEYS = ("labels", "label", "gnd", "y", "target", "targets", "names", "ids", "id", "classes", "person")
-_SAMPLED_FACES = 200
+_FEWEST_PIXELS = 16
 
 
-def list_packed(path: str, size: Size | None) -> Listing:
-    """The faces in the array file at `path`. `size` is their shape, if they are stored as vectors."""
-    arrays = {name.lower(): value for name, value in read_arrays(path).items()}
+def list_packed(path: str, size: Size | None, labels: str | None = None) -> Listing:
+    """The faces in the array file at `path`. `size` is their shape, and `labels` names the people's array."""
+    arrays = read_arrays(path)
     if "format_version" in arrays:
         raise DataError(f"{path} is a model, not a set of faces. Check the order of the arguments.")
-    key = _face_key(path, arrays)
-    labels = _labels(path, arrays, key)
-    try:
-        faces = unpack_faces(arrays[key], size, None if labels is None else len(labels))
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from error
-    entries = [
-        Entry(f"{path}#{index + 1}", labels[index] if labels else None, face, is_crop=True)
-        for index, face in enumerate(faces)
-    ]
-    return Listing(entries, layout=f"the array '{key}' in a {Path(path).suffix} file", files=[path])
+    keys, files = _face_keys(path, arrays), [path]
+    vectors = {key: value for key, value in arrays.items() if key not in keys and _is_vector(value)}
+    if path.lower().endswith(".npy"):
+        vectors = _vectors_beside(Path(path))
+        files += [str(Path(path).with_name(name)) for name in vectors]
+    if labels is not None and labels not in vectors:
+        choice = f"Choose one of {listed(vectors)}." if vectors else "It holds none that could."
+        raise OptionError(
+            f"The faces in {path} have no paths, so --labels must name the array of their people. {choice}"
+        )
+    faces: list[Grey] = []
+    names: list[str | None] = []
+    told, doubts = [], []
+    for key in keys:
+        try:
+            part, groups = _unpack(arrays[key], [size] if size else _sizes_among(arrays))
+        except DataError as error:
+            raise DataError(f"{path}: {error}") from error
+        candidates = {name: people for name, vector in vectors.items() if (people := _people(vector, groups))}
+        chosen = labels or _likeliest(candidates, Path(path).name if path.lower().endswith(".npy") else key)
+        if labels is not None and labels not in candidates:
+            raise DataError(f"{path}: {labels} has {vectors[labels].size:,} values, for {len(part):,} faces.")
+        if chosen:
+            names += _by_name(candidates[chosen], arrays.get(f"{chosen}_names"))
+            told.append(f"the people in '{chosen}'")
+        else:
+            by_axis = len(groups) < len(part)
+            names += [str(n) if by_axis else None for n, count in enumerate(groups, 1) for _ in range(count)]
+            told.append("a person at each step of its outer axis" if by_axis else "no people")
+            if candidates or (unfit := label_heading(vectors)):
+                doubts.append(
+                    f"In {path}, the people could be in {listed(candidates)}. Name the array with --labels."
+                    if candidates
+                    else f"{path}: {unfit} has {vectors[unfit or ''].size:,} values, for {len(part):,} faces."
+                )
+        faces += part
+    layout = "; ".join(f"the array '{key}', with {how}" for key, how in zip(keys, told, strict=True))
+    return Listing(packed_entries(path, faces, names), layout=layout, files=files, doubt=" ".join(doubts[:1]))
 
 
-def unpack_faces(array: Array, size: Size | None, count: int | None) -> Grey:
-    """The upright (m, h, w) faces in an array of rows, columns or stacked pictures."""
-    levels = to_grey(array) if array.ndim == 4 else to_levels(array)
-    if levels.ndim == 3:
-        stacks = [levels, np.moveaxis(levels, 2, 0)]
-        stacks = [stack for stack in stacks if count in (None, len(stack)) and min(stack.shape[1:]) >= 4]
-        stacks = [stack for stack in stacks if size and stack.shape[1:] == size[::-1]] or stacks
-        if stacks:
-            return np.ascontiguousarray(_upright_stack(min(stacks, key=_roughness)))
-    elif levels.ndim == 2 and (tables := [table for table in (levels, levels.T) if count in (None, len(table))]):
-        return np.ascontiguousarray(_fold(tables, size))
-    labelled = f" for {count} labels" if count is not None else ""
-    raise DataError(f"an array of shape {array.shape} does not hold faces{labelled}.")
+def packed_entries(path: str, faces: Sequence[Grey] | Grey, names: Sequence[str | None]) -> list[Entry]:
+    """Entries for the `faces` in the file at `path`, and the `names` of their people."""
+    rows = enumerate(zip(faces, names, strict=True), 1)
+    return [Entry(f"{path}#{number}", name, face, is_crop=True) for number, (face, name) in rows]
 
 
-def _fold(tables: list[Grey], size: Size | None) -> Grey:
-    """Fold rows into pictures. The right row length is the one that puts similar pixels above each other."""
-    folded = [
-        table.reshape(len(table), -1, run)
-        for table in tables
-        for run in range(4, table.shape[1] // 4 + 1)
-        if table.shape[1] % run == 0 and 1 / 3 <= run**2 / table.shape[1] <= 3
-    ]
-    if size and (sized := [stack for stack in folded if sorted(stack.shape[1:]) == sorted(size)]):
-        best = min(sized, key=_roughness)
-        if size[0] == size[1]:
-            return _upright(best)
-        return best if best.shape[1:] == size[::-1] else best.transpose(0, 2, 1)
-    folded.sort(key=_roughness)
-    square = bool(folded) and folded[0].shape[1] == folded[0].shape[2]
-    if not square or _roughness(folded[0]) > 0.6:
-        lengths = " or ".join(f"{table.shape[1]:,}" for table in tables)
-        hint = ""
-        if folded and _roughness(folded[0]) <= 0.6:
-            _, height, width = _upright(folded[0]).shape
-            hint = f"; it looks like --size {width}x{height}"
-        raise DataError(f"the shape of a face of {lengths} pixels is not certain. Give it with --size WxH{hint}.")
-    return _upright(folded[0])
+def _face_keys(path: str, arrays: dict[str, Array]) -> list[str]:
+    """The largest array holds the faces. So do others whose faces have its shape, as `trainX` and `testX` do."""
+    sizes = {key: size for key, value in arrays.items() if (size := _pixels_in(value)) >= _FEWEST_PIXELS}
+    if not sizes:
+        raise DataError(f"{path} holds no array of faces{f', only {listed(arrays)}' if arrays else ''}.")
+    # scikit-learn keeps the same faces twice, and the stack says more than the rows.
+    largest = arrays[max(sizes, key=lambda key: (sizes[key], arrays[key].ndim))]
+    pixel_axes = np.s_[:-1] if largest.shape[0] > 2 * largest.shape[-1] else np.s_[1:]
+    alike = [key for key in sizes if arrays[key].dtype == largest.dtype and arrays[key].ndim == largest.ndim]
+    parts = [key for key in alike if arrays[key].shape[pixel_axes] == largest.shape[pixel_axes]]
+    # Such arrays can also be a copy with noise, or eigenfaces. The parts of a split say so in their names.
+    is_split = all(re.search("train|test|val|gallery|probe", key, re.IGNORECASE) for key in parts)
+    return parts if is_split else [key for key in parts if arrays[key] is largest]
 
 
-def _upright_stack(stack: Grey) -> Grey:
-    """A stack says which way is up, so it is turned only on strong evidence."""
-    return stack.transpose(0, 2, 1) if _asymmetry(stack) > 3 * _asymmetry(stack.transpose(0, 2, 1)) else stack
+def _pixels_in(array: Array) -> int:
+    if array.dtype == object:
+        return sum(map(_pixels_in, map(np.asarray, array.ravel())))
+    return array.size if array.dtype.kind in "biuf" and array.size > max(array.shape, default=1) else 0
 
 
-def _upright(stack: Grey) -> Grey:
-    """Row-major or column-major? A face mirrors left to right, not top to bottom."""
-    return min(stack, stack.transpose(0, 2, 1), key=_asymmetry)
+def _unpack(array: Array, sizes: Sequence[Size]) -> tuple[list[Grey], list[int]]:
+    """The faces in `array`, and the sizes of the runs in which they are stored: a person's, or else all 1."""
+    if array.dtype != object:
+        faces, index = unpack_faces(array, sizes)
+        return list(faces), [len(faces) // index[0]] * index[0]
+    # MATLAB's cells hold a picture each, perhaps with a row for each person, or else all of one person's pictures.
+    rows = array.reshape(len(array) if array.size > max(array.shape) else array.size, -1)
+    cells = [np.asarray(cell) for cell in array.ravel() if np.size(cell)]
+    if all(map(_is_one_picture, cells)):
+        levels = set_levels(np.concatenate([cell.ravel() for cell in cells]))  # as a whole, to keep their brightness
+        pieces = np.split(levels, np.cumsum([cell.size for cell in cells])[:-1])
+        pictures = [to_grey(piece.reshape(cell.shape)) for piece, cell in zip(pieces, cells, strict=True)]
+        return pictures, [sum(np.size(cell) > 0 for cell in row) for row in rows]
+    parts = [_unpack(cell, sizes)[0] for cell in cells]
+    return [face for part in parts for face in part], list(map(len, parts))
 
 
-def _sample(stack: Grey) -> Array:
-    return stack[:: math.ceil(len(stack) / _SAMPLED_FACES)].astype(np.float32)
+def _is_one_picture(cell: Array) -> bool:
+    is_flat = cell.dtype != object and (cell.ndim == 2 or (cell.ndim == 3 and is_colour(cell)))
+    return is_flat and max(cell.shape[:2]) <= 3 * min(cell.shape[:2])
 
 
-def _asymmetry(stack: Grey) -> float:
-    # Of the edges, since light from one side makes the brightness itself lopsided.
-    edges = np.hypot(*np.gradient(np.sqrt(_sample(stack)), axis=(1, 2))).mean(axis=0)
-    return float(np.square(edges - edges[:, ::-1]).mean())
+def _sizes_among(arrays: dict[str, Array]) -> list[Size]:
+    """The sizes that any two of the file's single numbers would make."""
+    small = [value for value in arrays.values() if value.size <= 2 and value.dtype.kind in "iuf"]
+    return list(permutations([int(n) for value in small[:20] for n in value.ravel() if 1 < n < 2**12], 2))
 
 
-def _roughness(stack: Grey) -> float:
-    """How much neighbouring pixels differ: near 0 for pictures, near 1 for pixels in the wrong order."""
-    sample = _sample(stack)
-    steps = max(np.abs(np.diff(sample, axis=axis)).mean() for axis in (1, 2))
-    return float(steps / (np.sqrt(2) * np.abs(sample - sample.mean(axis=(1, 2), keepdims=True)).mean() + 1e-9))
+def _is_vector(array: Array) -> bool:
+    """Whether `array` could say who is who: a list of names or numbers, or a column of 0 and 1 for each person."""
+    if array.size == max(array.shape, default=0):
+        return array.size > 1 and not _pixels_in(array) and (array.dtype.kind != "f" or not (array % 1).any())
+    return array.ndim == 2 and array.dtype.kind in "biuf" and (array.sum(axis=1) == 1).all() and array.max() == 1
 
 
-def _face_key(path: str, arrays: dict[str, Array]) -> str:
-    matrices = [k for k, v in arrays.items() if v.dtype.kind in "biuf" and v.ndim >= 2 and v.size > max(v.shape)]
-    keys = [key for key in _FACE_KEYS if key in matrices][:1] or matrices
-    if len(keys) != 1:
-        raise DataError(f"{path}: no one array holds the faces, among {', '.join(arrays)}. Call that array `faces`.")
-    return keys[0]
+def _vectors_beside(path: Path) -> dict[str, Array]:
+    """A .npy file holds one array, so the labels are in a small one beside it."""
+    vectors = {}
+    for other in sorted(path.parent.glob("*.npy")):
+        with suppress(DataError, OSError):
+            if 8 * other.stat().st_size < path.stat().st_size and _is_vector(array := read_arrays(other)["data"]):
+                vectors[other.name] = array
+    return vectors
 
 
-def _labels(path: str, arrays: dict[str, Array], face_key: str) -> list[str | None] | None:
-    key = next((key for key in _LABEL_KEYS if key in arrays and key != face_key), None)
-    if key is None:
-        return None
-    values = arrays[key]
-    if values.size != max(values.shape, default=1):
-        raise DataError(f"{path}: '{key}' has shape {values.shape}. It needs one label for each face.")
-    names = _texts(values)
-    # scikit-learn keeps numbers in `target`, and what they stand for in `target_names`.
-    if "target_names" in arrays and values.dtype.kind in "iu" and values.max() < arrays["target_names"].size:
-        known = _texts(arrays["target_names"])
-        return [known[index] for index in values.ravel()]
-    return names
+def _people(vector: Array, groups: list[int]) -> list[str | None] | None:
+    """A name for each face, if the `vector` has one for each face or for each of the `groups`, or counts the faces."""
+    values = vector.ravel() if vector.size == max(vector.shape) else vector.argmax(axis=1)
+    if len(values) == sum(groups):
+        return _texts(values)
+    if len(values) == len(groups):
+        return [name for name, count in zip(_texts(values), groups, strict=True) for _ in range(count)]
+    if values.dtype.kind in "iuf" and values.min() >= 0 and values.sum() == sum(groups):
+        return [str(person) for person, count in enumerate(values.astype(int), 1) for _ in range(count)]
+    return None
+
+
+def _likeliest(candidates: dict[str, list[str | None]], face_key: str) -> str | None:
+    """The candidate that is called the labels, or the only one with repeats, or the one named most like the faces."""
+    if heading := label_heading(candidates) or next((key for key in candidates if key.lower() in ("y", "gnd")), None):
+        return heading
+    repeating = [key for key, names in candidates.items() if len(set(names)) < len(names)] or list(candidates)
+    if len(repeating) <= 1:
+        return next(iter(repeating), None)
+    shared = {key: SequenceMatcher(None, key, face_key).find_longest_match().size for key in repeating}
+    first, second, *_ = sorted(repeating, key=shared.__getitem__, reverse=True)
+    return first if shared[first] > max(shared[second], 3) else None
+
+
+def _by_name(numbers: list[str | None], names: Array | None) -> list[str | None]:
+    """scikit-learn keeps numbers in `target`, and what they stand for in `target_names`."""
+    known = {} if names is None else {str(number): name for number, name in enumerate(_texts(names))}
+    return [known[number] for number in numbers if number] if set(numbers) <= set(known) else numbers
 
 
 def _texts(values: Array) -> list[str | None]:
     # A MATLAB cell array wraps each value in an array of its own.
-    return [clean_name(np.ravel(value)[0].item()) if np.size(value) else None for value in values.ravel()]
+    return [clean_name(np.ravel(value).tolist()[0]) if np.size(value) else None for value in values.ravel()]

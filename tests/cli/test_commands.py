@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from PIL import Image
 
 from eigenfaces import FaceModel
 from eigenfaces.cli import main, options
@@ -120,7 +121,7 @@ def test_train_skips_or_stops(workspace, cli):
         Path("faces", name).write_text("no")
     result = cli("train", "faces", "-o", "model.npz")
     assert "bad.png" in result.stderr and "notes.txt" not in result.output and "2 other files" in result.stdout
-    assert "More pictures" in result.stderr
+    assert "Add pictures" in result.stderr
     assert "bad.png" in cli("train", "faces", "-o", "other.npz", "--strict", status=1).stderr
     assert not Path("other.npz").exists()
 
@@ -230,3 +231,17 @@ def test_rows_stream_and_stopping_early_is_quiet(workspace, stop):
             process.send_signal(signal.SIGINT)
             assert len(process.stdout.readlines()) < 10_000
             assert (process.wait(), process.stderr.read()) == (130, "Interrupted.\n")
+
+
+def test_enroll_does_not_take_occasions_for_people_and_says_whom_it_added(workspace, cli, sample):
+    for folder, names in (("Carol", ["beach", "party"]), ("Trip", ["Dan_1", "Dan_2", "Eve_1"])):
+        Path(folder).mkdir()
+        for name, face in zip(names, sample.images[30 + 10 * len(names) :], strict=False):
+            Image.fromarray(face).save(f"{folder}/{name}.png")
+    for sources in (["Carol"], ["Carol/beach.png", "Carol/party.png"]):
+        assert "--name Carol" in cli("enroll", "model.npz", *sources, status=1).stderr
+    assert "Added 2 pictures of Carol (2)." in cli("enroll", "model.npz", "Carol", "--name", "Carol").stdout
+    assert cli("enroll", "model.npz", "Trip", "--format", "json").data["added_people"] == ["Dan", "Eve"]
+    FaceModel.train(sample.images[:6]).save("nameless.npz")
+    Image.fromarray(sample.images[0]).save("Ann.png")
+    assert "Gave a name to 1 picture" in cli("enroll", "nameless.npz", "Ann.png").stderr

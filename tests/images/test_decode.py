@@ -5,9 +5,12 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
+from PIL.PngImagePlugin import PngInfo
 
+from eigenfaces import EigenfacesWarning, load_faces
 from eigenfaces.errors import PictureError
 from eigenfaces.images.decode import open_picture
 
@@ -158,3 +161,32 @@ def test_files_as_found_in_public_repositories(data):
     ]:
         with pytest.raises(PictureError, match=words):
             read(data / "odd" / name)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tiff"])
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_deep_colour_keeps_its_brightness(tmp_path, sample, suffix, bits):
+    face = sample.images[0].copy()
+    face[0, 0] = 255
+    cv2.imwrite(path := str(tmp_path / f"deep.{suffix}"), np.dstack([face / 255 * (2**bits - 1)] * 3).astype(np.uint16))
+    assert np.abs(load_faces(path).images[0] - face.astype(int)).max() <= 1
+
+
+def test_a_deep_tiff_in_which_white_is_zero(tmp_path, sample):
+    tifffile.imwrite(tmp_path / "a.tif", 65535 - sample.images[0].astype(np.uint16) * 257, photometric="miniswhite")
+    assert_array_equal(load_faces(tmp_path / "a.tif").images[0], sample.images[0])
+
+
+def test_a_pngs_orientation_in_xmp(tmp_path, sample):
+    (metadata := PngInfo()).add_itxt("XML:com.adobe.xmp", '<rdf:Description tiff:Orientation="6"/>')
+    Image.fromarray(np.rot90(sample.images[0])).save(tmp_path / "a.png", pnginfo=metadata)
+    assert_array_equal(load_faces(tmp_path / "a.png").images[0], sample.images[0])
+
+
+@pytest.mark.parametrize("suffix", ["gif", "tiff", "png"])
+def test_of_several_frames_the_first_is_used_and_that_is_said(tmp_path, sample, sample_model, suffix):
+    first, second = map(Image.fromarray, sample.images[:2])
+    first.save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=[second])
+    with pytest.warns(EigenfacesWarning, match="first of several frames"):
+        assert_array_equal(load_faces(path).images[0], first)
+    assert sample_model.identify(path)[0].note == "the first of several frames"

@@ -1,4 +1,7 @@
+import re
+import shutil
 import unicodedata
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image
-from scipy.io import savemat
 
 from eigenfaces import Faces, load_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, PictureError
@@ -70,10 +72,124 @@ def test_the_person_in_a_file_name(name, person):
         (["Ann/1.png", "loose.png"], ["Ann", None]),
         (["ann1.png", "ann2.png", "bob1.png", "bob2.png"], ["ann", "ann", "bob", "bob"]),
         (["emp1.png", "emp2.png", "emp3.png"], ["emp1", "emp2", "emp3"]),
+        (["img_align_celeba/000001.png", "img_align_celeba/000002.png"], [None, None]),
+        (["Ann/1.png", "Bob/1.png", "Val/1.png"], ["Ann", "Bob", "Val"]),
+        (["Ann/1.png", "Ann/2.png", "Ann/trip/3.png", "Bob/1.png"], ["Ann", "Ann", "Ann", "Bob"]),
+        (["female/Ann/1.png", "male/Bob/1.png", "male/Cy/1.png"], ["Ann", "Bob", "Cy"]),
+        (
+            ["Ann_Kim_1.png", "Ann_Lee_1.png", "Ann_Lee_2.png", "Bo_Lee_1.png"],
+            ["Ann_Kim", "Ann_Lee", "Ann_Lee", "Bo_Lee"],
+        ),
+        (["20240102_101500.png", "20240102_101501.png", "20240103_090000.png", "20240103_090001.png"], [None] * 4),
     ],
 )
 def test_people_in_folders(put, names, labels):
     assert load_faces(put(*names)).labels == labels
+
+
+MOODS = ["sad", "wink", "happy", "normal"]
+
+
+@pytest.mark.parametrize(
+    ("path", "person"),
+    [
+        ("{part}/subject0{n}.{mood}.png", "subject0{n}"),
+        ("{mood}/subject0{n}.png", "subject0{n}"),
+        ("{part}/{name}/{i}.png", "{name}"),
+        ("{part}/{name}_{i}.png", "{name}"),
+        ("{name}/{part}/{i}.png", "{name}"),
+        ("{name}/{year}/{i}.png", "{name}"),
+        ("{year}/{name}/{i}.png", "{name}"),
+        ("{name}/Bilder/{i}.png", "{name}"),
+        ("{name}/{side}/images/{i}.png", "{name}"),
+        ("{name}/{mood}.png", "{name}"),
+        ("{name}_{mood}.png", "{name}"),
+        ("{name}_Lee_{side}_{i}.png", "{name}"),
+        ("yaleB0{n}_P00A+0{i}0E-{i}0.png", "yaleB0{n}"),
+        ("0000{n}_930831_{mood}.png", "0000{n}"),
+        ("{n}-{i}.png", "{n}"),
+    ],
+)
+@pytest.mark.parametrize("suffix", ["", ".zip", ".tar.gz"])
+def test_the_part_of_the_path_that_behaves_like_a_person(put, path, person, suffix):
+    fields = [
+        {"n": n, "name": name, "i": i, "mood": mood, "year": 2023 + i % 2, "side": ["left", "right"][i % 2]}
+        | {"part": "Testing" if i == 3 else "Training"}
+        for n, name in enumerate(["Ann", "Bob", "Cy"], 1)
+        for i, mood in enumerate(MOODS)
+    ]
+    expected = {f"set/{path.format(**each)}": person.format(**each) for each in fields}
+    root = put(*expected)
+    if suffix:
+        shutil.make_archive(root / "all", "zip" if suffix == ".zip" else "gztar", root, "set")
+    faces = load_faces(root / f"all{suffix}" if suffix else root)
+    assert {
+        re.sub(".*/set/", "set/", path): label for path, label in zip(faces.paths, faces.labels, strict=True)
+    } == expected
+    assert ("file name" in faces.layout) == (person.format(**fields[0]) not in Path(faces.paths[0]).parts)
+
+
+def test_two_levels_that_could_be_the_people_are_refused_only_where_it_matters(put, sample_model):
+    root = put(*(f"{outer}/{inner}/1.png" for outer in ("Lee", "Kim") for inner in ("north", "south", "west")))
+    with pytest.raises(DataError, match=r"could be Kim, Lee, or north, south, west.*--labels"):
+        load_faces(root)
+    assert load_faces(root, labels="^([^/]+)/").people == ["Kim", "Lee"]
+    assert load_faces(root, labels="([^/]+)/[^/]+$").people == ["north", "south", "west"]
+    assert len(sample_model.identify(root)) == 6
+
+
+def test_labels_are_never_ignored(put, sample):
+    root = put("a/x-17.png", "b/x-18.png")
+    (root / "list.csv").write_text("a/x-17.png,Ann,3\nb/x-18.png,Bob,4\n")
+    np.savez(root / "set.npz", faces=sample.images[:4], age=[20, 20, 30, 30], who=[1, 2, 1, 2])
+    for source in (root / "list.csv", shutil.make_archive(root / "all", "zip", root), load_faces(root)):
+        assert load_faces(source, labels=r"-(\d+)\.").labels == ["17", "18"]
+    assert load_faces(root / "set.npz", labels="age").people == ["20", "30"]
+    for source, words in ((root, "finds nobody"), (root / "set.npz", "one of age, who"), (sample.images, "in memory")):
+        with pytest.raises(ValueError, match=words):
+            load_faces(source, labels="z+z")
+
+
+def test_an_archive_stays_inside_and_within_its_limit(put, monkeypatch, sample_model, cli):
+    root = put("1.png")
+    with zipfile.ZipFile(root / "set.zip", "w") as archive:
+        for name in ("../../Zoë/1.png", "/Bob/1.png", "__MACOSX/Bob/._1.png"):
+            archive.write(root / "1.png", name)
+    sample_model.save(root / "model.npz")
+    cli("identify", root / "model.npz", root / "set.zip", "--annotate", root / "out")
+    assert sorted(path.relative_to(root).as_posix() for path in root.rglob("*/1.png")) == [
+        "out/Bob/1.png",
+        "out/Zoë/1.png",
+    ]
+    (root / "cut.zip").write_bytes((root / "set.zip").read_bytes()[:-40])
+    with pytest.raises(DataError, match="cut off"):
+        load_faces(root / "cut.zip")
+    monkeypatch.setattr("eigenfaces.sources.archives.LARGEST_UNPACKED", 100)
+    for archive in (root / "set.zip", shutil.make_archive(root / "set", "xztar", root / "out")):
+        with pytest.raises(DataError, match="over the limit"):
+            load_faces(archive)
+
+
+def test_where_a_manifests_paths_start(put, monkeypatch):
+    root = put("pictures/1.png", "pictures/2.png")
+    monkeypatch.setenv("HOME", str(root))
+    for text in ("1.png 7\n2.png 8\n", "~/pictures/1.png,7\n~/pictures/2.png,8\n"):
+        (root / "identity.txt").write_text(text)
+        assert load_faces(root / "identity.txt").labels == ["7", "8"]
+    (put("other/1.png") / "identity.txt").write_text("1.png 7\n2.png 8\n")
+    with pytest.raises(DataError, match=r"other or .*pictures"):
+        load_faces(root / "identity.txt")
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Łukasz", "cp1250"), ("Γιώργος", "cp1253"), ("Ayşe Yılmaz", "cp1254")])  # noqa: RUF001
+def test_a_guessed_code_page_is_named_and_can_be_given(put, name, encoding):
+    (manifest := put("1.png") / "list.csv").write_bytes(f"path,label\n1.png,{name}\n".encode(encoding))
+    assert load_faces(manifest, encoding=encoding).labels == [name]
+    with pytest.warns(EigenfacesWarning, match=r"cp\d+ was guessed.*--encoding"):
+        load_faces(manifest)
+    for wrong, words in (("utf-8", "is not in utf-8"), ("klingon", "no encoding"), ("rot13", "no encoding")):
+        with pytest.raises(ValueError, match=words):
+            load_faces(manifest, encoding=wrong)
 
 
 @given(st.lists(st.integers(0, 10**12)))
@@ -121,6 +237,7 @@ def test_an_empty_folder(tmp_path):
         "a/1.png Lee, José\nb b/2.png 007\n",
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*cp1252 was guessed")
 def test_manifests_as_people_save_them(put, text, encoding):
     root = put("a/1.png", "b b/2.png")
     (root / "list.csv").write_bytes(text.encode(encoding))
@@ -141,6 +258,7 @@ def test_manifests_as_people_save_them(put, text, encoding):
         ("Иван Петров", "utf-16-le"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*cp1252 was guessed")
 def test_names_survive_their_encoding(put, name, encoding):
     (put("1.png") / "list.csv").write_bytes(f"path,label\n1.png,{name}\n".encode(encoding))
     assert load_faces(put() / "list.csv").labels == [name.replace("\xa0", " ")]
@@ -155,48 +273,18 @@ def test_a_missing_picture_is_reported_with_its_line(put):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("path,label\n1.png,Lee, Ann\n", "quotes"), ("1.png,Ann,3\n", "several columns"), ("", "no pictures")],
+    [
+        ("path,label\n1.png,Lee, Ann\n", "quotes"),
+        ("1.png,Ann,3\n", "several columns"),
+        ("", "no pictures"),
+        ('path,label\n1.png,"Ann\n1.png,Bob\n', "line 2: a quote"),
+        ('1.png,"Ann\n1.png,"Bob"\n', "line 1: a quote"),
+    ],
 )
 def test_an_ambiguous_manifest_names_the_cause(put, text, words):
     (put("1.png") / "list.csv").write_text(text)
     with pytest.raises(DataError, match=words):
         load_faces(put() / "list.csv")
-
-
-LAYOUTS = {
-    "stack": lambda faces: faces,
-    "stack last": lambda faces: faces.transpose(1, 2, 0),
-    "rows": lambda faces: faces.reshape(len(faces), -1),
-    "rows, column-major": lambda faces: faces.transpose(0, 2, 1).reshape(len(faces), -1) / 255,
-    "columns": lambda faces: faces.reshape(len(faces), -1).T,
-    "columns, column-major": lambda faces: faces.transpose(2, 1, 0).reshape(-1, len(faces)),
-}
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("labelled", [False, True])
-@pytest.mark.parametrize(("square", "suffix"), [(True, "mat"), (False, "npz")])
-def test_packed_sets_come_out_upright(tmp_path, sample, layout, labelled, square, suffix):
-    images, path = sample.images[:, 8:88] if square else sample.images, tmp_path / f"set.{suffix}"
-    arrays = {"fea": LAYOUTS[layout](images)} | ({"gnd": np.arange(len(images)) // 6 + 1.0} if labelled else {})
-    savemat(path, arrays) if suffix == "mat" else np.savez(path, **arrays)
-    ambiguous = not square and "stack" not in layout
-    if ambiguous:
-        with pytest.raises(DataError, match="--size 80x96"):
-            load_faces(path)
-    faces = load_faces(path, size="80x96" if ambiguous else None)
-    assert_array_equal(faces.images, images)
-    assert faces.labels[-1] == ("12" if labelled else None)
-
-
-def test_real_packed_sets(data, orl):
-    faces = load_faces(data / "tables/ORL_32x32.mat")
-    assert_array_equal(faces.images, load_faces(data / "odd/ORL_32x32_keys_X_Y.mat").images)
-    assert (len(faces.people), faces.size) == (40, (32, 32))
-    mean = faces.images.mean(axis=0)
-    assert np.abs(mean - mean[:, ::-1]).mean() < np.abs(mean - mean[::-1]).mean() / 2
-    with pytest.raises(DataError, match="damaged"):
-        load_faces(data / "odd/ex7data1_utf8_mangled.mat")
 
 
 def test_research_sets_as_distributed(data):

@@ -1,3 +1,7 @@
+import io
+import re
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -146,3 +150,110 @@ def test_the_command_writes_what_pandas_computes(cli, tmp_path, monkeypatch):
     assert float(cli("pca", "t.csv", "--format", "csv").data[1]["eigenvalue"]) == result.data["eigenvalues"][0]
     assert "Covariance after" in cli("pca", "t.csv", "--covariance").stdout
     assert "is an input" in cli("pca", "t.csv", "--scores", "t.csv", status=1).stderr
+
+
+BODY = "x,1,2\ny,4,5\nz,2,9\nw,5,4\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("sample,400,450\n" + BODY, None),
+        ("name,a,b\n" + BODY + "Summe,12,20", "row 6, with the total"),
+        ("name,a,b\n" + BODY + "平均,3,5", "row 6"),
+        ("name,a,b\n" + BODY + "\nTotal,12,20\nMoyenne,3.0,5.0\nSD,1.83,2.94", "rows 7, 8, 9"),
+        ("a,b\n1,2\n4,5\n2,9\n5,4\n12,20", "row 6"),
+        ("year,a,b\n2001,1,2\n2002,4,5\n2003,2,9\n2004,5,4\nTotal,12,20", "total|year only counts"),
+        ("Id,a,b\n1,1,2\n2,4,5\n3,2,9\n4,5,4", "Id only counts"),
+        ('"a" "b"\n"1" 1 2\n"2" 4 5\n"3" 2 9\n"4" 5 4', None),
+        ("a\tb\n11\t1\t2\n7\t4\t5\n9\t2\t9\n4\t5\t4", None),
+        ("a b\n1,5 2,5\n3,5 4,5\n2,5 8,5\n4,5 4,5", None),
+    ],
+)
+def test_what_is_no_sample_is_left_out(read, text, note):
+    with pytest.warns(EigenfacesWarning, match=note) if note else nullcontext():
+        table = read(text)
+    assert table.values.shape == (4, 2) and table.values.mean(axis=0).tolist() == [3, 5]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,1\n2,2\n3,3",
+        "x,y\n0,0\n2,0\n0,2\n2,2\n1,1",
+        "n,x,y\ns1,1,2\ns2,3,4\ns3,4,6",
+        "x,y\n1,7\n2,3\n3,9\n4,1",
+        "1,2,3\n4,5,6\n7,8,10",
+    ],
+)
+def test_samples_that_only_resemble_those_stay(read, text):
+    numbers = [list(map(float, re.findall(r"\b\d+\b", line))) for line in text.splitlines()]
+    assert read(text).values.tolist() == [row for row in numbers if row]
+
+
+@given(st.integers(0, 10**6), st.integers(8, 40), st.integers(2, 12), st.sampled_from([2, 6, 100]))
+def test_random_whole_numbers_are_all_samples(tmp_path_factory, seed, rows, columns, most):
+    values = np.random.default_rng(seed).integers(most, size=(rows, columns))
+    names = ["".join(chr(97 + int(digit)) for digit in str(100 + row)) for row in range(rows)]
+    pd.DataFrame(values, names).add_prefix("q").to_csv(path := tmp_path_factory.mktemp("table") / "t.csv")
+    assert_array_equal(read_table(path).values, values)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("name,a,b\nv,<0.1,<0.1\n" + BODY, "row 2, column 2.*'<0.1'"),
+        ("name,a,b\nv,n.d.,n.d.\n" + BODY, "row 2, column 2.*'n.d.'"),
+        ("Stadt;Leute;km2\nA;12.345;891\nB;3.500;755\nC;987;310", "12.345.*--decimal"),
+        ("town\tpeople\nA\t12.345\nB\t987", "12.345.*--decimal"),
+        ("400,450\n1,2\n4,5\n2,9", "--header or --no-header"),
+        ('a,b\n1,2\n"3,4\n5,6', "line 3: a quote"),
+        ("name,a,b\n" + BODY + "v,NA,3", "row 6, column 2.*--missing"),
+    ],
+)
+def test_real_doubt_is_refused(read, text, words):
+    with pytest.raises(DataError, match=words):
+        read(text)
+
+
+def test_missing_values_as_pandas_treats_them(read):
+    text = "name,a,b\n" + BODY + "v,NA,3\nu,7,"
+    frame = pd.read_csv(io.StringIO(text), index_col=0)
+    for missing, expected in (("drop", frame.dropna()), ("mean", frame.fillna(frame.mean()))):
+        with pytest.warns(EigenfacesWarning, match="missing value"):
+            table = read(text, missing=missing)
+        assert (table.values.tolist(), table.labels["name"]) == (expected.to_numpy().tolist(), list(expected.index))
+    with pytest.raises(DataError, match="'4o' is not a number"):
+        read(text + "\nt,4o,1", missing="drop")
+
+
+def test_formulas_without_values_and_hidden_sheets(tmp_path):
+    workbook = Workbook()
+    for sheet, rows in ((workbook.active, [[9, 9]] * 3), (shown := workbook.create_sheet(), VALUES)):
+        for row in rows:
+            sheet.append(row)
+    workbook.worksheets[0].sheet_state, workbook.active = "hidden", 1
+    workbook.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx").values.tolist() == VALUES
+    shown["C2"] = "=A2+B2"
+    workbook.save(tmp_path / "a.xlsx")
+    with pytest.raises(DataError, match="cell C2: the formula has no stored value"):
+        read_table(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    "form", [{}, {"sep": ";", "decimal": ","}, {"sep": " "}, {"sep": "\t", "lineterminator": "\r\n"}]
+)
+def test_a_large_table_is_read_as_a_small_one_is(read, form):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(12_000, 3)), columns=list("abc"))
+    frame.insert(0, "who", [f"Zoë{n % 7:03}" for n in range(len(frame))])
+    text = frame.to_csv(index=False, **form)
+    table = read("Title\n\n" + text + "\n")
+    assert_array_equal(table.values, frame.iloc[:, 1:])
+    assert table.labels == {"who": list(frame["who"])}
+    lines, separator = text.splitlines(), form.get("sep", ",")
+    for last, words in (("oops", r"row 9001, column 4 \(c\): 'oops'"), ('"1', "line 9001: a quote")):
+        spoilt = [*lines[:9000], lines[9000].rpartition(separator)[0] + separator + last, *lines[9001:]]
+        with pytest.raises(DataError, match=words):
+            read("\n".join(spoilt))
+    assert_array_equal(read("\n".join([*lines[:9000], "", *lines[9000:]])).values, table.values)

@@ -1,0 +1,127 @@
+"""Finding the upright faces in an array, whichever way its axes run. The pixels themselves show which is right."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenfaces.arrays import Array, Grey, Size
+from eigenfaces.errors import DataError
+from eigenfaces.levels import to_grey, to_levels
+
+_SAMPLED_FACES = 200
+_SHORTEST_SIDE = 4
+_LONGEST_SHAPE = 3  # No face is more than so many times as high as wide, or as wide as high.
+_ROUGHEST = 0.6  # Faces of 16 pixels reach 0.5, and pixels in the wrong order come near 1.
+_ONE_PICTURE = (
+    0.8  # The edges in a picture's colour channels correlate above this, and those in two pictures far below.
+)
+_FAINTEST = 64  # grey levels; a whole set that spans fewer has been scaled, for example to unit length
+
+
+class _Layout(NamedTuple):
+    """One way to read an array."""
+
+    faces: Grey  # (m, h, w), or (m, w, h)
+    counts: tuple[int, ...]  # the lengths of the axes that count the faces, the slowest first
+    is_folded: bool  # whether the pixels came as one long vector
+
+
+def unpack_faces(array: Array, sizes: Sequence[Size] = ()) -> tuple[Grey, tuple[int, ...]]:
+    """The upright (m, h, w) faces in an `array`, and its axes that count them: (m,), or (people, pictures).
+
+    Faces that are vectors must be square, or have one of the `sizes`.
+    """
+    layouts = sorted(_layouts(_grey(array)), key=lambda each: _roughness(each.faces))
+    if not layouts:
+        raise DataError(f"an array of shape {array.shape} cannot hold faces, whichever way it is read.")
+    limit = _ROUGHEST if _roughness(layouts[0].faces) <= _ROUGHEST else math.inf
+    plausible = [each for each in layouts if _roughness(each.faces) <= limit]
+    sized = [each for each in plausible if any(sorted(each.faces.shape[1:]) == sorted(size) for size in sizes)]
+    # Where nothing looks like a picture, only a shape that was given will do.
+    best = next(iter(sized or [each for each in plausible if limit <= _ROUGHEST or not each.is_folded]), None)
+    if best is None:
+        raise DataError(f"no way to fold an array of shape {array.shape} gives pictures. Give their --size WxH.")
+    faces, height, width = best.faces, *best.faces.shape[1:]
+    if not best.is_folded:
+        faces = _upright_stack(faces)
+    elif sized and height != width and ((width, height) in sizes) != ((height, width) in sizes):
+        faces = faces if (width, height) in sizes else faces.transpose(0, 2, 1)
+    else:
+        faces = _upright(faces)
+        if not sized and height != width:
+            raise DataError(
+                f"the shape of a face of {height * width:,} pixels is not certain. Give it with --size WxH; "
+                f"it looks like --size {faces.shape[2]}x{faces.shape[1]}."
+            )
+    return np.ascontiguousarray(faces), best.counts
+
+
+def set_levels(pixels: Array) -> Grey:
+    """The `pixels` of a whole set, in any shape, as grey levels with an ordinary contrast."""
+    levels = to_levels(pixels)
+    if (
+        pixels.dtype != np.uint8
+        and np.ptp(levels) < _FAINTEST
+        and (high := pixels.max()) > (low := min(pixels.min(), 0))
+    ):
+        return to_levels((pixels - low) / (high - low))
+    return levels
+
+
+def _grey(array: Array) -> Grey:
+    """The `array` without its axes of length 1, and without the one of colour."""
+    levels = set_levels(array).squeeze() if array.ndim > 2 else set_levels(array)
+    for axis in reversed(range(levels.ndim) if levels.ndim > 2 else ()):
+        if levels.shape[axis] in (3, 4) and _are_channels(channels := np.moveaxis(levels, axis, -1)):
+            return to_grey(channels)
+    return levels
+
+
+def _are_channels(pixels: Grey) -> bool:
+    edges = np.diff(pixels[:_SAMPLED_FACES, :_SAMPLED_FACES, ..., :2].astype(np.float32), axis=pixels.ndim - 2)
+    first, second = edges.reshape(-1, 2).T
+    return bool(first @ second >= _ONE_PICTURE * math.sqrt(first @ first) * math.sqrt(second @ second))
+
+
+def _layouts(levels: Grey) -> Iterator[_Layout]:
+    """The pixels come last, as numpy's users store them, or first, as MATLAB's do. The people are at the other end."""
+    for pixel_axes in (1, 2):
+        if (counting := levels.ndim - pixel_axes) not in (1, 2):
+            continue
+        pixels_first = levels.transpose(*reversed(range(pixel_axes, levels.ndim)), *range(pixel_axes))
+        for array in (levels, pixels_first):
+            index, pixels = array.shape[:counting], math.prod(array.shape[counting:])
+            rows = array.reshape(-1, pixels)
+            for run in range(_SHORTEST_SIDE, pixels // _SHORTEST_SIDE + 1) if pixel_axes == 1 else array.shape[-1:]:
+                sides = run, pixels // run
+                if pixels % run == 0 and _SHORTEST_SIDE <= min(sides) >= max(sides) / _LONGEST_SHAPE:
+                    yield _Layout(rows.reshape(len(rows), -1, run), index, pixel_axes == 1)
+
+
+def _upright_stack(stack: Grey) -> Grey:
+    """A stack says which way is up, so it is turned only on strong evidence."""
+    return stack.transpose(0, 2, 1) if _asymmetry(stack) > 3 * _asymmetry(stack.transpose(0, 2, 1)) else stack
+
+
+def _upright(stack: Grey) -> Grey:
+    """Row-major or column-major? A face mirrors left to right, not top to bottom."""
+    return min(stack, stack.transpose(0, 2, 1), key=_asymmetry)
+
+
+def _sample(stack: Grey) -> Array:
+    return stack[:: math.ceil(len(stack) / _SAMPLED_FACES)].astype(np.float32)
+
+
+def _asymmetry(stack: Grey) -> float:
+    # Of the edges, since light from one side makes the brightness itself lopsided.
+    edges = np.hypot(*np.gradient(np.sqrt(_sample(stack)), axis=(1, 2))).mean(axis=0)
+    return float(np.square(edges - edges[:, ::-1]).mean())
+
+
+def _roughness(stack: Grey) -> float:
+    """How much neighbouring pixels differ: near 0 for pictures, near 1 for pixels in the wrong order."""
+    sample = _sample(stack)
+    steps = max(np.abs(np.diff(sample, axis=axis)).mean() for axis in (1, 2))
+    return float(steps / (np.sqrt(2) * np.abs(sample - sample.mean(axis=(1, 2), keepdims=True)).mean() + 1e-9))
