@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eigenfaces import figures
+    from eigenfaces.albums.auditing import audit
+    from eigenfaces.albums.copies import sort_pictures
+    from eigenfaces.albums.grouping import group
+    from eigenfaces.albums.saving import save_groups
     from eigenfaces.blocks import running
     from eigenfaces.errors import EigenfacesError, EigenfacesWarning
     from eigenfaces.evaluation import evaluate
@@ -26,17 +30,25 @@ __all__ = [
     "FaceModel",
     "FaceSpace",
     "Faces",
+    "audit",
     "evaluate",
     "fetch",
     "figures",
+    "group",
     "load_faces",
     "read_table",
     "running",
     "sample_faces",
+    "save_groups",
+    "sort_pictures",
 ]
 
 # Imported on first use, so that `eigenfaces --help` loads no numeric library.
 _HOMES = {
+    "audit": "albums.auditing",
+    "group": "albums.grouping",
+    "save_groups": "albums.saving",
+    "sort_pictures": "albums.copies",
     "PCA": "pca",
     "EigenfacesError": "errors",
     "EigenfacesWarning": "errors",

@@ -213,11 +213,12 @@ def fitted_weights(draws: list[Draw], trials: list[Trial], shadow_weight: float)
     """
     table = np.concatenate([np.hstack(list(terms(trial.evidence).values())) for trial in trials])
     right, stranger = (np.concatenate([getattr(trial, name) for trial in trials]) for name in ("right", "stranger"))
-    # A kind is a plan with few, some or many people.
-    keys = [(each.plan, 0 if each.plan.second_camera else np.digitize(each.people.max(), [3, 12])) for each in draws]
+    # A kind is a plan with few, some or many people, who have one picture or more.
+    sizes = [(np.digitize(each.people.max(), [3, 12]), np.bincount(each.people).max() > 1) for each in draws]
+    keys = [(each.plan, () if each.plan.second_camera else size) for each, size in zip(draws, sizes, strict=True)]
     kinds = np.array(list(map(list(dict.fromkeys(keys)).index, keys)))
     kind_of = np.repeat(kinds, [len(trial.right) for trial in trials])
-    strangers, sizes = np.bincount(kind_of, stranger), np.bincount(kinds) / len(trials)
+    strangers, shares = np.bincount(kind_of, stranger), np.bincount(kinds) / len(trials)
     # A trial counts the same however many probes it has.
     worth = [(shadow_weight if each.plan.probe_change else 1) / len(trials) for each in draws]
     gains = np.concatenate([w * t.right / max((~t.stranger).sum(), 10) for t, w in zip(trials, worth, strict=True)])
@@ -225,8 +226,8 @@ def fitted_weights(draws: list[Draw], trials: list[Trial], shadow_weight: float)
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         named = expit(SHARPNESS * (table @ weights))
         excess = np.maximum(np.bincount(kind_of, named * stranger) / strangers / AIM - 1, 0)
-        slopes = stranger * (2 * PENALTY * sizes * excess / AIM / strangers)[kind_of] - gains
-        value = PENALTY * sizes @ excess**2 - gains @ named + RIDGE * weights @ weights
+        slopes = stranger * (2 * PENALTY * shares * excess / AIM / strangers)[kind_of] - gains
+        value = PENALTY * shares @ excess**2 - gains @ named + RIDGE * weights @ weights
         return value, (SHARPNESS * slopes * named * (1 - named)) @ table + 2 * RIDGE * weights
 
     start = LogisticRegression(fit_intercept=False, solver="newton-cholesky")
@@ -274,7 +275,7 @@ def write(identify: Scoring, verify: Scoring) -> None:
         f"_RATES = {RATES}",
     ]
     for name, scoring in (("IDENTIFY", identify), ("VERIFY", verify)):
-        weights = "".join(f'        "{term}": {weight},\n' for term, weight in scoring.weights.items())
+        weights = "".join(f'        "{term}": {weight},\n' for term, weight in scoring.weights.items() if weight)
         lines.append(f"\n{name} = Scoring(\n    {{\n{weights}    }},\n    _RATES,\n    {scoring.scores},\n)")
     TARGET.write_text("\n".join(lines) + "\n", encoding="utf-8")
 

@@ -2,6 +2,7 @@
 
 python dlib_faces.py train MANIFEST MODEL.npz
 python dlib_faces.py identify MANIFEST MODEL.npz     # prints the nearest person for each picture
+python dlib_faces.py group MANIFEST -                # prints a group for each picture
 
 It needs `pip install dlib-bin face-recognition-models`.
 """
@@ -17,6 +18,7 @@ from PIL import Image
 
 MODELS = Path(find_spec("face_recognition_models").origin).with_name("models")
 UPSAMPLINGS = 1  # face_recognition's default
+LINK = 0.5  # the distance in dlib's own example of clustering
 
 find_faces = dlib.get_frontal_face_detector()
 landmarks = dlib.shape_predictor(str(MODELS / "shape_predictor_5_face_landmarks.dat"))
@@ -42,6 +44,11 @@ if __name__ == "__main__":
     if task == "train":
         found = np.isfinite(embeddings[:, 0])
         np.savez(model, embeddings=embeddings[found], labels=np.array([row["label"] for row in rows])[found])
+    elif task == "group":
+        found = np.isfinite(embeddings[:, 0])
+        groups = -1 - np.arange(len(rows))
+        groups[found] = dlib.chinese_whispers_clustering([dlib.vector(each) for each in embeddings[found]], LINK)
+        print(*groups, sep="\n")
     else:
         known = dict(np.load(model))
         for each in embeddings:

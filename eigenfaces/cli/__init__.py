@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from eigenfaces import __version__
+from eigenfaces.cli.albums import audit, group
 from eigenfaces.cli.demo import demo
 from eigenfaces.cli.enroll import enroll, remove
 from eigenfaces.cli.evaluate import evaluate
@@ -30,7 +31,7 @@ from eigenfaces.cli.train import train
 from eigenfaces.cli.verify import verify
 from eigenfaces.errors import EigenfacesError, EigenfacesWarning, OptionError
 
-_COMMANDS = [demo, train, identify, verify, enroll, remove, reconstruct, project, morph, sample]
+_COMMANDS = [demo, train, identify, verify, enroll, remove, group, audit, reconstruct, project, morph, sample]
 _COMMANDS += [evaluate, plot, report, info, pca, fetch]
 
 
@@ -96,6 +97,6 @@ def main() -> None:
 
     New here? Run `eigenfaces demo`.
 
-    A SOURCE is a picture, a folder (a subfolder per person, or the person in each file name), a manifest of
+    A SOURCE is a picture, a folder (a subfolder per person, or the person in each file name), an archive, a manifest of
     `path,label` lines, or a .mat or .npz file of faces.
     """

@@ -34,6 +34,7 @@ FIELDS = (
 @options.encoding
 @click.option("--annotate", metavar="DIR", help="Also write the pictures with boxes and names.")
 @options.save_crops
+@click.option("--sort", metavar="DIR", help="Also copy each picture into a folder for each person in it, or `unknown`.")
 @options.force
 @options.jobs
 @options.scheduler
@@ -43,6 +44,7 @@ def identify(
     sources: tuple[str, ...],
     annotate: str | None,
     save_crops: str | None,
+    sort: str | None,
     force: bool,
     jobs: int | None,
     scheduler: str | None,
@@ -53,9 +55,10 @@ def identify(
     """Say who is in each picture, or that they are unknown."""
     from eigenfaces import FaceModel
     from eigenfaces.images.saving import PictureFolder
-    from eigenfaces.outputs import claim
+    from eigenfaces.outputs import FOLDER, claim
 
     failed: list[str] = []
+    settings["all_faces"] |= sort is not None
     with FaceModel.open(model_path) as model, working(jobs, scheduler):
         listing = model.listing(sources, encoding=encoding, keep_going=True)
         annotated, crops = (
@@ -64,8 +67,14 @@ def identify(
         )
         outputs = [output for files in (annotated, crops) if files for output in files.outputs()]
         outputs += crops.further_faces() if crops and settings["all_faces"] else []
+        outputs += [] if sort is None else [(sort, FOLDER)]
         if outputs:
             claim(outputs, [model_path, *sources, *listing.inputs()], force=force)
+        sorter = None
+        if sort is not None:
+            from eigenfaces.albums.copies import Sorter
+
+            sorter = Sorter(sort, model.people, force)
 
         def rows() -> Iterator[Row]:
             for answers, entry in zip(model.identify_each(listing, **settings), listing.entries, strict=True):
@@ -75,6 +84,8 @@ def identify(
                     from eigenfaces import figures
 
                     annotated.save(entry.path, figures.annotate(entry.picture, answers))
+                if sorter and answers[0].status != "error":
+                    sorter.add(entry, answers)
                 if crops:
                     faces = [answer.crop for answer in answers if answer.rank == 1 and answer.crop is not None]
                     for number, face in enumerate(faces, 1):

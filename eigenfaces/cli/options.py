@@ -123,6 +123,9 @@ labels = click.option(
 )
 encoding = click.option("--encoding", metavar="NAME", help="That of a text file, such as cp1250.  [default: found out]")
 force = click.option("--force", is_flag=True, help="Replace a file that eigenfaces did not write.")
+background = click.option(
+    "--background", metavar="SOURCE|MODEL", help="Learn the face space from these other people, or take a model's."
+)
 strict = click.option("--strict", is_flag=True, help="Stop at an unreadable picture instead of skipping it.")
 save_crops = click.option("--save-crops", metavar="DIR", help="Also write the faces as the model saw them.")
 detector = click.option(
@@ -153,9 +156,7 @@ reading = together(
     encoding,
 )
 tuning = together(
-    click.option(
-        "--background", metavar="SOURCE|MODEL", help="Learn the face space from these other people, or take a model's."
-    ),
+    background,
     click.option(
         "--lighting", type=choice(LIGHTINGS), default="none", show_default=True, help="Even out the light first."
     ),

@@ -125,7 +125,7 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> 
 
 def listed_background(background: str | None, encoding: str | None) -> "tuple[Listing | str | None, list[str]]":
     """The `background` as the library takes it, and the files that it is read from, which no output may replace."""
-    from eigenfaces.model.file import is_model
+    from eigenfaces.marks import is_model
     from eigenfaces.sources.listing import list_sources
 
     if background is None or is_model(background):
@@ -135,7 +135,9 @@ def listed_background(background: str | None, encoding: str | None) -> "tuple[Li
 
 
 def advise(model: "FaceModel") -> None:
-    """Say so if `model` has too little to learn a good face space from."""
+    """Say so if `model` has too little to learn a good face space from, or may have met a slip in the labels."""
+    if suspects := [model.paths[index] for index in model.strangers.suspects[:3]]:
+        say(f"Note: Some pictures look much like another person: {listed(suspects)}. `eigenfaces audit` finds slips.")
     info = model.info()
     people = len(info["people"])
     if (

@@ -71,10 +71,11 @@ class Cascade:
 def shows_a_face(crop: Grey) -> bool:
     """A quick look at an (h, w) `crop`: whether the cascade accepts any window that takes up most of it."""
     # In the second picture each side borrows the light of the other.
-    for pixels, width in product((crop, np.maximum(crop, crop[:, ::-1])), _CROP_WIDTHS):
+    for tilt, pixels, width in product(_TILTS, (crop, np.maximum(crop, crop[:, ::-1])), _CROP_WIDTHS):
         size = width, min(max(1, round(width * crop.shape[0] / crop.shape[1])), 2 * width)
         small = Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR).point(_LIFTED)
-        if _accepted(np.pad(np.asarray(small), max(3, (31 - width) // 2), "edge")):
+        padded = Image.fromarray(np.pad(np.asarray(small), max(3, (31 - width) // 2), "edge"))
+        if _accepted(np.asarray(padded.rotate(tilt / 2, Image.Resampling.BILINEAR, fillcolor=128))):
             return True
     return False
 

@@ -1,7 +1,6 @@
 """The HTML report: one file, with its pictures, numbers and script inside."""
 
 import base64
-import io
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
@@ -14,7 +13,7 @@ from eigenfaces.figures.canvas import COLOURS
 from eigenfaces.files import PathLike, clear_dead_drafts, replacing
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import FaceSource
-from eigenfaces.images.saving import as_image
+from eigenfaces.images.saving import data_url
 from eigenfaces.marks import Mark
 from eigenfaces.model import FaceModel
 from eigenfaces.model.facemodel import Finding
@@ -26,7 +25,6 @@ _FEWEST_EIGENFACES = 60
 _MOST_POINTS = 1200
 _MOST_QUERIES = 200
 _CHOICES = 10
-_THUMBNAIL = 96
 _BINS = 30
 # Worst first.
 _OUTCOMES = (
@@ -181,10 +179,7 @@ class _Thumbnails:
         self._numbers: dict[str, int] = {}
 
     def add(self, pixels: Grey) -> int:
-        image, packed = as_image(pixels), io.BytesIO()
-        image.thumbnail((_THUMBNAIL, _THUMBNAIL))
-        image.save(packed, "JPEG", quality=80, optimize=True)
-        url = f"data:image/jpeg;base64,{base64.b64encode(packed.getvalue()).decode()}"
+        url = data_url(pixels)
         if self._numbers.setdefault(url, len(self.urls)) == len(self.urls):
             self.urls.append(url)
         return self._numbers[url]

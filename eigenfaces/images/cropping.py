@@ -64,7 +64,7 @@ class Cropper:
         download: bool = True,
     ) -> None:
         require_choice("detector", detector, DETECTORS)
-        self.preparation, self._mean_face, self._every_face = preparation, mean_face, every_face
+        self.preparation, self._mean_face, self.every_face = preparation, mean_face, every_face
         self._choice, self._folder = (detector, download), os.getcwd()
 
     def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
@@ -119,7 +119,7 @@ class Cropper:
     def _crops(self, picture: Picture, is_crop: bool) -> list[Crop]:
         plan = self.preparation
         if plan.needs_search(picture.size, is_crop):
-            faces = find_faces(self.detector, picture.at_least, picture.size, self._every_face)
+            faces = find_faces(self.detector, picture.at_least, picture.size, self.every_face)
             if not plan.stays_whole(picture.size, faces):
                 return [self._aligned(picture, face) for face in faces]
         return [Crop(fit_whole(picture.grey(max(_DECODED_SIDE, *plan.size)), plan.size))]

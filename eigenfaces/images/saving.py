@@ -1,5 +1,6 @@
 """Writing pictures, and choosing their names."""
 
+import base64
 import io
 import os
 from collections import Counter
@@ -34,6 +35,13 @@ def encode_png(picture: Array | Image.Image, mark: Mark | None = None) -> bytes:
         metadata.add_text("Software", str(mark))
     # A colour profile would come first, and push the mark from the start of the file.
     return _encode(picture, "PNG", pnginfo=metadata, icc_profile=None, compress_level=_PNG_EFFORT)
+
+
+def data_url(face: Array, longest: int = 96) -> str:
+    """An (h, w) `face` as a JPEG of at most so many pixels each way, written out for a page to hold."""
+    image = as_image(face).copy()
+    image.thumbnail((longest, longest))
+    return f"data:image/jpeg;base64,{base64.b64encode(_encode(image, 'JPEG', quality=80, optimize=True)).decode()}"
 
 
 @dataclass(frozen=True)

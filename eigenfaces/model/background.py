@@ -7,14 +7,16 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
+from eigenfaces.arrays import Array, Size
 from eigenfaces.detection.choice import choose_detector
 from eigenfaces.detection.finding import place_in_crops
-from eigenfaces.errors import DataError, OptionError, counted, listed, warn
+from eigenfaces.errors import DataError, OptionError, counted, listed, require_choice, warn
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import FaceSource, as_listing, preparation_of, read_faces, warn_skipped
-from eigenfaces.images.preparation import check_size
-from eigenfaces.model.file import Parts, is_model, open_model
+from eigenfaces.images.preparation import DETECT_MODES, check_size
+from eigenfaces.marks import is_model
+from eigenfaces.model.file import Parts, open_model
 from eigenfaces.model.training import load_for, require_room
 from eigenfaces.recognition.background import Background
 from eigenfaces.recognition.gallery import number_people
@@ -47,7 +49,16 @@ class Origin:
 
     def load(self, recipes: Sequence[Recipe], source: FaceSource, **options: Any) -> Faces:
         """The gallery's faces in `source`, for training by the `recipes`. The `options` are those of `load_faces`."""
-        return load_for(recipes, source, **options)
+        faces = load_for(recipes, source, **options)
+        self.meet(faces, recipes, options["detector"], options.get("encoding"))
+        return faces
+
+    def cropper(self, size: Size | str | None, detect: str, detector: str) -> Cropper | None:
+        """How the gallery must be cut out, given these options of `load_faces`; or None if it may choose."""
+        return None
+
+    def meet(self, faces: Faces, recipes: Sequence[Recipe], detector: str, encoding: str | None) -> None:
+        """Make ready for a gallery of these `faces`, or raise if they are framed otherwise."""
 
     def names(self) -> list[str]:
         """The background's people, as far as their names are known."""
@@ -68,21 +79,17 @@ class FromPictures(Origin):
     def __init__(self, source: FaceSource) -> None:
         self._source = source
 
-    def load(self, recipes: Sequence[Recipe], source: FaceSource, **options: Any) -> Faces:
-        """The gallery's faces in `source`. The background's are read too."""
-        faces = super().load(recipes, source, **options)
+    def meet(self, faces: Faces, recipes: Sequence[Recipe], detector: str, encoding: str | None) -> None:
+        """Read the background's pictures as the gallery's `faces` were read, to learn from by the `recipes`."""
         preparation, mean_face = preparation_of(faces), faces.images.mean(axis=0)
-        listing = as_listing(self._source, None, preparation.ready_size, encoding=options.get("encoding"))
+        listing = as_listing(self._source, None, preparation.ready_size, encoding=encoding)
         listing.require_no_doubt()
         for recipe in recipes:
             require_room(recipe, len(listing.entries), faces.size)
-        others = read_faces(
-            listing, Cropper(preparation, mean_face, detector=options["detector"]), crowds_expected=True
-        )
+        others = read_faces(listing, Cropper(preparation, mean_face, detector=detector), crowds_expected=True)
         warn_skipped(others)
-        _require_one_framing(others, mean_face, options["detector"])
+        _require_one_framing(others, mean_face, detector)
         self._faces = _without_those_in(faces, others)
-        return faces
 
     def names(self) -> list[str]:
         """The background's people."""
@@ -105,13 +112,10 @@ class FromModel(Origin):
 
     parts: Parts
 
-    def names(self) -> list[str]:
-        """The people whom the space was learnt from, as far as their names are known."""
-        return self.parts.header.people if self.parts.header.background is None else []
-
     def recipe(self, method: str | None, **options: Any) -> Recipe:
         """The recipe with these `options`. Those that shape the space, such as the `method`, are the model's."""
-        own, asked = self.parts.header.recipe, Recipe(method or self.parts.header.recipe.method, **options)
+        own = self.parts.header.recipe
+        asked = Recipe(method or own.method, **options)
         for name in ("method", "lighting", "drop_first"):
             if getattr(asked, name) not in (getattr(own, name), getattr(Recipe(own.method), name)):
                 raise _not_the_models(name.replace("_", "-"), getattr(asked, name), getattr(own, name))
@@ -120,20 +124,32 @@ class FromModel(Origin):
 
     def load(self, recipes: Sequence[Recipe], source: FaceSource, **options: Any) -> Faces:
         """The gallery's faces in `source`, prepared as the model's were. The `options` are those of `load_faces`."""
-        preparation, size = self.parts.header.preparation, check_size(options["size"])
-        if size not in (None, preparation.size):
-            raise _not_the_models("size", "{}x{}".format(*size or ()), "{}x{}".format(*preparation.size))
-        if options["detect"] != "auto":
-            preparation = replace(preparation, detect=options["detect"])
-        listing = as_listing(
-            source, options["labels"], preparation.ready_size or preparation.size, encoding=options.get("encoding")
-        )
+        cropper = self.cropper(options["size"], options["detect"], options["detector"])
+        size = cropper.preparation.ready_size or cropper.preparation.size
+        listing = as_listing(source, options["labels"], size, encoding=options.get("encoding"))
         listing.require_no_doubt()
-        cropper = Cropper(preparation, self.parts.mean_face, detector=options["detector"])
         faces = read_faces(listing, cropper, options.get("strict", False))
         warn_skipped(faces)
-        _require_one_framing(faces, self.parts.mean_face, options["detector"])
+        self.meet(faces, recipes, options["detector"], None)
         return faces
+
+    def cropper(self, size: Size | str | None, detect: str, detector: str) -> Cropper:
+        """The model's own. Of these options of `load_faces`, the `size` must agree with it."""
+        preparation, size = self.parts.header.preparation, check_size(size)
+        if size is not None and size != preparation.size:
+            raise _not_the_models("size", "{}x{}".format(*size), "{}x{}".format(*preparation.size))
+        if detect != "auto":
+            require_choice("detect", detect, DETECT_MODES)
+            preparation = replace(preparation, detect=detect)
+        return Cropper(preparation, self.parts.mean_face, detector=detector)
+
+    def meet(self, faces: Faces, recipes: Sequence[Recipe], detector: str, encoding: str | None) -> None:
+        """Raise if the gallery's `faces` are framed otherwise than the model's, as the `detector` sees them."""
+        _require_one_framing(faces, self.parts.mean_face, detector)
+
+    def names(self) -> list[str]:
+        """The people whom the space was learnt from, as far as their names are known."""
+        return self.parts.header.people if self.parts.header.background is None else []
 
     def space(self, recipe: Recipe | None = None) -> Background:
         """The model's face space."""
@@ -159,7 +175,7 @@ def origin_of(background: BackgroundSource | None) -> Origin:
     return FromPictures(background)
 
 
-def _require_one_framing(faces: Faces, mean_face: np.ndarray, detector: str) -> None:
+def _require_one_framing(faces: Faces, mean_face: Array, detector: str) -> None:
     """Faces that were found in photographs were cut to fit the `mean_face`. Ready crops must fit it as they are."""
     if faces.aligned > len(faces) / 2:
         return

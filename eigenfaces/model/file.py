@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
@@ -154,15 +154,6 @@ def open_model(path: PathLike) -> Iterator[ModelFile]:
             raise (_damaged(path, "cut off or damaged") if file.read(2) in (b"PK", b"") else _foreign(path)) from error
     with archive:
         yield ModelFile(archive, path)
-
-
-def is_model(path: PathLike) -> bool:
-    """Whether the file at `path` claims to be a model. A packed set of faces can be a .npz too."""
-    if not zipfile.is_zipfile(path):
-        return False
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return "format_version" in Stored(archive)
-    return False
 
 
 def _foreign(path: PathLike) -> ModelError:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray, IntArray
+from eigenfaces.arrays import BoolArray, FloatArray, IntArray
 from eigenfaces.recognition.classifiers import Classifier
 from eigenfaces.recognition.classifiers.nearest import NearestPicture
 from eigenfaces.recognition.classifiers.search import Index
@@ -31,6 +31,12 @@ def number_people(labels: Sequence[str | None], names: Sequence[str]) -> IntArra
     """For each of the (m,) `labels`, its place in `names`, or `NOBODY`."""
     numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
     return np.array([numbers.get(label, NOBODY) for label in labels], int)
+
+
+def renumbered(people: IntArray, held_out: BoolArray) -> IntArray:
+    """The (m,) `people` without gaps in their numbers, once the `held_out` pictures are of nobody."""
+    # The nobody that is put in front keeps nobody's number as it is.
+    return np.unique(np.r_[NOBODY, np.where(held_out, NOBODY, people)], return_inverse=True)[1][1:] - 1
 
 
 class Gallery:

@@ -163,10 +163,8 @@ def test_faces_from_another_camera_are_faces_and_differ(sets, first, second):
 def test_an_enrolled_picture_is_never_no_face(sample):
     blank = np.full_like(sample.images[:1], 128)
     model = FaceModel.train(sample).enroll(blank, "Wall")
-    assert [answer.name for answer in model.identify([blank[0], blank[0] // 2 + pictures.brick()[:96, :80] // 2])] == [
-        "Wall",
-        None,
-    ]
+    assert model.identify(blank)[0].status == "unknown"
+    assert model.identify(np.asarray(pictures.brick()[:96, :80]))[0].status == "no_face"
 
 
 def test_objects_never_match(data, sets):

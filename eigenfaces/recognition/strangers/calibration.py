@@ -15,10 +15,11 @@ import numpy as np
 from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
 from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import DataError
-from eigenfaces.recognition.gallery import Gallery
+from eigenfaces.recognition.gallery import Gallery, renumbered
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.strangers.evidence import Known
 from eigenfaces.recognition.strangers.score import Evidence, Scoring
+from eigenfaces.recognition.strangers.signatures import as_units
 from eigenfaces.recognition.subspaces import Fit, Projection, RepeatableFit
 from eigenfaces.stored import Stored, require
 
@@ -37,6 +38,8 @@ _PEOPLE_FOR_STRETCH = 20
 # reason for less is believed only as the people become many.
 _CAUTION = 1.75
 _PEOPLE_FOR_LENIENCY = 18
+_PICTURES_A_PERSON = 3  # With fewer, a held-out person counts for less there.
+_CHANCE_SUSPECTS = 0.3  # in a gallery without slips, at the most
 _SLIP_RATE = 1e-6  # Whoever passes at this rate is a slip in the labels rather than a stranger.
 
 
@@ -74,7 +77,7 @@ class Calibration:
 
     shift: float = 0.0
     stretch: float = 1.0
-    people: float = 0  # how many were held out to find that
+    people: float = 0  # how many held-out people that is worth
 
     @classmethod
     def fit(cls, scoring: Scoring, folds: Sequence[HeldOut], people: IntArray) -> "Calibration":
@@ -82,14 +85,17 @@ class Calibration:
         # The calibration is applied where there is trust, so that is where it is measured.
         trusted = (scoring.score(seen)[seen.trust >= 0.8 * seen.trust.max()] for _, seen in folds)
         scores = np.concatenate([[], *trusted])
-        if not len(scores := scores[scores < scoring.limit(_SLIP_RATE)]):
+        if len(scores := scores[scores < scoring.limit(_SLIP_RATE)]) < _FEWEST_PEOPLE / 2:
             return cls()
-        usual = [scoring.limit(_UNDERSTATED * rate) for rate in _COMPARED_RATES]
-        found = np.quantile(scores, 1 - np.array(_COMPARED_RATES))
+        rates = np.maximum(_COMPARED_RATES, 1 / (len(scores) + 1))  # which is the rate of the highest of them
+        usual = [scoring.limit(_UNDERSTATED * min(rate, 0.5)) for rate in rates]
+        found = np.quantile(scores, 1 - rates, method="weibull")
         count = len(np.unique(people[np.concatenate([fold.pictures for fold in folds])]))
         stretch = np.clip(np.polyfit(usual, found, 1)[0], 0.5, 2) ** (count / (count + _PEOPLE_FOR_STRETCH))
         level = np.mean(usual) + (np.mean(found) - np.mean(usual)) * count / (count + _PEOPLE_FOR_LEVEL)
-        return cls(float(level - stretch * np.mean(usual)), float(stretch), count)
+        return cls(
+            float(level - stretch * np.mean(usual)), float(stretch), min(count, len(scores) / _PICTURES_A_PERSON)
+        )
 
     @classmethod
     def restore(cls, stored: Stored) -> "Calibration":
@@ -102,6 +108,21 @@ class Calibration:
         change = (scores - self.shift) / self.stretch - scores
         leniency = 1 - math.exp(-((self.people / _PEOPLE_FOR_LENIENCY) ** 2))
         return scores + trust * np.where(change > 0, leniency * change, _CAUTION * change)
+
+
+def suspects(scoring: Scoring, folds: Sequence[HeldOut], people: IntArray, signatures: Array) -> list[int]:
+    """The held-out pictures in the `folds` that pass for somebody else beyond chance, and are less like their own.
+
+    `people` and `signatures` are those of the gallery's m pictures.
+    """
+    limit, found = scoring.limit(_CHANCE_SUSPECTS / max(1, sum(len(fold.pictures) for fold in folds))), []
+    for pictures, seen in folds:
+        for row in np.flatnonzero(scoring.score(seen) > max(limit, 0)):
+            own = np.setdiff1d(np.flatnonzero(people == people[pictures[row]]), pictures[row])
+            cosines = as_units(signatures[own]) @ as_units(signatures[pictures[row]])
+            if 1 - cosines.max(initial=0) > seen.signature_distances[row, 0]:
+                found.append(int(pictures[row]))
+    return found
 
 
 def _folds(people: IntArray) -> list[_Fold]:
@@ -129,9 +150,7 @@ def _play_strangers(
         fit = without(fold.held_out)
     except DataError:  # The others alone are too few or too alike to learn from.
         return []
-    # Renumbered without gaps; the −1 that is put in front keeps nobody as −1.
-    others = np.unique(np.r_[-1, np.where(fold.held_out, -1, people)], return_inverse=True)[1][1:] - 1
-    seen = []
+    others, seen = renumbered(people, fold.held_out), []
     for recipe, count in variants:
         gallery = Gallery(recipe, fit.projection.first(count), fit.coordinates, others)
         ranking = gallery.rank(fit.coordinates[fold.strangers])

@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray
 from eigenfaces.recognition.gallery import SHORTLIST, Gallery, Ranking
-from eigenfaces.recognition.strangers.score import RIVALS, Evidence
+from eigenfaces.recognition.strangers.score import NEIGHBOURS, RIVALS, Evidence
 from eigenfaces.recognition.strangers.signatures import KnownSignatures, as_units
 
 _GLANCE = 160  # Every so-manyth value of a signature is enough to rule out nearly all pictures.
@@ -32,6 +32,7 @@ class Known:
             apart[:, :top],
             apart[:, 1 : 1 + RIVALS],
             traits.at(np.s_[:, :top]),
+            trust=traits.peers[:, :top] / NEIGHBOURS,
             people=len(self.gallery),
             background=self.background,
         )
@@ -40,24 +41,23 @@ class Known:
         """For q pairs of faces, with (2, q, k) `coordinates` and (2, q, LENGTH) `signatures`.
 
         The face that is more like the known people plays a person with one picture, and the other is the probe.
-        The probe's nearest known person is no rival, since it may be the very same person.
+        One picture cannot show that the known people are its peers, so they get no trust. With a background they
+        still count for something, but not the nearest of them, who may be the very same person.
         """
         units, pairs = as_units(signatures), np.arange(signatures.shape[1])
         known = (units @ self._mean_signature).argmax(axis=0)
         person, probe = units[known, pairs], units[1 - known, pairs]
         others: FloatArray = np.zeros((len(pairs), 0))
-        rivals = others
-        if len(self.gallery):
-            ranking = self.gallery.rank(coordinates[1 - known, pairs])
-            others = ranking.distances[:, 1:]
-            rivals = self._by_person.compare(probe, ranking.people[:, : 1 + RIVALS])[0][:, 1:]
+        if len(self.gallery) and self.background:
+            others = self.gallery.rank(coordinates[1 - known, pairs]).distances[:, 1:]
         first, second = (self.gallery.prepare(side.astype(np.float64)) for side in coordinates)
         return Evidence(
             self.gallery.metric.between(first, second)[:, None],
             others,
             np.maximum(1 - np.vecdot(person, probe), 0)[:, None],
-            rivals,
+            others[:, :0],
             self._by_person.describe(person, np.ones(len(pairs), int)).at(np.s_[:, None]),
+            trust=np.zeros((len(pairs), 1)),
             people=len(self.gallery),
             background=self.background,
         )

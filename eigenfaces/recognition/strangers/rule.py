@@ -12,7 +12,7 @@ from eigenfaces.detection.cascade import shows_a_face
 from eigenfaces.recognition.features.gabor import Gabor
 from eigenfaces.recognition.gallery import Gallery, Ranking
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.strangers.calibration import Calibration, hold_out
+from eigenfaces.recognition.strangers.calibration import Calibration, hold_out, suspects
 from eigenfaces.recognition.strangers.constants import IDENTIFY, VERIFY
 from eigenfaces.recognition.strangers.evidence import Known
 from eigenfaces.recognition.strangers.face_test import FaceTest
@@ -24,6 +24,7 @@ from eigenfaces.stored import Stored, fields_of, prefixed
 PLAIN = Gabor()
 """The features that the rule looks at, whatever the method. Nothing in them is learnt from the gallery."""
 
+_UNSEEN_SHARE = 0.2  # One distance for all faces lets in several times the rate that held-out people show.
 _LOWEST_RATE = 1e-4  # The weights were derived from too few strangers to tell lower rates apart.
 
 
@@ -56,6 +57,7 @@ class StrangerRule:
     face_test: FaceTest
     calibration: Calibration
     usual_threshold: float | None  # the one distance that lets in about as many; None if nobody is known
+    suspects: Sequence[int] = ()  # the pictures that passed for somebody else in training; they are not stored
 
     @classmethod
     def fit(
@@ -72,9 +74,12 @@ class StrangerRule:
             known, rate = Known(variant.gallery, signatures, background), variant.recipe.false_match_rate
             # Strangers come no less near than random points do, however few of them were seen.
             seen = [np.concatenate([fold.evidence.distances for fold in folds])] if folds else []
-            usual = min(float(np.quantile(distances, rate)) for distances in (known.unrelated, *seen))
+            usual = min(float(np.quantile(distances, rate * _UNSEEN_SHARE)) for distances in (known.unrelated, *seen))
             calibration = Calibration.fit(IDENTIFY, folds, people)
-            rules.append(cls(rate, known, face_test, calibration, usual if len(variant.gallery) else None))
+            threshold = usual if len(variant.gallery) else None
+            rules.append(
+                cls(rate, known, face_test, calibration, threshold, suspects(IDENTIFY, folds, people, signatures))
+            )
         return rules
 
     @classmethod
@@ -101,17 +106,16 @@ class StrangerRule:
 
     def thresholds(self, signatures: Array, ranking: Ranking, distances: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The thresholds and stranger rates for the (q, r) `distances` of the first r people in the `ranking`."""
-        return self._judge(IDENTIFY, self.known.evidence(signatures, ranking, distances), self.calibration)
+        return self._judge(IDENTIFY, self.known.evidence(signatures, ranking, distances))
 
     def compare(self, coordinates: FloatArray, signatures: Array) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The (q,) distances, thresholds and stranger rates of pairs with (2, q, k) `coordinates` and `signatures`."""
         evidence = self.known.pair_evidence(coordinates, signatures)
-        # Nothing says that these two are like the held-out people, so the calibration is left out.
-        thresholds, rates = self._judge(VERIFY, evidence, Calibration())
+        thresholds, rates = self._judge(VERIFY, evidence)
         return evidence.distances[:, 0], thresholds[:, 0], rates[:, 0]
 
-    def _judge(self, scoring: Scoring, evidence: Evidence, calibration: Calibration) -> tuple[FloatArray, FloatArray]:
-        scores, distances = calibration.applied(scoring.score(evidence), evidence.trust), evidence.distances
+    def _judge(self, scoring: Scoring, evidence: Evidence) -> tuple[FloatArray, FloatArray]:
+        scores, distances = self.calibration.applied(scoring.score(evidence), evidence.trust), evidence.distances
         # By about this share the face could have been further from the person in every way, and still be named.
         room = np.expm1((scores - scoring.limit(self.rate)) / scoring.weights["signature"])
         # A copy of a known picture has the distance 0, of which any share would be 0 too.

@@ -50,13 +50,9 @@ class Evidence(NamedTuple):
     signature_distances: FloatArray  # (q, r)
     signature_others: FloatArray  # (q, up to RIVALS)
     candidates: Traits  # (q, r)
+    trust: FloatArray  # (q, r) from 0 to 1: how far the other people are a yardstick for each candidate
     people: int  # in the gallery
     background: int  # how many other people the space was learnt from
-
-    @property
-    def trust(self) -> FloatArray:
-        """(q, r) from 0 to 1: how far the other people are a yardstick for each candidate."""
-        return self.candidates.peers / NEIGHBOURS
 
     @property
     def support(self) -> FloatArray:
@@ -113,7 +109,7 @@ class Scoring:
 
     def score(self, evidence: Evidence) -> FloatArray:
         """The (q, r) scores. Higher is surer."""
-        return np.sum([self.weights[name] * term for name, term in terms(evidence).items()], axis=0)
+        return np.sum([self.weights.get(name, 0) * term for name, term in terms(evidence).items()], axis=0)
 
     def rate(self, scores: FloatArray) -> FloatArray:
         """The share of strangers who reach each of the `scores`."""

@@ -1,0 +1,173 @@
+"""`audit`: the slips in a labelled set.
+
+Each picture is held out in turn, and looked up in a space that was learnt without it. A space that had seen its wrong
+label would have bent to fit it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenfaces.albums.duplicates import near_copies
+from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
+from eigenfaces.blocks import ordered_map
+from eigenfaces.errors import DataError
+from eigenfaces.images.faces import Faces
+from eigenfaces.images.loading import FaceSource, as_listing
+from eigenfaces.images.preparation import check_size
+from eigenfaces.model.training import load_for
+from eigenfaces.recognition.features import kept_if_small
+from eigenfaces.recognition.gallery import SHORTLIST, Gallery, Ranking, number_people, renumbered
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.strangers.constants import IDENTIFY
+from eigenfaces.recognition.strangers.evidence import Known
+from eigenfaces.recognition.strangers.rule import all_signatures
+from eigenfaces.recognition.subspaces import Projection, RepeatableFit
+from eigenfaces.sources.opening import PictureLike
+
+_FOLDS = 10
+# These were chosen with slips planted in the training halves of the splits.
+_CHANCE_FINDINGS = 1.5  # of each kind, in the whole set
+_HIGHEST_RATE = 0.3
+_AS_NEAR = 1.35  # Under two names, a person is at most this much further from the other name than from their own.
+_FAR_RANK = 4  # So many other people are nearer to an intruder than the person whose name the picture has.
+_RARE = 0.03  # If more of the pictures are so far from their own person, it is the set that is hard.
+
+
+@dataclass(frozen=True)
+class Slip:
+    """One probable slip. `kind` is "mislabelled", "duplicate" or "same_person"."""
+
+    kind: str
+    path: str
+    label: str | None
+    other_path: str | None  # the copy, or the other person's nearest picture
+    other_label: str | None
+    doubt: float  # about the share of innocent pictures that look as suspect
+
+
+class _Looks(NamedTuple):
+    """What became of the (q,) `pictures` when they were held out. Every array is (q,)."""
+
+    pictures: IntArray
+    own: FloatArray  # the distance to their own person, or NaN if that has no other picture
+    rank: IntArray  # how many other people are nearer
+    other: IntArray  # the nearest other person's nearest picture
+    distance: FloatArray  # to that person
+    rate: FloatArray  # the share of strangers who come as near to somebody
+
+
+def audit(source: FaceSource, **options: Any) -> list[Slip]:
+    """The pictures in `source` that probably have the wrong name, its copies, and its people with two names.
+
+    The `options` are those of `load_faces`. The surest finding comes first.
+
+    Examples
+    --------
+    >>> from eigenfaces import sample_faces
+    >>> faces = sample_faces(4, 6)
+    >>> faces.labels[0] = "synthetic-03"
+    >>> [(each.kind, each.path, each.other_label) for each in audit(faces)]
+    [('mislabelled', 'synthetic-01/1.png', 'synthetic-01')]
+    """
+    listing = as_listing(
+        source, options.pop("labels", None), check_size(options.get("size")), encoding=options.pop("encoding", None)
+    )
+    faces = load_for([Recipe()], listing, **options)
+    copies = _copies(faces, {entry.path: entry.picture for entry in listing.entries})
+    findings = [_finding("duplicate", faces, copy, first, doubt) for copy, (first, doubt) in copies.items()]
+    # A copy would vouch for its original's label, right or wrong.
+    faces = faces[np.array([label is not None and index not in copies for index, label in enumerate(faces.labels)])]
+    if len(faces.people) > 1 and (looks := _look_up_each(faces)):
+        twins = list(_two_names(faces, looks))
+        pairs = {frozenset((each.label, each.other_label)) for each in twins}
+        slips = [each for each in _wrong_names(faces, looks) if frozenset((each.label, each.other_label)) not in pairs]
+        findings += twins + slips
+    return sorted(findings, key=lambda finding: finding.doubt)
+
+
+def _copies(faces: Faces, pictures: dict[str, PictureLike]) -> dict[int, tuple[int, float]]:
+    """For each picture that repeats an earlier one: that one, and the doubt."""
+    firsts: dict[bytes, int] = {}
+    originals = [firsts.setdefault(fingerprint, index) for index, fingerprint in enumerate(faces.fingerprints())]
+    copies = {index: (first, 0.0) for index, first in enumerate(originals) if first != index}
+    distinct = list(firsts.values())
+    kept = faces[distinct]
+    for first, second, distance in sorted(
+        near_copies(kept.images, [pictures[path] for path in kept.paths]), reverse=True
+    ):
+        copies[distinct[second]] = distinct[first], distance**2
+    return copies
+
+
+def _look_up_each(faces: Faces) -> _Looks | None:
+    recipe, people = Recipe(), number_people(faces.labels, faces.people)
+    features = kept_if_small(recipe.features.rows(faces.images))
+    # Each person's pictures go round the folds.
+    folds = np.argsort(np.argsort(people, kind="stable")) % _FOLDS
+    try:
+        look_up = partial(_look_up, recipe.learn(features, people, faces.size), people, all_signatures(features))
+        masks = [folds == fold for fold in np.unique(folds) if len(set(people[folds != fold])) > 1]
+        seen = list(ordered_map(look_up, masks, "Auditing"))
+        return _Looks(*map(np.concatenate, zip(*seen, strict=True))) if seen else None
+    except DataError:  # Too few pictures to learn anything from.
+        return None
+
+
+def _look_up(fit: RepeatableFit[Projection], people: IntArray, signatures: Array, held_out: BoolArray) -> _Looks:
+    again, pictures, others = fit.without(held_out), np.flatnonzero(held_out), renumbered(people, held_out)
+    gallery, probes = Gallery(Recipe(), again.projection, again.coordinates, others), again.coordinates[held_out]
+    numbers = np.full(people.max() + 1, -1)
+    numbers[people[~held_out]] = others[~held_out]
+    own = numbers[people[pictures]][:, None]
+    own_distance = np.where(own < 0, np.nan, gallery.measure(probes, np.maximum(own, 0))[1])
+    # The ranking as if the picture's own person were unknown.
+    ranked = gallery.rank(probes, SHORTLIST + 1)
+    order = np.argsort(ranked.people == own, axis=1, kind="stable")[:, :-1]
+    ranking = Ranking(np.take_along_axis(ranked.people, order, 1), np.take_along_axis(ranked.distances, order, 1))
+    nearest, distance = gallery.measure(probes, ranking.people[:, :1])
+    rate = IDENTIFY.rate(IDENTIFY.score(Known(gallery, signatures).evidence(signatures[pictures], ranking, distance)))
+    rank = (ranking.distances < own_distance).sum(axis=1)
+    return _Looks(pictures, own_distance[:, 0], rank, nearest[:, 0], distance[:, 0], rate[:, 0])
+
+
+def _wrong_names(faces: Faces, looks: _Looks) -> Iterator[Slip]:
+    """A picture that is nearer to somebody else, by more than chance. Or one that is far from its own person."""
+    is_nearer, is_far = looks.rank > 0, looks.rank >= _FAR_RANK
+    limit = min(_HIGHEST_RATE, _CHANCE_FINDINGS / max(is_nearer.sum(), 1))
+    suspect_distances = dict(zip(looks.pictures[is_nearer], looks.own[is_nearer], strict=True))
+    sizes = Counter(faces.labels)
+    for row in np.flatnonzero(is_nearer):
+        picture, other = looks.pictures[row], looks.other[row]
+        # A slip draws its true person's pictures towards the wrong name. It is the one further from its own.
+        if suspect_distances.get(other, 0) > looks.own[row]:
+            continue
+        if looks.rate[row] <= limit:
+            yield _finding("mislabelled", faces, picture, other, looks.rate[row])
+        elif is_far[row] and is_far.mean() <= _RARE and sizes[faces.labels[picture]] > 2:
+            yield _finding("mislabelled", faces, picture, None, _HIGHEST_RATE + 1 / looks.rank[row])
+
+
+def _two_names(faces: Faces, looks: _Looks) -> Iterator[Slip]:
+    """Two names, if most pictures of the rarer one pass for the other, and are about as near to it as to their own."""
+    sizes, rows = Counter(faces.labels), defaultdict(list)
+    for row in np.flatnonzero(~(looks.distance > _AS_NEAR * looks.own) & (looks.rate <= _HIGHEST_RATE)):
+        rows[frozenset(faces.labels[index] for index in (looks.pictures[row], looks.other[row]))].append(row)
+    for pair, seen in rows.items():
+        passing = Counter(faces.labels[index] for index in looks.pictures[seen])
+        fewer = min(sizes[name] for name in pair)
+        is_common = any(sizes[name] == fewer and passing[name] > fewer / 2 for name in pair)
+        doubt, best = float(np.median(looks.rate[seen])), seen[looks.rate[seen].argmin()]
+        # Among people with one picture each, every one is a chance for a look-alike.
+        chances = max(len(sizes) / fewer**2, 1 / _HIGHEST_RATE)
+        if is_common and doubt <= _CHANCE_FINDINGS / 10 / chances:
+            yield _finding("same_person", faces, looks.pictures[best], looks.other[best], doubt)
+
+
+def _finding(kind: str, faces: Faces, picture: int, other: int | None, doubt: float) -> Slip:
+    path, label = (None, None) if other is None else (faces.paths[other], faces.labels[other])
+    return Slip(kind, faces.paths[picture], faces.labels[picture], path, label, float(f"{min(doubt, 1):.2g}"))

@@ -1,0 +1,71 @@
+"""Average linkage on a graph of nearest neighbours, so that it needs no (m, m) matrix.
+
+The mean of the dot products between two groups is the dot product of their means. And two groups that are each
+other's nearest can be joined at once, whatever happens elsewhere: B. Sumengen and others, "Scaling hierarchical
+agglomerative clustering to billion-sized datasets", 2021.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray, IntArray
+from eigenfaces.blocks import ordered_map, spans
+from eigenfaces.recognition.classifiers.metrics import Euclidean
+from eigenfaces.recognition.classifiers.search import Index
+
+NEIGHBOURS = 12
+_PROBES_AT_ONCE = 512
+_EDGES_AT_ONCE = 2**12
+
+
+def nearest_pairs(points: FloatArray, count: int = NEIGHBOURS, stage: str = "") -> IntArray:
+    """The (e, 2) pairs of the (m, d) `points` in which one is among the other's `count` nearest. Each comes once."""
+    index = Index(points, np.arange(len(points)), Euclidean(np.ones(points.shape[1]), points.shape[1]))
+    blocks = [points[part] for part in spans(len(points), _PROBES_AT_ONCE)]
+    found = np.concatenate(
+        [nearest for nearest, _ in ordered_map(partial(index.search, count=count + 1), blocks, stage)]
+    )
+    return _distinct(np.c_[np.repeat(np.arange(len(points)), found.shape[1]), found.ravel()])
+
+
+def link(vectors: FloatArray, pairs: IntArray, least: float, groups: IntArray | None = None) -> IntArray:
+    """The (m,) groups of (m, d) `vectors`, joined for as long as their mean dot product is at `least` this.
+
+    Two groups are compared only if one of the (e, 2) `pairs` leads from one to the other. It starts from `groups`.
+    """
+    groups = np.arange(len(vectors)) if groups is None else groups
+    sums, sizes = sums_by(groups, vectors), np.bincount(groups).astype(np.float32)
+    pairs = _distinct(groups[pairs])
+    products = _mean_products(sums, sizes, pairs)
+    while (close := products >= least).any():
+        pairs, products = pairs[close], products[close]  # A mean of products that are too low is too low.
+        places = np.argsort(np.argsort(-products, kind="stable"))
+        best = np.full(len(sizes), len(pairs))
+        np.minimum.at(best, pairs, places[:, None])
+        kept, gone = pairs[(best[pairs] == places[:, None]).all(axis=1)].T
+        sums[kept] += sums[gone]
+        sizes[kept] += sizes[gone]
+        renamed = np.arange(len(sizes))
+        renamed[gone] = kept
+        is_stale = np.isin(pairs, np.r_[kept, gone]).any(axis=1)
+        groups, fresh = renamed[groups], _distinct(renamed[pairs[is_stale]])
+        pairs, products = np.r_[pairs[~is_stale], fresh], np.r_[products[~is_stale], _mean_products(sums, sizes, fresh)]
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def sums_by(groups: IntArray, vectors: FloatArray) -> FloatArray:
+    """The (g, d) sums of the (m, d) `vectors` in each of the (m,) `groups`, which are numbered without gaps."""
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups))))) @ vectors
+
+
+def _mean_products(sums: FloatArray, sizes: FloatArray, pairs: IntArray) -> FloatArray:
+    products = [np.vecdot(*sums[pairs[part].T]) for part in spans(len(pairs), _EDGES_AT_ONCE)]
+    return np.concatenate([[], *products]) / sizes[pairs].prod(axis=1)
+
+
+def _distinct(pairs: IntArray) -> IntArray:
+    low, high = np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1).T
+    return np.stack(np.divmod(np.unique(low << 32 | high), 2**32), axis=1)
