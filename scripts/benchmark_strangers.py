@@ -1,6 +1,6 @@
 """How the stranger rule holds: with a second camera, for pairs, in awkward galleries, and at other rates.
 
-python benchmark_strangers.py [cameras] [awkward] [rates] [background]     # all four by default
+python benchmark_strangers.py [cameras] [faceless] [awkward] [rates] [background]     # all by default
 """
 
 import sys
@@ -55,10 +55,13 @@ def draw(faces: Faces, count: int, random: np.random.Generator) -> Faces:
     return of(faces, random.choice(faces.people, count, replace=False))
 
 
-def train(*parts: Faces, **options) -> FaceModel:
-    images, labels = np.concatenate([part.images for part in parts]), [name for part in parts for name in part.labels]
+def together(*parts: Faces) -> Faces:
+    return Faces(np.concatenate([part.images for part in parts]), [name for part in parts for name in part.labels])
+
+
+def train(*parts: Faces) -> FaceModel:
     with warnings.catch_warnings(action="ignore"):
-        return FaceModel.train(Faces(images, labels), **options)
+        return FaceModel.train(together(*parts))
 
 
 def named(model: FaceModel, probes: Faces) -> tuple[float, float]:
@@ -90,38 +93,34 @@ def shares(draws: list[tuple[float, ...]]) -> str:
     return " / ".join(f"{share:.1%}" for share in np.mean(draws, axis=0))
 
 
+def print_by_camera(title: str, cells: dict[tuple[str, str], str]) -> None:
+    print(f"A model of the row's set, and pictures of the column's. {title}\n")
+    print_table(["", *(f"`{name}`" for name in SETS)], ([f"`{a}`", *(cells[a, b] for b in SETS)] for a in SETS))
+
+
 def cameras() -> None:
-    enrolled, pairs, faceless = {}, {}, {}
+    enrolled, pairs = {}, {}
     for first, second in product(SETS, SETS):
-        random, (others, probes) = np.random.default_rng(0), seen_by(first, second)
-        results = []
+        random, (others, probes), results = np.random.default_rng(0), seen_by(first, second), []
         for number in range(DRAWS):
             own = draw(seen_by(first, first)[0], 20, random)
-            model, unknown = train(own), some(of(probes, own.people, invert=True), 300, random)
+            unknown = some(of(probes, own.people, invert=True), 300, random)
             new = draw(of(others, own.people, invert=True), 1 + number % 2, random)
-            asked = Faces(
-                *zip(
-                    *(
-                        (i, n)
-                        for f in (of(unknown, new.people, True), of(probes, new.people))
-                        for i, n in zip(f.images, f.labels, strict=True)
-                    ),
-                    strict=True,
-                )
-            )
-            no_face = np.mean(
-                [answer.status == "no_face" for answer in model.identify(some(others, 100, random).images)]
-            )
-            results.append((named(train(own, new), asked), verified(model, unknown, random), (no_face,)))
-        for table, column in zip((enrolled, pairs, faceless), zip(*results, strict=True), strict=True):
-            table[first, second] = shares(column)
-    for title, table in (
-        ("one or two more enrolled: strangers named / they themselves", enrolled),
-        ("`verify`: two people matched / one person", pairs),
-        ("`no_face`", faceless),
-    ):
-        print(f"20 known people of the row's set, and pictures of the column's. {title}\n")
-        print_table(["", *(f"`{name}`" for name in SETS)], ([f"`{a}`", *(table[a, b] for b in SETS)] for a in SETS))
+            asked = together(of(unknown, new.people, invert=True), of(probes, new.people))
+            results.append((named(train(own, new), asked), verified(train(own), unknown, random)))
+        enrolled[first, second], pairs[first, second] = map(shares, zip(*results, strict=True))
+    print_by_camera("20 people, and one or two of the column's: strangers named / those themselves", enrolled)
+    print_by_camera("`verify`: two people matched / one person", pairs)
+
+
+def faceless() -> None:
+    cells = {}
+    for first in SETS:
+        model = train(split(first)[0])
+        for second in SETS:
+            statuses = [answer.status for answer in model.identify(seen_by(first, second)[0].images)]
+            cells[first, second] = f"{statuses.count('no_face') / len(statuses):.1%}"
+    print_by_camera("`no_face`", cells)
 
 
 def burst(faces: Faces, random: np.random.Generator) -> Faces:
@@ -169,13 +168,13 @@ def awkward() -> Iterator[list[str]]:
                 asked = of(probes, others)
                 right = [[a.name for a in train(each).identify(asked.images)] for each in (faces, wrong)]
                 losses.append(np.subtract(*np.mean(np.array(right) == asked.labels, axis=1)))
-            row.append(f"{-100 * np.mean(losses):+.0f} points")
+            row.append(f"{-round(100 * np.mean(losses)):+} points")
         yield [f"{count} people, {how}: the others", *row]
 
 
 def rates() -> Iterator[list[str]]:
-    for name, known in (("orl", 30), ("yaleb", 28), ("lfw62", 46), ("gt", 18), *((name, 3) for name in SETS[:4])):
-        options = {"probe": split(name)[1], "known": known, "repeats": 4 * DRAWS if known < 40 else DRAWS}
+    for name, known in (("orl", 30), ("lfw62", 46), ("gt", 18), ("orl", 3), ("lfw62", 3), ("gt", 3)):
+        options = {"probe": split(name)[1], "known": known, "repeats": 4 * DRAWS if known < 10 else DRAWS}
         results = [evaluate(split(name)[0], false_match_rate=rate, **options)[0] for rate in RATES]
         yield [f"{known} of `{name}`", *(f"{each.strangers_named:.2%} / {each.known_named:.1%}" for each in results)]
 
@@ -220,6 +219,7 @@ def background() -> None:
 if __name__ == "__main__":
     parts = {
         "cameras": cameras,
+        "faceless": faceless,
         "awkward": lambda: print_table(["strangers named / known named", *(f"`{name}`" for name in SETS)], awkward()),
         "rates": lambda: print_table(["`--false-match-rate`", *(f"{rate:.1%}" for rate in RATES)], rates()),
         "background": background,

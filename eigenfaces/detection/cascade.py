@@ -36,7 +36,18 @@ _CERTAIN_VOTES = 60
 # A picture has far more small windows than large ones. So a face under this share of its short side needs more
 # votes, up to three times as many.
 _LARGE_FACE = 0.4
-_CROP_WIDTHS = (20, 23, 18, 26, 16, 30, 35)  # at which the face in a crop fits the window, the likeliest first
+_CROP_WIDTHS = (
+    20,
+    23,
+    18,
+    26,
+    16,
+    21,
+    19,
+    17,
+    14,
+    30,
+)  # at which the face in a crop fits the window, the likeliest first
 
 
 class _Found(NamedTuple):
@@ -70,12 +81,19 @@ class Cascade:
 
 def shows_a_face(crop: Grey) -> bool:
     """A quick look at an (h, w) `crop`: whether the cascade accepts any window that takes up most of it."""
-    # In the second picture each side borrows the light of the other.
-    for tilt, pixels, width in product(_TILTS, (crop, np.maximum(crop, crop[:, ::-1])), _CROP_WIDTHS):
+    # Given so many tries the cascade would accept noise, whose contrast vanishes when it is shrunk.
+    if (
+        np.asarray(Image.fromarray(crop).resize((WINDOW // 2, WINDOW // 2), Image.Resampling.BOX)).std()
+        <= crop.std() / 2
+    ):
+        return False
+    # The cascade is not quite symmetric, and in the last view each side borrows the light of the other.
+    views = crop, crop[:, ::-1], np.maximum(crop, crop[:, ::-1])
+    for tilt, pixels, width in product((0, -11, 11), views, _CROP_WIDTHS):
         size = width, min(max(1, round(width * crop.shape[0] / crop.shape[1])), 2 * width)
         small = Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR).point(_LIFTED)
-        padded = Image.fromarray(np.pad(np.asarray(small), max(3, (31 - width) // 2), "edge"))
-        if _accepted(np.asarray(padded.rotate(tilt / 2, Image.Resampling.BILINEAR, fillcolor=128))):
+        padded = Image.fromarray(np.pad(np.asarray(small), _MARGIN + max(3, (31 - width) // 2), "edge"))
+        if _accepted(np.asarray(padded.rotate(tilt, Image.Resampling.BILINEAR))[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]):
             return True
     return False
 

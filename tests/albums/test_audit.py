@@ -54,7 +54,7 @@ def test_train_mentions_a_slip_and_audit_names_it(tmp_path, cli):
     write_sample(faces := tmp_path / "faces", 12, 6)
     assert "audit" not in cli("train", faces, "-o", tmp_path / "a.npz").stderr
     assert cli("audit", faces, "--format", "json").data == []
-    (faces / "synthetic-02/1.png").rename(faces / "synthetic-06/moved.png")
+    (faces / "synthetic-03/1.png").rename(faces / "synthetic-06/moved.png")
     assert "moved.png. `eigenfaces audit`" in cli("train", faces, "-o", tmp_path / "b.npz").stderr
     [row] = cli("audit", faces, "--format", "csv").data
-    assert (row["kind"], row["label"], row["other_label"]) == ("mislabelled", "synthetic-06", "synthetic-02")
+    assert (row["kind"], row["label"], row["other_label"]) == ("mislabelled", "synthetic-06", "synthetic-03")
