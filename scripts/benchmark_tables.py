@@ -32,4 +32,4 @@ def rows(folder: Path) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        print_table(["table", "`pca`", "the script", "faster", "its memory"], rows(Path(scratch)))
+        print_table(["table", "`pca`", "the script", "faster", "memory, over the script's"], rows(Path(scratch)))
