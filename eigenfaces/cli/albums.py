@@ -55,6 +55,8 @@ def group(
         f"Found {counted(len(groups), 'face')}: {counted(len(set(groups) - {None}), 'group')}, "
         f"and {groups.count(None):,} in none.{f' See {page}.' if page else ''}"
     )
+    if background is None and model_path is None and groups.count(None) > max(len(groups) / 3, 10):
+        say("Note: Many faces joined nobody. Unposed photographs group far better with --background.")
     fail_for([face.path for face in faces if face.is_error])
 
 
