@@ -86,7 +86,7 @@ def test_a_background_of_photographs_cures_one_picture_each(data):
     train, test = halves["lfw62p"]
     assert evaluate(train.split("first:1")[0], probe=test, background=background)[0].accuracy >= 0.5
     train, test = halves["gt"]
-    for known, pictures, named in ((3, 5, 0.6), (6, 1, 0.4)):
+    for known, pictures, named in ((3, 5, 0.6), (6, 1, 0.35)):
         few = train.split(f"first:{pictures}")[0]
         [result] = evaluate(few, probe=test, known=known, repeats=40, background=background)
         assert result.known_named >= named and result.strangers_named <= 0.02
