@@ -153,7 +153,7 @@ def _wrong_names(faces: Faces, looks: _Looks) -> Iterator[Slip]:
 
 
 def _two_names(faces: Faces, looks: _Looks) -> Iterator[Slip]:
-    """Two names, if most pictures of the rarer one pass for the other, and are about as near to it as to their own."""
+    """Two names whose pictures pass for each other: most of those of the rarer name, or a third of both."""
     sizes, rows = Counter(faces.labels), defaultdict(list)
     for row in np.flatnonzero(~(looks.distance > _AS_NEAR * looks.own) & (looks.rate <= _HIGHEST_RATE)):
         rows[frozenset(faces.labels[index] for index in (looks.pictures[row], looks.other[row]))].append(row)
@@ -161,6 +161,7 @@ def _two_names(faces: Faces, looks: _Looks) -> Iterator[Slip]:
         passing = Counter(faces.labels[index] for index in looks.pictures[seen])
         fewer = min(sizes[name] for name in pair)
         is_common = any(sizes[name] == fewer and passing[name] > fewer / 2 for name in pair)
+        is_common |= min(passing[name] for name in pair) > 1 and len(seen) >= sum(sizes[name] for name in pair) / 3
         doubt, best = float(np.median(looks.rate[seen])), seen[looks.rate[seen].argmin()]
         # Among people with one picture each, every one is a chance for a look-alike.
         chances = max(len(sizes) / fewer**2, 1 / _HIGHEST_RATE)
