@@ -13,6 +13,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from benchmark_photographs import DLIB
 from benchmarking import EIGENFACES, data_folder, print_table, run, watch
 from PIL import Image
 
-from eigenfaces import audit, sample_faces
+from eigenfaces import audit, load_faces
 from eigenfaces.sources.listing import list_sources
 
 
@@ -110,8 +111,10 @@ def auditing(data: Path, scratch: Path) -> Iterator[list[str]]:
 
 
 def scale(data: Path, scratch: Path) -> Iterator[list[str]]:
-    np.save(large := scratch / "large.npy", sample_faces(10_000, 10, size=(64, 64)).images)
-    for title, source in (("all of LFW", data / "lfw"), ("100,000 synthetic faces", large)):
+    faces = load_faces(data / "lfw").images
+    shifted = [np.roll(faces, shift, (1, 2)) for shift in product((-2, 0, 2), repeat=2)]
+    np.save(large := scratch / "large.npy", np.concatenate(shifted)[:100_000])
+    for title, source in (("all of LFW", data / "lfw"), ("100,000 shifted copies of its faces", large)):
         seconds, memory = watch(*EIGENFACES, "group", source)
         yield [title, f"{seconds:.0f} s", f"{memory:,.0f} MiB"]
 

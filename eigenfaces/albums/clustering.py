@@ -19,6 +19,10 @@ from eigenfaces.recognition.strangers.signatures import as_units, contrast
 from eigenfaces.recognition.subspaces.discriminant import scatters
 
 _ROUNDS = 4
+# Beyond so many groups the limits narrow, by these powers. Without that, a third of LFW's rarely seen people were
+# joined to strangers. In a background's space the strangers' distances vary far less.
+_CROWD = 600
+_NARROWING, _NARROWING_IN_BACKGROUND = 0.1, 0.02
 _WHITENED_SHARE = 0.7  # of the distance, at the most
 _GROUPS_FOR_HALF = 25  # A space that is centred on few people tears each of them apart, so it counts for less.
 _DEVIATIONS = 2.6  # Faces are joined only if they are so much more alike than the album's usual two.
@@ -39,6 +43,7 @@ class _Plain(NamedTuple):
     sure: float  # the distance within which two faces are surely one person
     widest: float  # and the one to go to, once the album has shown that people come up again
     whitened: float  # the same limit in the whitened space
+    narrowing: float
 
 
 def cluster(signatures: Array, background: FloatArray | None = None) -> IntArray:
@@ -48,13 +53,19 @@ def cluster(signatures: Array, background: FloatArray | None = None) -> IntArray
     units = as_units(signatures)
     scale = min(1, _USUAL_CONTRAST / float(np.median(contrast(units[:: 1 + len(units) // 1000]))))
     points = _principal(units, _COMPONENTS)
-    first = link(units, pairs := nearest_pairs(points, stage="Comparing"), 1 - scale * _SURE_SIGNATURES)
+    first = link(
+        units,
+        pairs := nearest_pairs(points, stage="Comparing"),
+        1 - scale * _SURE_SIGNATURES * _crowding(len(units), _NARROWING),
+    )
     widest = np.clip(_WIDENING * _distance_within(first, units) / scale, _SURE_SIGNATURES, _WIDEST_SIGNATURES)
-    plain = _Plain(units, pairs, scale * _SURE_SIGNATURES, scale * float(widest), _WHITENED)
+    plain = _Plain(units, pairs, scale * _SURE_SIGNATURES, scale * float(widest), _WHITENED, _NARROWING)
     if background is not None:
         points = _principal(units := unit_rows(background), _COMPONENTS_OF_BACKGROUND)
         first = link(units, pairs := nearest_pairs(points, stage="Comparing"), 1 - _SURE_IN_BACKGROUND, first)
-        plain = _Plain(units, pairs, _SURE_IN_BACKGROUND, _WIDEST_IN_BACKGROUND, _WHITENED_BACKGROUND)
+        plain = _Plain(
+            units, pairs, _SURE_IN_BACKGROUND, _WIDEST_IN_BACKGROUND, _WHITENED_BACKGROUND, _NARROWING_IN_BACKGROUND
+        )
     groups = first
     for done in range(_ROUNDS):
         report_progress("Grouping", done, _ROUNDS)
@@ -74,9 +85,9 @@ def _regrouped(plain: _Plain, points: FloatArray, groups: IntArray, first: IntAr
     # Where hardly anybody has come up twice, a likeness is more probably chance.
     repeats, count = float(np.mean(np.bincount(groups)[groups] > 1)) ** 0.75, groups.max() + 1
     share = _WHITENED_SHARE * repeats * count / (count + _GROUPS_FOR_HALF)
-    limits = (
-        np.clip(1 - _DEVIATIONS * deviation, 0.3, plain.whitened),
-        plain.sure + (plain.widest - plain.sure) * repeats,
+    narrowed = _crowding(count, plain.narrowing)
+    limits = narrowed * np.array(
+        [np.clip(1 - _DEVIATIONS * deviation, 0.3, plain.whitened), plain.sure + (plain.widest - plain.sure) * repeats]
     )
     # Each distance is divided by its limit, and the two are averaged. That is one dot product of longer vectors.
     weights = np.array([share, 1 - share]) / limits
@@ -84,8 +95,13 @@ def _regrouped(plain: _Plain, points: FloatArray, groups: IntArray, first: IntAr
     vectors *= np.repeat(np.sqrt(weights), [whitened.shape[1], plain.units.shape[1]]).astype(np.float32)
     groups = link(vectors, pairs := nearest_pairs(whitened), weights.sum() - 1, first)
     # Among few people there are few look-alikes, so there the plain distance alone may go further.
-    alone = limits[1] - (limits[1] - plain.sure) * count / (count + _GROUPS_FOR_HALF)
+    alone = limits[1] - (limits[1] - narrowed * plain.sure) * count / (count + _GROUPS_FOR_HALF)
     return link(plain.units, np.r_[pairs, plain.pairs], 1 - alone, groups)
+
+
+def _crowding(count: int, power: float) -> float:
+    """By how much to narrow the limits among `count` groups. The more there are, the nearer a stranger comes."""
+    return min(1, _CROWD / count) ** power
 
 
 def _principal(units: FloatArray, count: int) -> FloatArray:

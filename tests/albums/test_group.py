@@ -44,6 +44,11 @@ def test_albums_of_five_people(data):
     assert precision >= 0.96 and f >= 0.82
 
 
+def test_a_crowd_of_people_seen_once_is_not_paired_off(data):
+    faces = load_faces(sorted((data / "lfw/faces").glob("*_0001.pgm"))[:3000])
+    assert np.mean([row.group is not None for row in group(faces)]) < 0.05
+
+
 def test_the_order_of_the_files_plays_no_part(orl):
     order, rows = np.random.default_rng(0).permutation(200), group(orl[0].images)
     assert [row.group for row in group(orl[0].images[order])] == [rows[index].group for index in order]
