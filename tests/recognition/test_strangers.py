@@ -58,7 +58,7 @@ def test_a_distance_of_zero_in_one_dimension_names_nobody():
 
 def test_a_higher_false_match_rate_is_roughly_met(orl):
     [result] = evaluate(orl[0], probe=orl[1], known=30, repeats=40, false_match_rate=0.2)
-    assert 0.1 < result.strangers_named < 0.3
+    assert 0.08 < result.strangers_named < 0.3
 
 
 @pytest.mark.parametrize("method", ["gabor", "eigen", "fisher"])

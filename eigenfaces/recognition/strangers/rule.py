@@ -24,7 +24,7 @@ from eigenfaces.stored import Stored, fields_of, prefixed
 PLAIN = Gabor()
 """The features that the rule looks at, whatever the method. Nothing in them is learnt from the gallery."""
 
-_UNSEEN_SHARE = 0.2  # One distance for all faces lets in several times the rate that held-out people show.
+_MARGIN = 0.7  # One distance for all faces must allow for look-alikes that the held-out people did not include.
 _LOWEST_RATE = 1e-4  # The weights were derived from too few strangers to tell lower rates apart.
 
 
@@ -74,7 +74,7 @@ class StrangerRule:
             known, rate = Known(variant.gallery, signatures, background), variant.recipe.false_match_rate
             # Strangers come no less near than random points do, however few of them were seen.
             seen = [np.concatenate([fold.evidence.distances for fold in folds])] if folds else []
-            usual = min(float(np.quantile(distances, rate * _UNSEEN_SHARE)) for distances in (known.unrelated, *seen))
+            usual = _MARGIN * min(float(np.quantile(distances, rate)) for distances in (known.unrelated, *seen))
             calibration = Calibration.fit(IDENTIFY, folds, people)
             threshold = usual if len(variant.gallery) else None
             rules.append(
