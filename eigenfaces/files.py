@@ -64,6 +64,11 @@ def clear_dead_drafts(paths: Iterable[PathLike]) -> None:
                         draft.unlink()
 
 
+def holds(path: Path, content: bytes) -> bool:
+    """Whether there is a file at `path` with exactly this `content`."""
+    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+
+
 def require_file_name(path: PathLike) -> None:
     """Raise if `path` names something that a file cannot take the place of."""
     if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):

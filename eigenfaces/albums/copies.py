@@ -3,13 +3,13 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from eigenfaces.errors import OutputError
-from eigenfaces.files import PathLike, replacing
+from eigenfaces.files import PathLike, holds, replacing
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.loading import FaceSource
 from eigenfaces.images.saving import encode_png
@@ -58,7 +58,7 @@ def put_copy(folder: PathLike, name: str, content: bytes) -> tuple[Path, bool]:
             with replacing(path) as file:
                 file.write(content)
             return path, True
-        if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
+        if holds(path, content):
             break
     return path, False
 
@@ -91,8 +91,10 @@ class Sorter:
         make_ready(folder, force)
         self._folder, self._folders = folder, folders_for(people)
 
-    def add(self, entry: Entry, answers: Iterable[Answer]) -> None:
-        """Copy the picture in `entry`, for which `identify` gave these `answers`."""
+    def add(self, entry: Entry, answers: Sequence[Answer]) -> None:
+        """Copy the picture in `entry`, for which `identify` gave these `answers`, unless it could not be read."""
+        if answers[0].status == "error":
+            return
         for subfolder in {self._folders[each.name] for each in answers if each.name and each.rank == 1} or {UNKNOWN}:
             put_copy(Path(self._folder, subfolder), *original_of(entry))
 
@@ -107,7 +109,6 @@ def sort_pictures(
     """
     listing, sorter, every = model.listing(pictures), Sorter(folder, model.people, force), []
     for answers, entry in zip(model.identify_each(listing, all_faces=True, **options), listing.entries, strict=True):
-        if answers[0].status != "error":
-            sorter.add(entry, answers)
+        sorter.add(entry, answers)
         every += answers
     return every

@@ -14,7 +14,7 @@ from eigenfaces.detection.geometry import Box, Pose
 from eigenfaces.errors import OptionError
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing
+from eigenfaces.images.loading import FIRST_FRAME, NO_FACE, FaceSource, as_listing
 from eigenfaces.images.planning import plan_cropping
 from eigenfaces.model import FaceModel
 from eigenfaces.model.background import BackgroundSource, Origin, origin_of
@@ -110,7 +110,7 @@ def _every_face(entries: list[Entry], cropper: Cropper) -> tuple[list[Grouped], 
         if not outcome.crops:
             rows.append(Grouped(entry.path, note=outcome.error or NO_FACE, is_error=bool(outcome.error)))
         for crop in outcome.crops:
-            note = "the first of several frames" if outcome.has_more_frames else None
+            note = FIRST_FRAME if outcome.has_more_frames else None
             places.append(len(rows))
             crops.append(crop.pixels)
             rows.append(

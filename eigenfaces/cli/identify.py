@@ -84,7 +84,7 @@ def identify(
                     from eigenfaces import figures
 
                     annotated.save(entry.path, figures.annotate(entry.picture, answers))
-                if sorter and answers[0].status != "error":
+                if sorter:
                     sorter.add(entry, answers)
                 if crops:
                     faces = [answer.crop for answer in answers if answer.rank == 1 and answer.crop is not None]

@@ -20,6 +20,7 @@ FaceSource: TypeAlias = Sources | Faces
 
 NO_FACE = "no face found"
 BLANK = "blank frame"
+FIRST_FRAME = "the first of several frames"
 _BLANK_RANGE = 12  # grey levels
 _LISTED_FAULTS = 20
 

@@ -12,7 +12,7 @@ from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import require_count
 from eigenfaces.images.cropping import Cropper, Outcome
-from eigenfaces.images.loading import NO_FACE
+from eigenfaces.images.loading import FIRST_FRAME, NO_FACE
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.strangers.status import Threshold, statuses, with_threshold
 from eigenfaces.sources.entries import Entry
@@ -93,7 +93,7 @@ class Identifier:
         for row, (place, crop) in enumerate(faces):
             others = len(outcomes[place].crops) - len(shown[place])
             notes = [f"the main one of {others + 1} faces; see --all-faces"] if others else []
-            note = "; ".join(notes + ["the first of several frames"] * outcomes[place].has_more_frames) or None
+            note = "; ".join(notes + [FIRST_FRAME] * outcomes[place].has_more_frames) or None
             for rank in range(verdicts.people.shape[1]):
                 person, picture, distance, limit, rate, status = (column[row, rank].item() for column in verdicts)
                 name = self.people[person] if person >= 0 else None

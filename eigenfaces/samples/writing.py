@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from eigenfaces.files import PathLike, replacing
+from eigenfaces.files import PathLike, holds, replacing
 from eigenfaces.outputs import CSV, FOLDER, PICTURE, claim
 
 
@@ -18,16 +18,12 @@ def write_set(folder: PathLike, files: Callable[[], Iterable[tuple[str, bytes]]]
     """
     claim([(folder, FOLDER)])
     if os.listdir(folder):
-        changed = [Path(folder, name) for name, content in files() if not _holds(Path(folder, name), content)]
+        changed = [Path(folder, name) for name, content in files() if not holds(Path(folder, name), content)]
         claim([(path, CSV if path.suffix == ".txt" else PICTURE) for path in changed], force=force)
     count = 0
     for name, content in files():
-        if not _holds(path := Path(folder, name), content):
+        if not holds(path := Path(folder, name), content):
             with replacing(path) as file:
                 file.write(content)
         count += path.suffix in PICTURE.suffixes
     return count
-
-
-def _holds(path: Path, content: bytes) -> bool:
-    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
