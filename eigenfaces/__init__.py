@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from eigenfaces.albums.saving import save_groups
     from eigenfaces.blocks import running
     from eigenfaces.errors import EigenfacesError, EigenfacesWarning
-    from eigenfaces.evaluation import evaluate
+    from eigenfaces.evaluation import compare, evaluate, typeset
     from eigenfaces.images.faces import Faces
     from eigenfaces.images.loading import load_faces
     from eigenfaces.model import FaceModel
     from eigenfaces.pca import PCA
+    from eigenfaces.recognition.estimator import FaceClassifier
     from eigenfaces.recognition.space import FaceSpace
     from eigenfaces.samples.public import fetch
     from eigenfaces.samples.synthetic import sample_faces
@@ -27,10 +28,12 @@ __all__ = [
     "PCA",
     "EigenfacesError",
     "EigenfacesWarning",
+    "FaceClassifier",
     "FaceModel",
     "FaceSpace",
     "Faces",
     "audit",
+    "compare",
     "evaluate",
     "fetch",
     "figures",
@@ -41,6 +44,7 @@ __all__ = [
     "sample_faces",
     "save_groups",
     "sort_pictures",
+    "typeset",
 ]
 
 # Imported on first use, so that `eigenfaces --help` loads no numeric library.
@@ -52,10 +56,13 @@ _HOMES = {
     "PCA": "pca",
     "EigenfacesError": "errors",
     "EigenfacesWarning": "errors",
+    "FaceClassifier": "recognition.estimator",
     "FaceModel": "model",
     "FaceSpace": "recognition.space",
     "Faces": "images.faces",
+    "compare": "evaluation",
     "evaluate": "evaluation",
+    "typeset": "evaluation",
     "fetch": "samples.public",
     "load_faces": "images.loading",
     "read_table": "tables",

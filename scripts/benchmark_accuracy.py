@@ -53,7 +53,11 @@ def rank_one() -> Iterator[list[str]]:
         theirs = [opencv_answers(peer, train, test)[0].mean() for peer in OPENCV]
         yield [f"`{name}`", *(f"{accuracy:.1%}" for accuracy in ours + theirs)]
     results = evaluate(data_folder() / "lfw", pairs=data_folder() / "lfw/pairs.txt", method=METHODS)
-    yield ["LFW pairs", *(f"{result.accuracy:.1%} ± {result.std:.1%}" for result in results), *[""] * len(OPENCV)]
+    yield [
+        "LFW pairs",
+        *(f"{result.accuracy:.1%} ± {result.standard_error:.1%}" for result in results),
+        *[""] * len(OPENCV),
+    ]
 
 
 def opencv_at_best(peer: str, train: Faces, test: Faces, known: int) -> str:

@@ -8,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import click
@@ -48,7 +49,8 @@ class _Program(click.Group):
         try:
             with warnings.catch_warnings(), _stopping_as_for_ctrl_c():
                 warnings.simplefilter("always", EigenfacesWarning)
-                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+                say_once = cache(say)
+                warnings.showwarning = lambda message, *_, **__: say_once(f"Warning: {message}")
                 super().invoke(ctx)
                 sys.stdout.flush()
         except BrokenPipeError:  # The reader, such as `head`, has had enough.

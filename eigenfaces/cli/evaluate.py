@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from eigenfaces.cli import options
-from eigenfaces.cli.output import Share, write_rows
+from eigenfaces.cli.output import Share, write_rows, write_text
 from eigenfaces.cli.progress import working
 from eigenfaces.cli.train import listed_background
 from eigenfaces.errors import OptionError
@@ -13,14 +13,19 @@ from eigenfaces.recognition.methods import DEFAULT_METHOD
 if TYPE_CHECKING:
     from eigenfaces.evaluation import Result
 
-_SHARES = ("accuracy", "std", "known_named", "wrongly_named", "strangers_named", "eer")
 _TABLES = ("predictions", "per_person", "confusion", "cmc")
 _COMBINATION = ("method", "metric", "components", "neighbors")
+_SHARES = ("accuracy", "ci_low", "ci_high", "standard_error", "known_named", "wrongly_named", "strangers_named", "eer")
+_ON_A_TERMINAL = (*_SHARES[:4], "correct", "tested", *_SHARES[4:])
 
 
 @click.command()
 @click.argument("source")
-@click.option("--split", metavar="HOW", help="first:N or random:N to train on, kfold:N or loo.  [default: kfold:5]")
+@click.option(
+    "--split",
+    metavar="HOW",
+    help="first:N or random:N to train on (also random:1-9, random:50%), kfold:N or loo.  [default: kfold:5]",
+)
 @click.option(
     "--probe", metavar="SOURCE", help="Train on all of SOURCE and test on these. People not in SOURCE are strangers."
 )
@@ -32,15 +37,30 @@ _COMBINATION = ("method", "metric", "components", "neighbors")
     "--repeats", type=click.IntRange(1, 10_000), default=1, metavar="N", help="Draw the random choices N times."
 )
 @options.seed
+@click.option("--by", metavar="REGEX", help="Also give a row for each condition in the paths, or in this column.")
+@click.option("--groups", metavar="REGEX", help="Keep each group in the paths, or in this column, on one side.")
+@click.option("--spoil", metavar="LIST", help="Spoil a share of each test picture, such as none,block:20%,noise:30%.")
 @click.option(
     "--method",
-    type=options.comma_list("list", options.choice(options.METHODS)),
-    help=f"Any of {', '.join(options.METHODS)}.  [default: {DEFAULT_METHOD}]",
+    type=options.choices((*options.METHODS, "raw")),
+    help=f"Any of {', '.join(options.METHODS)}, raw, or MODULE:TRANSFORMER.  [default: {DEFAULT_METHOD}]",
+)
+@click.option(
+    "--features",
+    type=options.comma_list("list", str),
+    metavar="MODULE:FUNCTION",
+    help="Your own features, from (m, h, w) faces to (m, n). In a list, `default` is the method's own.",
+)
+@click.option(
+    "--classifier",
+    type=options.choices(options.CLASSIFIERS),
+    default="nearest",
+    help=f"Any of {', '.join(options.CLASSIFIERS)}, or MODULE:CLASSIFIER.  [default: nearest]",
 )
 @click.option(
     "--metric",
-    type=options.comma_list("list", options.choice(options.METRICS)),
-    help=f"Any of {', '.join(options.METRICS)}.",
+    type=options.choices((*options.METRICS, "columns", "chi-square")),
+    help=f"Any of {', '.join(options.METRICS)}, or MODULE:FUNCTION.",
 )
 @click.option(
     "-k",
@@ -52,8 +72,31 @@ _COMBINATION = ("method", "metric", "components", "neighbors")
 @click.option(
     "--neighbors", type=options.comma_list("list", options.COUNT), default="1", help="Sizes of the vote, such as 1,3,5."
 )
-@options.reading
-@options.tuning
+@click.option(
+    "--lighting",
+    type=options.comma_list("list", options.choice(options.LIGHTINGS)),
+    default="none",
+    help=f"Any of {', '.join(options.LIGHTINGS)}.",
+)
+@click.option(
+    "--drop-first",
+    type=options.comma_list("list", click.IntRange(min=0)),
+    default="0",
+    help="How many of the first components to ignore, such as 0,3.",
+)
+@click.option("--size", type=options.comma_list("list", options.SIZE), help="The faces' sizes, such as 92x112,46x56.")
+@click.option(
+    "--false-match-rate",
+    type=options.RATE,
+    metavar="RATE",
+    help="Set thresholds that name this share of strangers.  [default: 0.01, if strangers are tested]",
+)
+@options.background
+@options.detect
+@options.detector
+@options.labels
+@options.encoding
+@click.option("--compare", metavar="FILE", help="Write each two rows' difference, its interval and a test, as CSV.")
 @click.option("--predictions", metavar="FILE", help="Write every answer, as CSV.")
 @click.option("--per-person", metavar="FILE", help="Write each person's accuracy, as CSV.")
 @click.option("--confusion", metavar="FILE", help="Write how often each person was taken for each, as CSV.")
@@ -62,11 +105,18 @@ _COMBINATION = ("method", "metric", "components", "neighbors")
 @options.force
 @options.jobs
 @options.scheduler
-@options.style
+@click.option(
+    "--format",
+    "style",
+    type=options.choice(("table", "csv", "json", "markdown", "latex")),
+    default="table",
+    help="How to print the result.",
+)
 def evaluate(
     source: str,
     probe: str | None,
     labels: str | None,
+    compare: str | None,
     plot: str | None,
     force: bool,
     jobs: int | None,
@@ -74,9 +124,10 @@ def evaluate(
     style: str,
     **settings: Any,
 ) -> None:
-    """Measure accuracy on pictures that were not trained on.
+    """Measure accuracy, with its 95% interval, on pictures that were not trained on.
 
-    Lists of methods, metrics, components and neighbours give a row for each combination.
+    Options that take a LIST have commas between its values, and give a row for each combination. MODULE is a Python
+    file or an installed module.
     """
     from eigenfaces import evaluation
     from eigenfaces.delimited import write_csv
@@ -86,31 +137,65 @@ def evaluate(
     tables = {name: path for name in _TABLES if (path := settings.pop(name)) is not None}
     if settings["pairs"] and set(tables) - {"predictions"}:
         raise OptionError("Pairs have no gallery, so --per-person, --confusion and --cmc do not apply.")
+    size = settings["size"] and settings["size"][0]
     listing, probed = (
-        list_sources(each, labels=labels, size=settings["size"], encoding=settings["encoding"]) if each else None
+        list_sources(each, labels=labels, size=size, encoding=settings["encoding"]) if each else None
         for each in (source, probe)
     )
     inputs = [settings["pairs"], *(path for each in (listing, probed) if each for path in each.inputs())]
     settings["background"], background_files = listed_background(settings["background"], settings["encoding"])
-    inputs += background_files
-    claim([*((path, CSV) for path in tables.values()), (plot, FIGURE)], inputs, force=force)
+    outputs = [(path, CSV) for path in (*tables.values(), compare)]
+    claim([*outputs, (plot, FIGURE)], [*inputs, *background_files], force=force)
     with working(jobs, scheduler):
         results = evaluation.evaluate(listing or source, probe=probed, **settings)
+    _print(results, style)
     for name, path in tables.items():
-        records = [
-            {**{field: getattr(result, field) for field in _COMBINATION}, **record}
-            for result in results
-            for record in _records(name, result)
-        ]
-        write_csv(path, list(records[0] if records else _COMBINATION), (record.values() for record in records))
+        _write_table(name, path, results)
     if plot:
         from eigenfaces import figures
 
         figures.save(figures.evaluation(results), plot)
-    rows = [
-        {k: Share(v) if k in _SHARES and v is not None else v for k, v in result.row().items()} for result in results
+    if compare:
+        write_csv(compare, evaluation.Comparison._fields, evaluation.compare(results))
+
+
+def _print(results: list["Result"], style: str) -> None:
+    from eigenfaces.evaluation import typeset
+
+    if style in ("markdown", "latex"):
+        write_text(typeset(results, style))
+        return
+    rows = [result.row() for result in results]
+    if style != "table":
+        write_rows(rows, list(rows[0]), style)
+        return
+    shown = [{k: Share(v) if k in _SHARES and v is not None else v for k, v in row.items()} for row in rows]
+    settings = [name for name in _naming_fields(results) if name != "neighbors" or any(r[name] > 1 for r in rows)]
+    figures = [name for name in _ON_A_TERMINAL if any(row[name] is not None for row in rows)]
+    write_rows(shown, [*settings, *figures], style)
+
+
+def _naming_fields(results: list["Result"]) -> list[str]:
+    """The fields that tell the rows apart. The number of components stands for k."""
+    from eigenfaces.evaluation.results import varying
+    from eigenfaces.evaluation.settings import RECOGNISER, TASK
+
+    unusual = ["features"] * any(r.features for r in results) + ["classifier"] * (results[0].classifier != "nearest")
+    return list(dict.fromkeys([*_COMBINATION, *unusual, *(n for n in varying(results, RECOGNISER + TASK) if n != "k")]))
+
+
+def _write_table(name: str, path: str, results: list["Result"]) -> None:
+    from eigenfaces.delimited import write_csv
+
+    further = [
+        field for field in _naming_fields(results)[len(_COMBINATION) :] if (name, field) != ("predictions", "condition")
     ]
-    write_rows(rows, [f for f in rows[0] if style != "table" or any(row[f] is not None for row in rows)], style)
+    records = []
+    # The answers in the row for all the pictures are those of the conditions' rows again.
+    for result in (each for each in results if name != "predictions" or each.condition is None):
+        first, last = ({field: getattr(result, field) for field in fields} for fields in (_COMBINATION, further))
+        records += [first | record | last for record in _records(name, result)]
+    write_csv(path, list(records[0] if records else _COMBINATION), (record.values() for record in records))
 
 
 def _records(table: str, result: "Result") -> Iterator[dict[str, Any]]:

@@ -13,6 +13,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 METHODS = tuple(methods.METHODS)
 # Repeated from the library, which `--help` must not import; a test keeps them equal.
 METRICS = ("euclidean", "cosine", "manhattan", "mahalanobis-cosine")
+CLASSIFIERS = ("nearest", "crc")
 LIGHTINGS = ("none", "equalize", "tan-triggs")
 DETECT_MODES = ("auto", "always", "never")
 DETECTORS = ("auto", "yunet", "cascade")
@@ -76,6 +77,11 @@ def choice(values: tuple[str, ...]) -> Any:
     return click.Choice(values, case_sensitive=False)
 
 
+def choices(values: tuple[str, ...]) -> Parsed:
+    """A type for a list in which each is one of the `values`, or else the user's own code as MODULE:NAME."""
+    return comma_list("list", lambda text: text if ":" in text else choice(values)(text))
+
+
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     """Several `options` as one decorator."""
 
@@ -105,7 +111,9 @@ def threshold(text: str) -> Callable[[Command], Command]:
 
 
 COUNT = click.IntRange(min=1)
+SIZE = Parsed("WxH", _size, "a size such as 92x112")
 COMPONENT_LIST = Parsed("list", _component_list, "counts, fractions or rising ranges, such as 5,0.95,10-100:10")
+RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 model = click.argument("model_path", metavar="MODEL")
 sources = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
@@ -119,7 +127,7 @@ seed = click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N"
 labels = click.option(
     "--labels",
     metavar="REGEX",
-    help="Find the person in each path: the first group, or the match. In a packed set, name the array or column.",
+    help="Find the person in each path: the first group, or the match. Or name a column or an array.",
 )
 encoding = click.option("--encoding", metavar="NAME", help="That of a text file, such as cp1250.  [default: found out]")
 force = click.option("--force", is_flag=True, help="Replace a file that eigenfaces did not write.")
@@ -144,35 +152,9 @@ finding = together(
     detector,
 )
 reading = together(
-    click.option(
-        "--size",
-        type=Parsed("WxH", _size, "a size such as 92x112"),
-        metavar="WxH",
-        help="The faces' size.  [default: the most common]",
-    ),
+    click.option("--size", type=SIZE, metavar="WxH", help="The faces' size.  [default: the most common]"),
     detect,
     detector,
     labels,
     encoding,
-)
-tuning = together(
-    background,
-    click.option(
-        "--lighting", type=choice(LIGHTINGS), default="none", show_default=True, help="Even out the light first."
-    ),
-    click.option(
-        "--drop-first",
-        type=click.IntRange(min=0),
-        default=0,
-        metavar="N",
-        help="Ignore the first N components, which are mostly light.",
-    ),
-    click.option(
-        "--false-match-rate",
-        type=click.FloatRange(0, 1, min_open=True, max_open=True),
-        default=0.01,
-        metavar="RATE",
-        show_default=True,
-        help="The share of strangers' pictures that may be named.",
-    ),
 )

@@ -62,6 +62,13 @@ def write_record(record: Row, style: str) -> None:
             show(f"{field:<{width}}  {_cell(field, value)}".rstrip())
 
 
+def write_text(text: str) -> None:
+    """Write the lines of a result that is meant to be pasted or saved."""
+    _use_utf8()
+    for line in text.split("\n"):
+        show(line)
+
+
 def write_files(paths: Sequence[object], style: str) -> None:
     """The result of a command that only writes files."""
     if style != "table":

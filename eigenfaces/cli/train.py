@@ -25,8 +25,37 @@ _ENOUGH_PEOPLE = 8
 )
 @options.components("The recogniser's components: a count, or a share of the variance (1.0 is all).")
 @click.option("--metric", type=options.choice(options.METRICS), help="[default: the one that suits the method]")
+@click.option(
+    "--classifier",
+    type=options.choice(options.CLASSIFIERS),
+    default="nearest",
+    show_default=True,
+    help="The nearest picture, or collaborative representation.",
+)
 @options.reading
-@options.tuning
+@options.background
+@click.option(
+    "--lighting",
+    type=options.choice(options.LIGHTINGS),
+    default="none",
+    show_default=True,
+    help="Even out the light first.",
+)
+@click.option(
+    "--drop-first",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Ignore the first N components, which are mostly light.",
+)
+@click.option(
+    "--false-match-rate",
+    type=options.RATE,
+    default=0.01,
+    metavar="RATE",
+    show_default=True,
+    help="The share of strangers' pictures that may be named.",
+)
 @options.strict
 @click.option(
     "--force", is_flag=True, help="Replace a file that eigenfaces did not write, or a model that cannot be made again."
@@ -115,7 +144,8 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> 
         show(f"Passed over {counted(faces.strays, 'other file')}.")
     if results:
         show(f"Passed over {counted(results, 'picture')} that eigenfaces wrote.")
-    show(f"Trained {info['method']} with {counted(info['components'], 'component')} and {info['metric']} distance.")
+    distance = info["metric" if info["classifier"] == "nearest" else "classifier"]
+    show(f"Trained {info['method']} with {counted(info['components'], 'component')} and {distance} distance.")
     if info["background"] is not None:
         show(f"Its face space is from a background of {counted(info['background'], 'person', 'people')}.")
     if model.threshold is not None:

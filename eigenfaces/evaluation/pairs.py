@@ -1,7 +1,6 @@
 """Same person or not, on a list of pairs in the format of LFW's pairs.txt."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,14 +11,14 @@ from eigenfaces.arrays import BoolArray, IntArray
 from eigenfaces.blocks import Rows
 from eigenfaces.delimited import read_delimited
 from eigenfaces.errors import DataError, counted, warn
+from eigenfaces.evaluation.grid import Family
 from eigenfaces.evaluation.measures import Roc
-from eigenfaces.evaluation.results import Combination, FoldResult, PairPrediction
+from eigenfaces.evaluation.results import FoldResult, PairPrediction
 from eigenfaces.evaluation.sweep import Outcomes
 from eigenfaces.files import PathLike
 from eigenfaces.images.faces import Faces
 from eigenfaces.recognition.background import Background
 from eigenfaces.recognition.gallery import number_people
-from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.sources.entries import clean_name
 
 _DEFAULT_FOLDS = 10
@@ -66,15 +65,14 @@ class PairSweep:
     """Tests one fold. The next fold sets the threshold, and the space is fitted on the others."""
 
     faces: Faces
-    recipe: Recipe
-    combinations: Sequence[Combination]
+    family: Family
     features: Rows
     pairs: Pairs
     background: Background | None = None
 
     def __call__(self, fold: int) -> Outcomes:
         """The result of each combination on the pairs of that `fold`."""
-        pictures, same, folds = self.pairs
+        (pictures, same, folds), (shared, combinations) = self.pairs, self.family
         testing, tuning = folds == fold, folds == (fold + 1) % (folds.max() + 1)
         unseen = np.unique(pictures[testing | tuning])
         labels, fingerprints = self.faces.labels, self.faces.fingerprints()
@@ -86,13 +84,12 @@ class PairSweep:
             if (len(train) < 2 and not self.background) or len(set(same[tuning])) < 2:
                 raise DataError("The folds need different people from each other, and each needs pairs of both kinds.")
             people = number_people([labels[index] for index in train], self.faces.people)
-            whole = (self.background or self.recipe.learn(self.features[train], people, self.faces.size)).projection
+            whole = (self.background or shared.learn(self.features[train], people, self.faces.size)).projection
         except DataError as error:
-            return [str(error)] * len(self.combinations)
+            return [str(error)] * len(combinations)
         coordinates = whole.over(self.features[unseen])
         outcomes: Outcomes = []
-        for combination in self.combinations:
-            recipe = combination.applied_to(self.recipe)
+        for recipe, _ in combinations:
             try:
                 projection = recipe.shortened(whole)
             except DataError as error:
@@ -107,10 +104,9 @@ class PairSweep:
             paths = ([self.faces.paths[index] for index in side] for side in pictures[testing].T)
             columns = (*paths, same[testing].tolist(), accepted.tolist(), tested.tolist())
             predictions = [PairPrediction(*row) for row in zip(*columns, strict=True)]
-            accuracy = float(np.mean(accepted == same[testing]))
-            outcomes.append(
-                FoldResult(len(projection), accuracy, tested[same[testing]], tested[~same[testing]], pairs=predictions)
-            )
+            genuine, impostor = np.where(same[testing], tested, np.nan), np.where(same[testing], np.nan, tested)
+            units = [str(fold)] * len(tested)
+            outcomes.append(FoldResult(len(projection), units, genuine, impostor[:, None], pairs=predictions))
         return outcomes
 
 

@@ -2,31 +2,26 @@
 
 import statistics
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray, IntArray
+from eigenfaces.arrays import BoolArray, FloatArray, IntArray
 from eigenfaces.evaluation.measures import Roc, confusion_matrix, cumulative_match
-from eigenfaces.pca.checks import Components
+from eigenfaces.evaluation.settings import RECOGNISER, TASK, Settings
+from eigenfaces.evaluation.uncertainty import USUAL_CORRELATION, accuracy_interval, standard_error
 from eigenfaces.recognition.gallery import SHORTLIST
-from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.sources.entries import natural_key
 
-
-class Combination(NamedTuple):
-    """One choice of each option that an experiment can vary."""
-
-    method: str
-    metric: str
-    k: Components
-    neighbors: int
-
-    def applied_to(self, recipe: Recipe) -> Recipe:
-        """`recipe` with this combination's metric and number of components."""
-        return replace(recipe, components=self.k, metric=self.metric)
+_FIGURES = (
+    *("method", "metric", "components", "neighbors", "accuracy", "std"),
+    *("known_named", "wrongly_named", "strangers_named", "eer", "auc", "folds", "tested"),
+    *("correct", "ci_low", "ci_high", "condition", "strangers", "standard_error"),
+)
 
 
 class Prediction(NamedTuple):
@@ -51,54 +46,149 @@ class PairPrediction(NamedTuple):
     distance: float
 
 
+class Trial(NamedTuple):
+    """One test that counts towards the accuracy."""
+
+    subject: str  # the picture or the pair
+    unit: str  # Trials of one unit are not independent: a person, a group, or a fold of pairs.
+    right: bool
+
+
 @dataclass(frozen=True)
 class FoldResult:
-    """What one combination gave on one fold."""
+    """What one combination gave on the q tests of one fold."""
 
     components: int
-    accuracy: float | None  # None if only strangers were tested
-    genuine: FloatArray
-    impostor: FloatArray
+    units: list[str]  # (q,) as in `Trial`
+    genuine: FloatArray  # (q,) distances within a person; NaN where a test has none
+    impostor: FloatArray  # (q, i) distances between people; NaN likewise
     predictions: list[Prediction] = field(default_factory=list)
     pairs: list[PairPrediction] = field(default_factory=list)
 
+    @property
+    def trials(self) -> list[Trial]:
+        """The pairs, or the pictures of known people."""
+        if self.pairs:
+            tests = zip(self.pairs, self.units, strict=True)
+            return [Trial(f"{p.first}\n{p.second}", unit, p.same == p.predicted) for p, unit in tests]
+        answers = zip(self.predictions, self.units, strict=True)
+        return [Trial(p.path, unit, p.nearest == p.label) for p, unit in answers if p.known]
 
-class Result:
-    """One combination over all folds. Rates are from 0 to 1, and None where the experiment cannot give them."""
+    @property
+    def accuracy(self) -> float | None:
+        """None if only strangers were tested."""
+        return _share([trial.right for trial in self.trials])
 
-    def __init__(self, combination: Combination, folds: list[FoldResult]) -> None:
-        self.method, self.metric, self.k, self.neighbors = combination
-        self.folds = folds
-        self.components = statistics.mode(fold.components for fold in folds)
-        accuracies = [fold.accuracy for fold in folds if fold.accuracy is not None]
-        self.accuracy = statistics.fmean(accuracies) if accuracies else None
-        self.std = statistics.pstdev(accuracies) if accuracies else None
-        self.predictions = [prediction for fold in folds for prediction in fold.predictions]
-        self._known = [prediction for prediction in self.predictions if prediction.known]
-        judged = [prediction for prediction in self.predictions if prediction.status]
-        self.known_named = _share([p.status == "match" and p.nearest == p.label for p in judged if p.known])
-        self.wrongly_named = _share([p.status == "match" and p.nearest != p.label for p in judged if p.known])
-        self.strangers_named = _share([p.status == "match" for p in judged if not p.known])
+    def where(self, chosen: BoolArray) -> "FoldResult":
+        """Only the predictions under the (q,) mask `chosen`."""
+        units, predictions = list(compress(self.units, chosen)), list(compress(self.predictions, chosen))
+        return replace(
+            self, units=units, genuine=self.genuine[chosen], impostor=self.impostor[chosen], predictions=predictions
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(Settings):
+    """One combination of `Settings`, over all `folds`. Rates are from 0 to 1, and None where there is none to give."""
+
+    folds: list[FoldResult]
+    condition: str | None = None  # None for all the test pictures
 
     def __repr__(self) -> str:
-        return f"Result({', '.join(f'{name}={value!r}' for name, value in self.row().items())})"
+        shown = {name: getattr(self, name) for name in (*RECOGNISER, *TASK, "accuracy", "ci_low", "ci_high")}
+        return f"Result({', '.join(f'{name}={value!r}' for name, value in shown.items() if value is not None)})"
 
     def row(self) -> dict[str, Any]:
-        """The settings and figures, as `eigenfaces evaluate` prints them."""
-        names = "method metric components neighbors accuracy std known_named wrongly_named strangers_named"
-        return {name: getattr(self, name) for name in names.split()} | {
-            "eer": self.roc.equal_error_rate if self.roc else None,
-            "auc": self.roc.area if self.roc else None,
-            "folds": len(self.folds),
-            "tested": sum(len(fold.predictions) + len(fold.pairs) for fold in self.folds),
-        }
+        """The figures and every setting, as `eigenfaces evaluate` prints them."""
+        names = (*_FIGURES, *(each.name for each in fields(Settings)))
+        return {name: len(self.folds) if name == "folds" else getattr(self, name) for name in names}
+
+    @property
+    def components(self) -> int:
+        """How many were used, in most folds."""
+        return statistics.mode(fold.components for fold in self.folds)
+
+    @cached_property
+    def predictions(self) -> list[Prediction]:
+        """The answers in all folds."""
+        return [prediction for fold in self.folds for prediction in fold.predictions]
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        """All the tests but those of strangers."""
+        return [trial for fold in self.folds for trial in fold.trials]
+
+    @property
+    def tested(self) -> int:
+        """The number of tests, those of `strangers` included."""
+        return sum(len(fold.units) for fold in self.folds)
+
+    @property
+    def strangers(self) -> int:
+        """The number of tests of people who were not trained on."""
+        return self.tested - len(self.trials)
+
+    @property
+    def correct(self) -> int:
+        """The number of tests in which the right person came first, or the pair was decided rightly."""
+        return sum(trial.right for trial in self.trials)
+
+    @property
+    def accuracy(self) -> float | None:
+        """`correct` over the tests that are not of strangers."""
+        return self.correct / len(self.trials) if self.trials else None
+
+    @property
+    def ci_low(self) -> float | None:
+        """The lower end of the 95% interval for the accuracy."""
+        return self._interval[0]
+
+    @property
+    def ci_high(self) -> float | None:
+        """Its upper end."""
+        return self._interval[1]
+
+    @property
+    def std(self) -> float | None:
+        """The standard deviation of the folds' accuracies. One fold has none, nor have those of leave-one-out."""
+        return float(self._accuracies.std()) if len(self._accuracies) > 1 and self.split != "loo" else None
+
+    @property
+    def standard_error(self) -> float | None:
+        """That of the accuracy on pairs. Other folds share their people, so theirs would be too small."""
+        return standard_error(self._accuracies) if self.folds[0].pairs else None
+
+    @property
+    def known_named(self) -> float | None:
+        """The share of known people's pictures that get the right name."""
+        return _share([p.status == "match" and p.nearest == p.label for p in self._known if p.status])
+
+    @property
+    def wrongly_named(self) -> float | None:
+        """The share of them that get a wrong one."""
+        return _share([p.status == "match" and p.nearest != p.label for p in self._known if p.status])
+
+    @property
+    def strangers_named(self) -> float | None:
+        """The share of strangers' pictures that get a name."""
+        return _share([p.status == "match" for p in self.predictions if p.status and not p.known])
 
     @cached_property
     def roc(self) -> Roc | None:
         """Of the distances to the right person and to others; for pairs, of the two kinds of pair."""
-        genuine = np.concatenate([fold.genuine for fold in self.folds])
-        impostor = np.concatenate([fold.impostor for fold in self.folds])
+        genuine = np.concatenate([fold.genuine[~np.isnan(fold.genuine)] for fold in self.folds])
+        impostor = np.concatenate([fold.impostor[~np.isnan(fold.impostor)] for fold in self.folds])
         return Roc.of(genuine, impostor) if len(genuine) and len(impostor) else None
+
+    @property
+    def eer(self) -> float | None:
+        """The equal error rate."""
+        return self.roc.equal_error_rate if self.roc else None
+
+    @property
+    def auc(self) -> float | None:
+        """The area under the ROC."""
+        return self.roc.area if self.roc else None
 
     @property
     def cmc(self) -> FloatArray:
@@ -130,6 +220,30 @@ class Result:
             np.array([number[getattr(p, side)] for p in self._known], int) for side in ("label", "nearest")
         )
         return people, confusion_matrix(truth, answers, len(people))
+
+    @cached_property
+    def _known(self) -> list[Prediction]:
+        return [prediction for prediction in self.predictions if prediction.known]
+
+    @cached_property
+    def _accuracies(self) -> FloatArray:
+        return np.array([accuracy for fold in self.folds if (accuracy := fold.accuracy) is not None])
+
+    @cached_property
+    def _interval(self) -> tuple[float, float] | tuple[None, None]:
+        if not self.trials:
+            return None, None
+        tested = Counter(trial.unit for trial in self.trials)
+        right = Counter(trial.unit for trial in self.trials if trial.right)
+        pictures = Counter(unit for unit, _ in {(trial.unit, trial.subject) for trial in self.trials})
+        counts = np.array([(right[unit], tested[unit], pictures[unit]) for unit in tested]).T
+        # A fold of pairs is many people, so its pairs have next to nothing in common.
+        return accuracy_interval(counts[0], counts[1], counts[2], 0 if self.folds[0].pairs else USUAL_CORRELATION)
+
+
+def varying(results: Sequence[Result], names: Sequence[str]) -> list[str]:
+    """Those of the settings with these `names` in which the `results` differ."""
+    return [name for name in names if len({repr(getattr(result, name)) for result in results}) > 1]
 
 
 def _share(outcomes: list[bool]) -> float | None:

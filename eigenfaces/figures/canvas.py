@@ -43,14 +43,14 @@ def label_axes(axes: Any, x: str, y: str, title: str = "") -> None:
         axes.set_axisbelow(True)
 
 
-def add_legend(axes: Any, handles: list[Any], labels: list[str], **options: Any) -> None:
+def add_legend(axes: Any, handles: list[Any], labels: list[str], longest: int = 44, **options: Any) -> None:
     """A legend of users' text, which is neither mathematics nor hidden for starting with an underscore."""
     legend = axes.legend(handles, ["x"] * len(labels), frameon=False, **options)
     for handle in legend.legend_handles:
         if hasattr(handle, "set_sizes"):
             handle.set_sizes([40])  # However small the points themselves are.
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=shown(label), parse_math=False)
+        text.set(text=shown(label, longest), parse_math=False)
 
 
 def shown(text: str, longest: int = 44) -> str:

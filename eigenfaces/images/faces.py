@@ -106,9 +106,9 @@ class Faces:
         return Listing(entries, self.strays, self.layout)
 
     def split(self, how: str, seed: int = 0) -> tuple["Faces", "Faces"]:
-        """Training and test faces. "first:N" and "random:N" take N pictures of each person to train on."""
+        """Training and test faces. "first:N" and "random:N" train on N pictures of each person, or a share."""
         split = Split.parse(how)
-        if split.kind not in ("first", "random"):
+        if not split.has_one_fold:
             raise OptionError(f"{how} gives many folds. Pass it to evaluate(), or use first:N or random:N.")
         [held_back] = Splitter(split, self.labels, self.fingerprints())(np.random.default_rng(seed))
         return self[~held_back], self[held_back]

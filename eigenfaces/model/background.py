@@ -53,6 +53,10 @@ class Origin:
         self.meet(faces, recipes, options["detector"], options.get("encoding"))
         return faces
 
+    def stored_size(self, size: Size | None) -> Size | None:
+        """The shape of a gallery's faces that are stored as vectors, given the `size` that was asked for."""
+        return size
+
     def cropper(self, size: Size | str | None, detect: str, detector: str) -> Cropper | None:
         """How the gallery must be cut out, given these options of `load_faces`; or None if it may choose."""
         return None
@@ -62,6 +66,10 @@ class Origin:
 
     def names(self) -> list[str]:
         """The background's people, as far as their names are known."""
+        return []
+
+    def fingerprints(self) -> list[bytes]:
+        """What tells this background from any other."""
         return []
 
     def space(self, recipe: Recipe) -> Background | None:
@@ -95,6 +103,10 @@ class FromPictures(Origin):
         """The background's people."""
         return self._faces.people
 
+    def fingerprints(self) -> list[bytes]:
+        """Those of the background's faces."""
+        return self._faces.fingerprints()
+
     def space(self, recipe: Recipe) -> Background:
         """The face space that `recipe` learns from the background."""
         faces, names = self._faces, self.names()
@@ -120,18 +132,21 @@ class FromModel(Origin):
             if getattr(asked, name) not in (getattr(own, name), getattr(Recipe(own.method), name)):
                 raise _not_the_models(name.replace("_", "-"), getattr(asked, name), getattr(own, name))
         components = asked.components or own.components
-        return replace(own, components=components, metric=asked.metric, false_match_rate=asked.false_match_rate)
+        return replace(asked, components=components, lighting=own.lighting, drop_first=own.drop_first)
 
     def load(self, recipes: Sequence[Recipe], source: FaceSource, **options: Any) -> Faces:
         """The gallery's faces in `source`, prepared as the model's were. The `options` are those of `load_faces`."""
         cropper = self.cropper(options["size"], options["detect"], options["detector"])
-        size = cropper.preparation.ready_size or cropper.preparation.size
-        listing = as_listing(source, options["labels"], size, encoding=options.get("encoding"))
+        listing = as_listing(source, options["labels"], self.stored_size(None), encoding=options.get("encoding"))
         listing.require_no_doubt()
         faces = read_faces(listing, cropper, options.get("strict", False))
         warn_skipped(faces)
         self.meet(faces, recipes, options["detector"], None)
         return faces
+
+    def stored_size(self, size: Size | None) -> Size:
+        """That of the model's own training pictures, whatever the `size`."""
+        return self.parts.header.preparation.ready_size or self.parts.header.preparation.size
 
     def cropper(self, size: Size | str | None, detect: str, detector: str) -> Cropper:
         """The model's own. Of these options of `load_faces`, the `size` must agree with it."""
@@ -150,6 +165,10 @@ class FromModel(Origin):
     def names(self) -> list[str]:
         """The people whom the space was learnt from, as far as their names are known."""
         return self.parts.header.people if self.parts.header.background is None else []
+
+    def fingerprints(self) -> list[bytes]:
+        """The variances in the model's face space, as bytes."""
+        return [self.parts.space.projection_.variances.tobytes()]
 
     def space(self, recipe: Recipe | None = None) -> Background:
         """The model's face space."""

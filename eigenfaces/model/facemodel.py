@@ -99,6 +99,7 @@ class FaceModel:
         method: str | None = None,
         k: Components = None,
         metric: str | None = None,
+        classifier: str = "nearest",
         lighting: str = "none",
         drop_first: int = 0,
         false_match_rate: float = 0.01,
@@ -120,6 +121,8 @@ class FaceModel:
             The space, as in `FaceSpace`, where `k` is called `n_components`. The default method is "gabor".
         metric : {"euclidean", "cosine", "manhattan", "mahalanobis-cosine"} or None
             The distance between coordinates. None is the one that suits the method.
+        classifier : {"nearest", "crc"}
+            What turns coordinates into a distance to each person: their nearest picture, or Zhang's CRC.
         false_match_rate : float
             The share of strangers' pictures that may be named.
         size, detect, detector, labels, encoding, strict
@@ -129,7 +132,7 @@ class FaceModel:
         """
         origin = origin_of(background)
         tuning = {"lighting": lighting, "drop_first": drop_first, "false_match_rate": false_match_rate}
-        recipe = origin.recipe(method, components=k, metric=metric, **tuning)
+        recipe = origin.recipe(method, components=k, metric=metric, classifier=classifier, **tuning)
         faces = origin.load(
             [recipe],
             source,
@@ -204,6 +207,7 @@ class FaceModel:
             "enrolled": header.enrolled,
             "removed": header.removed,
             "background": header.background,
+            "classifier": header.recipe.classifier,
         }
 
     @property

@@ -1,4 +1,4 @@
-"""What scikit-learn expects of a transformer, without importing it."""
+"""What scikit-learn expects of an estimator and of a transformer, without importing it."""
 
 import inspect
 import sys
@@ -11,11 +11,40 @@ from eigenfaces.arrays import Array, FloatArray
 from eigenfaces.errors import DataError, NotFittedError, OptionError, listed, require_choice
 
 
-class Transformer:
+class Estimator:
     """Parameters are the arguments of `__init__`, stored untouched and checked by `fit`."""
 
     n_components_: int
     n_features_in_: int
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments of `__init__`, by name."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Change arguments of `__init__`, by name."""
+        known = self.get_params()
+        for name, value in parameters.items():
+            if name not in known:
+                raise OptionError(f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}.")
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        changed = [f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k].default)]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_components_")
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+
+class Transformer(Estimator):
+    """An estimator that gives coordinates."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the m samples in `X` and, if the transformer uses them, their (m,) labels `y`."""
@@ -48,32 +77,11 @@ class Transformer:
             self._sklearn_output_config = {"transform": transform}  # The name under which `clone` copies it.
         return self
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The arguments of `__init__`, by name."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-
-    def set_params(self, **parameters: Any) -> Self:
-        """Change arguments of `__init__`, by name."""
-        known = self.get_params()
-        for name, value in parameters.items():
-            if name not in known:
-                raise OptionError(f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}.")
-            setattr(self, name, value)
-        return self
-
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """(k,) names for the coordinates: pca0, pca1 and so on."""
         self._require_fitted()
         self._require_same_columns(input_features)
         return np.array([f"{type(self).__name__.lower()}{index}" for index in range(self._output_width)], object)
-
-    def __repr__(self) -> str:
-        defaults = inspect.signature(type(self)).parameters
-        changed = [f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k].default)]
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "n_components_")
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags, TransformerTags
@@ -109,10 +117,6 @@ class Transformer:
             "The feature names should match those that were passed during fit.\n"
             + ("".join(causes) or "Feature names must be in the same order as they were in fit.\n")
         )
-
-    def _require_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
 
 def _column_names(X: Any) -> Array | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -9,9 +10,8 @@ import numpy as np
 
 from eigenfaces.arrays import BoolArray, FloatArray, IntArray
 from eigenfaces.recognition.classifiers import Classifier
-from eigenfaces.recognition.classifiers.nearest import NearestPicture
 from eigenfaces.recognition.classifiers.search import Index
-from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.recipe import NEAREST, Recipe
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.recognition.subspaces.base import NOBODY
 from eigenfaces.stored import Stored, require
@@ -47,7 +47,8 @@ class Gallery:
 
     def __init__(self, recipe: Recipe, projection: Projection, coordinates: FloatArray, people: IntArray) -> None:
         self.coordinates, self.people = coordinates[:, : projection.width], people
-        self.metric, self._classifier_type = recipe.metric_in(projection), recipe.steps.classifier
+        self.metric, self._classifier_type = recipe.metric_in(projection), recipe.classifier_type
+        self._recipe, self._projection = recipe, projection
 
     @classmethod
     def restore(cls, stored: Stored, recipe: Recipe, projection: Projection, pictures: int, names: int) -> Self:
@@ -67,6 +68,12 @@ class Gallery:
     def classifier(self) -> Classifier:
         """The classifier, which is set up on first use."""
         return self._classifier_type(Index(self.coordinates, self.people, self.metric))
+
+    @cached_property
+    def by_metric(self) -> "Gallery":
+        """The same faces with the method's own classifier, whose distances can be held against those of a pair."""
+        recipe = replace(self._recipe, classifier=NEAREST)
+        return self if recipe == self._recipe else Gallery(recipe, self._projection, self.coordinates, self.people)
 
     def prepare(self, probes: FloatArray) -> FloatArray:
         """The (q, k) `probes` as the metric expects them."""
@@ -90,7 +97,7 @@ class Gallery:
     def nearest_pictures(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
         """The (q, count) pictures nearest to the `probes`, whoever they show, and their distances."""
         probes = self.prepare(probes)
-        return NearestPicture(self._every_picture).measure(probes, self._every_picture.search(probes, count)[0])
+        return self._every_picture.nearest_members(probes, self._every_picture.search(probes, count)[0])
 
     @cached_property
     def _every_picture(self) -> Index:

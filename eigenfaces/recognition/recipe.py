@@ -6,14 +6,19 @@ from numbers import Real
 
 from eigenfaces.arrays import IntArray, Size
 from eigenfaces.blocks import Rows
-from eigenfaces.errors import DataError, OptionError, require_choice, require_count
+from eigenfaces.errors import DataError, OptionError, require_choice, require_count, warn
 from eigenfaces.pca.checks import Components, check_components, count_components
+from eigenfaces.recognition.classifiers import Classifier
+from eigenfaces.recognition.classifiers.collaborative import Collaborative
 from eigenfaces.recognition.classifiers.metrics import METRICS, Metric
 from eigenfaces.recognition.features import Features, kept_if_small
 from eigenfaces.recognition.features.lighting import LIGHTINGS, lit
 from eigenfaces.recognition.methods import DEFAULT_METHOD, METHODS
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
+
+NEAREST = "nearest"
+"""The name of each method's own classifier."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +31,10 @@ class Recipe:
     lighting: str = "none"
     drop_first: int = 0
     false_match_rate: float = 0.01
+    classifier: str = NEAREST
 
     def __post_init__(self) -> None:
-        require_choice("method", self.method, METHODS)
+        require_choice("classifier", self.classifier, self._classifiers)
         require_choice("lighting", self.lighting, LIGHTINGS)
         if self.metric is not None:
             require_choice("metric", self.metric, self._metrics)
@@ -38,10 +44,15 @@ class Recipe:
         object.__setattr__(self, "components", check_components(self.components))
         object.__setattr__(self, "drop_first", require_count("drop_first", self.drop_first, least=0))
         object.__setattr__(self, "false_match_rate", float(self.false_match_rate))
+        if not self.steps.subspace.has_components and (self.components or self.drop_first):
+            warn(f"{self.method} has no components to choose among, so -k and --drop-first do not apply to it.")
+            object.__setattr__(self, "components", None)
+            object.__setattr__(self, "drop_first", 0)
 
     @property
     def steps(self) -> Method:
         """The steps of the method."""
+        require_choice("method", self.method, METHODS)
         return import_module(f"eigenfaces.recognition.methods.{METHODS[self.method]}").METHOD
 
     @property
@@ -53,6 +64,11 @@ class Recipe:
     def metric_name(self) -> str:
         """The metric that was asked for, or else the method's own."""
         return self.metric or self.steps.metric.name
+
+    @property
+    def classifier_type(self) -> type[Classifier]:
+        """The classifier that was asked for."""
+        return self._classifiers[self.classifier]
 
     def metric_in(self, projection: Projection) -> Metric:
         """The metric for the coordinates that `projection` gives."""
@@ -77,3 +93,7 @@ class Recipe:
     @property
     def _metrics(self) -> dict[str, type[Metric]]:
         return METRICS | {self.steps.metric.name: self.steps.metric}
+
+    @property
+    def _classifiers(self) -> dict[str, type[Classifier]]:
+        return {NEAREST: self.steps.classifier, "crc": Collaborative}

@@ -91,7 +91,8 @@ class FaceSpace(Transformer):
         """The (m, k) coordinates of (m, h, w) `faces` from 0 to 255. It is `transform` without the checks."""
         return self.projection_(self.features_(faces))
 
-    def _fit(self, X: Any, y: Any) -> None:
+    def learn(self, X: Any, y: Any = None) -> FloatArray:
+        """Fit to the m faces `X` and their labels `y`, and return their (m, k) coordinates, which that finds anyway."""
         recipe = Recipe(self.method, self.n_components, None, self.lighting, self.drop_first)
         values = _as_numbers(X)
         scale, size = black_and_white(values), self.size or _size_of(values, recipe)
@@ -101,6 +102,10 @@ class FaceSpace(Transformer):
             raise DataError(f"There are {len(faces)} faces and {len(labels)} labels.")
         fit = recipe.learn(recipe.features.rows(faces), number_people(labels, people_among(labels)), size)
         self._adopt(recipe, size, recipe.shortened(fit.projection), scale)
+        return fit.coordinates[:, : self.projection_.width]
+
+    def _fit(self, X: Any, y: Any) -> None:
+        self.learn(X, y)
 
     def _transform(self, X: Any) -> FloatArray:
         return self.projection_.over(self.features_.rows(_as_faces(_as_numbers(X), self.size_, self._scale)))

@@ -50,6 +50,9 @@ class Listing:
     files: list[str] = field(default_factory=list)  # the manifests and array files that were read
     results: int = 0  # pictures that we wrote ourselves, and passed over
     doubt: str = ""  # why the people could not be told
+    columns: dict[str, dict[str, str]] = field(default_factory=dict)  # for each heading in a manifest, each path's cell
+    name: str | None = None  # the path that was listed, if it was one
+    pattern: str | None = None  # the --labels that it was listed with
 
     def inputs(self) -> list[str]:
         """Every file behind this listing."""

@@ -16,10 +16,10 @@ from eigenfaces.arrays import Size
 from eigenfaces.errors import DataError, OptionError, counted
 from eigenfaces.levels import is_colour, to_levels
 from eigenfaces.sources.archives import ARCHIVE_SUFFIXES, list_archive
-from eigenfaces.sources.entries import Entry, Listing, clean_labels
+from eigenfaces.sources.entries import Entry, Listing, clean_labels, clean_name
 from eigenfaces.sources.folders import list_folder
-from eigenfaces.sources.manifests import list_manifest
-from eigenfaces.sources.names import compile_labels, person_by_pattern, person_in, without_suffix
+from eigenfaces.sources.manifests import heading_key, list_manifest
+from eigenfaces.sources.names import compile_pattern, person_by_pattern, person_in, without_suffix
 from eigenfaces.sources.opening import PictureLike, is_picture
 from eigenfaces.sources.packed import list_packed
 from eigenfaces.sources.people import BY_FILE_NAME
@@ -49,18 +49,19 @@ def list_sources(
     """
     if isinstance(sources, Listing):
         return sources if labels is None else with_labels(sources, labels)
-    whole, several = Listing(), list(_each(sources, size))
+    whole = Listing(name=os.fsdecode(sources) if isinstance(sources, str | os.PathLike) else None)
+    whole.pattern, several = labels if isinstance(labels, str) else None, list(_each(sources, size))
     for source in several:
         try:
-            part = _list_one(
-                source, len(whole.entries) + 1, labels if isinstance(labels, str) else None, size, encoding
-            )
+            part = _list_one(source, len(whole.entries) + 1, whole.pattern, size, encoding)
         except DataError as error:
             if not keep_going or len(several) == 1 or not isinstance(source, str | os.PathLike):
                 raise
             part = Listing([Entry(os.fspath(source), None, os.fspath(source), fault=str(error))])
         whole.entries += part.entries
         whole.files += part.files
+        for heading, cells in part.columns.items():
+            whole.columns.setdefault(heading, {}).update(cells)
         whole.strays += part.strays
         whole.results += part.results
         whole.layout, whole.doubt = whole.layout or part.layout, whole.doubt or part.doubt
@@ -80,12 +81,21 @@ def with_labels(listing: Listing, labels: Labels) -> Listing:
     return _renamed(listing, names, "the labels that were given")
 
 
-def _by_pattern(listing: Listing, labels: str) -> Listing:
-    pattern = compile_labels(labels)
+def found_in(listing: Listing, where: str, option: str) -> list[str | None]:
+    """For each entry, its cell in the manifest's column `where`, or else the match of that expression in its path.
+
+    `option` is the option that gave `where`, for errors.
+    """
+    if (cells := listing.columns.get(heading_key(where))) is not None:
+        return [clean_name(cells.get(entry.path)) for entry in listing.entries]
+    pattern = compile_pattern(where, option)
     if any(re.fullmatch(r"#\d+", entry.path) for entry in listing.entries):
-        raise OptionError("Pictures in memory have no path for the labels to be found in. Give a list of names.")
-    names = [person_by_pattern(pattern, entry.below or Path(entry.path).as_posix()) for entry in listing.entries]
-    return _renamed(listing, names, f"the person matched by {labels}")
+        raise OptionError(f"Pictures in memory have no path for {option} to search. Give a list of names.")
+    return [person_by_pattern(pattern, entry.below or Path(entry.path).as_posix()) for entry in listing.entries]
+
+
+def _by_pattern(listing: Listing, labels: str) -> Listing:
+    return _renamed(listing, found_in(listing, labels, "--labels"), f"the person matched by {labels}")
 
 
 def _with_a_match(listing: Listing, labels: str | None) -> Listing:

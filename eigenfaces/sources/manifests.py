@@ -37,6 +37,8 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
     header = next((line for line in reversed(above) if _cell(line, path_column) and any(line.cells[1:])), None)
     label_column = _label_column(manifest, header, rows, path_column) if needs_names else None
     folder, entries = _folder_of(manifest, [_cell(line, path_column) for line in rows[:_SAMPLED_LINES]]), []
+    headings = {name: at for at, cell in enumerate(header.cells if header else ()) if (name := heading_key(cell))}
+    columns: dict[str, dict[str, str]] = {name: {} for name, at in headings.items() if at != path_column}
     for line in rows:
         if header and line.cells == header.cells:  # Two manifests were joined.
             continue
@@ -50,7 +52,14 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
         entries.append(
             Entry(path, clean_name(_cell(line, label_column)), path, origin, below=written.replace("\\", "/"))
         )
-    return Listing(entries, layout="a manifest", files=[manifest])
+        for name, cells in columns.items():
+            cells[path] = _cell(line, headings[name])
+    return Listing(entries, layout="a manifest", files=[manifest], columns=columns)
+
+
+def heading_key(heading: str) -> str:
+    """A column's `heading` as it is compared with what the user types."""
+    return (clean_name(heading) or "").casefold()
 
 
 def label_heading(headings: Iterable[str]) -> str | None:

@@ -90,12 +90,12 @@ def _leading_fields(stems: list[str], people: list[str | None]) -> list[str | No
     return None
 
 
-def compile_labels(pattern: str) -> re.Pattern[str]:
-    """The regular expression `pattern`, or an `OptionError` about --labels."""
+def compile_pattern(pattern: str, option: str) -> re.Pattern[str]:
+    """The regular expression `pattern`, or an `OptionError` about the `option` that gave it."""
     try:
         return re.compile(pattern)
     except re.error as error:
-        raise OptionError(f"--labels {pattern} is not a regular expression: {error}.") from error
+        raise OptionError(f"{option} {pattern} is not a regular expression: {error}.") from error
 
 
 def person_by_pattern(pattern: re.Pattern[str], relative_path: str) -> str | None:

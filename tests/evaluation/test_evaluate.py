@@ -10,11 +10,14 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from eigenfaces import FaceModel, evaluate, sample_faces
+from eigenfaces import FaceModel, Faces, evaluate, load_faces, sample_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, OptionError
+from eigenfaces.evaluation import runner
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.recognition.features import gabor
+from eigenfaces.recognition.methods import METHODS
 from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.strangers import StrangerRule
 
 
 @pytest.mark.filterwarnings("ignore::eigenfaces.errors.EigenfacesWarning")
@@ -44,7 +47,7 @@ def test_leave_one_out_is_scikit_learns():
     expected = cross_val_score(pipeline, faces.vectors / 1.0, faces.labels, cv=LeaveOneOut())
     [result] = evaluate(faces, "loo", method="eigen", k=5)
     assert [fold.accuracy for fold in result.folds] == expected.tolist()
-    assert (result.accuracy, result.std) == pytest.approx((expected.mean(), expected.std()))
+    assert (result.accuracy, result.correct, result.std) == (expected.mean(), expected.sum(), None)
 
 
 def test_a_sweep_equals_separate_trainings(sample):
@@ -57,6 +60,7 @@ def test_a_sweep_equals_separate_trainings(sample):
         metric=["cosine", "manhattan"],
         k=[1, 4, 1.0],
         neighbors=[1, 3],
+        false_match_rate=0.01,
     )
     assert len(results) == 36
     for result in results[2::5]:
@@ -140,3 +144,102 @@ def test_the_command_and_its_files(workspace, cli):
     right = confusion.query("label == nearest").pictures.sum()
     assert people.right.sum() == right == pytest.approx(24 * cmc.share.iloc[0])
     assert (workspace / "e.png").stat().st_size > 10_000
+
+
+def test_leave_one_out_on_orl_gives_the_reference_counts(data):
+    results = evaluate(data / "orl", "loo", method="eigen", k=[10, 40, 100])
+    assert [(result.correct, result.tested) for result in results] == [(385, 400), (393, 400), (392, 400)]
+
+
+def test_crc_on_yale_b_gives_the_reference_accuracy(data):
+    faces = load_faces([data / "yaleb-train.csv", data / "yaleb-test.csv"])
+    nearest, crc = evaluate(
+        faces, "random:32", repeats=2, method="eigen", k=300, metric="cosine", classifier=["nearest", "crc"]
+    )
+    assert (nearest.accuracy, crc.accuracy) == (pytest.approx(0.697, abs=0.03), pytest.approx(0.962, abs=0.015))
+
+
+@pytest.mark.filterwarnings("ignore:.*identical to an earlier one")
+def test_accuracy_is_right_over_tested_when_folds_differ_in_size(sample):
+    faces = sample[np.r_[np.arange(24), [0] * 9]]
+    [result] = evaluate(faces, "loo", method="eigen", k=1)
+    right = sum(each.nearest == each.label for each in result.predictions)
+    assert result.accuracy == right / 33 != np.mean([fold.accuracy for fold in result.folds])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_what_the_folds_share_changes_no_answer(sample, method, monkeypatch):
+    [shared] = evaluate(sample, "kfold:6", method=method)
+    monkeypatch.setattr(runner, "_MOST_CONDENSED", 0)
+    [apart] = evaluate(sample, "kfold:6", method=method)
+    assert [each.nearest for each in shared.predictions] == [each.nearest for each in apart.predictions]
+    assert [each.distance for each in shared.predictions] == pytest.approx(
+        [p.distance for p in apart.predictions], rel=2e-3
+    )
+
+
+def test_only_strangers_or_a_rate_call_for_thresholds(sample, monkeypatch):
+    train, test = sample.split("first:3")
+    assert evaluate(train[:30], probe=test, method="eigen")[0].strangers_named is not None
+    assert evaluate(train, probe=test, method="eigen", false_match_rate=0.01)[0].known_named > 0.3
+    monkeypatch.setattr(StrangerRule, "fit", None)
+    assert evaluate(train, probe=test)[0].known_named is None
+
+
+def test_a_long_run_says_so_after_its_first_fold(sample, monkeypatch):
+    clock = iter(range(0, 10**6, 300))
+    monkeypatch.setattr(runner, "monotonic", lambda: next(clock))
+    with pytest.warns(EigenfacesWarning) as said:
+        evaluate(sample[:24], "loo", method=["eigen", "fisher"])
+    assert [str(each.message).split(".")[:2] for each in said] == [
+        ["At this pace the run takes about 3", "9 hours more"]
+    ]
+
+
+def test_lists_of_settings_equal_separate_runs(sample):
+    options = {"method": "eigen", "k": 4}
+    results = evaluate(
+        sample, "first:3", lighting=["none", "equalize"], drop_first=[0, 2], size=[(20, 24), "40x48"], **options
+    )
+    assert len({(result.lighting, result.drop_first, result.size) for result in results}) == len(results) == 8
+    for result in results[1::3]:
+        [alone] = evaluate(
+            sample, "first:3", lighting=result.lighting, drop_first=result.drop_first, size=result.size, **options
+        )
+        assert alone.row() == result.row()
+
+
+def test_a_method_without_components_gets_one_row(sample):
+    with pytest.warns(EigenfacesWarning, match="lbph has no components"):
+        results = evaluate(sample[:18], "first:3", method=["eigen", "lbph"], k=[2, 4], drop_first=[0, 1])
+    assert [result.method for result in results] == ["eigen"] * 4 + ["lbph"]
+
+
+def test_a_run_can_be_repeated_from_its_row(workspace, cli):
+    options = "--split random:1-3 --repeats 2 --seed 7 --method eigen,2dpca -k 2,0.9 --spoil none,noise:40% --known 3"
+    rows = cli("evaluate", "faces", *options.split(), "--labels", r"(\d+)/", "--format", "json").data
+    assert len(rows) == 24
+    names = "method metric neighbors classifier lighting drop_first size split spoil known repeats seed labels"
+    for row in rows[5::6]:
+        words = [
+            word
+            for name in names.split()
+            if row[name] is not None
+            for word in (f"--{name.replace('_', '-')}", row[name])
+        ]
+        [again] = cli("evaluate", row["source"], "-k", row["k"], *words, "--format", "json").data
+        assert again == pytest.approx(row, abs=0.01)
+
+
+def test_the_digest_follows_the_pixels_and_the_labels(sample):
+    faces = sample[:12]
+    changed = faces.images.copy()
+    changed[5, 0, 0] ^= 1
+    sets = [
+        faces,
+        Faces(faces.images, faces.labels),
+        Faces(changed, faces.labels),
+        Faces(faces.images, faces.labels[::-1]),
+    ]
+    first, same, *others = (evaluate(each, "first:2", method="eigen")[0].digest for each in sets)
+    assert first == same and first not in others

@@ -33,7 +33,8 @@ def test_format_1_opens_whole(name, saved_again, tmp_path):
     if saved_again:
         model.save(tmp_path / "model.npz")
         model = FaceModel.load(tmp_path / "model.npz")
-    assert model.info() == then.info | {"format_version": 2 if saved_again else 1, "removed": False, "background": None}
+    newer = {"removed": False, "background": None, "classifier": "nearest"}
+    assert model.info() == then.info | {"format_version": 2 if saved_again else 1} | newer
     assert (model.faces.labels, model.faces.paths) == (then.labels, then.paths)
     assert_array_equal(model.faces.images, then.crops)
     crops, whole = then.probe_crops, {"detect": "never"}

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import subspace_angles
 from scipy.spatial.distance import cdist
+from scipy.stats import sem
 from skimage.exposure import equalize_hist
 from sklearn import decomposition, metrics
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -43,6 +44,7 @@ def test_lfw_pairs(data):
     [result] = evaluate(data / "lfw", pairs=data / "lfw/pairs.txt")
     assert (result.row()["folds"], result.row()["tested"]) == (10, 6000)
     assert result.accuracy >= 0.76
+    assert result.standard_error == pytest.approx(sem([fold.accuracy for fold in result.folds]))
 
 
 def test_tan_triggs_rescues_plain_pixels(data):
@@ -84,6 +86,7 @@ def test_eigenfaces_by_hand_equal_the_eigen_method(tmp_path, monkeypatch):
     assert_allclose(model.reconstruct(hand["test"], hand["k"]), hand["drawn"], atol=0.05)
 
 
+@pytest.mark.filterwarnings("ignore:lbph has no components")
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_trains_saves_projects_and_turns_strangers_away(method, workspace, cli, sample):
     train, test = sample.split("first:4")

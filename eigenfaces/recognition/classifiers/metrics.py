@@ -29,6 +29,10 @@ class Metric(ABC):
     def between(self, first: FloatArray, second: FloatArray) -> FloatArray:
         """The (...) distances between prepared (..., k) coordinates, pair by pair."""
 
+    def among(self, points: FloatArray) -> FloatArray:
+        """The distances between each two of the (p, k) prepared `points`."""
+        return np.concatenate([self.between(point, points[:count]) for count, point in enumerate(points)])
+
     def average(self, prepared: FloatArray) -> FloatArray:
         """The (g, k) prepared means of g groups of `prepared` coordinates, given as (g, members, k)."""
         return prepared.mean(axis=1)

@@ -4,15 +4,7 @@ import numpy as np
 
 from eigenfaces.arrays import FloatArray, IntArray
 from eigenfaces.recognition.classifiers import Classifier
-from eigenfaces.recognition.classifiers.metrics import Metric
 from eigenfaces.recognition.classifiers.search import Index
-
-
-def nearest_neighbour(probe: FloatArray, known: FloatArray, metric: Metric) -> tuple[int, float]:
-    """Which of the (m, k) `known` faces is nearest to the (k,) `probe` by `metric`, and how near it is."""
-    distances = metric.between(probe, known)
-    nearest = int(distances.argmin())
-    return nearest, float(distances[nearest])
 
 
 class NearestPicture(Classifier):
@@ -24,14 +16,7 @@ class NearestPicture(Classifier):
 
     def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
         """The (q, r) nearest pictures of the (q, r) `people`, and their distances from the (q, k) `probes`."""
-        pictures, distances = np.empty(people.shape, int), np.empty(people.shape)
-        for (row, rank), person in np.ndenumerate(people):
-            numbers, known = self.pictures.members(int(person))
-            nearest, distances[row, rank] = nearest_neighbour(
-                probes[row].astype(np.float64), known, self.pictures.metric
-            )
-            pictures[row, rank] = numbers[nearest]
-        return pictures, distances
+        return self.pictures.nearest_members(probes, people)
 
 
 class NearestPictureAndMean(NearestPicture):

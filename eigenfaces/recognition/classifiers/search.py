@@ -1,4 +1,4 @@
-"""The tuning of `nearest.py`: an exact search for many probes at once, by matrix products in tiles."""
+"""Finding the nearest known faces, exactly. Many probes go at once, by matrix products in tiles."""
 
 from collections.abc import Iterator
 
@@ -49,6 +49,18 @@ class Index:
         """The (s,) row numbers of the members of `group`, and their (s, k) prepared coordinates."""
         own = slice(self._starts[group], self._starts[group] + self._sizes[group])
         return self._rows[own], self._table[own, : self._width]
+
+    def nearest_members(self, probes: FloatArray, groups: IntArray) -> tuple[IntArray, FloatArray]:
+        """For (q, k) `probes` and their (q, r) `groups`, each group's nearest row and its distance in float64.
+
+        This is the nearest neighbour by its definition: measure the distance to every member, and take the least.
+        """
+        nearest, least = np.empty(groups.shape, int), np.empty(groups.shape)
+        for (row, rank), group in np.ndenumerate(groups):
+            numbers, members = self.members(int(group))
+            distances = self.metric.between(probes[row].astype(np.float64), members)
+            nearest[row, rank], least[row, rank] = numbers[distances.argmin()], distances.min()
+        return nearest, least
 
     def means(self) -> FloatArray:
         """The (groups, k) prepared mean of each group."""

@@ -6,5 +6,7 @@ METHODS = {
     "eigen": "eigen",
     "fisher": "fisher",
     "2dpca": "two_dimensional",
+    "kernel": "kernel",
+    "lbph": "lbph",
 }
 DEFAULT_METHOD = "gabor"

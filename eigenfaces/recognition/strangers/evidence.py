@@ -49,7 +49,7 @@ class Known:
         person, probe = units[known, pairs], units[1 - known, pairs]
         others: FloatArray = np.zeros((len(pairs), 0))
         if len(self.gallery) and self.background:
-            others = self.gallery.rank(coordinates[1 - known, pairs]).distances[:, 1:]
+            others = self.gallery.by_metric.rank(coordinates[1 - known, pairs]).distances[:, 1:]
         first, second = (self.gallery.prepare(side.astype(np.float64)) for side in coordinates)
         return Evidence(
             self.gallery.metric.between(first, second)[:, None],
@@ -71,10 +71,18 @@ class Known:
 
     @cached_property
     def unrelated(self) -> FloatArray:
+        """The distances that the classifier gives by chance, to random points in the face space."""
+        return self.gallery.classifier.unrelated(self._random_points) if len(self.gallery) else self.unrelated_pairs
+
+    @cached_property
+    def unrelated_pairs(self) -> FloatArray:
         """The distances between pairs of random points in the face space."""
+        return self.gallery.metric.among(self._random_points)
+
+    @property
+    def _random_points(self) -> FloatArray:
         metric, random = self.gallery.metric, np.random.default_rng(0)
-        points = metric.prepare(random.standard_normal((_RANDOM_POINTS, len(metric.spreads))) * metric.spreads)
-        return np.concatenate([metric.between(point, points[:count]) for count, point in enumerate(points)])
+        return metric.prepare(random.standard_normal((_RANDOM_POINTS, len(metric.spreads))) * metric.spreads)
 
     @cached_property
     def _by_person(self) -> KnownSignatures:

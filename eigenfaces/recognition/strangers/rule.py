@@ -106,20 +106,20 @@ class StrangerRule:
 
     def thresholds(self, signatures: Array, ranking: Ranking, distances: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The thresholds and stranger rates for the (q, r) `distances` of the first r people in the `ranking`."""
-        return self._judge(IDENTIFY, self.known.evidence(signatures, ranking, distances))
+        return self._judge(IDENTIFY, self.known.evidence(signatures, ranking, distances), self.known.unrelated)
 
     def compare(self, coordinates: FloatArray, signatures: Array) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The (q,) distances, thresholds and stranger rates of pairs with (2, q, k) `coordinates` and `signatures`."""
         evidence = self.known.pair_evidence(coordinates, signatures)
-        thresholds, rates = self._judge(VERIFY, evidence)
+        thresholds, rates = self._judge(VERIFY, evidence, self.known.unrelated_pairs)
         return evidence.distances[:, 0], thresholds[:, 0], rates[:, 0]
 
-    def _judge(self, scoring: Scoring, evidence: Evidence) -> tuple[FloatArray, FloatArray]:
+    def _judge(self, scoring: Scoring, evidence: Evidence, unrelated: FloatArray) -> tuple[FloatArray, FloatArray]:
         scores, distances = self.calibration.applied(scoring.score(evidence), evidence.trust), evidence.distances
         # By about this share the face could have been further from the person in every way, and still be named.
         room = np.expm1((scores - scoring.limit(self.rate)) / scoring.weights["signature"])
         # A copy of a known picture has the distance 0, of which any share would be 0 too.
-        thresholds = distances + room * np.maximum(distances, LEAST_RATIO * self.known.unrelated.mean())
+        thresholds = distances + room * np.maximum(distances, LEAST_RATIO * unrelated.mean())
         return thresholds, _rounded_up(np.maximum(scoring.rate(scores), min(_LOWEST_RATE, self.rate)))
 
 

@@ -124,7 +124,9 @@ class Subspace(ABC):
     """A way to learn a `Projection`."""
 
     needs_shape: ClassVar[bool] = False
-    """Whether it takes the features for a picture, with rows and columns."""
+    """Whether it relies on how the features are laid out, such as in the rows and columns of a picture."""
+    has_components: ClassVar[bool] = True
+    """Whether its coordinates come in an order of importance, so that one can keep or drop the first few."""
 
     @abstractmethod
     def fit(self, training: TrainingSet) -> RepeatableFit[Projection]:
@@ -138,6 +140,10 @@ class Subspace(ABC):
     def usual_components(self) -> int | None:
         """The most components to use if no number is asked for. None is all that were learnt."""
         return None
+
+    def condensed(self, features: Array) -> Array:
+        """Fewer numbers for the (m, n) `features` if possible, from which any of the faces give the same fit."""
+        return features
 
     def memory_needed(self, m: int, n: int, components: Components) -> float:
         """About how many bytes learning `components` from (m, n) features takes, beside the features."""

@@ -16,6 +16,7 @@ from eigenfaces.blocks import MappedRows, Rows, spans
 from eigenfaces.pca.checks import Components
 from eigenfaces.pca.projection import project
 from eigenfaces.recognition.subspaces.base import Fit, Projection, RepeatableFit, Subspace, TrainingSet, fit_after
+from eigenfaces.recognition.subspaces.condensing import condense
 from eigenfaces.recognition.subspaces.discriminant import best_ratio, ridge_for, scatters
 from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.recognition.subspaces.principal import leaving_out, principal_components, principal_memory
@@ -46,6 +47,8 @@ class Halves(Projection):
 class MirrorWhitening(Subspace):
     """For each half, PCA to `kept` components, and then whitening of the within-person scatter, with a `ridge`."""
 
+    needs_shape = True
+
     kept: int
     ridge: float
 
@@ -60,6 +63,10 @@ class MirrorWhitening(Subspace):
         half = stored.indices("half", k, range(2))
         even, odd = stored.array("even", k - int(half.sum()), n // 2), stored.array("odd", int(half.sum()), n // 2)
         return Halves(*Halves.stored_fields(stored, n, k), half, even, odd)
+
+    def condensed(self, features: Array) -> Array:
+        """The (m, n) `features` as (m, 2m), a half at a time."""
+        return np.hstack([condense(half) for half in np.hsplit(features, 2)])
 
     def memory_needed(self, m: int, n: int, components: Components) -> float:
         """About how many bytes (m, n) features take."""

@@ -11,7 +11,8 @@ from eigenfaces.errors import DataError
 from eigenfaces.pca import PCA
 from eigenfaces.pca.checks import Components
 from eigenfaces.pca.tuning.costs import memory_needed
-from eigenfaces.recognition.subspaces.base import Fit, RepeatableFit, Subspace, TrainingSet, fit_after
+from eigenfaces.recognition.subspaces.base import Fit, RepeatableFit, TrainingSet, fit_after
+from eigenfaces.recognition.subspaces.condensing import TurnsFreely
 from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.stored import Stored
 
@@ -20,7 +21,7 @@ _ALL_COMPONENTS_UP_TO = 1000
 
 
 @dataclass(frozen=True)
-class Principal(Subspace):
+class Principal(TurnsFreely):
     """PCA. Unless a number of components is asked for, at most `kept` are used."""
 
     kept: int

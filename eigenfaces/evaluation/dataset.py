@@ -1,0 +1,133 @@
+"""The faces of an experiment, with all that is known of each."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from eigenfaces.arrays import BoolArray
+from eigenfaces.errors import DataError, counted, listed, warn
+from eigenfaces.evaluation.own.importing import blamed_on
+from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.faces import Faces, joined
+from eigenfaces.images.loading import FaceSource, as_listing, preparation_of, read_faces, warn_skipped
+from eigenfaces.model.background import Origin
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.sources.entries import Listing, clean_labels, people_among
+from eigenfaces.sources.listing import found_in
+
+Tagging: TypeAlias = str | Callable[[str], object] | Iterable[object] | None
+"""A manifest's column, a regular expression for the path, a function of the path, or a value for each picture."""
+
+_ENOUGH_LABELS = 8  # With fewer labels than this, they are kinds such as "glasses", and the groups are the people.
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """m `faces`: those of the source, and then those of the probe."""
+
+    faces: Faces
+    is_probe: BoolArray  # (m,)
+    conditions: list[str | None]
+    groups: list[str] | None
+
+    @property
+    def units(self) -> list[str]:
+        """For each face, what its errors are not independent of: its person, whether that is the label or the group."""
+        labels = [label or "" for label in self.faces.labels]
+        if self.groups and len(set(labels)) < min(_ENOUGH_LABELS, len(set(self.groups))):
+            return self.groups
+        return labels
+
+    def digest(self, others: Iterable[bytes]) -> str:
+        """A short text that changes with any pixel, label, condition or group, or with the bytes in `others`."""
+        whole = hashlib.sha256(repr((self.faces.labels, self.conditions, self.groups)).encode(errors="replace"))
+        for part in (*self.faces.fingerprints(), self.is_probe.tobytes(), *others):
+            whole.update(part)
+        return whole.hexdigest()[:16]
+
+
+def read_dataset(
+    origin: Origin,
+    recipes: Sequence[Recipe],
+    source: Faces | Listing,
+    probe: FaceSource | None,
+    by: Tagging,
+    groups: Tagging,
+    **options: Any,
+) -> Dataset:
+    """Read the `source` and the `probe` for the `recipes`. The `options` are those of `load_faces`.
+
+    A listing has its labels already.
+    """
+    labels, encoding = options["labels"], options["encoding"]
+    faces = origin.load(recipes, source, **options | {"labels": labels if isinstance(source, Faces) else None})
+    if not faces.people:
+        raise DataError("No picture has a person in its path. Use a folder per person, a manifest or --labels.")
+    if shared := people_among(set(faces.labels).intersection(origin.names())):
+        warn(f"The background has people called {listed(shared, 3)} too. If they are the same, the result flatters.")
+    parts = [(as_listing(source), faces)]
+    if probe is not None:
+        listing = as_listing(probe, labels, preparation_of(faces).ready_size, encoding=encoding)
+        parts.append((listing, _read_probe(listing, faces, options["detector"])))
+    everything = joined([(each, np.arange(len(each))) for _, each in parts]) if probe is not None else faces
+    # Only the pictures that can be tested need a condition.
+    conditions = [None] * (len(everything) - len(parts[-1][1])) + _tags(parts[-1:], by, "--by")
+    is_probe = np.arange(len(everything)) >= len(faces)
+    return Dataset(everything, is_probe, conditions, None if groups is None else _groups(parts, groups))
+
+
+def _read_probe(probe: Listing, faces: Faces, detector: str) -> Faces:
+    """The faces in `probe`, prepared as the training `faces` were, and without any that is one of them."""
+    probe.require_no_doubt()
+    probes = read_faces(probe, Cropper(preparation_of(faces), faces.images.mean(axis=0), detector=detector))
+    warn_skipped(probes)
+    trained = set(faces.fingerprints())
+    fresh = np.array([fingerprint not in trained for fingerprint in probes.fingerprints()])
+    if not fresh.any():
+        raise DataError("Every probe picture is identical to a training picture. Give other pictures to test on.")
+    if not fresh.all():
+        warn(f"Left out {counted(int((~fresh).sum()), 'probe picture')} identical to a training picture.")
+        probes = probes[fresh]
+    if not probes.people:
+        raise DataError(
+            "No probe picture has a person in its path, so none can be marked. Use --labels, or `identify`."
+        )
+    return probes
+
+
+def _groups(parts: list[tuple[Listing, Faces]], tagging: Tagging) -> list[str]:
+    tags = _tags(parts, tagging, "--groups", needed=True)
+    groups, trained = [tag or "" for tag in tags], len(parts[0][1])
+    if shared := people_among(set(groups[:trained]) & set(groups[trained:])):
+        raise DataError(f"The source and the probe both have the groups {listed(shared)}. Take them out of one.")
+    return groups
+
+
+def _tags(parts: list[tuple[Listing, Faces]], tagging: Tagging, option: str, needed: bool = False) -> list[str | None]:
+    """What `tagging` gives for the faces of all the `parts`. If it is `needed`, every face must get something."""
+    paths = [path for _, faces in parts for path in faces.paths]
+    if tagging is None:
+        return [None] * len(paths)
+    listed_paths = [[entry.path for entry in listing.entries] for listing, _ in parts]
+    if isinstance(tagging, str):
+        values = [tag for listing, _ in parts for tag in found_in(listing, tagging, option)]
+    else:
+        with blamed_on(option):
+            every_path = [path for each in listed_paths for path in each]
+            values = clean_labels(map(tagging, every_path) if callable(tagging) else tagging)
+        if len(values) != len(every_path):
+            raise DataError(f"{option} has {counted(len(values), 'value')} for {counted(len(every_path), 'picture')}.")
+    remaining, tags = iter(values), []
+    for each, (_, faces) in zip(listed_paths, parts, strict=True):
+        by_path = dict(zip(each, remaining, strict=False))  # Some of the listed pictures may have been skipped.
+        tags += [by_path[path] for path in faces.paths]
+    if missing := [path for path, tag in zip(paths, tags, strict=True) if tag is None]:
+        given = f"{option} {tagging}" if isinstance(tagging, str) else option
+        message = f"{given} finds nothing for {counted(len(missing), 'picture')}: {listed(missing, 2)}."
+        if needed or len(missing) == len(paths):
+            raise DataError(f"{message} Give a manifest's column, or an expression that is found in every path.")
+        warn(f"{message} They count only in the rows for all the pictures.")
+    return tags

@@ -1,0 +1,100 @@
+"""Which faces are trained on and which are tested, in each fold of each split."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenfaces.arrays import BoolArray, IntArray
+from eigenfaces.errors import DataError, listed, require_count, warn
+from eigenfaces.evaluation.dataset import Dataset
+from eigenfaces.evaluation.spoiling import Spoiling
+from eigenfaces.images.faces import Faces, joined
+from eigenfaces.images.splits import Split, Splitter
+from eigenfaces.sources.entries import people_among
+
+
+class Fold(NamedTuple):
+    """The positions of the faces to train on, and of those to test."""
+
+    train: IntArray
+    test: IntArray
+
+
+class Protocol(NamedTuple):
+    """The `folds` of one `split`, drawn so many times. Without a split, the probe is what is tested."""
+
+    split: Split | None
+    repeats: int
+    folds: list[Fold]
+
+
+def draw_protocols(
+    data: Dataset, splits: Sequence[Split | None], known: int | None, repeats: int, seed: int
+) -> list[Protocol]:
+    """The folds of each of the `splits` that is possible. Each starts from the `seed`, so it can be repeated alone."""
+    protocols, refusals = [], []
+    fingerprints = data.faces.fingerprints()
+    for split in splits:
+        random, draws = np.random.default_rng(seed), repeats
+        if repeats > 1 and known is None and not (split and split.is_random):
+            warn(f"Nothing in {split or 'this experiment'} is random, so it is run once.")
+            draws = 1
+        try:
+            splitter = split and Splitter(split, data.faces.labels, fingerprints, data.groups)
+        except DataError as error:
+            refusals.append(error)
+            continue
+        drawn = [list(splitter(random)) if splitter else [data.is_probe] for _ in range(draws)]
+        protocols.append(
+            Protocol(split, draws, [f for masks in drawn for f in _folds(data.faces, masks, known, random)])
+        )
+    if not protocols:
+        raise refusals[0]
+    if refusals:
+        warn(f"Skipped {len(refusals)} of the splits. {refusals[0]}")
+    return protocols
+
+
+@dataclass(frozen=True)
+class Copies:
+    """The m `faces` of a data set, followed by a copy of those that are tested for each spoiling."""
+
+    faces: Faces
+    originals: IntArray  # for each face, its position in the data set
+    positions: IntArray  # (spoilings, m) where each original is, as each spoiling leaves it
+
+    @classmethod
+    def of(cls, faces: Faces, folds: Sequence[Fold], spoilings: Sequence[Spoiling | None], seed: int) -> "Copies":
+        """For those `faces` that are tested in any of the `folds`. The spoiling None needs no copies."""
+        everything, tested = np.arange(len(faces)), np.unique(np.concatenate([fold.test for fold in folds]))
+        parts = [everything, *(tested for spoiling in spoilings if spoiling)]
+        whole = joined([(faces, part) for part in parts]) if len(parts) > 1 else faces
+        positions, start = np.tile(everything, (len(spoilings), 1)), len(faces)
+        for row, spoiling in zip(positions, spoilings, strict=True):
+            if spoiling:
+                row[tested] = start + np.arange(len(tested))
+                start += len(tested)
+                for position in row[tested]:
+                    spoiling.apply(whole.images[position], seed)
+        return cls(whole, np.concatenate(parts), positions)
+
+    def widened(self, fold: Fold) -> Fold:
+        """The `fold` with its test faces once for each spoiling, so that one fit serves them all."""
+        return Fold(fold.train, self.positions[:, fold.test].ravel())
+
+
+def _folds(faces: Faces, masks: list[BoolArray], known: int | None, random: np.random.Generator) -> Iterator[Fold]:
+    named = np.array([label is not None for label in faces.labels])
+    enrolled = np.ones(len(faces), bool)
+    if known is not None:
+        people = people_among(compress(faces.labels, ~masks[0]))
+        if require_count("known", known) > len(people):
+            raise DataError(f"--known {known} is more than the {len(people)} people there are.")
+        chosen = {None, *(people[index] for index in random.choice(len(people), known, replace=False))}
+        enrolled = np.array([label in chosen for label in faces.labels])
+    if (nameless := np.flatnonzero(masks[0] & ~named)).size:
+        warn(f"Not tested, with no person in the path: {listed([faces.paths[index] for index in nameless])}.")
+    return (Fold(np.flatnonzero(enrolled & ~mask), np.flatnonzero(mask & named)) for mask in masks)

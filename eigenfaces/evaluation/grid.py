@@ -1,0 +1,87 @@
+"""From lists of options to the combinations to test, grouped by the face space that they share."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
+
+from eigenfaces.errors import OptionError, require_count, warn
+from eigenfaces.evaluation.own.recipe import RAW, OwnRecipe, OwnSteps
+from eigenfaces.model.background import FromModel, Origin
+from eigenfaces.pca.checks import Components, check_components
+from eigenfaces.recognition.recipe import NEAREST, Recipe
+
+
+class Combination(NamedTuple):
+    """One recogniser: its `recipe`, and the size of its vote."""
+
+    recipe: OwnRecipe
+    neighbors: int
+
+    def settings(self) -> dict[str, Any]:
+        """Its part of `Settings`."""
+        recipe = self.recipe
+        shared = {name: getattr(recipe, name) for name in ("method", "classifier", "lighting", "drop_first")}
+        renamed = {"metric": recipe.metric_name, "k": recipe.components, "features": recipe.function}
+        return shared | renamed | {"neighbors": self.neighbors}
+
+
+class Family(NamedTuple):
+    """The `combinations` that one fit of this `recipe` serves. It has as many components as any of them needs."""
+
+    recipe: Recipe
+    combinations: list[Combination]
+
+
+def several(value: Any) -> list[Any]:
+    """An option's values as a list. Text is one value, and so is an estimator, even a forest that has many trees."""
+    is_one = isinstance(value, str) or hasattr(value, "fit") or not isinstance(value, Iterable)
+    if not (values := [value] if is_one else list(value)):
+        raise OptionError("A list of options is empty.")
+    return values
+
+
+def lay_out(origin: Origin, rate: float, **options: Any) -> list[Family]:
+    """The families for the `options` of `evaluate` that concern the recogniser, at this false match `rate`."""
+    own, lists = OwnSteps(), {name: several(value) for name, value in options.items()}
+    counts = [check_components(count) for count in lists["k"]]
+    votes = [require_count("neighbors", vote) for vote in lists["neighbors"]]
+    metrics = [own.add_metric(metric) for metric in lists["metric"]]
+    classifiers = [own.add_classifier(classifier) or NEAREST for classifier in lists["classifier"]]
+    functions, methods = map(own.add_features, lists["features"]), map(own.add_method, lists["method"])
+    families: dict[Recipe, Family] = {}
+    for function, method, lighting, dropped in product(functions, methods, lists["lighting"], lists["drop_first"]):
+        if function and not method:  # The user's features are compared as they are, unless components are asked for.
+            method = "eigen" if any(counts) or dropped else RAW
+        space = _space(origin, own, function, method, lighting=lighting, drop_first=dropped, false_match_rate=rate)
+        if function and space.steps.subspace.needs_shape:
+            warn(f"Skipped {space.method} with {function}: it works only on its own features.")
+            continue
+        recipes = (
+            replace(space, classifier=classifier, metric=metric or space.metric_name, components=count)
+            for classifier, metric, count in product(classifiers, metrics, counts)
+        )
+        # Keyed by type too, since the count 1 equals the share 1.0.
+        distinct = {(recipe, type(recipe.components)): recipe for recipe in recipes}.values()
+        combinations = [Combination(recipe, vote) for recipe, vote in product(distinct, dict.fromkeys(votes))]
+        families[space] = Family(replace(space, components=_largest(space, counts)), combinations)
+    if not families:
+        raise OptionError("No method is left to test. Own features go with eigen, fisher, kernel or no method.")
+    return list(families.values())
+
+
+def _space(origin: Origin, own: OwnSteps, function: str | None, method: str | None, **options: Any) -> OwnRecipe:
+    if isinstance(origin, FromModel) and (function or method in own.methods):
+        raise OptionError("A background model brings its own method and features. Give its pictures instead.")
+    recipe = origin.recipe(None if method in own.methods else method, **options)
+    fields: dict[str, Any] = vars(recipe) | {"method": method or recipe.method}
+    return OwnRecipe(**fields, own=own, function=function)
+
+
+def _largest(recipe: Recipe, counts: list[Components]) -> Components:
+    """The request that covers all the others."""
+    if len(counts) == 1:
+        return counts[0]
+    if any(isinstance(count, float) for count in counts):
+        return max(count for count in counts if count) if all(isinstance(c, float) for c in counts) else 1.0
+    return max(count or recipe.steps.subspace.usual_components or 1 for count in counts)

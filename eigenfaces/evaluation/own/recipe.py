@@ -1,0 +1,129 @@
+"""A recipe that knows the user's own steps by name, beside the built-in ones."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from inspect import isfunction
+from typing import Any
+
+from eigenfaces.errors import OptionError
+from eigenfaces.evaluation.own.importing import blamed_on, imported
+from eigenfaces.evaluation.own.steps import OwnFeatures, OwnSubspace, own_classifier, own_metric
+from eigenfaces.recognition.classifiers import Classifier
+from eigenfaces.recognition.classifiers.metrics import METRICS, Euclidean, Metric
+from eigenfaces.recognition.classifiers.nearest import NearestPicture
+from eigenfaces.recognition.features import Features
+from eigenfaces.recognition.features.pixels import Pixels
+from eigenfaces.recognition.methods import METHODS
+from eigenfaces.recognition.methods.method import Method
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.subspaces.unprojected import Unprojected
+
+RAW = "raw"
+"""The name of the method that compares the features as they are."""
+_RAW = Method(Pixels(), Unprojected(), NearestPicture, Euclidean)
+
+
+@dataclass(eq=False)
+class OwnSteps:
+    """The steps that one experiment was given, by name. Each `add_…` takes an option's value, and returns its name."""
+
+    methods: dict[str, Method] = field(default_factory=lambda: {RAW: _RAW})
+    features: dict[str, OwnFeatures] = field(default_factory=dict)
+    classifiers: dict[str, type[Classifier]] = field(default_factory=dict)
+    metrics: dict[str, type[Metric]] = field(default_factory=dict)
+
+    def add_method(self, value: Any) -> str | None:
+        """A transformer is the subspace of the pixels. A classifier, or a pipeline that ends in one, gets them raw."""
+        if _is_built_in(value):
+            return value
+        name, step = _found(value, {*self.methods, *METHODS})
+        if hasattr(step, "fit") and hasattr(step, "transform"):
+            self.methods[name] = replace(_RAW, subspace=OwnSubspace(name, step))
+        elif hasattr(step, "fit") and hasattr(step, "predict"):
+            self.methods[name] = replace(_RAW, classifier=own_classifier(name, step))
+        else:
+            raise OptionError(f"The method {name} needs `fit`, and `transform` or `predict`. A function is features.")
+        return name
+
+    def add_features(self, value: Any) -> str | None:
+        """A function from faces to vectors. None or "default" leaves each method its own."""
+        if value is None or value == "default":
+            return None
+        name, step = _found(value, self.features)
+        if not callable(step):
+            raise OptionError(f"The features {name} must be a function. Give a transformer as the method.")
+        self.features[name] = OwnFeatures(name, step)
+        return name
+
+    def add_classifier(self, value: Any) -> str | None:
+        """A scikit-learn classifier."""
+        if _is_built_in(value):
+            return value
+        name, step = _found(value, self.classifiers)
+        if not (hasattr(step, "fit") and hasattr(step, "predict")):
+            raise OptionError(f"The classifier {name} needs `fit` and `predict`.")
+        self.classifiers[name] = own_classifier(name, step)
+        return name
+
+    def add_metric(self, value: Any) -> str | None:
+        """A function of two vectors."""
+        if _is_built_in(value):
+            return value
+        name, step = _found(value, {*self.metrics, *METRICS})
+        if not callable(step):
+            raise OptionError(f"The metric {name} must be a function of two vectors.")
+        self.metrics[name] = own_metric(name, step)
+        return name
+
+
+@dataclass(frozen=True)
+class OwnRecipe(Recipe):
+    """A recipe whose names may be among the `own` steps, and whose features may be those of a `function` there."""
+
+    own: OwnSteps = field(default_factory=OwnSteps)
+    function: str | None = None
+
+    @property
+    def steps(self) -> Method:
+        """The steps of the method."""
+        return self.own.methods.get(self.method) or super().steps
+
+    @property
+    def features(self) -> Features:
+        """The function's features, or else the method's, after the lighting step."""
+        return replace(self.own.features[self.function], lighting=self.lighting) if self.function else super().features
+
+    @property
+    def _metrics(self) -> dict[str, type[Metric]]:
+        return super()._metrics | self.own.metrics
+
+    @property
+    def _classifiers(self) -> dict[str, type[Classifier]]:
+        return super()._classifiers | self.own.classifiers
+
+
+def _is_built_in(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and ":" not in value)
+
+
+def _found(value: Any, taken: Collection[str]) -> tuple[str, Any]:
+    """A name that is not `taken`, and the object, for a `value` that is an object, a class or MODULE:NAME."""
+    step = imported(value) if isinstance(value, str) else value
+    if isinstance(step, type):
+        with blamed_on(step.__name__, OptionError):
+            step = step()
+    if isinstance(value, str):
+        return value, step
+    name = _described(step)
+    names = (name, *(f"{name} #{number}" for number in range(2, len(taken) + 2)))
+    return next(each for each in names if each not in taken), step
+
+
+def _described(step: Any) -> str:
+    """A function as MODULE:NAME, a pipeline by its steps, and anything else as it describes itself."""
+    if isfunction(step):
+        return f"{step.__module__}:{step.__name__}".removeprefix("__main__:")
+    if hasattr(step, "named_steps"):
+        return " + ".join(map(_described, step.named_steps.values()))
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(step).split()))  # An address differs in every run.

@@ -1,0 +1,160 @@
+"""Functions and scikit-learn objects, dressed as the steps of a method."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from eigenfaces.arrays import Array, FloatArray, IntArray, Size
+from eigenfaces.blocks import Rows, report_progress, spans
+from eigenfaces.errors import DataError
+from eigenfaces.evaluation.own.importing import blamed_on
+from eigenfaces.recognition.classifiers import Classifier, EveryPerson
+from eigenfaces.recognition.classifiers.metrics import Metric
+from eigenfaces.recognition.classifiers.search import Index
+from eigenfaces.recognition.features import Features
+from eigenfaces.recognition.features.lighting import LIGHTINGS
+from eigenfaces.recognition.subspaces import Projection, RepeatableFit, Subspace, TrainingSet
+from eigenfaces.recognition.subspaces.base import NOBODY, fit_by
+from eigenfaces.recognition.subspaces.unprojected import Identity
+from eigenfaces.stored import Stored
+
+_FACES_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class OwnFeatures(Features):
+    """What a `function` returns for uint8 faces, after the `lighting` step."""
+
+    name: str
+    function: Callable[[Array], Any]
+    lighting: str = "none"
+
+    def __call__(self, faces: Array) -> FloatArray:
+        """The (m, n) features of (m, h, w) `faces`. The function gets a copy, which it may change."""
+        even_out = LIGHTINGS[self.lighting] or np.asarray
+        with blamed_on(self.name):
+            return _as_rows(
+                self.function(np.rint(even_out(faces), dtype=np.float32).astype(np.uint8)), len(faces), self.name
+            )
+
+    def width(self, size: Size) -> int:
+        """A guess, for the check on memory. The function is not called only to find out."""
+        return size[0] * size[1]
+
+    def rows(self, faces: Array) -> Rows:
+        """The (m, n) features, computed now and in this thread, since many networks cannot be shared by two."""
+        blocks = []
+        for part in spans(len(faces), _FACES_AT_ONCE):
+            report_progress(self.name, part.start, len(faces))
+            blocks.append(self(faces[part]))
+        report_progress(self.name, len(faces), len(faces))
+        with blamed_on(self.name):
+            return np.concatenate(blocks)
+
+
+@dataclass(frozen=True)
+class _Transformed(Projection):
+    transform: Callable[[Array], FloatArray]
+
+    def project(self, centred: FloatArray) -> FloatArray:
+        return self.transform(centred)[:, : len(self)]
+
+
+@dataclass(frozen=True, eq=False)
+class OwnSubspace(Subspace):
+    """A scikit-learn `transformer`, of which a copy is fitted in each fold."""
+
+    has_components = False
+
+    name: str
+    transformer: Any
+
+    def fit(self, training: TrainingSet) -> RepeatableFit[Projection]:
+        """Fit it to the named faces in `training`, with their people as the labels."""
+        return fit_by(self._learn, training)
+
+    def restore(self, stored: Stored, size: Size, n: int, k: int) -> Projection:
+        """Never called, since it is never stored."""
+        raise NotImplementedError
+
+    def _learn(self, training: TrainingSet) -> Projection:
+        named = training.people != NOBODY
+        features = np.asarray(training.features, np.float64)[named]
+        with blamed_on(self.name):
+            fitted = deepcopy(self.transformer)
+            fitted.fit(features, training.people[named])
+        transform = partial(_transform, self.name, fitted)
+        spread = Identity.of(transform(features))
+        return _Transformed(np.zeros(features.shape[1], np.float32), spread.variances, spread.shares, transform)
+
+
+class _OwnClassifier(EveryPerson):
+    name: ClassVar[str]
+    estimator: ClassVar[Any]
+
+    def __init__(self, pictures: Index) -> None:
+        super().__init__(pictures)
+        numbers, coordinates = zip(*map(pictures.members, range(len(pictures))), strict=True)
+        order = np.argsort(np.concatenate(numbers))  # as in the source, since some estimators depend on the order
+        people = np.repeat(np.arange(len(pictures)), list(map(len, numbers)))
+        with blamed_on(self.name):
+            self._fitted = deepcopy(self.estimator)
+            self._fitted.fit(np.concatenate(coordinates)[order].astype(np.float64), people[order])
+
+    def distances(self, probes: FloatArray, people: IntArray) -> FloatArray:
+        """One less the chance that the estimator gives each of the `people`. Whom it predicts is always nearest."""
+        with blamed_on(self.name):
+            probes = probes.astype(np.float64)
+            predicted = np.asarray(self._fitted.predict(probes), int)
+            distances = np.maximum(1 - self._chances(probes, predicted), 1e-12)
+            distances[np.arange(len(probes)), predicted] = distances.min(axis=1) * (1 - 1e-9)
+            return distances[:, people]
+
+    def _chances(self, probes: FloatArray, predicted: IntArray) -> FloatArray:
+        from scipy.special import softmax
+
+        if hasattr(self._fitted, "predict_proba"):
+            return self._fitted.predict_proba(probes)
+        if hasattr(self._fitted, "decision_function"):
+            scores = self._fitted.decision_function(probes)
+            return softmax(np.c_[-scores, scores] if scores.ndim == 1 else scores, axis=1)
+        return (predicted[:, None] == np.arange(len(self.pictures))).astype(float)
+
+
+class _OwnMetric(Metric):
+    function: ClassVar[Callable[[Array, Array], float]]
+
+    def between(self, first: FloatArray, second: FloatArray) -> FloatArray:
+        with blamed_on(self.name):
+            distances = np.vectorize(type(self).function, [float], signature="(k),(k)->()")(first, second)
+        if not np.isfinite(distances).all():
+            raise DataError(f"The metric {self.name} gave NaN or infinity.")
+        return distances
+
+
+def own_classifier(name: str, estimator: Any) -> type[Classifier]:
+    """The classifier with this `name` that fits a copy of a scikit-learn `estimator` to the gallery."""
+    return type("OwnClassifier", (_OwnClassifier,), {"name": name, "estimator": estimator})
+
+
+def own_metric(name: str, function: Callable[[Array, Array], float]) -> type[Metric]:
+    """The metric with this `name` whose `function` gives the distance between two (k,) vectors."""
+    return type("OwnMetric", (_OwnMetric,), {"name": name, "function": staticmethod(function)})
+
+
+def _transform(name: str, fitted: Any, features: Array) -> FloatArray:
+    with blamed_on(name):
+        return _as_rows(fitted.transform(np.asarray(features, np.float64)), len(features), name)
+
+
+def _as_rows(result: Any, count: int, name: str) -> FloatArray:
+    rows = np.array(result.toarray() if hasattr(result, "toarray") else result, np.float32)
+    if rows.ndim != 2 or len(rows) != count or not rows.size:
+        raise DataError(f"{name} must give a row of numbers for each of {count} faces, not the shape {rows.shape}.")
+    if not np.isfinite(rows).all():
+        raise DataError(f"{name} gave NaN or infinity.")
+    return rows

@@ -1,0 +1,141 @@
+"""Running every family of recognisers on every fold, with whatever they can share computed once."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+from time import monotonic
+from typing import TypeVar
+
+import numpy as np
+
+from eigenfaces.blocks import Rows, ordered_map, report_progress
+from eigenfaces.errors import DataError, warn
+from eigenfaces.evaluation.dataset import Dataset
+from eigenfaces.evaluation.folds import Copies, Fold, Protocol
+from eigenfaces.evaluation.grid import Combination, Family
+from eigenfaces.evaluation.pairs import Pairs, PairSweep
+from eigenfaces.evaluation.results import FoldResult, Result
+from eigenfaces.evaluation.settings import Settings
+from eigenfaces.evaluation.spoiling import Spoiling
+from eigenfaces.evaluation.sweep import Outcomes, Sweep
+from eigenfaces.images.faces import Faces
+from eigenfaces.model.background import Origin
+from eigenfaces.recognition.features import Features, kept_if_small
+from eigenfaces.recognition.strangers import PLAIN
+from eigenfaces.sources.entries import people_among
+
+Item = TypeVar("Item")
+
+_SIDE_BY_SIDE_PICTURES = 1000  # Folds of so few pictures are too small to fill the cores one at a time.
+_MOST_CONDENSED = 5000  # faces; it needs the eigenvectors of a matrix with so many rows
+_KEPT_FEATURES = 3  # kinds at a time, each of at most `FEATURE_BYTES`
+_LONG_RUN = 600  # seconds
+_SETTLED = 2  # seconds; the very first folds are slow, and say little of the pace
+
+
+class Runner:
+    """Tests the `families` on data sets of so many `sizes`, and remembers what proved impossible."""
+
+    def __init__(self, origin: Origin, families: list[Family], sizes: int) -> None:
+        self._origin, self._families = origin, families
+        self._sweeps_left, self._announced = len(families) * sizes, _LONG_RUN / 2
+        self._impossible: dict[str, tuple[list[str], str]] = {}
+
+    def on_folds(
+        self, data: Dataset, protocols: list[Protocol], spoilings: list[Spoiling | None], settings: Settings
+    ) -> Iterator[Result]:
+        """The results for the folds of the `protocols`. They get thresholds if the `settings` have a rate."""
+        copies = Copies.of(data.faces, [f for each in protocols for f in each.folds], spoilings, settings.seed)
+        folds = [copies.widened(fold) for protocol in protocols for fold in protocol.folds]
+        features_of = _computing_once(copies.faces)
+        plain = features_of(PLAIN) if settings.false_match_rate else None
+        for family in self._families:
+            background = self._origin.space(family.recipe)
+            features = features_of(family.recipe.features)
+            if not background and isinstance(features, np.ndarray) and _pays_to_condense(features.shape, folds):
+                features = family.recipe.steps.subspace.condensed(features)
+            sweep = Sweep(copies.faces, copies.originals, data.units, family, features, plain, background)
+            outcomes = self._run(sweep, family, folds, max(len(fold.train) for fold in folds))
+            for place, combination in enumerate(family.combinations):
+                remaining = (outcome[place] for outcome in outcomes)
+                for split, repeats, own in protocols:
+                    about = replace(settings, split=split and str(split), repeats=repeats)
+                    for result in self._result(about, combination, [next(remaining) for _ in own]):
+                        yield from _parts_of(result, own, spoilings, data.conditions)
+
+    def on_pairs(self, faces: Faces, pairs: Pairs, settings: Settings) -> Iterator[Result]:
+        """The results for the `pairs` among the `faces`."""
+        used, places = np.unique(pairs.pictures, return_inverse=True)
+        faces, pairs = faces[used], pairs._replace(pictures=places.reshape(-1, 2))
+        features_of = _computing_once(faces)
+        for family in self._families:
+            features, background = features_of(family.recipe.features), self._origin.space(family.recipe)
+            sweep = PairSweep(faces, family, features, pairs, background)
+            outcomes = self._run(sweep, family, range(pairs.fold.max() + 1), len(faces))
+            for place, combination in enumerate(family.combinations):
+                yield from self._result(settings, combination, [outcome[place] for outcome in outcomes])
+
+    def report_impossible(self, is_all: bool) -> None:
+        """Warn about the combinations that were skipped, or raise if that `is_all` there were."""
+        for name, (skipped, reason) in self._impossible.items():
+            if is_all:
+                raise DataError(reason)
+            more = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
+            warn(f"Skipped {name} ({skipped[0]}){more}: {reason}")
+
+    def _run(
+        self, sweep: Callable[[Item], Outcomes], family: Family, folds: Sequence[Item], pictures: int
+    ) -> list[Outcomes]:
+        stage, start, outcomes = f"Evaluating {family.recipe.method}", monotonic(), []
+        side_by_side = pictures <= _SIDE_BY_SIDE_PICTURES and len(folds) > 1
+        report_progress(stage, 0, len(folds))
+        for outcome in ordered_map(sweep, folds) if side_by_side else map(sweep, folds):
+            outcomes.append(outcome)
+            report_progress(stage, len(outcomes), len(folds))
+            self._announce(monotonic() - start, len(outcomes), len(folds) * self._sweeps_left)
+        self._sweeps_left -= 1
+        return outcomes
+
+    def _announce(self, seconds: float, done: int, total: int) -> None:
+        """Say so if the run will be long, going by the `seconds` of the folds `done`. Say it again if that doubles."""
+        left = seconds / done * (total - done)
+        if seconds >= _SETTLED and left > 2 * self._announced:
+            self._announced = left
+            length = f"{left / 3600:.1f} hours" if left > 5400 else f"{left / 60:.0f} minutes"
+            warn(f"At this pace the run takes about {length} more. Fewer folds, repeats or options would shorten it.")
+
+    def _result(self, settings: Settings, combination: Combination, folds: Outcomes) -> Iterator[Result]:
+        """The result, unless the `combination` was impossible in one of the `folds`."""
+        about = vars(settings) | combination.settings()
+        if reason := next((fold for fold in folds if isinstance(fold, str)), None):
+            skipped, _ = self._impossible.setdefault(about["method"], ([], reason))
+            named = {name: about[name] for name in ("split", "metric", "k", "neighbors")}
+            skipped.append(", ".join(f"{name} {value}" for name, value in named.items() if value))
+        else:
+            yield Result(**about, folds=[fold for fold in folds if isinstance(fold, FoldResult)])
+
+
+def _computing_once(faces: Faces) -> Callable[[Features], Rows]:
+    return lru_cache(_KEPT_FEATURES)(lambda features: kept_if_small(features.rows(faces.images)))
+
+
+def _pays_to_condense(shape: tuple[int, ...], folds: list[Fold]) -> bool:
+    """Condensing costs about two fits of all m faces, and the cost of a fit grows with the square of its faces."""
+    m, n = shape
+    return m <= min(_MOST_CONDENSED, n / 4) and sum(len(fold.train) ** 2 for fold in folds) > 2 * m**2
+
+
+def _parts_of(
+    result: Result, folds: list[Fold], spoilings: list[Spoiling | None], conditions: list[str | None]
+) -> Iterator[Result]:
+    """A result for each of the `spoilings`: for all the test faces of the `folds`, and for each of their conditions."""
+    tags = [np.array([conditions[index] for index in fold.test], object) for fold in folds]
+    names = [None, *people_among(tag for each in tags for tag in each)]
+    for (level, spoiling), condition in product(enumerate(spoilings), names):
+        parts = []
+        for whole, own in zip(result.folds, tags, strict=True):
+            chosen = np.zeros((len(spoilings), len(own)), bool)  # `Copies.widened` put them in this order.
+            chosen[level] = condition is None or own == condition
+            parts += [whole.where(chosen.ravel())] if chosen.any() else []
+        yield replace(result, spoil=spoiling and str(spoiling), condition=condition, folds=parts)

@@ -1,0 +1,51 @@
+"""No subspace at all: the features themselves are the coordinates."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray, Size
+from eigenfaces.blocks import spans
+from eigenfaces.pca.checks import Components
+from eigenfaces.recognition.subspaces.base import Projection, RepeatableFit, Subspace, TrainingSet, fit_in
+from eigenfaces.stored import Stored
+
+_LEAST_VARIANCE = 1e-3  # of the mean variance. A feature that never varies in training must not be divided by 0.
+
+
+@dataclass(frozen=True)
+class Identity(Projection):
+    """The map that changes nothing. Its mean is zero, since a histogram must keep its zero."""
+
+    @classmethod
+    def of(cls, features: FloatArray) -> Self:
+        """The map for (m, n) training `features`, with their variances."""
+        mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
+        blocks = (features[part] - mean for part in spans(len(features), 256))
+        variances = np.sum([np.einsum("ij,ij->j", block, block) for block in blocks], axis=0) / len(features)
+        variances = np.maximum(variances, _LEAST_VARIANCE * variances.mean() or 1, dtype=np.float64)
+        return cls(np.zeros_like(mean), variances, variances / variances.sum())
+
+    def project(self, centred: FloatArray) -> FloatArray:
+        """The first k of the (m, n) `centred` features."""
+        return centred[:, : len(self)]
+
+
+class Unprojected(Subspace):
+    """Learns nothing."""
+
+    has_components = False
+
+    def fit(self, training: TrainingSet) -> RepeatableFit[Projection]:
+        """The features in `training`, as they are."""
+        features = np.asarray(training.features)
+        return fit_in(Identity.of(features), features)
+
+    def restore(self, stored: Stored, size: Size, n: int, k: int) -> Identity:
+        """The map of `n` features in `stored`."""
+        return Identity(*Identity.stored_fields(stored, n, k))
+
+    def memory_needed(self, m: int, n: int, components: Components) -> float:
+        """About how many bytes (m, n) features take: in float32, in the gallery, its index and the calibration's."""
+        return 20.0 * m * n

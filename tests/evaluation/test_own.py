@@ -1,0 +1,123 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import chebyshev
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
+
+from eigenfaces import FaceModel, evaluate
+from eigenfaces.errors import DataError, EigenfacesWarning, OptionError
+
+
+def row_means(faces):
+    assert faces.dtype == np.uint8 and len(faces)
+    return faces.mean(axis=2)
+
+
+def exact_pca(count):
+    return PCA(count, svd_solver="full")
+
+
+NEAREST = KNeighborsClassifier(1)
+OF_ROWS = FunctionTransformer(lambda X: X.reshape(len(X), 96, 80).mean(axis=2))
+
+
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [
+        ({"features": row_means}, [OF_ROWS, NEAREST]),
+        ({"features": row_means, "k": 3}, [OF_ROWS, exact_pca(3), NEAREST]),
+        ({"method": exact_pca(4)}, [exact_pca(4), NEAREST]),
+        ({"method": "eigen", "k": 6, "classifier": SVC()}, [exact_pca(6), SVC()]),
+        (
+            {"method": exact_pca(3), "classifier": RandomForestClassifier(5, random_state=0)},
+            [exact_pca(3), RandomForestClassifier(5, random_state=0)],
+        ),
+        (
+            {"method": make_pipeline(exact_pca(3), StandardScaler(), LogisticRegression())},
+            [exact_pca(3), StandardScaler(), LogisticRegression()],
+        ),
+        ({"method": "eigen", "k": 5, "metric": chebyshev}, [exact_pca(5), KNeighborsClassifier(1, metric="chebyshev")]),
+    ],
+)
+def test_own_steps_give_what_scikit_learns_pipeline_gives(sample, options, steps):
+    train, test = sample.split("first:3")
+    expected = make_pipeline(*steps).fit(train.vectors / 1.0, train.labels).predict(test.vectors / 1.0)
+    [result] = evaluate(sample, "first:3", **options)
+    assert [each.nearest for each in result.predictions] == expected.tolist()
+    assert result.auc > 0.7
+
+
+def test_own_features_are_computed_once_and_share_the_table(sample):
+    seen = []
+    results = evaluate(sample, "kfold:3", features=[None, lambda faces: seen.append(len(faces)) or row_means(faces)])
+    assert [result.method for result in results] == ["gabor", "raw"] and sum(seen) == len(sample)
+    assert [trial.subject for trial in results[0].trials] == [trial.subject for trial in results[1].trials]
+    with pytest.warns(EigenfacesWarning, match="Skipped 2dpca"):
+        evaluate(sample, "first:3", features=row_means, method=["2dpca", "fisher"], lighting="equalize")
+
+
+def test_an_own_transformer_is_copied_and_sees_no_test_picture(sample):
+    sizes = []
+
+    class Watched(PCA):
+        def fit(self, X, y=None):
+            sizes.append(X.shape)
+            return super().fit(X, y)
+
+    evaluate(sample, "kfold:6", method=(own := Watched(3)))
+    assert sizes == [(60, 96 * 80)] * 6 and not hasattr(own, "components_")
+
+
+def test_own_steps_turn_strangers_away(sample):
+    [result] = evaluate(sample, "first:4", known=9, repeats=3, method=exact_pca(12), classifier=SVC())
+    assert result.strangers_named < 0.1 < result.known_named
+
+
+def test_a_module_may_be_a_file_in_the_current_folder(workspace, cli):
+    Path("helper.py").write_text("STEP = 2\n")
+    Path("Test.py").write_text(
+        "from helper import STEP\n"
+        "def Thin(faces): return faces[:, ::STEP].reshape(len(faces), -1)\n"
+        "def widest(a, b): return abs(a - b).max()\n"
+        "def broken(faces): return 1 / 0\n"
+    )
+    path = list(sys.path)
+    options = "--split first:2 --features Test:Thin,Test.py:Thin --metric cosine,Test:widest --format json"
+    rows = cli("evaluate", "faces", *options.split(), "--classifier", "nearest,sklearn.svm:SVC").data
+    assert len(rows) == 8 and [row["correct"] for row in rows[:4]] == [row["correct"] for row in rows[4:]]
+    assert (rows[3]["features"], rows[3]["metric"], rows[3]["classifier"]) == (
+        "Test:Thin",
+        "Test:widest",
+        "sklearn.svm:SVC",
+    )
+    assert sys.path == path
+    assert (
+        "Test:broken failed with ZeroDivisionError"
+        in cli("evaluate", "faces", "--features", "Test:broken", status=1).stderr
+    )
+    for wrong, cause in [("Test:absent", "no attribute"), ("absent:f", "No module named"), ("Test", "MODULE:NAME")]:
+        assert cause in cli("evaluate", "faces", "--features", wrong, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda faces: faces, lambda faces: faces[1:, 0], lambda faces: faces[:, 0] * np.nan, lambda faces: None],
+)
+def test_features_of_the_wrong_kind_are_refused(sample, function):
+    with pytest.raises(DataError, match="<lambda>"):
+        evaluate(sample, features=function)
+
+
+@pytest.mark.parametrize("option", ["method", "metric", "classifier"])
+def test_a_model_never_takes_code(sample, option):
+    for value in ("sklearn.svm:SVC", SVC()):
+        with pytest.raises(OptionError, match="must be one of"):
+            FaceModel.train(sample, **{option: value})

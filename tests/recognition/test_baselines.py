@@ -1,0 +1,119 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import pdist
+from sklearn.base import is_classifier
+from sklearn.decomposition import PCA, KernelPCA
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize
+
+from eigenfaces import FaceClassifier, FaceModel, FaceSpace, evaluate, load_faces
+from eigenfaces.errors import DataError, EigenfacesWarning, NotFittedError
+from eigenfaces.recognition.features.lbp import PatternHistograms
+from eigenfaces.recognition.methods import kernel
+from eigenfaces.recognition.methods.lbph import ChiSquare
+from eigenfaces.recognition.subspaces.condensing import condense
+
+
+def test_kernel_is_scikit_learns_kernel_pca(orl):
+    known, probes = (faces.vectors / 1.0 for faces in orl)
+    theirs = KernelPCA(40, kernel="rbf", gamma=1 / (2 * known.var(axis=0).sum()), eigen_solver="dense").fit(known)
+    ours = FaceSpace("kernel", 40).fit(orl[0].images)
+    assert_allclose(ours.transform(orl[1].images), theirs.transform(probes), atol=2e-4)
+
+
+def test_kernel_refuses_more_pictures_than_it_can_do(sample, monkeypatch):
+    monkeypatch.setattr(kernel, "MOST_PICTURES", 50)
+    with pytest.raises(DataError, match="at most 50 pictures"):
+        FaceModel.train(sample, method="kernel")
+
+
+@pytest.mark.parametrize(("name", "step"), [("orl", 1), ("yaleb", 5)])
+def test_lbph_is_within_two_points_of_opencvs(data, name, step):
+    train, test = load_faces(data / f"{name}-train.csv"), load_faces(data / f"{name}-test.csv")[::step]
+    theirs = cv2.face.LBPHFaceRecognizer_create()
+    theirs.train(list(train.images), np.array([train.people.index(label) for label in train.labels]))
+    expected = np.mean(np.array(train.people)[[theirs.predict(face)[0] for face in test.images]] == test.labels)
+    assert evaluate(train, probe=test, method="lbph")[0].accuracy == pytest.approx(expected, abs=0.02)
+    # They differ only where a neighbour is as bright as the centre, which OpenCV leaves to rounding.
+    difference = PatternHistograms()(train.images) - np.concatenate(theirs.getHistograms())
+    assert np.abs(difference).sum(axis=1).mean() / 64 < 0.05
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 12]))
+def test_chi_square_is_opencvs(seed, probes):
+    counts = np.random.default_rng(seed).poisson(0.7, (5 + probes, 40)).astype(np.float32)
+    expected = [[cv2.compareHist(a, b, cv2.HISTCMP_CHISQR_ALT) for b in counts[5:]] for a in counts[:5]]
+    assert_allclose(-ChiSquare(np.ones(40), 40).closeness(counts[:5], counts[5:]), expected, rtol=1e-5)
+
+
+def test_lbph_has_no_components_and_needs_room_for_its_cells(sample):
+    with pytest.warns(EigenfacesWarning, match="do not apply"):
+        assert FaceModel.train(sample[:12], method="lbph", k=5).info()["components"] == 8 * 8 * 256
+    with pytest.raises(DataError, match="at least 10×10"):
+        FaceModel.train(sample[:12], method="lbph", size=(8, 8))
+
+
+@pytest.mark.parametrize("k", [10, 47])
+def test_crc_is_ridge_regression_and_the_papers_residual(sample, k):
+    train, test = sample.split("first:4")
+    model = FaceModel.train(train, method="eigen", k=k, classifier="crc")
+    known, probes = (normalize(model.project(faces).coordinates.astype(float)) for faces in (train, test))
+    weights = Ridge(0.001 * 48 / 700, fit_intercept=False, solver="svd").fit(known.T, probes.T).coef_
+    shares = [weights * (np.array(train.labels) == person) for person in train.people]
+    expected = np.transpose([np.linalg.norm(probes - w @ known, axis=1) / np.linalg.norm(w, axis=1) for w in shares])
+    answers = model.identify(test)
+    assert [answer.nearest for answer in answers] == [train.people[index] for index in expected.argmin(axis=1)]
+    assert_allclose([answer.distance for answer in answers], expected.min(axis=1), rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"method": "kernel"}, {"method": "lbph"}, {"classifier": "crc"}, {"method": "eigen", "classifier": "crc"}],
+    ids=str,
+)
+def test_baselines_are_saved_and_turn_strangers_away(orl, options, tmp_path):
+    for known in (30, 3):
+        [result] = evaluate(orl[0], probe=orl[1], known=known, repeats=8, **options)
+        assert result.strangers_named <= 0.03 and result.known_named > 0.45
+    model = FaceModel.train(orl[0][:150], **options)
+    model.save(tmp_path / "model.npz")
+    assert FaceModel.load(tmp_path / "model.npz").identify(orl[1]) == model.identify(orl[1])
+
+
+def test_verify_does_not_depend_on_the_classifier(sample):
+    models = [FaceModel.train(sample[:18], background=sample[18:], classifier=each) for each in ("nearest", "crc")]
+    nearest, crc = (model.verify(sample.images[0], sample.images[7]) for model in models)
+    assert nearest.distance == crc.distance and not crc.same
+
+
+@given(st.integers(0, 999))
+def test_condensing_keeps_every_distance(seed):
+    features = np.random.default_rng(seed).integers(0, 256, (9, 3000), np.uint8)
+    assert_allclose(pdist(condense(features)), pdist(features), rtol=1e-6)
+
+
+def test_the_classifier_equals_scikit_learns_pipeline(sample):
+    theirs = make_pipeline(PCA(8, svd_solver="full"), KNeighborsClassifier(1))
+    ours = FaceClassifier("eigen", 8)
+    assert is_classifier(ours)
+    assert_array_equal(*(cross_val_score(each, sample.vectors, sample.labels, cv=3) for each in (ours, theirs)))
+    ours.fit(sample.images[::2], np.arange(36) // 3)
+    assert_array_equal(ours.decision_function(sample.images).argmax(axis=1), ours.predict(sample.images))
+
+
+def test_the_classifier_in_a_grid_search(sample):
+    grid = {"method": ["eigen", "gabor"], "n_components": [1, 20], "classifier": ["nearest", "crc"]}
+    search = GridSearchCV(FaceClassifier(), grid, cv=3, error_score="raise").fit(sample.images, sample.labels)
+    assert search.best_params_["n_components"] == 20 and search.best_score_ > 0.9
+    assert (
+        cross_val_score(FaceClassifier(), sample.images[:12], sample.labels[:12], cv=2, scoring="roc_auc").min() > 0.9
+    )
+    with pytest.raises(NotFittedError):
+        FaceClassifier().predict(sample.images)
