@@ -36,6 +36,10 @@ class PictureError(DataError):
         return f"{self.path}: {self.reason}"
 
 
+class NoBasisError(DataError, AttributeError):
+    """A method that learns no basis was asked for it."""
+
+
 class NotFittedError(EigenfacesError, ValueError, AttributeError):
     """An estimator was used before `fit`."""
 

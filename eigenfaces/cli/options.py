@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -34,23 +35,23 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]
             self.fail(f"{value!r} is not {self._expected}.", param, ctx)
 
 
-def _components(text: str) -> int | float:
+def _components(text: str, least: int = 1) -> int | float:
     value = int(text) if text.isdecimal() else float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    if not (value >= 1 if isinstance(value, int) else 0 < value <= 1):
+    if not (value >= least if isinstance(value, int) else 0 < value <= 1):
         raise ValueError
     return value
 
 
-def _component_list(text: str) -> list[int | float]:
+def _component_list(text: str, least: int = 1) -> list[int | float]:
     values: list[int | float] = []
     for part in text.split(","):
         if span := re.fullmatch(r"(\d+)(?:-|:|\.\.)(\d+)(?::(\d+))?", part.strip()):
-            counts = range(int(_components(span[1])), int(span[2]) + 1, int(span[3] or 1))
+            counts = range(int(_components(span[1], least)), int(span[2]) + 1, int(span[3] or 1))
             if not counts or counts[_LONGEST_RANGE:]:
                 raise ValueError
             values += counts
         else:
-            values.append(_components(part.strip()))
+            values.append(_components(part.strip(), least))
     return values
 
 
@@ -93,9 +94,10 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def components(text: str) -> Callable[[Command], Command]:
-    """The option -k, with the help `text`."""
-    kind = Parsed("count|fraction", _components, "a count from 1, or a share of the variance up to 1.0")
+def components(text: str, least: int = 1) -> Callable[[Command], Command]:
+    """The option -k, with the help `text`, for counts from `least`."""
+    expected = f"a count from {least}, or a share of the variance up to 1.0"
+    kind = Parsed("count|fraction", partial(_components, least=least), expected)
     return click.option("-k", "--components", "k", type=kind, help=text)
 
 
@@ -113,6 +115,7 @@ def threshold(text: str) -> Callable[[Command], Command]:
 COUNT = click.IntRange(min=1)
 SIZE = Parsed("WxH", _size, "a size such as 92x112")
 COMPONENT_LIST = Parsed("list", _component_list, "counts, fractions or rising ranges, such as 5,0.95,10-100:10")
+EIGENFACE_LIST = Parsed("list", partial(_component_list, least=0), "counts or fractions, such as 0,5,0.95")
 RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 model = click.argument("model_path", metavar="MODEL")

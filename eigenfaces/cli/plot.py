@@ -7,18 +7,45 @@ from eigenfaces.cli import options
 from eigenfaces.cli.output import write_files
 from eigenfaces.errors import OptionError
 
-KINDS = ("eigenfaces", "spectrum", "reconstruction", "scatter", "mean", "images")
+# Each kind of figure, and the options that apply to it.
+KINDS = {
+    "eigenfaces": {"count", "grey"},
+    "basis": {"count", "grey"},
+    "spectrum": set(),
+    "reconstruction": {"probe", "k"},
+    "facemap": {"probe", "k", "window"},
+    "scatter": {"three", "space"},
+    "mean": set(),
+    "average": {"probe", "labels", "count"},
+    "images": {"count"},
+}
+_ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images")
 
 
 @click.command()
 @options.model
-@click.argument("kind", type=options.choice(KINDS))
+@click.argument("kind", type=options.choice(tuple(KINDS)))
 @options.output("FILE", "A .png, .svg or .pdf file; for `images`, a folder.")
+@click.option("-n", "--count", type=options.COUNT, metavar="N", help="eigenfaces, basis, average, images: how many.")
+@click.option("--grey", "--gray", is_flag=True, help="eigenfaces, basis: in grey, as in the papers.")
 @click.option(
-    "-n", "--count", type=options.COUNT, metavar="N", help="eigenfaces, images: how many.  [default: 17, all]"
+    "--probe", metavar="SOURCE", help="reconstruction, average: these faces, not the model's own. facemap: the picture."
 )
-@click.option("--probe", metavar="SOURCE", help="reconstruction: these faces (the first 8), not the model's own.")
-@click.option("--3d", "three", is_flag=True, help="scatter: three eigenfaces, not two.")
+@click.option(
+    "-k",
+    "--components",
+    "k",
+    type=options.EIGENFACE_LIST,
+    help="reconstruction, facemap: how many eigenfaces, such as 0,10,50. A face map takes one number.",
+)
+@click.option("--window", type=options.COUNT, metavar="N", help="facemap: its width in pixels.  [default: the face's]")
+@click.option("--3d", "three", is_flag=True, help="scatter: three dimensions, not two.")
+@click.option(
+    "--space",
+    type=options.choice(("pixels", "recogniser")),
+    help="scatter: along the eigenfaces, or the recogniser's components.  [default: pixels]",
+)
+@options.labels
 @options.force
 @options.finding
 @options.encoding
@@ -27,39 +54,45 @@ def plot(
     model_path: str,
     kind: str,
     output: str,
-    count: int | None,
-    probe: str | None,
-    three: bool,
     force: bool,
     style: str,
     encoding: str | None,
-    **finding: Any,
+    detect: str | None,
+    detector: str,
+    **settings: Any,
 ) -> None:
     """Draw a figure of a model.
 
-    `images` writes the mean face and each eigenface as a picture file of its own.
+    `eigenfaces` are those of the pixels, and `basis` is what the recogniser itself uses. `facemap` draws the distance
+    from face space all over a photograph, and `average` each person's mean face. `images` writes the mean face and
+    each eigenface as a picture file of its own.
     """
     from eigenfaces import FaceModel, figures
     from eigenfaces.outputs import FIGURE, claim
 
-    if (
-        (count and kind not in ("eigenfaces", "images"))
-        or (probe and kind != "reconstruction")
-        or (three and kind != "scatter")
-    ):
-        raise OptionError(f"One of these options does not apply to {kind}. See `eigenfaces plot --help`.")
+    given = {name: value for name, value in settings.items() if value and (name != "grey" or kind not in _ALWAYS_GREY)}
+    for option in plot.params:
+        if option.name in given.keys() - KINDS[kind]:
+            raise OptionError(f"{option.opts[0]} does not apply to {kind}. See `eigenfaces plot --help`.")
+    probe, counts, labels = given.pop("probe", None), given.pop("k", None), given.pop("labels", None)
+    if kind == "facemap" and (not probe or len(counts or ()) > 1):
+        raise OptionError("A face map needs one picture, as --probe PHOTO, and at most one number as -k.")
+    finding: Any = {"detect": detect, "detector": detector}
     with FaceModel.open(model_path) as model:
-        listing = model.listing(probe, encoding=encoding) if probe else None
+        listing = model.listing(probe, labels, encoding=encoding) if probe else None
         if kind == "images":
-            write_files(figures.save_eigenfaces(model, output, count, force=force), style)
+            write_files(figures.save_eigenfaces(model, output, **given, force=force), style)
             return
         claim([(output, FIGURE)], [model_path, *(listing.inputs() if listing else ())], force=force)
         draw = {
-            "eigenfaces": lambda: figures.eigenfaces(model, count) if count else figures.eigenfaces(model),
+            "eigenfaces": lambda: figures.eigenfaces(model, **given),
+            "basis": lambda: figures.basis(model, **given),
             "spectrum": lambda: figures.spectrum(model),
-            "reconstruction": lambda: figures.reconstruction(model, listing, **finding),
-            "scatter": lambda: figures.scatter(model, 3 if three else 2),
+            "reconstruction": lambda: figures.reconstruction(model, listing, counts, **finding),
+            "facemap": lambda: figures.facemap(model, probe, counts[0] if counts else None, **given, detector=detector),
+            "scatter": lambda: figures.scatter(model, 3 if given.pop("three", False) else 2, **given),
             "mean": lambda: figures.mean_face(model),
+            "average": lambda: figures.average(model, listing, **given, labels=None if probe else labels, **finding),
         }
         figures.save(draw[kind](), output)
     write_files([Path(output)], style)

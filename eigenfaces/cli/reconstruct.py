@@ -16,7 +16,7 @@ FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "not
 @options.model
 @options.sources
 @options.output("DIR", "The folder for the PNG files.")
-@options.components("How many eigenfaces, or what share of the variance.  [default: all]")
+@options.components("How many eigenfaces, or what share of the variance. 0 is the mean face.  [default: all]", least=0)
 @click.option("--mask", metavar="IMAGE", help="Fill in the pixels that are white in this picture; keep the others.")
 @click.option("--denoise", is_flag=True, help="Remove noise, whose level is estimated from each picture.")
 @options.force
@@ -39,7 +39,8 @@ def reconstruct(
 ) -> None:
     """Redraw faces from eigenfaces, fill them in or denoise them.
 
-    The errors (rmse, psnr, ssim) compare each result with the face that was given.
+    The errors (rmse, psnr, ssim) compare each result with the face that was given; rmse is its distance from face
+    space. With `--detect never`, any picture is redrawn as a face.
     """
     from eigenfaces import FaceModel
     from eigenfaces.images.saving import PictureFolder

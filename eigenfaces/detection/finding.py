@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, Size
-from eigenfaces.detection.choice import Detector
+from eigenfaces.detection.choice import Detector, choose_detector
 from eigenfaces.detection.geometry import Pose
 
 _AT_THE_EDGE = 0.4  # A face at the picture's edge counts as one in the middle that is this many times as large.
@@ -41,10 +41,12 @@ def place_in_crops(detector: Detector, mean_face: Array) -> Pose:
     face = face.resize((max(1, round(zoom * width)), max(1, round(zoom * height))), Image.Resampling.BICUBIC)
     margin = _MEAN_FACE_WIDTH // 2  # Detectors expect a head round the face.
     image = Image.fromarray(np.pad(np.asarray(face), margin, "edge"))
-    for pose in find_faces(detector, lambda _: image, image.size):
-        pose = pose.shifted(-(1 + 1j) * margin).scaled(1 / zoom)
-        if pose.side > min(width, height) / 3:
-            return Pose(pose.centre, complex(pose.side))
+    # YuNet misses a face that is cut as tightly as Yale B's, which the cascade finds.
+    for finder in (detector, choose_detector("cascade")):
+        for pose in find_faces(finder, lambda _: image, image.size):
+            pose = pose.shifted(-(1 + 1j) * margin).scaled(1 / zoom)
+            if pose.side > min(width, height) / 3:
+                return Pose(pose.centre, complex(pose.side))
     return Pose(complex(width, height) / 2, complex(_USUAL_SPAN * width))
 
 

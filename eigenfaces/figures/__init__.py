@@ -3,17 +3,21 @@
 from eigenfaces.figures.annotation import annotate
 from eigenfaces.figures.canvas import save
 from eigenfaces.figures.experiments import accuracy, cmc, confusion, evaluation, roc
-from eigenfaces.figures.faces import eigenfaces, mean_face, reconstruction, save_eigenfaces, scatter, spectrum
+from eigenfaces.figures.faces import average, facemap, mean_face, reconstruction
 from eigenfaces.figures.points import table
 from eigenfaces.figures.reporting import report
+from eigenfaces.figures.spaces import basis, eigenfaces, save_eigenfaces, scatter, spectrum
 
 __all__ = [
     "accuracy",
     "annotate",
+    "average",
+    "basis",
     "cmc",
     "confusion",
     "eigenfaces",
     "evaluation",
+    "facemap",
     "mean_face",
     "reconstruction",
     "report",

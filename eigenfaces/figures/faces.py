@@ -1,147 +1,111 @@
-"""Figures of a model's face space."""
+"""Figures of faces: averaged, redrawn from eigenfaces, and looked for in a photograph."""
 
-import math
+from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.patches import Rectangle
 
-from eigenfaces.arrays import Array
-from eigenfaces.blocks import spans
-from eigenfaces.errors import DataError, require_count
-from eigenfaces.figures.canvas import COLOURS, label_axes, new_figure
-from eigenfaces.figures.points import draw_points, side_legend
-from eigenfaces.files import PathLike
-from eigenfaces.images.loading import FaceSource
-from eigenfaces.images.saving import PictureFolder, signed_levels
+from eigenfaces.errors import DataError, OptionError, counted, require_count
+from eigenfaces.figures.canvas import COLOURS, new_figure, shown
+from eigenfaces.figures.panels import MOST_PANELS, draw_face, face_grid, grid_for, titled
+from eigenfaces.images.loading import FaceSource, read_faces, warn_skipped
 from eigenfaces.model import FaceModel
 from eigenfaces.model.facemodel import Finding
-from eigenfaces.outputs import claim
-from eigenfaces.samples.synthetic import is_synthetic
+from eigenfaces.pca.checks import Components
+from eigenfaces.sources.entries import Listing, people_among
+from eigenfaces.sources.listing import Labels
+from eigenfaces.sources.opening import PictureLike
 
-_MOST_PANELS = 100
 _LADDER_ROWS = 8
+_LADDER_STEPS = 12
+_SHOWN_SIDE = 1200  # pixels; a photograph is drawn no larger
 
 
 def mean_face(model: FaceModel) -> Figure:
     """The mean of the faces that `model` was trained on."""
-    figure = new_figure(4.8, 5.2, _title("The mean face", model))
-    _draw_face(figure.add_subplot(), model.mean_face, f"of {model.info()['images']:,} pictures")
+    figure = new_figure(4.8, 5.2, titled("The mean face", model))
+    draw_face(figure.add_subplot(), model.mean_face, f"of {model.info()['images']:,} pictures")
     return figure
 
 
-def eigenfaces(model: FaceModel, count: int = 17) -> Figure:
-    """The mean face and the first `count` eigenfaces, on one scale that is symmetric about zero."""
-    shown = model.eigenfaces[: min(require_count("count", count), _MOST_PANELS - 1)]
-    columns = min(len(shown) + 1, max(6, math.ceil(math.sqrt(2 * (len(shown) + 1)))))
-    figure, grid = _grid(model, math.ceil((len(shown) + 1) / columns), columns, "The mean face and the eigenfaces")
-    _draw_face(grid.flat[0], model.mean_face, "mean")
-    limit = float(np.quantile(np.abs(shown), 0.999)) or 1.0
-    for number, (axes, eigenface, share) in enumerate(zip(grid.flat[1:], shown, model.pixels.shares, strict=False), 1):
-        image = _draw_face(axes, eigenface, f"{number}: {share:.1%}", "RdBu_r", (-limit, limit))
-    figure.colorbar(image, ax=grid, shrink=0.7, pad=0.015, label="weight of the pixel")
-    figure.supxlabel("Above each eigenface: its number and its share of the variance", fontsize=11)
-    return figure
+def average(
+    model: FaceModel,
+    pictures: FaceSource | None = None,
+    count: int = 48,
+    *,
+    labels: Labels = None,
+    **finding: Unpack[Finding],
+) -> Figure:
+    """The mean face of each person in `model` or in `pictures`, or of each of their `labels`, such as "glasses".
 
-
-def spectrum(model: FaceModel) -> Figure:
-    """The eigenvalues, and the share of the variance that the first k eigenfaces keep."""
-    figure = new_figure(10, 4.4, _title("The spectrum of face space", model))
-    left, right = figure.subplots(1, 2)
-    numbers, kept = np.arange(1, len(model.eigenvalues) + 1), np.cumsum(model.pixels.shares)
-    marker = "o" if len(numbers) < 40 else ""
-    left.semilogy(numbers, model.eigenvalues, color=COLOURS[0], marker=marker, linewidth=2)
-    label_axes(left, "eigenface", "eigenvalue (grey levels²)")
-    right.plot(numbers, kept, color=COLOURS[0], marker=marker, linewidth=2)
-    for count in sorted({int(np.searchsorted(kept, share)) + 1 for share in (0.5, 0.8, 0.95) if share <= kept[-1]}):
-        right.plot(count, kept[count - 1], "o", color=COLOURS[1])
-        right.annotate(
-            f"{kept[count - 1]:.0%} with {count}", (count, kept[count - 1]), (8, -14), textcoords="offset points"
-        )
-    right.set_ylim(0, 1.03)
-    right.yaxis.set_major_formatter(PercentFormatter(1))
-    label_axes(right, "number of eigenfaces", "cumulative share of the variance")
-    for axes in (left, right):
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    If there are more than `count`, those with most pictures are drawn.
+    """
+    faces = model.faces
+    if pictures is not None or labels is not None:
+        listing = model.listing(faces if pictures is None else pictures, labels)
+        listing.require_no_doubt()
+        warn_skipped(faces := read_faces(listing, model.cropper(**finding)))
+    if not (sizes := Counter(label for label in faces.labels if label)):
+        raise DataError("No picture has a label, so there is nobody to average. Use --labels, or `plot mean`.")
+    chosen = people_among(name for name, _ in sizes.most_common(min(require_count("count", count), MOST_PANELS)))
+    figure, grid = grid_for(len(chosen), model.size, titled("Average faces", model))
+    for axes, name in zip(grid.flat, chosen, strict=False):
+        mean = faces.images[np.array(faces.labels, object) == name].mean(axis=0)
+        draw_face(axes, mean, f"{shown(name, 15)} ({sizes[name]:,})")
+    others = f" These are the {len(chosen)} of {len(sizes):,} with most." if len(chosen) < len(sizes) else ""
+    figure.supxlabel(f"In brackets: the number of pictures.{others}", fontsize=11)
     return figure
 
 
 def reconstruction(
     model: FaceModel,
     pictures: FaceSource | None = None,
-    counts: Sequence[int] | None = None,
+    counts: Sequence[Components] | None = None,
     **finding: Unpack[Finding],
 ) -> Figure:
-    """Faces drawn with more and more eigenfaces, each with its error. By default, some of the model's own."""
+    """Faces drawn with each of the `counts` of eigenfaces, and their errors. By default, some of the model's own."""
     if pictures is None:
         own = model.faces.images
         faces = own[np.unique(np.linspace(0, len(own) - 1, 3).astype(int))]
     else:
-        listing = model.listing(pictures)
-        faces = model.crop([entry.picture for entry in listing.entries[:_LADDER_ROWS]], **finding)
-    steps = counts or np.unique(np.rint(np.geomspace(1, len(model.eigenvalues), 6)).astype(int)).tolist()
-    figure, grid = _grid(model, len(faces), len(steps) + 1, "Reconstruction from k eigenfaces")
+        faces = model.crop(Listing(model.listing(pictures).entries[:_LADDER_ROWS]), **finding)
+    usual = [0, *np.unique(np.rint(np.geomspace(1, len(model.eigenvalues), 6)).astype(int)).tolist()]
+    steps = [model.pixels.count(count) for count in counts or usual]
+    if len(steps) > _LADDER_STEPS:
+        raise OptionError(f"At most {_LADDER_STEPS} numbers of eigenfaces fit side by side, not {len(steps)}.")
+    figure, grid = face_grid(model.size, len(faces), len(steps) + 1, titled("Reconstruction from k eigenfaces", model))
     for column, count in enumerate(steps):
         drawn = model.inverse_transform(model.pixels.transform(faces, count))
         for row, (face, restored) in enumerate(zip(faces, drawn, strict=True)):
             error = np.sqrt(np.mean(np.square(restored - face)))
-            _draw_face(grid[row, column], restored, f"k = {count}, error {error:.1f}")
+            draw_face(grid[row, column], restored, f"k = {count}, error {error:.1f}")
     for axes, face in zip(grid[:, -1], faces, strict=True):
-        _draw_face(axes, face, "original")
-    figure.supxlabel("Error: root mean square, in grey levels from 0 to 255", fontsize=11)
+        draw_face(axes, face, "original")
+    figure.supxlabel("The error is the distance from face space: root mean square, in grey levels", fontsize=11)
     return figure
 
 
-def scatter(model: FaceModel, dimensions: int = 2) -> Figure:
-    """Every training picture as a point along the first 2 or 3 eigenfaces, coloured by person."""
-    if dimensions not in (2, 3) or dimensions > len(model.eigenvalues):
-        raise DataError(
-            f"A scatter needs 2 or 3 dimensions, and as many eigenfaces; the model has {len(model.eigenvalues)}."
-        )
-    faces = model.faces
-    points = np.concatenate([model.transform(faces.images[part], dimensions) for part in spans(len(faces), 512)])
-    figure = new_figure(9.5, 6.4, _title("People in face space", model))
-    axes: Any = figure.add_subplot(projection="3d" if dimensions == 3 else None)
-    side_legend(axes, *draw_points(axes, points, faces.labels))
-    names = [f"eigenface {number} ({share:.1%})" for number, share in enumerate(model.pixels.shares[:3], 1)]
-    label_axes(axes, names[0], names[1])
-    if dimensions == 3:
-        axes.set_zlabel(names[2], fontsize=12)
-        axes.locator_params(nbins=4)
+def facemap(
+    model: FaceModel, picture: PictureLike, k: Components = None, *, window: float | None = None, detector: str = "auto"
+) -> Figure:
+    """A `picture` beside its distance from face space at every position. The rest is as in `FaceModel.face_map`."""
+    found = model.face_map(picture, k, window=window, detector=detector)
+    (width, height), (left, top, across, down), (rows, columns) = found.picture.size, found.box, found.distances.shape
+    figure = new_figure(11.5, 1.3 + 5 * float(np.clip(height / width, 0.3, 1.5)), "Distance from face space")
+    photograph, distances = figure.subplots(1, 2, sharex=True, sharey=True)
+    small = found.picture.copy()
+    small.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
+    # Each distance is drawn at the middle of its window.
+    x, y = (across - found.step) / 2, (down - found.step) / 2
+    extent = x, x + columns * found.step, y + rows * found.step, y
+    image = distances.imshow(found.distances, cmap="gray", extent=extent)
+    photograph.imshow(small, cmap="gray", vmin=0, vmax=255, extent=(0, width, height, 0))
+    photograph.add_patch(Rectangle((left, top), across, down, fill=False, color=COLOURS[4], linewidth=2.5))
+    distances.plot(left + across / 2, top + down / 2, "o", color=COLOURS[4], fillstyle="none", markersize=18, mew=2)
+    photograph.set(title=f"The window of {across}×{down} pixels that is most like a face", xticks=[], yticks=[])
+    distances.set(title=f"Dark is near to the space of {counted(found.components, 'eigenface')}", facecolor="#e8edf3")
+    figure.colorbar(image, ax=distances, shrink=0.8, label="root mean square, in grey levels")
     return figure
-
-
-def save_eigenfaces(model: FaceModel, folder: PathLike, count: int | None = None, *, force: bool = False) -> list[Path]:
-    """Write the mean face and the first `count` eigenfaces into `folder`, and return the files' paths.
-
-    Each is a PNG of the faces' size, in which zero is middle grey. `force` replaces files that we did not write.
-    """
-    pictures = {"mean": model.mean_face}
-    pictures |= {f"eigenface-{n:03d}": signed_levels(face) for n, face in enumerate(model.eigenfaces[:count], 1)}
-    files = PictureFolder.of(folder, list(pictures))
-    claim(files.outputs(), force=force)
-    return [files.save(name, pixels) for name, pixels in pictures.items()]
-
-
-def _title(title: str, model: FaceModel) -> str:
-    return f"{title} (synthetic people)" if is_synthetic(model.people) else title
-
-
-def _grid(model: FaceModel, rows: int, columns: int, title: str) -> tuple[Figure, Array]:
-    shape = float(np.clip(model.size[1] / model.size[0], 0.5, 2))
-    figure = new_figure(max(6.5, 1.55 * columns + 0.8), rows * (1.45 * shape + 0.3) + 0.8, _title(title, model))
-    grid = figure.subplots(rows, columns, squeeze=False)
-    for axes in grid.flat:
-        axes.set_axis_off()
-    return figure, grid
-
-
-def _draw_face(
-    axes: Any, pixels: Array, title: str, colours: str = "gray", limits: tuple[float, float] = (0, 255)
-) -> Any:
-    axes.set_title(title, fontsize=10)
-    axes.set_axis_off()
-    return axes.imshow(pixels, cmap=colours, vmin=limits[0], vmax=limits[1])

@@ -1,17 +1,23 @@
 """The HTML report: one file, with its pictures, numbers and script inside."""
 
-import base64
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple, Unpack
+from contextlib import suppress
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar, Unpack
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
-from eigenfaces.arrays import Array, Grey
+from eigenfaces.arrays import Grey
+from eigenfaces.errors import PictureError
+from eigenfaces.figures.building import Example, building_data
 from eigenfaces.figures.canvas import COLOURS
+from eigenfaces.figures.histogram import histogram
+from eigenfaces.figures.probes import OUTCOMES, Probe, ask, share_out, short_path
 from eigenfaces.files import PathLike, clear_dead_drafts, replacing
-from eigenfaces.images.faces import Faces
+from eigenfaces.images.decode import open_picture
+from eigenfaces.images.faces import Faces, fingerprint
 from eigenfaces.images.loading import FaceSource
 from eigenfaces.images.saving import data_url
 from eigenfaces.marks import Mark
@@ -19,156 +25,52 @@ from eigenfaces.model import FaceModel
 from eigenfaces.model.facemodel import Finding
 from eigenfaces.model.identifying import Answer
 from eigenfaces.samples.synthetic import is_synthetic
+from eigenfaces.sources.entries import Entry, people_among
 
-_BASIS_BYTES = 4_600_000
-_FEWEST_EIGENFACES = 60
+Item = TypeVar("Item")
+
 _MOST_POINTS = 1200
-_MOST_QUERIES = 200
-_CHOICES = 10
-_BINS = 30
-# Worst first.
-_OUTCOMES = (
-    "wrong name",
-    "stranger named",
-    "wrong nearest",
-    "not named",
-    "error",
-    "no face",
-    "unlabelled",
-    "right",
-    "stranger refused",
-)
-_MISTAKES = _OUTCOMES[:4]
+_FEWEST_POINTS_A_PERSON = 12  # In a large gallery, some people are shown well rather than everybody once.
+_MOST_CARDS = 200
+_EXAMPLES = {"training": 6, "unseen": 3, "stranger": 3}
+_THUMBNAIL = 96  # pixels
 
 
-class Query(NamedTuple):
-    """A probe's own label, how its identification went, and its answers."""
+class Card(NamedTuple):
+    """A `probe` with its pictures, as numbers of thumbnails."""
 
-    label: str | None
-    outcome: str
-    answers: list[Answer]
+    probe: Probe
+    face: Grey | None
+    thumbnail: int | None
+    nearest: list[tuple[Answer, int]]
 
 
 def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **finding: Unpack[Finding]) -> None:
-    """Write a page to explore `model` and, with `probe`, its answers for those pictures."""
-    gallery, thumbnails = model.faces, _Thumbnails()
-    width, height = model.size
-    count = min(
-        len(model.eigenvalues),
-        max(min(_FEWEST_EIGENFACES, 4_000_000 // (width * height) + 1), _BASIS_BYTES // (2 * width * height)),
-    )
-    queries = [] if probe is None else _ask(model, probe, finding)
-    shown = sorted(queries, key=lambda query: _OUTCOMES.index(query.outcome))[:_MOST_QUERIES]
-    seen = [query.answers[0] for query in shown if query.answers[0].crop is not None]
-    examples = [(a.path, a.crop) for a in seen] or list(zip(gallery.paths, gallery.images, strict=True))
-    points = _evenly(len(gallery), _MOST_POINTS)
-    basis = model.pixels.basis(count)
-    steps = np.abs(basis).max(axis=1) / 32767
-    pictures = {path: index for index, path in enumerate(gallery.paths)}
-    cards = [
-        {
-            "query": query,
-            "answer": query.answers[0],
-            "mistake": query.outcome in _MISTAKES,
-            "thumbnail": None if query.answers[0].crop is None else thumbnails.add(query.answers[0].crop),
-            "nearest": [
-                (answer, thumbnails.add(gallery.images[pictures[answer.nearest_path]]))
-                for answer in query.answers
-                if answer.nearest_path
-            ],
-        }
-        for query in shown
-    ]
-    data = {
-        "width": width,
-        "height": height,
-        "mean": _packed(model.mean_face, "<f4"),
-        "basis": _packed(np.rint(basis / steps[:, None]), "<i2"),
-        "steps": steps.tolist(),
-        "spreads": np.sqrt(model.eigenvalues[:count]).tolist(),
-        "shares": model.pixels.shares[:count].tolist(),
-        "faces": [
-            {"name": examples[index][0], "pixels": _packed(examples[index][1], "u1")}
-            for index in _evenly(len(examples), _CHOICES)
-        ],
-        "points": _points(model, gallery[points], thumbnails),
-        "colours": COLOURS,
-        "thumbnails": thumbnails.urls,
-    }
+    """Write a page to `path`, to explore `model` and, with `probe`, its answers for those pictures."""
+    gallery, info, thumbnails = model.faces, model.info(), _Thumbnails()
+    probes = [] if probe is None else ask(model, model.listing(probe), finding)
+    shown, listed = share_out(probes, _MOST_CARDS)
+    cards = _cards(model, shown, finding, thumbnails)
+    data = building_data(model, _examples(gallery, cards, is_enrolled=info["background"] is not None))
+    data |= {"points": _points(model, gallery[_sampled(gallery)], thumbnails), "colours": COLOURS}
+    data |= {"people": people_among(point["name"] for point in data["points"]), "thumbnails": thumbnails.urls}
+    tally = Counter(each.outcome for each in probes)
     environment = Environment(loader=PackageLoader("eigenfaces.figures", "page"), autoescape=True, trim_blocks=True)
+    environment.filters |= {"grouped": "{:,}".format, "percent": lambda share: f"{100 * share:.3g}%", "figure": _figure}
     page = environment.get_template("report.html").render(
         mark=Mark(),
-        info=model.info(),
+        info=info,
         synthetic=is_synthetic(model.people),
-        count=count,
-        points=len(points),
-        new_faces=bool(seen),
-        queries=len(queries),
-        tally=[(name, total) for name in _OUTCOMES if (total := sum(query.outcome == name for query in queries))],
-        cards=cards,
-        histogram=_histogram(queries, model),
         data=data,
+        probes=probes,
+        tally=[(outcome, tally[outcome]) for outcome in OUTCOMES if tally[outcome]],
+        histogram=histogram(probes, info["false_match_rate"]),
+        cards=cards,
+        listed=listed,
     )
     clear_dead_drafts([path])
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))
-
-
-def _ask(model: FaceModel, probe: FaceSource, finding: Finding) -> list[Query]:
-    listing, people = model.listing(probe), set(model.people)
-    queries, kept = [], dict.fromkeys(_OUTCOMES, 0)
-    for answers, entry in zip(model.identify_each(listing, top=3, **finding), listing.entries, strict=True):
-        outcome = _outcome(answers[0], entry.label, people)
-        kept[outcome] += 1
-        if kept[outcome] > _MOST_QUERIES:  # It will be counted but not shown.
-            answers = [replace(answers[0], crop=None)]
-        queries.append(Query(entry.label, outcome, answers))
-    return queries
-
-
-def _outcome(answer: Answer, label: str | None, people: set[str]) -> str:
-    if answer.status in ("error", "no_face"):
-        return answer.status.replace("_", " ")
-    if label is None:
-        return "unlabelled"
-    if label not in people:
-        return "stranger named" if answer.name else "stranger refused"
-    if answer.name:
-        return "right" if answer.name == label else "wrong name"
-    return "not named" if answer.nearest == label else "wrong nearest"
-
-
-def _histogram(queries: Sequence[Query], model: FaceModel) -> dict[str, Any] | None:
-    """Bars for the distances to the nearest person, as shares of the chart's width and height."""
-    people = set(model.people)
-    groups: dict[str, list[float]] = {"known": [], "strangers": [], "unlabelled": []}
-    for label, _, [answer, *_] in queries:
-        if answer.distance is not None:
-            groups["unlabelled" if label is None else "known" if label in people else "strangers"].append(
-                answer.distance
-            )
-    groups = {name: distances for name, distances in groups.items() if distances}
-    if not groups:
-        return None
-    longest = 1.05 * max(model.threshold or 0, *map(max, groups.values())) or 1
-    counts = {name: np.histogram(distances, _BINS, (0, longest))[0] for name, distances in groups.items()}
-    tallest = max(each.max() for each in counts.values())
-    return {
-        "bars": {name: (each / tallest).tolist() for name, each in counts.items()},
-        "totals": {name: len(distances) for name, distances in groups.items()},
-        "ticks": [f"{longest * step / 4:.3g}" if longest < 1000 else f"{longest * step / 4:,.0f}" for step in range(5)],
-        "threshold": None if model.threshold is None else model.threshold / longest,
-    }
-
-
-def _points(model: FaceModel, faces: Faces, thumbnails: "_Thumbnails") -> list[dict[str, Any]]:
-    places = np.pad(model.transform(faces.images, min(2, len(model.eigenvalues))), ((0, 0), (0, 1)))
-    return [
-        {"x": round(x, 1), "y": round(y, 1), "name": label, "path": path, "thumbnail": thumbnails.add(image)}
-        for (x, y), label, path, image in zip(
-            places[:, :2].tolist(), faces.labels, faces.paths, faces.images, strict=True
-        )
-    ]
 
 
 class _Thumbnails:
@@ -179,15 +81,79 @@ class _Thumbnails:
         self._numbers: dict[str, int] = {}
 
     def add(self, pixels: Grey) -> int:
-        url = data_url(pixels)
+        url = data_url(pixels, _THUMBNAIL)
         if self._numbers.setdefault(url, len(self.urls)) == len(self.urls):
             self.urls.append(url)
         return self._numbers[url]
 
 
-def _evenly(count: int, most: int) -> list[int]:
-    return np.linspace(0, count - 1, min(count, most)).astype(int).tolist()
+def _cards(model: FaceModel, probes: list[Probe], finding: Finding, thumbnails: _Thumbnails) -> list[Card]:
+    gallery, cards = model.faces, []
+    known = dict(zip(gallery.paths, gallery.images, strict=True))
+    outcomes = model.cropper(**finding).each([probe.entry for probe in probes])
+    for (outcome, entry), probe in zip(outcomes, probes, strict=True):
+        face = outcome.crops[0].pixels if outcome.crops else None
+        picture = _whole(entry) if face is None else face
+        nearest = [
+            (answer, thumbnails.add(known[answer.nearest_path])) for answer in probe.answers if answer.nearest_path
+        ]
+        cards.append(Card(probe, face, None if picture is None else thumbnails.add(picture), nearest))
+    return cards
 
 
-def _packed(values: Array | None, dtype: str) -> str:
-    return base64.b64encode(np.asarray(values, dtype).tobytes()).decode()
+def _whole(entry: Entry) -> Grey | None:
+    """A small copy of the picture in `entry`, if it can be read."""
+    with suppress(PictureError), open_picture(entry.picture) as picture:
+        return np.asarray(picture.grey(_THUMBNAIL))
+    return None
+
+
+def _examples(gallery: Faces, cards: list[Card], is_enrolled: bool) -> list[Example]:
+    """The faces to build: from the `gallery` first. If that `is_enrolled` in a background, it was not trained on."""
+    own = [
+        Example(
+            short_path(gallery.paths[i], gallery.labels[i]), "unseen" if is_enrolled else "training", gallery.images[i]
+        )
+        for i in _evenly(range(len(gallery)), _EXAMPLES["training"])
+    ]
+    trained = set(gallery.fingerprints()) if cards else set()
+    others: dict[str, list[Example]] = {"unseen": [], "stranger": []}
+    for probe, face, _, _ in reversed(cards):  # The best outcomes are the most typical faces.
+        if face is not None and probe.answers[0].status != "no_face" and fingerprint(face) not in trained:
+            kind = "stranger" if probe.group == "strangers" else "unseen"
+            others[kind].append(Example(probe.shown_path, kind, face))
+    return [*own, *chain.from_iterable(_evenly(faces, _EXAMPLES[kind]) for kind, faces in others.items())]
+
+
+def _sampled(gallery: Faces) -> list[int]:
+    """The positions of the pictures that become points: all, or some of each of the people who have most."""
+    if len(gallery) <= _MOST_POINTS:
+        return list(range(len(gallery)))
+    pictures: defaultdict[str | None, list[int]] = defaultdict(list)
+    for index, label in enumerate(gallery.labels):
+        pictures[label].append(index)
+    most = max(_FEWEST_POINTS_A_PERSON, _MOST_POINTS // len(pictures))
+    chosen = chain.from_iterable(_evenly(own, most) for own in sorted(pictures.values(), key=len, reverse=True))
+    return sorted(list(chosen)[:_MOST_POINTS])
+
+
+def _points(model: FaceModel, faces: Faces, thumbnails: _Thumbnails) -> list[dict[str, Any]]:
+    places = np.pad(model.pixels.transform(faces.images, min(2, len(model.eigenvalues))), ((0, 0), (0, 1)))[:, :2]
+    return [
+        {
+            "x": round(x, 1),
+            "y": round(y, 1),
+            "name": name,
+            "path": short_path(path, name),
+            "thumbnail": thumbnails.add(face),
+        }
+        for (x, y), name, path, face in zip(places.tolist(), faces.labels, faces.paths, faces.images, strict=True)
+    ]
+
+
+def _evenly(items: Sequence[Item], most: int) -> list[Item]:
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(len(items), most)).astype(int)]
+
+
+def _figure(value: float) -> str:
+    return f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"

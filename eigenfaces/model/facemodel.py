@@ -6,14 +6,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
+from numbers import Real
 from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size, read_only
-from eigenfaces.errors import DataError, PictureError, listed, require_choice, require_count
+from eigenfaces.errors import DataError, OptionError, PictureError, listed, require_choice, require_count
 from eigenfaces.files import PathLike, clear_dead_drafts, locked
 from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing, preparation_of, read_faces, warn_skipped
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
@@ -31,6 +33,7 @@ from eigenfaces.recognition.space import FaceSpace
 from eigenfaces.recognition.strangers import StrangerRule
 from eigenfaces.recognition.strangers.status import Threshold
 from eigenfaces.reconstruction.denoise import Denoiser
+from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_map
 from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.sources.listing import Labels
@@ -368,6 +371,7 @@ class FaceModel:
     ) -> FloatArray:
         """The (m, h, w) faces in `pictures`, drawn with `k` eigenfaces. They are floats, and not clipped.
 
+        The error that remains is the distance from face space. With `detect="never"`, any picture is drawn as a face.
         With a `mask`, only the pixels that are white in it are filled in. With `denoise`, noise is removed instead.
         """
         restored = []
@@ -389,6 +393,24 @@ class FaceModel:
         """As `reconstruct`, but yield each result as soon as it is ready. A bad picture gets the status "error"."""
         restorer = Restorer(self.cropper(**finding), self.pixels, k, mask, self._denoiser if denoise else None)
         return restorer.stream(self.listing(pictures).entries)
+
+    def face_map(
+        self, picture: PictureLike, k: Components = None, *, window: float | None = None, detector: str = "auto"
+    ) -> FaceMap:
+        """The distance from the space of the first `k` eigenfaces, at every position in a `picture`.
+
+        `window` is the width of the part that is taken for a face at each position, in pixels. By default it suits the
+        main face that the `detector` finds, or else is the model's own. A few eigenfaces are the default, not all.
+        """
+        entry, cropper = self._one(picture), self.cropper(detect="always", detector=detector)
+        count = min(USUAL_EIGENFACES, self.pixels.count(None)) if k is None else self.pixels.count(k)
+        if window is None:
+            pose = next((crop.pose for crop in cropper([entry])[0].crops), None)
+            window = self.size[0] * (pose.side / cropper.framing.side if pose else 1)
+        elif not isinstance(window, Real) or not window >= 1:
+            raise OptionError(f"The window must be a width of at least 1 pixel, not {window!r}.")
+        with open_picture(entry.picture, entry.path) as opened:
+            return face_map(self.pixels, opened.grey(), count, window)
 
     def morph(
         self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None, **finding: Unpack[Finding]

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size
-from eigenfaces.errors import DataError
+from eigenfaces.errors import DataError, require_count
 from eigenfaces.levels import black_and_white
 from eigenfaces.pca.checks import Components, as_rows
 from eigenfaces.pca.transformer import Transformer
@@ -41,6 +41,8 @@ class FaceSpace(Transformer):
     Attributes
     ----------
     n_components_ : int
+    components_ : (k, n) array
+        The method's own basis. `basis_pictures` has it as pictures.
     metric_ : str
         The distance that suits the space.
     projection_ : Projection
@@ -86,6 +88,21 @@ class FaceSpace(Transformer):
     def arrays(self) -> dict[str, Any]:
         """What to store, by name."""
         return self.projection_.arrays()
+
+    @property
+    def components_(self) -> FloatArray:
+        """The (k, n) basis: the weight of each of the method's features in each component."""
+        self._require_fitted()
+        return np.array(self.projection_.directions())
+
+    def basis_pictures(self, count: int | None = None) -> FloatArray:
+        """The first `count` components as (k, h, w) pictures: the eigenfaces for "eigen", and Fisherfaces for "fisher".
+
+        Gabor features have 40 weights for each place, so their pictures show how strong those are, without a sign.
+        """
+        self._require_fitted()
+        projection = self.projection_ if count is None else self.projection_.first(require_count("count", count))
+        return np.array(self.features_.as_pictures(projection.directions(), self.size_))
 
     def coordinates(self, faces: Array) -> FloatArray:
         """The (m, k) coordinates of (m, h, w) `faces` from 0 to 255. It is `transform` without the checks."""

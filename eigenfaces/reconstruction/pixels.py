@@ -1,6 +1,7 @@
 """The classic face space: the mean face and the eigenfaces of the pixels themselves."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 
@@ -52,7 +53,9 @@ class PixelSpace:
         return self.eigenvalues.astype(np.float64) / self.total_variance
 
     def count(self, k: Components) -> int:
-        """How many eigenfaces `k` stands for: it is a count, a share of the variance, or None for all."""
+        """How many eigenfaces `k` stands for: a count from 0, a share of the variance, or None for all."""
+        if isinstance(k, Integral) and not isinstance(k, bool) and k == 0:
+            return 0
         return count_components(check_components(k), self.shares, "the model")
 
     def basis(self, count: int | None = None) -> FloatArray:

@@ -49,6 +49,7 @@ class Listing:
     layout: str = ""  # how the people were read, in words
     files: list[str] = field(default_factory=list)  # the manifests and array files that were read
     results: int = 0  # pictures that we wrote ourselves, and passed over
+    guessed: bool = False  # whether the labels were read from the names of folders and files, unasked
     doubt: str = ""  # why the people could not be told
     columns: dict[str, dict[str, str]] = field(default_factory=dict)  # for each heading in a manifest, each path's cell
     name: str | None = None  # the path that was listed, if it was one

@@ -40,7 +40,7 @@ def list_tree(found: list[Parts], paths: list[str], pictures: Sequence[str | byt
     entries = [
         Entry(path, label, picture, gathered=True, below="/".join(parts)) for path, label, picture, parts in rows
     ]
-    return Listing(entries, layout=layout, doubt=doubt)
+    return Listing(entries, layout=layout, guessed=True, doubt=doubt)
 
 
 def is_hidden(name: str) -> bool:

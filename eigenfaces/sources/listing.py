@@ -64,6 +64,7 @@ def list_sources(
             whole.columns.setdefault(heading, {}).update(cells)
         whole.strays += part.strays
         whole.results += part.results
+        whole.guessed |= part.guessed
         whole.layout, whole.doubt = whole.layout or part.layout, whole.doubt or part.doubt
     return _with_a_match(whole, labels) if labels is None or isinstance(labels, str) else with_labels(whole, labels)
 
@@ -107,7 +108,7 @@ def _with_a_match(listing: Listing, labels: str | None) -> Listing:
 
 def _renamed(listing: Listing, names: list[str | None], layout: str) -> Listing:
     entries = [entry._replace(label=name) for entry, name in zip(listing.entries, names, strict=True)]
-    return replace(listing, entries=entries, layout=layout, doubt="")
+    return replace(listing, entries=entries, layout=layout, guessed=False, doubt="")
 
 
 def _each(sources: PictureLike | Iterable[PictureLike], size: Size | None) -> Iterable[PictureLike]:
@@ -159,4 +160,4 @@ def _list_file(path: str, encoding: str | None, needs_names: bool) -> Listing:
         # If it is neither, reading it as a picture will say so, without stopping a batch.
         with suppress(DataError):
             return list_manifest(path, encoding, needs_names)
-    return Listing([Entry(path, person_in(Path(path).name), path)], layout=BY_FILE_NAME)
+    return Listing([Entry(path, person_in(Path(path).name), path)], layout=BY_FILE_NAME, guessed=True)

@@ -4,8 +4,10 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import decomposition
 
-from eigenfaces import FaceModel, Faces, figures, load_faces
+from eigenfaces import PCA, FaceModel, Faces, FaceSpace, figures, load_faces
+from eigenfaces.errors import DataError, OptionError
 
 
 def test_eigenfaces_share_a_scale_symmetric_about_zero(sample_model):
@@ -44,6 +46,11 @@ def test_a_thousand_people_with_awkward_names(tmp_path):
         (["reconstruction", "--probe", "faces"], "a.pdf", b"%PDF"),
         (["scatter", "--3d"], "a.png", b"\x89PNG"),
         (["mean"], "a.png", b"\x89PNG"),
+        (["basis", "--grey", "-n", "3"], "a.png", b"\x89PNG"),
+        (["scatter", "--space", "recogniser"], "a.png", b"\x89PNG"),
+        (["average", "--labels", r"(\d)\.png"], "a.png", b"\x89PNG"),
+        (["reconstruction", "-k", "0,3,0.9"], "a.png", b"\x89PNG"),
+        (["facemap", "--probe", "faces/synthetic-01/1.png", "-k", "0"], "a.png", b"\x89PNG"),
     ],
 )
 def test_plot(workspace, cli, words, name, start):
@@ -65,3 +72,58 @@ def test_figures_leave_the_backend_alone():
         "print('matplotlib.pyplot' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+def panels(figure):
+    return {axes.get_title(): axes.images[0] for axes in figure.axes if axes.images}
+
+
+@pytest.mark.parametrize("pca", [PCA(4), decomposition.PCA(4, svd_solver="full")], ids=["ours", "theirs"])
+def test_eigenfaces_of_a_fitted_pca_in_grey(sample, pca):
+    mean, *drawn = panels(figures.eigenfaces(pca.fit(sample.vectors / 255), size=sample.size, grey=True)).values()
+    assert_allclose(mean.get_array(), sample.images.mean(axis=0) / 255)
+    assert_allclose([each.get_array().ravel() for each in drawn], pca.components_)
+    assert {each.get_cmap().name for each in drawn} == {"gray"}
+    with pytest.raises(OptionError, match="size="):
+        figures.eigenfaces(pca)
+
+
+def test_a_fisher_model_shows_fisherfaces_and_says_what_its_eigenfaces_are(sample):
+    model = FaceModel.train(sample, method="fisher")
+    drawn = np.array([each.get_array() for each in panels(figures.basis(model)).values()])
+    centred = sample.images - model.mean_face
+    assert_allclose(np.tensordot(centred, drawn, [(1, 2), (1, 2)]), model.project(sample).coordinates, atol=1e-3)
+    assert "plot basis" in figures.eigenfaces(model).get_supxlabel()
+    [points, *_] = figures.scatter(model, space="recogniser").axes[0].collections
+    assert_allclose(points.get_offsets(), model.project(sample[:6]).coordinates[:, :2], atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["eigen", "gabor", "kernel", "2dpca"])
+def test_a_face_space_has_its_own_basis(sample, method):
+    space = FaceSpace(method, 3).fit(sample.images, sample.labels)
+    centred = space.features_(sample.images) - space.projection_.mean
+    coordinates = space.transform(sample.images).reshape(len(sample), 3, -1).sum(axis=2)
+    assert np.corrcoef(centred @ space.components_.T, coordinates, rowvar=False).diagonal(3).min() > 0.9
+    assert space.basis_pictures().shape == (3, 96, 80) and len(panels(figures.basis(space))) == 3
+
+
+def test_a_method_without_a_basis_says_so(sample):
+    model = FaceModel.train(sample[:12], method="lbph")
+    assert not hasattr(model.space, "components_")
+    for draw in (lambda: figures.basis(model), lambda: figures.scatter(model, space="recogniser")):
+        with pytest.raises(DataError, match="learns no basis"):
+            draw()
+
+
+def test_average_faces_of_people_and_of_labels(sample, sample_model):
+    assert_allclose(panels(figures.average(sample_model))["synthetic-02 (4)"].get_array(), sample.images[6:10].mean(0))
+    drawn = panels(figures.average(sample_model, sample, labels=["$odd", "even"] * 36))
+    assert_allclose(drawn["$odd (36)"].get_array(), sample.images[::2].mean(axis=0))
+
+
+def test_options_that_do_not_apply_are_named(workspace, cli):
+    assert (
+        "--space does not apply"
+        in cli("plot", "model.npz", "mean", "--space", "pixels", "-o", "a.png", status=2).stderr
+    )
+    assert "--probe" in cli("plot", "model.npz", "facemap", "-o", "a.png", status=2).stderr

@@ -1,102 +1,213 @@
-"""The report in a real browser."""
+"""The report's faces and points, in a real browser."""
 
-import shutil
+import base64
+import re
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
+from PIL import ExifTags, Image
+from scipy.ndimage import gaussian_laplace
 
 from eigenfaces import FaceModel, Faces, figures, sample_faces
+from eigenfaces.figures import building
 
 NAME = "</script><b>"
-QUIET = [
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser(missing):
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        missing("needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+LONG_NAME = "Wolfeschlegelsteinhausenbergerdorff_Hubert-Blaine"
 
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     faces = sample_faces(12, 6)
-    labels = [NAME if label == "synthetic-01" else label for label in faces.labels]
+    labels = [{"synthetic-01": NAME, "synthetic-02": LONG_NAME}.get(label, label) for label in faces.labels]
     train, probe = Faces(faces.images, labels, faces.paths).split("first:4")
-    probe.labels[5] = NAME  # Wrong, so that there is a mistake to show first.
     model, path = FaceModel.train(train[:40]), tmp_path_factory.mktemp("report") / "report.html"
     figures.report(model, path, probe)
     return model, probe, path
 
 
 @pytest.fixture
-def page(browser, made):
-    page, problems, url = browser.new_page(), [], made[2].as_uri()
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", problems.append)
-    page.on("request", lambda request: request.url.startswith(("data:", url)) or problems.append(request.url))
-    page.goto(url)
-    yield page
-    page.close()
-    assert problems == []
+def page(visit, made):
+    return visit(made[2])
 
 
 def pixels(page, canvas):
-    read = "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data].filter((_, i) => i % 4 == 0)"
-    return np.reshape(page.locator(canvas).evaluate(read), (96, 80))
+    read = "c => [c.width, c.getContext('2d').getImageData(0, 0, c.width, c.height).data.join()]"
+    width, colours = page.locator(canvas).evaluate(read)
+    return np.array(colours.split(",")[::4], int).reshape(-1, width)
 
 
-def test_the_pages_reconstruction_equals_pythons(page, made):
-    page.locator("#choices button").nth(3).click()
-    face = pixels(page, "#original")
-    assert any(np.array_equal(face, image) for image in made[1].images)
-    for count in (1, 12, 39):
+def state(page):
+    """All that the controls say and the page shows."""
+    controls = page.locator("input, select").evaluate_all("all => all.map(each => [each.value, each.checked])")
+    faces = [pixels(page, canvas).tolist() for canvas in ("#original", "#rebuilt", "#changed")]
+    return controls, faces, page.inner_text("main")
+
+
+def test_training_faces_come_first_and_the_others_are_marked(page, made):
+    assert page.locator("#choices button").all_inner_texts() == ["training"] * 6 + ["unseen"] * 3 + ["stranger"] * 3
+    for kind, faces in (("training", made[0].faces), ("unseen", made[1][:20]), ("stranger", made[1][20:])):
+        page.locator(f"#choices .{kind}").last.click()
+        assert any(np.array_equal(pixels(page, "#original"), image) for image in faces.images)
+
+
+def test_the_pages_reconstruction_and_its_figures_equal_pythons(page, made):
+    page.locator("#choices .unseen").first.click()
+    model, face = made[0], pixels(page, "#original")
+    for count in (0, 1, 12, 39):
         page.fill("#components", str(count))
-        assert np.abs(pixels(page, "#rebuilt") - made[0].reconstruct(face, k=count)[0].clip(0, 255)).max() < 0.6
+        drawn = model.reconstruct(face, k=count)[0]
+        assert np.abs(pixels(page, "#rebuilt") - drawn.clip(0, 255)).max() < 0.6
+        captured = 1 - np.sum((drawn - face) ** 2) / np.sum((model.mean_face - face) ** 2)
+        assert float(re.search(r"([\d.]+)%", page.inner_text("#summary"))[1]) == pytest.approx(100 * captured, abs=0.06)
+    assert "39 numbers are stored in place of 7,680 pixels, a compression of 197 to 1" in page.inner_text("#summary")
 
 
-def test_sliders_work_by_keyboard(page, made):
+def test_the_demo_on_orl_arrives_at_the_person(data, cli, visit, tmp_path):
+    cli("demo", data / "orl", "-o", tmp_path)
+    page = visit(tmp_path / "report.html")
+    page.press("#components", "End")
+    assert np.array_equal(pixels(page, "#rebuilt"), pixels(page, "#original"))
+    assert "100.0% of how this face differs from the mean, and leaves an error of 0.0" in page.inner_text("#summary")
+
+
+def test_it_arrives_even_if_the_page_cannot_hold_every_eigenface(made, visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(building, "_FEWEST_EIGENFACES", 7)
+    monkeypatch.setattr(building, "_BASIS_BYTES", 0)
+    figures.report(made[0], tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    page.fill("#components", "9")
+    assert page.inner_text("#used") == "23 of 39"
+    assert (
+        np.abs(pixels(page, "#rebuilt") - made[0].reconstruct(pixels(page, "#original"), 23)[0].clip(0, 255)).max()
+        < 0.6
+    )
+    page.press("#components", "End")
+    assert np.array_equal(pixels(page, "#rebuilt"), pixels(page, "#original"))
+
+
+def test_a_picture_of_ones_own_is_moved_zoomed_and_rebuilt(page, made, tmp_path):
+    face, exif = made[1].images[3], Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6  # as a phone saves it, on its side
+    Image.fromarray(np.rot90(face)).save(tmp_path / "me.jpg", exif=exif, quality=100)
+    page.set_input_files("#file", tmp_path / "me.jpg")
+    page.wait_for_selector("#choices .yours")
+    seen = pixels(page, "#original")
+    assert np.abs(seen - face).max() <= 2 and page.locator("#guide circle").count() == 2
+    assert np.abs(pixels(page, "#own-rebuilt") - made[0].reconstruct(seen, 20)[0].clip(0, 255)).max() < 0.6
+    page.press("#own", "ArrowUp")
+    assert np.array_equal(pixels(page, "#original")[:-1], seen[1:])
+    box = page.locator("#own").bounding_box()
+    page.mouse.move(box["x"] + 20, box["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 20 + box["width"] / 4, box["y"] + 20)
+    page.mouse.up()
+    assert np.abs(pixels(page, "#original")[:-1, 21:] - seen[1:, 1:-20]).mean() < 2
+    page.fill("#zoom", "-1")
+    assert page.inner_text("#zoom-value") == "0.50×" and (pixels(page, "#original")[:20] == 128).all()
+
+
+def test_a_dropped_file_is_taken_or_refused_in_words(page, tmp_path):
+    drop = """content => {
+        const files = new DataTransfer();
+        files.items.add(new File([bytes(content)], "dropped"));
+        byId("drop").dispatchEvent(new DragEvent("drop", { dataTransfer: files, bubbles: true, cancelable: true }));
+    }"""
+    page.evaluate(drop, base64.b64encode(b"no picture").decode())
+    assert "JPEG" in page.wait_for_selector("#file-error").inner_text()
+    Image.new("RGB", (300, 200), (255, 0, 0)).save(tmp_path / "red.png")
+    page.evaluate(drop, base64.b64encode((tmp_path / "red.png").read_bytes()).decode())
+    page.wait_for_selector("#placing")
+    assert (pixels(page, "#original") == 76).all() and page.is_hidden("#file-error")
+
+
+@pytest.mark.parametrize("name", ["orl", "yaleb", "lfw62"])
+def test_the_guide_is_on_the_mean_faces_eyes(data, name, visit, tmp_path):
+    model = FaceModel.train(data / f"{name}-train.csv", method="eigen", k=5)
+    figures.report(model, tmp_path / "report.html")
+    rings = visit(tmp_path / "report.html").locator("#guide circle")
+    # An eye is a spot that is darker than what is round it.
+    spots = gaussian_laplace(model.mean_face, model.size[0] / 25)
+    for x, y in rings.evaluate_all("rings => rings.map(ring => [ring.cx.baseVal.value, ring.cy.baseVal.value])"):
+        rows, columns = np.indices(spots.shape)
+        away = np.hypot(columns + 0.5 - x, rows + 0.5 - y) / model.size[0]
+        assert away.flat[np.where(away < 0.16, spots, -np.inf).argmax()] < 0.08  # about the ring's radius
+
+
+def test_sliders_work_by_keyboard_and_show_their_values(page, made):
     model, before = made[0], pixels(page, "#rebuilt")
     page.press("#components", "ArrowRight")
-    assert (pixels(page, "#rebuilt") != before).any()
+    assert (pixels(page, "#rebuilt") != before).any() and page.inner_text("#used") == "21 of 39"
     page.press("#from-mean", "Space")
     page.locator("#sliders input").nth(1).press("End")
     expected = model.mean_face + 3 * np.sqrt(model.eigenvalues[1]) * model.eigenfaces[1]
     assert np.abs(pixels(page, "#changed") - expected.clip(0, 255)).max() < 0.6
-    page.press("#reset", "Enter")
+    assert page.locator("#sliders output").all_inner_texts()[:2] == ["0.0 σ", "+3.0 σ"]
+    page.press("#centre", "Enter")
     assert np.abs(pixels(page, "#changed") - model.mean_face).max() < 0.6
 
 
-def test_the_scatter_shows_faces_by_pointer_and_keyboard(page, made):
-    page.locator("#scatter circle").first.hover(force=True)
-    gallery = made[0].faces
-    assert page.inner_text("#pointed small") == gallery.paths[made[0].transform(gallery)[:, 0].argmin()]
-    names, shown = set(), set()
-    for _ in range(40):
-        page.press("#scatter", "ArrowRight")
-        names.add(page.inner_text("#pointed b"))
-        shown.add(page.get_attribute("#pointed img", "src"))
-    assert (names, len(shown)) == (set(made[0].people), 40)
+@pytest.mark.parametrize("way", ["reset", "back"])
+def test_reset_and_back_leave_controls_and_pictures_as_they_were(page, way, tmp_path):
+    before = state(page)
+    Image.new("L", (50, 50)).save(tmp_path / "black.png")
+    page.set_input_files("#file", tmp_path / "black.png")
+    page.wait_for_selector("#placing")
+    page.fill("#components", "3")
+    page.check("#from-mean")
+    page.fill("#slider-0", "2")
+    page.select_option("#person", index=4)
+    page.locator("#outcomes input").last.check()
+    assert state(page) != before
+    if way == "reset":
+        page.locator(".reset").last.click()
+    else:
+        page.goto("about:blank")
+        page.go_back()
+    assert state(page) == before
 
 
-def test_mistakes_come_first_and_names_stay_text(page):
-    mistakes = page.locator("#queries li").evaluate_all("items => items.map(item => item.className == 'mistake')")
-    assert mistakes == sorted(mistakes, reverse=True) and mistakes[0] and len(mistakes) == 24
-    assert NAME in page.locator("#queries li").first.inner_text()
-    assert page.locator("#histogram .known, #histogram .strangers, #threshold").count() == 3
+def test_choosing_a_person_shows_their_pictures(page, made):
+    assert page.locator("#person option").all_inner_texts() == made[0].people
+    page.select_option("#person", label="synthetic-05")
+    assert page.locator("#pictures button").count() == page.locator("#scatter .same").count() == 4
+    page.locator("#pictures button").nth(2).click()
+    assert page.inner_text("#pointed small") == "synthetic-05/3.png"
 
 
-def test_it_fits_a_phone(page):
-    page.set_viewport_size({"width": 340, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+def test_pointing_shows_a_picture_and_a_click_pins_it(page):
+    first, second = page.locator("#scatter circle").nth(12), page.locator("#scatter circle").nth(21)
+    first.hover(force=True)
+    assert page.inner_text("#pointed small") == "synthetic-04/1.png" and page.input_value("#person") == "synthetic-04"
+    first.click(force=True)
+    second.hover(force=True)
+    assert page.inner_text("#pointed small") == "synthetic-04/1.png"
+    page.press("#scatter", "Escape")
+    first.hover(force=True)
+    second.hover(force=True)
+    assert page.inner_text("#pointed small") == "synthetic-06/2.png"
+
+
+@pytest.mark.parametrize(("key", "back", "axis"), [("ArrowUp", "ArrowDown", 1), ("ArrowRight", "ArrowLeft", 0)])
+def test_the_keyboard_steps_through_one_person_and_up_goes_up(page, made, key, back, axis):
+    page.select_option("#person", label="synthetic-03")
+    own, visited = made[0].faces[8:12], []
+    for press in [back] * 4 + [key] * 4:
+        page.press("#scatter", press)
+        visited.append((page.inner_text("#pointed small"), float(page.get_attribute(".chosen", "cy"))))
+    assert [path for path, _ in visited[3:7]] == [own.paths[i] for i in made[0].transform(own)[:, axis].argsort()]
+    assert key != "ArrowUp" or visited[3][1] > visited[7][1]
+    page.press("#scatter", "PageDown")
+    assert page.inner_text("#pointed b") == "synthetic-04"
+
+
+@pytest.mark.parametrize("width", [340, 1200])
+def test_it_fits_the_screen_and_names_stay_whole_text(page, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.select_option("#person", label=LONG_NAME)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    lines = "names => names.map(name => name.clientHeight / parseFloat(getComputedStyle(name).lineHeight))"
+    assert max(page.locator(".name").evaluate_all(lines)) < 1.5
+    assert NAME in page.inner_text("#queries")
 
 
 def test_sizes_for_orl_and_all_of_lfw(data, cli, tmp_path):

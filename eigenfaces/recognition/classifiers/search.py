@@ -1,4 +1,4 @@
-"""Finding the nearest known faces, exactly. Many probes go at once, by matrix products in tiles."""
+"""The nearest neighbour: by its definition, and as an exact search for many probes at once, by matrix products."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,13 @@ _TILE_VALUES = 2**18  # few enough to stay in the processor's cache between the 
 _SHORT_COORDINATES = 75  # Beyond so many, the product outweighs those passes, and it runs better on larger tiles.
 _PROBES_AT_ONCE = 512
 _ROWS_AT_ONCE = 2**14
+
+
+def nearest_neighbour(probe: FloatArray, known: FloatArray, metric: Metric) -> tuple[int, float]:
+    """Which of the (m, k) `known` faces is nearest to the (k,) `probe` by `metric`, and how near it is."""
+    distances = metric.between(probe, known)
+    nearest = int(distances.argmin())
+    return nearest, float(distances[nearest])
 
 
 class Index:
@@ -51,15 +58,12 @@ class Index:
         return self._rows[own], self._table[own, : self._width]
 
     def nearest_members(self, probes: FloatArray, groups: IntArray) -> tuple[IntArray, FloatArray]:
-        """For (q, k) `probes` and their (q, r) `groups`, each group's nearest row and its distance in float64.
-
-        This is the nearest neighbour by its definition: measure the distance to every member, and take the least.
-        """
+        """For (q, k) `probes` and their (q, r) `groups`, each group's nearest row and its distance in float64."""
         nearest, least = np.empty(groups.shape, int), np.empty(groups.shape)
         for (row, rank), group in np.ndenumerate(groups):
             numbers, members = self.members(int(group))
-            distances = self.metric.between(probes[row].astype(np.float64), members)
-            nearest[row, rank], least[row, rank] = numbers[distances.argmin()], distances.min()
+            member, least[row, rank] = nearest_neighbour(probes[row].astype(np.float64), members, self.metric)
+            nearest[row, rank] = numbers[member]
         return nearest, least
 
     def means(self) -> FloatArray:

@@ -26,6 +26,10 @@ class Features(ABC):
         """n, for faces of this `size`."""
         return self(np.zeros((0, size[1], size[0]), np.uint8)).shape[1]
 
+    def as_pictures(self, weights: FloatArray, size: Size) -> FloatArray:
+        """(k, n) `weights` of the features as k pictures of faces of this `size`. This is for one feature a pixel."""
+        return weights.reshape(len(weights), size[1], size[0])
+
     def rows(self, faces: Array) -> Rows:
         """The (m, n) features of (m, h, w) `faces`, computed only when they are read."""
         return MappedRows(self, faces, self(faces[:0]).shape[1], step=64, stage="Features")

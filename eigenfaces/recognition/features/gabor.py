@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray
+from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.recognition.features import Features
 
 # The filter bank has Liu and Wechsler's five scales, √2 apart, and eight directions.
@@ -54,6 +54,12 @@ class Gabor(Features):
             np.add(left, mirrored, out=features[start : start + _BATCH, 0])
             np.subtract(left, mirrored, out=features[start : start + _BATCH, 1])
         return features.reshape(len(faces), WIDTH)
+
+    def as_pictures(self, weights: FloatArray, size: Size) -> FloatArray:
+        """(k, h, w) pictures of this `size`: how strong the 40 `weights` in each cell are, all together."""
+        left = np.sqrt(np.square(weights).reshape(len(weights), -1, CELLS, CELLS // 2).sum(axis=1))
+        columns, rows = (np.arange(side) * CELLS // side for side in size)
+        return np.dstack([left, left[..., ::-1]])[:, rows[:, None], columns]
 
 
 def layout(features: FloatArray) -> FloatArray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray
+from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.recognition.features import Features
 
 
@@ -47,6 +47,10 @@ class Lit(Features):
     def __call__(self, faces: Array) -> FloatArray:
         """The (m, n) features of (m, h, w) `faces`."""
         return self.features(self.lighting(faces))
+
+    def as_pictures(self, weights: FloatArray, size: Size) -> FloatArray:
+        """The (k, n) `weights`, as the other features draw them for faces of this `size`."""
+        return self.features.as_pictures(weights, size)
 
 
 def lit(features: Features, name: str) -> Features:

@@ -50,6 +50,10 @@ class KernelProjection(Projection):
         likeness = gaussian_kernel(centred, self.faces, self.gamma) - self.usual_likeness
         return project(likeness - likeness.mean(axis=1, keepdims=True), self.weights)
 
+    def directions(self) -> FloatArray:
+        """(k, n) the training faces, weighted as in each component. Near the mean face, that is its direction."""
+        return self.weights @ self.faces
+
     def first(self, count: int) -> Self:
         """The same map with only its first `count` components."""
         return replace(super().first(count), weights=self.weights[:count])

@@ -37,6 +37,10 @@ class RowProjection(Projection):
         faces = centred.reshape(len(centred), self._height, self.axes.shape[1])
         return project(faces, self.axes).transpose(0, 2, 1).reshape(len(centred), self.width)
 
+    def directions(self) -> FloatArray:
+        """(k, h·w) each axis once for every row of pixels, since it weighs them all alike."""
+        return np.tile(self.axes, self._height)
+
     def first(self, count: int) -> Self:
         """The same map with only its first `count` axes."""
         return replace(super().first(count), axes=self.axes[:count])

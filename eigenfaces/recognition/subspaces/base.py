@@ -10,6 +10,7 @@ import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray, Size
 from eigenfaces.blocks import MappedRows, Rows
+from eigenfaces.errors import NoBasisError
 from eigenfaces.pca.checks import Components
 from eigenfaces.pca.projection import centre
 from eigenfaces.stored import Stored, fields_of, require
@@ -58,6 +59,10 @@ class Projection(ABC):
     def width(self) -> int:
         """The number of coordinates: k, unless a component has several."""
         return len(self.spreads)
+
+    def directions(self) -> FloatArray:
+        """(k, n) the weight of each feature in each component."""
+        raise NoBasisError("This method learns no basis: it compares its features as they are.")
 
     def first(self, count: int) -> Self:
         """The same map with only its first `count` components. A subclass also shortens its own arrays."""

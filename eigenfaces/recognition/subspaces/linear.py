@@ -24,6 +24,10 @@ class Linear(Projection):
         """The (m, k) coordinates of (m, n) `centred` features."""
         return project(centred, self.basis)
 
+    def directions(self) -> FloatArray:
+        """The (k, n) basis."""
+        return self.basis
+
     def first(self, count: int) -> Self:
         """The same map with only its first `count` components."""
         return replace(super().first(count), basis=self.basis[:count])

@@ -36,6 +36,12 @@ class Halves(Projection):
         even, odd = np.hsplit(centred, 2)
         return _merged(project(even, self.even), project(odd, self.odd), self.half)
 
+    def directions(self) -> FloatArray:
+        """The (k, n) basis, in which each row is zero in one half."""
+        basis = np.zeros((len(self), 2, self.even.shape[1]), np.float32)
+        basis[self.half == 0, 0], basis[self.half == 1, 1] = self.even, self.odd
+        return basis.reshape(len(self), -1)
+
     def first(self, count: int) -> Self:
         """The same map with only its first `count` components."""
         half = self.half[:count]

@@ -1,0 +1,109 @@
+// "Build a face" and "Change a face".
+const FIRST_COUNT = 20;
+const SLIDERS = 8;
+const VERDICTS = {
+  training: "This is a training picture. The eigenfaces were learnt from it, among others, so with all of them it comes back whole.",
+  partly: "This is a training picture. The model keeps fewer eigenfaces than it has pictures, so a little of it stays out of reach.",
+  unseen: "The eigenfaces were not learnt from this picture, so even all of them only come near to it.",
+  stranger: "This is a stranger. The eigenfaces can only mix the faces that they were learnt from, so they give a likeness at best.",
+  yours: "The eigenfaces were not learnt from your picture. They draw the nearest face that they can, whatever it shows.",
+};
+
+const faces = data.faces.map((each) => ({ ...each, pixels: bytes(each.pixels), leaps: each.leaps.map(bytes) }));
+const sliders = [];
+let face, coordinates;
+
+// The page holds the first eigenfaces. Beyond them the slider leaps to drawings that were made in advance.
+function rebuild() {
+  const held = data.steps.length, position = byId("components").valueAsNumber, leap = position - held - 1;
+  const drawnAt = (at) => (at > held ? face.leaps[at - held - 1] : combine(mean, coordinates.slice(0, at)));
+  const count = leap < 0 ? position : data.leaps[leap], pixels = drawnAt(position);
+  paint(byId("rebuilt"), pixels);
+  if (face.kind === "yours") paint(byId("own-rebuilt"), pixels);
+  if (leap >= 0) {
+    const before = drawnAt(position - 1);
+    paintSigned(byId("latest"), Float32Array.from(pixels, (level, i) => level - before[i]));
+    byId("latest-caption").textContent = `Eigenfaces ${(data.leaps[leap - 1] ?? held) + 1} to ${count}`;
+  } else {
+    if (count) paintSigned(byId("latest"), eigenface(count - 1));
+    else paint(byId("latest"), mean);
+    byId("latest-caption").textContent = count ? `Eigenface ${count}` : "The mean face";
+  }
+  const total = face.leaps.length ? data.leaps.at(-1) : held;
+  byId("components").ariaValueText = byId("used").textContent = `${count} of ${total}`;
+  describe(count, pixels);
+}
+
+function describe(count, pixels) {
+  const left = meanSquaredDifference(pixels, face.pixels), whole = meanSquaredDifference(mean, face.pixels);
+  const captured = whole ? Math.max(0, 1 - left / whole) : 1, ratio = pixelCount / count;
+  const stored = count
+    ? `${grouped(count)} ${count === 1 ? "number is" : "numbers are"} stored in place of ${grouped(pixelCount)} pixels, ` +
+      `a compression of ${ratio < 10 ? ratio.toFixed(1) : grouped(Math.round(ratio))} to 1.`
+    : "No number is stored yet, so this is the mean face.";
+  byId("summary").textContent =
+    `${stored} That captures ${(100 * captured).toFixed(1)}% of how this face differs from the mean, ` +
+    `and leaves an error of ${Math.sqrt(left).toFixed(1)} grey levels.`;
+}
+
+function change() {
+  for (const { input, output } of sliders) {
+    input.ariaValueText = output.textContent = `${input.value > 0 ? "+" : ""}${input.valueAsNumber.toFixed(1)} σ`.replace("-", "−");
+  }
+  const amounts = sliders.map(({ input }, index) => input.valueAsNumber * data.spreads[index]);
+  paint(byId("changed"), combine(byId("from-mean").checked ? mean : face.pixels, amounts));
+}
+
+function choose(chosen) {
+  face = chosen;
+  coordinates = project(face.pixels);
+  for (const each of faces) each.button.ariaPressed = each === face;
+  byId("components").max = data.steps.length + face.leaps.length;
+  const best = face.leaps.at(-1) ?? combine(mean, coordinates);
+  const fallsShort = face.kind === "training" && meanSquaredDifference(best, face.pixels) > 1;
+  byId("verdict").textContent = VERDICTS[fallsShort ? "partly" : face.kind];
+  paint(byId("original"), face.pixels);
+  paint(face.button.firstChild, face.pixels);
+  rebuild();
+  change();
+}
+
+function offer(each) {
+  each.button = make("button", { type: "button", title: each.name, className: each.kind });
+  each.button.ariaLabel = `${each.name}, ${each.kind}`;
+  each.button.append(paint(make("canvas"), each.pixels), each.kind);
+  each.button.addEventListener("click", () => choose(each));
+  byId("choices").append(each.button);
+}
+
+function centreSliders() {
+  for (const { input } of sliders) input.value = 0;
+}
+
+function resetBuilding() {
+  centreSliders();
+  byId("from-mean").checked = false;
+  byId("components").max = data.steps.length;
+  byId("components").value = FIRST_COUNT;
+  choose(faces[0]);
+}
+
+function setUpBuilding() {
+  faces.forEach(offer);
+  for (let index = 0; index < Math.min(SLIDERS, data.steps.length); index++) {
+    const input = make("input", { type: "range", min: -3, max: 3, step: 0.1, autocomplete: "off", id: `slider-${index}` });
+    const label = make("label", { htmlFor: input.id }), title = make("span", { className: "slider" }), output = make("output");
+    title.append(`Eigenface ${index + 1}`, output);
+    title.title = `${(100 * data.shares[index]).toFixed(1)}% of the variance`;
+    label.append(paintSigned(make("canvas"), eigenface(index)), title, input);
+    input.addEventListener("input", change);
+    byId("sliders").append(label);
+    sliders.push({ input, output });
+  }
+  byId("components").addEventListener("input", rebuild);
+  byId("from-mean").addEventListener("change", change);
+  byId("centre").addEventListener("click", () => {
+    centreSliders();
+    change();
+  });
+}

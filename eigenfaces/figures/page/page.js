@@ -1,0 +1,8 @@
+// What every part of the page uses. Names and paths only ever reach it through textContent or an attribute, so they
+// stay text.
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+const byId = (id) => document.getElementById(id);
+const make = (tag, properties = {}) => Object.assign(document.createElement(tag), properties);
+const grouped = (number) => number.toLocaleString("en");
+const data = JSON.parse(byId("data").textContent);

@@ -1,0 +1,106 @@
+// The reader's own picture, which they move under the guide for the eyes.
+const PREVIEW = 4; // The preview has so many times the model's pixels each way.
+const LUMA = [0.299, 0.587, 0.114]; // Pillow's, by which the training pictures were made grey
+
+const own = { name: "your picture", kind: "yours", leaps: [] };
+let picture;
+let shift = new DOMPoint(); // of the picture's middle from the frame's, in the picture's own pixels
+
+async function openPicture(file) {
+  if (!file) return;
+  try {
+    picture = await createImageBitmap(file); // It comes upright, as its metadata says.
+  } catch {
+    byId("file-error").hidden = false;
+    return;
+  }
+  byId("file-error").hidden = true;
+  byId("placing").hidden = false;
+  centrePicture();
+  placePicture();
+}
+
+function centrePicture() {
+  shift = new DOMPoint();
+  byId("zoom").value = byId("tilt").value = 0;
+}
+
+// From the picture's pixels to the model's. At first the picture just covers the frame.
+function turnAndZoom() {
+  const cover = Math.max(data.width / picture.width, data.height / picture.height);
+  return new DOMMatrix().rotate(byId("tilt").valueAsNumber).scale(cover * 2 ** byId("zoom").valueAsNumber);
+}
+
+function drawPicture(canvas, detail) {
+  canvas.width = detail * data.width;
+  canvas.height = detail * data.height;
+  const context = canvas.getContext("2d", { willReadFrequently: true });
+  context.fillStyle = "grey";
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.imageSmoothingQuality = "high";
+  context.setTransform(new DOMMatrix().scale(detail).translate(data.width / 2, data.height / 2).multiply(turnAndZoom()));
+  context.drawImage(picture, shift.x - picture.width / 2, shift.y - picture.height / 2);
+  return context;
+}
+
+function placePicture() {
+  byId("zoom").ariaValueText = byId("zoom-value").textContent = `${(2 ** byId("zoom").valueAsNumber).toFixed(2)}×`;
+  byId("tilt").ariaValueText = byId("tilt-value").textContent = `${byId("tilt").value}°`;
+  drawPicture(byId("own"), PREVIEW);
+  const colours = drawPicture(make("canvas"), 1).getImageData(0, 0, data.width, data.height).data;
+  own.pixels = Uint8ClampedArray.from(mean, (_, i) => LUMA.reduce((sum, weight, c) => sum + weight * colours[4 * i + c], 0));
+  if (!own.button) {
+    faces.push(own);
+    offer(own);
+  }
+  choose(own);
+}
+
+// By so many of the model's pixels, whatever the zoom and the tilt.
+function movePicture(x, y) {
+  const step = turnAndZoom().inverse().transformPoint({ x, y });
+  shift = new DOMPoint(shift.x + step.x, shift.y + step.y);
+  placePicture();
+}
+
+function resetPlacing() {
+  if (own.button) {
+    faces.pop().button.remove();
+    own.button = picture = undefined;
+  }
+  byId("file").value = "";
+  byId("placing").hidden = byId("file-error").hidden = true;
+}
+
+function setUpPlacing() {
+  const canvas = byId("own");
+  let held;
+  byId("file").addEventListener("change", (event) => openPicture(event.target.files[0]));
+  // Anywhere on the page, since a near miss would make the browser leave it for the picture.
+  addEventListener("dragover", (event) => event.preventDefault());
+  addEventListener("drop", (event) => {
+    event.preventDefault();
+    openPicture(event.dataTransfer.files[0]).then(() => byId("drop").scrollIntoView({ block: "nearest" }));
+  });
+  for (const id of ["zoom", "tilt"]) byId(id).addEventListener("input", placePicture);
+  canvas.addEventListener("pointerdown", (event) => {
+    canvas.setPointerCapture(event.pointerId);
+    held = event;
+  });
+  canvas.addEventListener("pointermove", (event) => {
+    if (!canvas.hasPointerCapture(event.pointerId) || event.pointerId !== held.pointerId) return;
+    const scale = data.width / canvas.clientWidth;
+    movePicture(scale * (event.clientX - held.clientX), scale * (event.clientY - held.clientY));
+    held = event;
+  });
+  canvas.addEventListener("wheel", (event) => {
+    event.preventDefault();
+    byId("zoom").valueAsNumber -= Math.sign(event.deltaY) * 0.06;
+    placePicture();
+  }, { passive: false });
+  canvas.addEventListener("keydown", (event) => {
+    if (!ARROWS[event.key]) return;
+    event.preventDefault();
+    movePicture(...ARROWS[event.key]);
+  });
+}

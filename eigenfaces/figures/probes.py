@@ -1,0 +1,136 @@
+"""The probe pictures of a report: how each one's identification went, and which of them get a card."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from eigenfaces.model import FaceModel
+from eigenfaces.model.facemodel import Finding
+from eigenfaces.model.identifying import Answer
+from eigenfaces.sources.entries import Entry, Listing, clean_name
+from eigenfaces.sources.names import without_suffix
+from eigenfaces.sources.people import BY_FILE_NAME
+
+_RANKS = 3
+
+
+class Outcome(NamedTuple):
+    """One way that an identification can go."""
+
+    title: str
+    kind: str  # "mistake" (a wrong name), "miss" (no name where one was due), or "fine"
+
+
+# Worst first.
+WRONG_NAME = Outcome("wrong name", "mistake")
+STRANGER_NAMED = Outcome("stranger named", "mistake")
+WRONG_NEAREST = Outcome("not named, wrong nearest", "miss")
+NOT_NAMED = Outcome("not named", "miss")
+NO_FACE = Outcome("no face", "miss")
+ERROR = Outcome("error", "miss")
+STRANGER_REFUSED = Outcome("stranger turned away", "fine")
+REFUSED = Outcome("turned away", "fine")
+NAMED = Outcome("named", "fine")
+RIGHT = Outcome("rightly named", "fine")
+OUTCOMES = (
+    WRONG_NAME,
+    STRANGER_NAMED,
+    WRONG_NEAREST,
+    NOT_NAMED,
+    NO_FACE,
+    ERROR,
+    STRANGER_REFUSED,
+    REFUSED,
+    NAMED,
+    RIGHT,
+)
+
+
+class Probe(NamedTuple):
+    """A picture, the `answers` of `identify` for its nearest people, and what those come to."""
+
+    entry: Entry  # with the label only if that is to be trusted
+    group: str  # "known", "strangers" or "unlabelled"
+    outcome: Outcome
+    answers: list[Answer]
+
+    @property
+    def shown_path(self) -> str:
+        """Its path, without anything above the source's folder."""
+        return self.entry.below if self.entry.gathered else short_path(self.entry.path, self.entry.label)
+
+    @property
+    def note(self) -> str:
+        """That of its answer, without the manifest's path."""
+        return (self.answers[0].note or "").replace(f" ({self.entry.origin})", "")
+
+
+def ask(model: FaceModel, listing: Listing, finding: Finding) -> list[Probe]:
+    """Identify the pictures in `listing`. The worst outcomes come first, and in each the closest calls."""
+    people, probes = set(model.people), []
+    answered = model.identify_each(listing, top=_RANKS, **finding)
+    for answers, entry, label in zip(answered, listing.entries, _trusted_labels(listing, people), strict=True):
+        group = "unlabelled" if label is None else "known" if label in people else "strangers"
+        kept = [replace(answer, crop=None) for answer in answers]  # Few will be shown, and those are cut out again.
+        probes.append(Probe(entry._replace(label=label), group, _outcome(answers[0], label, group), kept))
+    return sorted(probes, key=_order)
+
+
+def share_out(probes: Sequence[Probe], cards: int) -> tuple[list[Probe], list[Probe]]:
+    """The `probes` that get one of so many `cards`, and the failures among the rest. The outcomes take turns."""
+    seen: Counter[Outcome] = Counter()
+    turns = []
+    for probe in probes:
+        turns.append(seen[probe.outcome])
+        seen[probe.outcome] += 1
+    chosen = set(sorted(range(len(probes)), key=turns.__getitem__)[:cards])
+    others = (probe for index, probe in enumerate(probes) if index not in chosen)
+    return [probes[index] for index in sorted(chosen)], [probe for probe in others if probe.outcome.kind != "fine"]
+
+
+def short_path(path: str, label: str | None) -> str:
+    """The file's name, and its folder if that is called after its `label`. The rest may say too much of its owner."""
+    *folders, name = re.split(r"[/\\]", path)
+    return f"{folders[-1]}/{name}" if label and folders and clean_name(folders[-1]) == label else name
+
+
+def _trusted_labels(listing: Listing, people: Collection[str]) -> list[str | None]:
+    """The labels, without those that may be no person's name: `holiday/` and `who.pgm` are not strangers.
+
+    Names that were read from paths are people if the model knows one of them. A file's name must also be numbered, or
+    be shared with another.
+    """
+    labels, by_file_name = [entry.label for entry in listing.entries], listing.layout == BY_FILE_NAME
+    if not listing.guessed and not by_file_name:
+        return labels
+    if not any(label in people for label in labels):
+        return [None] * len(labels)
+    counts = Counter(labels)
+    return [
+        None if counts[label] == 1 and label not in people and label == _stem(entry.path) else label
+        for entry, label in zip(listing.entries, labels, strict=True)
+    ]
+
+
+def _stem(path: str) -> str | None:
+    return clean_name(without_suffix(short_path(path, None)))
+
+
+def _outcome(answer: Answer, label: str | None, group: str) -> Outcome:
+    if answer.status in ("error", "no_face"):
+        return ERROR if answer.status == "error" else NO_FACE
+    if group == "unlabelled":
+        return NAMED if answer.name else REFUSED
+    if group == "strangers":
+        return STRANGER_NAMED if answer.name else STRANGER_REFUSED
+    if answer.name:
+        return RIGHT if answer.name == label else WRONG_NAME
+    return NOT_NAMED if answer.nearest == label else WRONG_NEAREST
+
+
+def _order(probe: Probe) -> tuple[int, float, float]:
+    """Those who got no name or a wrong one come nearest first, and the others furthest first."""
+    answer, sign = probe.answers[0], -1 if probe.outcome in (RIGHT, NAMED) else 1
+    return OUTCOMES.index(probe.outcome), sign * (answer.stranger_rate or 0), sign * (answer.distance or 0)
