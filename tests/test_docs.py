@@ -23,6 +23,11 @@ def blocks(page, language):
     return "".join(re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL))
 
 
+def rough(line):
+    """Without the spacing, and without the last digits of a distance, which differ between machines."""
+    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(line.split()))
+
+
 @pytest.mark.parametrize("name", main.commands)
 def test_the_manual_has_every_option_and_no_others(name):
     sections = dict(section.split("\n", 1) for section in text("docs/commands.md").split("\n## ")[1:])
@@ -35,22 +40,22 @@ def test_the_manual_has_every_option_and_no_others(name):
     assert own - {"-k"} <= real
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/teaching.md"])
 def test_console_examples_print_what_they_show(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = blocks(page, "console").split("$ ")[1:]
     assert examples
     for example in examples:
         command, *shown = example.splitlines()
-        assert set(shown) <= set(cli(*shlex.split(command, comments=True)[1:]).stdout.splitlines())
+        printed = cli(*shlex.split(command, comments=True)[1:]).stdout.splitlines()
+        assert set(map(rough, shown)) <= set(map(rough, printed))
 
 
-def test_the_readmes_orl_commands(data, cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("page", "count"), [("README.md", 4), ("docs/experiments.md", 2)])
+def test_the_orl_commands(page, count, data, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    commands = [
-        shlex.split(line, comments=True)[1:] for line in blocks("README.md", "sh").splitlines() if " orl" in line
-    ]
-    assert len(commands) == 4
+    commands = [shlex.split(line, comments=True)[1:] for line in blocks(page, "sh").splitlines() if " orl" in line]
+    assert len(commands) == count
     for words in commands:
         cli(*(data / word if (data / word).exists() else word for word in words))
 

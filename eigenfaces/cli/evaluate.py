@@ -172,7 +172,7 @@ def _print(results: list["Result"], style: str) -> None:
     shown = [{k: Share(v) if k in _SHARES and v is not None else v for k, v in row.items()} for row in rows]
     settings = [name for name in _naming_fields(results) if name != "neighbors" or any(r[name] > 1 for r in rows)]
     figures = [name for name in _ON_A_TERMINAL if any(row[name] is not None for row in rows)]
-    write_rows(shown, [*settings, *figures], style)
+    write_rows(shown, [*settings, *figures, *["strangers"] * any(row["strangers"] for row in rows)], style)
 
 
 def _naming_fields(results: list["Result"]) -> list[str]:

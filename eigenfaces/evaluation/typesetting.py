@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from eigenfaces.errors import require_choice
+from eigenfaces.errors import OptionError, require_choice
 from eigenfaces.evaluation.naming import names_of
 from eigenfaces.evaluation.results import Result
 from eigenfaces.evaluation.settings import RECOGNISER, TASK
@@ -28,7 +28,9 @@ def typeset(results: Sequence[Result], style: str = "markdown") -> str:
     table: dict[str, dict[str, str]] = {}
     for result, row, column in zip(results, names_of(results, RECOGNISER), names_of(results, TASK), strict=True):
         cells = table.setdefault(row, {})
-        cells[column or result.split or "accuracy"] = _accuracy(result)
+        if (heading := column or result.split or "accuracy") in cells:
+            raise OptionError(f"Two results would share the cell for {row}. Typeset other data or seeds apart.")
+        cells[heading] = _accuracy(result)
         for title, name in _RATES.items():
             if (rate := getattr(result, name)) is not None:
                 cells[f"{column}, {title}" if column else title] = f"{100 * rate:.1f}"

@@ -1,11 +1,11 @@
 """The settings that turn a picture into a face of the model's size, and the rule for which pictures are aligned."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eigenfaces.arrays import Size
 from eigenfaces.detection.geometry import Pose
-from eigenfaces.errors import OptionError
+from eigenfaces.errors import OptionError, require_choice
 
 DETECT_MODES = ("auto", "always", "never")
 LONGEST_SIDE = 256  # Larger faces cost time and memory, and name nobody better.
@@ -28,6 +28,12 @@ class Preparation:
     detect: str = "auto"
     ready_size: Size | None = None  # the usual size of the training pictures, if they were ready crops
     framing: Pose | None = None  # where the face lies in a crop; for ready crops, found once a photograph needs it
+
+    def detecting(self, detect: str | None) -> "Preparation":
+        """The same with another mode to `detect` faces, if one is given."""
+        if detect is not None:
+            require_choice("detect", detect, DETECT_MODES)
+        return replace(self, detect=detect or self.detect)
 
     def needs_search(self, size: Size, is_crop: bool = False) -> bool:
         """Whether to look for faces in a picture of this `size`. `is_crop` is as in `Entry`."""

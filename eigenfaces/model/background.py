@@ -10,11 +10,11 @@ import numpy as np
 from eigenfaces.arrays import Array, Size
 from eigenfaces.detection.choice import choose_detector
 from eigenfaces.detection.finding import place_in_crops
-from eigenfaces.errors import DataError, OptionError, counted, listed, require_choice, warn
+from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import FaceSource, as_listing, preparation_of, read_faces, warn_skipped
-from eigenfaces.images.preparation import DETECT_MODES, check_size
+from eigenfaces.images.preparation import check_size
 from eigenfaces.marks import is_model
 from eigenfaces.model.file import Parts, open_model
 from eigenfaces.model.training import load_for, require_room
@@ -153,10 +153,9 @@ class FromModel(Origin):
         preparation, size = self.parts.header.preparation, check_size(size)
         if size is not None and size != preparation.size:
             raise _not_the_models("size", "{}x{}".format(*size), "{}x{}".format(*preparation.size))
-        if detect != "auto":
-            require_choice("detect", detect, DETECT_MODES)
-            preparation = replace(preparation, detect=detect)
-        return Cropper(preparation, self.parts.mean_face, detector=detector)
+        return Cropper(
+            preparation.detecting(None if detect == "auto" else detect), self.parts.mean_face, detector=detector
+        )
 
     def meet(self, faces: Faces, recipes: Sequence[Recipe], detector: str, encoding: str | None) -> None:
         """Raise if the gallery's `faces` are framed otherwise than the model's, as the `detector` sees them."""

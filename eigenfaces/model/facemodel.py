@@ -18,7 +18,7 @@ from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing, preparation_of, read_faces, warn_skipped
-from eigenfaces.images.preparation import DETECT_MODES, Preparation
+from eigenfaces.images.preparation import Preparation
 from eigenfaces.model.background import BackgroundSource, FromModel, origin_of
 from eigenfaces.model.editing import adding, removing, with_names
 from eigenfaces.model.file import FORMAT_VERSION, Parts, open_model, write_model
@@ -432,11 +432,7 @@ class FaceModel:
 
     def cropper(self, every_face: bool = False, *, detect: str | None = None, detector: str = "auto") -> Cropper:
         """What applies the preparation, to the main face or to `every_face`. The rest is as in `Finding`."""
-        preparation = self.preparation
-        if detect is not None:
-            require_choice("detect", detect, DETECT_MODES)
-            preparation = replace(preparation, detect=detect)
-        return Cropper(preparation, self._parts.mean_face, every_face, detector)
+        return Cropper(self.preparation.detecting(detect), self._parts.mean_face, every_face, detector)
 
     @property
     def _recogniser(self) -> Recogniser:

@@ -27,7 +27,7 @@ for name, values in errors.items():
     print(f"{name}: median distance from face space {np.median(values):.1f} grey levels")
 print(f"pairs in which the face is the nearer: {np.mean(errors['new people'][:, None] < errors['other things']):.1%}")
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.6), layout="constrained")
+figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
 left.imshow(np.hstack([np.vstack([sets[n][i], drawn[n][i]]) for n in sets for i in (0, -1)]), "gray", vmin=0, vmax=255)
 left.set(title="Pictures, and what 50 eigenfaces make of them", xticks=[], yticks=[])
 for name, values in errors.items():

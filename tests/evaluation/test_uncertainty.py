@@ -88,3 +88,5 @@ def test_tables_to_paste_keep_names_as_text(sample):
     assert markdown[2].startswith(f"| eigen | {100 * results[0].accuracy:.1f} ({100 * results[0].ci_low:.1f}–")
     assert latex[2] == r"accuracy in \% (95\% interval) & all & \textbackslash{}input\{x\} & a\textbar{}b\_\&\% \\"
     assert (len(markdown), latex[0], latex[-1]) == (4, r"\begin{tabular}{lrrr}", r"\end{tabular}")
+    with pytest.raises(ValueError, match="share the cell"):
+        typeset(results + results)
