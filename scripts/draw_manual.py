@@ -51,7 +51,7 @@ with tempfile.TemporaryDirectory() as folder:
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto((scratch / "report.html").as_uri())
-        for index, height in ((0, 718), (3, 945)):
+        for index, height in ((0, 742), (3, 945)):
             box = page.locator("section").nth(index).bounding_box() | {"height": height}
             page.screenshot(path=scratch / f"report{index}.png", full_page=True, clip=box)
     keep("report", *sorted(scratch.glob("report?.png")))
