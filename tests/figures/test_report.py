@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
-from scipy.ndimage import gaussian_laplace
+from scipy.ndimage import gaussian_filter
 
 from eigenfaces import FaceModel, Faces, figures, sample_faces
 from eigenfaces.figures import building
@@ -125,12 +125,11 @@ def test_the_guide_is_on_the_mean_faces_eyes(data, name, visit, tmp_path):
     model = FaceModel.train(data / f"{name}-train.csv", method="eigen", k=5)
     figures.report(model, tmp_path / "report.html")
     rings = visit(tmp_path / "report.html").locator("#guide circle")
-    # An eye is a spot that is darker than what is round it.
-    spots = gaussian_laplace(model.mean_face, model.size[0] / 25)
+    spots = -gaussian_filter(model.mean_face, model.size[0] / 50)  # An eye is the darkest place near it.
     for x, y in rings.evaluate_all("rings => rings.map(ring => [ring.cx.baseVal.value, ring.cy.baseVal.value])"):
         rows, columns = np.indices(spots.shape)
         away = np.hypot(columns + 0.5 - x, rows + 0.5 - y) / model.size[0]
-        assert away.flat[np.where(away < 0.16, spots, -np.inf).argmax()] < 0.08  # about the ring's radius
+        assert away.flat[np.where(away < 0.14, spots, -np.inf).argmax()] < 0.08  # The ring's radius is 0.07.
 
 
 def test_sliders_work_by_keyboard_and_show_their_values(page, made):

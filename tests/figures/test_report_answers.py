@@ -11,7 +11,7 @@ from PIL import Image
 from eigenfaces import FaceModel, Faces, figures
 from eigenfaces.figures import reporting
 
-ITEMS = "all => all.map(each => [each.querySelector('.name').title, each.dataset.outcome, each.innerText])"
+ITEMS = "all => all.map(each => [each.querySelector('.path').title, each.dataset.outcome, each.innerText])"
 
 
 def cards(page, which="#queries li:visible"):
