@@ -29,7 +29,7 @@ _BLOCKS_IN_A_SUM = 8
 class _Runtime:
     jobs: int | None = None
     cluster: "Cluster | None" = None
-    progress: Progress | None = None
+    watchers: tuple[Progress, ...] = ()
 
 
 _runtime: ContextVar[_Runtime] = ContextVar("runtime", default=_Runtime())  # noqa: B039 - it is frozen
@@ -59,15 +59,27 @@ def running(*, jobs: int | None = None, scheduler: Any = None, progress: Progres
 
             runtime = replace(runtime, cluster=stack.enter_context(connect(scheduler)))
         if progress is not None:
-            runtime = replace(runtime, progress=progress)
+            runtime = replace(runtime, watchers=(progress,))
         stack.callback(_runtime.reset, _runtime.set(runtime))
         yield
 
 
+@contextmanager
+def watching(progress: Progress) -> Iterator[None]:
+    """Inside the block, call `progress` as well as whoever watches already."""
+    runtime = _runtime.get()
+    token = _runtime.set(replace(runtime, watchers=(*runtime.watchers, progress)))
+    try:
+        yield
+    finally:
+        _runtime.reset(token)
+
+
 def report_progress(stage: str, done: int, total: int) -> None:
     """Pass a step of `stage` on to whoever watches. A stage without a name is not shown."""
-    if stage and (progress := _runtime.get().progress):
-        progress(stage, done, total)
+    if stage:
+        for progress in _runtime.get().watchers:
+            progress(stage, done, total)
 
 
 def on_cluster() -> bool:
@@ -75,18 +87,24 @@ def on_cluster() -> bool:
     return _runtime.get().cluster is not None
 
 
+def workers() -> int:
+    """How many items `ordered_map` works on at once, at most."""
+    runtime = _runtime.get()
+    return runtime.cluster.slots() if runtime.cluster else runtime.jobs or cores()
+
+
 def ordered_map(function: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> Iterator[Result]:
     """Yield `function(item)` for each item in order, computed in parallel only a few items ahead."""
     runtime = _runtime.get()
-    threads = min(runtime.jobs or cores(), len(items))
+    at_once = min(workers(), len(items))
     with ExitStack() as stack:
         results: Iterable[Result]
         if runtime.cluster is not None:
             submit = runtime.cluster.share(partial(_on_one_core, function))
-            results = _ahead(submit, runtime.cluster.wait_for, items, runtime.cluster.slots())
-        elif threads > 1:
-            submit = stack.enter_context(_threads(partial(_on_one_core, function), threads))
-            results = _ahead(submit, Future.result, items, threads)
+            results = _ahead(submit, runtime.cluster.wait_for, items, at_once)
+        elif at_once > 1:
+            submit = stack.enter_context(_threads(partial(_on_one_core, function), at_once))
+            results = _ahead(submit, Future.result, items, at_once)
         else:
             results = map(function, items)
         yield from _reporting(results, stage, len(items))

@@ -1,5 +1,6 @@
 """Running every family of recognisers on every fold, with whatever they can share computed once."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -9,11 +10,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from eigenfaces.blocks import Rows, ordered_map, report_progress
+from eigenfaces.blocks import Rows, ordered_map, report_progress, workers
 from eigenfaces.errors import DataError, warn
 from eigenfaces.evaluation.dataset import Dataset
 from eigenfaces.evaluation.folds import Copies, Fold, Protocol
 from eigenfaces.evaluation.grid import Combination, Family
+from eigenfaces.evaluation.pace import Pace
 from eigenfaces.evaluation.pairs import Pairs, PairSweep
 from eigenfaces.evaluation.results import FoldResult, Result
 from eigenfaces.evaluation.settings import Settings
@@ -30,8 +32,6 @@ Item = TypeVar("Item")
 _SIDE_BY_SIDE_PICTURES = 1000  # Folds of so few pictures are too small to fill the cores one at a time.
 _MOST_CONDENSED = 5000  # faces; it needs the eigenvectors of a matrix with so many rows
 _KEPT_FEATURES = 3  # kinds at a time, each of at most `FEATURE_BYTES`
-_LONG_RUN = 600  # seconds
-_SETTLED = 2  # seconds; the very first folds are slow, and say little of the pace
 
 
 class Runner:
@@ -39,8 +39,8 @@ class Runner:
 
     def __init__(self, origin: Origin, families: list[Family], sizes: int) -> None:
         self._origin, self._families = origin, families
-        self._sweeps_left, self._announced = len(families) * sizes, _LONG_RUN / 2
-        self._impossible: dict[str, tuple[list[str], str]] = {}
+        self._sweeps_left, self._pace = len(families) * sizes, Pace()
+        self._impossible: dict[tuple[str, str], tuple[list[str], str]] = {}
 
     def on_folds(
         self, data: Dataset, protocols: list[Protocol], spoilings: list[Spoiling | None], settings: Settings
@@ -48,7 +48,7 @@ class Runner:
         """The results for the folds of the `protocols`. They get thresholds if the `settings` have a rate."""
         copies = Copies.of(data.faces, [f for each in protocols for f in each.folds], spoilings, settings.seed)
         folds = [copies.widened(fold) for protocol in protocols for fold in protocol.folds]
-        features_of = _computing_once(copies.faces)
+        features_of = self._computing_once(copies.faces)
         plain = features_of(PLAIN) if settings.false_match_rate else None
         for family in self._families:
             background = self._origin.space(family.recipe)
@@ -68,7 +68,7 @@ class Runner:
         """The results for the `pairs` among the `faces`."""
         used, places = np.unique(pairs.pictures, return_inverse=True)
         faces, pairs = faces[used], pairs._replace(pictures=places.reshape(-1, 2))
-        features_of = _computing_once(faces)
+        features_of = self._computing_once(faces)
         for family in self._families:
             features, background = features_of(family.recipe.features), self._origin.space(family.recipe)
             sweep = PairSweep(faces, family, features, pairs, background)
@@ -78,7 +78,7 @@ class Runner:
 
     def report_impossible(self, is_all: bool) -> None:
         """Warn about the combinations that were skipped, or raise if that `is_all` there were."""
-        for name, (skipped, reason) in self._impossible.items():
+        for (name, _), (skipped, reason) in self._impossible.items():
             if is_all:
                 raise DataError(reason)
             more = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
@@ -89,35 +89,39 @@ class Runner:
     ) -> list[Outcomes]:
         stage, start, outcomes = f"Evaluating {family.recipe.method}", monotonic(), []
         side_by_side = pictures <= _SIDE_BY_SIDE_PICTURES and len(folds) > 1
+        at_once = min(workers(), len(folds)) if side_by_side else 1
         report_progress(stage, 0, len(folds))
-        for outcome in ordered_map(sweep, folds) if side_by_side else map(sweep, folds):
+        for outcome in ordered_map(sweep, folds) if side_by_side else self._in_turn(sweep, folds):
             outcomes.append(outcome)
             report_progress(stage, len(outcomes), len(folds))
-            self._announce(monotonic() - start, len(outcomes), len(folds) * self._sweeps_left)
+            self._pace.judge(monotonic() - start, len(outcomes), len(folds) * self._sweeps_left, at_once)
         self._sweeps_left -= 1
         return outcomes
 
-    def _announce(self, seconds: float, done: int, total: int) -> None:
-        """Say so if the run will be long, going by the `seconds` of the folds `done`. Say it again if that doubles."""
-        left = seconds / done * (total - done)
-        if seconds >= _SETTLED and left > 2 * self._announced:
-            self._announced = left
-            length = f"{left / 3600:.1f} hours" if left > 5400 else f"{left / 60:.0f} minutes"
-            warn(f"At this pace the run takes about {length} more. Fewer folds, repeats or options would shorten it.")
+    def _in_turn(self, sweep: Callable[[Item], Outcomes], folds: Sequence[Item]) -> Iterator[Outcomes]:
+        for done, fold in enumerate(folds):
+            with self._pace.of_stages(times=len(folds) * self._sweeps_left - done):
+                outcome = sweep(fold)
+            yield outcome
+
+    def _computing_once(self, faces: Faces) -> Callable[[Features], Rows]:
+        @lru_cache(_KEPT_FEATURES)
+        def features_of(features: Features) -> Rows:
+            with self._pace.of_stages():
+                return kept_if_small(features.rows(faces.images))
+
+        return features_of
 
     def _result(self, settings: Settings, combination: Combination, folds: Outcomes) -> Iterator[Result]:
         """The result, unless the `combination` was impossible in one of the `folds`."""
         about = vars(settings) | combination.settings()
         if reason := next((fold for fold in folds if isinstance(fold, str)), None):
-            skipped, _ = self._impossible.setdefault(about["method"], ([], reason))
+            cause = re.sub(r"\d+", "", reason)  # Reasons that differ only in their numbers share a warning.
+            skipped, _ = self._impossible.setdefault((about["method"], cause), ([], reason))
             named = {name: about[name] for name in ("split", "metric", "k", "neighbors")}
             skipped.append(", ".join(f"{name} {value}" for name, value in named.items() if value))
         else:
             yield Result(**about, folds=[fold for fold in folds if isinstance(fold, FoldResult)])
-
-
-def _computing_once(faces: Faces) -> Callable[[Features], Rows]:
-    return lru_cache(_KEPT_FEATURES)(lambda features: kept_if_small(features.rows(faces.images)))
 
 
 def _pays_to_condense(shape: tuple[int, ...], folds: list[Fold]) -> bool:

@@ -32,7 +32,7 @@ class Spoiling(NamedTuple):
             kind, share = named.strip() or kind, read_share(amount)
             if part.strip() != "none" and (kind not in ("block", "noise") or share is None):
                 raise OptionError(
-                    f"--spoil takes none, block:SHARE or noise:SHARE, such as block:30%, not {reprlib.repr(text)}."
+                    f"--spoil takes none, block:SHARE or noise:SHARE, such as block:30%, not {reprlib.repr(part)}."
                 )
             spoilings.append(cls(kind, share) if share else None)
         return spoilings

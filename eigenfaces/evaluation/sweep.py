@@ -92,7 +92,7 @@ def _rank(gallery: Gallery, probes: FloatArray, count: int, neighbors: int) -> R
     """`gallery.rank`, on every core that the folds leave free."""
     _ = gallery.classifier  # Set up once here, and not by every thread at once.
     blocks = [probes[part] for part in spans(len(probes), _PROBES_AT_ONCE)]
-    rankings = ordered_map(partial(gallery.rank, count=count, neighbors=neighbors), blocks)
+    rankings = ordered_map(partial(gallery.rank, count=count, neighbors=neighbors), blocks, "Comparing")
     return Ranking(*map(np.concatenate, zip(*rankings, strict=True)))
 
 

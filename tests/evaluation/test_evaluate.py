@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import numpy as np
@@ -10,9 +11,9 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from eigenfaces import FaceModel, Faces, evaluate, load_faces, sample_faces
+from eigenfaces import FaceModel, Faces, evaluate, load_faces, running, sample_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, OptionError
-from eigenfaces.evaluation import runner
+from eigenfaces.evaluation import pace, runner
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.recognition.features import gabor
 from eigenfaces.recognition.methods import METHODS
@@ -86,6 +87,14 @@ def test_impossible_combinations_are_skipped_with_a_note(sample):
         evaluate(sample, "first:3", method="fisher", k=20)
     with pytest.raises(OptionError):
         evaluate(sample, "half")
+
+
+def test_each_cause_of_skipping_is_named(sample):
+    with pytest.warns(EigenfacesWarning) as said:
+        evaluate(sample, "first:1-2", method="fisher", k=[5, 20, 30])
+    one_picture, too_many = (str(each.message) for each in said)
+    assert "first:1" in one_picture and "and 2 more" in one_picture and "2 or more pictures" in one_picture
+    assert "first:2" in too_many and "and 1 more" in too_many and "only 11" in too_many
 
 
 def test_probe_pictures_that_were_trained_on_are_left_out(sample):
@@ -189,11 +198,44 @@ def test_only_strangers_or_a_rate_call_for_thresholds(sample, monkeypatch):
 def test_a_long_run_says_so_after_its_first_fold(sample, monkeypatch):
     clock = iter(range(0, 10**6, 300))
     monkeypatch.setattr(runner, "monotonic", lambda: next(clock))
-    with pytest.warns(EigenfacesWarning) as said:
+    with pytest.warns(EigenfacesWarning) as said, running(jobs=1):
         evaluate(sample[:24], "loo", method=["eigen", "fisher"])
     assert [str(each.message).split(".")[:2] for each in said] == [
         ["At this pace the run takes about 3", "9 hours more"]
     ]
+
+
+def test_the_estimate_allows_for_steps_that_run_at_once():
+    watched = pace.Pace()
+    with pytest.warns(EigenfacesWarning) as said:
+        for done in range(1, 1601):  # 100 rounds of 16, a minute each
+            watched.judge(60 * -(-done // 16), done, 1600, at_once=16)
+    assert len(said) == 1 and "about 1.6 hours" in str(said[0].message)
+
+
+@pytest.mark.parametrize("slow", ["metric", "features"])
+def test_a_single_slow_fold_says_so_before_it_is_half_done(slow, monkeypatch):
+    seconds = [0]
+
+    def metric(first, second):
+        seconds[0] += 1
+        return abs(first - second).sum()
+
+    def features(faces):
+        seconds[0] += 10 * len(faces)
+        return faces.reshape(len(faces), -1)
+
+    faces = Faces(
+        np.random.default_rng(0).integers(0, 256, (2000, 8, 8), np.uint8), [f"p{n % 20}" for n in range(2000)]
+    )
+    said = []
+    monkeypatch.setattr(pace, "monotonic", lambda: seconds[0])
+    monkeypatch.setattr(pace, "warn", lambda message: said.append((seconds[0], message)))
+    with running(jobs=1):
+        evaluate(faces, "first:2", method="eigen", k=2, **{slow: {"metric": metric, "features": features}[slow]})
+    ((when, message),) = said
+    assert when < seconds[0] / 2
+    assert float(re.search(r"about (.*) hours", message)[1]) == pytest.approx((seconds[0] - when) / 3600, rel=0.1)
 
 
 def test_lists_of_settings_equal_separate_runs(sample):
