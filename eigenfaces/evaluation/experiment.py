@@ -112,9 +112,9 @@ def evaluate(
     steps = {"method": method, "features": features, "classifier": classifier, "metric": metric}
     families = lay_out(origin, rate, **steps, k=k, neighbors=neighbors, lighting=lighting, drop_first=drop_first)
     if pairs is not None:
-        votes = {(each.recipe.classifier, each.neighbors) for family in families for each in family.combinations}
-        if votes != {(NEAREST, 1)} or any(spoilings) or any(option is not None for option in (known, by, groups)):
-            raise OptionError("--known, --neighbors, --classifier, --by, --groups and --spoil do not apply to pairs.")
+        votes = {(each.recipe.goes_by_nearest, each.neighbors) for family in families for each in family.combinations}
+        if votes != {(True, 1)} or any(spoilings) or any(option is not None for option in (known, by, groups)):
+            raise OptionError("Classifiers, --known, --neighbors, --by, --groups and --spoil do not apply to pairs.")
         if repeats != 1:
             warn("Nothing in this experiment is random, so it is run once.")
     named = {"source": source, "probe": probe, "pairs": pairs, "background": background, "by": by, "groups": groups}

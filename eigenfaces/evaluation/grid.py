@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import product
+from itertools import product, starmap
 from typing import Any, NamedTuple
 
 from eigenfaces.errors import OptionError, require_count, warn
@@ -24,6 +24,15 @@ class Combination(NamedTuple):
         shared = {name: getattr(recipe, name) for name in ("method", "classifier", "lighting", "drop_first")}
         renamed = {"metric": recipe.metric_name, "k": recipe.components, "features": recipe.function}
         return shared | renamed | {"neighbors": self.neighbors}
+
+    def check(self) -> None:
+        """Refuse steps that do not go together. A row must never name one that another has replaced."""
+        recipe = self.recipe
+        if recipe.function and recipe.steps.subspace.needs_shape:
+            raise OptionError(f"{recipe.method} works only on its own features. Try eigen, fisher or kernel.")
+        if recipe.classifier != NEAREST and not replace(recipe, classifier=NEAREST).goes_by_nearest:
+            raise OptionError(f"{recipe.method} is a classifier already, so --classifier does not apply to it.")
+        recipe.check_vote(self.neighbors)
 
 
 class Family(NamedTuple):
@@ -50,23 +59,30 @@ def lay_out(origin: Origin, rate: float, **options: Any) -> list[Family]:
     classifiers = [own.add_classifier(classifier) or NEAREST for classifier in lists["classifier"]]
     functions, methods = map(own.add_features, lists["features"]), map(own.add_method, lists["method"])
     families: dict[Recipe, Family] = {}
+    refusals: list[str] = []
     for function, method, lighting, dropped in product(functions, methods, lists["lighting"], lists["drop_first"]):
         if function and not method:  # The user's features are compared as they are, unless components are asked for.
             method = "eigen" if any(counts) or dropped else RAW
         space = _space(origin, own, function, method, lighting=lighting, drop_first=dropped, false_match_rate=rate)
-        if function and space.steps.subspace.needs_shape:
-            warn(f"Skipped {space.method} with {function}: it works only on its own features.")
-            continue
         recipes = (
             replace(space, classifier=classifier, metric=metric or space.metric_name, components=count)
             for classifier, metric, count in product(classifiers, metrics, counts)
         )
         # Keyed by type too, since the count 1 equals the share 1.0.
         distinct = {(recipe, type(recipe.components)): recipe for recipe in recipes}.values()
-        combinations = [Combination(recipe, vote) for recipe, vote in product(distinct, dict.fromkeys(votes))]
-        families[space] = Family(replace(space, components=_largest(space, counts)), combinations)
+        combinations = []
+        for combination in starmap(Combination, product(distinct, dict.fromkeys(votes))):
+            try:
+                combination.check()
+                combinations.append(combination)
+            except OptionError as error:
+                refusals.append(str(error))
+        if combinations:
+            families[space] = Family(replace(space, components=_largest(space, counts)), combinations)
     if not families:
-        raise OptionError("No method is left to test. Own features go with eigen, fisher, kernel or no method.")
+        raise OptionError(refusals[0])
+    for reason in dict.fromkeys(refusals):
+        warn(f"Skipped some combinations: {reason}")
     return list(families.values())
 
 

@@ -66,7 +66,7 @@ class FaceClassifier(Estimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the m faces in `X` and their (m,) labels `y`."""
         recipe = Recipe(self.method, metric=self.metric, classifier=self.classifier)
-        require_count("neighbors", self.neighbors)
+        recipe.check_vote(require_count("neighbors", self.neighbors))
         labels = np.asarray(y)
         if labels.ndim != 1 or any(label is None or label != label for label in labels):
             raise DataError("A classifier needs a list with a label for every face, and none may be missing.")

@@ -84,6 +84,7 @@ class Gallery:
 
         With several `neighbors`, the person who has most of so many nearest pictures comes first.
         """
+        self._recipe.check_vote(neighbors)
         probes = self.prepare(probes)
         people, distances = self.classifier.shortlist(probes, max(count, SHORTLIST, neighbors))
         loses = people != self._vote(probes, neighbors)[:, None] if neighbors > 1 else np.zeros(people.shape, bool)

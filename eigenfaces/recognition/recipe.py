@@ -8,7 +8,7 @@ from eigenfaces.arrays import IntArray, Size
 from eigenfaces.blocks import Rows
 from eigenfaces.errors import DataError, OptionError, require_choice, require_count, warn
 from eigenfaces.pca.checks import Components, check_components, count_components
-from eigenfaces.recognition.classifiers import Classifier
+from eigenfaces.recognition.classifiers import Classifier, EveryPerson
 from eigenfaces.recognition.classifiers.collaborative import Collaborative
 from eigenfaces.recognition.classifiers.metrics import METRICS, Metric
 from eigenfaces.recognition.features import Features, kept_if_small
@@ -69,6 +69,17 @@ class Recipe:
     def classifier_type(self) -> type[Classifier]:
         """The classifier that was asked for."""
         return self._classifiers[self.classifier]
+
+    @property
+    def goes_by_nearest(self) -> bool:
+        """Whether the nearest picture decides, and not a classifier with a distance of its own."""
+        return not issubclass(self.classifier_type, EveryPerson)
+
+    def check_vote(self, neighbors: int) -> None:
+        """Refuse a vote of several `neighbors` where it would overrule the classifier that was asked for."""
+        if neighbors > 1 and not self.goes_by_nearest:
+            name = self.method if self.classifier == NEAREST else self.classifier
+            raise OptionError(f"{name} decides by itself, so --neighbors does not apply to it.")
 
     def metric_in(self, projection: Projection) -> Metric:
         """The metric for the coordinates that `projection` gives."""

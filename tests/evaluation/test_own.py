@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import chebyshev
 from sklearn.decomposition import PCA
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -60,7 +61,7 @@ def test_own_features_are_computed_once_and_share_the_table(sample):
     results = evaluate(sample, "kfold:3", features=[None, lambda faces: seen.append(len(faces)) or row_means(faces)])
     assert [result.method for result in results] == ["gabor", "raw"] and sum(seen) == len(sample)
     assert [trial.subject for trial in results[0].trials] == [trial.subject for trial in results[1].trials]
-    with pytest.warns(EigenfacesWarning, match="Skipped 2dpca"):
+    with pytest.warns(EigenfacesWarning, match="Skipped.*2dpca works only on its own"):
         evaluate(sample, "first:3", features=row_means, method=["2dpca", "fisher"], lighting="equalize")
 
 
@@ -74,6 +75,30 @@ def test_an_own_transformer_is_copied_and_sees_no_test_picture(sample):
 
     evaluate(sample, "kfold:6", method=(own := Watched(3)))
     assert sizes == [(60, 96 * 80)] * 6 and not hasattr(own, "components_")
+
+
+@pytest.mark.parametrize(
+    ("steps", "option", "usual", "other"),
+    [
+        ({"method": DummyClassifier()}, "neighbors", 1, 3),
+        ({"method": "eigen", "classifier": DummyClassifier()}, "neighbors", 1, 3),
+        ({"method": DummyClassifier()}, "classifier", "nearest", "crc"),
+        ({"method": DummyClassifier()}, "classifier", "nearest", SVC()),
+    ],
+)
+def test_no_row_credits_a_classifier_with_the_work_of_another(sample, steps, option, usual, other):
+    cause = f"DummyClassifier.*--{option} does not apply"
+    with pytest.warns(EigenfacesWarning, match=cause):
+        [result] = evaluate(sample, "first:3", **steps, **{option: [usual, other]})
+    assert result.accuracy == 1 / len(sample.people)
+    with pytest.raises(OptionError, match=cause):
+        evaluate(sample, "first:3", **steps, **{option: other})
+
+
+@pytest.mark.parametrize("steps", [{"method": SVC()}, {"classifier": SVC()}, {"classifier": "crc"}])
+def test_pairs_take_no_classifier(sample, steps):
+    with pytest.raises(OptionError, match=r"Classifiers.*pairs"):
+        evaluate(sample, pairs="pairs.txt", **steps)
 
 
 def test_own_steps_turn_strangers_away(sample):

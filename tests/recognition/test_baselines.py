@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
 from eigenfaces import FaceClassifier, FaceModel, FaceSpace, evaluate, load_faces
-from eigenfaces.errors import DataError, EigenfacesWarning, NotFittedError
+from eigenfaces.errors import DataError, EigenfacesWarning, NotFittedError, OptionError
 from eigenfaces.recognition.features.lbp import PatternHistograms
 from eigenfaces.recognition.methods import kernel
 from eigenfaces.recognition.methods.lbph import ChiSquare
@@ -91,6 +91,17 @@ def test_verify_does_not_depend_on_the_classifier(sample):
     models = [FaceModel.train(sample[:18], background=sample[18:], classifier=each) for each in ("nearest", "crc")]
     nearest, crc = (model.verify(sample.images[0], sample.images[7]) for model in models)
     assert nearest.distance == crc.distance and not crc.same
+
+
+def test_a_vote_never_overrules_crc(sample):
+    model = FaceModel.train(sample, method="eigen", classifier="crc")
+    for attempt in (
+        lambda: model.identify(sample[:2], neighbors=3),
+        lambda: FaceClassifier("eigen", classifier="crc", neighbors=3).fit(sample.images, sample.labels),
+        lambda: evaluate(sample, method="eigen", classifier="crc", neighbors=3),
+    ):
+        with pytest.raises(OptionError, match="crc decides by itself"):
+            attempt()
 
 
 @given(st.integers(0, 999))
