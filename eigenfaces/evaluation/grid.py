@@ -70,13 +70,8 @@ def lay_out(origin: Origin, rate: float, **options: Any) -> list[Family]:
         )
         # Keyed by type too, since the count 1 equals the share 1.0.
         distinct = {(recipe, type(recipe.components)): recipe for recipe in recipes}.values()
-        combinations = []
-        for combination in starmap(Combination, product(distinct, dict.fromkeys(votes))):
-            try:
-                combination.check()
-                combinations.append(combination)
-            except OptionError as error:
-                refusals.append(str(error))
+        combinations, refused = _sifted(starmap(Combination, product(distinct, dict.fromkeys(votes))))
+        refusals += refused
         if combinations:
             families[space] = Family(replace(space, components=_largest(space, counts)), combinations)
     if not families:
@@ -92,6 +87,18 @@ def _space(origin: Origin, own: OwnSteps, function: str | None, method: str | No
     recipe = origin.recipe(None if method in own.methods else method, **options)
     fields: dict[str, Any] = vars(recipe) | {"method": method or recipe.method}
     return OwnRecipe(**fields, own=own, function=function)
+
+
+def _sifted(combinations: Iterable[Combination]) -> tuple[list[Combination], list[str]]:
+    """Those of the `combinations` whose steps go together, and the reason against each of the others."""
+    allowed, refusals = [], []
+    for combination in combinations:
+        try:
+            combination.check()
+            allowed.append(combination)
+        except OptionError as error:
+            refusals.append(str(error))
+    return allowed, refusals
 
 
 def _largest(recipe: Recipe, counts: list[Components]) -> Components:
