@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from eigenfaces.errors import OutputError
-from eigenfaces.files import PathLike, holds, replacing
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.loading import FaceSource
 from eigenfaces.images.saving import encode_png
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
-from eigenfaces.outputs import FOLDER, claim
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.folders import KEEP_OUT, is_hidden
+from eigenfaces.storage.files import PathLike, holds, replacing
+from eigenfaces.storage.outputs import FOLDER, claim
 
 UNKNOWN = "unknown"
 _LONGEST_NAME = 100  # bytes, which leaves room in the 255 that disks allow

@@ -15,12 +15,12 @@ from eigenfaces.albums.grouping import Grouped
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Patch, Pose
 from eigenfaces.errors import OutputError, counted, listed
-from eigenfaces.files import PathLike, replacing
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.saving import data_url, encode_png
-from eigenfaces.marks import Mark
-from eigenfaces.outputs import PAGE, claim
 from eigenfaces.sources.folders import KEEP_OUT
+from eigenfaces.storage.files import PathLike, replacing
+from eigenfaces.storage.marks import Mark
+from eigenfaces.storage.outputs import PAGE, claim
 
 PAGE_NAME = "groups.html"
 # A cut-out has its face in the middle, with room round it, and is too large to be taken for a ready crop.

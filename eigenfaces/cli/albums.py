@@ -36,8 +36,8 @@ def group(
     """Sort the faces in unlabelled pictures by person."""
     import eigenfaces
     from eigenfaces.albums.saving import check_folder
-    from eigenfaces.outputs import FOLDER, claim
     from eigenfaces.sources.listing import list_sources
+    from eigenfaces.storage.outputs import FOLDER, claim
 
     listing, (others, _) = (
         list_sources(sources, encoding=encoding, keep_going=True),

@@ -35,9 +35,9 @@ def demo(
     """
     from eigenfaces import FaceModel, figures, sample_faces
     from eigenfaces.model.training import load_for
-    from eigenfaces.outputs import FIGURE, FOLDER, PAGE, claim
     from eigenfaces.recognition.recipe import Recipe
     from eigenfaces.sources.listing import list_sources
+    from eigenfaces.storage.outputs import FIGURE, FOLDER, PAGE, claim
 
     paths, page = {name: Path(output, f"{name}.png") for name in _FIGURES}, Path(output, "report.html")
     listing = None if source is None else list_sources(source, encoding=encoding)

@@ -130,9 +130,9 @@ def evaluate(
     file or an installed module.
     """
     from eigenfaces import evaluation
-    from eigenfaces.delimited import write_csv
-    from eigenfaces.outputs import CSV, FIGURE, claim
     from eigenfaces.sources.listing import list_sources
+    from eigenfaces.storage.delimited import write_csv
+    from eigenfaces.storage.outputs import CSV, FIGURE, claim
 
     tables = {name: path for name in _TABLES if (path := settings.pop(name)) is not None}
     if settings["pairs"] and set(tables) - {"predictions"}:
@@ -185,7 +185,7 @@ def _naming_fields(results: list["Result"]) -> list[str]:
 
 
 def _write_table(name: str, path: str, results: list["Result"]) -> None:
-    from eigenfaces.delimited import write_csv
+    from eigenfaces.storage.delimited import write_csv
 
     further = [
         field for field in _naming_fields(results)[len(_COMBINATION) :] if (name, field) != ("predictions", "condition")

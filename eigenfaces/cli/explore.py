@@ -31,7 +31,7 @@ def morph(
     """Walk through face space from one face to another."""
     from eigenfaces import FaceModel
     from eigenfaces.images.saving import save_sequence
-    from eigenfaces.outputs import PICTURE, claim
+    from eigenfaces.storage.outputs import PICTURE, claim
 
     with FaceModel.open(model_path) as model:
         inputs = [model_path, *model.listing([first, second]).inputs()]
@@ -56,7 +56,7 @@ def sample(model_path: str, output: str, count: int, k: int | float | None, seed
     """Draw new faces at random from face space."""
     from eigenfaces import FaceModel
     from eigenfaces.images.saving import PictureFolder
-    from eigenfaces.outputs import claim
+    from eigenfaces.storage.outputs import claim
 
     files = PictureFolder.of(output, [f"sample-{number:0{len(str(count))}d}" for number in range(1, count + 1)])
     with FaceModel.open(model_path) as model:

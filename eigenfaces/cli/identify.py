@@ -55,7 +55,7 @@ def identify(
     """Say who is in each picture, or that they are unknown."""
     from eigenfaces import FaceModel
     from eigenfaces.images.saving import PictureFolder
-    from eigenfaces.outputs import FOLDER, claim
+    from eigenfaces.storage.outputs import FOLDER, claim
 
     failed: list[str] = []
     settings["all_faces"] |= sort is not None

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, TypeAlias
 
-from eigenfaces.delimited import csv_line
+from eigenfaces.storage.delimited import csv_line
 
 Row: TypeAlias = Mapping[str, Any]
 

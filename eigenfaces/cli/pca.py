@@ -66,7 +66,7 @@ def pca(
 ) -> None:
     """PCA of any table: CSV, TSV, text, .xlsx, .npy or .mat."""
     from eigenfaces import read_table
-    from eigenfaces.outputs import FIGURE, NUMBERS, claim
+    from eigenfaces.storage.outputs import FIGURE, NUMBERS, claim
     from eigenfaces.tables.analysis import TableAnalysis
 
     claim([(scores, NUMBERS), (reconstruction, NUMBERS), (plot, FIGURE)], [path], force=force)

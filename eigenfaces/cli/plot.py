@@ -68,7 +68,7 @@ def plot(
     each eigenface as a picture file of its own.
     """
     from eigenfaces import FaceModel, figures
-    from eigenfaces.outputs import FIGURE, claim
+    from eigenfaces.storage.outputs import FIGURE, claim
 
     given = {name: value for name, value in settings.items() if value and (name != "grey" or kind not in _ALWAYS_GREY)}
     for option in plot.params:

@@ -41,7 +41,7 @@ def project(
 ) -> None:
     """Write each picture's path, label and face-space coordinates."""
     from eigenfaces import FaceModel
-    from eigenfaces.outputs import COORDINATES, claim
+    from eigenfaces.storage.outputs import COORDINATES, claim
 
     with FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(sources, labels, encoding=encoding, keep_going=True)

@@ -44,7 +44,7 @@ def reconstruct(
     """
     from eigenfaces import FaceModel
     from eigenfaces.images.saving import PictureFolder
-    from eigenfaces.outputs import claim
+    from eigenfaces.storage.outputs import claim
 
     failed: list[str] = []
     with FaceModel.open(model_path) as model, working(jobs):

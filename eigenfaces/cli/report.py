@@ -30,7 +30,7 @@ def report(
 ) -> None:
     """Write one self-contained web page to explore a model."""
     from eigenfaces import FaceModel, figures
-    from eigenfaces.outputs import PAGE, claim
+    from eigenfaces.storage.outputs import PAGE, claim
 
     with FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(probe, labels, encoding=encoding) if probe else None

@@ -83,13 +83,13 @@ def train(
 ) -> None:
     """Learn a face space from the pictures in SOURCE."""
     from eigenfaces import FaceModel
-    from eigenfaces.files import locked
     from eigenfaces.images.saving import PictureFolder
     from eigenfaces.model.background import origin_of
     from eigenfaces.model.guard import refuse_losing
     from eigenfaces.model.training import train_contents
-    from eigenfaces.outputs import MODEL, claim
     from eigenfaces.sources.listing import list_sources
+    from eigenfaces.storage.files import locked
+    from eigenfaces.storage.outputs import MODEL, claim
 
     others, background_files = listed_background(background, encoding)
     origin = origin_of(others)
@@ -155,8 +155,8 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> 
 
 def listed_background(background: str | None, encoding: str | None) -> "tuple[Listing | str | None, list[str]]":
     """The `background` as the library takes it, and the files that it is read from, which no output may replace."""
-    from eigenfaces.marks import is_model
     from eigenfaces.sources.listing import list_sources
+    from eigenfaces.storage.marks import is_model
 
     if background is None or is_model(background):
         return background, [] if background is None else [background]

@@ -18,7 +18,7 @@ from PIL import Image
 
 from eigenfaces.arrays import Array, FloatArray, Grey
 from eigenfaces.detection.geometry import Patch, Pose
-from eigenfaces.downloads import Download
+from eigenfaces.storage.downloads import Download
 
 WEIGHTS = Download(
     "face_detection_yunet_2023mar.onnx",

@@ -19,7 +19,6 @@ from eigenfaces.evaluation.results import Result
 from eigenfaces.evaluation.runner import Runner
 from eigenfaces.evaluation.settings import Settings
 from eigenfaces.evaluation.spoiling import Spoiling
-from eigenfaces.files import PathLike
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import FaceSource, as_listing
 from eigenfaces.images.preparation import check_size
@@ -30,6 +29,7 @@ from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.recipe import NEAREST, Recipe
 from eigenfaces.sources.entries import Listing
 from eigenfaces.sources.listing import Labels
+from eigenfaces.storage.files import PathLike
 
 DEFAULT_SPLIT = "kfold:5"
 

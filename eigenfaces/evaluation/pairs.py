@@ -9,17 +9,17 @@ import numpy as np
 
 from eigenfaces.arrays import BoolArray, IntArray
 from eigenfaces.blocks import Rows
-from eigenfaces.delimited import read_delimited
 from eigenfaces.errors import DataError, counted, warn
 from eigenfaces.evaluation.grid import Family
 from eigenfaces.evaluation.measures import Roc
 from eigenfaces.evaluation.results import FoldResult, PairPrediction
 from eigenfaces.evaluation.sweep import Outcomes
-from eigenfaces.files import PathLike
 from eigenfaces.images.faces import Faces
 from eigenfaces.recognition.background import Background
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.sources.entries import clean_name
+from eigenfaces.storage.delimited import read_delimited
+from eigenfaces.storage.files import PathLike
 
 _DEFAULT_FOLDS = 10
 

@@ -6,9 +6,9 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from eigenfaces.errors import filtered_warnings
-from eigenfaces.files import PathLike, replacing
-from eigenfaces.marks import Mark
-from eigenfaces.outputs import FIGURE
+from eigenfaces.storage.files import PathLike, replacing
+from eigenfaces.storage.marks import Mark
+from eigenfaces.storage.outputs import FIGURE
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")

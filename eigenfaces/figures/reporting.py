@@ -15,17 +15,17 @@ from eigenfaces.figures.building import Example, building_data
 from eigenfaces.figures.canvas import COLOURS
 from eigenfaces.figures.histogram import histogram
 from eigenfaces.figures.probes import OUTCOMES, Probe, ask, share_out, short_path
-from eigenfaces.files import PathLike, clear_dead_drafts, replacing
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Faces, fingerprint
 from eigenfaces.images.loading import FaceSource
 from eigenfaces.images.saving import data_url
-from eigenfaces.marks import Mark
 from eigenfaces.model import FaceModel
 from eigenfaces.model.facemodel import Finding
 from eigenfaces.model.identifying import Answer
 from eigenfaces.samples.synthetic import is_synthetic
 from eigenfaces.sources.entries import Entry, people_among
+from eigenfaces.storage.files import PathLike, clear_dead_drafts, replacing
+from eigenfaces.storage.marks import Mark
 
 Item = TypeVar("Item")
 

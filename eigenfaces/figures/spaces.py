@@ -14,13 +14,13 @@ from eigenfaces.errors import DataError, OptionError, require_choice, require_co
 from eigenfaces.figures.canvas import COLOURS, label_axes, new_figure
 from eigenfaces.figures.panels import MOST_PANELS, draw_face, grid_for, titled
 from eigenfaces.figures.points import draw_points, side_legend
-from eigenfaces.files import PathLike
 from eigenfaces.images.preparation import check_size
 from eigenfaces.images.saving import PictureFolder, signed_levels
 from eigenfaces.model import FaceModel
-from eigenfaces.outputs import claim
 from eigenfaces.pca import PCA
 from eigenfaces.recognition.space import FaceSpace
+from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.outputs import claim
 
 _SHARES = "Above each: its number and its share of the variance."
 

@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from eigenfaces.arrays import Array, Size
 from eigenfaces.errors import DataError, PictureError
-from eigenfaces.levels import to_grey, to_levels
+from eigenfaces.sources.levels import to_grey, to_levels
 from eigenfaces.sources.limits import MOST_PIXELS, lenient_pillow, too_large
 from eigenfaces.sources.opening import PictureLike, open_file
 

@@ -11,8 +11,8 @@ from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, OptionError, counted
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.splits import Split, Splitter
-from eigenfaces.levels import to_grey, to_levels
 from eigenfaces.sources.entries import Entry, Listing, Skipped, clean_labels, people_among
+from eigenfaces.sources.levels import to_grey, to_levels
 
 
 class Faces:

@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array
-from eigenfaces.files import PathLike, replacing
-from eigenfaces.marks import Mark
-from eigenfaces.outputs import FOLDER, PICTURE, Format
+from eigenfaces.storage.files import PathLike, replacing
+from eigenfaces.storage.marks import Mark
+from eigenfaces.storage.outputs import FOLDER, PICTURE, Format
 
 _PNG_EFFORT = 3  # of 9; more is much slower, and faces hardly get smaller
 _FRAME_MS, _REST_MS = 80, 600

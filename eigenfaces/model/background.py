@@ -15,7 +15,6 @@ from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import FaceSource, as_listing, preparation_of, read_faces, warn_skipped
 from eigenfaces.images.preparation import check_size
-from eigenfaces.marks import is_model
 from eigenfaces.model.file import Parts, open_model
 from eigenfaces.model.training import load_for, require_room
 from eigenfaces.recognition.background import Background
@@ -23,6 +22,7 @@ from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.methods import DEFAULT_METHOD
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.reconstruction.pixels import PixelSpace
+from eigenfaces.storage.marks import is_model
 
 # Two framings differ if the face's size or place does, by these shares of its size. The cascade is about half as
 # unsteady on the mean of a few faces.

@@ -13,7 +13,6 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size, read_only
 from eigenfaces.errors import DataError, OptionError, PictureError, listed, require_choice, require_count
-from eigenfaces.files import PathLike, clear_dead_drafts, locked
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Faces
@@ -38,6 +37,7 @@ from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.sources.listing import Labels
 from eigenfaces.sources.opening import PictureLike
+from eigenfaces.storage.files import PathLike, clear_dead_drafts, locked
 
 
 class Finding(TypedDict, total=False):

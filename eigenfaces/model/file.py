@@ -11,7 +11,6 @@ import numpy as np
 
 from eigenfaces.arrays import Array, Grey
 from eigenfaces.errors import ModelError
-from eigenfaces.files import PathLike, clear_dead_drafts, replacing
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.header import SIGNATURE, Header
 from eigenfaces.model.migration import migrate, rule_for_format_1
@@ -20,7 +19,8 @@ from eigenfaces.recognition.methods import METHODS
 from eigenfaces.recognition.space import FaceSpace
 from eigenfaces.recognition.strangers import StrangerRule
 from eigenfaces.reconstruction.pixels import PixelSpace
-from eigenfaces.stored import Damage, Stored, as_json, fields_of, prefixed, require
+from eigenfaces.storage.files import PathLike, clear_dead_drafts, replacing
+from eigenfaces.storage.stored import Damage, Stored, as_json, fields_of, prefixed, require
 
 FORMAT_VERSION = 2
 

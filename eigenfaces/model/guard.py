@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from eigenfaces.errors import ModelError, OutputError, counted, listed
-from eigenfaces.files import PathLike
 from eigenfaces.images.faces import fingerprint
 from eigenfaces.model.facemodel import FaceModel
 from eigenfaces.sources.entries import Listing
+from eigenfaces.storage.files import PathLike
 
 _WAY_OUT = "Use another name, or --force."
 

@@ -9,7 +9,7 @@ from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import OptionError, require_choice, require_count
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.stored import Damage, require
+from eigenfaces.storage.stored import Damage, require
 
 SIGNATURE = "eigenfaces model"
 

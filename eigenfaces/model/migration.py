@@ -16,7 +16,7 @@ from eigenfaces.recognition.strangers.calibration import Calibration
 from eigenfaces.recognition.strangers.evidence import Known
 from eigenfaces.recognition.strangers.face_test import FaceTest
 from eigenfaces.recognition.strangers.rule import all_signatures
-from eigenfaces.stored import Stored
+from eigenfaces.storage.stored import Stored
 
 _CALIBRATED_PICTURES = 700  # It takes a second or two, each time that the file is opened.
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from eigenfaces.arrays import FloatArray, Grey
 from eigenfaces.blocks import allocate, ordered_map
-from eigenfaces.delimited import write_csv
 from eigenfaces.errors import DataError
-from eigenfaces.files import PathLike, replacing
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.loading import NO_FACE
-from eigenfaces.marks import Mark
 from eigenfaces.sources.entries import Entry, Skipped
+from eigenfaces.storage.delimited import write_csv
+from eigenfaces.storage.files import PathLike, replacing
+from eigenfaces.storage.marks import Mark
 
 
 @dataclass(frozen=True)

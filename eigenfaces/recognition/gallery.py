@@ -14,7 +14,7 @@ from eigenfaces.recognition.classifiers.search import Index
 from eigenfaces.recognition.recipe import NEAREST, Recipe
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.recognition.subspaces.base import NOBODY
-from eigenfaces.stored import Stored, require
+from eigenfaces.storage.stored import Stored, require
 
 SHORTLIST = 30
 """The nearest people that every search returns. A match is judged against the others on this list."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.errors import DataError, require_count
-from eigenfaces.levels import black_and_white
 from eigenfaces.pca.checks import Components, as_rows
 from eigenfaces.pca.transformer import Transformer
 from eigenfaces.recognition.gallery import number_people
@@ -15,7 +14,8 @@ from eigenfaces.recognition.methods import DEFAULT_METHOD
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.sources.entries import clean_labels, people_among
-from eigenfaces.stored import Stored
+from eigenfaces.sources.levels import black_and_white
+from eigenfaces.storage.stored import Stored
 
 _EIGHT_BITS = (0, 255)
 

@@ -11,7 +11,7 @@ from eigenfaces.pca import PCA
 from eigenfaces.pca.checks import Components, check_components, count_components
 from eigenfaces.pca.projection import centre, project, reconstruct
 from eigenfaces.recognition.features.pixels import flatten
-from eigenfaces.stored import Stored, require
+from eigenfaces.storage.stored import Stored, require
 
 KEPT_EIGENFACES = 400  # That is every one for a set of ORL's size, and it bounds the file for a large set.
 _SAMPLED_SHARE = 0.9  # of the variance; the weaker eigenfaces only add grain to a random face

@@ -5,15 +5,15 @@ import tarfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from eigenfaces.arrayfiles import read_arrays
 from eigenfaces.blocks import report_progress
-from eigenfaces.downloads import Download
 from eigenfaces.errors import ResourceError, require_choice
-from eigenfaces.files import PathLike
 from eigenfaces.images.saving import encode_png
 from eigenfaces.samples.synthetic import sample_files
 from eigenfaces.samples.writing import write_set
 from eigenfaces.sources.folding import unpack_faces
+from eigenfaces.storage.arrayfiles import read_arrays
+from eigenfaces.storage.downloads import Download
+from eigenfaces.storage.files import PathLike
 
 _SERVER = "https://ndownloader.figshare.com/files"
 _SILENT_SECONDS = 15

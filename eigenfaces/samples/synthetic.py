@@ -8,11 +8,11 @@ import numpy as np
 from eigenfaces.arrays import Grey, Size
 from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import OptionError
-from eigenfaces.files import PathLike
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.saving import encode_png
 from eigenfaces.samples.drawing import Moment, Person, draw
 from eigenfaces.samples.writing import write_set
+from eigenfaces.storage.files import PathLike
 
 SAMPLE_SIZE = (80, 96)
 _PREFIX = "synthetic-"

@@ -7,8 +7,8 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from eigenfaces.files import PathLike, holds, replacing
-from eigenfaces.outputs import CSV, FOLDER, PICTURE, claim
+from eigenfaces.storage.files import PathLike, holds, replacing
+from eigenfaces.storage.outputs import CSV, FOLDER, PICTURE, claim
 
 
 def write_set(folder: PathLike, files: Callable[[], Iterable[tuple[str, bytes]]], force: bool = False) -> int:

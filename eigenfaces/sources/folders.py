@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from eigenfaces.errors import DataError, warn
-from eigenfaces.marks import RECEIPTS, Mark, read_mark
 from eigenfaces.sources.entries import Entry, Listing, natural_key
 from eigenfaces.sources.names import without_suffix
 from eigenfaces.sources.opening import is_picture
 from eigenfaces.sources.people import Parts, read_people
+from eigenfaces.storage.marks import RECEIPTS, Mark, read_mark
 
 KEEP_OUT = ".eigenfaces-output"
 """A folder that holds a file of this name is never read as part of a folder round it."""

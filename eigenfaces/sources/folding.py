@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenfaces.arrays import Array, Grey, Size
 from eigenfaces.errors import DataError
-from eigenfaces.levels import to_grey, to_levels
+from eigenfaces.sources.levels import to_grey, to_levels
 
 _SAMPLED_FACES = 200
 _SHORTEST_SIDE = 4

@@ -11,19 +11,19 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
-from eigenfaces.arrayfiles import ARRAY_SUFFIXES
 from eigenfaces.arrays import Size
 from eigenfaces.errors import DataError, OptionError, counted
-from eigenfaces.levels import is_colour, to_levels
 from eigenfaces.sources.archives import ARCHIVE_SUFFIXES, list_archive
 from eigenfaces.sources.entries import Entry, Listing, clean_labels, clean_name
 from eigenfaces.sources.folders import list_folder
+from eigenfaces.sources.levels import is_colour, to_levels
 from eigenfaces.sources.manifests import heading_key, list_manifest
 from eigenfaces.sources.names import compile_pattern, person_by_pattern, person_in, without_suffix
 from eigenfaces.sources.opening import PictureLike, is_picture
 from eigenfaces.sources.packed import list_packed
 from eigenfaces.sources.people import BY_FILE_NAME
 from eigenfaces.sources.pixel_tables import holds_pixels, list_pixel_table
+from eigenfaces.storage.arrayfiles import ARRAY_SUFFIXES
 
 Sources: TypeAlias = PictureLike | Listing | Iterable[PictureLike]
 """A picture, a folder, a manifest, a packed set or an (m, h, w) array; or several of those."""

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from eigenfaces.delimited import Line, read_delimited
 from eigenfaces.errors import DataError
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.names import without_suffix
+from eigenfaces.storage.delimited import Line, read_delimited
 
 # Best first, for a manifest that has several.
 _LABEL_HEADINGS = ("label", "person", "name", "personname", "identity", "subject", "class", "target", "who", "id")

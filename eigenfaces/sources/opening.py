@@ -9,8 +9,8 @@ from PIL import Image, UnidentifiedImageError
 
 from eigenfaces.arrays import Array
 from eigenfaces.errors import PictureError
-from eigenfaces.files import PathLike
 from eigenfaces.sources.limits import MOST_PIXELS, lenient_pillow, too_large
+from eigenfaces.storage.files import PathLike
 
 PictureLike: TypeAlias = PathLike | Image.Image | Array | bytes
 """A picture: its path, its pixels, or the content of its file."""

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from eigenfaces.arrayfiles import read_arrays
 from eigenfaces.arrays import Array, Grey, Size
 from eigenfaces.errors import DataError, OptionError, listed
-from eigenfaces.levels import is_colour, to_grey
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.folding import set_levels, unpack_faces
+from eigenfaces.sources.levels import is_colour, to_grey
 from eigenfaces.sources.manifests import label_heading
+from eigenfaces.storage.arrayfiles import read_arrays
 
 _FEWEST_PIXELS = 16
 

@@ -6,12 +6,12 @@ from collections import Counter
 import numpy as np
 
 from eigenfaces.arrays import FloatArray, Size
-from eigenfaces.delimited import read_delimited
 from eigenfaces.errors import DataError, OptionError, filtered_warnings, listed
 from eigenfaces.sources.entries import Listing, clean_labels
 from eigenfaces.sources.folding import unpack_faces
 from eigenfaces.sources.manifests import label_heading
 from eigenfaces.sources.packed import packed_entries
+from eigenfaces.storage.delimited import read_delimited
 from eigenfaces.tables import read_table
 from eigenfaces.tables.numbers import as_text
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from eigenfaces.arrays import FloatArray
-from eigenfaces.delimited import cut_text, decoded, read_bytes
 from eigenfaces.errors import DataError, OptionError
+from eigenfaces.storage.delimited import cut_text, decoded, read_bytes
 from eigenfaces.tables.bulk import Bulk, read_bulk
 from eigenfaces.tables.numbers import Cell, parse_numbers
 from eigenfaces.tables.workbook import NumberedRows, read_workbook

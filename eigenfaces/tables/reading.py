@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from eigenfaces.arrayfiles import ARRAY_SUFFIXES, read_arrays
 from eigenfaces.arrays import BoolArray, FloatArray, IntArray
 from eigenfaces.errors import DataError, OptionError, counted, listed, require_choice, warn
-from eigenfaces.files import PathLike
+from eigenfaces.storage.arrayfiles import ARRAY_SUFFIXES, read_arrays
+from eigenfaces.storage.files import PathLike
 from eigenfaces.tables.grid import Grid, read_grid
 from eigenfaces.tables.headers import header_rows, headings_of, title_rows
 from eigenfaces.tables.numbers import Cell, as_text, find_decimal_mark, is_missing

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from eigenfaces.arrays import FloatArray
-from eigenfaces.delimited import write_csv
-from eigenfaces.files import PathLike
-from eigenfaces.marks import replacing_with_receipt
+from eigenfaces.storage.delimited import write_csv
+from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.marks import replacing_with_receipt
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from eigenfaces.recognition.features.lighting import LIGHTINGS
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, Subspace, TrainingSet
 from eigenfaces.recognition.subspaces.base import NOBODY, fit_by
 from eigenfaces.recognition.subspaces.unprojected import Identity
-from eigenfaces.stored import Stored
+from eigenfaces.storage.stored import Stored
 
 _FACES_AT_ONCE = 512
 

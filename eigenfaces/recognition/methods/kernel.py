@@ -23,7 +23,7 @@ from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
 from eigenfaces.recognition.subspaces.base import fit_by
 from eigenfaces.recognition.subspaces.condensing import TurnsFreely
-from eigenfaces.stored import Stored, require
+from eigenfaces.storage.stored import Stored, require
 
 KEPT = 400  # as for eigenfaces
 MOST_PICTURES = 5000  # The time grows with the cube of their number, and here it passes a minute.

@@ -20,7 +20,7 @@ from eigenfaces.recognition.features.pixels import Pixels
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, Subspace, TrainingSet
 from eigenfaces.recognition.subspaces.base import fit_by
-from eigenfaces.stored import Stored
+from eigenfaces.storage.stored import Stored
 
 USUAL_AXES = 7  # the setting of the reference result on ORL
 _ROUNDING = 1e-7  # An eigenvalue below this share of the largest is rounding error in float32.

@@ -21,7 +21,7 @@ from eigenfaces.recognition.strangers.evidence import Known
 from eigenfaces.recognition.strangers.score import Evidence, Scoring
 from eigenfaces.recognition.strangers.signatures import as_units
 from eigenfaces.recognition.subspaces import Fit, Projection, RepeatableFit
-from eigenfaces.stored import Stored, require
+from eigenfaces.storage.stored import Stored, require
 
 _FOLDS = 10
 _FEWEST_PEOPLE = 8  # Fewer would show next to nothing.

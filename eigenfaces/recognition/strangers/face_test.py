@@ -8,7 +8,7 @@ import numpy as np
 from eigenfaces.arrays import Array, FloatArray, IntArray, unit_rows
 from eigenfaces.blocks import Rows
 from eigenfaces.recognition.features.gabor import WIDTH, layout
-from eigenfaces.stored import Stored
+from eigenfaces.storage.stored import Stored
 
 _TYPICAL_PICTURES = 128
 # These let nearly all faces of the training sets through, and stop blanks, noise and scikit-image's sample pictures.

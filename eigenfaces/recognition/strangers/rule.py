@@ -19,7 +19,7 @@ from eigenfaces.recognition.strangers.face_test import FaceTest
 from eigenfaces.recognition.strangers.score import LEAST_RATIO, Evidence, Scoring
 from eigenfaces.recognition.strangers.signatures import LENGTH, signatures_of
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit
-from eigenfaces.stored import Stored, fields_of, prefixed
+from eigenfaces.storage.stored import Stored, fields_of, prefixed
 
 PLAIN = Gabor()
 """The features that the rule looks at, whatever the method. Nothing in them is learnt from the gallery."""

@@ -13,7 +13,7 @@ from eigenfaces.blocks import MappedRows, Rows
 from eigenfaces.errors import NoBasisError
 from eigenfaces.pca.checks import Components
 from eigenfaces.pca.projection import centre
-from eigenfaces.stored import Stored, fields_of, require
+from eigenfaces.storage.stored import Stored, fields_of, require
 
 NOBODY = -1
 """The person in a picture that has no name. People are numbered from 0."""

@@ -17,7 +17,7 @@ from eigenfaces.recognition.subspaces.base import NOBODY, Fit, RepeatableFit, Tr
 from eigenfaces.recognition.subspaces.condensing import TurnsFreely
 from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.recognition.subspaces.principal import leaving_out, principal_components, principal_memory
-from eigenfaces.stored import Stored
+from eigenfaces.storage.stored import Stored
 
 # With one picture each, no person's pictures differ. So much of the total variance then stands in for that.
 _LEAST_WITHIN = 1e-3

@@ -6,7 +6,7 @@ from typing import Self
 from eigenfaces.arrays import FloatArray
 from eigenfaces.pca.projection import project
 from eigenfaces.recognition.subspaces.base import Projection
-from eigenfaces.stored import Stored
+from eigenfaces.storage.stored import Stored
 
 
 @dataclass(frozen=True)

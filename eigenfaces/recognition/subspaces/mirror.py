@@ -20,7 +20,7 @@ from eigenfaces.recognition.subspaces.condensing import condense
 from eigenfaces.recognition.subspaces.discriminant import best_ratio, ridge_for, scatters
 from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.recognition.subspaces.principal import leaving_out, principal_components, principal_memory
-from eigenfaces.stored import Stored
+from eigenfaces.storage.stored import Stored
 
 
 @dataclass(frozen=True)

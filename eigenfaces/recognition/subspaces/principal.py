@@ -14,7 +14,7 @@ from eigenfaces.pca.tuning.costs import memory_needed
 from eigenfaces.recognition.subspaces.base import Fit, RepeatableFit, TrainingSet, fit_after
 from eigenfaces.recognition.subspaces.condensing import TurnsFreely
 from eigenfaces.recognition.subspaces.linear import Linear
-from eigenfaces.stored import Stored
+from eigenfaces.storage.stored import Stored
 
 # Up to this many faces, all components cost hardly more than a few. With all of them, a refit is exact.
 _ALL_COMPONENTS_UP_TO = 1000

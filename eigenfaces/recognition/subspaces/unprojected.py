@@ -9,7 +9,7 @@ from eigenfaces.arrays import FloatArray, Size
 from eigenfaces.blocks import spans
 from eigenfaces.pca.checks import Components
 from eigenfaces.recognition.subspaces.base import Projection, RepeatableFit, Subspace, TrainingSet, fit_in
-from eigenfaces.stored import Stored
+from eigenfaces.storage.stored import Stored
 
 _LEAST_VARIANCE = 1e-3  # of the mean variance. A feature that never varies in training must not be divided by 0.
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from eigenfaces.blocks import report_progress
 from eigenfaces.errors import ResourceError
-from eigenfaces.files import require_writable
+from eigenfaces.storage.files import require_writable
 
 
 class Download(NamedTuple):

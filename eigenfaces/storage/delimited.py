@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from eigenfaces.errors import DataError, OptionError, warn
-from eigenfaces.files import PathLike
-from eigenfaces.marks import replacing_with_receipt
+from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.marks import replacing_with_receipt
 
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch

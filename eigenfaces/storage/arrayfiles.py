@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenfaces.arrays import Array
 from eigenfaces.errors import DataError, filtered_warnings
-from eigenfaces.files import PathLike
+from eigenfaces.storage.files import PathLike
 
 ARRAY_SUFFIXES = (".mat", ".npz", ".npy")
 
@@ -55,7 +55,7 @@ def _read_matlab(path: PathLike) -> dict[str, Array]:
     from scipy.io import loadmat
 
     # scipy only warns about a variable that it cannot read.
-    with Path(path).open("rb") as file, filtered_warnings("error", module=r"scipy\.io|eigenfaces\.arrayfiles"):
+    with Path(path).open("rb") as file, filtered_warnings("error", module=r"scipy\.io|eigenfaces\.storage"):
         contents = loadmat(file)
     return dict(chain.from_iterable(_flattened(name, value) for name, value in contents.items() if name[0] != "_"))
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eigenfaces.errors import OptionError, OutputError
-from eigenfaces.files import PathLike, clear_dead_drafts, require_file_name, require_writable
-from eigenfaces.marks import is_model, is_ours
+from eigenfaces.storage.files import PathLike, clear_dead_drafts, require_file_name, require_writable
+from eigenfaces.storage.marks import is_model, is_ours
 
 # Formats that our users have, and that Python's own table of suffixes lacks.
 _MORE_SUFFIXES = ".docx .xlsx .pptx .odt .ods .odp .rtf .md .ipynb .yaml .yml .toml .npy .npz .mat .pkl .pickle .webp"

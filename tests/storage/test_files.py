@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eigenfaces.delimited import csv_line
 from eigenfaces.errors import OutputError
-from eigenfaces.files import replacing
-from eigenfaces.outputs import CSV, claim
+from eigenfaces.storage.delimited import csv_line
+from eigenfaces.storage.files import replacing
+from eigenfaces.storage.outputs import CSV, claim
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from eigenfaces.files import PathLike, replacing
+from eigenfaces.storage.files import PathLike, replacing
 
 RECEIPTS = ".eigenfaces-tables"
 
