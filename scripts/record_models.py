@@ -26,10 +26,15 @@ def as_photographs(faces: Faces) -> np.ndarray:
     return np.array(photographs)
 
 
+def training_photographs() -> Faces:
+    train = sample_faces(4, 4, size=(120, 144)).split("first:3")[0]
+    return Faces(as_photographs(train[:9]), train.labels[:9], train.paths[:9])
+
+
 def record(path: Path, model: FaceModel, probes: np.ndarray) -> None:
     model.save(path.with_suffix(".model"))
     model = FaceModel.load(path.with_suffix(".model"))
-    fields = ("status", "nearest", "nearest_path", "distance", "box")
+    fields = ("status", "nearest", "nearest_path", "distance", "box", "threshold", "stranger_rate")
     facts = {
         "info": model.info(),
         "labels": model.faces.labels,
@@ -57,6 +62,15 @@ if __name__ == "__main__":
     record(folder / "eigen", FaceModel.train(train[:105], **options), test.images)
     with_nobody = Faces(train.images[:12], [*train.labels[:10], None, None], train.paths[:12])
     record(folder / "small", FaceModel.train(with_nobody, k=10).enroll(train[15:17], "Zoë"), test.images[:8])
-    train, test = sample_faces(4, 4, size=(120, 144)).split("first:3")
-    photographs = Faces(as_photographs(train[:9]), train.labels[:9], train.paths[:9])
-    record(folder / "photographs", FaceModel.train(photographs, k=6, detect="always"), as_photographs(test))
+    test_photographs = as_photographs(sample_faces(4, 4, size=(120, 144)).split("first:3")[1])
+    record(folder / "photographs", FaceModel.train(training_photographs(), k=6, detect="always"), test_photographs)
+    if FaceModel.load(folder / "small.model").info()["format_version"] > 1:
+        # Smaller faces and galleries keep the files small. These methods and options came with format 2.
+        train, test = sample_faces(9, 4, size=(24, 28)).split("first:3")
+        for method in ("2dpca", "kernel", "lbph"):
+            record(folder / method, FaceModel.train(train[: 9 if method == "lbph" else 24], method=method), test.images)
+        record(folder / "plain", FaceModel.train(train[:24], method="eigen", k=10), test.images)
+        record(folder / "crc", FaceModel.train(train[:24], method="eigen", classifier="crc"), test.images)
+        others = sample_faces(12, 3, size=(24, 28), seed=5)
+        model = FaceModel.train(train[:24], k=12, background=others).remove("synthetic-08")
+        record(folder / "background", model, test.images)
