@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from eigenfaces.samples.synthetic import sample_faces
     from eigenfaces.tables import read_table
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "PCA",

@@ -108,7 +108,7 @@ def _every_face(entries: list[Entry], cropper: Cropper) -> tuple[list[Grouped], 
     places, crops = [], []
     for outcome, entry in cropper.each(entries):
         if not outcome.crops:
-            rows.append(Grouped(entry.path, note=outcome.error or NO_FACE, is_error=bool(outcome.error)))
+            rows.append(Grouped(entry.path, note=outcome.error or NO_FACE, entry=entry, is_error=bool(outcome.error)))
         for crop in outcome.crops:
             note = FIRST_FRAME if outcome.has_more_frames else None
             places.append(len(rows))

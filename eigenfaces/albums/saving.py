@@ -1,26 +1,27 @@
 """Groups as folders, ready to be renamed and trained on, with a page that shows them."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from eigenfaces.albums.copies import digest_of, folders_for, make_ready, original_of, put_copy, safe_name
+from eigenfaces.albums.copies import AMONG_OTHERS, UNKNOWN, digest_of, folders_for, original_of, put_copy, safe_name
 from eigenfaces.albums.grouping import Grouped
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Patch, Pose
-from eigenfaces.errors import OutputError, counted, listed
+from eigenfaces.errors import DataError, OutputError, counted, listed
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.saving import data_url, encode_png
-from eigenfaces.sources.folders import KEEP_OUT
-from eigenfaces.storage.files import PathLike, replacing
-from eigenfaces.storage.marks import Mark
-from eigenfaces.storage.outputs import PAGE, claim
+from eigenfaces.sources.entries import Entry
+from eigenfaces.sources.folders import is_hidden, may_be_a_picture
+from eigenfaces.storage.files import PathLike, draft_folder
+from eigenfaces.storage.outputs import FOLDER, PAGE, claim
+from eigenfaces.storage.receipts import Receipt, Receipts, file_digest, keep_only, note, replacing_with_receipt
 
 PAGE_NAME = "groups.html"
 # A cut-out has its face in the middle, with room round it, and is too large to be taken for a ready crop.
@@ -30,32 +31,33 @@ _FACES_ON_THE_PAGE = 4000  # about 12 MB
 _FEWEST_SHOWN = 4
 
 
-def check_folder(folder: PathLike, force: bool = False) -> list[Path]:
-    """Make `folder` ready for `save_groups`, and give the earlier copies in it, which that will replace.
+def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = False) -> list[Receipt]:
+    """The copies that an earlier run left in `folder`, which a run on these `entries` will take away.
 
-    Without `force`, it raises if they have been sorted by hand since, or may be the only ones left.
+    Without `force`, it raises if they have been sorted by hand since, or if one may be the last of its picture.
     """
-    make_ready(folder, force)
-    claim([(Path(folder, PAGE_NAME), PAGE)], force=force)
-    earlier, moved, orphans = [], [], []
-    for line in Path(folder, KEEP_OUT).read_text(encoding="utf-8", errors="replace").splitlines():
-        with suppress(ValueError, TypeError):
-            name, digest, original = json.loads(line)
-            path = Path(folder, name)
-            is_inside = Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
-            if not (is_inside and path.is_file() and digest_of(path.read_bytes()) == digest):
-                moved.append(name)
-                continue
-            earlier.append(path)
-            if original and not os.path.exists(original):
-                orphans.append(name)
-    if moved and not force:
+    claim([(folder, FOLDER), (Path(folder, PAGE_NAME), PAGE)], force=force)
+    inside = os.path.realpath(folder)
+    if any(Path(os.path.realpath(entry.path)).is_relative_to(inside) for entry in entries):
+        raise OutputError(f"{folder} holds pictures that are being grouped, so it stays. Choose another output.")
+    receipts = Receipts(folder)
+    found = {name: receipts.of(name) for name in _files_in(Path(folder))}
+    earlier = [each for name, each in found.items() if each and each.kind == "copy" and each.name == name]
+    if force:
+        return earlier
+    if others := found.keys() - {each.name for each in earlier}:
+        if not receipts.all:
+            raise OutputError(f"{folder} {AMONG_OTHERS}")
+        if pictures := sorted(name for name in others if may_be_a_picture(Path(name).name)):
+            raise OutputError(
+                f"{folder} has been sorted by hand, or added to, since it was written: {listed(pictures, 3)}. "
+                "Choose another output, or use --force."
+            )
+    in_hand = set(ordered_map(digest_of, entries, "Comparing")) if earlier else set()
+    gone = [each for each in earlier if each.original_digest not in in_hand]
+    if last := [each.name for each in gone if not _has_original(each, inside)]:
         raise OutputError(
-            f"{folder} has been sorted by hand since it was written. Choose another output, or use --force."
-        )
-    if orphans and not force:
-        raise OutputError(
-            f"{folder} may hold the only copy of {counted(len(orphans), 'picture')}: {listed(orphans, 3)}. "
+            f"{folder} may hold the only copy of {counted(len(last), 'picture')}: {listed(last, 3)}. "
             "Choose another output, or use --force."
         )
     return earlier
@@ -65,37 +67,69 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
     """Write a subfolder of `folder` for each group among the `faces`, and a page of them all, whose path it returns.
 
     A picture of one person is copied, and a face in a picture of several is cut out. Faces that are in no group lie
-    loose in `folder`, where `train` takes them for nobody. `force` is as in `check_folder`.
+    loose in `folder`, where `train` takes them for nobody. `force` is as in `earlier_copies`.
     """
-    earlier = check_folder(folder, force)
-    inside = os.path.realpath(folder)
-    if any(Path(os.path.realpath(face.path)).is_relative_to(inside) for face in faces):
-        raise OutputError(f"{folder} holds pictures that are being grouped, so it stays. Choose another output.")
-    for path in earlier:
-        path.unlink(missing_ok=True)
-        with suppress(OSError):  # Only an empty folder goes.
-            path.parent.rmdir()
-    members: defaultdict[str, list[Grouped]] = defaultdict(list)
     found = sorted((face for face in faces if face.crop is not None), key=lambda face: face.group or len(faces) + 1)
-    digits = max(2, len(str(max((face.group or 0 for face in found), default=0))))
+    if not found:
+        raise DataError(f"No face was found, so {folder} stays as it is. Check the paths.")
+    home = Path(folder)
+    earlier = earlier_copies(folder, [face.entry for face in faces if face.entry], force)
+    staying = set(_files_in(home)) - {each.name for each in earlier}
+    digits = max(2, len(str(max(face.group or 0 for face in found))))
     titles = {face.group: face.name or f"group-{face.group:0{digits}}" for face in found if face.group}
-    folders = folders_for(titles.values())
-    with Path(folder, KEEP_OUT).open("w", encoding="utf-8") as record:
-        for face, (name, content) in zip(found, ordered_map(_file_for, found, "Copying"), strict=True):
-            subfolder = folders[titles[face.group]] if face.group else ""
-            members[subfolder].append(face)
-            path, is_new = put_copy(Path(folder, subfolder), name, content)
-            if is_new:
-                original = os.path.abspath(face.path) if os.path.isfile(face.path) else None
-                record.write(json.dumps([path.relative_to(folder).as_posix(), digest_of(content), original]) + "\n")
-    _write_page(page := Path(folder, PAGE_NAME), members, [face for face in faces if face.crop is None])
-    return page
+    # A folder that keeps a picture of the user's must not become somebody else's.
+    folders = folders_for(titles.values(), [UNKNOWN, *(name.partition("/")[0] for name in staying)])
+    members: defaultdict[str, list[Grouped]] = defaultdict(list)
+    with draft_folder(home) as draft:
+        for face, file in zip(found, ordered_map(_file_for, found, "Copying"), strict=True):
+            members[subfolder := folders[titles[face.group]] if face.group else ""].append(face)
+            put_copy(draft, subfolder, *file)
+        page = _page(members, [face for face in faces if face.crop is None])
+        _swap(home, earlier, draft)
+    with replacing_with_receipt(home / PAGE_NAME) as written:
+        written.write(page)
+    return home / PAGE_NAME
 
 
-def _file_for(face: Grouped) -> tuple[str, bytes]:
+def _swap(home: Path, earlier: list[Receipt], draft: Path) -> None:
+    """Put the copies in `draft` in the place of the `earlier` ones. At every moment, each has its receipt."""
+    new, leaving = Receipts(draft).all, set(earlier)
+    note(home, new)
+    for each in earlier:
+        (home / each.name).unlink(missing_ok=True)
+        if "/" in each.name:
+            with suppress(OSError):  # Only an empty folder goes.
+                (home / each.name).parent.rmdir()
+    for each in new:
+        (home / each.name).parent.mkdir(exist_ok=True)
+        if os.path.lexists(home / each.name):  # A loose picture of the user's has that name.
+            put_copy(home, "", each.name, (draft / each.name).read_bytes(), each.original, each.original_digest)
+        else:
+            (draft / each.name).rename(home / each.name)
+    keep_only(home, [each for each in Receipts(home).all if each not in leaving] + new)
+
+
+def _files_in(folder: Path) -> list[str]:
+    """The path of each file below `folder`, but for hidden ones. Links to other folders are not followed."""
+    names = []
+    for parent, subfolders, files in os.walk(folder):
+        links = [name for name in subfolders if os.path.islink(os.path.join(parent, name))]
+        subfolders[:] = filterfalse(is_hidden, subfolders)
+        names += [Path(parent, name).relative_to(folder).as_posix() for name in filterfalse(is_hidden, files + links)]
+    return names
+
+
+def _has_original(copy: Receipt, inside: str) -> bool:
+    """Whether the picture that this is a `copy` of is still where it was, and not only `inside` the output."""
+    is_apart = not Path(os.path.realpath(copy.original)).is_relative_to(inside)
+    return is_apart and file_digest(copy.original) == copy.original_digest
+
+
+def _file_for(face: Grouped) -> tuple[str, bytes, str, str]:
+    """The arguments of `put_copy` that say what to write for this `face`."""
     assert face.entry is not None
     if face.pose is None or face.box is None:
-        return original_of(face.entry)
+        return *original_of(face.entry), os.path.abspath(face.path), ""
     side = int(np.clip(_CUT_OUT_SPAN * face.pose.side, *_CUT_OUT_SIDES))
     framing = Pose(complex(side, side) / 2, side / _CUT_OUT_SPAN)
     with open_picture(face.entry.picture, face.path) as picture:
@@ -104,10 +138,11 @@ def _file_for(face: Grouped) -> tuple[str, bytes]:
     pixels = Patch(image, pose, (side, side), framing, image.mode, Image.Resampling.BICUBIC).view(
         pose, (side, side), framing
     )
-    return f"{safe_name(Path(face.path).stem)}.face-{face.box[0]}-{face.box[1]}.png", encode_png(pixels)
+    name = f"{safe_name(Path(face.path).stem)}.face-{face.box[0]}-{face.box[1]}.png"
+    return name, encode_png(pixels), os.path.abspath(face.path), digest_of(face.entry)
 
 
-def _write_page(path: Path, members: dict[str, list[Grouped]], faceless: list[Grouped]) -> None:
+def _page(members: dict[str, list[Grouped]], faceless: list[Grouped]) -> bytes:
     from jinja2 import Environment, PackageLoader
 
     each = max(_FEWEST_SHOWN, _FACES_ON_THE_PAGE // max(len(members), 1))
@@ -122,8 +157,5 @@ def _write_page(path: Path, members: dict[str, list[Grouped]], faceless: list[Gr
         for folder, faces in list(members.items())[: _FACES_ON_THE_PAGE // _FEWEST_SHOWN]
     ]
     template = Environment(loader=PackageLoader("eigenfaces.albums", "page"), autoescape=True).get_template(PAGE_NAME)
-    text = template.render(
-        mark=Mark(), sections=sections, members=members, faceless=faceless, name_of=lambda path: Path(path).name
-    )
-    with replacing(path) as file:
-        file.write(text.encode(errors="xmlcharrefreplace"))
+    text = template.render(sections=sections, members=members, faceless=faceless, name_of=lambda path: Path(path).name)
+    return text.encode(errors="xmlcharrefreplace")

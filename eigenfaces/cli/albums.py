@@ -1,3 +1,4 @@
+import os
 from contextlib import nullcontext
 from typing import Any
 
@@ -35,7 +36,7 @@ def group(
 ) -> None:
     """Sort the faces in unlabelled pictures by person."""
     import eigenfaces
-    from eigenfaces.albums.saving import check_folder
+    from eigenfaces.albums.saving import earlier_copies
     from eigenfaces.sources.listing import list_sources
     from eigenfaces.storage.outputs import FOLDER, claim
 
@@ -45,10 +46,14 @@ def group(
     )
     if output is not None:
         claim([(output, FOLDER)], [*sources, background])
-        check_folder(output, force)
+        earlier_copies(output, listing.entries, force)
     with working(jobs), eigenfaces.FaceModel.open(model_path) if model_path else nullcontext() as model:
         faces = eigenfaces.group(listing, model=model, background=others, **finding)
-        page = None if output is None else eigenfaces.save_groups(faces, output, force=force)
+        failed = [face.path for face in faces if face.is_error]
+        # An earlier output is better than one that lacks the pictures behind a mistyped path.
+        is_whole = not any(each.fault for each in listing.entries) and all(map(os.path.exists, sources))
+        is_whole &= any(face.crop is not None for face in faces)
+        page = eigenfaces.save_groups(faces, output, force=force) if output is not None and is_whole else None
     write_rows(map(vars, faces), ["path", "box", "group", "note", *["name"] * (style != "table" or bool(model))], style)
     groups = [face.group for face in faces if face.crop is not None]
     say(
@@ -57,7 +62,9 @@ def group(
     )
     if background is None and model_path is None and groups.count(None) > max(len(groups) / 3, 10):
         say("Note: Many faces joined nobody. Unposed photographs group far better with --background.")
-    fail_for([face.path for face in faces if face.is_error])
+    if output is not None and not page:
+        say(f"Note: Nothing was written to {output}.")
+    fail_for(failed)
 
 
 @click.command()

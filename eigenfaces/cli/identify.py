@@ -61,10 +61,8 @@ def identify(
     settings["all_faces"] |= sort is not None
     with FaceModel.open(model_path) as model, working(jobs, scheduler):
         listing = model.listing(sources, encoding=encoding, keep_going=True)
-        annotated, crops = (
-            None if folder is None else PictureFolder.for_inputs(folder, listing.present(), kind)
-            for folder, kind in ((annotate, "result"), (save_crops, "crop"))
-        )
+        annotated = None if annotate is None else PictureFolder.for_inputs(annotate, listing.present())
+        crops = None if save_crops is None else PictureFolder.for_inputs(save_crops, listing.present(), "crop")
         outputs = [output for files in (annotated, crops) if files for output in files.outputs()]
         outputs += crops.further_faces() if crops and settings["all_faces"] else []
         outputs += [] if sort is None else [(sort, FOLDER)]

@@ -103,16 +103,16 @@ def train(
     )
     with working(jobs, scheduler):
         if not force:
-            refuse_losing(output, listing, detector)
+            refuse_losing(output, listing, None, detector)
         faces = origin.load([recipe], listing, size=size, detect=detect, detector=detector, labels=None, strict=strict)
-        if crops:
-            for path, image in zip(faces.paths, faces.images, strict=True):
-                crops.save(path, image)
-        model = FaceModel(train_contents(faces, recipe, origin.space(recipe), origin.pixels()))
-    with locked(output, only_if_present=True):
-        if not force:
-            refuse_losing(output, listing, detector)  # Somebody may have changed it meanwhile.
-        model.save(output)
+        with locked(output, only_if_present=True):  # Nobody may enrol between the check and the saving.
+            if not force:
+                refuse_losing(output, listing, faces, detector)
+            model = FaceModel(train_contents(faces, recipe, origin.space(recipe), origin.pixels()))
+            model.save(output)
+    if crops:
+        for path, image in zip(faces.paths, faces.images, strict=True):
+            crops.save(path, image)
     if style == "table":
         _describe(faces, listing.results, model, output)
     else:
@@ -156,7 +156,7 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> 
 def listed_background(background: str | None, encoding: str | None) -> "tuple[Listing | str | None, list[str]]":
     """The `background` as the library takes it, and the files that it is read from, which no output may replace."""
     from eigenfaces.sources.listing import list_sources
-    from eigenfaces.storage.marks import is_model
+    from eigenfaces.storage.files import is_model
 
     if background is None or is_model(background):
         return background, [] if background is None else [background]

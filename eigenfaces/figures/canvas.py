@@ -6,9 +6,9 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from eigenfaces.errors import filtered_warnings
-from eigenfaces.storage.files import PathLike, replacing
-from eigenfaces.storage.marks import Mark
+from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.outputs import FIGURE
+from eigenfaces.storage.receipts import replacing_with_receipt
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
@@ -61,14 +61,7 @@ def shown(text: str, longest: int = 44) -> str:
 
 def save(figure: Figure, path: PathLike) -> None:
     """Write `figure` to `path` as PNG, SVG or PDF, as the name says."""
-    suffix, mark, drawn = FIGURE.check(path), str(Mark()), io.BytesIO()
-    with filtered_warnings("ignore", message="Glyph .* missing"):  # One for every letter that the font lacks.
-        figure.savefig(drawn, format=suffix[1:], dpi=150, metadata={"Software": mark} if suffix == ".png" else None)
-    content = drawn.getvalue()
-    # These two keep their metadata far from the file's ends, so the mark goes into a comment.
-    if suffix == ".svg":
-        content = content.replace(b"?>", f"?><!-- {mark} -->".encode(), 1)
-    elif suffix == ".pdf":
-        content = f"% {mark}\nstartxref".encode().join(content.rsplit(b"startxref", 1))
-    with replacing(path) as file:
-        file.write(content)
+    suffix = FIGURE.check(path)
+    # matplotlib warns of every letter that the font lacks.
+    with filtered_warnings("ignore", message="Glyph .* missing"), replacing_with_receipt(path) as file:
+        figure.savefig(file, format=suffix[1:], dpi=150)

@@ -24,8 +24,8 @@ from eigenfaces.model.facemodel import Finding
 from eigenfaces.model.identifying import Answer
 from eigenfaces.samples.synthetic import is_synthetic
 from eigenfaces.sources.entries import Entry, people_among
-from eigenfaces.storage.files import PathLike, clear_dead_drafts, replacing
-from eigenfaces.storage.marks import Mark
+from eigenfaces.storage.files import PathLike, clear_dead_drafts
+from eigenfaces.storage.receipts import replacing_with_receipt
 
 Item = TypeVar("Item")
 
@@ -58,7 +58,6 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
     environment = Environment(loader=PackageLoader("eigenfaces.figures", "page"), autoescape=True, trim_blocks=True)
     environment.filters |= {"grouped": "{:,}".format, "percent": lambda share: f"{100 * share:.3g}%", "figure": _figure}
     page = environment.get_template("report.html").render(
-        mark=Mark(),
         info=info,
         synthetic=is_synthetic(model.people),
         data=data,
@@ -69,7 +68,7 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
         listed=listed,
     )
     clear_dead_drafts([path])
-    with replacing(path) as file:
+    with replacing_with_receipt(path) as file:
         file.write(page.encode(errors="replace"))
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array
-from eigenfaces.storage.files import PathLike, replacing
-from eigenfaces.storage.marks import Mark
+from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.outputs import FOLDER, PICTURE, Format
+from eigenfaces.storage.receipts import Kind, replacing_with_receipt
 
 _PNG_EFFORT = 3  # of 9; more is much slower, and faces hardly get smaller
 _FRAME_MS, _REST_MS = 80, 600
@@ -26,15 +26,9 @@ def as_image(pixels: Array) -> Image.Image:
     return Image.fromarray(pixels if pixels.dtype == np.uint8 else np.rint(pixels).clip(0, 255).astype(np.uint8))
 
 
-def encode_png(picture: Array | Image.Image, mark: Mark | None = None) -> bytes:
-    """An (h, w) array or a Pillow image as the bytes of a PNG file, with `mark` in its metadata."""
-    from PIL.PngImagePlugin import PngInfo
-
-    metadata = PngInfo()
-    if mark:
-        metadata.add_text("Software", str(mark))
-    # A colour profile would come first, and push the mark from the start of the file.
-    return _encode(picture, "PNG", pnginfo=metadata, icc_profile=None, compress_level=_PNG_EFFORT)
+def encode_png(picture: Array | Image.Image) -> bytes:
+    """An (h, w) array or a Pillow image as the bytes of a PNG file."""
+    return _encode(picture, "PNG", icc_profile=None, compress_level=_PNG_EFFORT)
 
 
 def data_url(face: Array, longest: int = 96) -> str:
@@ -46,14 +40,14 @@ def data_url(face: Array, longest: int = 96) -> str:
 
 @dataclass(frozen=True)
 class PictureFolder:
-    """A folder of PNG files that one command writes. `kind` is that of their `Mark`."""
+    """A folder of PNG files that one command writes. `kind` is that of their receipts."""
 
     folder: PathLike
     names: dict[str, Path]  # for each key, such as an input's path, the file's path below the folder
-    kind: str = "result"
+    kind: Kind = "result"
 
     @classmethod
-    def for_inputs(cls, folder: PathLike, inputs: Sequence[str], kind: str = "result") -> "PictureFolder":
+    def for_inputs(cls, folder: PathLike, inputs: Sequence[str], kind: Kind = "result") -> "PictureFolder":
         """A file for each of the `inputs`, which keeps its path below their common folder."""
         return cls(folder, _names_for(inputs), kind)
 
@@ -74,8 +68,8 @@ class PictureFolder:
     def save(self, key: str, picture: Array | Image.Image, face: int = 1) -> Path:
         """Write the picture for `key`, and return its path. A second `face` goes to `NAME.face2.png`."""
         name = self.names[key] if face == 1 else self.names[key].with_suffix(f".face{face}.png")
-        with replacing(path := Path(self.folder, name)) as file:
-            file.write(encode_png(picture, Mark(self.kind, len(name.parts) - 1)))
+        with replacing_with_receipt(path := Path(self.folder, name), self.folder, self.kind) as file:
+            file.write(encode_png(picture))
         return path
 
     def further_faces(self) -> list[tuple[PathLike, Format]]:
@@ -87,21 +81,14 @@ class PictureFolder:
 
 def save_sequence(faces: Array, path: PathLike) -> None:
     """Write (m, h, w) `faces` as an animation that runs there and back, for a .gif, or else side by side."""
-    suffix, strip, mark = PICTURE.check(path), np.hstack(list(faces)), str(Mark())
+    suffix = PICTURE.check(path)
     if suffix == ".gif":
         first, *later = (as_image(face) for face in [*faces, *faces[-2:0:-1]])
         pauses = [_REST_MS if index in (0, len(faces) - 1) else _FRAME_MS for index in range(1 + len(later))]
         content = _encode(first, "GIF", save_all=True, append_images=later, duration=pauses, loop=0)
-        content = content[:-1] + b"!\xfe%c%s\0;" % (len(mark), mark.encode())  # A comment, before the closing ;
-    elif suffix == ".png":
-        content = encode_png(strip, Mark())
-    elif suffix == ".pgm":
-        content = _encode(strip, "PPM").replace(b"\n", f"\n# {mark}\n".encode(), 1)
-    elif suffix == ".bmp":
-        content = _encode(strip, "BMP") + mark.encode()  # Readers stop after the pixels.
     else:
-        content = _encode(strip, Image.registered_extensions()[suffix], comment=mark, software=mark)
-    with replacing(path) as file:
+        content = _encode(np.hstack(list(faces)), Image.registered_extensions()[suffix])
+    with replacing_with_receipt(path) as file:
         file.write(content)
 
 

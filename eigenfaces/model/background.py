@@ -22,7 +22,7 @@ from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.methods import DEFAULT_METHOD
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.reconstruction.pixels import PixelSpace
-from eigenfaces.storage.marks import is_model
+from eigenfaces.storage.files import is_model
 
 # Two framings differ if the face's size or place does, by these shares of its size. The cascade is about half as
 # unsteady on the mean of a few faces.

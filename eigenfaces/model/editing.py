@@ -10,6 +10,7 @@ import numpy as np
 
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 from eigenfaces.images.faces import Faces, joined
+from eigenfaces.images.matching import same_pictures
 from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among
 from eigenfaces.sources.listing import Labels
 from eigenfaces.sources.names import is_numbered_person
@@ -51,11 +52,11 @@ def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:
 
 def adding(known: Faces, new: Faces) -> Faces | None:
     """`known` and the `new` faces that it lacks, or None if there are none."""
-    places = {fingerprint: index for index, fingerprint in enumerate(known.fingerprints())}
+    places: dict[bytes, int] = {}
     labels = list(known.labels)
     added, clashes = [], []
-    for index, fingerprint in enumerate(new.fingerprints()):
-        place = places.setdefault(fingerprint, len(labels))
+    for index, (fingerprint, held) in enumerate(zip(new.fingerprints(), same_pictures(new, known), strict=True)):
+        place = held if held >= 0 else places.setdefault(fingerprint, len(labels))
         if place == len(labels):
             added.append(index)
             labels.append(new.labels[index])

@@ -41,7 +41,7 @@ def write_model(parts: Parts, path: PathLike) -> None:
         **prefixed("strangers", parts.strangers.arrays()),
     }
     clear_dead_drafts([path])
-    with replacing(path, private=True) as file:
+    with replacing(path, is_a_model=True) as file:
         np.savez(file, **members)
 
 

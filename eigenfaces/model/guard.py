@@ -2,21 +2,26 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
-from eigenfaces.errors import ModelError, OutputError, counted, listed
-from eigenfaces.images.faces import fingerprint
+import numpy as np
+
+from eigenfaces.errors import DataError, ModelError, OutputError, counted, listed
+from eigenfaces.images.faces import Faces
+from eigenfaces.images.loading import preparation_of
+from eigenfaces.images.matching import same_pictures
 from eigenfaces.model.facemodel import FaceModel
-from eigenfaces.sources.entries import Listing
+from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.storage.files import PathLike
 
 _WAY_OUT = "Use another name, or --force."
 
 
-def refuse_losing(path: PathLike, source: Listing, detector: str) -> None:
-    """Raise if a model trained on `source`, and saved at `path`, would undo or lose something in the one there.
+def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, detector: str) -> None:
+    """Raise if a model of the `faces` in `source`, saved at `path`, would undo or lose something in the one there.
 
-    Pictures that have moved are recognised by their faces, which `detector` finds.
+    Without the `faces`, it only checks what needs none. Pictures are known by their content, as `detector` cuts it out.
     """
     if not os.path.isfile(path) or not os.path.getsize(path):
         return
@@ -26,7 +31,7 @@ def refuse_losing(path: PathLike, source: Listing, detector: str) -> None:
                 raise OutputError(f"{path} was changed by enroll, and may hold the only copy of some faces. {_WAY_OUT}")
             if earlier.info()["removed"]:
                 raise OutputError(f"Somebody was removed from {path}, and training could bring them back. {_WAY_OUT}")
-            if gone := _only_copies(earlier, Path(path).parent, source, detector):
+            if faces is not None and (gone := _only_copies(earlier, Path(path).parent, source, faces, detector)):
                 raise OutputError(
                     f"{path} may hold the only copy of {counted(len(gone), 'picture')} that cannot be found any more: "
                     f"{listed(gone, 3)}. {_WAY_OUT}"
@@ -35,19 +40,26 @@ def refuse_losing(path: PathLike, source: Listing, detector: str) -> None:
         raise OutputError(f"{path} exists and is not a model that can be read. {_WAY_OUT}") from error
 
 
-def _only_copies(model: FaceModel, folder: Path, source: Listing, detector: str) -> list[str]:
-    """The paths of the model's pictures that are neither where they were, nor in `source` under another path."""
-    missing = [index for index, path in enumerate(model.paths) if not _is_there(path, folder)]
-    if not missing:
-        return []
-    outcomes = model.cropper(detector=detector).each(source.entries)
-    kept = {fingerprint(crop.pixels) for outcome, _ in outcomes for crop in outcome.crops}
-    faces = model.faces
-    return [faces.paths[index] for index in missing if fingerprint(faces.images[index]) not in kept]
+def _only_copies(model: FaceModel, folder: Path, source: Listing, faces: Faces, detector: str) -> list[str]:
+    """The paths of the model's pictures that are neither in `source`, nor still where they came from."""
+    missing = model.faces
+    if is_cut_alike := preparation_of(faces) == model.preparation:
+        missing = missing[same_pictures(missing, faces) < 0]
+    places = {place for path in missing.paths for place in _files_behind(path, folder)}
+    entries: list[Entry] = [] if is_cut_alike else list(source.entries)
+    for place in sorted(places):
+        with suppress(DataError):
+            entries += model.listing(place).entries
+    outcomes = model.cropper(detector=detector).each(entries) if entries else ()
+    if crops := [crop.pixels for outcome, _ in outcomes for crop in outcome.crops]:
+        missing = missing[same_pictures(missing, Faces(np.array(crops))) < 0]
+    return missing.paths
 
 
-def _is_there(path: str, folder: Path) -> bool:
+def _files_behind(path: str, folder: Path) -> list[str]:
     # A face in a packed set is FILE#NUMBER, and one in an archive FILE/PATH.
     # A relative path may have started from the model's folder.
     spellings = {path, re.sub(r"#\d+$", "", path), *map(str, Path(path).parents)}
-    return any(os.path.isfile(os.path.join(start, each)) for start in ("", folder) for each in spellings)
+    return list(
+        filter(os.path.isfile, {os.path.abspath(start / each) for start in (Path(), folder) for each in spellings})
+    )

@@ -1,6 +1,5 @@
 """From pictures to face-space coordinates, for the user's own classifier."""
 
-import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,8 +14,8 @@ from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.loading import NO_FACE
 from eigenfaces.sources.entries import Entry, Skipped
 from eigenfaces.storage.delimited import write_csv
-from eigenfaces.storage.files import PathLike, replacing
-from eigenfaces.storage.marks import Mark
+from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.receipts import replacing_with_receipt
 
 
 @dataclass(frozen=True)
@@ -37,10 +36,8 @@ class Projected:
         """Write `paths`, `labels` and `coordinates` to a .npz file, or else CSV."""
         labels = [label or "" for label in self.labels]
         if Path(path).suffix.lower() == ".npz":
-            with replacing(path) as file:
+            with replacing_with_receipt(path) as file:
                 np.savez(file, paths=self.paths, labels=labels, coordinates=self.coordinates)
-                with zipfile.ZipFile(file, "a") as archive:
-                    archive.comment = str(Mark()).encode()
             return
         header = ["path", "label", *(f"PC{number}" for number in range(1, self.coordinates.shape[1] + 1))]
         rows = zip(self.paths, labels, self.coordinates, strict=True)

@@ -1,6 +1,6 @@
 """Writing a face set into a folder.
 
-A set is data to train on, and no result. So its files carry no mark, and other commands take them for the user's.
+A set is data to train on, and no result. So its files get no receipt, and other commands take them for the user's.
 """
 
 import os
@@ -17,7 +17,7 @@ def write_set(folder: PathLike, files: Callable[[], Iterable[tuple[str, bytes]]]
     If a different file is in the way of one of them, nothing is written without `force`.
     """
     claim([(folder, FOLDER)])
-    if os.listdir(folder):
+    if os.path.isdir(folder) and os.listdir(folder):
         changed = [Path(folder, name) for name, content in files() if not holds(Path(folder, name), content)]
         claim([(path, CSV if path.suffix == ".txt" else PICTURE) for path in changed], force=force)
     count = 0

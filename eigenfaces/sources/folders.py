@@ -1,9 +1,10 @@
 """The pictures in a folder, and whom each one shows."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, starmap
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,21 @@ from eigenfaces.sources.entries import Entry, Listing, natural_key
 from eigenfaces.sources.names import without_suffix
 from eigenfaces.sources.opening import is_picture
 from eigenfaces.sources.people import Parts, read_people
-from eigenfaces.storage.marks import RECEIPTS, Mark, read_mark
+from eigenfaces.storage.receipts import RECEIPTS, Receipts
 
-KEEP_OUT = ".eigenfaces-output"
-"""A folder that holds a file of this name is never read as part of a folder round it."""
-
-_SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "__pycache__"}
+# The bins, snapshots and thumbnails of systems and network drives. A person's folder may well be called @ann or #7.
+_SYSTEM_FOLDER = re.compile(
+    r"[#@$~_]+[\w.-]*(recycle|trash|snapshot|thumb|eadir|tmp|transcode|macosx|pycache)(\.bin|[\w -]*)"
+    r"|recycle[rd]|recycle[ _]?bin|trash(box|es)?|network trash folder|lost\+found|system volume information",
+    re.IGNORECASE,
+)
 _NEVER_PICTURES = (".txt", ".md", ".log", ".csv", ".json", ".xml", ".ini", ".db", ".npz", ".html", ".mp4", ".mov")
 
 
 def list_folder(folder: str) -> Listing:
     """List the pictures in `folder` and in all the folders below it."""
-    every, strays = _walk(folder)
-    found = _without_results(folder, every)
+    every, strays, written = _walk(folder)
+    found = _without_results(every, written) if written else every
     if every and not found:
         raise DataError(f"{folder} holds only pictures that eigenfaces wrote. To read those, give their own folder.")
     if not found:
@@ -45,7 +48,7 @@ def list_tree(found: list[Parts], paths: list[str], pictures: Sequence[str | byt
 
 def is_hidden(name: str) -> bool:
     """Whether a file or a folder with this `name` belongs to the system."""
-    return name.startswith(".") or name.casefold() in _SYSTEM_FOLDERS
+    return name.startswith(".") or bool(_SYSTEM_FOLDER.fullmatch(name))
 
 
 def may_be_a_picture(name: str) -> bool:
@@ -58,26 +61,36 @@ def in_natural_order(parts: Parts) -> tuple[Any, ...]:
     return tuple(map(natural_key, parts))
 
 
-def _without_results(root: str, pictures: list[Parts]) -> list[Parts]:
-    """Leave out the pictures that we wrote, unless they are what the user is pointing at."""
-    marks = [read_mark(os.path.join(root, *parts)) for parts in pictures]
-    kinds = {mark and mark.kind for mark in marks}
+def _without_results(pictures: list[Parts], written: dict[Parts, Receipts]) -> list[Parts]:
+    """Leave out the `pictures` that we have `written`, unless they are what the user is pointing at."""
 
-    def stays(parts: Parts, mark: Mark | None) -> bool:
-        if mark is None:
-            return True
-        in_their_own_folder = len(parts) - 1 <= mark.depth
-        if mark.kind == "crop":  # These are true pictures of their people, which one may sort by hand or add to.
-            return in_their_own_folder or kinds == {"crop"}
-        return mark.kind == "result" and in_their_own_folder and None not in kinds
+    def kind_of(parts: Parts) -> tuple[str | None, bool]:
+        """The kind of its receipt, and whether that is in the very folder that was given."""
+        for depth in reversed(range(len(parts))):
+            receipts, name = written.get(parts[:depth]), "/".join(parts[depth:])
+            if not (receipts and (receipt := receipts.of(name, trusting_dates=True))):
+                continue
+            # Under another name, it is ours only if ours has gone from its place. Otherwise it may be the original.
+            if receipt.name == name or not (receipts.folder / receipt.name).exists():
+                return receipt.kind, depth == 0
+        return None, True
 
-    return list(compress(pictures, map(stays, pictures, marks)))
+    found = list(map(kind_of, pictures))
+    kinds = {kind for kind, _ in found}
+
+    def stays(kind: str | None, in_own_folder: bool) -> bool:
+        if kind == "result":
+            return in_own_folder and None not in kinds
+        # Crops and copies are true pictures of their people, which one may sort by hand or add to.
+        return in_own_folder or kinds == {kind}
+
+    return list(compress(pictures, starmap(stays, found)))
 
 
-def _walk(root: str) -> tuple[list[Parts], int]:
-    """Each picture's path below `root`, in natural order, and the number of other files."""
+def _walk(root: str) -> tuple[list[Parts], int, dict[Parts, Receipts]]:
+    """Each picture's path below `root`, in natural order; the number of other files; and the folders of our own."""
     pictures: list[Parts] = []
-    strays = 0
+    strays, written = 0, {}
     top = os.path.realpath(root)
     seen = {top}
     plain: list[Parts] = [()]
@@ -95,17 +108,17 @@ def _walk(root: str) -> tuple[list[Parts], int]:
         except OSError as error:
             warn(f"{folder} cannot be read: {error.strerror}.")
             continue
-        if parts and any(child.name == KEEP_OUT for child in children):
-            continue
         for child in children:
             if os.path.isdir(child):  # Unlike child.is_dir, it survives a link to itself
                 if not is_hidden(child.name):
                     (linked if child.is_symlink() else plain).append((*parts, child.name))
             elif _counts_as_picture(child):
                 pictures.append((*parts, child.name))
-            elif child.name not in (KEEP_OUT, RECEIPTS):
+            elif child.name == RECEIPTS:
+                written[parts] = Receipts(folder)
+            else:
                 strays += 1
-    return sorted(pictures, key=in_natural_order), strays
+    return sorted(pictures, key=in_natural_order), strays, written
 
 
 def _counts_as_picture(file: os.DirEntry[str]) -> bool:

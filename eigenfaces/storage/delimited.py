@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from eigenfaces.errors import DataError, OptionError, warn
 from eigenfaces.storage.files import PathLike
-from eigenfaces.storage.marks import replacing_with_receipt
+from eigenfaces.storage.receipts import replacing_with_receipt
 
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch

@@ -5,6 +5,7 @@ import re
 import secrets
 import shutil
 import time
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,20 +22,20 @@ _PATIENCE = 20  # seconds; far longer than it takes to read a model of a gigabyt
 
 
 @contextmanager
-def replacing(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
+def replacing(path: PathLike, *, is_a_model: bool = False) -> Iterator[BinaryIO]:
     """Open a hidden draft, which takes the place of `path` only once the block has finished.
 
     Missing folders are made, and a file that is replaced keeps its permissions.
-    A new `private` file is for its owner alone.
+    A model is replaced only by what `is_a_model` too. It holds faces, so a new one is for its owner alone.
     """
     target = Path(os.path.realpath(path))  # Through a link, so that the link survives.
     try:
-        require_file_name(path)
+        require_replaceable(path, is_a_model)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _draft_for(target, 0o600 if private or target.exists() else 0o666) as file:
+        with _draft_for(target, 0o600 if is_a_model or target.exists() else 0o666) as file:
             yield file
             file.flush()
-            if private:  # A model may be the only copy of its faces, so it must survive a power cut.
+            if is_a_model:  # A model may be the only copy of its faces, so it must survive a power cut.
                 os.fsync(file.fileno())
             _copy_permissions(target, file.name)
             if os.name == "nt":  # Windows cannot rename an open file.
@@ -42,6 +43,28 @@ def replacing(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
             _rename_patiently(file.name, target)
     except OSError as error:
         raise _cannot_write(path, error) from error
+
+
+@contextmanager
+def draft_folder(home: Path) -> Iterator[Path]:
+    """A hidden folder in `home`, for files that are to appear all at once. If none do, no trace is left."""
+    missing = [each for each in (home, *home.parents) if not each.exists()]
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        # A folder cannot be locked, so a draft file beside it shows whether its writer is alive.
+        clear_dead_drafts([home / "eigenfaces"])
+        for dead in (each for each in home.glob(".eigenfaces.*.tmp.d") if not each.with_suffix("").exists()):
+            shutil.rmtree(dead, ignore_errors=True)
+        with _draft_for(home / "eigenfaces", 0o600) as lock:
+            (draft := Path(f"{lock.name}.d")).mkdir()
+            try:
+                yield draft
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    finally:
+        with suppress(OSError):  # Only empty folders go.
+            for each in missing:
+                each.rmdir()
 
 
 def clear_dead_drafts(paths: Iterable[PathLike]) -> None:
@@ -69,17 +92,26 @@ def holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
 
 
-def require_file_name(path: PathLike) -> None:
-    """Raise if `path` names something that a file cannot take the place of."""
+def is_model(path: PathLike) -> bool:
+    """Whether the file at `path` has the members that a model of any format version has."""
+    with suppress(OSError, ValueError, NotImplementedError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return {"format_version.npy", "header.npy"} <= set(archive.namelist())
+    return False
+
+
+def require_replaceable(path: PathLike, by_a_model: bool = False) -> None:
+    """Raise if `path` names something that a file cannot take the place of. Only a model replaces a model."""
     if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
         raise OutputError(f"{path} is a folder or a device. Give the name of a file.")
+    if not by_a_model and is_model(path):
+        raise OutputError(f"{path} is a model, so it stays. Choose another output.")
 
 
 def require_writable(folder: PathLike) -> None:
-    """Make `folder`, and fail before long work rather than after it if no file can be put there."""
-    probe = Path(folder, f".{secrets.token_hex(4)}.tmp")
+    """Fail before long work rather than after it if no file can be put into `folder`, which need not exist yet."""
+    place = Path(folder).absolute()
+    probe = next(filter(os.path.lexists, (place, *place.parents)), place) / f".{secrets.token_hex(4)}.tmp"
     try:
-        probe.parent.mkdir(parents=True, exist_ok=True)
         probe.touch()
         probe.unlink()
     except OSError as error:

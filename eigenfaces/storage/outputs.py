@@ -2,14 +2,14 @@
 
 import mimetypes
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from eigenfaces.errors import OptionError, OutputError
-from eigenfaces.storage.files import PathLike, clear_dead_drafts, require_file_name, require_writable
-from eigenfaces.storage.marks import is_model, is_ours
+from eigenfaces.storage.files import PathLike, clear_dead_drafts, is_model, require_replaceable, require_writable
+from eigenfaces.storage.receipts import Receipts
 
 # Formats that our users have, and that Python's own table of suffixes lacks.
 _MORE_SUFFIXES = ".docx .xlsx .pptx .odt .ods .odp .rtf .md .ipynb .yaml .yml .toml .npy .npz .mat .pkl .pickle .webp"
@@ -57,16 +57,22 @@ def claim(
     inputs : paths
         The files and folders that are read. They are never replaced.
     force : bool
-        Also replace files that we did not write, and models.
+        Also replace files that are not as we wrote them.
     """
     wanted = [(path, kind) for path, kind in outputs if path is not None]
     if not all(os.fspath(path).strip() for path, _ in wanted):
         raise OptionError("The name of an output is empty. Give a name, or . for the current folder.")
     _refuse_sharing_a_place(wanted)
     _refuse_inputs([path for path, _ in wanted], inputs)
+    receipts_in = cache(Receipts)
     for path, kind in wanted:
         if kind is not FOLDER:
-            _check_file(path, kind, force)
+            require_replaceable(path, by_a_model=kind is MODEL)
+            kind.check(path)
+            if not force and not _may_go(path, receipts_in):
+                raise OutputError(
+                    f"{path} exists, and is not as eigenfaces wrote it. Choose another output, or use --force."
+                )
         elif not os.path.isdir(path):
             kind.check(path)
     for folder in {path if kind is FOLDER else Path(path).parent for path, kind in wanted}:
@@ -74,15 +80,13 @@ def claim(
     clear_dead_drafts(path for path, kind in wanted if kind is not FOLDER)
 
 
-def _check_file(path: PathLike, kind: Format, force: bool) -> None:
-    require_file_name(path)
-    at_stake = not force and os.path.isfile(path) and os.path.getsize(path) > 0
-    holds_a_model = at_stake and is_model(path)
-    if holds_a_model and kind is not MODEL:
-        raise OutputError(f"{path} is a model, so it stays. Choose another output.")
-    kind.check(path)
-    if at_stake and not holds_a_model and not is_ours(path):
-        raise OutputError(f"{path} exists, and is not as eigenfaces wrote it. Choose another output, or use --force.")
+def _may_go(path: PathLike, receipts_in: Callable[[Path], Receipts]) -> bool:
+    """Whether nothing of the user's is at `path`. A copy may be the last of its picture; `train` judges a model."""
+    if not os.path.isfile(path) or not os.path.getsize(path) or is_model(path):
+        return True
+    places = dict.fromkeys([Path(os.path.realpath(path)), Path(os.path.abspath(path))])
+    found = (receipts_in(home).of(place.relative_to(home).as_posix()) for place in places for home in place.parents)
+    return any(receipt and receipt.kind != "copy" for receipt in found)
 
 
 def _refuse_sharing_a_place(outputs: Sequence[tuple[PathLike, Format]]) -> None:
@@ -105,13 +109,14 @@ def _refuse_inputs(outputs: Sequence[PathLike], inputs: Iterable[PathLike | None
             raise OutputError(f"{existing[identity]} is an input of this command, so it stays. Choose another output.")
 
 
-def _identity(path: PathLike) -> tuple[int, int] | None:
+def _identity(path: PathLike) -> tuple[int, int] | str | None:
     """The same for all the names and links of one file, and None if there is no such file."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
-    return status.st_dev, status.st_ino
+    # Some network drives give every file the number 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(os.path.realpath(path))
 
 
 @cache

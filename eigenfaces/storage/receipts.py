@@ -1,94 +1,121 @@
 """Telling the files that we wrote from the user's own.
 
-A picture, a figure, a page or an archive carries a mark: a few words of metadata near its start or its end.
-A table has no room for one, so its digest is noted in a hidden list beside it.
+Each folder that we write into has a hidden list of receipts, with the digest of every file. A file is ours for as
+long as its bytes match a receipt. Once somebody has changed it, it is theirs.
 """
 
 import hashlib
+import json
 import os
-import re
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple, TypeAlias
 
 from eigenfaces.storage.files import PathLike, replacing
 
-RECEIPTS = ".eigenfaces-tables"
+RECEIPTS = ".eigenfaces"
 
-# Only the very ends of a file count, so that a document with one of our figures in it is not taken for ours.
-_END_BYTES = 256
-_PATTERN = re.compile(rb"eigenfaces-output:(crop|result|figure):(\d+)")
-
-
-class Mark(NamedTuple):
-    """What a file is, and how many folders deep it lies in the folder that its command was given.
-
-    The `kind` is "crop" for a face as a model saw it, "result" for any other picture in a folder of results,
-    and "figure" for a file that stands alone.
-    """
-
-    kind: str = "figure"
-    depth: int = 0
-
-    def __str__(self) -> str:
-        return f"eigenfaces-output:{self.kind}:{self.depth}"
+Kind: TypeAlias = Literal["result", "crop", "copy"]
+"""Something that we drew or worked out; a face as a model saw it; or a copy of a picture, or of a part of one."""
 
 
-def read_mark(path: PathLike) -> Mark | None:
-    """The mark in the file at `path`, or None if it has none or cannot be read."""
-    if not os.path.isfile(path):  # Opening a pipe would wait for ever.
+class Receipt(NamedTuple):
+    """One file, as we wrote it."""
+
+    name: str  # its path below the folder
+    kind: Kind
+    digest: str
+    size: int
+    modified: int  # nanoseconds
+    original: str = ""  # for a copy, the path of the picture that it was made from
+    original_digest: str = ""
+
+
+class Receipts:
+    """Those of one `folder`, and of the folders below it that the same command wrote."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder, self.all = Path(folder), _read(Path(folder))
+        self._by_name = {each.name: each for each in self.all}
+        self._by_digest = {each.digest: each for each in self.all}
+        self._sizes = {each.size for each in self.all}
+
+    def of(self, name: str, trusting_dates: bool = False) -> Receipt | None:
+        """The receipt for the bytes of the file that has this `name` now, or None if they are not ours.
+
+        `trusting_dates` saves reading a file that looks untouched. That is never enough to replace or delete it.
+        """
+        path, expected = self.folder / name, self._by_name.get(name)
+        with suppress(OSError):
+            status = path.stat()
+            if trusting_dates and expected and (status.st_size, status.st_mtime_ns) == expected[3:5]:
+                return expected
+            if status.st_size in self._sizes and (digest := file_digest(path)):
+                return expected if expected and expected.digest == digest else self._by_digest.get(digest)
         return None
-    try:
-        with open(path, "rb", buffering=0) as file:
-            start = file.read(_END_BYTES)
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _END_BYTES))
-            found = _PATTERN.search(start + file.read())
-    except OSError:
-        return None
-    return Mark(found[1].decode(), int(found[2])) if found else None
 
 
 @contextmanager
-def replacing_with_receipt(path: PathLike) -> Iterator[BinaryIO]:
-    """As `files.replacing`, for a format that has no room for a mark."""
+def replacing_with_receipt(path: PathLike, folder: PathLike | None = None, kind: Kind = "result") -> Iterator[BinaryIO]:
+    """As `files.replacing`, with a receipt of this `kind` beside the file, or in a `folder` above it."""
+    target = Path(os.path.realpath(path)) if folder is None else Path(path)
+    home = target.parent if folder is None else Path(folder)
     with replacing(path) as file:
         yield file
-        file.seek(0)
-        if (digest := _digest(file)) not in _receipts(path):
-            # Without its receipt the table is still good; replacing it will only need --force.
-            with suppress(OSError), _receipts_beside(path).open("ab") as receipts:
-                receipts.write(digest + b"\n")
+        # The receipt comes first, so that no file of ours is ever without one, even if we are killed.
+        note(home, [receipt_for(file, target.relative_to(home).as_posix(), kind)])
 
 
-def is_ours(path: PathLike) -> bool:
-    """Whether the file at `path` has a mark, or is an unchanged table of ours."""
-    if read_mark(path):
-        return True
-    with suppress(OSError), Path(path).open("rb") as file:
-        receipts = _receipts(path)
-        return bool(receipts) and _digest(file) in receipts
-    return False
+def receipt_for(file: BinaryIO, name: str, kind: Kind) -> Receipt:
+    """The receipt of this `kind` for an open `file`, which is whole and is to get this `name`."""
+    file.flush()
+    file.seek(0)
+    status = os.fstat(file.fileno())
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    return Receipt(name, kind, digest, status.st_size, status.st_mtime_ns)
 
 
-def is_model(path: PathLike) -> bool:
-    """Whether the file at `path` has the members that a model of any format version has."""
-    with suppress(OSError, ValueError, NotImplementedError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return {"format_version.npy", "header.npy"} <= set(archive.namelist())
-    return False
+def note(folder: Path, receipts: Iterable[Receipt]) -> None:
+    """Add `receipts` to those of `folder`."""
+    with suppress(OSError):  # Without its receipt a file is still good. Replacing it will only need --force.
+        _tidy_once(folder.absolute())
+        with (folder / RECEIPTS).open("ab") as file:
+            file.write(_lines(receipts))
 
 
-def _digest(file: BinaryIO) -> bytes:
-    return hashlib.file_digest(file, "sha256").hexdigest().encode()  # type: ignore[call-overload]
+def keep_only(folder: Path, receipts: Iterable[Receipt]) -> None:
+    """Make these all the `receipts` of `folder`."""
+    with replacing(folder / RECEIPTS) as file:
+        file.write(_lines(receipts))
 
 
-def _receipts_beside(path: PathLike) -> Path:
-    return Path(os.path.realpath(path)).with_name(RECEIPTS)
+def file_digest(path: PathLike) -> str | None:
+    """The SHA-256 of the file at `path`, or None if there is none to read."""
+    if os.path.isfile(path):  # Opening a pipe would wait for ever.
+        with suppress(OSError), open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
 
 
-def _receipts(path: PathLike) -> list[bytes]:
-    try:
-        return _receipts_beside(path).read_bytes().split()
-    except OSError:
-        return []
+@cache
+def _tidy_once(folder: Path) -> None:
+    """Keep a nightly job's list from growing for ever."""
+    receipts = _read(folder)
+    if len(receipts) > 100 + 2 * len(latest := {each.name: each for each in receipts}):
+        keep_only(folder, latest.values())
+
+
+def _lines(receipts: Iterable[Receipt]) -> bytes:
+    return "".join(f"\n{json.dumps(each)}" for each in receipts).encode()
+
+
+def _read(folder: Path) -> list[Receipt]:
+    receipts = []
+    with suppress(OSError):
+        for line in (folder / RECEIPTS).read_bytes().split(b"\n"):
+            with suppress(ValueError, TypeError):  # A power cut can leave half a line.
+                hash(receipt := Receipt(*json.loads(line)))
+                receipts.append(receipt)
+    return receipts

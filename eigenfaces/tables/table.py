@@ -8,7 +8,7 @@ import numpy as np
 from eigenfaces.arrays import FloatArray
 from eigenfaces.storage.delimited import write_csv
 from eigenfaces.storage.files import PathLike
-from eigenfaces.storage.marks import replacing_with_receipt
+from eigenfaces.storage.receipts import replacing_with_receipt
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,7 @@ def test_copies_that_may_be_the_last_are_kept(workspace, cli):
     assert "being grouped" in cli("group", *Path("out").glob("group-*"), "-o", "out", status=1).stderr
     Path("faces/synthetic-01/1.png").unlink()
     assert "only copy of 1 picture" in cli("group", "faces", "-o", "out", status=1).stderr
-    assert "holds other files" in cli("group", "faces/synthetic-01", "-o", "faces", status=1).stderr
+    assert "holds other files" in cli("group", "faces/synthetic-01", "-o", "faces/synthetic-02", status=1).stderr
     assert len(files("out")) == 17
 
 

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eigenfaces import FaceModel, load_faces
-from eigenfaces.errors import DataError
+from eigenfaces import FaceModel, figures, load_faces, read_table
+from eigenfaces.errors import DataError, OutputError
 
 ONE, TWO = "faces/synthetic-01/1.png", "faces/synthetic-02/1.png"
 # Every way to write, and one file that it writes.
@@ -56,6 +56,10 @@ def test_only_our_own_files_are_replaced(workspace, cli, command, output):
     cli(*command.split(), "--force")
     cli(*command.split())
     assert output.read_bytes() != before[output] and output.stat().st_mode == mode
+    if not command.endswith("m.npz"):  # Notes at the end leave every format readable, with all its metadata.
+        output.write_bytes(output.read_bytes() + b"<!-- my notes -->")
+        before = snapshot()
+        assert "--force" in cli(*command.split(), status=1).stderr and snapshot() == before
 
 
 def test_a_table_that_the_user_has_changed_is_theirs(workspace, cli):
@@ -65,7 +69,7 @@ def test_a_table_that_the_user_has_changed_is_theirs(workspace, cli):
     cli("project", "model.npz", "faces", "-o", "p.csv", status=1)
 
 
-def test_marks_do_not_disturb_other_readers(workspace, cli):
+def test_other_programs_read_our_pictures(workspace, cli):
     for end in ("gif", "png", "jpg", "pgm", "tif", "bmp"):
         cli("morph", "model.npz", ONE, TWO, "-o", f"m.{end}", "--steps", 3)
         assert cv2.imread(f"m.{end}", 0).shape == (48, 40 if end == "gif" else 120)
@@ -175,6 +179,56 @@ def test_train_keeps_the_only_copy_of_a_picture(workspace, cli, sample):
     np.savez("packed.npz", faces=sample.images[:4])
     cli("train", "packed.npz", "-o", "other.npz")
     cli("train", "moved", "-o", "other.npz")
+
+
+def test_train_goes_by_the_pictures_and_not_by_their_paths(workspace, cli, sample):
+    shutil.make_archive("f", "zip", "faces")
+    for _ in range(2):
+        cli("train", "f.zip", "-o", "m.npz")
+    shutil.move("faces/synthetic-03", "kept")
+    shutil.make_archive("f", "zip", "faces")
+    before = snapshot()
+    assert "only copy of 4 pictures" in cli("train", "f.zip", "-o", "m.npz", "--save-crops", "c", status=1).stderr
+    assert snapshot().items() >= before.items() and not Path("c").exists()
+    shutil.move("kept", "faces/synthetic-03")
+    Image.fromarray(sample.images[-1]).resize((40, 48)).save(ONE)
+    assert "only copy of 1 picture" in cli("train", "faces", "-o", "model.npz", status=1).stderr
+
+
+def test_no_call_replaces_a_model_with_something_else(workspace, cli):
+    model, before = FaceModel.load("model.npz"), Path("model.npz").read_bytes()
+    shutil.copy("model.npz", "model.png")
+    Path("t.csv").write_text("a,b\n1,2\n4,5\n2,9\n")
+    for write in (
+        lambda: figures.report(model, "model.npz"),
+        lambda: model.project("faces").save("model.npz"),
+        lambda: figures.save(figures.mean_face(model), "model.png"),
+        lambda: read_table("t.csv").save("model.npz"),
+    ):
+        with pytest.raises(OutputError, match="is a model"):
+            write()
+    assert "is a model" in cli("plot", "model.npz", "mean", "-o", "model.png", "--force", status=1).stderr
+    assert Path("model.npz").read_bytes() == Path("model.png").read_bytes() == before
+
+
+def test_a_drive_that_numbers_no_files(workspace, cli, monkeypatch):
+    def without_inodes(*arguments, stat=os.stat, **options):
+        status = stat(*arguments, **options)
+        return os.stat_result((status[0], 0, *status[2:]), {"st_mtime_ns": status.st_mtime_ns})
+
+    Path("list.csv").write_text(f"path,label\n{ONE},a\n")
+    cli("project", "model.npz", "list.csv", "-o", "p.csv")
+    monkeypatch.setattr(os, "stat", without_inodes)
+    cli("project", "model.npz", "list.csv", "-o", "p.csv")
+    assert "is an input" in cli("project", "model.npz", "list.csv", "-o", "./list.csv", "--force", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["#recycle", "@Recycle", "#snapshot", "$RECYCLE.BIN", "@eaDir", "lost+found"])
+def test_a_drives_bin_is_nobody(workspace, name):
+    Path("faces", name).mkdir()
+    os.rename("faces/synthetic-04", Path("faces", name, "Cy"))
+    os.rename("faces/synthetic-03", "faces/@ann")
+    assert load_faces("faces").people == ["@ann", "synthetic-01", "synthetic-02"]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends Unix signals")

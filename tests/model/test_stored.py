@@ -2,6 +2,7 @@
 
 import io
 import json
+import runpy
 import zipfile
 from functools import cache
 from pathlib import Path
@@ -14,9 +15,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenfaces import FaceModel
-from eigenfaces.errors import ModelError
+from eigenfaces.errors import DataError, ModelError
 
 STORED = Path(__file__).with_name("format-1")  # by scripts/record_models.py, at the commit 070149c
+RECORDER = Path(__file__).parents[2] / "scripts/record_models.py"
 NAMES = ["gabor", "eigen", "fisher", "small", "photographs"]
 
 
@@ -71,6 +73,14 @@ def test_format_1_can_be_changed(name):
     model, then = FaceModel.load(STORED / f"{name}.model"), recorded(name)
     model.remove("synthetic-01").enroll(then.probes[:1], "Ann", detector="cascade")
     assert model.identify(then.probes[:1], detector="cascade")[0].name == "Ann" and "synthetic-01" not in model.people
+
+
+@pytest.mark.parametrize("detector", ["yunet", "cascade"])
+def test_format_1_photographs_are_known_again(data, detector):
+    model = FaceModel.load(STORED / "photographs.model")
+    for face, photograph in enumerate(runpy.run_path(RECORDER)["training_photographs"]().images):
+        with pytest.raises(DataError, match=f"already known as synthetic-0{face // 3 + 1}"):
+            model.enroll([photograph], "Bob", detector=detector)
 
 
 def npy(array):

@@ -1,0 +1,74 @@
+"""Telling whether two faces were cut from the very same picture.
+
+Two detectors frame one photograph a little differently, so its crops need not be equal. But one of them can be turned,
+scaled and shifted until it lies on the other, which no two pictures of a living face allow.
+"""
+
+import numpy as np
+from PIL import Image
+
+from eigenfaces.arrays import FloatArray, Grey, IntArray, unit_rows
+from eigenfaces.blocks import ordered_map, spans
+from eigenfaces.images.faces import Faces
+
+# Chosen on the training halves of `gt` and `lfw62p`, cut by both detectors and by the release 0.1.
+_CANDIDATES = 8
+_SKETCH = 6  # pixels; so coarse that the framing hardly shows
+_SAME_DETAIL = 0.935  # correlation; other pictures of the same person reached 0.92
+_HOPELESS = 0.6  # the same, at which to give up early
+_BLURS = (6, 3, 1.5)  # pixels, in a face of `_SIDE`; the blurred picture finds the way, and the sharp one the spot
+_STEPS = 6
+_SIDE = 48
+
+
+def same_pictures(wanted: Faces, held: Faces) -> IntArray:
+    """For each of the m `wanted` faces, the place of one of the `held` faces that is from the same picture, or −1."""
+    places = {fingerprint: place for place, fingerprint in reversed(list(enumerate(held.fingerprints())))}
+    found = np.array([places.get(fingerprint, -1) for fingerprint in wanted.fingerprints()], int)
+    # Ready crops are never framed again, so nothing but the same pixels will do.
+    are_aligned = any(faces.preparation and faces.preparation.framing for faces in (wanted, held))
+    rest, free = np.flatnonzero(found < 0), np.setdiff1d(np.arange(len(held)), found)
+    if not (are_aligned and len(rest) and len(free)):
+        return found
+    sketches = np.concatenate([_shrunk(held.images[free[part]], _SKETCH) for part in spans(len(free), 1024)])
+
+    def search(face: Grey) -> int:
+        candidates = free[np.argsort(np.square(sketches - _shrunk(face[None], _SKETCH)).sum(axis=(1, 2)))[:_CANDIDATES]]
+        return next((int(place) for place in candidates if overlay(face, held.images[place]) >= _SAME_DETAIL), -1)
+
+    found[rest] = list(ordered_map(search, [wanted.images[index] for index in rest], "Comparing"))
+    return found
+
+
+def overlay(first: Grey, second: Grey) -> float:
+    """How well the fine detail of two (h, w) faces correlates, once the `second` has been moved onto the `first`.
+
+    The move is found as in B. Lucas and T. Kanade, "An iterative image registration technique", IJCAI, 1981.
+    """
+    from scipy.ndimage import gaussian_filter, map_coordinates
+
+    faces = _shrunk(np.stack([first, second]), _SIDE)
+    y, x = np.mgrid[:_SIDE, :_SIDE][:, _SIDE // 6 : -_SIDE // 6, _SIDE // 6 : -_SIDE // 6]  # The rims may not overlap.
+    aspect, middle = first.shape[0] / first.shape[1], (_SIDE - 1) / 2
+    points = ((x - middle) + 1j * aspect * (y - middle)).ravel()
+    turn, shift, likeness = 1 + 0j, 0j, 0.0
+    for blur in _BLURS:
+        fixed, moving = gaussian_filter(faces, (0, blur / 3, blur / 3)) - gaussian_filter(faces, (0, blur, blur))
+        down, across = (slope[y, x].ravel() for slope in np.gradient(fixed))
+        slope = across + 1j * down / aspect
+        # How the picture changes with the scale, the turn, and the shift each way.
+        effects = np.stack([(slope.conj() * points).real, -(slope.conj() * points).imag, slope.real, slope.imag])
+        solver, target = np.linalg.pinv(effects.T), fixed[y, x].ravel()
+        for _ in range(_STEPS):
+            at = turn * points + shift
+            seen = map_coordinates(moving, [at.imag / aspect + middle, at.real + middle], order=1, mode="nearest")
+            change = solver @ (target - seen)
+            turn, shift = turn * complex(1 + change[0], change[1]), shift + turn * complex(*change[2:])
+        if (likeness := float(unit_rows(seen) @ unit_rows(target))) < _HOPELESS:
+            break
+    return likeness
+
+
+def _shrunk(faces: Grey, side: int) -> FloatArray:
+    pictures = (Image.fromarray(face).convert("F") for face in faces)
+    return np.array([picture.resize((side, side), Image.Resampling.BILINEAR) for picture in pictures])
