@@ -75,17 +75,13 @@ def named(model: FaceModel, probes: Faces) -> tuple[float, float]:
 
 def verified(model: FaceModel, faces: Faces, random: np.random.Generator) -> tuple[float, float]:
     """The share of pairs of two people that match, and of pairs of one."""
-    labels, features = (
-        np.array(faces.labels),
-        model.strangers.appearance(faces.images, model.space.features_(faces.images)),
-    )
+    labels, recogniser = np.array(faces.labels), model._contents.recogniser
+    coordinates, signatures, is_face = recogniser.probes(faces)
     pairs = random.integers(len(faces), size=(2, 20_000))
     same = np.equal(*labels[pairs])
     pairs = np.c_[pairs[:, ~same][:, :400], pairs[:, same & np.not_equal(*pairs)][:, :200]]
-    distances, thresholds, _ = model.strangers.compare(
-        model.space.coordinates(faces.images)[pairs], features.signatures[pairs]
-    )
-    matches = (distances <= thresholds) & features.is_face[pairs].all(axis=0)
+    distances, thresholds, _ = recogniser.verify(coordinates[pairs], signatures[pairs])
+    matches = (distances <= thresholds) & is_face[pairs].all(axis=0)
     return matches[:400].mean(), matches[400:].mean()
 
 

@@ -1,4 +1,4 @@
-"""Derive the weights of the stranger rule, and write them to eigenfaces/recognition/strangers/constants.py.
+"""Derive the weights of the cohort rule, and write them to eigenfaces/recognition/features/gabor/weights.py.
 
 It builds about 2,700 galleries of many sizes and kinds, and looks up known people and strangers in each. It then finds
 the weights that name most of the known while every kind of gallery keeps to 1% of strangers. That takes six minutes.
@@ -25,15 +25,16 @@ from sklearn.linear_model import LogisticRegression
 from eigenfaces import load_faces, sample_faces
 from eigenfaces.blocks import ordered_map
 from eigenfaces.recognition.features.gabor import Gabor
+from eigenfaces.recognition.features.gabor.signatures import signatures_of
 from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.strangers.calibration import Calibration, HeldOut, hold_out
-from eigenfaces.recognition.strangers.evidence import Known
+from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.strangers import Candidates
+from eigenfaces.recognition.strangers.calibration import Calibration, Seen
 from eigenfaces.recognition.strangers.score import Evidence, Scoring, signs, terms
-from eigenfaces.recognition.strangers.signatures import signatures_of
-from eigenfaces.recognition.subspaces.base import fit_in
+from eigenfaces.recognition.training import Space, hold_out, learn
 
-TARGET = Path(__file__).parent.parent / "eigenfaces/recognition/strangers/constants.py"
+TARGET = Path(__file__).parent.parent / "eigenfaces/recognition/features/gabor/weights.py"
 RATES = [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.5, 0.9, 0.99]
 AIM = 0.01
 PENALTY = 0.15  # Twice the aim in all galleries would cost as much as naming 15% fewer of the known.
@@ -78,7 +79,7 @@ class Trial(NamedTuple):
 class Draw(NamedTuple):
     plan: Plan
     people: np.ndarray
-    held_out: list[HeldOut]
+    held_out: list[Seen]
     identify: Trial
     verify: Trial
 
@@ -182,10 +183,10 @@ def draw(seeded: tuple[int, Plan]) -> Draw:
     signatures = np.concatenate([signatures_of(faces.features[chosen]) for faces, chosen in parts])
 
     recipe, background = Recipe(plan.method), plan.background * (set_of("background").people.max() + 1)
-    fit = fit_in(background_space(plan.method), features) if plan.background else recipe.learn(features, people, SIZE)
-    projection = recipe.shortened(fit.projection)
-    [held_out] = hold_out(fit, people, signatures, background, [(recipe, len(projection))])
-    known = Known(Gallery(recipe, projection, fit.coordinates, people), signatures, background)
+    space = Space(background_space(plan.method), background) if background else learn(recipe, features, people, SIZE)
+    projection = recipe.shortened(space.projection)
+    known = Recogniser.of(Gallery(recipe, projection, space.coordinates(features), people), signatures, background)
+    held_out = [known.judge.as_strangers(fold) for [fold] in hold_out(space, [known.gallery], signatures)]
 
     probe_labels = probe_set.people + 10_000 * bool(plan.second_camera)
     unused = random.permutation(np.setdiff1d(np.arange(len(probe_labels)), parts[-1][1] if plan.second_known else []))
@@ -194,7 +195,9 @@ def draw(seeded: tuple[int, Plan]) -> Draw:
     probes = np.r_[some_strangers, unused[is_known][:80]]
     coordinates, truth = projection(inputs(probe_set, probes, plan.method)), probe_labels[probes]
     probe_signatures, ranking = signatures_of(probe_set.features[probes]), known.gallery.rank(coordinates)
-    evidence = known.evidence(probe_signatures, ranking, ranking.distances[:, :1])
+    evidence = known.judge.evidence(
+        Candidates(probe_signatures, *ranking, ranking.distances[:, :1], known.gallery.chance)
+    )
     identify = Trial(evidence, names[ranking.people[:, 0]] == truth, ~np.isin(truth, names))
 
     # Neighbours in the list are mostly one person, and random pairs mostly two.
@@ -202,8 +205,8 @@ def draw(seeded: tuple[int, Plan]) -> Draw:
     pairs = np.c_[[neighbours, neighbours + 1], random.integers(len(some_strangers), size=(2, 170))]
     pairs = pairs[:, pairs[0] != pairs[1]]
     same = np.equal(*truth[pairs])
-    verify = Trial(known.pair_evidence(coordinates[pairs], probe_signatures[pairs]), same, ~same)
-    return Draw(plan, people, list(held_out), identify, verify)
+    verify = Trial(known.judge.pair_evidence(known.pairs(coordinates[pairs], probe_signatures[pairs])), same, ~same)
+    return Draw(plan, people, held_out, identify, verify)
 
 
 def fitted_weights(draws: list[Draw], trials: list[Trial], shadow_weight: float) -> dict[str, float]:
@@ -270,7 +273,7 @@ def all_draws() -> list[Draw]:
 
 def write(identify: Scoring, verify: Scoring) -> None:
     lines = [
-        '"""The weights of the stranger rule. scripts/derive_stranger_rule.py writes this file."""\n',
+        '"""The cohort rule for Gabor signatures. scripts/derive_stranger_rule.py writes this file."""\n',
         "from eigenfaces.recognition.strangers.score import Scoring\n",
         f"_RATES = {RATES}",
     ]

@@ -6,7 +6,7 @@ label would have bent to fit it.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,15 +17,13 @@ from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
 from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import DataError
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import FaceSource, as_listing
-from eigenfaces.images.preparation import check_size
-from eigenfaces.model.training import load_for
-from eigenfaces.recognition.features import kept_if_small
-from eigenfaces.recognition.gallery import SHORTLIST, Gallery, Ranking, number_people, renumbered
+from eigenfaces.images.reading import FaceSource, Reading
+from eigenfaces.model.training import read_training
+from eigenfaces.recognition.describing import describe
+from eigenfaces.recognition.gallery import SHORTLIST, Gallery, number_people, renumbered
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.strangers.constants import IDENTIFY
-from eigenfaces.recognition.strangers.evidence import Known
-from eigenfaces.recognition.strangers.rule import all_signatures
+from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.strangers import Candidates
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit
 from eigenfaces.sources.opening import PictureLike
 
@@ -61,10 +59,10 @@ class _Looks(NamedTuple):
     rate: FloatArray  # the share of strangers who come as near to somebody
 
 
-def audit(source: FaceSource, **options: Any) -> list[Slip]:
+def audit(source: FaceSource, **reading: Any) -> list[Slip]:
     """The pictures in `source` that probably have the wrong name, its copies, and its people with two names.
 
-    The `options` are those of `load_faces`. The surest finding comes first.
+    The `reading` is as in `load_faces`. The surest finding comes first.
 
     Examples
     --------
@@ -74,15 +72,16 @@ def audit(source: FaceSource, **options: Any) -> list[Slip]:
     >>> [(each.kind, each.path, each.other_label) for each in audit(faces)]
     [('mislabelled', 'synthetic-01/1.png', 'synthetic-01')]
     """
-    listing = as_listing(
-        source, options.pop("labels", None), check_size(options.get("size")), encoding=options.pop("encoding", None)
+    recipe, options = Recipe(), Reading(**reading)
+    listing = options.listing(source)
+    faces, _ = read_training(
+        listing, options if isinstance(options.labels, str) else replace(options, labels=None), [recipe]
     )
-    faces = load_for([Recipe()], listing, **options)
     copies = _copies(faces, {entry.path: entry.picture for entry in listing.entries})
     findings = [_finding("duplicate", faces, copy, first, doubt) for copy, (first, doubt) in copies.items()]
     # A copy would vouch for its original's label, right or wrong.
     faces = faces[np.array([label is not None and index not in copies for index, label in enumerate(faces.labels)])]
-    if len(faces.people) > 1 and (looks := _look_up_each(faces)):
+    if len(faces.people) > 1 and (looks := _look_up_each(recipe, faces)):
         twins = list(_two_names(faces, looks))
         pairs = {frozenset((each.label, each.other_label)) for each in twins}
         slips = [each for each in _wrong_names(faces, looks) if frozenset((each.label, each.other_label)) not in pairs]
@@ -104,13 +103,12 @@ def _copies(faces: Faces, pictures: dict[str, PictureLike]) -> dict[int, tuple[i
     return copies
 
 
-def _look_up_each(faces: Faces) -> _Looks | None:
-    recipe, people = Recipe(), number_people(faces.labels, faces.people)
-    features = kept_if_small(recipe.features.rows(faces.images))
+def _look_up_each(recipe: Recipe, faces: Faces) -> _Looks | None:
+    (features, signatures), people = describe(recipe, faces), number_people(faces.labels, faces.people)
     # Each person's pictures go round the folds.
     folds = np.argsort(np.argsort(people, kind="stable")) % _FOLDS
     try:
-        look_up = partial(_look_up, recipe.learn(features, people, faces.size), people, all_signatures(features))
+        look_up = partial(_look_up, recipe, recipe.learn(features, people, faces.size), people, signatures)
         masks = [folds == fold for fold in np.unique(folds) if len(set(people[folds != fold])) > 1]
         seen = list(ordered_map(look_up, masks, "Auditing"))
         return _Looks(*map(np.concatenate, zip(*seen, strict=True))) if seen else None
@@ -118,9 +116,11 @@ def _look_up_each(faces: Faces) -> _Looks | None:
         return None
 
 
-def _look_up(fit: RepeatableFit[Projection], people: IntArray, signatures: Array, held_out: BoolArray) -> _Looks:
+def _look_up(
+    recipe: Recipe, fit: RepeatableFit[Projection], people: IntArray, signatures: Array, held_out: BoolArray
+) -> _Looks:
     again, pictures, others = fit.without(held_out), np.flatnonzero(held_out), renumbered(people, held_out)
-    gallery, probes = Gallery(Recipe(), again.projection, again.coordinates, others), again.coordinates[held_out]
+    gallery, probes = Gallery(recipe, again.projection, again.coordinates, others), again.coordinates[held_out]
     numbers = np.full(people.max() + 1, -1)
     numbers[people[~held_out]] = others[~held_out]
     own = numbers[people[pictures]][:, None]
@@ -128,10 +128,11 @@ def _look_up(fit: RepeatableFit[Projection], people: IntArray, signatures: Array
     # The ranking as if the picture's own person were unknown.
     ranked = gallery.rank(probes, SHORTLIST + 1)
     order = np.argsort(ranked.people == own, axis=1, kind="stable")[:, :-1]
-    ranking = Ranking(np.take_along_axis(ranked.people, order, 1), np.take_along_axis(ranked.distances, order, 1))
-    nearest, distance = gallery.measure(probes, ranking.people[:, :1])
-    rate = IDENTIFY.rate(IDENTIFY.score(Known(gallery, signatures).evidence(signatures[pictures], ranking, distance)))
-    rank = (ranking.distances < own_distance).sum(axis=1)
+    people, distances = np.take_along_axis(ranked.people, order, 1), np.take_along_axis(ranked.distances, order, 1)
+    nearest, distance = gallery.measure(probes, people[:, :1])
+    judge = Recogniser.of(gallery, signatures).judge
+    rate = judge.identify(Candidates(signatures[pictures], people, distances, distance, gallery.chance)).rates
+    rank = (distances < own_distance).sum(axis=1)
     return _Looks(pictures, own_distance[:, 0], rank, nearest[:, 0], distance[:, 0], rate[:, 0])
 
 

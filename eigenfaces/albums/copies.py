@@ -10,7 +10,7 @@ from typing import Any
 
 from eigenfaces.errors import OutputError, PictureError
 from eigenfaces.images.decode import open_picture
-from eigenfaces.images.loading import FaceSource
+from eigenfaces.images.reading import FaceSource
 from eigenfaces.images.saving import encode_png
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from eigenfaces.albums.linkage import nearest_pairs
 from eigenfaces.arrays import FloatArray, Grey, unit_rows
 from eigenfaces.blocks import MappedRows
 from eigenfaces.images.decode import open_picture
+from eigenfaces.recognition.linkage import nearest_pairs
 from eigenfaces.sources.opening import PictureLike
 
 _SIDE = 20  # pixels; detail that survives resizing, and that a turn of the head changes

@@ -2,25 +2,27 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from eigenfaces.albums.clustering import cluster
-from eigenfaces.arrays import BoolArray, Grey, IntArray
+from eigenfaces.arrays import Array, BoolArray, Grey, IntArray
 from eigenfaces.blocks import allocate, ordered_map, spans
 from eigenfaces.detection.cascade import shows_a_face
 from eigenfaces.detection.geometry import Box, Pose
-from eigenfaces.errors import OptionError
+from eigenfaces.errors import OptionError, warn
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import FIRST_FRAME, NO_FACE, FaceSource, as_listing
-from eigenfaces.images.planning import plan_cropping
+from eigenfaces.images.loading import FIRST_FRAME, NO_FACE
+from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
-from eigenfaces.model.background import BackgroundSource, Origin, origin_of
-from eigenfaces.recognition.strangers import PLAIN
-from eigenfaces.recognition.strangers.face_test import FaceTest
-from eigenfaces.recognition.strangers.rule import all_signatures
+from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_one_framing, space_of
+from eigenfaces.model.contents import Contents
+from eigenfaces.model.training import read_background, require_room
+from eigenfaces.recognition.describing import describe_in
+from eigenfaces.recognition.recogniser import Probes, Recogniser
+from eigenfaces.recognition.rule import StrangerRule
 from eigenfaces.sources.entries import Entry
 
 # A group takes a name if the model gives it to this share of the group's faces, and hardly any other name.
@@ -50,9 +52,7 @@ def group(
     *,
     model: FaceModel | None = None,
     background: BackgroundSource | None = None,
-    detect: str = "auto",
-    detector: str = "auto",
-    encoding: str | None = None,
+    **reading: Any,
 ) -> list[Grouped]:
     """Put the faces of each person together. Names in the paths play no part.
 
@@ -63,7 +63,7 @@ def group(
         The groups of its people take their names. If it has a background, that is used too.
     background : source, FaceModel, a model's path, or None
         Other people, whose face space finds far more of each person in unposed photographs.
-    detect, detector, encoding
+    **reading
         As in `load_faces`.
 
     Returns
@@ -79,18 +79,35 @@ def group(
     """
     if model is not None and background is not None:
         raise OptionError("Give --model or --background. To have both, train the model with that background.")
-    origin = origin_of(model if model and model.info()["background"] is not None else background)
-    entries = as_listing(source, encoding=encoding, keep_going=True).entries
-    cropper = model.cropper(detect=None if detect == "auto" else detect, detector=detector) if model else None
-    cropper = cropper or origin.cropper(None, detect, detector) or plan_cropping(entries, None, detect, detector)
+    options = Reading(**reading | {"detect": None} if reading.get("detect") == "auto" else reading)
+    listing, others = options.listing(source, keep_going=True), opened(background if model is None else model)
+    recipe = recipe_for(others, None)
+    if isinstance(others, Contents):
+        cropper = options.following(others.header.preparation, others.mean_face)
+    else:
+        cropper = options.planned(listing)
     cropper.every_face = True
-    rows, places, faces = _every_face(entries, cropper)
+    rows, places, faces = _every_face(listing.entries, cropper)
     if not len(faces):
         return rows
+    if not isinstance(others, Contents | None):
+        others = read_background(others, options, faces, partial(require_room, recipe))
+    elif others and (not model or others.header.background is not None):
+        require_one_framing(faces, others.mean_face, 1, options.detector)
+    projection, rule = space_of(others, recipe).projection if others else None, recipe.steps.strangers
+    vectors, signatures = describe_in(projection, recipe, faces)
+    is_a_background = others is not None and (not model or model.info()["background"] is not None)
+    helps = is_a_background and projection is not None and rule.groups_better_in(projection)
+    if background is not None and not helps:
+        warn("The background is left out: it would join strangers. It needs `gabor`, and 100 people or so.")
     # In the order of their content, so that the order of the files plays no part, and each only once.
     _, distinct, copy_of = np.unique(np.array(faces.fingerprints()), return_index=True, return_inverse=True)
-    groups = _groups(faces, distinct, origin, detector, encoding)[copy_of]
-    names = _names(model, faces, groups) if model else {}
+    is_face = _are_faces(rule, faces, signatures, distinct)
+    groups, coordinates = np.full(len(distinct), -1), np.asarray(vectors)
+    groups[is_face] = rule.groups(signatures[distinct[is_face]], coordinates[distinct[is_face]] if helps else None)
+    groups, names = groups[copy_of], {}
+    if model and model.people:
+        names = _names(model._contents.recogniser, model.people, Probes(coordinates, signatures, groups >= 0), groups)
     numbers = _numbers(groups, names)
     for place, label, crop in zip(places, groups.tolist(), faces.images, strict=True):
         if label < 0:
@@ -125,40 +142,30 @@ def _every_face(entries: list[Entry], cropper: Cropper) -> tuple[list[Grouped], 
     return rows, places, faces
 
 
-def _groups(faces: Faces, distinct: IntArray, origin: Origin, detector: str, encoding: str | None) -> IntArray:
-    """A label for each of the `distinct` ones among the `faces`, or −1 for what is no face."""
-    recipe = origin.recipe(None)
-    origin.meet(faces, [recipe], detector, encoding)
-    background = origin.space(recipe)
-    is_face = _are_faces(faces, distinct) if faces.aligned < len(faces) else np.ones(len(distinct), bool)
-    coordinates = None
-    if background:
-        coordinates = background.projection.over(recipe.features.rows(faces.images), "Projecting")[distinct[is_face]]
-    labels = np.full(len(distinct), -1)
-    labels[is_face] = cluster(all_signatures(PLAIN.rows(faces.images))[distinct[is_face]], coordinates)
-    return labels
-
-
-def _are_faces(faces: Faces, chosen: IntArray) -> BoolArray:
+def _are_faces(rule: StrangerRule, faces: Faces, signatures: Array, chosen: IntArray) -> BoolArray:
     """No detector has seen the ready crops. They are faces if they are like those that the cascade accepts."""
+    if faces.aligned == len(faces):
+        return np.ones(len(chosen), bool)
     sample = [index for index in chosen[:_SAMPLED_CROPS] if shows_a_face(faces.images[index])]
-    is_mostly_faces = len(sample) >= max(2, len(chosen[:_SAMPLED_CROPS]) / 4)
-    typical = faces.images[chosen[:_FACES_AT_ONCE] if len(sample) > _SAMPLED_CROPS / 2 else sample]
-    test = FaceTest.fit(PLAIN(typical), np.full(len(typical), -1)) if is_mostly_faces else None
-
-    def check(part: slice) -> BoolArray:
-        crops = faces.images[chosen[part]]
-        passes = test.passes(PLAIN(crops)) if test else np.zeros(len(crops), bool)
-        return np.array([passed or shows_a_face(crop) for passed, crop in zip(passes, crops, strict=True)])
-
-    return np.concatenate(list(ordered_map(check, spans(len(chosen), _FACES_AT_ONCE), "Checking")))
+    if len(sample) < max(2, len(chosen[:_SAMPLED_CROPS]) / 4):
+        return np.array(list(ordered_map(shows_a_face, [faces.images[index] for index in chosen], "Checking")))
+    typical = signatures[chosen[:_FACES_AT_ONCE] if len(sample) > _SAMPLED_CROPS / 2 else sample]
+    test = rule.face_test(typical, np.full(len(typical), -1))
+    blocks = [chosen[part] for part in spans(len(chosen), _FACES_AT_ONCE)]
+    return np.concatenate(
+        list(ordered_map(lambda rows: test(signatures[rows], faces.images[rows]), blocks, "Checking"))
+    )
 
 
-def _names(model: FaceModel, faces: Faces, groups: IntArray) -> dict[int, str]:
-    """The name that `model` gives to each of the (m,) `groups` of `faces`, where it gives one."""
+def _names(recogniser: Recogniser, people: list[str], probes: Probes, groups: IntArray) -> dict[int, str]:
+    """The one of the `people` whom the `recogniser` sees in each of the (m,) `groups` of `probes`, if it sees one."""
     votes: defaultdict[int, Counter[Any]] = defaultdict(Counter)
-    for label, answers in zip(groups.tolist(), model.identify_each(faces, detect="never"), strict=True):
-        votes[label][answers[0].name] += 1
+    for part in spans(len(groups), _FACES_AT_ONCE):
+        verdicts = recogniser.identify(Probes(probes.coordinates[part], probes.signatures[part], probes.is_face[part]))
+        for label, person, status in zip(
+            groups[part].tolist(), verdicts.people[:, 0], verdicts.statuses[:, 0], strict=True
+        ):
+            votes[label][people[person] if status == "match" else None] += 1
     names = {}
     for label, counts in votes.items():
         size, _ = counts.total(), counts.pop(None, 0)

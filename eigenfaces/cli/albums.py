@@ -17,38 +17,33 @@ from eigenfaces.errors import counted
 @options.output("DIR", "Also write a folder for each group, and a page of them all.", default=None)
 @click.option("--model", "model_path", metavar="MODEL", help="Give the groups of its people their names.")
 @options.background
-@options.detect
-@options.detector
-@options.encoding
 @options.force
 @options.jobs
 @options.style
+@options.reading()
 def group(
     sources: tuple[str, ...],
     output: str | None,
     model_path: str | None,
     background: str | None,
-    encoding: str | None,
     force: bool,
     jobs: int | None,
     style: str,
-    **finding: Any,
+    reading: dict[str, Any],
 ) -> None:
     """Sort the faces in unlabelled pictures by person."""
     import eigenfaces
     from eigenfaces.albums.saving import earlier_copies
-    from eigenfaces.sources.listing import list_sources
+    from eigenfaces.images.reading import Reading
     from eigenfaces.storage.outputs import FOLDER, claim
 
-    listing, (others, _) = (
-        list_sources(sources, encoding=encoding, keep_going=True),
-        listed_background(background, encoding),
-    )
+    listing = Reading(**reading).listing(sources, keep_going=True)
+    others, _ = listed_background(background, Reading(**reading))
     if output is not None:
         claim([(output, FOLDER)], [*sources, background])
         earlier_copies(output, listing.entries, force)
     with working(jobs), eigenfaces.FaceModel.open(model_path) if model_path else nullcontext() as model:
-        faces = eigenfaces.group(listing, model=model, background=others, **finding)
+        faces = eigenfaces.group(listing, model=model, background=others, **reading)
         failed = [face.path for face in faces if face.is_error]
         # An earlier output is better than one that lacks the pictures behind a mistyped path.
         is_whole = not any(each.fault for each in listing.entries) and all(map(os.path.exists, sources))
@@ -69,10 +64,10 @@ def group(
 
 @click.command()
 @click.argument("source")
-@options.reading
 @options.jobs
 @options.style
-def audit(source: str, jobs: int | None, style: str, **reading: Any) -> None:
+@options.reading("size", "labels")
+def audit(source: str, jobs: int | None, style: str, reading: dict[str, Any]) -> None:
     """Find wrong names, copies, and people with two names."""
     import eigenfaces
 

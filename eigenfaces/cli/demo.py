@@ -22,29 +22,25 @@ _FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter")
 @options.output("DIR", "The folder for the figures and the report.", default="eigenfaces-demo", show_default=True)
 @options.force
 @options.jobs
-@options.detect
-@options.detector
-@options.encoding
 @options.style
-def demo(
-    source: str | None, output: str, force: bool, jobs: int | None, encoding: str | None, style: str, **finding: Any
-) -> None:
+@options.reading()
+def demo(source: str | None, output: str, force: bool, jobs: int | None, style: str, reading: dict[str, Any]) -> None:
     """Train, identify, reconstruct and draw, in one run.
 
     Without SOURCE it uses the built-in sample of synthetic people, offline.
     """
     from eigenfaces import FaceModel, figures, sample_faces
-    from eigenfaces.model.training import load_for
+    from eigenfaces.images.reading import Reading
+    from eigenfaces.model.training import read_training
     from eigenfaces.recognition.recipe import Recipe
-    from eigenfaces.sources.listing import list_sources
     from eigenfaces.storage.outputs import FIGURE, FOLDER, PAGE, claim
 
     paths, page = {name: Path(output, f"{name}.png") for name in _FIGURES}, Path(output, "report.html")
-    listing = None if source is None else list_sources(source, encoding=encoding)
+    listing = None if source is None else Reading(**reading).listing(source)
     outputs = [(page, PAGE), *((path, FIGURE) for path in paths.values())]
     claim([(output, FOLDER), *outputs], [source, *(listing.inputs() if listing else ())], force=force)
     with working(jobs):
-        faces = load_for([Recipe()], listing, **finding) if listing else sample_faces()
+        faces = read_training(listing, Reading(**reading), [Recipe()])[0] if listing else sample_faces()
         train, test = _halves(faces)
         model = FaceModel.train(train)
         models = [FaceModel.train(train, method="eigen"), model] if test else []

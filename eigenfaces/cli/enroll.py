@@ -17,28 +17,23 @@ if TYPE_CHECKING:
 @options.model
 @options.sources
 @click.option("--name", help="Who all of these pictures show.  [default: the person in each path]")
-@options.labels
-@options.strict
 @options.jobs
-@options.finding
-@options.encoding
 @options.style
+@options.reading("labels", "strict")
 def enroll(
     model_path: str,
     sources: tuple[str, ...],
     name: str | None,
-    labels: str | None,
-    strict: bool,
     jobs: int | None,
     style: str,
-    **reading: Any,
+    reading: dict[str, Any],
 ) -> None:
     """Add people or pictures to a model, and train it again."""
     from eigenfaces import FaceModel
 
     with working(jobs), FaceModel.editing(model_path) as model:
         before = model.faces.labels
-        model.enroll(sources, name, labels=labels, strict=strict, **reading)
+        model.enroll(sources, name, **reading)
     _summarise(model, model_path, "added", Counter(model.faces.labels[len(before) :]), style)
 
 

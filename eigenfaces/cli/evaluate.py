@@ -92,10 +92,6 @@ _ON_A_TERMINAL = (*_SHARES[:4], "correct", "tested", *_SHARES[4:])
     help="Set thresholds that name this share of strangers.  [default: 0.01, if strangers are tested]",
 )
 @options.background
-@options.detect
-@options.detector
-@options.labels
-@options.encoding
 @click.option("--compare", metavar="FILE", help="Write each two rows' difference, its interval and a test, as CSV.")
 @click.option("--predictions", metavar="FILE", help="Write every answer, as CSV.")
 @click.option("--per-person", metavar="FILE", help="Write each person's accuracy, as CSV.")
@@ -112,16 +108,17 @@ _ON_A_TERMINAL = (*_SHARES[:4], "correct", "tested", *_SHARES[4:])
     default="table",
     help="How to print the result.",
 )
+@options.reading("labels")
 def evaluate(
     source: str,
     probe: str | None,
-    labels: str | None,
     compare: str | None,
     plot: str | None,
     force: bool,
     jobs: int | None,
     scheduler: str | None,
     style: str,
+    reading: dict[str, Any],
     **settings: Any,
 ) -> None:
     """Measure accuracy, with its 95% interval, on pictures that were not trained on.
@@ -130,24 +127,21 @@ def evaluate(
     file or an installed module.
     """
     from eigenfaces import evaluation
-    from eigenfaces.sources.listing import list_sources
+    from eigenfaces.images.reading import Reading
     from eigenfaces.storage.delimited import write_csv
     from eigenfaces.storage.outputs import CSV, FIGURE, claim
 
     tables = {name: path for name in _TABLES if (path := settings.pop(name)) is not None}
     if settings["pairs"] and set(tables) - {"predictions"}:
         raise OptionError("Pairs have no gallery, so --per-person, --confusion and --cmc do not apply.")
-    size = settings["size"] and settings["size"][0]
-    listing, probed = (
-        list_sources(each, labels=labels, size=size, encoding=settings["encoding"]) if each else None
-        for each in (source, probe)
-    )
+    first = Reading(settings["size"] and settings["size"][0], **reading)
+    listing, probed = first.listing(source), first.listing(probe) if probe else None
     inputs = [settings["pairs"], *(path for each in (listing, probed) if each for path in each.inputs())]
-    settings["background"], background_files = listed_background(settings["background"], settings["encoding"])
+    settings["background"], background_files = listed_background(settings["background"], first)
     outputs = [(path, CSV) for path in (*tables.values(), compare)]
     claim([*outputs, (plot, FIGURE)], [*inputs, *background_files], force=force)
     with working(jobs, scheduler):
-        results = evaluation.evaluate(listing or source, probe=probed, **settings)
+        results = evaluation.evaluate(listing, probe=probed, **settings, **reading)
     _print(results, style)
     for name, path in tables.items():
         _write_table(name, path, results)

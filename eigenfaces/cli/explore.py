@@ -15,8 +15,8 @@ from eigenfaces.cli.output import write_files
 )
 @options.components("How many eigenfaces.  [default: all]")
 @options.force
-@options.finding
 @options.style
+@options.reading()
 def morph(
     model_path: str,
     first: str,
@@ -26,7 +26,7 @@ def morph(
     k: int | float | None,
     force: bool,
     style: str,
-    **finding: Any,
+    reading: dict[str, Any],
 ) -> None:
     """Walk through face space from one face to another."""
     from eigenfaces import FaceModel
@@ -37,7 +37,7 @@ def morph(
         inputs = [model_path, *model.listing([first, second]).inputs()]
         claim([(output, PICTURE)], inputs, force=force)
         save_sequence(
-            model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k, **finding), output
+            model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k, **reading), output
         )
     write_files([output], style)
 

@@ -30,8 +30,6 @@ FIELDS = (
 @click.option("--neighbors", type=options.COUNT, default=1, metavar="N", help="Let the N nearest pictures vote.")
 @options.threshold("A fixed distance instead of the calibrated one; `none` always names the nearest.")
 @click.option("--all-faces", is_flag=True, help="A row for every face in a photograph, not only the main one.")
-@options.finding
-@options.encoding
 @click.option("--annotate", metavar="DIR", help="Also write the pictures with boxes and names.")
 @options.save_crops
 @click.option("--sort", metavar="DIR", help="Also copy each picture into a folder for each person in it, or `unknown`.")
@@ -39,6 +37,7 @@ FIELDS = (
 @options.jobs
 @options.scheduler
 @options.style
+@options.reading()
 def identify(
     model_path: str,
     sources: tuple[str, ...],
@@ -49,7 +48,7 @@ def identify(
     jobs: int | None,
     scheduler: str | None,
     style: str,
-    encoding: str | None,
+    reading: dict[str, Any],
     **settings: Any,
 ) -> None:
     """Say who is in each picture, or that they are unknown."""
@@ -60,7 +59,7 @@ def identify(
     failed: list[str] = []
     settings["all_faces"] |= sort is not None
     with FaceModel.open(model_path) as model, working(jobs, scheduler):
-        listing = model.listing(sources, encoding=encoding, keep_going=True)
+        listing = model.listing(sources, keep_going=True, **reading)
         annotated = None if annotate is None else PictureFolder.for_inputs(annotate, listing.present())
         crops = None if save_crops is None else PictureFolder.for_inputs(save_crops, listing.present(), "crop")
         outputs = [output for files in (annotated, crops) if files for output in files.outputs()]
@@ -75,7 +74,9 @@ def identify(
             sorter = Sorter(sort, model.people, force)
 
         def rows() -> Iterator[Row]:
-            for answers, entry in zip(model.identify_each(listing, **settings), listing.entries, strict=True):
+            for answers, entry in zip(
+                model.identify_each(listing, **settings, **reading), listing.entries, strict=True
+            ):
                 if answers[0].status == "error":
                     failed.append(entry.path)
                 elif annotated:

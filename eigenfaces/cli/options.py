@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any, TypeVar
 
 import click
@@ -127,37 +127,42 @@ style = click.option(
 jobs = click.option("--jobs", type=COUNT, metavar="N", help="Use at most N cores.  [default: all]")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seed for the random choices.")
-labels = click.option(
-    "--labels",
-    metavar="REGEX",
-    help="Find the person in each path: the first group, or the match. Or name a column or an array.",
-)
 encoding = click.option("--encoding", metavar="NAME", help="That of a text file, such as cp1250.  [default: found out]")
 force = click.option("--force", is_flag=True, help="Replace a file that eigenfaces did not write.")
 background = click.option(
     "--background", metavar="SOURCE|MODEL", help="Learn the face space from these other people, or take a model's."
 )
-strict = click.option("--strict", is_flag=True, help="Stop at an unreadable picture instead of skipping it.")
 save_crops = click.option("--save-crops", metavar="DIR", help="Also write the faces as the model saw them.")
-detector = click.option(
-    "--detector",
-    type=choice(DETECTORS),
-    default="auto",
-    help="What finds the faces.  [default: YuNet, downloaded once; offline, the cascade]",
-)
-detect = click.option(
-    "--detect", type=choice(DETECT_MODES), default="auto", show_default=True, help="Look for the face in each picture."
-)
-finding = together(
-    click.option(
-        "--detect", type=choice(DETECT_MODES), help="Look for the face in each picture.  [default: as trained]"
+_READING = {
+    "size": click.option("--size", type=SIZE, metavar="WxH", help="The faces' size.  [default: the most common]"),
+    "labels": click.option(
+        "--labels",
+        metavar="REGEX",
+        help="Find the person in each path: the first group, or the match. Or name a column or an array.",
     ),
-    detector,
-)
-reading = together(
-    click.option("--size", type=SIZE, metavar="WxH", help="The faces' size.  [default: the most common]"),
-    detect,
-    detector,
-    labels,
-    encoding,
-)
+    "strict": click.option("--strict", is_flag=True, help="Stop at an unreadable picture instead of skipping it."),
+    "detect": click.option(
+        "--detect", type=choice(DETECT_MODES), help="Look for the face in each picture.  [default: auto, or as trained]"
+    ),
+    "detector": click.option(
+        "--detector",
+        type=choice(DETECTORS),
+        default="auto",
+        help="What finds the faces.  [default: YuNet, downloaded once; offline, the cascade]",
+    ),
+    "encoding": encoding,
+}
+
+
+def reading(*more: str) -> Callable[[Command], Callable[..., Any]]:
+    """The options for reading pictures, with any `more` of them. The command gets them together, as `reading`."""
+    names = (*more, "detect", "detector", "encoding")
+
+    def decorate(command: Command) -> Callable[..., Any]:
+        @wraps(command)
+        def gathered(**given: Any) -> Any:
+            return command(reading={name: given.pop(name) for name in names}, **given)
+
+        return together(*(_READING[name] for name in names))(gathered)
+
+    return decorate

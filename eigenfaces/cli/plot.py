@@ -45,20 +45,16 @@ _ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images")
     type=options.choice(("pixels", "recogniser")),
     help="scatter: along the eigenfaces, or the recogniser's components.  [default: pixels]",
 )
-@options.labels
 @options.force
-@options.finding
-@options.encoding
 @options.style
+@options.reading("labels")
 def plot(
     model_path: str,
     kind: str,
     output: str,
     force: bool,
     style: str,
-    encoding: str | None,
-    detect: str | None,
-    detector: str,
+    reading: dict[str, Any],
     **settings: Any,
 ) -> None:
     """Draw a figure of a model.
@@ -70,16 +66,16 @@ def plot(
     from eigenfaces import FaceModel, figures
     from eigenfaces.storage.outputs import FIGURE, claim
 
+    settings["labels"] = reading["labels"]
     given = {name: value for name, value in settings.items() if value and (name != "grey" or kind not in _ALWAYS_GREY)}
     for option in plot.params:
         if option.name in given.keys() - KINDS[kind]:
             raise OptionError(f"{option.opts[0]} does not apply to {kind}. See `eigenfaces plot --help`.")
-    probe, counts, labels = given.pop("probe", None), given.pop("k", None), given.pop("labels", None)
+    probe, counts, _ = (given.pop(name, None) for name in ("probe", "k", "labels"))
     if kind == "facemap" and (not probe or len(counts or ()) > 1):
         raise OptionError("A face map needs one picture, as --probe PHOTO, and at most one number as -k.")
-    finding: Any = {"detect": detect, "detector": detector}
     with FaceModel.open(model_path) as model:
-        listing = model.listing(probe, labels, encoding=encoding) if probe else None
+        listing = model.listing(probe, **reading) if probe else None
         if kind == "images":
             write_files(figures.save_eigenfaces(model, output, **given, force=force), style)
             return
@@ -88,11 +84,13 @@ def plot(
             "eigenfaces": lambda: figures.eigenfaces(model, **given),
             "basis": lambda: figures.basis(model, **given),
             "spectrum": lambda: figures.spectrum(model),
-            "reconstruction": lambda: figures.reconstruction(model, listing, counts, **finding),
-            "facemap": lambda: figures.facemap(model, probe, counts[0] if counts else None, **given, detector=detector),
+            "reconstruction": lambda: figures.reconstruction(model, listing, counts, **reading),
+            "facemap": lambda: figures.facemap(
+                model, probe, counts[0] if counts else None, **given, detector=reading["detector"]
+            ),
             "scatter": lambda: figures.scatter(model, 3 if given.pop("three", False) else 2, **given),
             "mean": lambda: figures.mean_face(model),
-            "average": lambda: figures.average(model, listing, **given, labels=None if probe else labels, **finding),
+            "average": lambda: figures.average(model, listing, **given, **reading),
         }
         figures.save(draw[kind](), output)
     write_files([Path(output)], style)

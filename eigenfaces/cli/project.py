@@ -20,34 +20,30 @@ from eigenfaces.errors import counted
     show_default=True,
     help="The space in which the model compares faces, or that of the pixel eigenfaces.",
 )
-@options.labels
 @options.force
 @options.jobs
-@options.finding
-@options.encoding
 @options.style
+@options.reading("labels")
 def project(
     model_path: str,
     sources: tuple[str, ...],
     output: str,
     k: int | float | None,
     space: str,
-    labels: str | None,
     force: bool,
     jobs: int | None,
     style: str,
-    encoding: str | None,
-    **finding: Any,
+    reading: dict[str, Any],
 ) -> None:
     """Write each picture's path, label and face-space coordinates."""
     from eigenfaces import FaceModel
     from eigenfaces.storage.outputs import COORDINATES, claim
 
     with FaceModel.open(model_path) as model, working(jobs):
-        listing = model.listing(sources, labels, encoding=encoding, keep_going=True)
+        listing = model.listing(sources, keep_going=True, **reading)
         listing.require_no_doubt()
         claim([(output, COORDINATES)], [model_path, *listing.inputs()], force=force)
-        projected = model.project(listing, k, space=space, **finding)
+        projected = model.project(listing, k, space=space, **reading)
     for path, reason in projected.skipped:
         say(f"Warning: Skipped {path}: {reason}.")
     projected.save(output)

@@ -21,9 +21,8 @@ FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "not
 @click.option("--denoise", is_flag=True, help="Remove noise, whose level is estimated from each picture.")
 @options.force
 @options.jobs
-@options.finding
-@options.encoding
 @options.style
+@options.reading()
 def reconstruct(
     model_path: str,
     sources: tuple[str, ...],
@@ -34,8 +33,7 @@ def reconstruct(
     force: bool,
     jobs: int | None,
     style: str,
-    encoding: str | None,
-    **finding: Any,
+    reading: dict[str, Any],
 ) -> None:
     """Redraw faces from eigenfaces, fill them in or denoise them.
 
@@ -48,8 +46,8 @@ def reconstruct(
 
     failed: list[str] = []
     with FaceModel.open(model_path) as model, working(jobs):
-        listing = model.listing(sources, encoding=encoding, keep_going=True)
-        results = model.reconstruct_each(listing, k, mask=mask, denoise=denoise, **finding)
+        listing = model.listing(sources, keep_going=True, **reading)
+        results = model.reconstruct_each(listing, k, mask=mask, denoise=denoise, **reading)
         files = PictureFolder.for_inputs(output, listing.present())
         claim(files.outputs(), [model_path, mask, *sources, *listing.inputs()], force=force)
         count = None if denoise and not mask else model.pixels.count(k)

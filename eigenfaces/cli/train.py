@@ -10,6 +10,7 @@ from eigenfaces.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from eigenfaces import FaceModel, Faces
+    from eigenfaces.images.reading import Reading
     from eigenfaces.sources.entries import Listing
 
 # With fewer pictures a person, or fewer people, a background names clearly more. See docs/recognition.md.
@@ -32,7 +33,6 @@ _ENOUGH_PEOPLE = 8
     show_default=True,
     help="The nearest picture, or collaborative representation.",
 )
-@options.reading
 @options.background
 @click.option(
     "--lighting",
@@ -56,7 +56,6 @@ _ENOUGH_PEOPLE = 8
     show_default=True,
     help="The share of strangers' pictures that may be named.",
 )
-@options.strict
 @click.option(
     "--force", is_flag=True, help="Replace a file that eigenfaces did not write, or a model that cannot be made again."
 )
@@ -64,37 +63,33 @@ _ENOUGH_PEOPLE = 8
 @options.jobs
 @options.scheduler
 @options.style
+@options.reading("size", "labels", "strict")
 def train(
     source: str,
     output: str,
-    size: tuple[int, int] | None,
-    detect: str,
-    detector: str,
-    labels: str | None,
-    encoding: str | None,
-    strict: bool,
     force: bool,
     save_crops: str | None,
     jobs: int | None,
     scheduler: str | None,
     style: str,
     background: str | None,
+    reading: dict[str, Any],
     **settings: Any,
 ) -> None:
     """Learn a face space from the pictures in SOURCE."""
     from eigenfaces import FaceModel
+    from eigenfaces.images.reading import Reading
     from eigenfaces.images.saving import PictureFolder
-    from eigenfaces.model.background import origin_of
+    from eigenfaces.model.background import opened, recipe_for
     from eigenfaces.model.guard import refuse_losing
-    from eigenfaces.model.training import train_contents
-    from eigenfaces.sources.listing import list_sources
-    from eigenfaces.storage.files import locked
+    from eigenfaces.model.training import read_training, train_contents
+    from eigenfaces.storage.files import locked, modified
     from eigenfaces.storage.outputs import MODEL, claim
 
-    others, background_files = listed_background(background, encoding)
-    origin = origin_of(others)
-    recipe = origin.recipe(**{"components" if name == "k" else name: value for name, value in settings.items()})
-    listing = list_sources(source, labels=labels, size=size, encoding=encoding)
+    how = Reading(**reading)
+    listed_others, background_files = listed_background(background, how)
+    recipe = recipe_for(given := opened(listed_others), components=settings.pop("k"), **settings)
+    listing = how.listing(source)
     crops = None if save_crops is None else PictureFolder.for_inputs(save_crops, listing.present(), "crop")
     claim(
         [(output, MODEL), *(crops.outputs() if crops else ())],
@@ -103,12 +98,15 @@ def train(
     )
     with working(jobs, scheduler):
         if not force:
-            refuse_losing(output, listing, None, detector)
-        faces = origin.load([recipe], listing, size=size, detect=detect, detector=detector, labels=None, strict=strict)
-        with locked(output, only_if_present=True):  # Nobody may enrol between the check and the saving.
-            if not force:
-                refuse_losing(output, listing, faces, detector)
-            model = FaceModel(train_contents(faces, recipe, origin.space(recipe), origin.pixels()))
+            refuse_losing(output, listing, None, how)
+        faces, others = read_training(listing, how, [recipe], given)
+        checked = modified(output)
+        if not force:
+            refuse_losing(output, listing, faces, how)
+        model = FaceModel(train_contents(faces, recipe, others))
+        with locked(output, only_if_present=True):
+            if not force and modified(output) != checked:  # Somebody has changed it meanwhile.
+                refuse_losing(output, listing, faces, how)
             model.save(output)
     if crops:
         for path, image in zip(faces.paths, faces.images, strict=True):
@@ -153,14 +151,13 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> 
     show(f"Wrote {output}.")
 
 
-def listed_background(background: str | None, encoding: str | None) -> "tuple[Listing | str | None, list[str]]":
+def listed_background(background: str | None, reading: "Reading") -> "tuple[Listing | str | None, list[str]]":
     """The `background` as the library takes it, and the files that it is read from, which no output may replace."""
-    from eigenfaces.sources.listing import list_sources
     from eigenfaces.storage.files import is_model
 
     if background is None or is_model(background):
         return background, [] if background is None else [background]
-    listing = list_sources(background, encoding=encoding)
+    listing = reading.for_others().listing(background)
     return listing, [background, *listing.inputs()]
 
 

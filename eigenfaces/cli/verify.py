@@ -10,11 +10,11 @@ from eigenfaces.cli.output import write_record
 @options.model
 @options.two_images
 @options.threshold("A fixed distance instead of the calibrated one.")
-@options.finding
 @options.style
-def verify(model_path: str, first: str, second: str, threshold: float, style: str, **finding: Any) -> None:
+@options.reading()
+def verify(model_path: str, first: str, second: str, threshold: float, style: str, reading: dict[str, Any]) -> None:
     """Say whether two pictures show one person, known or not."""
     from eigenfaces import FaceModel
 
     with FaceModel.open(model_path) as model:
-        write_record(vars(model.verify(first, second, threshold=threshold, **finding)), style)
+        write_record(vars(model.verify(first, second, threshold=threshold, **reading)), style)

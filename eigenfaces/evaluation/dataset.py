@@ -2,18 +2,20 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from eigenfaces.arrays import BoolArray
 from eigenfaces.errors import DataError, counted, listed, warn
 from eigenfaces.evaluation.own.importing import blamed_on
-from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces, joined
-from eigenfaces.images.loading import FaceSource, as_listing, preparation_of, read_faces, warn_skipped
-from eigenfaces.model.background import Origin
+from eigenfaces.images.loading import preparation_of, read_like
+from eigenfaces.images.reading import FaceSource, Reading
+from eigenfaces.model.background import Background, fingerprints_of, require_others
+from eigenfaces.model.contents import Contents
+from eigenfaces.model.training import read_training
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.sources.entries import Listing, clean_labels, people_among
 from eigenfaces.sources.listing import found_in
@@ -32,6 +34,7 @@ class Dataset:
     is_probe: BoolArray  # (m,)
     conditions: list[str | None]
     groups: list[str] | None
+    background: Background | None
 
     @property
     def units(self) -> list[str]:
@@ -41,49 +44,48 @@ class Dataset:
             return self.groups
         return labels
 
-    def digest(self, others: Iterable[bytes]) -> str:
+    def digest(self, others: Iterable[bytes] = ()) -> str:
         """A short text that changes with any pixel, label, condition or group, or with the bytes in `others`."""
         whole = hashlib.sha256(repr((self.faces.labels, self.conditions, self.groups)).encode(errors="replace"))
-        for part in (*self.faces.fingerprints(), self.is_probe.tobytes(), *others):
+        for part in (*self.faces.fingerprints(), self.is_probe.tobytes(), *fingerprints_of(self.background), *others):
             whole.update(part)
         return whole.hexdigest()[:16]
 
 
 def read_dataset(
-    origin: Origin,
+    background: Contents | FaceSource | None,
     recipes: Sequence[Recipe],
     source: Faces | Listing,
     probe: FaceSource | None,
     by: Tagging,
     groups: Tagging,
-    **options: Any,
+    reading: Reading,
 ) -> Dataset:
-    """Read the `source` and the `probe` for the `recipes`. The `options` are those of `load_faces`.
-
-    A listing has its labels already.
-    """
-    labels, encoding = options["labels"], options["encoding"]
-    faces = origin.load(recipes, source, **options | {"labels": labels if isinstance(source, Faces) else None})
+    """Read the `source`, the `probe` and the `background` for the `recipes`, by this `reading`."""
+    first = reading if isinstance(source, Faces) else replace(reading, labels=None)  # A listing has its labels already.
+    faces, others = read_training(source, first, recipes, background)
     if not faces.people:
         raise DataError("No picture has a person in its path. Use a folder per person, a manifest or --labels.")
-    if shared := people_among(set(faces.labels).intersection(origin.names())):
-        warn(f"The background has people called {listed(shared, 3)} too. If they are the same, the result flatters.")
-    parts = [(as_listing(source), faces)]
+    parts = [(first.listing(source), faces)]
     if probe is not None:
-        listing = as_listing(probe, labels, preparation_of(faces).ready_size, encoding=encoding)
-        parts.append((listing, _read_probe(listing, faces, options["detector"])))
+        listing = reading.listing(probe, preparation_of(faces))
+        parts.append((listing, _read_probe(listing, faces, reading.for_others())))
+        if others:
+            require_others(others, parts[-1][1], "the probe")
+    is_enrolled = isinstance(others, Contents) and others.header.background is not None
+    learnt_from = None if is_enrolled else others.faces if isinstance(others, Contents) else others
+    if learnt_from and (shared := people_among(set(faces.labels).intersection(learnt_from.people))):
+        warn(f"The background has people called {listed(shared, 3)} too. If they are the same, the result flatters.")
     everything = joined([(each, np.arange(len(each))) for _, each in parts]) if probe is not None else faces
     # Only the pictures that can be tested need a condition.
     conditions = [None] * (len(everything) - len(parts[-1][1])) + _tags(parts[-1:], by, "--by")
     is_probe = np.arange(len(everything)) >= len(faces)
-    return Dataset(everything, is_probe, conditions, None if groups is None else _groups(parts, groups))
+    return Dataset(everything, is_probe, conditions, None if groups is None else _groups(parts, groups), others)
 
 
-def _read_probe(probe: Listing, faces: Faces, detector: str) -> Faces:
+def _read_probe(probe: Listing, faces: Faces, reading: Reading) -> Faces:
     """The faces in `probe`, prepared as the training `faces` were, and without any that is one of them."""
-    probe.require_no_doubt()
-    probes = read_faces(probe, Cropper(preparation_of(faces), faces.images.mean(axis=0), detector=detector))
-    warn_skipped(probes)
+    probes = read_like(probe, reading, preparation_of(faces), faces.images.mean(axis=0))
     trained = set(faces.fingerprints())
     fresh = np.array([fingerprint not in trained for fingerprint in probes.fingerprints()])
     if not fresh.any():

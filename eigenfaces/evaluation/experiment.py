@@ -20,15 +20,15 @@ from eigenfaces.evaluation.runner import Runner
 from eigenfaces.evaluation.settings import Settings
 from eigenfaces.evaluation.spoiling import Spoiling
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import FaceSource, as_listing
 from eigenfaces.images.preparation import check_size
+from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.images.splits import Split
-from eigenfaces.model.background import BackgroundSource, origin_of
+from eigenfaces.model.background import BackgroundSource, opened
+from eigenfaces.model.contents import Contents
 from eigenfaces.pca.checks import Components
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.recipe import NEAREST, Recipe
 from eigenfaces.sources.entries import Listing
-from eigenfaces.sources.listing import Labels
 from eigenfaces.storage.files import PathLike
 
 DEFAULT_SPLIT = "kfold:5"
@@ -56,11 +56,8 @@ def evaluate(
     drop_first: int | Iterable[int] = 0,
     false_match_rate: float | None = None,
     size: Size | str | Iterable[Size | str | None] | None = None,
-    detect: str = "auto",
-    detector: str = "auto",
-    labels: Labels = None,
-    encoding: str | None = None,
     background: BackgroundSource | None = None,
+    **options: Any,
 ) -> list[Result]:
     """Measure how well methods do on pictures that they were not trained on.
 
@@ -89,7 +86,7 @@ def evaluate(
         "block:0.3" or "noise:0.3" spoils that share of each test picture.
     false_match_rate : float or None
         Set thresholds for this rate. None sets them for 0.01 if strangers are tested, and otherwise not at all.
-    detect, detector, labels, encoding, background
+    background, **options
         As in `FaceModel.train`.
 
     Returns
@@ -107,10 +104,10 @@ def evaluate(
         raise OptionError("Give only one of --split, --probe and --pairs.")
     splits = [None] if probe is not None else _parsed(Split.several, DEFAULT_SPLIT if split is None else split)
     spoilings = _parsed(Spoiling.several, [each or "none" for each in several(spoil)])
-    origin, sizes = origin_of(background), _sizes(size)
+    others, sizes, reading = opened(background), _sizes(size), Reading(**options)
     rate = Recipe.false_match_rate if false_match_rate is None else false_match_rate
     steps = {"method": method, "features": features, "classifier": classifier, "metric": metric}
-    families = lay_out(origin, rate, **steps, k=k, neighbors=neighbors, lighting=lighting, drop_first=drop_first)
+    families = lay_out(others, rate, **steps, k=k, neighbors=neighbors, lighting=lighting, drop_first=drop_first)
     if pairs is not None:
         votes = {(each.recipe.goes_by_nearest, each.neighbors) for family in families for each in family.combinations}
         if votes != {(True, 1)} or any(spoilings) or any(option is not None for option in (known, by, groups)):
@@ -118,12 +115,13 @@ def evaluate(
         if repeats != 1:
             warn("Nothing in this experiment is random, so it is run once.")
     named = {"source": source, "probe": probe, "pairs": pairs, "background": background, "by": by, "groups": groups}
-    named["labels"] = source.pattern if isinstance(source, Listing) and labels is None else labels
+    named["labels"] = source.pattern if isinstance(source, Listing) and reading.labels is None else reading.labels
     texts: dict[str, Any] = {name: _as_text(value) for name, value in named.items()}
-    reading: dict[str, Any] = {"detect": detect, "detector": detector, "encoding": encoding}
     settings = Settings(
         **texts,
-        **reading,
+        detect=reading.detect or "auto",
+        detector=reading.detector,
+        encoding=reading.encoding,
         known=None if known is None else require_count("known", known),
         seed=require_count("seed", seed, least=0),
         version=import_module("eigenfaces").__version__,
@@ -131,23 +129,22 @@ def evaluate(
     repeats, recipes = require_count("repeats", repeats), [family.recipe for family in families]
 
     if not isinstance(source, Faces):  # Listed once. Faces that are stored as vectors have the first of the sizes.
-        source = as_listing(source, labels, origin.stored_size(sizes[0]), encoding=encoding)
-    runner = Runner(origin, families, len(sizes))
+        like = others.header.preparation if isinstance(others, Contents) else None
+        source = replace(reading, size=sizes[0]).listing(source, like)
+    runner = Runner(families, len(sizes))
     results: list[Result] = []
     for each in sizes:
-        data = read_dataset(origin, recipes, source, probe, by, groups, size=each, labels=labels, **reading)
+        data = read_dataset(others, recipes, source, probe, by, groups, replace(reading, size=each))
         about = replace(settings, size="{}x{}".format(*data.faces.size))
         if pairs is not None:
-            listed = read_pairs(pairs, data.faces, encoding)
-            digest = data.digest([*origin.fingerprints(), *(part.tobytes() for part in listed)])
-            results += runner.on_pairs(data.faces, listed, replace(about, digest=digest))
+            listed = read_pairs(pairs, data.faces, reading.encoding)
+            digest = data.digest(part.tobytes() for part in listed)
+            results += runner.on_pairs(data, listed, replace(about, digest=digest))
             continue
         protocols = draw_protocols(data, splits, known, repeats, seed)
         if false_match_rate is not None or known is not None or _has_strangers(data, protocols):
             about = replace(about, false_match_rate=float(rate))
-        results += runner.on_folds(
-            data, protocols, spoilings, replace(about, digest=data.digest(origin.fingerprints()))
-        )
+        results += runner.on_folds(data, protocols, spoilings, replace(about, digest=data.digest()))
     runner.report_impossible(is_all=not results)
     return results
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from eigenfaces.errors import OptionError, require_count, warn
 from eigenfaces.evaluation.own.recipe import RAW, OwnRecipe, OwnSteps
-from eigenfaces.model.background import FromModel, Origin
+from eigenfaces.model.background import recipe_for
+from eigenfaces.model.contents import Contents
 from eigenfaces.pca.checks import Components, check_components
 from eigenfaces.recognition.recipe import NEAREST, Recipe
 
@@ -50,8 +51,11 @@ def several(value: Any) -> list[Any]:
     return values
 
 
-def lay_out(origin: Origin, rate: float, **options: Any) -> list[Family]:
-    """The families for the `options` of `evaluate` that concern the recogniser, at this false match `rate`."""
+def lay_out(background: object, rate: float, **options: Any) -> list[Family]:
+    """The families for the `options` of `evaluate` that concern the recogniser, at this false match `rate`.
+
+    A `background` model brings its own method.
+    """
     own, lists = OwnSteps(), {name: several(value) for name, value in options.items()}
     counts = [check_components(count) for count in lists["k"]]
     votes = [require_count("neighbors", vote) for vote in lists["neighbors"]]
@@ -63,7 +67,7 @@ def lay_out(origin: Origin, rate: float, **options: Any) -> list[Family]:
     for function, method, lighting, dropped in product(functions, methods, lists["lighting"], lists["drop_first"]):
         if function and not method:  # The user's features are compared as they are, unless components are asked for.
             method = "eigen" if any(counts) or dropped else RAW
-        space = _space(origin, own, function, method, lighting=lighting, drop_first=dropped, false_match_rate=rate)
+        space = _space(background, own, function, method, lighting=lighting, drop_first=dropped, false_match_rate=rate)
         recipes = (
             replace(space, classifier=classifier, metric=metric or space.metric_name, components=count)
             for classifier, metric, count in product(classifiers, metrics, counts)
@@ -81,10 +85,10 @@ def lay_out(origin: Origin, rate: float, **options: Any) -> list[Family]:
     return list(families.values())
 
 
-def _space(origin: Origin, own: OwnSteps, function: str | None, method: str | None, **options: Any) -> OwnRecipe:
-    if isinstance(origin, FromModel) and (function or method in own.methods):
+def _space(background: object, own: OwnSteps, function: str | None, method: str | None, **options: Any) -> OwnRecipe:
+    if isinstance(background, Contents) and (function or method in own.methods):
         raise OptionError("A background model brings its own method and features. Give its pictures instead.")
-    recipe = origin.recipe(None if method in own.methods else method, **options)
+    recipe = recipe_for(background, None if method in own.methods else method, **options)
     fields: dict[str, Any] = vars(recipe) | {"method": method or recipe.method}
     return OwnRecipe(**fields, own=own, function=function)
 

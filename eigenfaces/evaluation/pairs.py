@@ -15,8 +15,8 @@ from eigenfaces.evaluation.measures import Roc
 from eigenfaces.evaluation.results import FoldResult, PairPrediction
 from eigenfaces.evaluation.sweep import Outcomes
 from eigenfaces.images.faces import Faces
-from eigenfaces.recognition.background import Background
 from eigenfaces.recognition.gallery import number_people
+from eigenfaces.recognition.training import Space
 from eigenfaces.sources.entries import clean_name
 from eigenfaces.storage.delimited import read_delimited
 from eigenfaces.storage.files import PathLike
@@ -68,7 +68,7 @@ class PairSweep:
     family: Family
     features: Rows
     pairs: Pairs
-    background: Background | None = None
+    background: Space | None = None
 
     def __call__(self, fold: int) -> Outcomes:
         """The result of each combination on the pairs of that `fold`."""

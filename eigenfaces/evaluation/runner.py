@@ -22,9 +22,10 @@ from eigenfaces.evaluation.settings import Settings
 from eigenfaces.evaluation.spoiling import Spoiling
 from eigenfaces.evaluation.sweep import Outcomes, Sweep
 from eigenfaces.images.faces import Faces
-from eigenfaces.model.background import Origin
+from eigenfaces.model.background import space_of
+from eigenfaces.recognition.describing import sign
 from eigenfaces.recognition.features import Features, kept_if_small
-from eigenfaces.recognition.strangers import PLAIN
+from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.sources.entries import people_among
 
 Item = TypeVar("Item")
@@ -37,8 +38,8 @@ _KEPT_FEATURES = 3  # kinds at a time, each of at most `FEATURE_BYTES`
 class Runner:
     """Tests the `families` on data sets of so many `sizes`, and remembers what proved impossible."""
 
-    def __init__(self, origin: Origin, families: list[Family], sizes: int) -> None:
-        self._origin, self._families = origin, families
+    def __init__(self, families: list[Family], sizes: int) -> None:
+        self._families = families
         self._sweeps_left, self._pace = len(families) * sizes, Pace()
         self._impossible: dict[tuple[str, str], tuple[list[str], str]] = {}
 
@@ -49,13 +50,15 @@ class Runner:
         copies = Copies.of(data.faces, [f for each in protocols for f in each.folds], spoilings, settings.seed)
         folds = [copies.widened(fold) for protocol in protocols for fold in protocol.folds]
         features_of = self._computing_once(copies.faces)
-        plain = features_of(PLAIN) if settings.false_match_rate else None
         for family in self._families:
-            background = self._origin.space(family.recipe)
-            features = features_of(family.recipe.features)
+            recipe, rule, signatures = family.recipe, family.recipe.steps.strangers, None
+            background = space_of(data.background, recipe) if data.background else None
+            features = features_of(recipe.steps.input, recipe.features)
+            if settings.false_match_rate:
+                signatures = sign(rule, features_of(recipe.steps.input, rule.looks_at(recipe.features)))
             if not background and isinstance(features, np.ndarray) and _pays_to_condense(features.shape, folds):
-                features = family.recipe.steps.subspace.condensed(features)
-            sweep = Sweep(copies.faces, copies.originals, data.units, family, features, plain, background)
+                features = recipe.steps.subspace.condensed(features)
+            sweep = Sweep(copies.faces, copies.originals, data.units, family, features, signatures, background)
             outcomes = self._run(sweep, family, folds, max(len(fold.train) for fold in folds))
             for place, combination in enumerate(family.combinations):
                 remaining = (outcome[place] for outcome in outcomes)
@@ -64,13 +67,14 @@ class Runner:
                     for result in self._result(about, combination, [next(remaining) for _ in own]):
                         yield from _parts_of(result, own, spoilings, data.conditions)
 
-    def on_pairs(self, faces: Faces, pairs: Pairs, settings: Settings) -> Iterator[Result]:
-        """The results for the `pairs` among the `faces`."""
+    def on_pairs(self, data: Dataset, pairs: Pairs, settings: Settings) -> Iterator[Result]:
+        """The results for the `pairs` in the `data`."""
         used, places = np.unique(pairs.pictures, return_inverse=True)
-        faces, pairs = faces[used], pairs._replace(pictures=places.reshape(-1, 2))
+        faces, pairs = data.faces[used], pairs._replace(pictures=places.reshape(-1, 2))
         features_of = self._computing_once(faces)
         for family in self._families:
-            features, background = features_of(family.recipe.features), self._origin.space(family.recipe)
+            features = features_of(family.recipe.steps.input, family.recipe.features)
+            background = space_of(data.background, family.recipe) if data.background else None
             sweep = PairSweep(faces, family, features, pairs, background)
             outcomes = self._run(sweep, family, range(pairs.fold.max() + 1), len(faces))
             for place, combination in enumerate(family.combinations):
@@ -104,11 +108,11 @@ class Runner:
                 outcome = sweep(fold)
             yield outcome
 
-    def _computing_once(self, faces: Faces) -> Callable[[Features], Rows]:
+    def _computing_once(self, faces: Faces) -> Callable[[GreyCrop, Features], Rows]:
         @lru_cache(_KEPT_FEATURES)
-        def features_of(features: Features) -> Rows:
+        def features_of(kind: GreyCrop, features: Features) -> Rows:
             with self._pace.of_stages():
-                return kept_if_small(features.rows(faces.images))
+                return kept_if_small(features.rows(kind.of(faces)))
 
         return features_of
 

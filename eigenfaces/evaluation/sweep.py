@@ -15,12 +15,9 @@ from eigenfaces.evaluation.grid import Family
 from eigenfaces.evaluation.measures import true_ranks
 from eigenfaces.evaluation.results import FoldResult, Prediction
 from eigenfaces.images.faces import Faces
-from eigenfaces.recognition.background import Background
 from eigenfaces.recognition.gallery import SHORTLIST, Gallery, Ranking, number_people
 from eigenfaces.recognition.recogniser import Probes, Recogniser
-from eigenfaces.recognition.space import FaceSpace
-from eigenfaces.recognition.strangers import StrangerRule
-from eigenfaces.recognition.strangers.rule import Appearance, Variant
+from eigenfaces.recognition.training import Space, calibrate, learn
 from eigenfaces.sources.entries import people_among
 
 Outcomes: TypeAlias = list[FoldResult | str]
@@ -40,8 +37,8 @@ class Sweep:
     units: list[str]  # as in `Trial`, for each original
     family: Family
     features: Rows  # of all the faces, for this method
-    plain: Rows | None  # those that the stranger rule looks at; None to leave out thresholds
-    background: Background | None = None
+    signatures: Array | None  # None to leave out thresholds
+    background: Space | None = None
 
     def __call__(self, fold: Fold) -> Outcomes:
         """The outcomes on one `fold`."""
@@ -50,41 +47,38 @@ class Sweep:
         people = number_people(labels, names)
         try:
             features = self.features[fold.train]
-            fit = self.background.fit(features) if self.background else shared.learn(features, people, self.faces.size)
+            space = self.background or learn(shared, features, people, self.faces.size)
         except DataError as error:
             return [str(error)] * len(combinations)
         outcomes: dict[int, FoldResult | str] = {}
-        variants: list[Variant] = []
-        votes: list[dict[int, int]] = []  # for each variant, its combinations' places and their neighbours
-        # Combinations that differ only in their vote share a variant.
+        galleries: list[Gallery] = []
+        known = space.coordinates(features)
+        votes: list[dict[int, int]] = []  # for each gallery, its combinations' places and their neighbours
+        # Combinations that differ only in their vote share a gallery.
         for _, group in groupby(enumerate(combinations), lambda each: id(each[1].recipe)):
             places = dict(group)
             recipe = combinations[min(places)].recipe
             try:
-                variants.append(Variant.of(recipe, recipe.shortened(fit.projection), fit.coordinates, people))
+                galleries.append(Gallery(recipe, recipe.shortened(space.projection), known, people))
                 votes.append({place: combination.neighbors for place, combination in places.items()})
             except DataError as error:
                 outcomes |= dict.fromkeys(places, str(error))
-        coordinates = fit.projection.over(self.features[fold.test])
-        tested, rules = _Tested(self, fold.test, names, coordinates), []
-        if self.plain is not None and variants:
-            rules = StrangerRule.fit(
-                fit, self.plain[fold.train], variants, self.background.people if self.background else 0
-            )
-            probes = Probes(coordinates, _appearance(rules[0], self.faces.images, self.plain, fold.test))
-        while variants:  # Each is dropped when it is done, with the index that it has built.
-            (used, projection, gallery), rule = variants.pop(), rules.pop() if rules else None
+        coordinates = space.projection.over(self.features[fold.test])
+        tested, recognisers = _Tested(self, fold.test, names, coordinates), []
+        if self.signatures is not None and galleries:
+            recognisers = calibrate(space, galleries, self.signatures[fold.train])
+            probes = _probes(recognisers[0], coordinates, self.signatures[fold.test], self.faces.images, fold.test)
+        while galleries:  # Each is dropped when it is done, with the index that it has built.
+            gallery, recogniser = galleries.pop(), recognisers.pop() if recognisers else None
             # A rule must see the same shortlist as in `identify`.
-            count = len(names) if len(names) <= _RANKED_PEOPLE and not rule else 1
+            count = len(names) if len(names) <= _RANKED_PEOPLE and not recogniser else 1
             for place, neighbors in votes.pop().items():
                 if neighbors > len(fold.train):
                     outcomes[place] = f"there are only {len(fold.train)} training pictures to vote."
                     continue
-                ranking, statuses = _rank(gallery, coordinates, count, neighbors), None
-                if rule:
-                    recogniser = Recogniser(FaceSpace.of(used, self.faces.size, projection), gallery, rule)
-                    statuses = recogniser.judge(probes, ranking).statuses[:, 0]
-                outcomes[place] = tested.result(len(projection), gallery, ranking, statuses)
+                ranking = _rank(gallery, coordinates, count, neighbors)
+                statuses = recogniser.verdicts(probes, ranking).statuses[:, 0] if recogniser else None
+                outcomes[place] = tested.result(len(gallery.projection), gallery, ranking, statuses)
         return [outcomes[place] for place in range(len(combinations))]
 
 
@@ -96,9 +90,13 @@ def _rank(gallery: Gallery, probes: FloatArray, count: int, neighbors: int) -> R
     return Ranking(*map(np.concatenate, zip(*rankings, strict=True)))
 
 
-def _appearance(rule: StrangerRule, faces: Array, plain: Rows, chosen: IntArray) -> Appearance:
-    blocks = (rule.appearance(faces[chosen[part]], plain[chosen[part]]) for part in spans(len(chosen), _PROBES_AT_ONCE))
-    return Appearance(*map(np.concatenate, zip(*blocks, strict=True)))
+def _probes(
+    recogniser: Recogniser, coordinates: FloatArray, signatures: Array, crops: Array, chosen: IntArray
+) -> Probes:
+    tests = (
+        recogniser.face_test(signatures[part], crops[chosen[part]]) for part in spans(len(chosen), _PROBES_AT_ONCE)
+    )
+    return Probes(coordinates, signatures, np.concatenate(list(tests)))
 
 
 class _Tested(NamedTuple):

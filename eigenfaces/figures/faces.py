@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,12 +11,11 @@ from matplotlib.patches import Rectangle
 from eigenfaces.errors import DataError, OptionError, counted, require_count
 from eigenfaces.figures.canvas import COLOURS, new_figure, shown
 from eigenfaces.figures.panels import MOST_PANELS, draw_face, face_grid, grid_for, titled
-from eigenfaces.images.loading import FaceSource, read_faces, warn_skipped
+from eigenfaces.images.loading import read_like
+from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
-from eigenfaces.model.facemodel import Finding
 from eigenfaces.pca.checks import Components
 from eigenfaces.sources.entries import Listing, people_among
-from eigenfaces.sources.listing import Labels
 from eigenfaces.sources.opening import PictureLike
 
 _LADDER_ROWS = 8
@@ -35,19 +34,17 @@ def average(
     model: FaceModel,
     pictures: FaceSource | None = None,
     count: int = 48,
-    *,
-    labels: Labels = None,
-    **finding: Unpack[Finding],
+    **reading: Any,
 ) -> Figure:
-    """The mean face of each person in `model` or in `pictures`, or of each of their `labels`, such as "glasses".
+    """The mean face of each person in `model` or `pictures`, or of each label in the `reading`, like "glasses".
 
     If there are more than `count`, those with most pictures are drawn.
     """
     faces = model.faces
-    if pictures is not None or labels is not None:
-        listing = model.listing(faces if pictures is None else pictures, labels)
-        listing.require_no_doubt()
-        warn_skipped(faces := read_faces(listing, model.cropper(**finding)))
+    if pictures is not None or reading.get("labels") is not None:
+        faces = read_like(
+            faces if pictures is None else pictures, Reading(**reading), model.preparation, model.mean_face
+        )
     if not (sizes := Counter(label for label in faces.labels if label)):
         raise DataError("No picture has a label, so there is nobody to average. Use --labels, or `plot mean`.")
     chosen = people_among(name for name, _ in sizes.most_common(min(require_count("count", count), MOST_PANELS)))
@@ -64,14 +61,16 @@ def reconstruction(
     model: FaceModel,
     pictures: FaceSource | None = None,
     counts: Sequence[Components] | None = None,
-    **finding: Unpack[Finding],
+    **reading: Any,
 ) -> Figure:
     """Faces drawn with each of the `counts` of eigenfaces, and their errors. By default, some of the model's own."""
     if pictures is None:
         own = model.faces.images
         faces = own[np.unique(np.linspace(0, len(own) - 1, 3).astype(int))]
     else:
-        faces = model.crop(Listing(model.listing(pictures).entries[:_LADDER_ROWS]), **finding)
+        faces = model.crop(
+            Listing(model.listing(pictures, **reading).entries[:_LADDER_ROWS]), **reading | {"labels": None}
+        )
     usual = [0, *np.unique(np.rint(np.geomspace(1, len(model.eigenvalues), 6)).astype(int)).tolist()]
     steps = [model.pixels.count(count) for count in counts or usual]
     if len(steps) > _LADDER_STEPS:

@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from eigenfaces.model import FaceModel
-from eigenfaces.model.facemodel import Finding
 from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.names import without_suffix
@@ -67,10 +66,10 @@ class Probe(NamedTuple):
         return (self.answers[0].note or "").replace(f" ({self.entry.origin})", "")
 
 
-def ask(model: FaceModel, listing: Listing, finding: Finding) -> list[Probe]:
+def ask(model: FaceModel, listing: Listing, reading: dict[str, Any]) -> list[Probe]:
     """Identify the pictures in `listing`. The worst outcomes come first, and in each the closest calls."""
     people, probes = set(model.people), []
-    answered = model.identify_each(listing, top=_RANKS, **finding)
+    answered = model.identify_each(listing, top=_RANKS, **reading)
     for answers, entry, label in zip(answered, listing.entries, _trusted_labels(listing, people), strict=True):
         group = "unlabelled" if label is None else "known" if label in people else "strangers"
         kept = [replace(answer, crop=None) for answer in answers]  # Few will be shown, and those are cut out again.

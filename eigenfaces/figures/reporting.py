@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar, Unpack
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
@@ -17,10 +17,9 @@ from eigenfaces.figures.histogram import histogram
 from eigenfaces.figures.probes import OUTCOMES, Probe, ask, share_out, short_path
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Faces, fingerprint
-from eigenfaces.images.loading import FaceSource
+from eigenfaces.images.reading import FaceSource
 from eigenfaces.images.saving import data_url
 from eigenfaces.model import FaceModel
-from eigenfaces.model.facemodel import Finding
 from eigenfaces.model.identifying import Answer
 from eigenfaces.samples.synthetic import is_synthetic
 from eigenfaces.sources.entries import Entry, people_among
@@ -45,12 +44,12 @@ class Card(NamedTuple):
     nearest: list[tuple[Answer, int]]
 
 
-def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **finding: Unpack[Finding]) -> None:
+def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **reading: Any) -> None:
     """Write a page to `path`, to explore `model` and, with `probe`, its answers for those pictures."""
     gallery, info, thumbnails = model.faces, model.info(), _Thumbnails()
-    probes = [] if probe is None else ask(model, model.listing(probe), finding)
+    probes = [] if probe is None else ask(model, model.listing(probe, **reading), reading)
     shown, listed = share_out(probes, _MOST_CARDS)
-    cards = _cards(model, shown, finding, thumbnails)
+    cards = _cards(model, shown, reading, thumbnails)
     data = building_data(model, _examples(gallery, cards, is_enrolled=info["background"] is not None))
     data |= {"points": _points(model, gallery[_sampled(gallery)], thumbnails), "colours": COLOURS}
     data |= {"people": people_among(point["name"] for point in data["points"]), "thumbnails": thumbnails.urls}
@@ -86,10 +85,10 @@ class _Thumbnails:
         return self._numbers[url]
 
 
-def _cards(model: FaceModel, probes: list[Probe], finding: Finding, thumbnails: _Thumbnails) -> list[Card]:
+def _cards(model: FaceModel, probes: list[Probe], reading: dict[str, Any], thumbnails: _Thumbnails) -> list[Card]:
     gallery, cards = model.faces, []
     known = dict(zip(gallery.paths, gallery.images, strict=True))
-    outcomes = model.cropper(**finding).each([probe.entry for probe in probes])
+    outcomes = model.cropper(**reading).each([probe.entry for probe in probes])
     for (outcome, entry), probe in zip(outcomes, probes, strict=True):
         face = outcome.crops[0].pixels if outcome.crops else None
         picture = _whole(entry) if face is None else face

@@ -101,7 +101,7 @@ def scatter(model: FaceModel, dimensions: int = 2, *, space: str = "pixels") -> 
     They are the first eigenfaces for the `space` "pixels", and the first coordinates for "recogniser".
     """
     require_choice("space", space, ("pixels", "recogniser"))
-    faces, projection = model.faces, model.space.projection_
+    faces, projection = model.faces, model.gallery.projection
     if space == "pixels":
         names = [f"eigenface {number} ({share:.1%})" for number, share in enumerate(model.pixels.shares[:3], 1)]
         points = np.concatenate([model.pixels.transform(faces.images[p], len(names)) for p in spans(len(faces), 512)])

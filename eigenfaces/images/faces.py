@@ -14,6 +14,8 @@ from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.sources.entries import Entry, Listing, Skipped, clean_labels, people_among
 from eigenfaces.sources.levels import to_grey, to_levels
 
+FINGERPRINT_BYTES = 16
+
 
 class Faces:
     """Grey faces of one size, with their people.
@@ -131,7 +133,7 @@ def joined(parts: Sequence[tuple[Faces, IntArray]]) -> Faces:
 
 def fingerprint(face: Grey) -> bytes:
     """A short digest of an (h, w) face, equal for identical ones."""
-    return hashlib.sha256(np.ascontiguousarray(face).data).digest()[:16]
+    return hashlib.sha256(np.ascontiguousarray(face).data).digest()[:FINGERPRINT_BYTES]
 
 
 def _as_stack(images: Any) -> Grey:

@@ -1,22 +1,19 @@
 """From a source to `Faces`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, Grey, Size
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
-from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.cropping import Crop, Cropper
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.planning import plan_cropping
-from eigenfaces.images.preparation import LONGEST_SIDE, Preparation, check_size
+from eigenfaces.images.preparation import LONGEST_SIDE, Preparation
+from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.sources.entries import Entry, Listing, Skipped, people_among
-from eigenfaces.sources.listing import Labels, Sources, list_sources, with_labels
-
-FaceSource: TypeAlias = Sources | Faces
 
 NO_FACE = "no face found"
 BLANK = "blank frame"
@@ -25,17 +22,7 @@ _BLANK_RANGE = 12  # grey levels
 _LISTED_FAULTS = 20
 
 
-def load_faces(
-    source: FaceSource,
-    *,
-    size: Size | str | None = None,
-    detect: str = "auto",
-    detector: str = "auto",
-    labels: Labels = None,
-    encoding: str | None = None,
-    strict: bool = False,
-    before_decoding: Callable[[int, Size], None] | None = None,
-) -> Faces:
+def load_faces(source: FaceSource, **reading: Any) -> Faces:
     """Read pictures as grey faces of one size.
 
     Parameters
@@ -45,7 +32,7 @@ def load_faces(
     size : (width, height), "WxH" or None
         The faces' size. None is the most common one.
     detect : {"auto", "always", "never"}
-        Whether to look for the face in each picture, or to use the picture whole.
+        Whether to look for the face in each picture, or to use the picture whole. A model does as it was trained.
     detector : {"auto", "yunet", "cascade"}
         What finds the faces. "auto" is YuNet, which is downloaded once, or else the cascade.
     labels : str, m names or None
@@ -54,32 +41,40 @@ def load_faces(
         That of a manifest or a table of pixels. None finds it out.
     strict : bool
         Raise at an unreadable picture, rather than list it in `.skipped`.
-    before_decoding : callable or None
-        Is told the number of pictures and their size, and may refuse the job by raising.
 
     Returns
     -------
     Faces
     """
-    size = check_size(size)
-    if isinstance(source, Faces) and labels is None and _can_stay(source, size, detect):
-        if before_decoding:
-            before_decoding(len(source), source.size)
-        return source
-    listing = as_listing(source, labels, size, encoding=encoding)
+    return read_source(source, Reading(**reading))
+
+
+def read_source(source: FaceSource, reading: Reading, check: Callable[[int, Size], None] = lambda *_: None) -> Faces:
+    """`load_faces` by this `reading`. `check` is told the pictures' number and size first, and may raise."""
+    kept = source if isinstance(source, Faces) and _can_stay(source, reading) else None
+    if kept is not None and reading.labels is None:
+        check(len(kept), kept.size)
+        return kept
+    listing = reading.listing(source)
     listing.require_no_doubt()
-    kept = source.preparation if isinstance(source, Faces) and _can_stay(source, size, detect) else None
-    cropper = Cropper(kept) if kept else plan_cropping(listing.entries, size, detect, detector)
-    if before_decoding:
-        before_decoding(len(listing.entries), cropper.preparation.size)
-    return read_faces(listing, cropper, strict)
+    cropper = Cropper(kept.preparation) if kept and kept.preparation else reading.planned(listing)
+    check(len(listing.entries), cropper.preparation.size)
+    return read_faces(listing, cropper, reading.strict)
 
 
-def as_listing(source: FaceSource, labels: Labels = None, size: Size | None = None, **options: Any) -> Listing:
-    """`list_sources` for a `source` that may also be `Faces`. The other arguments are that function's."""
-    if isinstance(source, Faces):
-        return source.listing() if labels is None else with_labels(source.listing(), labels)
-    return list_sources(source, labels=labels, size=size, **options)
+def read_like(
+    source: FaceSource, reading: Reading, preparation: Preparation, mean_face: Array, crowds_expected: bool = False
+) -> Faces:
+    """The faces in `source`, by this `reading`, cut to fit others that have that `preparation` and `mean_face`.
+
+    What is skipped gets a warning. `crowds_expected` is as in `read_faces`.
+    """
+    listing = reading.listing(source, preparation)
+    listing.require_no_doubt()
+    warn_skipped(
+        faces := read_faces(listing, reading.following(preparation, mean_face), reading.strict, crowds_expected)
+    )
+    return faces
 
 
 def preparation_of(faces: Faces) -> Preparation:
@@ -129,6 +124,13 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
     return faces
 
 
+def faces_of(crops: Sequence[Crop], cropper: Cropper) -> Faces:
+    """The `crops` that a `cropper` has cut out, as faces of nobody."""
+    faces = Faces(np.stack([crop.pixels for crop in crops]))
+    faces.preparation, faces.aligned = cropper.preparation, sum(crop.pose is not None for crop in crops)
+    return faces
+
+
 def warn_skipped(faces: Faces) -> None:
     """Warn about each unreadable picture, up to a screenful, and about the other kinds in a line each."""
     for reason in (BLANK, NO_FACE):
@@ -143,10 +145,9 @@ def warn_skipped(faces: Faces) -> None:
         warn(f"No usable picture is left of {counted(len(lost), 'person', 'people')}: {', '.join(lost)}.")
 
 
-def _can_stay(faces: Faces, size: Size | None, detect: str) -> bool:
-    if faces.preparation:
-        return size in (None, faces.size)
-    return size in (None, faces.size) and detect == "auto" and max(faces.size) <= LONGEST_SIDE
+def _can_stay(faces: Faces, reading: Reading) -> bool:
+    is_ready = faces.preparation or (reading.detect in (None, "auto") and max(faces.size) <= LONGEST_SIDE)
+    return bool(is_ready) and reading.size in (None, faces.size)
 
 
 def _are_blank(images: Grey) -> BoolArray:

@@ -12,7 +12,7 @@ from eigenfaces.blocks import ordered_map, spans
 from eigenfaces.images.faces import Faces
 
 # Chosen on the training halves of `gt` and `lfw62p`, cut by both detectors and by the release 0.1.
-_CANDIDATES = 8
+_CANDIDATES = 5
 _SKETCH = 6  # pixels; so coarse that the framing hardly shows
 _SAME_DETAIL = 0.935  # correlation; other pictures of the same person reached 0.92
 _HOPELESS = 0.6  # the same, at which to give up early

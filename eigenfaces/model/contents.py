@@ -2,28 +2,40 @@
 
 from dataclasses import dataclass
 
-from eigenfaces.arrays import Array, Grey
+from eigenfaces.arrays import Array, Grey, read_only
+from eigenfaces.images.faces import Faces
 from eigenfaces.model.header import Header
-from eigenfaces.recognition.gallery import Gallery
-from eigenfaces.recognition.space import FaceSpace
-from eigenfaces.recognition.strangers import StrangerRule
+from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.reconstruction.pixels import PixelSpace
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Contents:
-    """A model in memory."""
+    """A model in memory. One in an open file has the same parts."""
 
     header: Header  # with the preparation, which turns a picture into a face
     paths: list[str]
     crops: Grey  # (m, h, w) the gallery's faces, from which the model can be trained again
     pixels: PixelSpace  # the classic eigenfaces, for reconstruction
-    space: FaceSpace
-    gallery: Gallery
-    strangers: StrangerRule
+    recogniser: Recogniser
+    background_fingerprints: list[bytes]  # of the faces that the space was learnt from, unless those are the crops
     version: int | None = None  # the format of the file that it was read from
 
     @property
     def mean_face(self) -> Array:
         """(h, w)"""
         return self.pixels.mean_face
+
+    @property
+    def projection(self) -> Projection:
+        """The face space."""
+        return self.recogniser.gallery.projection
+
+    @property
+    def faces(self) -> Faces:
+        """The gallery's faces, with a read-only array."""
+        names = [*self.header.people, None]  # Nobody is number −1.
+        faces = Faces(read_only(self.crops), [names[person] for person in self.recogniser.gallery.people], self.paths)
+        faces.preparation = self.header.preparation
+        return faces

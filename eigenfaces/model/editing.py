@@ -1,16 +1,22 @@
-"""The faces that a model has after somebody is added or taken out."""
+"""A model after somebody is added or taken out."""
 
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from eigenfaces.arrays import IntArray
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 from eigenfaces.images.faces import Faces, joined
 from eigenfaces.images.matching import same_pictures
+from eigenfaces.model.contents import Contents
+from eigenfaces.model.training import require_room, train_contents
+from eigenfaces.recognition.describing import Descriptions, describe_in
+from eigenfaces.recognition.subspaces.unprojected import Identity
 from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among
 from eigenfaces.sources.listing import Labels
 from eigenfaces.sources.names import is_numbered_person
@@ -81,9 +87,29 @@ def adding(known: Faces, new: Faces) -> Faces | None:
     return faces
 
 
-def removing(known: Faces, names: Iterable[str]) -> Faces:
-    """The `known` faces without those of the people with these `names`."""
+def staying(known: Faces, names: Iterable[str]) -> IntArray:
+    """The places of the `known` faces, without those of the people with these `names`."""
     leaving = {clean_name(name) or "" for name in names}
     if unknown := sorted(leaving - set(known.people)):
         raise DataError(f"The model does not know {listed(unknown)}. `eigenfaces info` lists its people.")
-    return known[np.array([label not in leaving for label in known.labels])]
+    return np.flatnonzero([label not in leaving for label in known.labels])
+
+
+def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -> Contents:
+    """The `old` model with other `faces`: first those that it had at the places `kept`, and then any new ones.
+
+    The `changes` are those of the header.
+    """
+    recipe, background, described = old.header.recipe, None if old.header.background is None else old, None
+    if background or isinstance(old.projection, Identity):  # The space stays, and with it the descriptions.
+        parts = [Descriptions(old.recogniser.gallery.coordinates[kept], old.recogniser.judge.known.signatures[kept])]
+        parts += [describe_in(old.projection, recipe, faces[len(kept) :])] if len(faces) > len(kept) else []
+        described = Descriptions(*map(np.concatenate, zip(*parts, strict=True)))
+    else:
+        require_room(recipe, len(faces), faces.size)
+    try:
+        new = train_contents(faces, recipe, background, described, ceiling=True)
+    except DataError as error:
+        raise DataError(f"Nothing was changed, as the result could not be trained. {error}") from error
+    history: dict[str, Any] = {"enrolled": old.header.enrolled, "removed": old.header.removed} | changes
+    return replace(new, header=replace(new.header, **history))

@@ -7,44 +7,36 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from numbers import Real
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray, Size, read_only
+from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.errors import DataError, OptionError, PictureError, listed, require_choice, require_count
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import NO_FACE, FaceSource, as_listing, preparation_of, read_faces, warn_skipped
+from eigenfaces.images.loading import NO_FACE, preparation_of, read_faces, warn_skipped
 from eigenfaces.images.preparation import Preparation
-from eigenfaces.model.background import BackgroundSource, FromModel, origin_of
-from eigenfaces.model.editing import adding, removing, with_names
-from eigenfaces.model.file import FORMAT_VERSION, Parts, open_model, write_model
+from eigenfaces.images.reading import FaceSource, Reading
+from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_others
+from eigenfaces.model.contents import Contents
+from eigenfaces.model.editing import adding, staying, trained_again, with_names
+from eigenfaces.model.file import FORMAT_VERSION, open_model, write_model
 from eigenfaces.model.identifying import Answer, Identifier, Verification, verify_pair
-from eigenfaces.model.projecting import Projected, project_entries
+from eigenfaces.model.projecting import Projected, along_eigenfaces, in_face_space, project_entries
 from eigenfaces.model.restoring import Restoration, Restorer
-from eigenfaces.model.training import require_room, train_contents
+from eigenfaces.model.training import read_training, train_contents
 from eigenfaces.pca.checks import Components, check_components, count_components
 from eigenfaces.recognition.gallery import Gallery
-from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.space import FaceSpace
-from eigenfaces.recognition.strangers import StrangerRule
-from eigenfaces.recognition.strangers.status import Threshold
+from eigenfaces.recognition.strangers import Judge, Threshold
 from eigenfaces.reconstruction.denoise import Denoiser
 from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_map
 from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.sources.entries import Entry, Listing
-from eigenfaces.sources.listing import Labels
 from eigenfaces.sources.opening import PictureLike
 from eigenfaces.storage.files import PathLike, clear_dead_drafts, locked
-
-
-class Finding(TypedDict, total=False):
-    """How to find the faces in pictures that are given to a model."""
-
-    detect: str | None  # "auto", "always" or "never"; None is as the model was trained
-    detector: str  # "auto", "yunet" or "cascade"
 
 
 class FaceModel:
@@ -55,7 +47,7 @@ class FaceModel:
     Beside those, `pixels` holds the classic eigenfaces, from which faces are drawn.
 
     Wherever a method takes `pictures`, it takes paths, Pillow images, arrays, `Faces` or any source. It then also
-    takes `detect` and `detector`, as `load_faces` does. Wherever it takes `k`, that is a number of components, a
+    takes the keywords of `load_faces`. Wherever it takes `k`, that is a number of components, a
     share of the variance, or None for all.
 
     Examples
@@ -66,33 +58,33 @@ class FaceModel:
     'synthetic-01'
     """
 
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
 
     @property
     def preparation(self) -> Preparation:
         """How a picture becomes a grey face of the model's size."""
-        return self._parts.header.preparation
+        return self._contents.header.preparation
 
     @property
     def space(self) -> FaceSpace:
         """The space in which faces are compared."""
-        return self._parts.space
+        return FaceSpace.of(self._contents.header.recipe, self.size, self._contents.projection)
 
     @property
     def gallery(self) -> Gallery:
         """The known faces, as coordinates in that space."""
-        return self._parts.gallery
+        return self._contents.recogniser.gallery
 
     @property
-    def strangers(self) -> StrangerRule:
+    def strangers(self) -> Judge:
         """The rule that turns everybody else away."""
-        return self._parts.strangers
+        return self._contents.recogniser.judge
 
     @property
     def pixels(self) -> PixelSpace:
         """The eigenfaces of the pixels themselves."""
-        return self._parts.pixels
+        return self._contents.pixels
 
     @classmethod
     def train(
@@ -106,13 +98,8 @@ class FaceModel:
         lighting: str = "none",
         drop_first: int = 0,
         false_match_rate: float = 0.01,
-        size: Size | str | None = None,
-        detect: str = "auto",
-        detector: str = "auto",
-        labels: Labels = None,
-        encoding: str | None = None,
-        strict: bool = False,
         background: BackgroundSource | None = None,
+        **reading: Any,
     ) -> Self:
         """Learn a face space, enrol the people in it, and set the threshold for strangers.
 
@@ -128,28 +115,18 @@ class FaceModel:
             What turns coordinates into a distance to each person: their nearest picture, or Zhang's CRC.
         false_match_rate : float
             The share of strangers' pictures that may be named.
-        size, detect, detector, labels, encoding, strict
-            How to read the source, as in `load_faces`.
         background : source, FaceModel, a model's path, or None
             Other people to learn the space from. Those in `source` are then only enrolled, so one picture will do.
+        **reading
+            How to read the source, as in `load_faces`.
         """
-        origin = origin_of(background)
         tuning = {"lighting": lighting, "drop_first": drop_first, "false_match_rate": false_match_rate}
-        recipe = origin.recipe(method, components=k, metric=metric, classifier=classifier, **tuning)
-        faces = origin.load(
-            [recipe],
-            source,
-            size=size,
-            detect=detect,
-            detector=detector,
-            labels=labels,
-            encoding=encoding,
-            strict=strict,
+        recipe = recipe_for(
+            given := opened(background), method, components=k, metric=metric, classifier=classifier, **tuning
         )
+        faces, others = read_training(source, Reading(**reading), [recipe], given)
         # The model keeps these faces, so it takes a copy if they are the caller's.
-        return cls(
-            train_contents(faces[:] if faces is source else faces, recipe, origin.space(recipe), origin.pixels())
-        )
+        return cls(train_contents(faces[:] if faces is source else faces, recipe, others))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -176,24 +153,24 @@ class FaceModel:
         with locked(path):
             clear_dead_drafts([path])
             model = cls.load(path)
-            before = model._parts
+            before = model._contents
             yield model
-            if model._parts is not before:
+            if model._contents is not before:
                 model.save(path)
 
     def save(self, path: PathLike) -> None:
         """Write the model to `path`, in place of any file there. The file holds the people's faces."""
-        write_model(self._parts, path)
+        write_model(self._contents, path)
 
     def __repr__(self) -> str:
-        header = self._parts.header
+        header = self._contents.header
         return f"<FaceModel: {header.recipe.method}, {len(header.people):,} known, {header.images:,} pictures>"
 
     def info(self) -> dict[str, Any]:
         """The model's settings, names and counts, as `eigenfaces info` prints them."""
-        header = self._parts.header
+        header = self._contents.header
         return {
-            "format_version": self._parts.version or FORMAT_VERSION,
+            "format_version": self._contents.version or FORMAT_VERSION,
             "method": header.recipe.method,
             "metric": header.recipe.metric_name,
             "lighting": header.recipe.lighting,
@@ -216,12 +193,12 @@ class FaceModel:
     @property
     def people(self) -> list[str]:
         """The known names, in natural order."""
-        return list(self._parts.header.people)
+        return list(self._contents.header.people)
 
     @property
     def paths(self) -> list[str]:
         """Where each of the gallery's m pictures came from."""
-        return list(self._parts.paths)
+        return list(self._contents.paths)
 
     @property
     def size(self) -> Size:
@@ -231,12 +208,12 @@ class FaceModel:
     @property
     def threshold(self) -> float | None:
         """The threshold for a typical face, or None if nobody is known. Each answer carries its own."""
-        return self._parts.header.threshold
+        return self._contents.header.threshold
 
     @property
     def mean_face(self) -> FloatArray:
         """The (h, w) mean of the training faces."""
-        return self._parts.mean_face.copy()
+        return self._contents.mean_face.copy()
 
     @property
     def eigenfaces(self) -> FloatArray:
@@ -251,10 +228,7 @@ class FaceModel:
     @property
     def faces(self) -> Faces:
         """The gallery's faces, as the model saw them. Their (m, h, w) array is read-only."""
-        names = [*self._parts.header.people, None]  # Nobody is number −1.
-        faces = Faces(read_only(self._parts.crops), [names[person] for person in self.gallery.people], self.paths)
-        faces.preparation = self.preparation
-        return faces
+        return self._contents.faces
 
     def identify(self, pictures: FaceSource, **options: Any) -> list[Answer]:
         """An answer for each of the `pictures`, or each face or rank. The `options` are those of `identify_each`."""
@@ -268,7 +242,7 @@ class FaceModel:
         neighbors: int = 1,
         threshold: Threshold = "auto",
         all_faces: bool = False,
-        **finding: Unpack[Finding],
+        **reading: Any,
     ) -> Iterator[list[Answer]]:
         """Yield each picture's answers as soon as they are ready. A bad picture gets the status "error".
 
@@ -284,77 +258,67 @@ class FaceModel:
         all_faces : bool
             Answer for every face in a photograph, and not only for the main one.
         """
-        cropper = self.cropper(all_faces, **finding)
+        cropper = self.cropper(all_faces, **reading)
         identifier = Identifier(
-            cropper, self._recogniser, self.people, self.paths, top, neighbors, threshold, all_faces
+            cropper, self._contents.recogniser, self.people, self.paths, top, neighbors, threshold, all_faces
         )
-        return identifier.stream(self.listing(pictures).entries)
+        return identifier.stream(self.listing(pictures, **reading).entries)
 
     def verify(
-        self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto", **finding: Unpack[Finding]
+        self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto", **reading: Any
     ) -> Verification:
         """Whether the pictures `first` and `second` show one person, known or not. `threshold` is as in `identify`."""
-        entries = [self._one(first), self._one(second)]
-        outcomes = self.cropper(**finding)(entries)
-        for entry, outcome in zip(entries, outcomes, strict=True):
-            if outcome.error:
-                raise PictureError(entry.path, outcome.error)
-        return verify_pair(self._recogniser, [entry.path for entry in entries], outcomes, threshold)
+        return verify_pair(
+            self._contents.recogniser, self.cropper(**reading), [self._one(first), self._one(second)], threshold
+        )
 
-    def enroll(
-        self,
-        pictures: FaceSource,
-        name: str | None = None,
-        *,
-        labels: Labels = None,
-        encoding: str | None = None,
-        strict: bool = False,
-        **finding: Unpack[Finding],
-    ) -> Self:
-        """Add `pictures`, all under one `name` or else under their own, and train again.
-
-        `labels`, `encoding` and `strict` are as in `load_faces`. Returns this model, changed.
-        """
-        listing = with_names(self.listing(pictures, labels, encoding=encoding), name, labels, self.people)
-        new = read_faces(listing, self.cropper(**finding), strict)
-        preparation = replace(self.preparation, framing=preparation_of(new).framing)
-        warn_skipped(new)
-        faces = adding(self.faces, new)
-        return self if faces is None else self._train_again(faces, preparation=preparation, enrolled=True)
+    def enroll(self, pictures: FaceSource, name: str | None = None, **reading: Any) -> Self:
+        """Add `pictures`, all under one `name` or else under their own, and train again. Returns this model."""
+        options, known = Reading(**reading), self.faces
+        listing = with_names(options.listing(pictures, self.preparation), name, options.labels, self.people)
+        warn_skipped(new := read_faces(listing, self.cropper(**reading), options.strict))
+        if self._contents.header.background is not None:
+            require_others(self._contents, new, "those to be enrolled")
+        if faces := adding(known, new):
+            faces.preparation = replace(self.preparation, framing=preparation_of(new).framing)
+            self._change(trained_again(self._contents, faces, np.arange(len(known)), enrolled=True))
+        return self
 
     def remove(self, *names: str) -> Self:
         """Take out the people with these `names`, and train again so that nothing of them remains."""
-        return self._train_again(removing(self.faces, names), removed=True) if names else self
+        if names:
+            kept = staying(known := self.faces, names)
+            self._change(trained_again(self._contents, known[kept], kept, removed=True))
+        return self
 
-    def crop(self, pictures: FaceSource, **finding: Unpack[Finding]) -> Array:
+    def crop(self, pictures: FaceSource, **reading: Any) -> Array:
         """The (m, h, w) faces that the model sees in `pictures`. Raises if one has none."""
         width, height = self.size
         if isinstance(pictures, np.ndarray) and pictures.shape[-2:] == (height, width) and _is_unrounded(pictures):
             return pictures.reshape(-1, height, width)
         faces = []
-        for outcome, entry in self.cropper(**finding).each(self.listing(pictures).entries):
+        for outcome, entry in self.cropper(**reading).each(self.listing(pictures, **reading).entries):
             if not outcome.crops:
                 raise PictureError(entry.path, outcome.error or NO_FACE)
             faces.append(outcome.crops[0].pixels)
         return np.array(faces, np.uint8).reshape(-1, height, width)
 
     def project(
-        self, pictures: FaceSource, k: Components = None, *, space: str = "recogniser", **finding: Unpack[Finding]
+        self, pictures: FaceSource, k: Components = None, *, space: str = "recogniser", **reading: Any
     ) -> Projected:
         """The paths, labels and (m, k) coordinates of `pictures`, in the `space` "recogniser" or "pixels"."""
         require_choice("space", space, ("recogniser", "pixels"))
-        entries = self.listing(pictures).entries
+        entries, cropper = self.listing(pictures, **reading).entries, self.cropper(**reading)
         if space == "pixels":
-            return project_entries(
-                entries, self.cropper(**finding), partial(self.pixels.transform, k=k), self.pixels.count(k)
-            )
-        projection = self.space.projection_
+            count = self.pixels.count(k)
+            return project_entries(entries, cropper, partial(along_eigenfaces, self.pixels, count), count)
+        projection, recipe = self._contents.projection, self._contents.header.recipe
         width = projection.first(count_components(check_components(k), projection.shares, "the model")).width
-        return project_entries(entries, self.cropper(**finding), self.space.coordinates, width)
+        return project_entries(entries, cropper, partial(in_face_space, recipe, projection), width)
 
-    def transform(self, pictures: FaceSource, k: Components = None, **finding: Unpack[Finding]) -> FloatArray:
+    def transform(self, pictures: FaceSource, k: Components = None, **reading: Any) -> FloatArray:
         """The (m, k) coordinates of `pictures` along the eigenfaces."""
-        return self.pixels.transform(self.crop(pictures, **finding), k)
+        return self.pixels.transform(self.crop(pictures, **reading), k)
 
     def inverse_transform(self, coordinates: Array) -> FloatArray:
         """The (m, h, w) faces at (m, k) `coordinates`."""
@@ -367,7 +331,7 @@ class FaceModel:
         *,
         mask: PictureLike | None = None,
         denoise: bool = False,
-        **finding: Unpack[Finding],
+        **reading: Any,
     ) -> FloatArray:
         """The (m, h, w) faces in `pictures`, drawn with `k` eigenfaces. They are floats, and not clipped.
 
@@ -375,7 +339,7 @@ class FaceModel:
         With a `mask`, only the pixels that are white in it are filled in. With `denoise`, noise is removed instead.
         """
         restored = []
-        for result in self.reconstruct_each(pictures, k, mask=mask, denoise=denoise, **finding):
+        for result in self.reconstruct_each(pictures, k, mask=mask, denoise=denoise, **reading):
             if result.restored is None:
                 raise PictureError(result.path, result.note or NO_FACE)
             restored.append(result.restored)
@@ -388,11 +352,11 @@ class FaceModel:
         *,
         mask: PictureLike | None = None,
         denoise: bool = False,
-        **finding: Unpack[Finding],
+        **reading: Any,
     ) -> Iterator[Restoration]:
         """As `reconstruct`, but yield each result as soon as it is ready. A bad picture gets the status "error"."""
-        restorer = Restorer(self.cropper(**finding), self.pixels, k, mask, self._denoiser if denoise else None)
-        return restorer.stream(self.listing(pictures).entries)
+        restorer = Restorer(self.cropper(**reading), self.pixels, k, mask, self._denoiser if denoise else None)
+        return restorer.stream(self.listing(pictures, **reading).entries)
 
     def face_map(
         self, picture: PictureLike, k: Components = None, *, window: float | None = None, detector: str = "auto"
@@ -409,38 +373,31 @@ class FaceModel:
             window = self.size[0] * (pose.side / cropper.framing.side if pose else 1)
         elif not isinstance(window, Real) or not window >= 1:
             raise OptionError(f"The window must be a width of at least 1 pixel, not {window!r}.")
-        with open_picture(entry.picture, entry.path) as opened:
-            return face_map(self.pixels, opened.grey(), count, window)
+        with open_picture(entry.picture, entry.path) as whole:
+            return face_map(self.pixels, whole.grey(), count, window)
 
     def morph(
-        self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None, **finding: Unpack[Finding]
+        self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None, **reading: Any
     ) -> FloatArray:
         """(steps, h, w) faces on the straight way from the face in `first` to that in `second`."""
-        start, end = self.crop(Listing([self._one(first), self._one(second)]), **finding)
+        start, end = self.crop(Listing([self._one(first), self._one(second)]), **reading)
         return self.pixels.morph(start, end, require_count("steps", steps, least=2), k)
 
     def sample(self, count: int = 16, *, seed: int = 0, k: Components = None) -> FloatArray:
         """(count, h, w) new faces, drawn from face space at random by `seed`."""
         return self.pixels.sample(require_count("count", count), require_count("seed", seed, least=0), k)
 
-    def listing(self, pictures: FaceSource, labels: Labels = None, **options: Any) -> Listing:
-        """The entries for `pictures`, not yet decoded. `labels` and the `options` are those of `list_sources`.
+    def listing(self, pictures: FaceSource, *, keep_going: bool = False, **reading: Any) -> Listing:
+        """The entries for `pictures`, not yet decoded, which any method takes. `keep_going` is as in `Reading`."""
+        return Reading(**reading).listing(pictures, self.preparation, keep_going)
 
-        Any method takes the result as its pictures. That is the way to give them a manifest's `encoding`.
-        """
-        return as_listing(pictures, labels, self.preparation.ready_size or self.size, **options)
-
-    def cropper(self, every_face: bool = False, *, detect: str | None = None, detector: str = "auto") -> Cropper:
-        """What applies the preparation, to the main face or to `every_face`. The rest is as in `Finding`."""
-        return Cropper(self.preparation.detecting(detect), self._parts.mean_face, every_face, detector)
-
-    @property
-    def _recogniser(self) -> Recogniser:
-        return Recogniser(self.space, self.gallery, self.strangers)
+    def cropper(self, every_face: bool = False, **reading: Any) -> Cropper:
+        """What applies the preparation, to the main face or to `every_face`."""
+        return Reading(**reading).following(self.preparation, self._contents.mean_face, every_face)
 
     @cached_property
     def _denoiser(self) -> Denoiser:
-        return Denoiser(self._parts.crops)
+        return Denoiser(self._contents.crops)
 
     def _one(self, picture: PictureLike) -> Entry:
         entries = self.listing(picture).entries
@@ -449,20 +406,9 @@ class FaceModel:
             raise DataError(f"Expected one picture, not {len(entries)} ({paths}).")
         return entries[0]
 
-    def _train_again(self, faces: Faces, **changes: Any) -> Self:
-        old = self._parts.header
-        try:
-            if old.background is None:
-                require_room(old.recipe, len(faces), faces.size)
-                new = train_contents(faces, old.recipe, ceiling=True)
-            else:
-                new = train_contents(faces, old.recipe, FromModel(self._parts).space(), self.pixels, ceiling=True)
-        except DataError as error:
-            raise DataError(f"Nothing was changed, as the result could not be trained. {error}") from error
-        history: dict[str, Any] = {"enrolled": old.enrolled, "removed": old.removed} | changes
-        self._parts = replace(new, header=replace(new.header, **history))
+    def _change(self, contents: Contents) -> None:
+        self._contents = contents
         vars(self).pop("_denoiser", None)
-        return self
 
 
 def _is_unrounded(pictures: Array) -> bool:

@@ -3,57 +3,62 @@
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
 from eigenfaces.arrays import Array, Grey
 from eigenfaces.errors import ModelError
+from eigenfaces.images.faces import FINGERPRINT_BYTES
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.header import SIGNATURE, Header
-from eigenfaces.model.migration import migrate, rule_for_format_1
+from eigenfaces.model.migration import migrate, recogniser_for_format_1
 from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.methods import METHODS
-from eigenfaces.recognition.space import FaceSpace
-from eigenfaces.recognition.strangers import StrangerRule
+from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.storage.files import PathLike, clear_dead_drafts, replacing
 from eigenfaces.storage.stored import Damage, Stored, as_json, fields_of, prefixed, require
 
-FORMAT_VERSION = 2
-
-Parts: TypeAlias = "Contents | ModelFile"
-"""A model's parts, in memory or in an open file."""
+FORMAT_VERSION = 3
 
 
-def write_model(parts: Parts, path: PathLike) -> None:
+def write_model(parts: Contents, path: PathLike) -> None:
     """Save the `parts` of a model at `path`, whole or not at all."""
+    projection, (gallery, judge) = parts.projection, (parts.recogniser.gallery, parts.recogniser.judge)
+    is_stored_already = parts.header.recipe.uses_eigenfaces and np.array_equal(
+        projection.directions(), parts.pixels.basis(len(projection))
+    )
     members = {
         "format_version": FORMAT_VERSION,
         "header": as_json(parts.header.to_json()),
         "paths": as_json(parts.paths),
         "crops": parts.crops,
+        "background_fingerprints": np.frombuffer(b"".join(parts.background_fingerprints), np.uint8),
         **prefixed("pixels", fields_of(parts.pixels)),
-        **prefixed("space", parts.space.arrays()),
-        **prefixed("gallery", parts.gallery.arrays()),
-        **prefixed("strangers", parts.strangers.arrays()),
+        **prefixed("space", {} if is_stored_already else projection.arrays()),
+        **prefixed("gallery", gallery.arrays()),
+        **prefixed("strangers", {"signatures": judge.known.signatures, **judge.arrays()}),
     }
     clear_dead_drafts([path])
     with replacing(path, is_a_model=True) as file:
         np.savez(file, **members)
 
 
-class ModelFile:
+class ModelFile(Contents):
     """The model in an open `archive`, which is called `path` in errors. Each part is read when it is first used."""
+
+    version: int
 
     def __init__(self, archive: zipfile.ZipFile, path: PathLike) -> None:
         self._path, stored = path, Stored(archive)
         if "format_version" not in stored:
             raise _foreign(path)
         with self._reading():
-            self.version = int(stored.number("format_version"))
+            vars(self)["version"] = int(stored.number("format_version"))
             if self.version > FORMAT_VERSION:
                 raise ModelError(
                     f"{path} has model format {self.version}, newer than the {FORMAT_VERSION} that this release reads. "
@@ -67,7 +72,7 @@ class ModelFile:
             method = header["recipe"].get("method") if isinstance(header.get("recipe"), dict) else None
             if isinstance(method, str) and method not in METHODS:
                 raise ModelError(f"{path} uses the method {method!r}, which this release lacks. Upgrade eigenfaces.")
-            self.header = Header.from_json(header)
+            vars(self)["header"] = Header.from_json(header)
         self._size = self.header.preparation.size
 
     @cached_property
@@ -100,37 +105,41 @@ class ModelFile:
             return PixelSpace.restore(self._stored.under("pixels"), self._size, self.header.eigenfaces)
 
     @cached_property
-    def space(self) -> FaceSpace:
+    def projection(self) -> Projection:
         """The space in which faces are compared."""
+        recipe, stored, count = self.header.recipe, self._stored.under("space"), self.header.components
         with self._reading():
-            return FaceSpace.restore(
-                self._stored.under("space"), self.header.recipe, self._size, self.header.components
-            )
+            if recipe.uses_eigenfaces and "basis" not in stored:
+                require(count <= self.header.eigenfaces, "the space has more components than there are eigenfaces")
+                return self.pixels.projection(count)
+            return recipe.steps.subspace.restore(stored, self._size, recipe.features.width(self._size), count)
 
     @cached_property
-    def gallery(self) -> Gallery:
-        """The known faces in that space."""
-        header, projection = self.header, self.space.projection_
+    def recogniser(self) -> Recogniser:
+        """The known faces in that space, and what turns everybody else away."""
+        header, stored, rule = self.header, self._stored.under("strangers"), self.header.recipe.steps.strangers
         with self._reading():
-            return Gallery.restore(
-                self._stored.under("gallery"), header.recipe, projection, header.images, len(header.people)
+            gallery = Gallery.restore(
+                self._stored.under("gallery"), header.recipe, self.projection, header.images, len(header.people)
             )
-
-    @cached_property
-    def strangers(self) -> StrangerRule:
-        """The rule that turns everybody else away."""
-        header, stored = self.header, self._stored.under("strangers")
-        with self._reading():
             if self.version == 1:
-                return rule_for_format_1(stored, header, self.crops, self.gallery)
-            rate, background = header.recipe.false_match_rate, header.background or 0
-            return StrangerRule.restore(stored, rate, self.gallery, background, header.threshold)
+                return recogniser_for_format_1(header, self.crops, gallery)
+            like = rule.signatures(np.zeros((0, rule.looks_at(header.recipe.features).width(self._size)), np.float32))
+            signatures = stored.array("signatures", header.images, like.shape[1], kinds=like.dtype.kind)
+            judge = Recogniser.of(gallery, signatures, header.background or 0, header.threshold).judge
+            return Recogniser(gallery, judge.restored(stored))
+
+    @cached_property
+    def background_fingerprints(self) -> list[bytes]:
+        """Those of the background's faces. Earlier formats kept none."""
+        with self._reading():
+            joined = self._stored.array("background_fingerprints", None, kinds="u") if self.version > 2 else np.zeros(0)
+            require(joined.nbytes % FINGERPRINT_BYTES == 0, "background_fingerprints is cut short")
+            return [each.tobytes() for each in joined.view(np.uint8).reshape(-1, FINGERPRINT_BYTES)]
 
     def read_all(self) -> Contents:
         """Every part, in memory."""
-        return Contents(
-            self.header, self.paths, self.crops, self.pixels, self.space, self.gallery, self.strangers, self.version
-        )
+        return Contents(*(getattr(self, part.name) for part in fields(Contents)))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

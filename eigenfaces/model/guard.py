@@ -11,6 +11,7 @@ from eigenfaces.errors import DataError, ModelError, OutputError, counted, liste
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import preparation_of
 from eigenfaces.images.matching import same_pictures
+from eigenfaces.images.reading import Reading
 from eigenfaces.model.facemodel import FaceModel
 from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.storage.files import PathLike
@@ -18,10 +19,10 @@ from eigenfaces.storage.files import PathLike
 _WAY_OUT = "Use another name, or --force."
 
 
-def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, detector: str) -> None:
+def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, reading: Reading) -> None:
     """Raise if a model of the `faces` in `source`, saved at `path`, would undo or lose something in the one there.
 
-    Without the `faces`, it only checks what needs none. Pictures are known by their content, as `detector` cuts it out.
+    Without the `faces`, it only checks what needs none. Pictures are known by their content, found by this `reading`.
     """
     if not os.path.isfile(path) or not os.path.getsize(path):
         return
@@ -31,7 +32,7 @@ def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, detector
                 raise OutputError(f"{path} was changed by enroll, and may hold the only copy of some faces. {_WAY_OUT}")
             if earlier.info()["removed"]:
                 raise OutputError(f"Somebody was removed from {path}, and training could bring them back. {_WAY_OUT}")
-            if faces is not None and (gone := _only_copies(earlier, Path(path).parent, source, faces, detector)):
+            if faces is not None and (gone := _only_copies(earlier, Path(path).parent, source, faces, reading)):
                 raise OutputError(
                     f"{path} may hold the only copy of {counted(len(gone), 'picture')} that cannot be found any more: "
                     f"{listed(gone, 3)}. {_WAY_OUT}"
@@ -40,7 +41,7 @@ def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, detector
         raise OutputError(f"{path} exists and is not a model that can be read. {_WAY_OUT}") from error
 
 
-def _only_copies(model: FaceModel, folder: Path, source: Listing, faces: Faces, detector: str) -> list[str]:
+def _only_copies(model: FaceModel, folder: Path, source: Listing, faces: Faces, reading: Reading) -> list[str]:
     """The paths of the model's pictures that are neither in `source`, nor still where they came from."""
     missing = model.faces
     if is_cut_alike := preparation_of(faces) == model.preparation:
@@ -49,8 +50,8 @@ def _only_copies(model: FaceModel, folder: Path, source: Listing, faces: Faces, 
     entries: list[Entry] = [] if is_cut_alike else list(source.entries)
     for place in sorted(places):
         with suppress(DataError):
-            entries += model.listing(place).entries
-    outcomes = model.cropper(detector=detector).each(entries) if entries else ()
+            entries += reading.for_others().listing(place, model.preparation).entries
+    outcomes = model.cropper(detector=reading.detector).each(entries) if entries else ()
     if crops := [crop.pixels for outcome, _ in outcomes for crop in outcome.crops]:
         missing = missing[same_pictures(missing, Faces(np.array(crops))) < 0]
     return missing.paths

@@ -10,11 +10,11 @@ import numpy as np
 from eigenfaces.arrays import Grey
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Box
-from eigenfaces.errors import require_count
+from eigenfaces.errors import PictureError, require_count
 from eigenfaces.images.cropping import Cropper, Outcome
-from eigenfaces.images.loading import FIRST_FRAME, NO_FACE
+from eigenfaces.images.loading import FIRST_FRAME, NO_FACE, faces_of
 from eigenfaces.recognition.recogniser import Recogniser
-from eigenfaces.recognition.strangers.status import Threshold, statuses, with_threshold
+from eigenfaces.recognition.strangers import Threshold, statuses, with_threshold
 from eigenfaces.sources.entries import Entry
 
 NOT_A_FACE = "too far from face space"
@@ -76,7 +76,10 @@ class Identifier:
     def stream(self, entries: Sequence[Entry]) -> Iterator[list[Answer]]:
         """The answers for each entry, in order."""
         if len(self.recogniser.gallery):
-            _ = self.recogniser.gallery.classifier  # Set up once here, and not by every thread at once.
+            _ = (
+                self.recogniser.gallery.chance,
+                self.recogniser.face_test,
+            )  # Set up once here, and not by every thread at once.
         blocks = self.cropper.blocks(entries, probe_block(len(self.paths)))
         return chain.from_iterable(ordered_map(self, blocks, "Identifying"))
 
@@ -88,8 +91,8 @@ class Identifier:
         faces = [(place, crop) for place, crops in enumerate(shown) for crop in crops]
         if not faces:
             return answers
-        pixels = np.stack([crop.pixels for _, crop in faces])
-        verdicts = self.recogniser.identify(pixels, self.top, self.neighbors, self.threshold)
+        probes = self.recogniser.probes(faces_of([crop for _, crop in faces], self.cropper))
+        verdicts = self.recogniser.identify(probes, self.top, self.neighbors, self.threshold)
         for row, (place, crop) in enumerate(faces):
             others = len(outcomes[place].crops) - len(shown[place])
             notes = [f"the main one of {others + 1} faces; see --all-faces"] if others else []
@@ -121,16 +124,17 @@ def probe_block(gallery_size: int) -> int:
     return 64 if gallery_size < 200_000 else 512
 
 
-def verify_pair(
-    recogniser: Recogniser, paths: Sequence[str], outcomes: Sequence[Outcome], threshold: Threshold
-) -> Verification:
-    """Compare the main faces in the `outcomes` of the two pictures at `paths`."""
-    first, second = paths
-    for path, outcome in zip(paths, outcomes, strict=True):
+def verify_pair(recogniser: Recogniser, cropper: Cropper, entries: list[Entry], threshold: Threshold) -> Verification:
+    """Compare the main faces that `cropper` finds in two `entries`."""
+    first, second = paths = [entry.path for entry in entries]
+    outcomes = cropper(entries)
+    for path, outcome in sorted(zip(paths, outcomes, strict=True), key=lambda each: not each[1].error):
+        if outcome.error:
+            raise PictureError(path, outcome.error)
         if not outcome.crops:
             return Verification(first, second, "no_face", False, note=f"{path}: {NO_FACE}")
-    faces = np.stack([outcome.crops[0].pixels for outcome in outcomes])
-    distance, limit, rate, are_faces = recogniser.compare(faces)
+    coordinates, signatures, are_faces = recogniser.probes(faces_of([each.crops[0] for each in outcomes], cropper))
+    distance, limit, rate = (each.item() for each in recogniser.verify(coordinates[:, None], signatures[:, None]))
     limit = float(with_threshold(np.array(limit), threshold))
     status = str(statuses(np.array(distance), np.array(limit), np.array(are_faces.all())))
     note = f"{paths[int(are_faces.argmin())]}: {NOT_A_FACE}" if status == "no_face" else None

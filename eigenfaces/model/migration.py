@@ -1,4 +1,4 @@
-"""Reading a model of an earlier format as if it had today's."""
+"""Reading a model of an earlier format as if it had today's. Format 2 differs only by members that it lacks."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -8,19 +8,17 @@ import numpy as np
 
 from eigenfaces.arrays import Grey
 from eigenfaces.errors import DataError
+from eigenfaces.images.faces import Faces
 from eigenfaces.model.header import Header
+from eigenfaces.recognition.describing import Descriptions, describe_in
 from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.recogniser import Recogniser
-from eigenfaces.recognition.strangers import PLAIN, StrangerRule
-from eigenfaces.recognition.strangers.calibration import Calibration
-from eigenfaces.recognition.strangers.evidence import Known
-from eigenfaces.recognition.strangers.face_test import FaceTest
-from eigenfaces.recognition.strangers.rule import all_signatures
+from eigenfaces.recognition.training import enrol, learn
 from eigenfaces.storage.stored import Stored
 
 _CALIBRATED_PICTURES = 700  # It takes a second or two, each time that the file is opened.
 
-# For each member of format 2, its name in format 1. The others have kept their names, and all their meanings.
+# For each member, its name in format 1. The others have kept their names, and all their meanings.
 _FORMAT_1_NAMES = {
     "gallery_coordinates": "codes",
     "gallery_people": "people",
@@ -28,7 +26,6 @@ _FORMAT_1_NAMES = {
     "space_even": "space_basis0",
     "space_odd": "space_basis1",
     "space_half": "space_part",
-    **{f"strangers_face_{name}": f"face_test_{name}" for name in ("mean", "farthest", "layout", "least")},
 }
 
 
@@ -40,14 +37,16 @@ def migrate(version: int, header: dict[str, Any], stored: Stored) -> tuple[dict[
     return header, stored
 
 
-def rule_for_format_1(stored: Stored, header: Header, crops: Grey, gallery: Gallery) -> StrangerRule:
-    """Today's stranger rule for a `gallery` of format 1, from its (m, h, w) `crops`. Only the face test is `stored`."""
-    face_test, calibration = FaceTest.restore(stored.under("face")), Calibration()
+def recogniser_for_format_1(header: Header, crops: Grey, gallery: Gallery) -> Recogniser:
+    """A `gallery` of format 1 with today's stranger rule, which is made from its (m, h, w) `crops`."""
+    recipe, signatures = header.recipe, describe_in(None, header.recipe, Faces(crops)).signatures
+    judge = Recogniser.of(gallery, signatures, usual=header.threshold).judge
     named = np.flatnonzero(gallery.people >= 0)
     turns = np.random.default_rng(0).permutation(len(gallery))[gallery.people[named]]
     chosen = np.sort(named[np.argsort(turns, kind="stable")][:_CALIBRATED_PICTURES])  # person by person
     people = np.unique(gallery.people[chosen], return_inverse=True)[1]
     with suppress(DataError):  # Too few or too alike to learn from, so there is nothing to calibrate on.
-        calibration = Recogniser.train(crops[chosen], people, header.recipe, ceiling=True).strangers.calibration
-    known = Known(gallery, all_signatures(PLAIN.rows(crops)))
-    return StrangerRule(header.recipe.false_match_rate, known, face_test, calibration, header.threshold)
+        space = learn(recipe, features := recipe.features.rows(crops[chosen]), people, header.preparation.size)
+        some = enrol(recipe, space, Descriptions(space.coordinates(features), signatures[chosen]), people, ceiling=True)
+        judge = replace(some.judge, known=judge.known, usual_threshold=header.threshold, suspects=())
+    return Recogniser(gallery, judge)

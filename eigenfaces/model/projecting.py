@@ -7,11 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray, Grey
-from eigenfaces.blocks import allocate, ordered_map
+from eigenfaces.arrays import FloatArray
+from eigenfaces.blocks import Rows, allocate, ordered_map
 from eigenfaces.errors import DataError
 from eigenfaces.images.cropping import Cropper
-from eigenfaces.images.loading import NO_FACE
+from eigenfaces.images.faces import Faces
+from eigenfaces.images.loading import NO_FACE, faces_of
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.subspaces import Projection
+from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.sources.entries import Entry, Skipped
 from eigenfaces.storage.delimited import write_csv
 from eigenfaces.storage.files import PathLike
@@ -45,7 +49,7 @@ class Projected:
 
 
 def project_entries(
-    entries: Sequence[Entry], cropper: Cropper, encode: Callable[[Grey], FloatArray], count: int
+    entries: Sequence[Entry], cropper: Cropper, encode: Callable[[Faces], Rows], count: int
 ) -> Projected:
     """The first `count` coordinates that `encode` gives for the main face of each entry."""
     coordinates = allocate((len(entries), count), np.float32)
@@ -63,10 +67,18 @@ def project_entries(
     return Projected([entry.path for entry in kept], [entry.label for entry in kept], coordinates[: len(kept)], skipped)
 
 
-def _block(
-    cropper: Cropper, encode: Callable[[Grey], FloatArray], entries: Sequence[Entry]
-) -> tuple[list[str], FloatArray]:
+def _block(cropper: Cropper, encode: Callable[[Faces], Rows], entries: Sequence[Entry]) -> tuple[list[str], FloatArray]:
     outcomes = cropper(entries)
-    width, height = cropper.preparation.size
-    faces = np.array([outcome.crops[0].pixels for outcome in outcomes if outcome.crops], np.uint8)
-    return ["" if o.crops else o.error or NO_FACE for o in outcomes], encode(faces.reshape(-1, height, width))
+    crops = [outcome.crops[0] for outcome in outcomes if outcome.crops]
+    coordinates = np.asarray(encode(faces_of(crops, cropper))) if crops else np.zeros((0, 1))
+    return ["" if o.crops else o.error or NO_FACE for o in outcomes], coordinates
+
+
+def in_face_space(recipe: Recipe, projection: Projection, faces: Faces) -> FloatArray:
+    """The coordinates of `faces` in a `projection` that was learnt by `recipe`."""
+    return projection(recipe.features(np.asarray(recipe.steps.input.of(faces))))
+
+
+def along_eigenfaces(pixels: PixelSpace, count: int, faces: Faces) -> FloatArray:
+    """The coordinates of `faces` along the first `count` eigenfaces in `pixels`."""
+    return pixels.transform(faces.images, count)

@@ -1,65 +1,117 @@
-"""From faces to the contents of a model."""
+"""From a source to faces that can be trained on, and from those to the contents of a model."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from eigenfaces.arrays import Size
 from eigenfaces.blocks import require_memory
 from eigenfaces.blocks.memory import SPILL_BYTES
 from eigenfaces.errors import DataError, counted, listed, warn
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import FaceSource, load_faces, preparation_of, warn_skipped
+from eigenfaces.images.loading import preparation_of, read_like, read_source, warn_skipped
+from eigenfaces.images.reading import FaceSource, Reading
+from eigenfaces.model.background import (
+    Background,
+    fingerprints_of,
+    not_the_models,
+    require_one_framing,
+    require_others,
+    space_of,
+    without_those_in,
+)
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.header import Header
 from eigenfaces.pca.tuning.costs import memory_needed
-from eigenfaces.recognition.background import Background
+from eigenfaces.recognition.describing import Descriptions, describe, describe_in
 from eigenfaces.recognition.features import FEATURE_BYTES
-from eigenfaces.recognition.features.pixels import Pixels
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.recogniser import Recogniser
-from eigenfaces.recognition.subspaces.principal import Principal
+from eigenfaces.recognition.training import Space, enrol, learn
 from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES, PixelSpace
 
 _BYTES_A_PATH = 1000  # with its entry, label and fingerprint
+
+
+def read_training(
+    source: FaceSource, reading: Reading, recipes: Iterable[Recipe], background: Contents | FaceSource | None = None
+) -> tuple[Faces, Background | None]:
+    """The faces in `source`, by this `reading`, to train on by the `recipes`; and the `background` to go with them.
+
+    The faces are cut to fit a background model. A background of pictures is cut to fit the faces.
+    """
+
+    def check(count: int, size: Size) -> None:
+        for recipe in recipes:
+            require_room(recipe, count, size)
+
+    if isinstance(background, Contents):
+        preparation = background.header.preparation
+        if reading.size not in (None, preparation.size):
+            raise not_the_models("size", *("{}x{}".format(*size or ()) for size in (reading.size, preparation.size)))
+        reading = replace(reading, detect=None if reading.detect == "auto" else reading.detect)
+        faces = read_like(source, reading, preparation, background.mean_face)
+        require_one_framing(faces, background.mean_face, len(faces.people) or len(faces), reading.detector)
+        require_others(background, faces, "the source")
+        return faces, background
+    if (faces := read_source(source, reading, check)) is not source:
+        warn_skipped(faces)
+    return faces, None if background is None else read_background(background, reading, faces, check)
+
+
+def read_background(source: FaceSource, reading: Reading, faces: Faces, check: Callable[[int, Size], None]) -> Faces:
+    """The other people in `source`, cut to fit the `faces`. `reading` and `check` are as in `read_source`."""
+    preparation, mean_face = preparation_of(faces), faces.images.mean(axis=0)
+    listing = reading.for_others().listing(source, preparation)
+    check(len(listing.entries), faces.size)
+    others = read_like(listing, reading.for_others(), preparation, mean_face, crowds_expected=True)
+    require_one_framing(
+        others, mean_face, min(len(each.people) or len(each) for each in (faces, others)), reading.detector
+    )
+    return without_those_in(faces, others)
 
 
 def train_contents(
     faces: Faces,
     recipe: Recipe,
     background: Background | None = None,
-    pixels: PixelSpace | None = None,
-    *,
+    described: Descriptions | None = None,
     ceiling: bool = False,
 ) -> Contents:
-    """Train on `faces` by `recipe`, or only enrol them in a `background`, which has its own `pixels`.
+    """Learn a space from `faces` by `recipe`, or take that of a `background`, and enrol them in it.
 
-    With `ceiling`, fewer components than the recipe asks for will do.
+    They may be `described` already: in the background's space, if there is one. `ceiling` is as in `enrol`.
     """
     _check(faces, is_enrolment=background is not None)
-    names = faces.people
-    recogniser = Recogniser.train(faces.images, number_people(faces.labels, names), recipe, ceiling, background)
-    space, gallery, strangers = recogniser.space, recogniser.gallery, recogniser.strangers
-    # Where faces are recognised by eigenfaces, all of those should be there to draw with as well.
-    by_eigenfaces = recipe.steps.features == Pixels() and isinstance(recipe.steps.subspace, Principal)
-    pixels = pixels or PixelSpace.fit(faces.images, max(KEPT_EIGENFACES, space.n_components_ if by_eigenfaces else 0))
-    counts = len(faces), space.n_components_, len(pixels.eigenvalues)
-    others = background.people if background else None
-    header = Header(preparation_of(faces), recipe, names, *counts, strangers.usual_threshold, background=others)
-    return Contents(header, faces.paths, faces.images, pixels, space, gallery, strangers)
+    people = number_people(faces.labels, faces.people)
+    if background is None:
+        features, signatures = described or describe(recipe, faces)
+        # Where faces are recognised by eigenfaces, one PCA gives those to draw with as well.
+        is_too_few = recipe.uses_eigenfaces and isinstance(recipe.components, int)
+        wanted = replace(recipe, components=max(KEPT_EIGENFACES, recipe.components or 0)) if is_too_few else recipe
+        space = learn(wanted, features, people, faces.size)
+        described = Descriptions(space.coordinates(features), signatures)
+        del features
+    else:
+        space = space_of(background, recipe)
+        described = described or describe_in(space.projection, recipe, faces)
+    recogniser = enrol(recipe, space, described, people, ceiling)
+    components, others = len(recogniser.gallery.projection), None if background is None else space.people
+    space = space._replace(fit=None)  # It holds much memory, which the eigenfaces need.
+    if isinstance(background, Contents):
+        pixels = background.pixels
+    else:
+        pixels = _eigenfaces(background or faces, recipe, space, components)
+    counts, threshold = (len(faces), components, len(pixels.eigenvalues)), recogniser.judge.usual_threshold
+    header = Header(preparation_of(faces), recipe, faces.people, *counts, threshold, background=others)
+    return Contents(header, faces.paths, faces.images, pixels, recogniser, fingerprints_of(background))
 
 
-def load_for(recipes: Iterable[Recipe], source: FaceSource, **options: Any) -> Faces:
-    """`load_faces(source, **options)`, unless training on the faces by one of the `recipes` cannot fit in memory."""
-
-    def check(count: int, size: Size) -> None:
-        for recipe in recipes:
-            require_room(recipe, count, size)
-
-    faces = load_faces(source, before_decoding=check, **options)
-    if faces is not source:
-        warn_skipped(faces)
-    return faces
+def _eigenfaces(faces: Faces, recipe: Recipe, space: Space, components: int) -> PixelSpace:
+    """Those of the `faces`, from which the `space` was learnt."""
+    count = max(KEPT_EIGENFACES, components if recipe.uses_eigenfaces else 0)
+    if recipe.uses_eigenfaces and len(space.projection) >= min(count, len(faces) - 1):
+        return PixelSpace.of(space.projection.first(count), faces.size)
+    return PixelSpace.fit(faces.images, count)
 
 
 def require_room(recipe: Recipe, count: int, size: Size) -> None:

@@ -4,10 +4,11 @@ H. Hotelling, "Analysis of a complex of statistical variables into principal com
 Educational Psychology 24, 1933.
 """
 
-from eigenfaces.pca.eigen import Eigenpairs, Matrix, leading_eigenpairs
+from eigenfaces.arrays import FloatArray
+from eigenfaces.pca.eigen import Eigenpairs, leading_eigenpairs
 
 
-def by_covariance(A: Matrix, count: int) -> Eigenpairs:
+def by_covariance(A: FloatArray, count: int) -> Eigenpairs:
     """The first `count` components of the centred (m, n) data `A`, from the (n, n) matrix AᵀA.
 
     That matrix is m − 1 times the covariance matrix, so the two have the same eigenvectors.

@@ -1,22 +1,27 @@
 """The largest eigenvalues of a symmetric matrix, with their eigenvectors."""
 
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from eigenfaces.arrays import FloatArray
 
-Matrix: TypeAlias = Any
-"""A numpy array, or a matrix from `tuning/matrix.py`, which multiplies like one but a block at a time."""
-
 Eigenpairs: TypeAlias = tuple[FloatArray, FloatArray]
 """(k,) eigenvalues in float64, largest first, and (k, d) unit eigenvectors, a row each."""
 
 
-def leading_eigenpairs(matrix: Matrix, count: int) -> Eigenpairs:
+class Decomposition(NamedTuple):
+    """What PCA found. Null directions are left out, and sums of squares are not yet divided by m − 1."""
+
+    mean: FloatArray  # (n,)
+    scale: FloatArray | None  # (n,) what each feature was divided by
+    total: float  # the sum of squares in all directions
+    squares: FloatArray  # (k,) the sum of squares along each component, largest first
+    components: FloatArray  # (k, n) orthonormal rows
+
+
+def leading_eigenpairs(matrix: FloatArray, count: int) -> Eigenpairs:
     """The `count` largest eigenvalues of a symmetric (d, d) `matrix`, and their eigenvectors."""
-    if not isinstance(matrix, np.ndarray):
-        return matrix.leading_eigenpairs(count)
     values, vectors = np.linalg.eigh(matrix.astype(np.float64, copy=False))  # smallest first, a column each
     return values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count], matrix.dtype)
 

@@ -11,12 +11,13 @@ from eigenfaces.arrays import FloatArray, is_dask
 from eigenfaces.blocks import MappedRows, Rows, running
 from eigenfaces.errors import DataError, OptionError, counted, require_choice
 from eigenfaces.pca.checks import Components, as_rows, check_components, count_components, working_type
+from eigenfaces.pca.decomposition import SOLVERS, decompose
 from eigenfaces.pca.eigen import fix_signs
 from eigenfaces.pca.projection import project, reconstruct
 from eigenfaces.pca.transformer import Transformer
 from eigenfaces.pca.tuning.blocks import BLOCK_BYTES, Blocks, require_finite
-from eigenfaces.pca.tuning.costs import choose_solver
-from eigenfaces.pca.tuning.decomposition import SOLVERS, decompose
+from eigenfaces.pca.tuning.costs import choose_solver, is_ordinary
+from eigenfaces.pca.tuning.large import decompose_in_blocks
 
 
 class PCA(Transformer):
@@ -97,8 +98,13 @@ class PCA(Transformer):
         if m < 2:
             raise DataError(f"PCA needs at least 2 samples, and the data has {counted(m, 'sample')}.")
         solver, divisor = choose_solver(rows) if self.solver == "auto" else self.solver, m - self.ddof
-        with _on_its_cluster(rows), np.errstate(invalid="ignore", over="ignore"):  # NaN gets its own error.
-            found = decompose(rows, solver, wanted, divisor if self.scale else None)
+        most = min(m, n, wanted) if isinstance(wanted, int) else min(m, n)
+        share = wanted if isinstance(wanted, float) and wanted < 1 else None
+        with _on_its_cluster(rows), np.errstate(all="ignore"):  # NaN gets its own error.
+            if solver == "svd" or is_ordinary(rows, most):
+                found = decompose(rows, solver, most, divisor if self.scale else None)
+            else:
+                found = decompose_in_blocks(rows, solver, most, share, divisor if self.scale else None)
         if not len(found.squares):
             raise DataError(f"All {m:,} samples are identical, so there are no components. Add some that differ.")
         count = count_components(wanted, found.squares / found.total, ceiling=ceiling)

@@ -5,10 +5,11 @@ M. Turk and A. Pentland, "Eigenfaces for recognition", Journal of Cognitive Neur
 
 import numpy as np
 
-from eigenfaces.pca.eigen import Eigenpairs, Matrix, leading_eigenpairs
+from eigenfaces.arrays import FloatArray
+from eigenfaces.pca.eigen import Eigenpairs, leading_eigenpairs
 
 
-def by_gram(A: Matrix, count: int) -> Eigenpairs:
+def by_gram(A: FloatArray, count: int) -> Eigenpairs:
     """The first `count` components of the centred (m, n) data `A`, from the small (m, m) matrix AAᵀ.
 
     If u is a unit eigenvector of AAᵀ with the eigenvalue μ, then uᵀA is an eigenvector of the large matrix AᵀA,

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from eigenfaces.pca.eigen import Eigenpairs, Matrix
+from eigenfaces.arrays import FloatArray
+from eigenfaces.pca.eigen import Eigenpairs
 
 
-def by_svd(A: Matrix, count: int) -> Eigenpairs:
+def by_svd(A: FloatArray, count: int) -> Eigenpairs:
     """The first `count` components of the centred (m, n) data `A`: the rows of Vᵀ in A = USVᵀ.
 
     It never multiplies A by itself, which would drown a column of tiny numbers in rounding error.
 
     Returns the (k,) sums of squares along the components, and the (k, n) components.
     """
-    A = np.asarray(A)
     if len(A) > 2 * A.shape[1]:
-        A = np.linalg.qr(A, mode="r")  # This triangle has the same S and V, and far fewer rows.
+        A = np.asarray(np.linalg.qr(A, mode="r"))  # This triangle has the same S and V, and far fewer rows.
     _, singular_values, components = np.linalg.svd(A, full_matrices=False)
     return singular_values[:count] ** 2, components[:count]

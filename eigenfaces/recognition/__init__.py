@@ -1,5 +1,5 @@
 """From faces to names, in steps: faces → features → coordinates → distances → match or unknown.
 
-`features/`, `subspaces/` and `classifiers/` hold the choices for the first three steps, and each file in `methods/`
-makes one choice of each. `strangers/` takes the last step, for any method.
+`features/`, `subspaces/`, `classifiers/` and `strangers/` hold the choices for those steps, and each file in `methods/`
+makes one choice of each. `describing.py`, `training.py` and `recogniser.py` run them.
 """

@@ -12,12 +12,14 @@ from eigenfaces.arrays import BoolArray, FloatArray, IntArray
 from eigenfaces.recognition.classifiers import Classifier
 from eigenfaces.recognition.classifiers.search import Index
 from eigenfaces.recognition.recipe import NEAREST, Recipe
+from eigenfaces.recognition.strangers.score import COHORT
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.recognition.subspaces.base import NOBODY
 from eigenfaces.storage.stored import Stored, require
 
-SHORTLIST = 30
-"""The nearest people that every search returns. A match is judged against the others on this list."""
+SHORTLIST = COHORT
+"""The nearest people that every search returns."""
+_RANDOM_POINTS = 48  # They make 1,128 pairs.
 
 
 class Ranking(NamedTuple):
@@ -35,7 +37,7 @@ def number_people(labels: Sequence[str | None], names: Sequence[str]) -> IntArra
 
 def renumbered(people: IntArray, held_out: BoolArray) -> IntArray:
     """The (m,) `people` without gaps in their numbers, once the `held_out` pictures are of nobody."""
-    # The nobody that is put in front keeps nobody's number as it is.
+    # Unlabelled pictures have the number −1, and must keep it, so one is put in front.
     return np.unique(np.r_[NOBODY, np.where(held_out, NOBODY, people)], return_inverse=True)[1][1:] - 1
 
 
@@ -48,7 +50,7 @@ class Gallery:
     def __init__(self, recipe: Recipe, projection: Projection, coordinates: FloatArray, people: IntArray) -> None:
         self.coordinates, self.people = coordinates[:, : projection.width], people
         self.metric, self._classifier_type = recipe.metric_in(projection), recipe.classifier_type
-        self._recipe, self._projection = recipe, projection
+        self.recipe, self.projection = recipe, projection
 
     @classmethod
     def restore(cls, stored: Stored, recipe: Recipe, projection: Projection, pictures: int, names: int) -> Self:
@@ -72,8 +74,18 @@ class Gallery:
     @cached_property
     def by_metric(self) -> "Gallery":
         """The same faces with the method's own classifier, whose distances can be held against those of a pair."""
-        recipe = replace(self._recipe, classifier=NEAREST)
-        return self if recipe == self._recipe else Gallery(recipe, self._projection, self.coordinates, self.people)
+        recipe = replace(self.recipe, classifier=NEAREST)
+        return self if recipe == self.recipe else Gallery(recipe, self.projection, self.coordinates, self.people)
+
+    @cached_property
+    def chance(self) -> FloatArray:
+        """Some distances that the classifier gives by chance, to random points in the face space."""
+        return self.classifier.unrelated(self._random_points())
+
+    @cached_property
+    def chance_in_pairs(self) -> FloatArray:
+        """The distances between pairs of such points."""
+        return self.metric.among(self._random_points())
 
     def prepare(self, probes: FloatArray) -> FloatArray:
         """The (q, k) `probes` as the metric expects them."""
@@ -84,11 +96,12 @@ class Gallery:
 
         With several `neighbors`, the person who has most of so many nearest pictures comes first.
         """
-        self._recipe.check_vote(neighbors)
+        self.recipe.check_vote(neighbors)
         probes = self.prepare(probes)
         people, distances = self.classifier.shortlist(probes, max(count, SHORTLIST, neighbors))
-        loses = people != self._vote(probes, neighbors)[:, None] if neighbors > 1 else np.zeros(people.shape, bool)
-        order = np.lexsort((distances, loses), axis=1)
+        if neighbors == 1:
+            return Ranking(people, distances)
+        order = np.argsort(people != self._vote(probes, neighbors)[:, None], axis=1, kind="stable")
         return Ranking(np.take_along_axis(people, order, 1), np.take_along_axis(distances, order, 1))
 
     def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
@@ -110,6 +123,10 @@ class Gallery:
         return (
             self._every_picture if named.all() else Index(self.coordinates[named], np.arange(named.sum()), self.metric)
         )
+
+    def _random_points(self) -> FloatArray:
+        spreads = self.metric.spreads
+        return self.metric.prepare(np.random.default_rng(0).standard_normal((_RANDOM_POINTS, len(spreads))) * spreads)
 
     def _vote(self, probes: FloatArray, neighbors: int) -> IntArray:
         ballots = self.people[self.people != NOBODY][self._voters.search(probes, neighbors)[0]]

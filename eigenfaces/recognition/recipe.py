@@ -13,9 +13,11 @@ from eigenfaces.recognition.classifiers.collaborative import Collaborative
 from eigenfaces.recognition.classifiers.metrics import METRICS, Metric
 from eigenfaces.recognition.features import Features, kept_if_small
 from eigenfaces.recognition.features.lighting import LIGHTINGS, lit
+from eigenfaces.recognition.features.pixels import Pixels
 from eigenfaces.recognition.methods import DEFAULT_METHOD, METHODS
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
+from eigenfaces.recognition.subspaces.principal import Principal
 
 NEAREST = "nearest"
 """The name of each method's own classifier."""
@@ -74,6 +76,11 @@ class Recipe:
     def goes_by_nearest(self) -> bool:
         """Whether the nearest picture decides, and not a classifier with a distance of its own."""
         return not issubclass(self.classifier_type, EveryPerson)
+
+    @property
+    def uses_eigenfaces(self) -> bool:
+        """Whether the face space is that of the pixels' own eigenfaces, from which faces are drawn too."""
+        return self.features == Pixels() and isinstance(self.steps.subspace, Principal) and not self.drop_first
 
     def check_vote(self, neighbors: int) -> None:
         """Refuse a vote of several `neighbors` where it would overrule the classifier that was asked for."""

@@ -1,27 +1,28 @@
-"""The steps joined up: from probe faces to the nearest people, and whether those are near enough."""
+"""The last steps joined up: from described probes to the nearest people, and whether those are near enough."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
-from eigenfaces.recognition.background import Background
-from eigenfaces.recognition.features import kept_if_small
+from eigenfaces.images.faces import Faces
+from eigenfaces.recognition.describing import describe_in
 from eigenfaces.recognition.gallery import Gallery, Ranking
-from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.space import FaceSpace
-from eigenfaces.recognition.strangers import PLAIN, StrangerRule
-from eigenfaces.recognition.strangers.rule import Appearance, Variant
-from eigenfaces.recognition.strangers.status import Threshold, statuses, with_threshold
+from eigenfaces.recognition.rule import FaceTest
+from eigenfaces.recognition.strangers import Candidates, Judge, Known, Pairs, Threshold, statuses, with_threshold
 from eigenfaces.recognition.subspaces.base import NOBODY
+
+_LOWEST_RATE = 1e-4  # No rule was tried on enough strangers to tell lower rates apart.
 
 
 class Probes(NamedTuple):
-    """All that a recogniser needs to know of q faces."""
+    """q faces that are to be identified."""
 
     coordinates: FloatArray  # (q, k)
-    appearance: Appearance  # what the stranger rule sees in them
+    signatures: Array  # (q, s)
+    is_face: BoolArray  # (q,)
 
 
 class Verdicts(NamedTuple):
@@ -37,58 +38,64 @@ class Verdicts(NamedTuple):
 
 @dataclass(frozen=True)
 class Recogniser:
-    """A face space, the people who are known in it, and the rule that turns others away."""
+    """The people who are known in a face space, and the judge who turns others away."""
 
-    space: FaceSpace
     gallery: Gallery
-    strangers: StrangerRule
+    judge: Judge
 
     @classmethod
-    def train(
-        cls, faces: Array, people: IntArray, recipe: Recipe, ceiling: bool = False, background: Background | None = None
-    ) -> "Recogniser":
-        """Learn a space from (m, h, w) `faces`, enrol their (m,) `people` in it, and calibrate.
+    def of(cls, gallery: Gallery, signatures: Array, background: int = 0, usual: float | None = None) -> Self:
+        """For a `gallery` with these `signatures`, not calibrated. The judge has the `background` and `usual`."""
+        known = Known(signatures, gallery.people, gallery.recipe.false_match_rate, background)
+        return cls(gallery, gallery.recipe.steps.strangers.judge(known, usual))
 
-        With `ceiling`, fewer components than the `recipe` asks for will do. With a `background`, its space is used.
-        """
-        size, features = (faces.shape[2], faces.shape[1]), kept_if_small(recipe.features.rows(faces))
-        fit = background.fit(features) if background else recipe.learn(features, people, size)
-        variant = Variant.of(recipe, recipe.shortened(fit.projection, ceiling), fit.coordinates, people)
-        plain = features if recipe.features == PLAIN else PLAIN.rows(faces)
-        [strangers] = StrangerRule.fit(fit, plain, [variant], background.people if background else 0)
-        return cls(FaceSpace.of(recipe, size, variant.projection), variant.gallery, strangers)
+    @cached_property
+    def face_test(self) -> FaceTest:
+        """What tells faces like the known ones from other things."""
+        return self.gallery.recipe.steps.strangers.face_test(self.judge.known.signatures, self.gallery.people)
 
-    def probes(self, faces: Array) -> Probes:
-        """What `judge` needs to know of (q, h, w) `faces`."""
-        features = self.space.features_(faces)
-        plain = features if self.space.features_ == PLAIN else PLAIN(faces)
-        return Probes(self.space.projection_(features), self.strangers.appearance(faces, plain))
+    def probes(self, faces: Faces) -> Probes:
+        """Describe the `faces`."""
+        coordinates, signatures = describe_in(self.gallery.projection, self.gallery.recipe, faces)
+        return Probes(np.asarray(coordinates), signatures, self.face_test(signatures, faces.images))
 
-    def judge(self, probes: Probes, ranking: Ranking | None, top: int = 1, threshold: Threshold = "auto") -> Verdicts:
-        """The verdicts on the `top` people in the `ranking` of the `probes`. A gallery without names has none."""
-        if ranking is None:
-            pictures, distances = self.gallery.nearest_pictures(probes.coordinates, top)
-            people, thresholds = np.full_like(pictures, NOBODY), np.full(pictures.shape, np.nan)
-            rates = thresholds
-        else:
-            people = ranking.people[:, :top]
-            pictures, distances = self.gallery.measure(probes.coordinates, people)
-            if (self.gallery.people == NOBODY).any():  # A picture of nobody can still be the nearest picture.
-                nearest = self.gallery.nearest_pictures(probes.coordinates, 1)[0][:, 0]
-                pictures[:, 0] = np.where(self.gallery.people[nearest] == NOBODY, nearest, pictures[:, 0])
-            thresholds, rates = self.strangers.thresholds(probes.appearance.signatures, ranking, distances)
-            thresholds = with_threshold(thresholds, threshold)
-        is_face = probes.appearance.is_face[:, None]
-        return Verdicts(people, pictures, distances, thresholds, rates, statuses(distances, thresholds, is_face))
+    def identify(self, probes: Probes, top: int = 1, neighbors: int = 1, threshold: Threshold = "auto") -> Verdicts:
+        """The verdicts on the `top` people for the `probes`. The options are those of `FaceModel.identify`."""
+        if len(self.gallery):
+            return self.verdicts(probes, self.gallery.rank(probes.coordinates, top, neighbors), top, threshold)
+        pictures, distances = self.gallery.nearest_pictures(probes.coordinates, top)
+        none = np.full(pictures.shape, np.nan)
+        status = statuses(distances, none, probes.is_face[:, None])
+        return Verdicts(np.full_like(pictures, NOBODY), pictures, distances, none, none, status)
 
-    def identify(self, faces: Array, top: int = 1, neighbors: int = 1, threshold: Threshold = "auto") -> Verdicts:
-        """The verdicts on the `top` people for (q, h, w) `faces`. The options are those of `FaceModel.identify`."""
-        probes = self.probes(faces)
-        ranking = self.gallery.rank(probes.coordinates, top, neighbors) if len(self.gallery) else None
-        return self.judge(probes, ranking, top, threshold)
+    def verdicts(self, probes: Probes, ranking: Ranking, top: int = 1, threshold: Threshold = "auto") -> Verdicts:
+        """The same, given the `ranking` of the `probes`."""
+        gallery, people = self.gallery, ranking.people[:, :top]
+        pictures, distances = gallery.measure(probes.coordinates, people)
+        if (gallery.people == NOBODY).any():  # A picture of nobody can still be the nearest picture.
+            nearest = gallery.nearest_pictures(probes.coordinates, 1)[0][:, 0]
+            pictures[:, 0] = np.where(gallery.people[nearest] == NOBODY, nearest, pictures[:, 0])
+        thresholds, rates = self.judge.identify(Candidates(probes.signatures, *ranking, distances, gallery.chance))
+        thresholds = with_threshold(thresholds, threshold)
+        status = statuses(distances, thresholds, probes.is_face[:, None])
+        return Verdicts(people, pictures, distances, thresholds, self._as_told(rates), status)
 
-    def compare(self, faces: Array) -> tuple[float, float, float, BoolArray]:
-        """The distance, threshold and stranger rate of (2, h, w) `faces`, and whether each of them is a face."""
-        coordinates, (is_face, signatures) = self.probes(faces)
-        distances, thresholds, rates = self.strangers.compare(coordinates[:, None], signatures[:, None])
-        return distances.item(), thresholds.item(), rates.item(), is_face
+    def verify(self, coordinates: FloatArray, signatures: Array) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The (q,) distances, thresholds and stranger rates of pairs with (2, q, k) `coordinates` and `signatures`."""
+        pairs = self.pairs(coordinates, signatures)
+        thresholds, rates = self.judge.verify(pairs)
+        return pairs.distances[:, 0], thresholds[:, 0], self._as_told(rates[:, 0])
+
+    def pairs(self, coordinates: FloatArray, signatures: Array) -> Pairs:
+        """What the judge is told of pairs with (2, q, k) `coordinates` and (2, q, s) `signatures`."""
+        gallery, shortlists = self.gallery, np.zeros((*coordinates.shape[:2], 0))
+        if len(gallery) and self.judge.known.background:
+            shortlists = np.stack([gallery.by_metric.rank(side).distances for side in coordinates])
+        distances = gallery.metric.between(*(gallery.prepare(side.astype(np.float64)) for side in coordinates))
+        return Pairs(signatures, distances[:, None], shortlists, gallery.chance_in_pairs)
+
+    def _as_told(self, rates: FloatArray) -> FloatArray:
+        """Rounded up to two digits, which is all that the evidence is good for."""
+        rates = np.maximum(rates, min(_LOWEST_RATE, self.judge.known.rate))
+        scale = 10 ** (1 - np.floor(np.log10(rates)))
+        return np.ceil(np.round(rates * scale, 9)) / scale

@@ -15,7 +15,6 @@ from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.sources.entries import clean_labels, people_among
 from eigenfaces.sources.levels import black_and_white
-from eigenfaces.storage.stored import Stored
 
 _EIGHT_BITS = (0, 255)
 
@@ -78,17 +77,6 @@ class FaceSpace(Transformer):
         space._adopt(recipe, size, projection, _EIGHT_BITS)
         return space
 
-    @classmethod
-    def restore(cls, stored: Stored, recipe: Recipe, size: Size, components: int) -> Self:
-        """The space whose `arrays` are in `stored`, with so many `components`. The rest is as in `of`."""
-        return cls.of(
-            recipe, size, recipe.steps.subspace.restore(stored, size, recipe.features.width(size), components)
-        )
-
-    def arrays(self) -> dict[str, Any]:
-        """What to store, by name."""
-        return self.projection_.arrays()
-
     @property
     def components_(self) -> FloatArray:
         """The (k, n) basis: the weight of each of the method's features in each component."""
@@ -103,10 +91,6 @@ class FaceSpace(Transformer):
         self._require_fitted()
         projection = self.projection_ if count is None else self.projection_.first(require_count("count", count))
         return np.array(self.features_.as_pictures(projection.directions(), self.size_))
-
-    def coordinates(self, faces: Array) -> FloatArray:
-        """The (m, k) coordinates of (m, h, w) `faces` from 0 to 255. It is `transform` without the checks."""
-        return self.projection_(self.features_(faces))
 
     def learn(self, X: Any, y: Any = None) -> FloatArray:
         """Fit to the m faces `X` and their labels `y`, and return their (m, k) coordinates, which that finds anyway."""

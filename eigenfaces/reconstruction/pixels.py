@@ -11,6 +11,8 @@ from eigenfaces.pca import PCA
 from eigenfaces.pca.checks import Components, check_components, count_components
 from eigenfaces.pca.projection import centre, project, reconstruct
 from eigenfaces.recognition.features.pixels import flatten
+from eigenfaces.recognition.subspaces import Projection
+from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.storage.stored import Stored, require
 
 KEPT_EIGENFACES = 400  # That is every one for a set of ORL's size, and it bounds the file for a large set.
@@ -33,6 +35,18 @@ class PixelSpace:
         shape = faces.shape[1:]
         return cls(
             pca.mean_.reshape(shape), pca.components_.reshape(-1, *shape), pca.explained_variance_, pca.total_variance_
+        )
+
+    @classmethod
+    def of(cls, principal: Projection, size: Size) -> "PixelSpace":
+        """The `principal` components of the pixels of faces of this `size`, without a copy."""
+        mean, pictures = principal.mean.reshape(size[::-1]), principal.directions().reshape(-1, *size[::-1])
+        return cls(mean, pictures, principal.variances.astype(np.float32), principal.variances[0] / principal.shares[0])
+
+    def projection(self, count: int) -> Linear:
+        """The first `count` eigenfaces as a face space to recognise in."""
+        return Linear(self.mean_face.ravel(), self.eigenvalues.astype(np.float64), self.shares, self.basis()).first(
+            count
         )
 
     @classmethod

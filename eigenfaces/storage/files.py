@@ -92,6 +92,11 @@ def holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
 
 
+def modified(path: PathLike) -> int | None:
+    """When the file at `path` last changed, in nanoseconds, or None if there is none."""
+    return os.stat(path).st_mtime_ns if os.path.exists(path) else None
+
+
 def is_model(path: PathLike) -> bool:
     """Whether the file at `path` has the members that a model of any format version has."""
     with suppress(OSError, ValueError, NotImplementedError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:

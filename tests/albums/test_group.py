@@ -11,10 +11,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from eigenfaces import FaceModel, group, load_faces, sort_pictures
 from eigenfaces.albums.copies import folders_for
-from eigenfaces.albums.linkage import link, nearest_pairs
 from eigenfaces.arrays import unit_rows
 from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError
+from eigenfaces.recognition.linkage import link, nearest_pairs
 
 
 @given(st.integers(0, 999), st.integers(2, 60), st.floats(0.05, 0.9))

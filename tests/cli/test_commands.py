@@ -32,7 +32,7 @@ def test_the_spine_on_orl(data, cli, tmp_path):
     # scikit-learn's exact PCA and OpenCV's Eigen recogniser give 175 with 100 components, and 180 with all.
     assert sum(row["nearest"] == Path(row["path"]).parent.name for row in rows) == 175
     cli("reconstruct", model, data / "orl/s1/6.pgm", "-o", tmp_path / "out", "-k", 50)
-    assert os.listdir(tmp_path / "out") == ["6.png"]
+    assert sorted(os.listdir(tmp_path / "out")) == [".eigenfaces", "6.png"]
     eigen, gabor = cli("demo", data / "orl", "-o", tmp_path / "demo", "--format", "json").data
     assert eigen["right"] == 180 and gabor["right"] >= 197
 

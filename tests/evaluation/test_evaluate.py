@@ -18,7 +18,7 @@ from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.recognition.features import gabor
 from eigenfaces.recognition.methods import METHODS
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.strangers import StrangerRule
+from eigenfaces.recognition.strangers.cohort import CohortJudge
 
 
 @pytest.mark.filterwarnings("ignore::eigenfaces.errors.EigenfacesWarning")
@@ -191,7 +191,7 @@ def test_only_strangers_or_a_rate_call_for_thresholds(sample, monkeypatch):
     train, test = sample.split("first:3")
     assert evaluate(train[:30], probe=test, method="eigen")[0].strangers_named is not None
     assert evaluate(train, probe=test, method="eigen", false_match_rate=0.01)[0].known_named > 0.3
-    monkeypatch.setattr(StrangerRule, "fit", None)
+    monkeypatch.setattr(CohortJudge, "calibrated", None)
     assert evaluate(train, probe=test)[0].known_named is None
 
 

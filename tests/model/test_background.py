@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from eigenfaces import FaceModel, Faces, FaceSpace, evaluate, load_faces, sample_faces
+from eigenfaces import FaceModel, Faces, FaceSpace, evaluate, group, load_faces, sample_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, OptionError
 from eigenfaces.recognition.methods import METHODS
 from eigenfaces.samples.synthetic import write_sample
@@ -65,6 +66,36 @@ def test_crops_in_another_framing_are_refused(data, orl, orl_model):
     with pytest.raises(DataError, match="framed otherwise"):
         FaceModel.train(data / "lfw62-train.csv", background=orl_model)
     assert FaceModel.train(orl[1][:5], background=orl[0][5:]).people == ["s1"]
+
+
+@pytest.mark.parametrize("pictures", [1, 5])
+def test_one_person_fits_the_background_that_they_came_from(orl, pictures):
+    background = FaceModel.train(orl[0][100:], method="eigen")
+    for start in range(0, 100, 5):
+        assert len(FaceModel.train(orl[0][start : start + pictures], background=background).people) == 1
+
+
+@pytest.mark.parametrize("method", ["gabor", "kernel"])
+def test_a_background_that_holds_one_of_the_pictures_is_refused(sample, others, method, tmp_path):
+    leaky = FaceModel.train(np.r_[others.images, sample.images[:1]], labels=[*others.labels, "x"], method=method)
+    FaceModel.train(sample[6:], background=leaky).save(tmp_path / "on.npz")
+    for use in (
+        lambda: FaceModel.train(sample, background=leaky),
+        lambda: FaceModel.train(sample, background=tmp_path / "on.npz"),
+        lambda: FaceModel.load(tmp_path / "on.npz").enroll(sample[:1]),
+        lambda: evaluate(sample, "first:3", background=leaky),
+        lambda: evaluate(sample[1:], probe=sample[:1], background=leaky),
+        lambda: evaluate(sample[1:], probe=sample[:1], background=leaky.faces),
+    ):
+        with pytest.raises(DataError, match="background was learnt from 1 picture"):
+            use()
+
+
+@pytest.mark.parametrize("options", [{"method": "eigen"}, {"method": "lbph"}, {"method": "fisher"}, {"k": 20}, {}])
+def test_a_background_that_cannot_help_never_joins_strangers(orl, options):
+    background, album = FaceModel.train(orl[0][150:], **options), orl[1][:50]
+    with pytest.warns(EigenfacesWarning, match="background is left out"):
+        assert [row.group for row in group(album, background=background)] == [row.group for row in group(album)]
 
 
 def test_on_the_command_line(workspace, cli):

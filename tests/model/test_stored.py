@@ -22,21 +22,25 @@ RECORDER = Path(__file__).parents[2] / "scripts/record_models.py"
 NAMES = ["gabor", "eigen", "fisher", "small", "photographs"]
 
 
+FORMAT_2 = Path(__file__).with_name("format-2")  # at the commit 2c61aa4
+RELEASED = [(1, name) for name in NAMES] + [(2, path.stem) for path in sorted(FORMAT_2.glob("*.model"))]
+
+
 @cache
-def recorded(name):
-    with np.load(STORED / f"{name}.recorded") as arrays:
+def recorded(name, version=1):
+    with np.load((STORED if version == 1 else FORMAT_2) / f"{name}.recorded") as arrays:
         return SimpleNamespace(**arrays, **json.loads(str(arrays["facts"])))
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
-@pytest.mark.parametrize("name", NAMES)
-def test_format_1_opens_whole(name, saved_again, tmp_path):
-    model, then = FaceModel.load(STORED / f"{name}.model"), recorded(name)
+@pytest.mark.parametrize(("version", "name"), RELEASED)
+def test_released_formats_open_whole(version, name, saved_again, tmp_path):
+    model, then = FaceModel.load(STORED.with_name(f"format-{version}") / f"{name}.model"), recorded(name, version)
     if saved_again:
         model.save(tmp_path / "model.npz")
         model = FaceModel.load(tmp_path / "model.npz")
     newer = {"removed": False, "background": None, "classifier": "nearest"}
-    assert model.info() == then.info | {"format_version": 2 if saved_again else 1} | newer
+    assert model.info() == newer | then.info | {"format_version": 3 if saved_again else version}
     assert (model.faces.labels, model.faces.paths) == (then.labels, then.paths)
     assert_array_equal(model.faces.images, then.crops)
     crops, whole = then.probe_crops, {"detect": "never"}
@@ -45,12 +49,18 @@ def test_format_1_opens_whole(name, saved_again, tmp_path):
     for answer, expected in zip(model.identify(crops, top=2, **whole), then.answers, strict=True):
         assert (answer.nearest, answer.nearest_path) == (expected["nearest"], expected["nearest_path"])
         assert answer.distance == pytest.approx(expected["distance"], rel=1e-3)
+        if version == 2 and name != "photographs":  # Format 2 kept its stranger rule.
+            assert (answer.status, answer.stranger_rate) == (
+                expected["status"],
+                pytest.approx(expected["stranger_rate"], rel=0.11),
+            )
+    assert "synthetic-01" not in model.remove("synthetic-01").people
 
 
 @pytest.mark.parametrize("name", NAMES[:4])
 def test_format_1_gets_todays_stranger_rule(name):
     model, probes = FaceModel.load(STORED / f"{name}.model"), recorded(name).probe_crops
-    recipe = vars(model._parts.header.recipe).copy()
+    recipe = vars(model._contents.header.recipe).copy()
     fresh = FaceModel.train(model.faces, k=recipe.pop("components"), **recipe)
     rates = [[answer.stranger_rate for answer in each.identify(probes)] for each in (model, fresh)]
     assert_allclose(*rates, rtol=0.11)
@@ -101,9 +111,11 @@ def spoil(tmp_path_factory):
 
     @cache
     def read(name, version):
-        if version == 2:
+        if version == 3:
             FaceModel.load(STORED / f"{name}.model").save(path)
-        with zipfile.ZipFile(path if version == 2 else STORED / f"{name}.model") as archive:
+        with zipfile.ZipFile(
+            path if version == 3 else STORED.with_name(f"format-{version}") / f"{name}.model"
+        ) as archive:
             return {member.removesuffix(".npy"): archive.read(member) for member in archive.namelist()}
 
     def write(contents):
@@ -116,14 +128,15 @@ def spoil(tmp_path_factory):
     return read, write
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.parametrize("name", ["gabor", "small", "fisher"])
 def test_every_shortened_array_is_an_error_that_names_the_damage(spoil, name, version):
     read, write = spoil
     for member, content in read(name, version).items():
         unused = (name, member) == ("fisher", "space_part")  # With one basis, format 1 had only zeros there.
         unused |= version == 1 and member.startswith(("likeness", "strangers", "nearest", "pairs"))  # its own rule
-        if (array := np.load(io.BytesIO(content))).ndim and not unused:
+        unused |= member.startswith(("face_test", "strangers_face"))  # The face test is now made from the signatures.
+        if (array := np.load(io.BytesIO(content))).ndim and array.size and not unused:
             with pytest.raises(ModelError, match="is damaged: "):
                 FaceModel.load(write(read(name, version) | {member: npy(array[:-1])}))
 
@@ -154,7 +167,7 @@ VALUES = st.sampled_from([None, -1, 0, 3, 10**12, 1.5, "x", "eigen", [], [1], [3
 
 
 @settings(max_examples=200)
-@given(st.sampled_from(["gabor", "small", "fisher"]), st.sampled_from([1, 2]), st.data())
+@given(st.sampled_from(["gabor", "small", "fisher"]), st.sampled_from([1, 2, 3]), st.data())
 def test_a_damaged_model_answers_or_says_so(spoil, name, version, data):
     contents, write = spoil[0](name, version), spoil[1]
     member = data.draw(st.sampled_from([*contents, *["header"] * 12]))

@@ -11,8 +11,9 @@ from skimage import data as pictures
 
 from eigenfaces import FaceModel, evaluate, load_faces, sample_faces
 from eigenfaces.recognition.features.gabor import Gabor
-from eigenfaces.recognition.strangers.constants import IDENTIFY, VERIFY
-from eigenfaces.recognition.strangers.signatures import KnownSignatures, as_units, signatures_of
+from eigenfaces.recognition.features.gabor.signatures import contrast, signatures_of
+from eigenfaces.recognition.features.gabor.weights import IDENTIFY, VERIFY
+from eigenfaces.recognition.strangers.peers import KnownSignatures, as_units
 
 
 @pytest.mark.parametrize(
@@ -115,7 +116,7 @@ def test_a_rate_and_its_limit_are_inverses(scoring, rate):
 def test_signatures_are_the_cosine_distances_of_pooled_symmetric_features(sample):
     features = Gabor()(sample.images)
     pooled = features[:, :5120].reshape(-1, 40, 8, 2, 4, 2).sum(axis=(3, 5)).reshape(len(sample), -1)
-    known = KnownSignatures(signatures_of(features[6:]), np.arange(66))
+    known = KnownSignatures(signatures_of(features[6:]), np.arange(66), contrast)
     found, _ = known.compare(as_units(signatures_of(features[:6])), np.tile(np.arange(66), (6, 1)))
     assert_allclose(found, cdist(pooled[:6], pooled[6:], "cosine"), atol=2e-4)
 

@@ -13,15 +13,18 @@ from eigenfaces.recognition.classifiers import Classifier
 from eigenfaces.recognition.classifiers.metrics import METRICS, Euclidean, Metric
 from eigenfaces.recognition.classifiers.nearest import NearestPicture
 from eigenfaces.recognition.features import Features
+from eigenfaces.recognition.features.gabor.rule import BorrowedGaborRule
 from eigenfaces.recognition.features.pixels import Pixels
+from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods import METHODS
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.rule import StrangerRule
 from eigenfaces.recognition.subspaces.unprojected import Unprojected
 
 RAW = "raw"
 """The name of the method that compares the features as they are."""
-_RAW = Method(Pixels(), Unprojected(), NearestPicture, Euclidean)
+_RAW = Method(GreyCrop(), Pixels(), Unprojected(), NearestPicture, Euclidean, BorrowedGaborRule())
 
 
 @dataclass(eq=False)
@@ -86,8 +89,9 @@ class OwnRecipe(Recipe):
 
     @property
     def steps(self) -> Method:
-        """The steps of the method."""
-        return self.own.methods.get(self.method) or super().steps
+        """The steps of the method. The user's own features turn strangers away by themselves."""
+        steps = self.own.methods.get(self.method) or super().steps
+        return replace(steps, input=GreyCrop(), strangers=StrangerRule()) if self.function else steps
 
     @property
     def features(self) -> Features:

@@ -45,13 +45,13 @@ class OwnFeatures(Features):
         """A guess, for the check on memory. The function is not called only to find out."""
         return size[0] * size[1]
 
-    def rows(self, faces: Array) -> Rows:
+    def rows(self, faces: Rows) -> Rows:
         """The (m, n) features, computed now and in this thread, since many networks cannot be shared by two."""
         blocks = []
-        for part in spans(len(faces), _FACES_AT_ONCE):
-            report_progress(self.name, part.start, len(faces))
+        for part in spans(faces.shape[0], _FACES_AT_ONCE):
+            report_progress(self.name, part.start, faces.shape[0])
             blocks.append(self(faces[part]))
-        report_progress(self.name, len(faces), len(faces))
+        report_progress(self.name, faces.shape[0], faces.shape[0])
         with blamed_on(self.name):
             return np.concatenate(blocks)
 

@@ -6,6 +6,8 @@ from eigenfaces.blocks import Rows, in_memory, require_memory
 from eigenfaces.pca.tuning.blocks import COPY_BYTES, Blocks, has_columns
 from eigenfaces.pca.tuning.lanczos import expected_basis, iteration_pays
 
+_ORDINARY_VALUES = 2**24  # Up to here, a centred copy of the data costs nothing to speak of.
+_ORDINARY_SIDE = 500
 SQUARE_BYTES = 2**29
 """A Gram or covariance matrix larger than this is not formed if iterating over the data will do."""
 
@@ -16,6 +18,13 @@ def choose_solver(rows: Rows) -> str:
     if min(m, n) <= 32 and (m * n <= 10_000 or (n <= 32 and in_memory(rows) and _has_mixed_units(rows))):
         return "svd"  # It costs little here, and squaring would lose a column whose units are tiny.
     return "gram" if m < n and (has_columns(rows) or 4 * m * n <= COPY_BYTES) else "covariance"
+
+
+def is_ordinary(rows: Rows, count: int) -> bool:
+    """Whether the textbook's way to `count` components of (m, n) `rows` costs about as little as any."""
+    m, n = rows.shape
+    is_small = m * n <= (_ORDINARY_VALUES if m < n else _ORDINARY_VALUES // 16)
+    return is_small and in_memory(rows) and (min(m, n) <= _ORDINARY_SIDE or not iteration_pays(min(m, n), count))
 
 
 def memory_needed(m: int, n: int, wanted: int | float, itemsize: int = 4, size: int = 0) -> float:

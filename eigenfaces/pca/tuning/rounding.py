@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray
+from eigenfaces.arrays import BoolArray, FloatArray
 from eigenfaces.pca.eigen import Eigenpairs
 from eigenfaces.pca.tuning.blocks import Blocks
 
@@ -18,16 +18,36 @@ def rounding_noise(values: FloatArray, vectors: FloatArray, diagonal: FloatArray
     return noise + np.finfo(np.float64).eps * abs(values[0])
 
 
+def are_real(values: FloatArray, noise: FloatArray | float, m: int) -> BoolArray:
+    """Which eigenvalues are more than their `noise`. `m` centred rows add up to zero, so at most m − 1 are."""
+    return (values > 4 * noise) & (np.arange(len(values)) < m - 1)
+
+
+def mend_covariance(
+    values: FloatArray, vectors: FloatArray, diagonal: FloatArray, A: Blocks, mean: FloatArray
+) -> Eigenpairs:
+    """Keep the real ones of the `values` and `vectors` of AᵀA, which has that `diagonal`. `A` has this small `mean`."""
+    m, noise = A.shape[0], rounding_noise(values, vectors, diagonal)
+    real = are_real(values, noise, m)
+    # Rounding errors that all lean one way can fake a weak direction, so those are checked against the data.
+    # A few rows settle nearly all of them; the rest need every row.
+    if len(weak := np.flatnonzero(real & (values < 256 * noise))):
+        weak = weak[(A.load(A.rows[:: max(1, m // 64)]) @ vectors[weak].T).var(axis=0) <= values[weak] / m / 4]
+    if len(weak):
+        real[weak] = np.vecdot(A.times_scatter(mean, vectors[weak]), vectors[weak]) > values[weak] / 2
+    return values[real], vectors if real.all() else vectors[real]
+
+
 def mend_gram(squares: FloatArray, components: FloatArray) -> Eigenpairs:
     """Correct the (k,) `squares` and (k, n) `components` that the Gram trick gave.
 
     Each component should have the length 1. Its true length comes from the data itself, so it corrects the
-    eigenvalue. If it is far too short, the component was only rounding error.
+    eigenvalue. If it is far too short, or far too weak, the component was only rounding error.
     """
     lengths = np.vecdot(components, components)
     squares = squares * lengths
     order = np.argsort(-squares, kind="stable")
-    order = order[lengths[order] > 0.5]
+    order = order[(lengths[order] > 0.5) & (squares[order] > np.finfo(components.dtype).eps * squares[:1].sum())]
     if not np.array_equal(order, np.arange(len(squares))):
         squares, lengths, components = squares[order], lengths[order], components[order]
     components /= np.sqrt(lengths)[:, None]
@@ -40,12 +60,12 @@ def mend_gram(squares: FloatArray, components: FloatArray) -> Eigenpairs:
     return squares, components
 
 
-def mend_svd(squares: FloatArray, components: FloatArray, blocks: Blocks, column_squares: FloatArray) -> Eigenpairs:
-    """Drop those of the (k, n) `components` that rounding the data in `blocks`, or the SVD itself, could have made."""
-    m, n = blocks.shape
-    origin = np.zeros(n) if blocks.origin is None else blocks.origin / (1 if blocks.scale is None else blocks.scale)
-    magnitudes = np.where(column_squares > 0, column_squares + m * np.square(origin, dtype=np.float64), 0)
-    noise = 2 * np.finfo(blocks.dtype).eps * np.sqrt(components**2 @ magnitudes)
+def mend_svd(
+    squares: FloatArray, components: FloatArray, m: int, mean: FloatArray, column_squares: FloatArray
+) -> Eigenpairs:
+    """Drop the (k, n) `components` that the SVD could have made, or the rounding of `m` rows with this `mean`."""
+    magnitudes = np.where(column_squares > 0, column_squares + m * np.square(mean, dtype=np.float64), 0)
+    noise = 2 * np.finfo(mean.dtype).eps * np.sqrt(components**2 @ magnitudes)
     real = np.sqrt(squares) > noise + 8 * np.finfo(np.float64).eps * np.sqrt(squares[0])
     real[m - 1 :] = False
-    return squares[real], components[real].astype(blocks.dtype)
+    return squares[real], components[real].astype(mean.dtype)

@@ -22,7 +22,7 @@ class Classifier(ABC):
 
     @abstractmethod
     def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
-        """For each of the `probes`, about the `count` nearest people and their distances. Both are (q, count)."""
+        """For each of the `probes`, about the `count` nearest people and their distances. Nearest first, (q, count)."""
 
     @abstractmethod
     def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:

@@ -4,15 +4,29 @@ import numpy as np
 
 from eigenfaces.arrays import FloatArray, IntArray
 from eigenfaces.recognition.classifiers import Classifier
-from eigenfaces.recognition.classifiers.search import Index
+from eigenfaces.recognition.classifiers.search import Index, nearest_neighbour
+
+_ORDINARY_VALUES = 2**18  # 400 faces with all their coordinates have fewer, and take a tenth of a millisecond a probe.
 
 
 class NearestPicture(Classifier):
     """A person is as near as their nearest picture."""
 
     def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
-        """The (q, count) nearest people and their distances, found by matrix products for all (q, k) `probes`."""
-        return self.pictures.search(probes, count)
+        """The (q, count) nearest people to the (q, k) `probes`, and their distances.
+
+        Matrix products rank them quickly. In a gallery of ordinary size, the definition itself chooses the first.
+        """
+        people, distances = self.pictures.search(probes, count)
+        for row in range(len(probes)) if self.pictures.known.size <= _ORDINARY_VALUES else ():
+            picture, distance = nearest_neighbour(probes[row], self.pictures.known, self.pictures.metric)
+            if (person := self.pictures.owners[picture]) != people[row, 0]:
+                others = np.flatnonzero(people[row] != person)[: people.shape[1] - 1]
+                people[row], distances[row] = (
+                    np.r_[person, people[row, others]],
+                    np.r_[distance, distances[row, others]],
+                )
+        return people, distances
 
     def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
         """The (q, r) nearest pictures of the (q, r) `people`, and their distances from the (q, k) `probes`."""
@@ -31,8 +45,10 @@ class NearestPictureAndMean(NearestPicture):
 
     def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
         """The (q, count) people with the pictures nearest to the (q, k) `probes`, and their distances."""
-        people, to_picture = super().shortlist(probes, count)
-        return people, self._combined(probes, people, to_picture)
+        people, to_picture = self.pictures.search(probes, count)
+        distances = self._combined(probes, people, to_picture)
+        order = np.argsort(distances, axis=1, kind="stable")
+        return np.take_along_axis(people, order, 1), np.take_along_axis(distances, order, 1)
 
     def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
         """The (q, r) nearest pictures of the (q, r) `people`, and those people's distances from the `probes`."""

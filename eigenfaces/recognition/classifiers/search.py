@@ -38,6 +38,7 @@ class Index:
         for part in spans(len(self._rows), _ROWS_AT_ONCE):
             self._table[part, :width] = metric.prepare(coordinates[self._rows[part]])
         metric.tabulate(self._table)
+        self.known, self.owners = self._table[:, :width], groups[self._rows]  # prepared coordinates, and their groups
 
     def __len__(self) -> int:
         return len(self._sizes)
@@ -55,7 +56,7 @@ class Index:
     def members(self, group: int) -> tuple[IntArray, FloatArray]:
         """The (s,) row numbers of the members of `group`, and their (s, k) prepared coordinates."""
         own = slice(self._starts[group], self._starts[group] + self._sizes[group])
-        return self._rows[own], self._table[own, : self._width]
+        return self._rows[own], self.known[own]
 
     def nearest_members(self, probes: FloatArray, groups: IntArray) -> tuple[IntArray, FloatArray]:
         """For (q, k) `probes` and their (q, r) `groups`, each group's nearest row and its distance in float64."""
@@ -70,7 +71,7 @@ class Index:
         """The (groups, k) prepared mean of each group."""
         means = np.empty((len(self), self._width), np.float32)
         for groups, rows in self._tiles(_ROWS_AT_ONCE):
-            means[groups] = self.metric.average(self._table[rows, : self._width].reshape(len(groups), -1, self._width))
+            means[groups] = self.metric.average(self.known[rows].reshape(len(groups), -1, self._width))
         return means
 
     def _best(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:

@@ -8,6 +8,7 @@ import numpy as np
 from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.blocks import MappedRows, Rows
 
+FACES_AT_ONCE = 64
 FEATURE_BYTES = 600 * 2**20
 """Features up to this size are computed once and kept. Larger ones are computed again in each pass."""
 
@@ -30,9 +31,9 @@ class Features(ABC):
         """(k, n) `weights` of the features as k pictures of faces of this `size`. This is for one feature a pixel."""
         return weights.reshape(len(weights), size[1], size[0])
 
-    def rows(self, faces: Array) -> Rows:
+    def rows(self, faces: Rows) -> Rows:
         """The (m, n) features of (m, h, w) `faces`, computed only when they are read."""
-        return MappedRows(self, faces, self(faces[:0]).shape[1], step=64, stage="Features")
+        return MappedRows(self, faces, self(np.asarray(faces[:0])).shape[1], step=FACES_AT_ONCE, stage="Features")
 
 
 def kept_if_small(features: Rows) -> Rows:

@@ -25,6 +25,6 @@ class Pixels(Features):
         """The (m, h·w) grey levels of (m, h, w) `faces`."""
         return flatten(faces).astype(np.float32)
 
-    def rows(self, faces: Array) -> Rows:
+    def rows(self, faces: Rows) -> Rows:
         """The same as a view, which takes neither time nor memory."""
-        return flatten(faces)
+        return flatten(np.asanyarray(faces))

@@ -7,6 +7,8 @@ discriminant model for face recognition", IEEE Transactions on Image Processing 
 from eigenfaces.recognition.classifiers.metrics import Cosine
 from eigenfaces.recognition.classifiers.nearest import NearestPictureAndMean
 from eigenfaces.recognition.features.gabor import Gabor
+from eigenfaces.recognition.features.gabor.rule import GaborRule
+from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces.mirror import MirrorWhitening
 
@@ -14,4 +16,4 @@ from eigenfaces.recognition.subspaces.mirror import MirrorWhitening
 KEPT = 300  # principal components of each half of the features
 RIDGE = 0.15
 
-METHOD = Method(Gabor(), MirrorWhitening(KEPT, RIDGE), NearestPictureAndMean, Cosine)
+METHOD = Method(GreyCrop(), Gabor(), MirrorWhitening(KEPT, RIDGE), NearestPictureAndMean, Cosine, GaborRule())

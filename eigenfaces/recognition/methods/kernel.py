@@ -18,11 +18,13 @@ from eigenfaces.pca.eigen import fix_signs, leading_eigenpairs
 from eigenfaces.pca.projection import centre, project
 from eigenfaces.recognition.classifiers.metrics import Euclidean
 from eigenfaces.recognition.classifiers.nearest import NearestPicture
+from eigenfaces.recognition.features.gabor.rule import BorrowedGaborRule
 from eigenfaces.recognition.features.pixels import Pixels
+from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
 from eigenfaces.recognition.subspaces.base import fit_by
-from eigenfaces.recognition.subspaces.condensing import TurnsFreely
+from eigenfaces.recognition.subspaces.condensing import RotationInvariant
 from eigenfaces.storage.stored import Stored, require
 
 KEPT = 400  # as for eigenfaces
@@ -59,7 +61,7 @@ class KernelProjection(Projection):
         return replace(super().first(count), weights=self.weights[:count])
 
 
-class KernelComponents(TurnsFreely):
+class KernelComponents(RotationInvariant):
     """The eigenvectors of the centred kernel matrix. γ is 1 over the mean squared distance between training faces."""
 
     usual_components = KEPT
@@ -99,4 +101,4 @@ def _learn(training: TrainingSet) -> KernelProjection:
     return KernelProjection(mean, squares / (len(faces) - 1), squares / squares.sum(), faces, gamma, usual, weights)
 
 
-METHOD = Method(Pixels(), KernelComponents(), NearestPicture, Euclidean)
+METHOD = Method(GreyCrop(), Pixels(), KernelComponents(), NearestPicture, Euclidean, BorrowedGaborRule())

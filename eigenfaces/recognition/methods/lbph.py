@@ -10,7 +10,9 @@ from eigenfaces.arrays import FloatArray
 from eigenfaces.blocks import spans
 from eigenfaces.recognition.classifiers.metrics import Metric
 from eigenfaces.recognition.classifiers.nearest import NearestPicture
+from eigenfaces.recognition.features.gabor.rule import BorrowedGaborRule
 from eigenfaces.recognition.features.lbp import PatternHistograms
+from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces.unprojected import Unprojected
 
@@ -51,4 +53,4 @@ class ChiSquare(Metric):
         return np.minimum(8 * shared.T - 2 * (table.sum(axis=1)[:, None] + probes.sum(axis=1)), 0)
 
 
-METHOD = Method(PatternHistograms(), Unprojected(), NearestPicture, ChiSquare)
+METHOD = Method(GreyCrop(), PatternHistograms(), Unprojected(), NearestPicture, ChiSquare, BorrowedGaborRule())

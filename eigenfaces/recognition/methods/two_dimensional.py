@@ -16,7 +16,9 @@ from eigenfaces.pca.eigen import fix_signs, leading_eigenpairs
 from eigenfaces.pca.projection import centre, project
 from eigenfaces.recognition.classifiers.metrics import Metric
 from eigenfaces.recognition.classifiers.nearest import NearestPicture
+from eigenfaces.recognition.features.gabor.rule import BorrowedGaborRule
 from eigenfaces.recognition.features.pixels import Pixels
+from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, Subspace, TrainingSet
 from eigenfaces.recognition.subspaces.base import fit_by
@@ -110,4 +112,4 @@ class ColumnDistance(Metric):
         return coordinates.reshape(*coordinates.shape[:-1], self.components, len(self.spreads) // self.components)
 
 
-METHOD = Method(Pixels(), RowComponents(), NearestPicture, ColumnDistance)
+METHOD = Method(GreyCrop(), Pixels(), RowComponents(), NearestPicture, ColumnDistance, BorrowedGaborRule())

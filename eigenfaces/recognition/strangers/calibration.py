@@ -1,32 +1,18 @@
-"""Finding out how high strangers score in one gallery, by making strangers of some of its people.
-
-Distances between the people that a space was fitted to say nothing: it was fitted to push exactly them apart.
-So people are held out, the space is learnt again without them, and they are looked up in it.
-"""
+"""Correcting the scores for the gallery in hand, by how high its own people score when they play the strangers."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
-from eigenfaces.blocks import ordered_map
-from eigenfaces.errors import DataError
-from eigenfaces.recognition.gallery import Gallery, renumbered
-from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.strangers.evidence import Known
+from eigenfaces.arrays import Array, FloatArray, IntArray
+from eigenfaces.recognition.strangers.peers import as_units
 from eigenfaces.recognition.strangers.score import Evidence, Scoring
-from eigenfaces.recognition.strangers.signatures import as_units
-from eigenfaces.recognition.subspaces import Fit, Projection, RepeatableFit
 from eigenfaces.storage.stored import Stored, require
 
-_FOLDS = 10
-_FEWEST_PEOPLE = 8  # Fewer would show next to nothing.
-_STRANGER_PICTURES = 2000  # These two bound the cost in a large gallery.
-_STRANGER_PEOPLE = 200
+FEWEST_PEOPLE = 8  # Fewer would show next to nothing.
 
 # The rest were set by hand, on the galleries of scripts/derive_stranger_rule.py and benchmark_strangers.py.
 _UNDERSTATED = 1.4  # True strangers pass about this much more often than held-out people.
@@ -34,8 +20,7 @@ _COMPARED_RATES = (0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
 # So many held-out people count as much as what is known from other galleries.
 _PEOPLE_FOR_LEVEL = 4
 _PEOPLE_FOR_STRETCH = 20
-# Held-out people can miss a look-alike, but they cannot invent one. So a reason for more care is overstated, and a
-# reason for less is believed only as the people become many.
+# A small sample may hold no look-alikes, so trust it when it says "be stricter" more than when it says "be looser".
 _CAUTION = 1.75
 _PEOPLE_FOR_LENIENCY = 18
 _PICTURES_A_PERSON = 3  # With fewer, a held-out person counts for less there.
@@ -43,32 +28,11 @@ _CHANCE_SUSPECTS = 0.3  # in a gallery without slips, at the most
 _SLIP_RATE = 1e-6  # Whoever passes at this rate is a slip in the labels rather than a stranger.
 
 
-class HeldOut(NamedTuple):
+class Seen(NamedTuple):
     """The `evidence` for those (q,) `pictures` of a gallery that played the strangers in one fold."""
 
     pictures: IntArray
     evidence: Evidence
-
-
-class _Fold(NamedTuple):
-    held_out: BoolArray  # (m,) every picture of the people who play the strangers
-    strangers: IntArray  # those of them that are looked up
-
-
-def hold_out(
-    fit: RepeatableFit[Projection],
-    people: IntArray,
-    signatures: Array,
-    background: int,
-    variants: Sequence[tuple[Recipe, int]],
-) -> list[Sequence[HeldOut]]:
-    """For each recipe and number of components in `variants`, what the (m,) `people` of `fit` do as strangers.
-
-    `signatures` and `background` are as in `Known`.
-    """
-    each_fold = partial(_play_strangers, fit.without, people, signatures, background, variants)
-    folds = [seen for seen in ordered_map(each_fold, _folds(people), "Calibrating") if seen]
-    return list(zip(*folds, strict=True)) if folds else [[] for _ in variants]
 
 
 @dataclass(frozen=True)
@@ -80,12 +44,12 @@ class Calibration:
     people: float = 0  # how many held-out people that is worth
 
     @classmethod
-    def fit(cls, scoring: Scoring, folds: Sequence[HeldOut], people: IntArray) -> "Calibration":
+    def fit(cls, scoring: Scoring, folds: Sequence[Seen], people: IntArray) -> "Calibration":
         """From the scores of the held-out pictures in the `folds`, for a gallery of (m,) `people`."""
         # The calibration is applied where there is trust, so that is where it is measured.
         trusted = (scoring.score(seen)[seen.trust >= 0.8 * seen.trust.max()] for _, seen in folds)
         scores = np.concatenate([[], *trusted])
-        if len(scores := scores[scores < scoring.limit(_SLIP_RATE)]) < _FEWEST_PEOPLE / 2:
+        if len(scores := scores[scores < scoring.limit(_SLIP_RATE)]) < FEWEST_PEOPLE / 2:
             return cls()
         rates = np.maximum(_COMPARED_RATES, 1 / (len(scores) + 1))  # which is the rate of the highest of them
         usual = [scoring.limit(_UNDERSTATED * min(rate, 0.5)) for rate in rates]
@@ -110,7 +74,7 @@ class Calibration:
         return scores + trust * np.where(change > 0, leniency * change, _CAUTION * change)
 
 
-def suspects(scoring: Scoring, folds: Sequence[HeldOut], people: IntArray, signatures: Array) -> list[int]:
+def suspects(scoring: Scoring, folds: Sequence[Seen], people: IntArray, signatures: Array) -> list[int]:
     """The held-out pictures in the `folds` that pass for somebody else beyond chance, and are less like their own.
 
     `people` and `signatures` are those of the gallery's m pictures.
@@ -123,38 +87,3 @@ def suspects(scoring: Scoring, folds: Sequence[HeldOut], people: IntArray, signa
             if 1 - cosines.max(initial=0) > seen.signature_distances[row, 0]:
                 found.append(int(pictures[row]))
     return found
-
-
-def _folds(people: IntArray) -> list[_Fold]:
-    """Seeded groups of held-out people, with a bounded number of pictures; none if there are too few."""
-    count, pictures = people.max() + 1, np.count_nonzero(people >= 0)
-    if count < _FEWEST_PEOPLE:
-        return []
-    random = np.random.default_rng(0)
-    groups = np.array_split(random.permutation(count), min(_FOLDS, count))
-    # Where a few groups give enough strangers, and enough different ones, the others are not needed.
-    needed = math.ceil(_FOLDS * max(_STRANGER_PICTURES / pictures, _STRANGER_PEOPLE / count))
-    masks = [np.isin(people, group[:_STRANGER_PICTURES]) for group in groups[:needed]]
-    return [_Fold(mask, random.permutation(np.flatnonzero(mask))[: _STRANGER_PICTURES // len(masks)]) for mask in masks]
-
-
-def _play_strangers(
-    without: Callable[[BoolArray], Fit[Projection]],
-    people: IntArray,
-    signatures: Array,
-    background: int,
-    variants: Sequence[tuple[Recipe, int]],
-    fold: _Fold,
-) -> list[HeldOut]:
-    try:
-        fit = without(fold.held_out)
-    except DataError:  # The others alone are too few or too alike to learn from.
-        return []
-    others, seen = renumbered(people, fold.held_out), []
-    for recipe, count in variants:
-        gallery = Gallery(recipe, fit.projection.first(count), fit.coordinates, others)
-        ranking = gallery.rank(fit.coordinates[fold.strangers])
-        nearest: FloatArray = ranking.distances[:, :1]
-        evidence = Known(gallery, signatures, background).evidence(signatures[fold.strangers], ranking, nearest)
-        seen.append(HeldOut(fold.strangers, evidence))
-    return seen

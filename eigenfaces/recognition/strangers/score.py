@@ -14,19 +14,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray
+from eigenfaces.recognition.strangers import LEAST_RATIO
 
+NEAR = "near by signature"
+COHORT = 30
+"""A match is judged against the others among so many nearest people."""
 RIVALS = 4
 """So many of the next nearest people are a candidate's rivals."""
 NEIGHBOURS = 12
 """With so many peers, the other people are the only yardstick."""
 
 _PEOPLE_FOR_BREADTH = 100  # A background of so many people counts for 63%.
-# What is usual for real faces. These only make the terms 0 at a natural point.
-_USUAL_SIGNATURE_DISTANCE = 0.016
-_USUAL_CONTRAST = 0.06
-# Beyond these limits the evidence is as strong as it can be, and a copy of a known picture gets a finite score.
-LEAST_RATIO = 0.1
-_MOST_DEVIATIONS = 12
+_MOST_DEVIATIONS = 12  # Beyond this the evidence is as strong as it can be.
 
 
 class Traits(NamedTuple):
@@ -34,7 +33,7 @@ class Traits(NamedTuple):
 
     pictures: FloatArray  # how many each has
     spread: FloatArray  # the mean distance between them, each one's from itself included
-    contrast: FloatArray  # of their mean
+    backdrop: FloatArray  # from 0: how much of them is a plain wall, which would match any other
     peers: FloatArray  # how many of the person's neighbours are of their kind
 
     def at(self, index: Any) -> "Traits":
@@ -53,6 +52,7 @@ class Evidence(NamedTuple):
     trust: FloatArray  # (q, r) from 0 to 1: how far the other people are a yardstick for each candidate
     people: int  # in the gallery
     background: int  # how many other people the space was learnt from
+    usual_distance: float  # between two signatures. It only makes the terms 0 at a natural point.
 
     @property
     def support(self) -> FloatArray:
@@ -70,27 +70,27 @@ def signs(evidence: Evidence) -> dict[str, FloatArray]:
     signature, rivals = evidence.signature_distances, _geometric_mean(evidence.signature_others)
     return {
         # By a fixed measure.
-        "signature": (1 - trust) * _lead(signature, _USUAL_SIGNATURE_DISTANCE),
+        NEAR: (1 - trust) * _lead(signature, evidence.usual_distance),
         # Against the other people. From few pictures the space learns little, and the signatures add more.
-        "deviations": trust**2 * _deviations(distances, others),
-        "lead": trust * _lead(distances, _mean(others[:, :RIVALS])),
-        "signature lead": trust * _lead(signature, rivals) / evidence.candidates.pictures,
-        "background lead": evidence.support * np.maximum(1 - distances / (_mean(others) + 1e-9), -1),
+        "standard deviations ahead of the cohort": trust**2 * _deviations(distances, others),
+        "lead over the rivals": trust * _lead(distances, _mean(others[:, :RIVALS])),
+        "lead over the rivals by signature": trust * _lead(signature, rivals) / evidence.candidates.pictures,
+        "lead in a background": evidence.support * np.maximum(1 - distances / (_mean(others) + 1e-9), -1),
     }
 
 
 def allowances(evidence: Evidence) -> dict[str, FloatArray]:
     """The (q, r) parts of the score that allow for whatever brings strangers nearer too, by name."""
-    trust, walls = evidence.trust, np.log(np.maximum(evidence.candidates.contrast / _USUAL_CONTRAST, 1))
+    trust = evidence.trust
     return {
-        "alone": 1 - trust,
-        "alone, pictures": (1 - trust) / evidence.candidates.pictures,
-        "alone, spread": (1 - trust) * evidence.candidates.spread / _USUAL_SIGNATURE_DISTANCE,
-        "alone, walls": (1 - trust) * walls,
-        "trusted": trust,
-        "trusted twice": trust**2,
-        "trusted, pictures": trust / evidence.candidates.pictures,
-        "background": evidence.support,
+        "without peers": 1 - trust,
+        "few pictures, without peers": (1 - trust) / evidence.candidates.pictures,
+        "varied pictures, without peers": (1 - trust) * evidence.candidates.spread / evidence.usual_distance,
+        "plain backdrop, without peers": (1 - trust) * evidence.candidates.backdrop,
+        "share of peers": trust,
+        "share of peers, squared": trust**2,
+        "few pictures, among peers": trust / evidence.candidates.pictures,
+        "with a background": evidence.support,
     }
 
 

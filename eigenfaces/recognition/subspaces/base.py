@@ -111,12 +111,6 @@ def fit_by(learn: Callable[[TrainingSet], Learnt], training: TrainingSet) -> Rep
     return RepeatableFit(projection, projection.over(training.features), partial(_learn_again, learn, training))
 
 
-def fit_in(projection: Projection, features: Rows) -> RepeatableFit[Projection]:
-    """The (m, n) `features` in a `projection` that was learnt from other faces, so leaving some out changes nothing."""
-    fit = Fit(projection, projection.over(features, "Projecting"))
-    return RepeatableFit(projection, fit.coordinates, partial(_unchanged, fit))
-
-
 def fit_after(
     earlier: Sequence[RepeatableFit[Any]], step: Callable[..., Fit[Learnt]], people: IntArray
 ) -> RepeatableFit[Learnt]:
@@ -159,10 +153,6 @@ def _learn_again(learn: Callable[[TrainingSet], Learnt], training: TrainingSet, 
     seen = np.flatnonzero(~held_out)
     projection = learn(training._replace(features=training.features[seen], people=training.people[seen]))
     return Fit(projection, projection.over(training.features))
-
-
-def _unchanged(fit: Fit[Learnt], held_out: BoolArray) -> Fit[Learnt]:
-    return fit
 
 
 def _step_again(

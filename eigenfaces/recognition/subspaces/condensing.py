@@ -26,7 +26,7 @@ def condense(features: Array) -> FloatArray:
     return np.ascontiguousarray(vectors.T * np.sqrt(np.maximum(squares, 0)), np.float32)
 
 
-class TurnsFreely(Subspace, ABC):
+class RotationInvariant(Subspace, ABC):
     """A subspace that gives the same coordinates, but for their signs, however the features are moved and turned."""
 
     def condensed(self, features: Array) -> FloatArray:

@@ -14,7 +14,7 @@ from eigenfaces.pca.checks import Components
 from eigenfaces.pca.eigen import fix_signs
 from eigenfaces.pca.projection import project
 from eigenfaces.recognition.subspaces.base import NOBODY, Fit, RepeatableFit, TrainingSet, fit_after
-from eigenfaces.recognition.subspaces.condensing import TurnsFreely
+from eigenfaces.recognition.subspaces.condensing import RotationInvariant
 from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.recognition.subspaces.principal import leaving_out, principal_components, principal_memory
 from eigenfaces.storage.stored import Stored
@@ -25,7 +25,7 @@ _ROUNDING = 1e-9  # An eigenvalue below this share of the largest is zero.
 
 
 @dataclass(frozen=True)
-class Discriminant(TurnsFreely):
+class Discriminant(RotationInvariant):
     """PCA to `kept` components, then linear discriminant analysis (LDA), made stable by a `ridge`."""
 
     kept: int

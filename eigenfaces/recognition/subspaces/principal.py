@@ -12,7 +12,7 @@ from eigenfaces.pca import PCA
 from eigenfaces.pca.checks import Components
 from eigenfaces.pca.tuning.costs import memory_needed
 from eigenfaces.recognition.subspaces.base import Fit, RepeatableFit, TrainingSet, fit_after
-from eigenfaces.recognition.subspaces.condensing import TurnsFreely
+from eigenfaces.recognition.subspaces.condensing import RotationInvariant
 from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.storage.stored import Stored
 
@@ -21,7 +21,7 @@ _ALL_COMPONENTS_UP_TO = 1000
 
 
 @dataclass(frozen=True)
-class Principal(TurnsFreely):
+class Principal(RotationInvariant):
     """PCA. Unless a number of components is asked for, at most `kept` are used."""
 
     kept: int

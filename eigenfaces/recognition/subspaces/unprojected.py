@@ -1,14 +1,15 @@
 """No subspace at all: the features themselves are the coordinates."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray, Size
+from eigenfaces.arrays import BoolArray, FloatArray, Size
 from eigenfaces.blocks import spans
 from eigenfaces.pca.checks import Components
-from eigenfaces.recognition.subspaces.base import Projection, RepeatableFit, Subspace, TrainingSet, fit_in
+from eigenfaces.recognition.subspaces.base import Fit, Projection, RepeatableFit, Subspace, TrainingSet
 from eigenfaces.storage.stored import Stored
 
 _LEAST_VARIANCE = 1e-3  # of the mean variance. A feature that never varies in training must not be divided by 0.
@@ -40,7 +41,8 @@ class Unprojected(Subspace):
     def fit(self, training: TrainingSet) -> RepeatableFit[Projection]:
         """The features in `training`, as they are."""
         features = np.asarray(training.features)
-        return fit_in(Identity.of(features), features)
+        fit = Fit(Identity.of(features), features.astype(np.float32, copy=False))
+        return RepeatableFit(fit.projection, fit.coordinates, partial(_unchanged, fit))
 
     def restore(self, stored: Stored, size: Size, n: int, k: int) -> Identity:
         """The map of `n` features in `stored`."""
@@ -49,3 +51,7 @@ class Unprojected(Subspace):
     def memory_needed(self, m: int, n: int, components: Components) -> float:
         """About how many bytes (m, n) features take: in float32, in the gallery, its index and the calibration's."""
         return 20.0 * m * n
+
+
+def _unchanged(fit: Fit[Identity], held_out: BoolArray) -> Fit[Identity]:
+    return fit

@@ -62,18 +62,6 @@ class Gabor(Features):
         return np.dstack([left, left[..., ::-1]])[:, rows[:, None], columns]
 
 
-def layout(features: FloatArray) -> FloatArray:
-    """Where in the face each kind of stripe lies, from (m, WIDTH) `features`: unit rows, less the overall texture."""
-    symmetric = features[:, : WIDTH // 2].reshape(len(features), CHANNELS, CELLS, CELLS // 2)
-    inner = symmetric[..., 2:-2, 2:]  # The border looks the same in any picture.
-    cells = inner.reshape(len(features), CHANNELS, (CELLS - 4) * (CELLS // 2 - 2))
-    cells = cells - cells.mean(axis=1, keepdims=True)
-    cells -= cells.mean(axis=2, keepdims=True)
-    rows = cells.reshape(len(features), cells.shape[1] * cells.shape[2])
-    # In a blank picture there is only rounding error, which must not be scaled up.
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 2)
-
-
 def _cells(faces: Array) -> FloatArray:
     """(CHANNELS, CELLS, m, CELLS). With the faces in the middle axis, both filter passes are single products."""
     count, height, width = faces.shape

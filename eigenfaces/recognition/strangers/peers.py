@@ -1,19 +1,12 @@
-"""Signatures: a short description of a face in which nothing is learnt.
+"""The known people's signatures: how near a probe is to each person, and who are that person's peers."""
 
-A learnt space sees only what tells its own people apart, and its distances mean something else in every model.
-The distance between two signatures means the same whoever is known, and with whatever method.
-"""
-
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, IntArray, unit_rows
-from eigenfaces.recognition.features.gabor import CELLS, CHANNELS, WIDTH
 from eigenfaces.recognition.strangers.score import NEIGHBOURS, Traits
-
-LENGTH = WIDTH // 8
-_STEPS = 255 / 8  # A value is the sum of 8 features of at most 1, and is kept as one byte.
 
 _COMPARED_PEOPLE = 256  # This bounds the cost of finding somebody's peers in a large gallery.
 # A neighbour is a peer up to about this many times the usual distance. People from the gallery's own camera lie at
@@ -22,46 +15,28 @@ _PEER_LIMIT = 1.2
 _SHARPNESS = 30  # so that a neighbour counts 0.9 at 1.1 times the usual distance, and 0.1 at 1.3
 
 
-def signatures_of(features: FloatArray) -> Array:
-    """The (m, LENGTH) uint8 signatures of faces with (m, WIDTH) Gabor `features`.
-
-    They are the half of the features that a mirror leaves alone, added up over 2×2 cells. The other half is mostly
-    the direction of the light and the turn of the head.
-    """
-    cells = features[:, : WIDTH // 2].reshape(len(features), CHANNELS, CELLS, CELLS // 2)
-    rows = cells[:, :, ::2] + cells[:, :, 1::2]
-    return np.rint((rows[..., ::2] + rows[..., 1::2]) * _STEPS).astype(np.uint8).reshape(len(features), LENGTH)
-
-
 def as_units(signatures: Array) -> FloatArray:
-    """(..., LENGTH) `signatures` at unit length, so that their cosine distance is 1 − a·b."""
+    """(..., n) `signatures` at unit length, so that their cosine distance is 1 − a·b."""
     return unit_rows(signatures.astype(np.float32))
 
 
-def contrast(units: FloatArray) -> FloatArray:
-    """(m,) how much of each of the (m, LENGTH) `units` lies in differences between the parts of the picture.
-
-    It is high where a plain wall fills much of the crop. Walls match each other, so strangers then come nearer.
-    """
-    return units.reshape(len(units), CHANNELS, -1).var(axis=2).sum(axis=1) * (LENGTH // CHANNELS)
-
-
 class KnownSignatures:
-    """The (m, LENGTH) `signatures` of a gallery's (m,) `people`."""
+    """The (m, n) `signatures` of a gallery's (m,) `people`. `backdrop` gives that trait from their means."""
 
-    def __init__(self, signatures: Array, people: IntArray) -> None:
+    def __init__(self, signatures: Array, people: IntArray, backdrop: Callable[[Array], FloatArray]) -> None:
+        self._backdrop, self._length = backdrop, signatures.shape[1]
         self.signatures, named = signatures, np.flatnonzero(people >= 0)
         self._pictures = named[np.argsort(people[named], kind="stable")]
         self._counts = np.bincount(people[named])
         self._starts = np.cumsum(self._counts) - self._counts
 
     def compare(self, probes: FloatArray, people: IntArray) -> tuple[FloatArray, Traits]:
-        """The (q, r) distances from the (q, LENGTH) unit `probes` to their (q, r) `people`, and those people's traits.
+        """The (q, r) distances from the (q, n) unit `probes` to their (q, r) `people`, and those people's traits.
 
         A person's distance is the geometric mean of two: to their nearest picture, and to their mean.
         """
         distinct, places = np.unique(people, return_inverse=True)
-        distances, means = np.empty(people.shape), np.empty((len(distinct), LENGTH), np.float32)
+        distances, means = np.empty(people.shape), np.empty((len(distinct), self._length), np.float32)
         for place, person in enumerate(distinct):
             own, (rows, ranks) = self._units(person), np.nonzero(people == person)
             means[place] = own.mean(axis=0)
@@ -70,14 +45,14 @@ class KnownSignatures:
         return distances, self.describe(means, self._counts[distinct]).at(places)
 
     def describe(self, means: FloatArray, counts: IntArray) -> Traits:
-        """The (p,) traits of people whose (p,) `counts` of unit signatures have the (p, LENGTH) `means`.
+        """The (p,) traits of people whose (p,) `counts` of unit signatures have the (p, n) `means`.
 
         A person's peers are the known people who lie no further from them than is usual. The first neighbour is held
         against everybody's first, the second against their second, and so on.
         """
         ratios = self._neighbours(means, counts) / self._usual_neighbours
         peers = (1 / (1 + np.minimum(ratios / _PEER_LIMIT, 2) ** _SHARPNESS)).sum(axis=1)
-        return Traits(counts.astype(float), 1 - np.vecdot(means, means), contrast(means), peers)
+        return Traits(counts.astype(float), 1 - np.vecdot(means, means), self._backdrop(means), peers)
 
     @cached_property
     def _usual_neighbours(self) -> FloatArray:
@@ -99,7 +74,7 @@ class KnownSignatures:
     def _compared(self) -> tuple[FloatArray, IntArray]:
         people = np.arange(0, len(self._counts), 1 + len(self._counts) // _COMPARED_PEOPLE)
         means = np.array([self._units(person).mean(axis=0) for person in people.tolist()], np.float32)
-        return means.reshape(-1, LENGTH), self._counts[people]
+        return means.reshape(-1, self._length), self._counts[people]
 
     @cached_property
     def _usual_variation(self) -> float:

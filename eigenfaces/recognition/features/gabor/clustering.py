@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenfaces.albums.linkage import link, nearest_pairs, sums_by
 from eigenfaces.arrays import Array, FloatArray, IntArray, unit_rows
 from eigenfaces.blocks import report_progress, spans
 from eigenfaces.pca import PCA
-from eigenfaces.recognition.strangers.signatures import as_units, contrast
+from eigenfaces.recognition.features.gabor.signatures import contrast
+from eigenfaces.recognition.linkage import link, nearest_pairs, sums_by
+from eigenfaces.recognition.strangers.peers import as_units
 from eigenfaces.recognition.subspaces.discriminant import scatters
 
 _ROUNDS = 4
@@ -32,10 +33,12 @@ _WIDENING = 2.6  # times the distance within the first groups, so that steady st
 _COMPONENTS, _WHITENED = 150, 0.6
 # The same for the coordinates in a background's space, which tell people apart from much further away.
 _SURE_IN_BACKGROUND, _WIDEST_IN_BACKGROUND = 0.7, 0.82
+# Random cosines among d directions are about ±1/√d. In a narrower space, those limits joined half of ORL's people.
+FEWEST_DIRECTIONS = 100
 _COMPONENTS_OF_BACKGROUND, _WHITENED_BACKGROUND = 300, 0.85
 
 
-class _Plain(NamedTuple):
+class _Unlearnt(NamedTuple):
     """A distance that is not learnt from the album, and the limits for joining faces."""
 
     units: FloatArray  # (m, d), to be compared by cosine distance
@@ -59,22 +62,22 @@ def cluster(signatures: Array, background: FloatArray | None = None) -> IntArray
         1 - scale * _SURE_SIGNATURES * _crowding(len(units), _NARROWING),
     )
     widest = np.clip(_WIDENING * _distance_within(first, units) / scale, _SURE_SIGNATURES, _WIDEST_SIGNATURES)
-    plain = _Plain(units, pairs, scale * _SURE_SIGNATURES, scale * float(widest), _WHITENED, _NARROWING)
+    unlearnt = _Unlearnt(units, pairs, scale * _SURE_SIGNATURES, scale * float(widest), _WHITENED, _NARROWING)
     if background is not None:
         points = _principal(units := unit_rows(background), _COMPONENTS_OF_BACKGROUND)
         first = link(units, pairs := nearest_pairs(points, stage="Comparing"), 1 - _SURE_IN_BACKGROUND, first)
-        plain = _Plain(
+        unlearnt = _Unlearnt(
             units, pairs, _SURE_IN_BACKGROUND, _WIDEST_IN_BACKGROUND, _WHITENED_BACKGROUND, _NARROWING_IN_BACKGROUND
         )
     groups = first
     for done in range(_ROUNDS):
         report_progress("Grouping", done, _ROUNDS)
-        groups = _regrouped(plain, points, groups, first)
+        groups = _regrouped(unlearnt, points, groups, first)
     report_progress("Grouping", _ROUNDS, _ROUNDS)
     return groups
 
 
-def _regrouped(plain: _Plain, points: FloatArray, groups: IntArray, first: IntArray) -> IntArray:
+def _regrouped(unlearnt: _Unlearnt, points: FloatArray, groups: IntArray, first: IntArray) -> IntArray:
     """Join the `first` groups anew, with the variation of the (m, d) `points` within the latest `groups` whitened."""
     within = scatters(points, groups).within
     ridge = within.diagonal().mean() + 1e-3 * points.var(axis=0).mean()
@@ -85,18 +88,21 @@ def _regrouped(plain: _Plain, points: FloatArray, groups: IntArray, first: IntAr
     # Where hardly anybody has come up twice, a likeness is more probably chance.
     repeats, count = float(np.mean(np.bincount(groups)[groups] > 1)) ** 0.75, groups.max() + 1
     share = _WHITENED_SHARE * repeats * count / (count + _GROUPS_FOR_HALF)
-    narrowed = _crowding(count, plain.narrowing)
+    narrowed = _crowding(count, unlearnt.narrowing)
     limits = narrowed * np.array(
-        [np.clip(1 - _DEVIATIONS * deviation, 0.3, plain.whitened), plain.sure + (plain.widest - plain.sure) * repeats]
+        [
+            np.clip(1 - _DEVIATIONS * deviation, 0.3, unlearnt.whitened),
+            unlearnt.sure + (unlearnt.widest - unlearnt.sure) * repeats,
+        ]
     )
     # Each distance is divided by its limit, and the two are averaged. That is one dot product of longer vectors.
     weights = np.array([share, 1 - share]) / limits
-    vectors = np.hstack([whitened, plain.units])
-    vectors *= np.repeat(np.sqrt(weights), [whitened.shape[1], plain.units.shape[1]]).astype(np.float32)
+    vectors = np.hstack([whitened, unlearnt.units])
+    vectors *= np.repeat(np.sqrt(weights), [whitened.shape[1], unlearnt.units.shape[1]]).astype(np.float32)
     groups = link(vectors, pairs := nearest_pairs(whitened), weights.sum() - 1, first)
-    # Among few people there are few look-alikes, so there the plain distance alone may go further.
-    alone = limits[1] - (limits[1] - narrowed * plain.sure) * count / (count + _GROUPS_FOR_HALF)
-    return link(plain.units, np.r_[pairs, plain.pairs], 1 - alone, groups)
+    # Among few people there are few look-alikes, so there the unlearnt distance alone may go further.
+    alone = limits[1] - (limits[1] - narrowed * unlearnt.sure) * count / (count + _GROUPS_FOR_HALF)
+    return link(unlearnt.units, np.r_[pairs, unlearnt.pairs], 1 - alone, groups)
 
 
 def _crowding(count: int, power: float) -> float:

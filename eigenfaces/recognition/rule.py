@@ -1,0 +1,48 @@
+"""A method's way to turn strangers away: what it looks at, and what is tuned to that."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+
+from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, IntArray
+from eigenfaces.errors import OptionError
+from eigenfaces.recognition.features import Features
+from eigenfaces.recognition.strangers import Judge
+from eigenfaces.recognition.strangers.spread import SpreadJudge
+from eigenfaces.recognition.subspaces import Projection
+
+FaceTest: TypeAlias = Callable[[Array, Grey], BoolArray]
+"""Says which of q pictures are faces, from their signatures and their (q, h, w) crops."""
+
+
+@dataclass(frozen=True)
+class StrangerRule:
+    """The rule for features of any kind: they are their own signatures. A subclass knows more of its features."""
+
+    judge: ClassVar[type[Judge]] = SpreadJudge
+
+    def looks_at(self, own: Features) -> Features:
+        """The features that signatures are made from, in a method that has its `own`."""
+        return own
+
+    def signatures(self, features: Array) -> Array:
+        """The (m, s) signatures of faces with those (m, n) `features`."""
+        return features.astype(np.float32, copy=False)
+
+    def face_test(self, typical: Array, people: IntArray) -> FaceTest:
+        """A test for what is like the faces with (m, s) `typical` signatures, of (m,) `people`."""
+        return _always
+
+    def groups(self, signatures: Array, coordinates: FloatArray | None) -> IntArray:
+        """The (m,) groups of different faces, from their `signatures` and any `coordinates` in a background's space."""
+        raise OptionError("This method has no limits for joining faces, so it cannot group them.")
+
+    def groups_better_in(self, background: Projection) -> bool:
+        """Whether coordinates in this `background` help `groups`."""
+        return False
+
+
+def _always(signatures: Array, crops: Grey) -> BoolArray:
+    return np.ones(len(crops), bool)

@@ -1,0 +1,64 @@
+"""A threshold for signatures of which nothing is known beforehand, from how the gallery's own are spread."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray
+from eigenfaces.recognition.strangers import Candidates, HeldOut, Judge, Judgement, Pairs
+
+_COMPARED_PICTURES = 1000
+# Set by hand, on the training halves with pixels, their PCA and a network's features as the signatures.
+_TOWARDS_CHANCE = 0.15  # how far the limit lies from a person's own distances towards that of shuffled numbers
+_PEOPLE_FOR_TRUST = 6  # With so many, the other people's distances count as much as that guess.
+_STEEPNESS = 12  # The share of strangers grows with this power of the distance.
+_USUAL_RATE = 0.01
+
+
+class SpreadJudge(Judge):
+    """A face is named if its signature lies within one Euclidean distance of one of the person's."""
+
+    def identify(self, candidates: Candidates) -> Judgement:
+        """The (q, r) judgement of the `candidates`."""
+        signatures, people = self.known.signatures, self.known.people
+        apart = np.empty(candidates.distances.shape)
+        for row, rank in np.ndindex(apart.shape):
+            own = signatures[people == candidates.people[row, rank]]
+            apart[row, rank] = np.linalg.norm(own - candidates.signatures[row], axis=1).min()
+        return self._judge(candidates, apart)
+
+    def verify(self, pairs: Pairs) -> Judgement:
+        """The (q, 1) judgement of the `pairs`."""
+        return self._judge(pairs, np.linalg.norm(np.subtract(*pairs.signatures), axis=1, keepdims=True))
+
+    def calibrated(self, hold_out: Callable[[], Sequence[HeldOut]], chance: FloatArray) -> Self:
+        """This judge. Nothing in a signature is learnt, so there is no need to `hold_out` anybody."""
+        return self
+
+    def _judge(self, seen: Candidates | Pairs, apart: FloatArray) -> Judgement:
+        ratios = np.clip((apart + 1e-12) / (self._limit + 2e-12), 0.01, 100)
+        rates = _USUAL_RATE * ratios**_STEEPNESS
+        return Judgement.of(seen, (self.known.rate / rates) ** (1 / _STEEPNESS) - 1, np.minimum(rates, 1))
+
+    @cached_property
+    def _limit(self) -> float:
+        """The distance within which `_USUAL_RATE` of strangers come."""
+        named = np.flatnonzero(self.known.people >= 0)
+        signatures, people = self.known.signatures[named].astype(np.float64), self.known.people[named]
+        some = np.arange(0, len(named), 1 + len(named) // _COMPARED_PICTURES)
+        squares = np.vecdot(signatures, signatures)
+        apart = np.sqrt(np.maximum(squares[some, None] + squares - 2 * signatures[some] @ signatures.T, 0))
+        apart[np.arange(len(some)), some] = np.inf
+        is_same = people[some, None] == people
+        own, others = (np.where(which, apart, np.inf).min(axis=1) for which in (is_same, ~is_same))
+        # Shuffling a signature's numbers would move it this far.
+        chance = float(np.sqrt(2 * signatures.shape[1] * signatures.var(axis=1).mean()))
+        within = max(float(np.median(own[np.isfinite(own)])) if np.isfinite(own).any() else chance / 8, chance / 100)
+        guess = within ** (1 - _TOWARDS_CHANCE) * max(chance, within) ** _TOWARDS_CHANCE
+        if not (count := people.max()):
+            return guess
+        # To the other people, each known picture is a stranger.
+        seen, trust = float(np.quantile(others, _USUAL_RATE)), count / (count + _PEOPLE_FOR_TRUST)
+        return min(guess, seen) ** (1 - trust) * (0.97 * seen) ** trust

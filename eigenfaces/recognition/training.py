@@ -1,0 +1,106 @@
+"""The two halves of training: `learn` a face space, and `enrol` people in it."""
+
+import math
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenfaces.arrays import Array, BoolArray, IntArray, Size
+from eigenfaces.blocks import Rows, ordered_map
+from eigenfaces.errors import DataError
+from eigenfaces.recognition.describing import Descriptions
+from eigenfaces.recognition.gallery import Gallery, renumbered
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.strangers import Candidates, HeldOut
+from eigenfaces.recognition.strangers.calibration import FEWEST_PEOPLE
+from eigenfaces.recognition.subspaces import Fit, Projection, RepeatableFit
+
+_FOLDS = 10
+_STRANGER_PICTURES = 2000  # These two bound the cost of calibration in a large gallery.
+_STRANGER_PEOPLE = 200
+
+
+class Space(NamedTuple):
+    """A `projection` that was learnt from so many named `people`. Without their `fit`, it is a background."""
+
+    projection: Projection
+    people: int
+    fit: RepeatableFit[Projection] | None = None
+
+    def coordinates(self, features: Rows) -> Array:
+        """Those of the faces to be enrolled, which have these (m, n) `features`."""
+        return self.fit.coordinates if self.fit else self.projection.over(features, "Projecting")
+
+
+def learn(recipe: Recipe, features: Rows, people: IntArray, size: Size) -> Space:
+    """The space that `recipe` learns from the (m, n) `features` and the (m,) `people` of faces of this `size`."""
+    fit = recipe.learn(features, people, size)
+    return Space(fit.projection, len(np.unique(people[people >= 0])), fit)
+
+
+def enrol(recipe: Recipe, space: Space, described: Descriptions, people: IntArray, ceiling: bool = False) -> Recogniser:
+    """Make the (m,) `people` known, whose faces are `described` in `space`. The rest is as in `Recipe.shortened`."""
+    gallery = Gallery(recipe, recipe.shortened(space.projection, ceiling), np.asarray(described.vectors), people)
+    return calibrate(space, [gallery], described.signatures)[0]
+
+
+def calibrate(space: Space, galleries: Sequence[Gallery], signatures: Array) -> list[Recogniser]:
+    """A recogniser for each of the `galleries`, which hold the faces with these `signatures` in one `space`."""
+    folds = cache(partial(hold_out, space, galleries, signatures))
+
+    def calibrated(place: int, gallery: Gallery) -> Recogniser:
+        judge = Recogniser.of(gallery, signatures, 0 if space.fit else space.people).judge
+        if len(gallery):
+            judge = judge.calibrated(lambda: [fold[place] for fold in folds()], gallery.chance)
+        return Recogniser(gallery, judge)
+
+    return [calibrated(place, gallery) for place, gallery in enumerate(galleries)]
+
+
+def hold_out(space: Space, galleries: Sequence[Gallery], signatures: Array) -> list[list[HeldOut]]:
+    """For each fold, and in it for each of the `galleries`, what some of their people do as strangers.
+
+    Distances between the people that a `space` was fitted to say nothing: it was fitted to push exactly them apart.
+    So people are held out, the space is learnt again without them, and they are looked up with their `signatures`.
+    """
+    uses, people = [(each.recipe, len(each.projection)) for each in galleries], galleries[0].people
+    fit = space.fit or Fit(space.projection, max((each.coordinates for each in galleries), key=np.size))
+    played = ordered_map(partial(_play_strangers, fit, uses, people, signatures), _folds(people), "Calibrating")
+    return [fold for fold in played if fold]
+
+
+def _folds(people: IntArray) -> list[tuple[BoolArray, IntArray]]:
+    """For seeded groups of people, the mask of all their pictures, and those to look up. None if they are too few."""
+    count, pictures = people.max() + 1, np.count_nonzero(people >= 0)
+    if count < FEWEST_PEOPLE:
+        return []
+    random = np.random.default_rng(0)
+    groups = np.array_split(random.permutation(count), min(_FOLDS, count))
+    # Where a few groups give enough strangers, and enough different ones, the others are not needed.
+    needed = math.ceil(_FOLDS * max(_STRANGER_PICTURES / pictures, _STRANGER_PEOPLE / count))
+    masks = [np.isin(people, group[:_STRANGER_PICTURES]) for group in groups[:needed]]
+    return [(mask, random.permutation(np.flatnonzero(mask))[: _STRANGER_PICTURES // len(masks)]) for mask in masks]
+
+
+def _play_strangers(
+    fit: Fit[Projection],
+    uses: list[tuple[Recipe, int]],
+    people: IntArray,
+    signatures: Array,
+    fold: tuple[BoolArray, IntArray],
+) -> list[HeldOut]:
+    held_out, strangers = fold
+    try:
+        fit = fit.without(held_out) if isinstance(fit, RepeatableFit) else fit
+    except DataError:  # The others alone are too few or too alike to learn from.
+        return []
+    others, seen = renumbered(people, held_out), []
+    for recipe, count in uses:
+        nearest, apart = Gallery(recipe, fit.projection.first(count), fit.coordinates, others).rank(
+            fit.coordinates[strangers]
+        )
+        seen.append(HeldOut(strangers, others, Candidates(signatures[strangers], nearest, apart, apart[:, :1], apart)))
+    return seen
