@@ -10,13 +10,13 @@ import math
 from collections.abc import Iterator
 from functools import cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, Grey
-from eigenfaces.detection.geometry import Patch, Pose
+from eigenfaces.detection.geometry import Found, Patch, Pose
 
 WINDOW = 24
 
@@ -33,50 +33,34 @@ _GAMMA = 0.5  # lifts the shadows, in which dark faces lose their contrast
 _LIFTED = [round(255 * (level / 255) ** _GAMMA) for level in range(256)]
 _ENOUGH_VOTES = 12
 _CERTAIN_VOTES = 60
+_UPRIGHT_VOTES = 40  # None of their faces got so many when it was turned.
 # A picture has far more small windows than large ones. So a face under this share of its short side needs more
 # votes, up to three times as many.
 _LARGE_FACE = 0.4
-_CROP_WIDTHS = (
-    20,
-    23,
-    18,
-    26,
-    16,
-    21,
-    19,
-    17,
-    14,
-    30,
-)  # at which the face in a crop fits the window, the likeliest first
-
-
-class _Found(NamedTuple):
-    pose: Pose
-    votes: int
+# The widths at which the face in a crop fits the window, the likeliest first.
+_CROP_WIDTHS = (20, 23, 18, 26, 16, 21, 19, 17, 14, 30)
 
 
 class Cascade:
     """The detector for when YuNet cannot be had. It misses faces that are turned away or partly covered."""
 
-    def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Pose]:
+    long_sides, sure, enough_if_turned = _LONG_SIDES, _UPRIGHT_VOTES, _CERTAIN_VOTES  # See `find_faces`.
+
+    def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:
         """The faces in `image` that show when it is scaled down to `long_side`, other than the `known` ones."""
         image = image.convert("L").point(_LIFTED)
         smallest = WINDOW * max(image.size) / long_side
         largest = 1.2 * min(image.size) if long_side == _LONG_SIDES[0] else min(1.9 * smallest, 1.2 * min(image.size))
-        faces: list[_Found] = []
+        faces: list[Found] = []
         for step in reversed(range(math.floor(math.log(largest / smallest, _SIZE_STEP)) + 1)):
             if (side := smallest * _SIZE_STEP**step) < 0.85 * WINDOW:
                 break
             is_small = side < _LARGE_FACE / 2 * min(image.size)
             for candidate in _agreeing(_scan(image, side), fewest=2 if is_small else 1):
-                settled = known + [face.pose for face in faces if face.votes >= _CERTAIN_VOTES]
+                settled = known + [face.pose for face in faces if face.score >= _CERTAIN_VOTES]
                 if not any(map(candidate.overlaps, settled)):
                     faces = _with(faces, _refine(image, candidate), min(image.size))
-        return [face.pose for face in faces if not any(map(face.pose.overlaps, known))]
-
-    def long_sides(self) -> tuple[int, ...]:
-        """The sizes at which to search a picture, from the one that shows large faces to the one for small faces."""
-        return _LONG_SIDES
+        return [face for face in faces if not any(map(face.pose.overlaps, known))]
 
 
 def shows_a_face(crop: Grey) -> bool:
@@ -98,11 +82,11 @@ def shows_a_face(crop: Grey) -> bool:
     return False
 
 
-def _with(faces: list[_Found], new: _Found, short_side: int) -> list[_Found]:
+def _with(faces: list[Found], new: Found, short_side: int) -> list[Found]:
     """The `faces`, and `new` if it has enough votes, in place of any on the same spot that have fewer."""
     needed = _ENOUGH_VOTES * np.clip(_LARGE_FACE * short_side / new.pose.side, 1, 3)
     rivals = [face for face in faces if face.pose.overlaps(new.pose)]
-    if new.votes < needed or any(face.votes >= new.votes for face in rivals):
+    if new.score < needed or any(face.score >= new.score for face in rivals):
         return faces
     return [*(face for face in faces if face not in rivals), new]
 
@@ -134,7 +118,7 @@ def _agreeing(hits: list[Pose], fewest: int) -> Iterator[Pose]:
                 yield _mean([hits[member] for member in np.flatnonzero(group)])
 
 
-def _refine(image: Image.Image, pose: Pose) -> _Found:
+def _refine(image: Image.Image, pose: Pose) -> Found:
     """Move `pose` to the mean of the accepted views round it, and once more from there. Those views are its votes."""
     room = 4 * WINDOW  # for the largest view, turned, after the first move
     patch = Patch(image, pose, (room, room), Pose((1 + 1j) * room / 2, 1.15 * WINDOW), "L", Image.Resampling.BILINEAR)
@@ -149,7 +133,7 @@ def _refine(image: Image.Image, pose: Pose) -> _Found:
         if len(hits) < _ENOUGH_VOTES / 4:
             break
         pose = _mean(hits)
-    return _Found(pose, len(hits))
+    return Found(pose, len(hits))
 
 
 def _mean(poses: list[Pose]) -> Pose:

@@ -1,17 +1,25 @@
 """Finding the faces in a picture with either detector, and telling which is the main one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, Size
 from eigenfaces.detection.choice import Detector, choose_detector
-from eigenfaces.detection.geometry import Pose
+from eigenfaces.detection.geometry import Found, Pose
 
 _AT_THE_EDGE = 0.4  # A face at the picture's edge counts as one in the middle that is this many times as large.
+_TURNED_SIDES = 2  # The finer searches take most of the time, and every landscape would need them four times.
 _MEAN_FACE_WIDTH = 128  # pixels, at which both detectors see a face well
 _USUAL_SPAN = 1.1  # of a research crop's width: about midway between those of ORL and Yale B
+
+
+class _Search(NamedTuple):
+    faces: list[Pose]
+    best_score: float
+    long_sides: Sequence[int]  # those that it took
 
 
 def find_faces(
@@ -19,18 +27,36 @@ def find_faces(
 ) -> list[Pose]:
     """The faces that `detector` finds in a picture of `size`, in its own pixels, the main one first.
 
-    `at_least(n)` gives the picture with a long side of n pixels or more, as far as it has them. Small faces take
-    most of the time. Unless `every` face is wanted, they are looked for only if there is no larger one.
+    `at_least(n)` gives the picture with a long side of n pixels or more, as far as it has them. It is searched at
+    each of the detector's `long_sides` in turn. Small faces take most of the time. Unless `every` face is wanted, they
+    are looked for only if there is no larger one.
+
+    A scan may lie on its side or its head. So if no face has a score that is `sure`, the other three turns are tried.
+    The best of them is taken if it beats the upright one, and its score is `enough_if_turned`.
     """
-    faces: list[Pose] = []
-    for long_side in detector.long_sides():
-        image = at_least(long_side)
-        zoom = max(image.size) / max(size)
-        found = detector.search(image, long_side, [face.scaled(zoom) for face in faces])
-        faces += [face.scaled(1 / zoom) for face in found]
-        if (faces and not every) or long_side >= max(size):
-            break
-    return sorted(faces, key=lambda face: -_prominence(face, size))
+
+    def search(quarters: int, long_sides: Sequence[int], every: bool) -> _Search:
+        found: list[Found] = []
+        for count, long_side in enumerate(long_sides, 1):
+            image = at_least(long_side)
+            image = image.rotate(90 * quarters, expand=True) if quarters else image
+            # One square in the middle of both pictures, which shows how to carry a pose from either to the other.
+            turned = Pose(complex(*image.size) / 2, max(image.size))
+            own = Pose(complex(*size) / 2, max(size) * 1j**quarters)
+            new = detector.search(image, long_side, [face.pose.carried(own, turned) for face in found])
+            found += [Found(face.pose.carried(turned, own), face.score) for face in new]
+            if (found and not every) or long_side >= max(size):
+                long_sides = long_sides[:count]
+                break
+        return _Search([face.pose for face in found], max((face.score for face in found), default=0), long_sides)
+
+    best = search(0, detector.long_sides, every)
+    if best.best_score < detector.sure:
+        turns = {quarters: search(quarters, best.long_sides[:_TURNED_SIDES], False) for quarters in (1, 2, 3)}
+        quarters = max(turns, key=lambda quarters: turns[quarters].best_score)
+        if turns[quarters].best_score > max(best.best_score, detector.enough_if_turned):
+            best = search(quarters, detector.long_sides, every) if every else turns[quarters]
+    return sorted(best.faces, key=lambda face: -_prominence(face, size))
 
 
 def place_in_crops(detector: Detector, mean_face: Array) -> Pose:
@@ -45,7 +71,7 @@ def place_in_crops(detector: Detector, mean_face: Array) -> Pose:
     for finder in (detector, choose_detector("cascade")):
         for pose in find_faces(finder, lambda _: image, image.size):
             pose = pose.shifted(-(1 + 1j) * margin).scaled(1 / zoom)
-            if pose.side > min(width, height) / 3:
+            if pose.side > min(width, height) / 3 and pose.axis.real > abs(pose.axis.imag):  # large and upright
                 return Pose(pose.centre, complex(pose.side))
     return Pose(complex(width, height) / 2, complex(_USUAL_SPAN * width))
 

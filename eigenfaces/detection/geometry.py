@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -54,6 +54,13 @@ class Pose:
         first, last = self.centre - corner, self.centre + corner
         left, top = max(0, round(first.real)), max(0, round(first.imag))
         return left, top, min(size[0], round(last.real)) - left, min(size[1], round(last.imag)) - top
+
+
+class Found(NamedTuple):
+    """A face, and how sure its detector is of it, on that detector's own scale."""
+
+    pose: Pose
+    score: float
 
 
 def fit_whole(image: Image.Image, size: Size) -> Grey:

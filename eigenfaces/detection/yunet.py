@@ -6,26 +6,16 @@ A first look at the whole picture gives candidates. Each is then shown to the ne
 upright and at one size, and once in a mirror. That steadies its landmarks, and few things that are not faces pass.
 """
 
-import os
-import threading
 from collections.abc import Iterator
-from functools import cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, FloatArray, Grey
-from eigenfaces.detection.geometry import Patch, Pose
-from eigenfaces.storage.downloads import Download
-
-WEIGHTS = Download(
-    "face_detection_yunet_2023mar.onnx",
-    "https://huggingface.co/opencv/face_detection_yunet/resolve/3cc26e7f1014a5ee5d74a42acee58bafc9d0a310/"
-    "face_detection_yunet_2023mar.onnx",
-    "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
-)
+from eigenfaces.detection.geometry import Found, Patch, Pose
+from eigenfaces.networks.running import Network
 
 # The eyes, the tip of the nose and the corners of the mouth, in face coordinates. They are placed so that the
 # square is the one that the cascade finds for the same face, on average.
@@ -42,8 +32,10 @@ _CLOSE_UP = (128, 128)
 _IN_CLOSE_UP = Pose(64 + 64j, 70)
 _CANDIDATE_SCORE = 0.6
 _FACE_SCORE = 0.8
-
-_starting = threading.Lock()
+# On LFW people who are in no split and on the training photographs, nine in ten upright faces reach the first of these
+# scores, and hardly any that is upside down. Of the turned `objects/`, none reaches the second.
+_SURE_SCORE = 0.91
+_TURNED_SCORE = 0.87
 
 
 class Cells(NamedTuple):
@@ -54,38 +46,35 @@ class Cells(NamedTuple):
 
 
 class YuNet:
-    """The network whose file has the content `weights`. It takes them along to a cluster's workers."""
+    """Finds faces with this `network`. With `one_look` at each candidate it is quicker, and a little less exact."""
 
-    def __init__(self, weights: bytes) -> None:
-        self._weights = weights
+    long_sides, sure, enough_if_turned = _LONG_SIDES, _SURE_SCORE, _TURNED_SCORE  # See `find_faces`.
 
-    def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Pose]:
+    def __init__(self, network: Network, one_look: bool = False) -> None:
+        self._network = network
+        self._in_a_mirror = (False,) if one_look else (False, True, False)
+
+    def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:
         """The faces in `image` that show when it is scaled down to `long_side`, other than the `known` ones."""
         zoom = min(1, long_side / max(image.size))
         size = max(1, round(zoom * image.width)), max(1, round(zoom * image.height))
         pixels = np.asarray(image.resize(size, Image.Resampling.BILINEAR, reducing_gap=1))
-        faces: list[Pose] = []
+        faces: list[Found] = []
         for tile, corner in _tiles(pixels):
             for _, landmarks in _agreeing(self.cells(tile)):
                 candidate = pose_of(landmarks + corner).scaled(1 / zoom)
-                if not any(map(candidate.overlaps, known + faces)) and (face := self._confirmed(image, candidate)):
+                taken = known + [face.pose for face in faces]
+                if not any(map(candidate.overlaps, taken)) and (face := self._confirmed(image, candidate)):
                     faces.append(face)
         return faces
-
-    def long_sides(self) -> tuple[int, ...]:
-        """The sizes at which to search a picture, from the one that shows large faces to the one for small faces."""
-        return _LONG_SIDES
 
     def cells(self, pixels: Grey) -> Cells:
         """Run the network on (h, w) grey or (h, w, 3) RGB `pixels`."""
         height, width = pixels.shape[:2]
         batch = np.zeros((1, 3, *(-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in (height, width))), np.float32)
         batch[0, :, :height, :width] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]  # It takes BGR.
-        with _starting:
-            session = _session(self._weights)
-        outputs = session.run(
-            [f"{kind}_{stride}" for kind in ("cls", "obj", "kps") for stride in _STRIDES], {"input": batch}
-        )
+        names = [f"{kind}_{stride}" for kind in ("cls", "obj", "kps") for stride in _STRIDES]
+        outputs = self._network.run(names, input=batch)
         scores, landmarks = [], []
         for stride, is_face, is_object, offsets in zip(_STRIDES, outputs[:3], outputs[3:6], outputs[6:], strict=True):
             score = np.sqrt(is_face * is_object).ravel()
@@ -95,17 +84,18 @@ class YuNet:
             landmarks.append(stride * ((columns + 1j * rows)[:, None] + offsets[0, seen].view(np.complex64)))
         return Cells(np.concatenate(scores), np.concatenate(landmarks))
 
-    def _confirmed(self, image: Image.Image, pose: Pose) -> Pose | None:
-        """The exact pose of the candidate at about `pose`, or None if it is no face."""
+    def _confirmed(self, image: Image.Image, pose: Pose) -> Found | None:
+        """The candidate at about `pose`, placed exactly, or None if it is no face."""
         looks = []
-        for in_a_mirror in (False, True, False):
+        for in_a_mirror in self._in_a_mirror:
             if (look := self._close_look(image, pose, in_a_mirror)) is None:
                 return None
             looks.append(look)
             pose = pose_of(look[1])
-        # The first look only serves to turn the face upright.
-        scores, landmarks = zip(*looks[1:], strict=True)
-        return pose_of(np.mean(landmarks, axis=0)) if np.mean(scores) >= _FACE_SCORE else None
+        # The first of three looks only serves to turn the face upright.
+        scores, landmarks = zip(*looks[-2:], strict=True)
+        face = Found(pose_of(np.mean(landmarks, axis=0)), float(np.mean(scores)))
+        return face if face.score >= _FACE_SCORE else None
 
     def _close_look(self, image: Image.Image, pose: Pose, in_a_mirror: bool) -> tuple[float, Array] | None:
         """The score and the landmarks in `image` of the face at about `pose`, and not of its neighbour."""
@@ -143,30 +133,3 @@ def _tiles(pixels: Grey) -> Iterator[tuple[Grey, complex]]:
     starts = (range(0, max(1, side - _TILE_OVERLAP), _TILE - _TILE_OVERLAP) for side in padded.shape[:2])
     for top, left in product(*starts):
         yield padded[top : top + _TILE, left : left + _TILE], complex(left - _MARGIN, top - _MARGIN)
-
-
-@cache
-def _session(weights: bytes) -> Any:
-    # Unless this is set while it starts, onnxruntime reports its use to its makers.
-    name = "ORT_DISABLE_TELEMETRY"
-    was_set = name in os.environ
-    os.environ.setdefault(name, "1")
-    try:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # Each of our threads has pictures of its own.
-        options.log_severity_level = 3  # Errors only; it would remark on every output that is not of 640×640.
-        return onnxruntime.InferenceSession(_with_free_size(weights), options, providers=["CPUExecutionProvider"])
-    finally:
-        if not was_set:
-            del os.environ[name]
-
-
-def _with_free_size(weights: bytes) -> bytes:
-    """The same network for pictures of any size, which is several times quicker on small ones.
-
-    The file declares an input of 640×640, although convolutions take any size. This swaps those two numbers for
-    the names h and w, which take as many bytes. The file's checksum is known, so nothing else is touched.
-    """
-    return weights.replace(b"\x0a\x03\x08\x80\x05" * 2, b"\x0a\x03\x12\x01h\x0a\x03\x12\x01w")

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -16,10 +17,11 @@ from eigenfaces.detection.finding import find_faces, place_in_crops
 from eigenfaces.detection.geometry import Box, Pose, cut, fit_whole
 from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture, open_picture
-from eigenfaces.images.preparation import Preparation, photo_framing
+from eigenfaces.images.preparation import Preparation, are_of_many_sizes, photo_framing
 from eigenfaces.sources.entries import Entry
 
 _DECODED_SIDE = 720  # A larger ready crop is decoded small, down to this short side.
+_SIZED_PICTURES = 40  # enough to show what kind of pictures a set holds
 _PHOTOGRAPHS_AT_ONCE = 16  # about a tenth of a second with YuNet
 _EVEN_SHARES = 8  # Photographs come in a multiple of so many blocks, so that the cores finish together.
 
@@ -51,7 +53,7 @@ class Cropper:
         The mean of the ready crops, which shows where the face of a photograph must go if there is no framing yet.
     every_face : bool
         Look for small faces too, even if there is a large one.
-    detector, download
+    detector, download, one_look
         As in `choose_detector`, which is not called until a picture needs searching.
     """
 
@@ -62,10 +64,12 @@ class Cropper:
         every_face: bool = False,
         detector: str = "auto",
         download: bool = True,
+        one_look: bool = False,
     ) -> None:
         require_choice("detector", detector, DETECTORS)
         self.preparation, self._mean_face, self.every_face = preparation, mean_face, every_face
-        self._choice, self._folder = (detector, download), os.getcwd()
+        self._choice, self._folder = (detector, download, one_look), os.getcwd()
+        self._many_sizes = False
 
     def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
         """The outcome for each of the `entries`."""
@@ -77,9 +81,15 @@ class Cropper:
         return zip(outcomes, entries, strict=True)
 
     def blocks(self, entries: Sequence[Entry], most: int = 64) -> list[Sequence[Entry]]:
-        """The `entries` in batches of at `most` so many, and of a fraction of a second, so that rows appear soon."""
+        """The `entries` in batches of at `most` so many, and of a fraction of a second, so that rows appear soon.
+
+        Their sizes also tell whether the thumbnails among them are ready crops or cut-outs.
+        """
+        sample = with_sizes(spread(entries, _SIZED_PICTURES))
+        self._many_sizes = are_of_many_sizes([size for _, size in sample])
         # A cluster's workers may have no network, so they are sent the detector if any picture needs it.
-        if any(map(self._needs_search, entries if on_cluster() else spread(entries, 3))):
+        sized = with_sizes(entries) if on_cluster() else sample
+        if any(self.preparation.needs_search(size, entry.is_crop, self._many_sizes) for entry, size in sized):
             _ = self.detector
             count = _EVEN_SHARES * math.ceil(len(entries) / _EVEN_SHARES / _PHOTOGRAPHS_AT_ONCE)
             most = math.ceil(len(entries) / count)
@@ -103,9 +113,6 @@ class Cropper:
             return place_in_crops(self.detector, self._mean_face)
         return self.preparation.framing or photo_framing(self.preparation.size)
 
-    def _needs_search(self, entry: Entry) -> bool:
-        return (size := size_of(entry)) is not None and self.preparation.needs_search(size, entry.is_crop)
-
     def _outcome(self, entry: Entry) -> Outcome:
         if entry.fault:
             return Outcome([], entry.fault)
@@ -118,7 +125,7 @@ class Cropper:
 
     def _crops(self, picture: Picture, is_crop: bool) -> list[Crop]:
         plan = self.preparation
-        if plan.needs_search(picture.size, is_crop):
+        if plan.needs_search(picture.size, is_crop, self._many_sizes):
             faces = find_faces(self.detector, picture.at_least, picture.size, self.every_face)
             if not plan.stays_whole(picture.size, faces):
                 return [self._aligned(picture, face) for face in faces]
@@ -131,13 +138,13 @@ class Cropper:
         return Crop(pixels, face.box(picture.size), face)
 
 
-def size_of(entry: Entry) -> Size | None:
-    """The size of the picture in `entry`, from its header, or None if it cannot be read."""
-    try:
-        with open_picture(entry.picture) as picture:
-            return picture.size
-    except PictureError:
-        return None
+def with_sizes(entries: Sequence[Entry]) -> list[tuple[Entry, Size]]:
+    """Those of the `entries` that can be opened, each with the size that its header gives."""
+    sized = []
+    for entry in entries:
+        with suppress(PictureError), open_picture(entry.picture) as picture:
+            sized.append((entry, picture.size))
+    return sized
 
 
 def spread(entries: Sequence[Entry], count: int) -> Sequence[Entry]:

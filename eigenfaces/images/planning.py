@@ -7,12 +7,13 @@ import numpy as np
 
 from eigenfaces.arrays import Size
 from eigenfaces.errors import require_choice, warn
-from eigenfaces.images.cropping import Cropper, size_of, spread
+from eigenfaces.images.cropping import Cropper, spread, with_sizes
 from eigenfaces.images.preparation import (
     DETECT_MODES,
     LONGEST_SIDE,
     PHOTO_CROP,
     Preparation,
+    are_of_many_sizes,
     check_size,
     fills,
     is_thumbnail,
@@ -31,11 +32,9 @@ def plan_cropping(entries: Sequence[Entry], size: Size | None, detect: str, dete
     """The cropper for a set of `entries`: as photographs or as ready crops. The options are those of `load_faces`."""
     require_choice("detect", detect, DETECT_MODES)
     size = check_size(size)
-    sized = [(entry, found) for entry in spread(entries, _SIZED_PICTURES) if (found := size_of(entry))]
+    sized = with_sizes(spread(entries, _SIZED_PICTURES))
     usual = _most_common([found for _, found in sized] or [PHOTO_CROP])
-    large = [entry for entry, found in sized if not entry.is_crop and not is_thumbnail(found)]
-    mostly_large = len(large) > len(sized) / 2
-    if detect == "always" or (detect == "auto" and mostly_large and _are_photographs(large, usual, detector)):
+    if detect == "always" or (detect == "auto" and _need_aligning(sized, usual, detector)):
         return Cropper(
             Preparation(size or PHOTO_CROP, detect, None, photo_framing(size or PHOTO_CROP)), detector=detector
         )
@@ -49,18 +48,22 @@ def plan_cropping(entries: Sequence[Entry], size: Size | None, detect: str, dete
     return Cropper(plan, np.mean(crops, axis=0) if crops else None, detector=detector, download=False)
 
 
-def _are_photographs(entries: Sequence[Entry], usual: Size, detector: str) -> bool:
-    """Whether most of these large pictures have real background in them, or shapes of their own."""
-    searching = Cropper(Preparation(PHOTO_CROP, "always"), detector=detector)
-    are_crops = [
-        same_shape(outcome.size, usual) and fills(crop.pose, outcome.size)
-        for outcome, _ in searching.each(spread(entries, _SEARCHED_PICTURES))
-        for crop in outcome.crops[:1]
-        if crop.pose
-    ]
-    if not are_crops:
+def _need_aligning(sized: list[tuple[Entry, Size]], usual: Size, detector: str) -> bool:
+    """Whether these pictures are photographs, with real background in them, or cut-outs of many sizes."""
+    large = [entry for entry, size in sized if not entry.is_crop and not is_thumbnail(size)]
+    mostly_large = len(large) > len(sized) / 2
+    many_sizes = are_of_many_sizes([size for entry, size in sized if not entry.is_crop])
+    if not (mostly_large or many_sizes):
+        return False
+    sample = spread(large if mostly_large else [entry for entry, _ in sized], _SEARCHED_PICTURES)
+    outcomes = Cropper(Preparation(PHOTO_CROP, "always"), detector=detector).each(sample)
+    faces = [(crop.pose, outcome.size) for outcome, _ in outcomes for crop in outcome.crops[:1] if crop.pose]
+    if not mostly_large:  # Thumbnails without a face are used whole, and would not go with a few aligned ones.
+        return len(faces) > len(sample) / 2
+    if not faces:
         warn("No face was found in a sample of the pictures, so they are used whole.")
-    return sum(are_crops) < len(are_crops) * 3 / 4
+        return False
+    return many_sizes or sum(same_shape(size, usual) and fills(face, size) for face, size in faces) < len(faces) * 3 / 4
 
 
 def _most_common(sizes: list[Size]) -> Size:

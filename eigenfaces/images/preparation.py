@@ -1,6 +1,7 @@
 """The settings that turn a picture into a face of the model's size, and the rule for which pictures are aligned."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from eigenfaces.arrays import Size
@@ -17,6 +18,7 @@ _IN_A_PHOTO_CROP = Pose(40 + 50.5j, 116)
 
 _THUMBNAIL = 200  # pixels; research crops reach 168×192, and a webcam's pictures start at 320×240
 _FILLED = 0.5  # of a picture's area; ORL's faces take about 0.7 of theirs, and those in portraits 0.2 to 0.4
+_SHARING = 0.75  # of a research set, at least, have its two usual sizes; of cut-outs from the web, about 0.3
 _SIDE_RANGE = range(4, 2049)
 
 
@@ -35,22 +37,29 @@ class Preparation:
             require_choice("detect", detect, DETECT_MODES)
         return replace(self, detect=detect or self.detect)
 
-    def needs_search(self, size: Size, is_crop: bool = False) -> bool:
-        """Whether to look for faces in a picture of this `size`. `is_crop` is as in `Entry`."""
+    def needs_search(self, size: Size, is_crop: bool = False, among_many_sizes: bool = False) -> bool:
+        """Whether to look for faces in a picture of this `size`. `is_crop` is as in `Entry`.
+
+        A thumbnail `among_many_sizes` is a cut-out, which nobody has aligned.
+        """
         if self.detect != "auto":
             return self.detect == "always"
         if size in (self.size, self.ready_size):
             return False
-        return self.ready_size is None or not (is_crop or is_thumbnail(size))
+        is_cut_out = among_many_sizes and not self._is_rescaled(size)
+        return self.ready_size is None or not (is_crop or (is_thumbnail(size) and not is_cut_out))
 
     def stays_whole(self, size: Size, faces: list[Pose]) -> bool:
         """Whether a picture of this `size`, in which the search found these `faces`, is a ready crop after all."""
         if self.detect != "auto":
             return False
-        if self.ready_size is None:
-            return not faces and is_thumbnail(size)
-        is_rescaled = any(same_shape(size, known) for known in (self.size, self.ready_size))
-        return is_rescaled and (not faces or fills(faces[0], size))
+        if not faces:
+            return is_thumbnail(size) or self._is_rescaled(size)
+        return self._is_rescaled(size) and fills(faces[0], size)
+
+    def _is_rescaled(self, size: Size) -> bool:
+        """Whether this `size` has the shape of the ready crops."""
+        return self.ready_size is not None and any(same_shape(size, known) for known in (self.size, self.ready_size))
 
 
 def check_size(size: Size | str | None) -> Size | None:
@@ -69,6 +78,11 @@ def check_size(size: Size | str | None) -> Size | None:
 def is_thumbnail(size: Size) -> bool:
     """Whether a picture of this `size` is too small to hold much more than a face. A wide one has room at its sides."""
     return max(size) <= (_THUMBNAIL if size[0] <= 1.15 * size[1] else _THUMBNAIL / 2)
+
+
+def are_of_many_sizes(sizes: list[Size]) -> bool:
+    """Whether these `sizes` are those of pictures that were cut out one by one. Research crops share a size."""
+    return sum(count for _, count in Counter(sizes).most_common(2)) < _SHARING * len(sizes)
 
 
 def fills(face: Pose, size: Size) -> bool:

@@ -3,7 +3,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -17,9 +16,9 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from eigenfaces import load_faces
-from eigenfaces.detection import choice
 from eigenfaces.detection.geometry import Pose, cut
-from eigenfaces.detection.yunet import LANDMARKS, WEIGHTS, YuNet, pose_of
+from eigenfaces.detection.yunet import LANDMARKS, YuNet, pose_of
+from eigenfaces.networks.yunet import WEIGHTS, load_yunet
 
 
 @pytest.fixture
@@ -53,7 +52,7 @@ def server(data, monkeypatch):
 def test_yunets_outputs_are_read_as_opencv_reads_them(data, photograph, size):
     pixels = cv2.resize(cv2.imread(str(photograph)), size)
     [theirs] = cv2.FaceDetectorYN.create(str(data / "models" / WEIGHTS.name), "", size, 0.8).detect(pixels)[1]
-    cells = YuNet(WEIGHTS.cached()).cells(pixels[..., ::-1])
+    cells = YuNet(load_yunet()).cells(pixels[..., ::-1])
     assert cells.scores.max() == pytest.approx(theirs[-1], abs=1e-4)
     assert_allclose(cells.landmarks[cells.scores.argmax()], theirs[4:14].copy().view(np.complex64), atol=0.01)
 
@@ -89,7 +88,7 @@ def test_a_damaged_copy_is_replaced(empty_cache, server, photograph):
     empty_cache.mkdir()
     (empty_cache / WEIGHTS.name).write_text("half")
     load_faces(photograph, detector="yunet")
-    assert WEIGHTS.cached()
+    assert WEIGHTS.is_cached()
 
 
 def test_crops_and_the_demo_never_ask_for_it(empty_cache, server, data, cli, tmp_path):
@@ -116,11 +115,17 @@ def test_offline_the_cascade_takes_over_with_one_line(empty_cache, data, cli, tm
     assert "could not be downloaded" in refusal
 
 
-@pytest.mark.filterwarnings("ignore::eigenfaces.errors.EigenfacesWarning")
-def test_a_network_that_hangs_is_given_up(empty_cache, monkeypatch):
-    monkeypatch.setattr(type(WEIGHTS), "fetch", lambda *_: time.sleep(600))
-    monkeypatch.setattr(choice, "_ALL_SECONDS", 0.1)
-    assert isinstance(choice.choose_detector("auto"), choice.Cascade)
+@pytest.mark.parametrize("failure", ["ImportError('DLL load failed')", "SystemError('two\\nlines')"])
+def test_without_onnxruntime_the_cascade_takes_over_with_one_line(photograph, tmp_path, failure):
+    (tmp_path / "onnxruntime.py").write_text(f"print('imported'); raise {failure}")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    command = [sys.executable, "-m", "eigenfaces", "train", photograph.parent.with_name("s02"), "-o"]
+    result = subprocess.run([*command, tmp_path / "a.npz"], env=environment, capture_output=True, text=True, check=True)
+    [line] = result.stderr.splitlines()
+    assert "cascade" in line and "pip install" in line and result.stdout.count("imported") == 1
+    command += [tmp_path / "b.npz", "--detector", "yunet"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 1 and "onnxruntime does not work" in result.stderr and "Traceback" not in result.stderr
 
 
 def test_onnxruntime_reports_to_nobody(photograph, tmp_path):

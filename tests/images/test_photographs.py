@@ -6,8 +6,10 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from skimage import data as pictures
 
-from eigenfaces import FaceModel, load_faces
+from eigenfaces import FaceModel, group, load_faces
+from eigenfaces.detection.yunet import YuNet
 from eigenfaces.errors import EigenfacesWarning
+from eigenfaces.images.cropping import Cropper
 
 
 @pytest.fixture(scope="module")
@@ -219,3 +221,47 @@ def test_a_large_rotated_phone_picture(data, gt_model, tmp_path):
     small, large = gt_model.identify([data / "gt/s04/09.jpg", tmp_path / "a.jpg"])
     assert large.name == "s04"
     assert np.abs(np.array(large.box) / 6.25 - small.box).max() < 8
+
+
+@pytest.mark.parametrize("detector", ["yunet", "cascade"])
+@pytest.mark.parametrize("all_faces", [False, True])
+def test_turned_photographs_are_named_and_boxed_in_their_own_pixels(data, gt_models, detector, all_faces):
+    for person in ("s01", "s04", "s09"):
+        photograph, model = grey(data / f"gt/{person}/03.jpg"), gt_models[detector]
+        left, top, width, height = model.identify(photograph, detector=detector)[0].box
+        mask = Image.new("1", photograph.size)
+        mask.paste(1, (left, top, left + width, top + height))
+        for turn in (90, 180, 270):
+            [answer] = model.identify(photograph.rotate(turn, expand=True), detector=detector, all_faces=all_faces)
+            left, top, right, bottom = mask.rotate(turn, expand=True).getbbox()
+            assert answer.name == person
+            assert answer.box == pytest.approx((left, top, right - left, bottom - top), abs=1)
+
+
+@pytest.mark.parametrize(("one_look", "looks"), [(False, 3), (True, 1)])
+def test_a_sure_upright_face_takes_one_search_and_its_close_looks(data, gt_model, monkeypatch, one_look, looks):
+    runs, cells = [], YuNet.cells
+    entries = gt_model.listing(data / "gt/s01/08.jpg").entries
+    [usual] = gt_model.cropper()(entries)[0].crops
+    monkeypatch.setattr(YuNet, "cells", lambda *arguments: runs.append(1) or cells(*arguments))
+    [crop] = Cropper(gt_model.preparation, one_look=one_look)(entries)[0].crops
+    assert len(runs) == 1 + looks and crop.box == pytest.approx(usual.box, abs=6)
+
+
+def test_cut_outs_of_many_sizes_are_aligned(data, orl_model, gt_model):
+    faces = load_faces(data / "unposed-train.csv")
+    assert (faces.preparation.ready_size, faces.aligned) == (None, 100)
+    for model in (orl_model, gt_model):
+        assert all(answer.box for answer in model.identify(faces.paths))
+    assert all(face.box for face in group(faces.paths[::4]))
+
+
+def test_a_small_cut_out_without_a_face_is_used_whole(data, orl_model):
+    cut_outs = [
+        grey(path).resize((90 + step, 95 + step)) for step, path in enumerate(sorted(data.glob("unposed/*/*"))[:8])
+    ]
+    cut_outs.append(Image.fromarray(pictures.brick()[:110, :100]))
+    faces = load_faces(cut_outs)
+    assert (len(faces), faces.aligned) == (9, 8)
+    answers = orl_model.identify(cut_outs)
+    assert [answer.box is None for answer in answers] == [False] * 8 + [True] and answers[-1].crop is not None

@@ -1,0 +1,75 @@
+"""SFace, the network that describes a face by 128 numbers, which are compared by their cosine.
+
+Y. Zhong, W. Deng, J. Hu, D. Zhao, X. Li and D. Wen, "SFace: sigmoid-constrained hypersphere loss for robust face
+recognition", 2021. The file is from OpenCV's model zoo, under the Apache 2.0 licence.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eigenfaces.arrays import Array, FloatArray
+from eigenfaces.blocks import spans
+from eigenfaces.networks.rewriting import rewritten
+from eigenfaces.networks.running import load_network
+from eigenfaces.storage.downloads import Download
+
+_NAME = "face_recognition_sface_2021dec_int8bq.onnx"
+WEIGHTS = Download(
+    _NAME,
+    f"https://huggingface.co/opencv/face_recognition_sface/resolve/main/{_NAME}",
+    "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+)
+CROP_SIZE = (112, 112)
+FEATURES = 128
+_FACES_AT_ONCE = 4  # Quicker than 1, which reads all the weights for each face, and than 16, which overflow the cache.
+
+
+class SFace:
+    """The network, from the cache or, with `download`, from its makers. Raises `ResourceError` if it cannot be had."""
+
+    def __init__(self, download: bool = True) -> None:
+        self._network = load_network(WEIGHTS, partial(rewritten, edit=_tidy), download)
+
+    def __call__(self, crops: Array) -> FloatArray:
+        """The (m, 128) features, not scaled to unit length, of (m, 112, 112, 3) RGB `crops` from 0 to 255."""
+        features = np.empty((len(crops), FEATURES), np.float32)
+        for part in spans(len(crops), _FACES_AT_ONCE):
+            batch = np.ascontiguousarray(crops[part].transpose(0, 3, 1, 2), np.float32)
+            [features[part]] = self._network.run(["fc1"], data=batch)
+        return features
+
+
+def _tidy(graph: Any) -> None:
+    """Make the `graph` take a batch of faces and nothing else, and run twice as fast."""
+    del graph.input[1:]  # The file lists its weights as inputs too, so onnxruntime would ask for them.
+    del graph.value_info[:]  # These shapes are for one face at a time.
+    for end in (*graph.input, *graph.output):
+        end.type.tensor_type.shape.dim[0].dim_param = "faces"
+    nodes = [new for node in graph.node for new in (_unfolded(node, graph) if node.op_type == "PRelu" else [node])]
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+
+
+def _unfolded(prelu: Any, graph: Any) -> list[Any]:
+    """Nodes for y = PRelu(x) as (1 − a)·relu(x) + a·x, where each channel has its slope a.
+
+    onnxruntime lays the pixels out in a special order for convolutions, and would undo that for every PRelu.
+    Scaling each channel is itself a convolution, of size 1×1, so these nodes keep that order.
+    """
+    from onnx import helper, numpy_helper
+
+    (x, slopes), [y] = prelu.input, prelu.output
+    a = next(numpy_helper.to_array(weights) for weights in graph.initializer if weights.name == slopes)
+
+    def scaled(source: str, factors: FloatArray, result: str) -> Any:
+        graph.initializer.append(numpy_helper.from_array(factors.reshape(-1, 1, 1, 1), f"{result}_factors"))
+        return helper.make_node("Conv", [source, f"{result}_factors"], [result], group=len(factors))
+
+    return [
+        helper.make_node("Relu", [x], [f"{y}_positive"]),
+        scaled(f"{y}_positive", 1 - a, f"{y}_bent"),
+        scaled(x, a, f"{y}_straight"),
+        helper.make_node("Add", [f"{y}_bent", f"{y}_straight"], [y]),
+    ]
