@@ -33,7 +33,7 @@ _GAMMA = 0.5  # lifts the shadows, in which dark faces lose their contrast
 _LIFTED = [round(255 * (level / 255) ** _GAMMA) for level in range(256)]
 _ENOUGH_VOTES = 12
 _CERTAIN_VOTES = 60
-_UPRIGHT_VOTES = 40  # None of their faces got so many when it was turned.
+_UPRIGHT_VOTES = 24  # Only about one in 25 of those faces gets so many when it is turned.
 # A picture has far more small windows than large ones. So a face under this share of its short side needs more
 # votes, up to three times as many.
 _LARGE_FACE = 0.4
