@@ -17,7 +17,7 @@ from eigenfaces.detection.finding import find_faces, place_in_crops
 from eigenfaces.detection.geometry import Box, Pose, cut, fit_whole
 from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture, open_picture
-from eigenfaces.images.preparation import Preparation, are_of_many_sizes, photo_framing
+from eigenfaces.images.preparation import Preparation, photo_framing
 from eigenfaces.sources.entries import Entry
 
 _DECODED_SIDE = 720  # A larger ready crop is decoded small, down to this short side.
@@ -69,7 +69,7 @@ class Cropper:
         require_choice("detector", detector, DETECTORS)
         self.preparation, self._mean_face, self.every_face = preparation, mean_face, every_face
         self._choice, self._folder = (detector, download, one_look), os.getcwd()
-        self._many_sizes = False
+        self._among_cut_outs = False
 
     def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
         """The outcome for each of the `entries`."""
@@ -86,10 +86,10 @@ class Cropper:
         Their sizes also tell whether the thumbnails among them are ready crops or cut-outs.
         """
         sample = with_sizes(spread(entries, _SIZED_PICTURES))
-        self._many_sizes = are_of_many_sizes([size for _, size in sample])
+        self._among_cut_outs = self.preparation.are_cut_outs([size for _, size in sample])
         # A cluster's workers may have no network, so they are sent the detector if any picture needs it.
         sized = with_sizes(entries) if on_cluster() else sample
-        if any(self.preparation.needs_search(size, entry.is_crop, self._many_sizes) for entry, size in sized):
+        if any(self.preparation.needs_search(size, entry.is_crop, self._among_cut_outs) for entry, size in sized):
             _ = self.detector
             count = _EVEN_SHARES * math.ceil(len(entries) / _EVEN_SHARES / _PHOTOGRAPHS_AT_ONCE)
             most = math.ceil(len(entries) / count)
@@ -125,9 +125,9 @@ class Cropper:
 
     def _crops(self, picture: Picture, is_crop: bool) -> list[Crop]:
         plan = self.preparation
-        if plan.needs_search(picture.size, is_crop, self._many_sizes):
+        if plan.needs_search(picture.size, is_crop, self._among_cut_outs):
             faces = find_faces(self.detector, picture.at_least, picture.size, self.every_face)
-            if not plan.stays_whole(picture.size, faces):
+            if not plan.stays_whole(picture.size, faces, self._among_cut_outs):
                 return [self._aligned(picture, face) for face in faces]
         return [Crop(fit_whole(picture.grey(max(_DECODED_SIDE, *plan.size)), plan.size))]
 
