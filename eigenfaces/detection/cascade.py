@@ -33,7 +33,7 @@ _GAMMA = 0.5  # lifts the shadows, in which dark faces lose their contrast
 _LIFTED = [round(255 * (level / 255) ** _GAMMA) for level in range(256)]
 _ENOUGH_VOTES = 12
 _CERTAIN_VOTES = 60
-_UPRIGHT_VOTES = 24  # Only about one in 25 of those faces gets so many when it is turned.
+_UPRIGHT_VOTES, _TURNED_VOTES = 24, 40  # Turned the wrong way, one in 25 of those faces gets 24, and none 40.
 # A picture has far more small windows than large ones. So a face under this share of its short side needs more
 # votes, up to three times as many.
 _LARGE_FACE = 0.4
@@ -44,7 +44,7 @@ _CROP_WIDTHS = (20, 23, 18, 26, 16, 21, 19, 17, 14, 30)
 class Cascade:
     """The detector for when YuNet cannot be had. It misses faces that are turned away or partly covered."""
 
-    long_sides, sure, enough_if_turned = _LONG_SIDES, _UPRIGHT_VOTES, _CERTAIN_VOTES  # See `find_faces`.
+    long_sides, sure, enough_if_turned = _LONG_SIDES, _UPRIGHT_VOTES, _TURNED_VOTES  # See `find_faces`.
 
     def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:
         """The faces in `image` that show when it is scaled down to `long_side`, other than the `known` ones."""
@@ -60,7 +60,8 @@ class Cascade:
                 settled = known + [face.pose for face in faces if face.score >= _CERTAIN_VOTES]
                 if not any(map(candidate.overlaps, settled)):
                     faces = _with(faces, _refine(image, candidate), min(image.size))
-        return [face for face in faces if not any(map(face.pose.overlaps, known))]
+        new = [face for face in faces if not any(map(face.pose.overlaps, known))]
+        return [Found(pose, votes / _doubt(pose, min(image.size))) for pose, votes in new]
 
 
 def shows_a_face(crop: Grey) -> bool:
@@ -82,9 +83,14 @@ def shows_a_face(crop: Grey) -> bool:
     return False
 
 
+def _doubt(pose: Pose, short_side: int) -> float:
+    """How many times the votes of a large face one at `pose` needs, in a picture with this `short_side`."""
+    return min(max(1, _LARGE_FACE * short_side / pose.side), 3)
+
+
 def _with(faces: list[Found], new: Found, short_side: int) -> list[Found]:
     """The `faces`, and `new` if it has enough votes, in place of any on the same spot that have fewer."""
-    needed = _ENOUGH_VOTES * np.clip(_LARGE_FACE * short_side / new.pose.side, 1, 3)
+    needed = _ENOUGH_VOTES * _doubt(new.pose, short_side)
     rivals = [face for face in faces if face.pose.overlaps(new.pose)]
     if new.score < needed or any(face.score >= new.score for face in rivals):
         return faces
