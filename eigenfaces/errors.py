@@ -1,5 +1,6 @@
 """What can go wrong, in the user's terms. A message names the file, the cause and the way out."""
 
+import logging
 import re
 import warnings
 from collections.abc import Collection, Iterator
@@ -63,6 +64,11 @@ class EigenfacesWarning(UserWarning):
 def warn(message: str) -> None:
     """Tell the user something; the command line shows it as one line on standard error."""
     warnings.warn(message, EigenfacesWarning, stacklevel=3)
+
+
+def inform(message: str) -> None:
+    """Tell the user of a choice that was made for them. Python's logging has it, and the command line shows it."""
+    logging.getLogger("eigenfaces").info(message)
 
 
 @contextmanager

@@ -15,9 +15,11 @@ import numpy as np
 from eigenfaces.albums.duplicates import near_copies
 from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
 from eigenfaces.blocks import ordered_map
-from eigenfaces.errors import DataError
+from eigenfaces.errors import DataError, inform
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.reading import FaceSource, Reading
+from eigenfaces.model.background import recipe_for
+from eigenfaces.model.choosing import choose_method
 from eigenfaces.model.training import read_training
 from eigenfaces.recognition.describing import describe
 from eigenfaces.recognition.gallery import SHORTLIST, Gallery, number_people, renumbered
@@ -59,10 +61,10 @@ class _Looks(NamedTuple):
     rate: FloatArray  # the share of strangers who come as near to somebody
 
 
-def audit(source: FaceSource, **reading: Any) -> list[Slip]:
+def audit(source: FaceSource, *, method: str | None = None, **reading: Any) -> list[Slip]:
     """The pictures in `source` that probably have the wrong name, its copies, and its people with two names.
 
-    The `reading` is as in `load_faces`. The surest finding comes first.
+    `method` and `reading` are as in `FaceModel.train`. The surest finding comes first.
 
     Examples
     --------
@@ -72,11 +74,13 @@ def audit(source: FaceSource, **reading: Any) -> list[Slip]:
     >>> [(each.kind, each.path, each.other_label) for each in audit(faces)]
     [('mislabelled', 'synthetic-01/1.png', 'synthetic-01')]
     """
-    recipe, options = Recipe(), Reading(**reading)
+    recipe, options = recipe_for(None, method), Reading(**reading)
     listing = options.listing(source)
     faces, _ = read_training(
         listing, options if isinstance(options.labels, str) else replace(options, labels=None), [recipe]
     )
+    recipe, why = choose_method(method, recipe, faces, options)
+    inform(f"The method is {recipe.method}, {why}.")
     copies = _copies(faces, {entry.path: entry.picture for entry in listing.entries})
     findings = [_finding("duplicate", faces, copy, first, doubt) for copy, (first, doubt) in copies.items()]
     # A copy would vouch for its original's label, right or wrong.

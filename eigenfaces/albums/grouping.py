@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, Grey, IntArray
-from eigenfaces.blocks import allocate, ordered_map, spans
+from eigenfaces.blocks import ordered_map, spans
 from eigenfaces.detection.cascade import shows_a_face
 from eigenfaces.detection.geometry import Box, Pose
-from eigenfaces.errors import OptionError, warn
-from eigenfaces.images.cropping import Cropper
+from eigenfaces.errors import OptionError, inform, warn
+from eigenfaces.images.cropping import Crop, Cropper
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import FIRST_FRAME, NO_FACE
+from eigenfaces.images.loading import FIRST_FRAME, NO_FACE, faces_of
+from eigenfaces.images.matching import SAME_DETAIL, overlay
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_one_framing, space_of
+from eigenfaces.model.choosing import choose_method
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.training import read_background, require_room
 from eigenfaces.recognition.describing import describe_in
@@ -51,6 +53,7 @@ def group(
     source: FaceSource,
     *,
     model: FaceModel | None = None,
+    method: str | None = None,
     background: BackgroundSource | None = None,
     **reading: Any,
 ) -> list[Grouped]:
@@ -61,8 +64,8 @@ def group(
     source : any source
     model : FaceModel or None
         The groups of its people take their names. If it has a background, that is used too.
-    background : source, FaceModel, a model's path, or None
-        Other people, whose face space finds far more of each person in unposed photographs.
+    method, background
+        As in `FaceModel.train`. A model brings its own method.
     **reading
         As in `load_faces`.
 
@@ -81,15 +84,17 @@ def group(
         raise OptionError("Give --model or --background. To have both, train the model with that background.")
     options = Reading(**reading | {"detect": None} if reading.get("detect") == "auto" else reading)
     listing, others = options.listing(source, keep_going=True), opened(background if model is None else model)
-    recipe = recipe_for(others, None)
+    recipe = recipe_for(others, method)
     if isinstance(others, Contents):
         cropper = options.following(others.header.preparation, others.mean_face)
     else:
         cropper = options.planned(listing)
     cropper.every_face = True
     rows, places, faces = _every_face(listing.entries, cropper)
-    if not len(faces):
+    if faces is None:
         return rows
+    recipe, why = choose_method(method, recipe, faces, options, others is not None)
+    inform(f"The method is {recipe.method}, {'as in the model' if model else why}.")
     if not isinstance(others, Contents | None):
         others = read_background(others, options, faces, partial(require_room, recipe))
     elif others and (not model or others.header.background is not None):
@@ -108,7 +113,7 @@ def group(
     groups, names = groups[copy_of], {}
     if model and model.people:
         names = _names(model._contents.recogniser, model.people, Probes(coordinates, signatures, groups >= 0), groups)
-    numbers = _numbers(groups, names)
+    numbers = _numbers(groups, names, _only_copies(faces, groups))
     for place, label, crop in zip(places, groups.tolist(), faces.images, strict=True):
         if label < 0:
             rows[place] = replace(rows[place], note=NO_FACE)
@@ -119,32 +124,27 @@ def group(
     return rows
 
 
-def _every_face(entries: list[Entry], cropper: Cropper) -> tuple[list[Grouped], list[int], Faces]:
+def _every_face(entries: list[Entry], cropper: Cropper) -> tuple[list[Grouped], list[int], Faces | None]:
     """A row for each face or faceless picture, the places of the faces among those rows, and the faces."""
     rows: list[Grouped] = []
-    places, crops = [], []
+    places: list[int] = []
+    crops: list[Crop] = []
     for outcome, entry in cropper.each(entries):
         if not outcome.crops:
             rows.append(Grouped(entry.path, note=outcome.error or NO_FACE, entry=entry, is_error=bool(outcome.error)))
         for crop in outcome.crops:
             note = FIRST_FRAME if outcome.has_more_frames else None
             places.append(len(rows))
-            crops.append(crop.pixels)
+            crops.append(crop)
             rows.append(
                 Grouped(entry.path, crop.box, note=note, entry=entry, pose=crop.pose if outcome.crops[1:] else None)
             )
-    images = allocate((len(crops), *cropper.preparation.size[::-1]), np.uint8)
-    while crops:  # One at a time, so that they are never held twice.
-        images[len(crops) - 1] = crops[-1]
-        crops.pop()
-    faces = Faces(images)
-    faces.preparation, faces.aligned = cropper.preparation, sum(rows[place].box is not None for place in places)
-    return rows, places, faces
+    return rows, places, faces_of(crops, cropper) if crops else None
 
 
 def _are_faces(rule: StrangerRule, faces: Faces, signatures: Array, chosen: IntArray) -> BoolArray:
     """No detector has seen the ready crops. They are faces if they are like those that the cascade accepts."""
-    if faces.aligned == len(faces):
+    if all(faces.cut_from()):
         return np.ones(len(chosen), bool)
     sample = [index for index in chosen[:_SAMPLED_CROPS] if shows_a_face(faces.images[index])]
     if len(sample) < max(2, len(chosen[:_SAMPLED_CROPS]) / 4):
@@ -152,9 +152,7 @@ def _are_faces(rule: StrangerRule, faces: Faces, signatures: Array, chosen: IntA
     typical = signatures[chosen[:_FACES_AT_ONCE] if len(sample) > _SAMPLED_CROPS / 2 else sample]
     test = rule.face_test(typical, np.full(len(typical), -1))
     blocks = [chosen[part] for part in spans(len(chosen), _FACES_AT_ONCE)]
-    return np.concatenate(
-        list(ordered_map(lambda rows: test(signatures[rows], faces.images[rows]), blocks, "Checking"))
-    )
+    return np.concatenate(list(ordered_map(lambda rows: test(signatures[rows], faces[rows]), blocks, "Checking")))
 
 
 def _names(recogniser: Recogniser, people: list[str], probes: Probes, groups: IntArray) -> dict[int, str]:
@@ -175,11 +173,21 @@ def _names(recogniser: Recogniser, people: list[str], probes: Probes, groups: In
     return names
 
 
-def _numbers(groups: IntArray, names: dict[int, str]) -> dict[int, int]:
-    """The number of each label in `groups`, the largest first. Those with one name become one group."""
+def _only_copies(faces: Faces, groups: IntArray) -> set[int]:
+    """Those of the (m,) `groups` of `faces` that are one picture, however often. That is no sign of a person."""
+    members = defaultdict(list)
+    for label, image in zip(groups.tolist(), faces.images, strict=True):
+        members[label].append(image)
+    return {
+        label for label, (first, *rest) in members.items() if all(overlay(first, each) >= SAME_DETAIL for each in rest)
+    }
+
+
+def _numbers(groups: IntArray, names: dict[int, str], lone: set[int]) -> dict[int, int]:
+    """The number of each label in `groups`, the largest first. One name is one group; the `lone` get none."""
     sizes: Counter[int | str] = Counter()
     for label, size in sorted(Counter(groups[groups >= 0].tolist()).items()):
         sizes[names.get(label, label)] += size
-    kept = [key for key, size in sizes.most_common() if size > 1 or isinstance(key, str)]
+    kept = [key for key, _ in sizes.most_common() if key not in lone]
     numbers = {key: number for number, key in enumerate(kept, 1)}
     return {label: numbers[key] for label in set(groups.tolist()) if (key := names.get(label, label)) in numbers}

@@ -8,13 +8,13 @@ from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from eigenfaces.albums.copies import AMONG_OTHERS, UNKNOWN, digest_of, folders_for, original_of, put_copy, safe_name
 from eigenfaces.albums.grouping import Grouped
 from eigenfaces.blocks import ordered_map
-from eigenfaces.detection.geometry import Patch, Pose
+from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import DataError, OutputError, counted, listed
+from eigenfaces.images.cropping import cut_face
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.saving import data_url, encode_png
 from eigenfaces.sources.entries import Entry
@@ -133,11 +133,7 @@ def _file_for(face: Grouped) -> tuple[str, bytes, str, str]:
     side = int(np.clip(_CUT_OUT_SPAN * face.pose.side, *_CUT_OUT_SIDES))
     framing = Pose(complex(side, side) / 2, side / _CUT_OUT_SPAN)
     with open_picture(face.entry.picture, face.path) as picture:
-        image = picture.at_least(round(max(picture.size) * framing.side / face.pose.side))
-        pose = face.pose.scaled(max(image.size) / max(picture.size))
-    pixels = Patch(image, pose, (side, side), framing, image.mode, Image.Resampling.BICUBIC).view(
-        pose, (side, side), framing
-    )
+        pixels = cut_face(picture, face.pose, (side, side), framing, "RGB")
     name = f"{safe_name(Path(face.path).stem)}.face-{face.box[0]}-{face.box[1]}.png"
     return name, encode_png(pixels), os.path.abspath(face.path), digest_of(face.entry)
 

@@ -1,6 +1,7 @@
 """The command line. Commands import the library when they run, so that `--help` stays instant."""
 
 import io
+import logging
 import os
 import signal
 import sys
@@ -47,7 +48,7 @@ class _Program(click.Group):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         try:
-            with warnings.catch_warnings(), _stopping_as_for_ctrl_c():
+            with warnings.catch_warnings(), _showing_choices(), _stopping_as_for_ctrl_c():
                 warnings.simplefilter("always", EigenfacesWarning)
                 say_once = cache(say)
                 warnings.showwarning = lambda message, *_, **__: say_once(f"Warning: {message}")
@@ -71,6 +72,19 @@ class _Program(click.Group):
         except (EigenfacesError, OSError) as error:
             say(f"Error: {error}")
             ctx.exit(2 if isinstance(error, OptionError) else 1)
+
+
+@contextmanager
+def _showing_choices() -> Iterator[None]:
+    logger = logging.getLogger("eigenfaces")
+    level, handler = logger.level, logging.StreamHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from eigenfaces.errors import counted
 @options.sources
 @options.output("DIR", "Also write a folder for each group, and a page of them all.", default=None)
 @click.option("--model", "model_path", metavar="MODEL", help="Give the groups of its people their names.")
+@options.method
 @options.background
 @options.force
 @options.jobs
@@ -25,6 +26,7 @@ def group(
     sources: tuple[str, ...],
     output: str | None,
     model_path: str | None,
+    method: str | None,
     background: str | None,
     force: bool,
     jobs: int | None,
@@ -33,17 +35,18 @@ def group(
 ) -> None:
     """Sort the faces in unlabelled pictures by person."""
     import eigenfaces
-    from eigenfaces.albums.saving import earlier_copies
     from eigenfaces.images.reading import Reading
     from eigenfaces.storage.outputs import FOLDER, claim
 
     listing = Reading(**reading).listing(sources, keep_going=True)
     others, _ = listed_background(background, Reading(**reading))
     if output is not None:
+        from eigenfaces.albums.saving import earlier_copies
+
         claim([(output, FOLDER)], [*sources, background])
         earlier_copies(output, listing.entries, force)
     with working(jobs), eigenfaces.FaceModel.open(model_path) if model_path else nullcontext() as model:
-        faces = eigenfaces.group(listing, model=model, background=others, **reading)
+        faces = eigenfaces.group(listing, model=model, method=method, background=others, **reading)
         failed = [face.path for face in faces if face.is_error]
         # An earlier output is better than one that lacks the pictures behind a mistyped path.
         is_whole = not any(each.fault for each in listing.entries) and all(map(os.path.exists, sources))
@@ -55,8 +58,6 @@ def group(
         f"Found {counted(len(groups), 'face')}: {counted(len(set(groups) - {None}), 'group')}, "
         f"and {groups.count(None):,} in none.{f' See {page}.' if page else ''}"
     )
-    if background is None and model_path is None and groups.count(None) > max(len(groups) / 3, 10):
-        say("Note: Many faces joined nobody. Unposed photographs group far better with --background.")
     if output is not None and not page:
         say(f"Note: Nothing was written to {output}.")
     fail_for(failed)
@@ -64,15 +65,16 @@ def group(
 
 @click.command()
 @click.argument("source")
+@options.method
 @options.jobs
 @options.style
 @options.reading("size", "labels")
-def audit(source: str, jobs: int | None, style: str, reading: dict[str, Any]) -> None:
+def audit(source: str, method: str | None, jobs: int | None, style: str, reading: dict[str, Any]) -> None:
     """Find wrong names, copies, and people with two names."""
     import eigenfaces
 
     with working(jobs):
-        slips = eigenfaces.audit(source, **reading)
+        slips = eigenfaces.audit(source, method=method, **reading)
     if slips or style != "table":
         write_rows(map(vars, slips), ["kind", "path", "label", "other_path", "other_label", "doubt"], style)
     if not slips:

@@ -9,6 +9,7 @@ from eigenfaces.cli import options
 from eigenfaces.cli.output import say, show, write_rows
 from eigenfaces.cli.progress import working
 from eigenfaces.errors import counted
+from eigenfaces.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from eigenfaces import FaceModel, Faces
@@ -42,7 +43,7 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     with working(jobs):
         faces = read_training(listing, Reading(**reading), [Recipe()])[0] if listing else sample_faces()
         train, test = _halves(faces)
-        model = FaceModel.train(train)
+        model = FaceModel.train(train, method=DEFAULT_METHOD)
         models = [FaceModel.train(train, method="eigen"), model] if test else []
         about = {"source": source or faces.layout, "report": str(page)}
         rows = [_score(each, test) | about for each in models]

@@ -8,7 +8,6 @@ from eigenfaces.cli.output import Share, write_rows, write_text
 from eigenfaces.cli.progress import working
 from eigenfaces.cli.train import listed_background
 from eigenfaces.errors import OptionError
-from eigenfaces.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from eigenfaces.evaluation import Result
@@ -42,14 +41,14 @@ _ON_A_TERMINAL = (*_SHARES[:4], "correct", "tested", *_SHARES[4:])
 @click.option("--spoil", metavar="LIST", help="Spoil a share of each test picture, such as none,block:20%,noise:30%.")
 @click.option(
     "--method",
-    type=options.choices((*options.METHODS, "raw")),
-    help=f"Any of {', '.join(options.METHODS)}, raw, or MODULE:TRANSFORMER.  [default: {DEFAULT_METHOD}]",
+    type=options.choices(("auto", *options.METHODS, "raw")),
+    help=f"auto, {', '.join(options.METHODS)}, raw, or MODULE:TRANSFORMER.  [default: auto]",
 )
 @click.option(
     "--features",
     type=options.comma_list("list", str),
-    metavar="MODULE:FUNCTION",
-    help="Your own features, from (m, h, w) faces to (m, n). In a list, `default` is the method's own.",
+    metavar="sface|MODULE:FUNCTION",
+    help="The network's features, or your own from (m, h, w) faces to (m, n). In a list, `default` is the method's own.",
 )
 @click.option(
     "--classifier",

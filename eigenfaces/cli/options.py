@@ -128,6 +128,11 @@ jobs = click.option("--jobs", type=COUNT, metavar="N", help="Use at most N cores
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seed for the random choices.")
 encoding = click.option("--encoding", metavar="NAME", help="That of a text file, such as cp1250.  [default: found out]")
+method = click.option(
+    "--method",
+    type=choice((methods.AUTO, *METHODS)),
+    help="[default: auto, which is sface for photographs and gabor for ready crops]",
+)
 force = click.option("--force", is_flag=True, help="Replace a file that eigenfaces did not write.")
 background = click.option(
     "--background", metavar="SOURCE|MODEL", help="Learn the face space from these other people, or take a model's."

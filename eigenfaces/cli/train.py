@@ -6,14 +6,14 @@ from eigenfaces.cli import options
 from eigenfaces.cli.output import say, show, write_record
 from eigenfaces.cli.progress import working
 from eigenfaces.errors import counted, listed
-from eigenfaces.recognition.methods import DEFAULT_METHOD
+from eigenfaces.recognition.methods import FOR_PHOTOGRAPHS
 
 if TYPE_CHECKING:
     from eigenfaces import FaceModel, Faces
     from eigenfaces.images.reading import Reading
     from eigenfaces.sources.entries import Listing
 
-# With fewer pictures a person, or fewer people, a background names clearly more. See docs/recognition.md.
+# With fewer pictures a person, or fewer people, a face space turns many known people away. See docs/recognition.md.
 _ENOUGH_PICTURES = 3
 _ENOUGH_PEOPLE = 8
 
@@ -21,9 +21,7 @@ _ENOUGH_PEOPLE = 8
 @click.command()
 @click.argument("source")
 @options.output("MODEL", "The model file to write, such as people.npz.")
-@click.option(
-    "--method", type=options.choice(options.METHODS), help=f"[default: {DEFAULT_METHOD}, or the background model's]"
-)
+@options.method
 @options.components("The recogniser's components: a count, or a share of the variance (1.0 is all).")
 @click.option("--metric", type=options.choice(options.METRICS), help="[default: the one that suits the method]")
 @click.option(
@@ -81,6 +79,7 @@ def train(
     from eigenfaces.images.reading import Reading
     from eigenfaces.images.saving import PictureFolder
     from eigenfaces.model.background import opened, recipe_for
+    from eigenfaces.model.choosing import choose_method
     from eigenfaces.model.guard import refuse_losing
     from eigenfaces.model.training import read_training, train_contents
     from eigenfaces.storage.files import locked, modified
@@ -103,6 +102,7 @@ def train(
         checked = modified(output)
         if not force:
             refuse_losing(output, listing, faces, how)
+        recipe, why = choose_method(settings["method"], recipe, faces, how, given is not None)
         model = FaceModel(train_contents(faces, recipe, others))
         with locked(output, only_if_present=True):
             if not force and modified(output) != checked:  # Somebody has changed it meanwhile.
@@ -112,7 +112,7 @@ def train(
         for path, image in zip(faces.paths, faces.images, strict=True):
             crops.save(path, image)
     if style == "table":
-        _describe(faces, listing.results, model, output)
+        _describe(faces, listing.results, model, output, why)
     else:
         skipped = [skip._asdict() for skip in faces.skipped]
         write_record(
@@ -129,7 +129,7 @@ def train(
     advise(model)
 
 
-def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> None:
+def _describe(faces: "Faces", results: int, model: "FaceModel", output: str, why: str) -> None:
     info = model.info()
     show(f"Read {faces.summary()}, as {info['trained_on']} ({faces.layout}).")
     if faces.people:
@@ -144,6 +144,8 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str) -> 
         show(f"Passed over {counted(results, 'picture')} that eigenfaces wrote.")
     distance = info["metric" if info["classifier"] == "nearest" else "classifier"]
     show(f"Trained {info['method']} with {counted(info['components'], 'component')} and {distance} distance.")
+    if why != "as asked":
+        show(f"The method is {info['method']}, {why}.")
     if info["background"] is not None:
         show(f"Its face space is from a background of {counted(info['background'], 'person', 'people')}.")
     if model.threshold is not None:
@@ -167,12 +169,12 @@ def advise(model: "FaceModel") -> None:
         say(f"Note: Some pictures look much like another person: {listed(suspects)}. `eigenfaces audit` finds slips.")
     info = model.info()
     people = len(info["people"])
-    if (
-        people
-        and info["background"] is None
-        and (people < _ENOUGH_PEOPLE or info["images"] < _ENOUGH_PICTURES * people)
-    ):
+    if not people or info["method"] == FOR_PHOTOGRAPHS:
+        return
+    if info["trained_on"] == "photographs":
+        say(f"Note: In unposed photographs {info['method']} names few. `train --method sface` names far more.")
+    elif info["background"] is None and (people < _ENOUGH_PEOPLE or info["images"] < _ENOUGH_PICTURES * people):
         say(
             "Note: So few pictures show little of how faces vary, so known people will often be `unknown`. "
-            "Add pictures, or learn the face space from other people with `train --background`."
+            "Add pictures, or train with `--method sface` or a `--background`."
         )

@@ -19,6 +19,7 @@ from eigenfaces.arrays import Array, Grey
 from eigenfaces.detection.geometry import Found, Patch, Pose
 
 WINDOW = 24
+_BLANK_RANGE = 8  # grey levels; Yale B's frames in which the lamp failed have up to 6
 
 # Each search covers the faces that are one to two windows wide at these long sides. The first takes larger ones too.
 _LONG_SIDES = (96, 192, 384, 768, 1536)
@@ -66,6 +67,8 @@ class Cascade:
 
 def shows_a_face(crop: Grey) -> bool:
     """A quick look at an (h, w) `crop`: whether the cascade accepts any window that takes up most of it."""
+    if np.ptp(crop) <= _BLANK_RANGE:
+        return False
     # Given so many tries the cascade would accept noise, whose contrast vanishes when it is shrunk.
     if (
         np.asarray(Image.fromarray(crop).resize((WINDOW // 2, WINDOW // 2), Image.Resampling.BOX)).std()

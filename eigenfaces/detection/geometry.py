@@ -73,9 +73,9 @@ def fit_whole(image: Image.Image, size: Size) -> Grey:
     return np.asarray(image.resize(size, Image.Resampling.LANCZOS, box, reducing_gap=3))
 
 
-def cut(image: Image.Image, pose: Pose, size: Size, framing: Pose) -> Grey:
-    """The grey (h, w) crop of `size` in which the face, at `pose` in `image`, comes to lie at `framing`."""
-    patch = Patch(image, pose, size, framing, "L", Image.Resampling.BICUBIC)
+def cut(image: Image.Image, pose: Pose, size: Size, framing: Pose, mode: str = "L") -> Grey:
+    """The crop of `size`, in Pillow's `mode`, in which the face at `pose` in `image` comes to lie at `framing`."""
+    patch = Patch(image, pose, size, framing, mode, Image.Resampling.BICUBIC)
     return patch.view(pose, size, framing)
 
 

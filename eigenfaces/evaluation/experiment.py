@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from eigenfaces.arrays import Size
-from eigenfaces.errors import OptionError, require_count, warn
+from eigenfaces.errors import OptionError, inform, require_count, warn
 from eigenfaces.evaluation.dataset import Dataset, Tagging, read_dataset
 from eigenfaces.evaluation.folds import Protocol, draw_protocols
 from eigenfaces.evaluation.grid import lay_out, several
@@ -24,9 +24,11 @@ from eigenfaces.images.preparation import check_size
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.images.splits import Split
 from eigenfaces.model.background import BackgroundSource, opened
+from eigenfaces.model.choosing import choose_method
 from eigenfaces.model.contents import Contents
 from eigenfaces.pca.checks import Components
 from eigenfaces.recognition.gallery import number_people
+from eigenfaces.recognition.methods import AUTO
 from eigenfaces.recognition.recipe import NEAREST, Recipe
 from eigenfaces.sources.entries import Listing
 from eigenfaces.storage.files import PathLike
@@ -106,8 +108,19 @@ def evaluate(
     spoilings = _parsed(Spoiling.several, [each or "none" for each in several(spoil)])
     others, sizes, reading = opened(background), _sizes(size), Reading(**options)
     rate = Recipe.false_match_rate if false_match_rate is None else false_match_rate
-    steps = {"method": method, "features": features, "classifier": classifier, "metric": metric}
-    families = lay_out(others, rate, **steps, k=k, neighbors=neighbors, lighting=lighting, drop_first=drop_first)
+    steps = {
+        "method": several(method),
+        "features": several(features),
+        "classifier": several(classifier),
+        "metric": several(metric),
+    }
+    steps |= {
+        "k": several(k),
+        "neighbors": several(neighbors),
+        "lighting": several(lighting),
+        "drop_first": several(drop_first),
+    }
+    families = lay_out(others, rate, **steps)
     if pairs is not None:
         votes = {(each.recipe.goes_by_nearest, each.neighbors) for family in families for each in family.combinations}
         if votes != {(True, 1)} or any(spoilings) or any(option is not None for option in (known, by, groups)):
@@ -131,10 +144,13 @@ def evaluate(
     if not isinstance(source, Faces):  # Listed once. Faces that are stored as vectors have the first of the sizes.
         like = others.header.preparation if isinstance(others, Contents) else None
         source = replace(reading, size=sizes[0]).listing(source, like)
-    runner = Runner(families, len(sizes))
+    runner: Runner | None = None
     results: list[Result] = []
     for each in sizes:
         data = read_dataset(others, recipes, source, probe, by, groups, replace(reading, size=each))
+        if runner is None:
+            chosen = _with_auto_chosen(steps, data, reading)
+            runner = Runner(families if chosen is None else lay_out(others, rate, **chosen), len(sizes))
         about = replace(settings, size="{}x{}".format(*data.faces.size))
         if pairs is not None:
             listed = read_pairs(pairs, data.faces, reading.encoding)
@@ -145,8 +161,25 @@ def evaluate(
         if false_match_rate is not None or known is not None or _has_strangers(data, protocols):
             about = replace(about, false_match_rate=float(rate))
         results += runner.on_folds(data, protocols, spoilings, replace(about, digest=data.digest()))
+    assert runner  # There is at least one size.
     runner.report_impossible(is_all=not results)
     return results
+
+
+def _with_auto_chosen(steps: dict[str, Any], data: Dataset, reading: Reading) -> dict[str, Any] | None:
+    """The `steps` with the method that "auto" stands for on this `data`, or None if that is the default one."""
+    if not any(map(_is_auto, steps["method"])) or any(steps["features"]) or not data.faces.are_photographs:
+        return None
+    is_shaped = any(steps["k"]) or any(steps["drop_first"]) or set(steps["lighting"]) != {"none"}
+    recipe, why = choose_method(AUTO, Recipe(), data.faces, reading, is_shaped or data.background is not None)
+    inform(f"The method is {recipe.method}, {why}.")
+    if recipe == Recipe():
+        return None
+    return steps | {"method": [recipe.method if _is_auto(each) else each for each in steps["method"]]}
+
+
+def _is_auto(method: object) -> bool:
+    return method is None or method == AUTO
 
 
 def _parsed(parse: Callable[[str], list[Any]], texts: Any) -> list[Any]:

@@ -10,6 +10,7 @@ from eigenfaces.evaluation.own.recipe import RAW, OwnRecipe, OwnSteps
 from eigenfaces.model.background import recipe_for
 from eigenfaces.model.contents import Contents
 from eigenfaces.pca.checks import Components, check_components
+from eigenfaces.recognition.methods import AUTO
 from eigenfaces.recognition.recipe import NEAREST, Recipe
 
 
@@ -65,7 +66,10 @@ def lay_out(background: object, rate: float, **options: Any) -> list[Family]:
     families: dict[Recipe, Family] = {}
     refusals: list[str] = []
     for function, method, lighting, dropped in product(functions, methods, lists["lighting"], lists["drop_first"]):
-        if function and not method:  # The user's features are compared as they are, unless components are asked for.
+        if function and method in (
+            None,
+            AUTO,
+        ):  # The user's features are compared as they are, unless components are asked for.
             method = "eigen" if any(counts) or dropped else RAW
         space = _space(background, own, function, method, lighting=lighting, drop_first=dropped, false_match_rate=rate)
         recipes = (
@@ -89,7 +93,7 @@ def _space(background: object, own: OwnSteps, function: str | None, method: str 
     if isinstance(background, Contents) and (function or method in own.methods):
         raise OptionError("A background model brings its own method and features. Give its pictures instead.")
     recipe = recipe_for(background, None if method in own.methods else method, **options)
-    fields: dict[str, Any] = vars(recipe) | {"method": method or recipe.method}
+    fields: dict[str, Any] = vars(recipe) | {"method": method if method in own.methods else recipe.method}
     return OwnRecipe(**fields, own=own, function=function)
 
 

@@ -66,8 +66,8 @@ class Sweep:
         coordinates = space.projection.over(self.features[fold.test])
         tested, recognisers = _Tested(self, fold.test, names, coordinates), []
         if self.signatures is not None and galleries:
-            recognisers = calibrate(space, galleries, self.signatures[fold.train])
-            probes = _probes(recognisers[0], coordinates, self.signatures[fold.test], self.faces.images, fold.test)
+            recognisers = calibrate(space, galleries, self.signatures[fold.train], self.faces.are_photographs)
+            probes = _probes(recognisers[0], coordinates, self.signatures[fold.test], self.faces, fold.test)
         while galleries:  # Each is dropped when it is done, with the index that it has built.
             gallery, recogniser = galleries.pop(), recognisers.pop() if recognisers else None
             # A rule must see the same shortlist as in `identify`.
@@ -91,10 +91,10 @@ def _rank(gallery: Gallery, probes: FloatArray, count: int, neighbors: int) -> R
 
 
 def _probes(
-    recogniser: Recogniser, coordinates: FloatArray, signatures: Array, crops: Array, chosen: IntArray
+    recogniser: Recogniser, coordinates: FloatArray, signatures: Array, faces: Faces, chosen: IntArray
 ) -> Probes:
     tests = (
-        recogniser.face_test(signatures[part], crops[chosen[part]]) for part in spans(len(chosen), _PROBES_AT_ONCE)
+        recogniser.face_test(signatures[part], faces[chosen[part]]) for part in spans(len(chosen), _PROBES_AT_ONCE)
     )
     return Probes(coordinates, signatures, np.concatenate(list(tests)))
 

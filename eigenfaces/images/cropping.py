@@ -19,11 +19,19 @@ from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.preparation import Preparation, photo_framing
 from eigenfaces.sources.entries import Entry
+from eigenfaces.sources.opening import PictureLike
 
 _DECODED_SIDE = 720  # A larger ready crop is decoded small, down to this short side.
 _SIZED_PICTURES = 40  # enough to show what kind of pictures a set holds
 _PHOTOGRAPHS_AT_ONCE = 16  # about a tenth of a second with YuNet
 _EVEN_SHARES = 8  # Photographs come in a multiple of so many blocks, so that the cores finish together.
+
+
+class Photograph(NamedTuple):
+    """A `picture`, and the `pose` of one face in it."""
+
+    picture: PictureLike
+    pose: Pose
 
 
 class Crop(NamedTuple):
@@ -32,6 +40,7 @@ class Crop(NamedTuple):
     pixels: Grey
     box: Box | None = None  # None for a ready crop
     pose: Pose | None = None  # in the pixels of the full-size picture
+    photograph: Photograph | None = None  # from which it can be cut again, in colour or at another size
 
 
 class Outcome(NamedTuple):
@@ -68,7 +77,10 @@ class Cropper:
     ) -> None:
         require_choice("detector", detector, DETECTORS)
         self.preparation, self._mean_face, self.every_face = preparation, mean_face, every_face
-        self._choice, self._folder = (detector, download, one_look), os.getcwd()
+        self._choice, self.one_look, self._folder = (detector, download), one_look, os.getcwd()
+        self.close_up: tuple[Size, Pose] | None = (
+            None  # the size and framing of a colour crop to keep as the photograph
+        )
         self._among_cut_outs = False
 
     def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
@@ -104,7 +116,7 @@ class Cropper:
     @cached_property
     def detector(self) -> Detector:
         """What finds the faces."""
-        return choose_detector(*self._choice)
+        return choose_detector(*self._choice, self.one_look)
 
     @cached_property
     def framing(self) -> Pose:
@@ -117,25 +129,33 @@ class Cropper:
         if entry.fault:
             return Outcome([], entry.fault)
         try:
-            with open_picture(entry.absolute(self._folder).picture, entry.path) as picture:
+            with open_picture((entry := entry.absolute(self._folder)).picture, entry.path) as picture:
                 has_more_frames = picture.has_more_frames()
-                return Outcome(self._crops(picture, entry.is_crop), "", picture.size, has_more_frames)
+                return Outcome(self._crops(picture, entry), "", picture.size, has_more_frames)
         except PictureError as error:
             return Outcome([], f"{error.reason} ({entry.origin})" if entry.origin else error.reason)
 
-    def _crops(self, picture: Picture, is_crop: bool) -> list[Crop]:
+    def _crops(self, picture: Picture, entry: Entry) -> list[Crop]:
         plan = self.preparation
-        if plan.needs_search(picture.size, is_crop, self._among_cut_outs):
+        if plan.needs_search(picture.size, entry.is_crop, self._among_cut_outs):
             faces = find_faces(self.detector, picture.at_least, picture.size, self.every_face)
             if not plan.stays_whole(picture.size, faces, self._among_cut_outs):
-                return [self._aligned(picture, face) for face in faces]
-        return [Crop(fit_whole(picture.grey(max(_DECODED_SIDE, *plan.size)), plan.size))]
+                return [self._aligned(picture, Photograph(entry.picture, face)) for face in faces]
+        return [Crop(fit_whole(picture.grey(max(_DECODED_SIDE, *plan.size)), plan.size), photograph=entry.photograph)]
 
-    def _aligned(self, picture: Picture, face: Pose) -> Crop:
-        # A small face needs more of the picture's pixels than it took to find it.
-        image = picture.at_least(round(max(picture.size) * self.framing.side / face.side))
-        pixels = cut(image, face.scaled(max(image.size) / max(picture.size)), self.preparation.size, self.framing)
-        return Crop(pixels, face.box(picture.size), face)
+    def _aligned(self, picture: Picture, photograph: Photograph) -> Crop:
+        face = photograph.pose
+        pixels = cut_face(picture, face, self.preparation.size, self.framing)
+        if self.close_up:
+            photograph = Photograph(cut_face(picture, face, *self.close_up, "RGB"), self.close_up[1])
+        return Crop(pixels, face.box(picture.size), face, photograph)
+
+
+def cut_face(picture: Picture, face: Pose, size: Size, framing: Pose, mode: str = "L") -> Grey:
+    """The crop of `size` and `mode` in which the `face` in a `picture` lies at `framing`."""
+    # A small face needs more of the picture's pixels than it took to find it.
+    image = picture.at_least(round(max(picture.size) * framing.side / face.side))
+    return cut(image, face.scaled(max(image.size) / max(picture.size)), size, framing, mode)
 
 
 def with_sizes(entries: Sequence[Entry]) -> list[tuple[Entry, Size]]:

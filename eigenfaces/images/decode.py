@@ -117,7 +117,7 @@ def _from_array(pixels: Array, name: str) -> Image.Image:
     if pixels.ndim != 2 and not (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4)):
         raise PictureError(name, f"a picture's array has shape (h, w) or (h, w, 3), not {pixels.shape}")
     with _decoding(name):
-        return Image.fromarray(to_grey(pixels))
+        return Image.fromarray(to_levels(pixels) if pixels.shape[2:] == (3,) else to_grey(pixels))
 
 
 def _orientation(image: Image.Image, file: BinaryIO | None) -> int:

@@ -1,6 +1,7 @@
 """A set of grey faces of one size, with their people."""
 
 import hashlib
+from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from eigenfaces.arrays import Grey, IntArray, Size
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, OptionError, counted
+from eigenfaces.images.cropping import Photograph
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.sources.entries import Entry, Listing, Skipped, clean_labels, people_among
@@ -61,6 +63,7 @@ class Faces:
         self.strays = self.aligned = 0
         self.layout = "arrays"
         self.preparation: Preparation | None = None
+        self.photographs: dict[bytes, Photograph] = {}  # by fingerprint, so that a face that is changed has none
 
     def __len__(self) -> int:
         return len(self.images)
@@ -92,6 +95,15 @@ class Faces:
         """The different names, in natural order."""
         return people_among(self.labels)
 
+    @property
+    def are_photographs(self) -> bool:
+        """Whether the faces were cut from photographs, and were not a set of ready crops."""
+        return self.preparation is not None and self.preparation.ready_size is None
+
+    def cut_from(self) -> list[Photograph | None]:
+        """For each of the m faces, the photograph that it was found in, as far as that is known."""
+        return list(map(self.photographs.get, self.fingerprints())) if self.photographs else [None] * len(self)
+
     def summary(self) -> str:
         """The numbers of pictures and of people, and the size, in words."""
         people = counted(len(self.people), "person", "people")
@@ -103,8 +115,9 @@ class Faces:
 
     def listing(self) -> Listing:
         """The faces as entries, to be read like any other source."""
-        rows = zip(self.paths, self.labels, self.images, strict=True)
-        entries = [Entry(path, label, image, is_crop=self.preparation is not None) for path, label, image in rows]
+        is_crop = self.preparation is not None
+        rows = zip(self.paths, self.labels, self.images, self.cut_from(), strict=True)
+        entries = [Entry(path, label, image, is_crop=is_crop, photograph=origin) for path, label, image, origin in rows]
         return Listing(entries, self.strays, self.layout)
 
     def split(self, how: str, seed: int = 0) -> tuple["Faces", "Faces"]:
@@ -128,6 +141,8 @@ def joined(parts: Sequence[tuple[Faces, IntArray]]) -> Faces:
     labels = [faces.labels[index] for faces, chosen in parts for index in chosen]
     whole = Faces(images, labels, [faces.paths[index] for faces, chosen in parts for index in chosen])
     whole.layout, whole.preparation = first.layout, first.preparation
+    known = [faces.photographs for faces, _ in parts]
+    whole.photographs = known[0] if len(known) == 1 else dict(ChainMap(*known))
     return whole
 
 

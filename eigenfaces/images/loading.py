@@ -9,8 +9,8 @@ import numpy as np
 from eigenfaces.arrays import Array, BoolArray, Grey, Size
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
-from eigenfaces.images.cropping import Crop, Cropper
-from eigenfaces.images.faces import Faces
+from eigenfaces.images.cropping import Crop, Cropper, Photograph
+from eigenfaces.images.faces import Faces, fingerprint
 from eigenfaces.images.preparation import LONGEST_SIDE, Preparation
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.sources.entries import Entry, Listing, Skipped, people_among
@@ -87,6 +87,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
     width, height = cropper.preparation.size
     images = allocate((len(listing.entries), height, width), np.uint8)
     kept: list[Entry] = []
+    photographs: dict[bytes, Photograph] = {}
     skipped, crowded, animated, aligned = [], [], [], 0
     for outcome, entry in cropper.each(listing.entries):
         if outcome.error and strict:
@@ -100,6 +101,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
             animated.append(entry.path)
         aligned += outcome.crops[0].pose is not None
         images[len(kept)] = outcome.crops[0].pixels
+        photographs |= _photographs_of(outcome.crops[:1])
         kept.append(entry)
     if not kept:
         cause = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
@@ -116,7 +118,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
         images[place] = images[used[place]]
     faces = Faces(images[: len(used)], [kept[i].label for i in used], [kept[i].path for i in used])
     faces.skipped, faces.strays, faces.layout = skipped, listing.strays, listing.layout
-    faces.preparation, faces.aligned = cropper.preparation, aligned
+    faces.preparation, faces.aligned, faces.photographs = cropper.preparation, aligned, photographs
     if aligned:  # Later photographs must be framed as these were.
         faces.preparation = replace(cropper.preparation, framing=cropper.framing)
     remaining = set(faces.labels)
@@ -126,7 +128,9 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
 
 def faces_of(crops: Sequence[Crop], cropper: Cropper) -> Faces:
     """The `crops` that a `cropper` has cut out, as faces of nobody."""
-    faces = Faces(np.stack([crop.pixels for crop in crops]))
+    faces = Faces(allocate((len(crops), *cropper.preparation.size[::-1]), np.uint8))
+    np.stack([crop.pixels for crop in crops], out=faces.images)
+    faces.photographs = _photographs_of(crops)
     faces.preparation, faces.aligned = cropper.preparation, sum(crop.pose is not None for crop in crops)
     return faces
 
@@ -143,6 +147,10 @@ def warn_skipped(faces: Faces) -> None:
         warn(f"Skipped {len(unreadable) - _LISTED_FAULTS:,} more unreadable pictures; `train --format json` lists all.")
     if lost := faces.lost_people:
         warn(f"No usable picture is left of {counted(len(lost), 'person', 'people')}: {', '.join(lost)}.")
+
+
+def _photographs_of(crops: Sequence[Crop]) -> dict[bytes, Photograph]:
+    return {fingerprint(crop.pixels): crop.photograph for crop in crops if crop.photograph}
 
 
 def _can_stay(faces: Faces, reading: Reading) -> bool:

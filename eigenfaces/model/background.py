@@ -16,7 +16,7 @@ from eigenfaces.images.reading import FaceSource
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.file import open_model
 from eigenfaces.recognition.gallery import number_people
-from eigenfaces.recognition.methods import DEFAULT_METHOD
+from eigenfaces.recognition.methods import AUTO, DEFAULT_METHOD
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.training import Space, learn
 from eigenfaces.storage.files import is_model
@@ -51,8 +51,9 @@ def opened(background: BackgroundSource | None) -> Contents | FaceSource | None:
 
 def recipe_for(background: object, method: str | None, **options: Any) -> Recipe:
     """The recipe with this `method` and these `options`. Those that shape the space are a `background` model's."""
+    method = None if method == AUTO else method  # Until the faces are known, it is the default.
     if not isinstance(background, Contents):
-        return Recipe(DEFAULT_METHOD if method is None else method, **options)
+        return Recipe(method or DEFAULT_METHOD, **options)
     own = background.header.recipe
     asked = Recipe(method or own.method, **options)
     for name in ("method", "lighting", "drop_first"):

@@ -20,6 +20,7 @@ from eigenfaces.images.loading import NO_FACE, preparation_of, read_faces, warn_
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_others
+from eigenfaces.model.choosing import choose_method
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.editing import adding, staying, trained_again, with_names
 from eigenfaces.model.file import FORMAT_VERSION, open_model, write_model
@@ -69,7 +70,7 @@ class FaceModel:
     @property
     def space(self) -> FaceSpace:
         """The space in which faces are compared."""
-        return FaceSpace.of(self._contents.header.recipe, self.size, self._contents.projection)
+        return FaceSpace.of(self._contents.header.recipe, self.preparation, self._contents.projection)
 
     @property
     def gallery(self) -> Gallery:
@@ -108,7 +109,8 @@ class FaceModel:
         source : path, Faces, (m, h, w) array, or a list of pictures
             The pictures to learn from: at least two.
         method, k, lighting, drop_first
-            The space, as in `FaceSpace`, where `k` is called `n_components`. The default method is "gabor".
+            The space, as in `FaceSpace`, where `k` is called `n_components`. The method "auto", or None, is "sface" for
+            photographs, and "gabor" for ready crops or with any of those options or a `background`.
         metric : {"euclidean", "cosine", "manhattan", "mahalanobis-cosine"} or None
             The distance between coordinates. None is the one that suits the method.
         classifier : {"nearest", "crc"}
@@ -124,7 +126,8 @@ class FaceModel:
         recipe = recipe_for(
             given := opened(background), method, components=k, metric=metric, classifier=classifier, **tuning
         )
-        faces, others = read_training(source, Reading(**reading), [recipe], given)
+        faces, others = read_training(source, options := Reading(**reading), [recipe], given)
+        recipe, _ = choose_method(method, recipe, faces, options, given is not None)
         # The model keeps these faces, so it takes a copy if they are the caller's.
         return cls(train_contents(faces[:] if faces is source else faces, recipe, others))
 
@@ -258,7 +261,7 @@ class FaceModel:
         all_faces : bool
             Answer for every face in a photograph, and not only for the main one.
         """
-        cropper = self.cropper(all_faces, **reading)
+        cropper = self._for_probes(self.cropper(all_faces, **reading))
         identifier = Identifier(
             cropper, self._contents.recogniser, self.people, self.paths, top, neighbors, threshold, all_faces
         )
@@ -269,7 +272,10 @@ class FaceModel:
     ) -> Verification:
         """Whether the pictures `first` and `second` show one person, known or not. `threshold` is as in `identify`."""
         return verify_pair(
-            self._contents.recogniser, self.cropper(**reading), [self._one(first), self._one(second)], threshold
+            self._contents.recogniser,
+            self._for_probes(self.cropper(**reading)),
+            [self._one(first), self._one(second)],
+            threshold,
         )
 
     def enroll(self, pictures: FaceSource, name: str | None = None, **reading: Any) -> Self:
@@ -314,7 +320,7 @@ class FaceModel:
             return project_entries(entries, cropper, partial(along_eigenfaces, self.pixels, count), count)
         projection, recipe = self._contents.projection, self._contents.header.recipe
         width = projection.first(count_components(check_components(k), projection.shares, "the model")).width
-        return project_entries(entries, cropper, partial(in_face_space, recipe, projection), width)
+        return project_entries(entries, self._for_probes(cropper), partial(in_face_space, recipe, projection), width)
 
     def transform(self, pictures: FaceSource, k: Components = None, **reading: Any) -> FloatArray:
         """The (m, k) coordinates of `pictures` along the eigenfaces."""
@@ -405,6 +411,10 @@ class FaceModel:
             paths = listed([entry.path for entry in entries], 1) or "none"
             raise DataError(f"Expected one picture, not {len(entries)} ({paths}).")
         return entries[0]
+
+    def _for_probes(self, cropper: Cropper) -> Cropper:
+        (recipe := self._contents.header.recipe).features.require()
+        return recipe.steps.input.for_probes(cropper)
 
     def _change(self, contents: Contents) -> None:
         self._contents = contents

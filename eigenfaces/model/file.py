@@ -126,7 +126,8 @@ class ModelFile(Contents):
                 return recogniser_for_format_1(header, self.crops, gallery)
             like = rule.signatures(np.zeros((0, rule.looks_at(header.recipe.features).width(self._size)), np.float32))
             signatures = stored.array("signatures", header.images, like.shape[1], kinds=like.dtype.kind)
-            judge = Recogniser.of(gallery, signatures, header.background or 0, header.threshold).judge
+            is_aligned = header.preparation.ready_size is None
+            judge = Recogniser.of(gallery, signatures, header.background or 0, header.threshold, is_aligned).judge
             return Recogniser(gallery, judge.restored(stored))
 
     @cached_property

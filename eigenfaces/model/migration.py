@@ -40,7 +40,7 @@ def migrate(version: int, header: dict[str, Any], stored: Stored) -> tuple[dict[
 def recogniser_for_format_1(header: Header, crops: Grey, gallery: Gallery) -> Recogniser:
     """A `gallery` of format 1 with today's stranger rule, which is made from its (m, h, w) `crops`."""
     recipe, signatures = header.recipe, describe_in(None, header.recipe, Faces(crops)).signatures
-    judge = Recogniser.of(gallery, signatures, usual=header.threshold).judge
+    judge = Recogniser.of(gallery, signatures, 0, header.threshold, header.preparation.ready_size is None).judge
     named = np.flatnonzero(gallery.people >= 0)
     turns = np.random.default_rng(0).permutation(len(gallery))[gallery.people[named]]
     chosen = np.sort(named[np.argsort(turns, kind="stable")][:_CALIBRATED_PICTURES])  # person by person

@@ -44,6 +44,8 @@ def read_training(
         for recipe in recipes:
             require_room(recipe, count, size)
 
+    for recipe in recipes:
+        recipe.features.require()
     if isinstance(background, Contents):
         preparation = background.header.preparation
         if reading.size not in (None, preparation.size):
@@ -82,7 +84,7 @@ def train_contents(
     They may be `described` already: in the background's space, if there is one. `ceiling` is as in `enrol`.
     """
     _check(faces, is_enrolment=background is not None)
-    people = number_people(faces.labels, faces.people)
+    faces, people = recipe.steps.input.framed(faces), number_people(faces.labels, faces.people)
     if background is None:
         features, signatures = described or describe(recipe, faces)
         # Where faces are recognised by eigenfaces, one PCA gives those to draw with as well.
@@ -94,7 +96,7 @@ def train_contents(
     else:
         space = space_of(background, recipe)
         described = described or describe_in(space.projection, recipe, faces)
-    recogniser = enrol(recipe, space, described, people, ceiling)
+    recogniser = enrol(recipe, space, described, people, ceiling, faces.are_photographs)
     components, others = len(recogniser.gallery.projection), None if background is None else space.people
     space = space._replace(fit=None)  # It holds much memory, which the eigenfaces need.
     if isinstance(background, Contents):

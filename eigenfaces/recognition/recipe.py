@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from importlib import import_module
 from numbers import Real
+from typing import Any
 
 from eigenfaces.arrays import IntArray, Size
 from eigenfaces.blocks import Rows
@@ -14,6 +15,7 @@ from eigenfaces.recognition.classifiers.metrics import METRICS, Metric
 from eigenfaces.recognition.features import Features, kept_if_small
 from eigenfaces.recognition.features.lighting import LIGHTINGS, lit
 from eigenfaces.recognition.features.pixels import Pixels
+from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods import DEFAULT_METHOD, METHODS
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
@@ -46,10 +48,15 @@ class Recipe:
         object.__setattr__(self, "components", check_components(self.components))
         object.__setattr__(self, "drop_first", require_count("drop_first", self.drop_first, least=0))
         object.__setattr__(self, "false_match_rate", float(self.false_match_rate))
+        if self.lighting != "none" and self.steps.input != GreyCrop():
+            raise OptionError("A network takes the light as it is, so --lighting does not apply to its features.")
         if not self.steps.subspace.has_components and (self.components or self.drop_first):
             warn(f"{self.method} has no components to choose among, so -k and --drop-first do not apply to it.")
             object.__setattr__(self, "components", None)
             object.__setattr__(self, "drop_first", 0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_sent": self.features}  # Features may take something along to a cluster's workers.
 
     @property
     def steps(self) -> Method:

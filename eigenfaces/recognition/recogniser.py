@@ -44,9 +44,16 @@ class Recogniser:
     judge: Judge
 
     @classmethod
-    def of(cls, gallery: Gallery, signatures: Array, background: int = 0, usual: float | None = None) -> Self:
-        """For a `gallery` with these `signatures`, not calibrated. The judge has the `background` and `usual`."""
-        known = Known(signatures, gallery.people, gallery.recipe.false_match_rate, background)
+    def of(
+        cls,
+        gallery: Gallery,
+        signatures: Array,
+        background: int = 0,
+        usual: float | None = None,
+        photographs: bool = False,
+    ) -> Self:
+        """For a `gallery` with these `signatures`, not calibrated. The rest goes to its judge."""
+        known = Known(signatures, gallery.people, gallery.recipe.false_match_rate, background, photographs)
         return cls(gallery, gallery.recipe.steps.strangers.judge(known, usual))
 
     @cached_property
@@ -57,7 +64,7 @@ class Recogniser:
     def probes(self, faces: Faces) -> Probes:
         """Describe the `faces`."""
         coordinates, signatures = describe_in(self.gallery.projection, self.gallery.recipe, faces)
-        return Probes(np.asarray(coordinates), signatures, self.face_test(signatures, faces.images))
+        return Probes(np.asarray(coordinates), signatures, self.face_test(signatures, faces))
 
     def identify(self, probes: Probes, top: int = 1, neighbors: int = 1, threshold: Threshold = "auto") -> Verdicts:
         """The verdicts on the `top` people for the `probes`. The options are those of `FaceModel.identify`."""

@@ -6,15 +6,16 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, IntArray
+from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
 from eigenfaces.errors import OptionError
+from eigenfaces.images.faces import Faces
 from eigenfaces.recognition.features import Features
 from eigenfaces.recognition.strangers import Judge
 from eigenfaces.recognition.strangers.spread import SpreadJudge
 from eigenfaces.recognition.subspaces import Projection
 
-FaceTest: TypeAlias = Callable[[Array, Grey], BoolArray]
-"""Says which of q pictures are faces, from their signatures and their (q, h, w) crops."""
+FaceTest: TypeAlias = Callable[[Array, Faces], BoolArray]
+"""Says which of q pictures are faces, given their signatures too."""
 
 
 @dataclass(frozen=True)
@@ -44,5 +45,5 @@ class StrangerRule:
         return False
 
 
-def _always(signatures: Array, crops: Grey) -> BoolArray:
-    return np.ones(len(crops), bool)
+def _always(signatures: Array, faces: Faces) -> BoolArray:
+    return np.ones(len(faces), bool)

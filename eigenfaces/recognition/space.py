@@ -6,10 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size
+from eigenfaces.blocks import Rows
 from eigenfaces.errors import DataError, require_count
+from eigenfaces.images.faces import Faces
+from eigenfaces.images.preparation import Preparation
 from eigenfaces.pca.checks import Components, as_rows
 from eigenfaces.pca.transformer import Transformer
 from eigenfaces.recognition.gallery import number_people
+from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods import DEFAULT_METHOD
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.subspaces import Projection
@@ -55,6 +59,9 @@ class FaceSpace(Transformer):
     (12, 2)
     """
 
+    _input: GreyCrop
+    _preparation: Preparation | None
+
     def __init__(
         self,
         method: str = DEFAULT_METHOD,
@@ -71,10 +78,12 @@ class FaceSpace(Transformer):
         self.size = size
 
     @classmethod
-    def of(cls, recipe: Recipe, size: Size, projection: Projection) -> Self:
-        """The fitted space of a `projection` that was learnt by `recipe`, from 8-bit faces of this `size`."""
+    def of(cls, recipe: Recipe, preparation: Preparation, projection: Projection) -> Self:
+        """The fitted space of a `projection` that was learnt by `recipe`, from 8-bit faces of this `preparation`."""
+        size = preparation.size
         space = cls(recipe.method, recipe.components, lighting=recipe.lighting, drop_first=recipe.drop_first, size=size)
         space._adopt(recipe, size, projection, _EIGHT_BITS)
+        space._input, space._preparation = recipe.steps.input, preparation
         return space
 
     @property
@@ -101,7 +110,8 @@ class FaceSpace(Transformer):
         labels = [None] * len(faces) if y is None else clean_labels(y)
         if len(labels) != len(faces):
             raise DataError(f"There are {len(faces)} faces and {len(labels)} labels.")
-        fit = recipe.learn(recipe.features.rows(faces), number_people(labels, people_among(labels)), size)
+        self._input, self._preparation = recipe.steps.input, None
+        fit = recipe.learn(recipe.features.rows(self._inputs(faces)), number_people(labels, people_among(labels)), size)
         self._adopt(recipe, size, recipe.shortened(fit.projection), scale)
         return fit.coordinates[:, : self.projection_.width]
 
@@ -109,7 +119,16 @@ class FaceSpace(Transformer):
         self.learn(X, y)
 
     def _transform(self, X: Any) -> FloatArray:
-        return self.projection_.over(self.features_.rows(_as_faces(_as_numbers(X), self.size_, self._scale)))
+        return self.projection_.over(
+            self.features_.rows(self._inputs(_as_faces(_as_numbers(X), self.size_, self._scale)))
+        )
+
+    def _inputs(self, images: Array) -> Rows:
+        if self._input == GreyCrop():  # Grey levels need not be whole numbers.
+            return images
+        (faces := Faces(images)).preparation = self._preparation
+        self._preparation = (faces := self._input.framed(faces)).preparation
+        return self._input.of(faces)
 
     def _adopt(self, recipe: Recipe, size: Size, projection: Projection, scale: tuple[float, float]) -> None:
         self.features_, self.projection_, self.metric_ = recipe.features, projection, recipe.metric_name

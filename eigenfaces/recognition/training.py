@@ -41,18 +41,28 @@ def learn(recipe: Recipe, features: Rows, people: IntArray, size: Size) -> Space
     return Space(fit.projection, len(np.unique(people[people >= 0])), fit)
 
 
-def enrol(recipe: Recipe, space: Space, described: Descriptions, people: IntArray, ceiling: bool = False) -> Recogniser:
-    """Make the (m,) `people` known, whose faces are `described` in `space`. The rest is as in `Recipe.shortened`."""
+def enrol(
+    recipe: Recipe,
+    space: Space,
+    described: Descriptions,
+    people: IntArray,
+    ceiling: bool = False,
+    photographs: bool = False,
+) -> Recogniser:
+    """Make the (m,) `people` known, whose faces are `described` in `space`.
+
+    They may be from `photographs`. With `ceiling`, fewer components than the `recipe` asks for will do.
+    """
     gallery = Gallery(recipe, recipe.shortened(space.projection, ceiling), np.asarray(described.vectors), people)
-    return calibrate(space, [gallery], described.signatures)[0]
+    return calibrate(space, [gallery], described.signatures, photographs)[0]
 
 
-def calibrate(space: Space, galleries: Sequence[Gallery], signatures: Array) -> list[Recogniser]:
+def calibrate(space: Space, galleries: Sequence[Gallery], signatures: Array, photographs: bool) -> list[Recogniser]:
     """A recogniser for each of the `galleries`, which hold the faces with these `signatures` in one `space`."""
     folds = cache(partial(hold_out, space, galleries, signatures))
 
     def calibrated(place: int, gallery: Gallery) -> Recogniser:
-        judge = Recogniser.of(gallery, signatures, 0 if space.fit else space.people).judge
+        judge = Recogniser.of(gallery, signatures, 0 if space.fit else space.people, None, photographs).judge
         if len(gallery):
             judge = judge.calibrated(lambda: [fold[place] for fold in folds()], gallery.chance)
         return Recogniser(gallery, judge)

@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     is_crop: bool = False  # from a set of faces held as arrays, so no photograph
     fault: str = ""  # why this source could not be listed
     below: str = ""  # its path below the source, where --labels looks; empty for a picture that has none
+    photograph: Any = None  # for a face that has been cut out already, the `Photograph` that it is from
 
     def absolute(self, folder: str) -> "Entry":
         """The same, for a worker that does not run in `folder`."""

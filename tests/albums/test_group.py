@@ -60,7 +60,8 @@ def test_one_person_everybody_different_copies_and_no_faces(orl):
     images, random = orl[0].images, np.random.default_rng(0)
     assert {row.group for row in group(images[5:10])} == {1}
     assert sum(row.group is not None for row in group(images[::5])) <= 2
-    assert [row.group for row in group(images[[0, 50, 0]])] == [1, None, 1]
+    assert [row.group for row in group(images[[0, 50, 0]])] == [None] * 3
+    assert [row.group for row in group(images[[5, 50, 5, 6]])] == [1, None, 1, 1]
     assert [row.group for row in group(images[:1])] == [None]
     things = [np.zeros_like(images[0]), *random.integers(0, 256, (3, 112, 92), np.uint8)]
     for faces in (images[:30], images[:0]):

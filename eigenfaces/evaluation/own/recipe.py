@@ -16,7 +16,7 @@ from eigenfaces.recognition.features import Features
 from eigenfaces.recognition.features.gabor.rule import BorrowedGaborRule
 from eigenfaces.recognition.features.pixels import Pixels
 from eigenfaces.recognition.inputs import GreyCrop
-from eigenfaces.recognition.methods import METHODS
+from eigenfaces.recognition.methods import FOR_PHOTOGRAPHS, METHODS
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.rule import StrangerRule
@@ -50,9 +50,11 @@ class OwnSteps:
         return name
 
     def add_features(self, value: Any) -> str | None:
-        """A function from faces to vectors. None or "default" leaves each method its own."""
+        """A function from faces to vectors, or "sface". None or "default" leaves each method its own."""
         if value is None or value == "default":
             return None
+        if value == FOR_PHOTOGRAPHS:
+            return FOR_PHOTOGRAPHS
         name, step = _found(value, self.features)
         if not callable(step):
             raise OptionError(f"The features {name} must be a function. Give a transformer as the method.")
@@ -91,12 +93,19 @@ class OwnRecipe(Recipe):
     def steps(self) -> Method:
         """The steps of the method. The user's own features turn strangers away by themselves."""
         steps = self.own.methods.get(self.method) or super().steps
+        if self.function == FOR_PHOTOGRAPHS:
+            lender = Recipe(self.function).steps
+            metric = lender.metric if self.method == RAW else steps.metric
+            return replace(
+                steps, input=lender.input, features=lender.features, metric=metric, strangers=lender.strangers
+            )
         return replace(steps, input=GreyCrop(), strangers=StrangerRule()) if self.function else steps
 
     @property
     def features(self) -> Features:
         """The function's features, or else the method's, after the lighting step."""
-        return replace(self.own.features[self.function], lighting=self.lighting) if self.function else super().features
+        own = self.own.features.get(self.function or "")
+        return replace(own, lighting=self.lighting) if own else super().features
 
     @property
     def _metrics(self) -> dict[str, type[Metric]]:

@@ -59,4 +59,14 @@ class NearestPictureAndMean(NearestPicture):
         to_mean = np.empty(people.shape)
         for rank in range(people.shape[1]):
             to_mean[:, rank] = self.pictures.metric.between(probes, self._means[people[:, rank]])
+        return self._blended(to_picture, to_mean)
+
+    def _blended(self, to_picture: FloatArray, to_mean: FloatArray) -> FloatArray:
         return 2 * to_picture * to_mean / np.maximum(to_picture + to_mean, 1e-30)
+
+
+class NearestMean(NearestPictureAndMean):
+    """A person is as near as the mean of their pictures, which one wrong picture among them hardly moves."""
+
+    def _blended(self, to_picture: FloatArray, to_mean: FloatArray) -> FloatArray:
+        return to_mean

@@ -3,6 +3,7 @@
 # Each method's name, and its module. They are imported on first use, so that `--help` can list them at once.
 METHODS = {
     "gabor": "gabor",
+    "sface": "sface",
     "eigen": "eigen",
     "fisher": "fisher",
     "2dpca": "two_dimensional",
@@ -10,3 +11,5 @@ METHODS = {
     "lbph": "lbph",
 }
 DEFAULT_METHOD = "gabor"
+FOR_PHOTOGRAPHS = "sface"
+AUTO = "auto"  # whichever of those two suits the pictures

@@ -1,4 +1,4 @@
-"""Eigenfaces of Gabor features, with the variation within each person whitened. It is the default.
+"""Eigenfaces of Gabor features, with the variation within each person whitened. It is the default for ready crops.
 
 The features follow C. Liu and H. Wechsler, "Gabor feature based classification using the enhanced Fisher linear
 discriminant model for face recognition", IEEE Transactions on Image Processing 11(4), 2002.

@@ -29,6 +29,7 @@ class Known(NamedTuple):
     people: IntArray  # (m,) numbered from 0; a picture of nobody has −1
     rate: float  # the share of strangers who may be named
     background: int = 0  # how many other people the face space was learnt from
+    are_photographs: bool = False
 
 
 class Candidates(NamedTuple):

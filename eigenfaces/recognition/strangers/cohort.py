@@ -29,6 +29,7 @@ class CohortJudge(Judge):
 
     for_people: ClassVar[Scoring]
     for_pairs: ClassVar[Scoring]
+    caution_in_photographs: ClassVar[float]  # taken off the score, unless the space is a background's
     usual_distance: ClassVar[float]  # between the signatures of two faces
 
     calibration: Calibration = field(default_factory=Calibration)
@@ -39,7 +40,8 @@ class CohortJudge(Judge):
 
     def identify(self, candidates: Candidates) -> Judgement:
         """The (q, r) judgement of the `candidates`."""
-        return self._judge(self.for_people, candidates, self.evidence(candidates))
+        caution = self.caution_in_photographs if self.known.are_photographs and not self.known.background else 0
+        return self._judge(self.for_people, candidates, self.evidence(candidates), caution)
 
     def verify(self, pairs: Pairs) -> Judgement:
         """The (q, 1) judgement of the `pairs`."""
@@ -104,8 +106,8 @@ class CohortJudge(Judge):
             *self._context,
         )
 
-    def _judge(self, scoring: Scoring, seen: Candidates | Pairs, evidence: Evidence) -> Judgement:
-        scores = self.calibration.applied(scoring.score(evidence), evidence.trust)
+    def _judge(self, scoring: Scoring, seen: Candidates | Pairs, evidence: Evidence, caution: float = 0) -> Judgement:
+        scores = self.calibration.applied(scoring.score(evidence), evidence.trust) - caution
         room = np.expm1((scores - scoring.limit(self.known.rate)) / scoring.weights[NEAR])
         return Judgement.of(seen, room, scoring.rate(scores))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenfaces.arrays import FloatArray, IntArray, Size
-from eigenfaces.blocks import blas, spans
+from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError
 from eigenfaces.pca.checks import Components
 from eigenfaces.pca.eigen import fix_signs
@@ -94,10 +94,10 @@ def best_ratio(principal: Fit[Linear], wanted: FloatArray, within: FloatArray, r
 
     Both matrices are (d, d). The axes are scaled so that the divisor is 1.
     """
-    from scipy.linalg import eigh
-
-    with blas.limited(1):  # SciPy has a BLAS of its own, whose threads would fight with numpy's.
-        ratios, columns = eigh(wanted, within + ridge * np.eye(len(within)), check_finite=False)
+    # Once the divisor's matrix is whitened, this is an ordinary eigenvalue problem.
+    whitening = np.linalg.inv(np.linalg.cholesky(within + ridge * np.eye(len(within))))
+    ratios, columns = np.linalg.eigh(whitening @ wanted @ whitening.T)
+    columns = whitening.T @ columns
     real = np.flatnonzero(ratios > max(_ROUNDING * ratios[-1], 0))[::-1]
     if not len(real):
         raise DataError("These people's pictures are the same, so nothing tells them apart. Check the names.")

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, IntArray, unit_rows
+from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray, unit_rows
 from eigenfaces.detection.cascade import shows_a_face
+from eigenfaces.images.faces import Faces
 from eigenfaces.recognition.features.gabor import CELLS, CHANNELS
 from eigenfaces.recognition.features.gabor.signatures import STEPS
 from eigenfaces.recognition.strangers.peers import as_units
@@ -36,13 +37,13 @@ class LikeKnownFaces:
         self._least = _LEAST_LAYOUT * min(usual, _USUAL_LAYOUT) / slack if usual > 0.15 else -1
         self._layout, self._known, self._is_named = unit_rows(total), known, people >= 0
 
-    def __call__(self, signatures: Array, crops: Grey) -> BoolArray:
-        """(q,) whether each of the (q, h, w) `crops`, which have these `signatures`, is a face."""
+    def __call__(self, signatures: Array, faces: Faces) -> BoolArray:
+        """(q,) whether each of the q `faces`, which have these `signatures`, truly is one."""
         is_face = 1 - as_units(signatures) @ self._mean <= self._farthest
         is_face &= _layout(signatures) @ self._layout >= self._least
         # A face from another camera can be unlike all the known ones, so those pictures get a second opinion.
         for row in np.flatnonzero(~is_face):
-            is_face[row] = self._is_enrolled(signatures[row].astype(int)) or shows_a_face(crops[row])
+            is_face[row] = self._is_enrolled(signatures[row].astype(int)) or shows_a_face(faces.images[row])
         return is_face
 
     def _is_enrolled(self, signature: IntArray) -> bool:

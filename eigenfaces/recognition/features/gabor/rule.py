@@ -20,6 +20,8 @@ class GaborJudge(CohortJudge):
     """The cohort rule, with the weights that were derived for Gabor signatures."""
 
     for_people, for_pairs, usual_distance = weights.IDENTIFY, weights.VERIFY, 0.016
+    # Sets of photographs that the weights had not seen let in 2 to 4 times the rate. This divides it by 4.
+    caution_in_photographs = 1.6
 
     def backdrop(self, means: Array) -> FloatArray:
         """(p,) by how much more contrast than usual the (p, LENGTH) `means` have, as a logarithm."""
