@@ -32,6 +32,11 @@ _SHOWN_COMPONENTS = 8
     type=options.comma_list("list", str),
     help="Use only these: names, numbers from 1, or ranges such as 2-5.",
 )
+@click.option(
+    "--rows",
+    metavar="all|LIST",
+    help="Which rows below the header are samples, such as 1-5,8.  [default: all but totals and averages]",
+)
 @click.option("--label-column", metavar="COLUMN", help="Treat this column as labels, even if it holds numbers.")
 @click.option("--header/--no-header", default=None, help="Whether the first row holds names.  [default: found out]")
 @click.option("--decimal", type=click.Choice((".", ",")), help="The decimal mark.  [default: found out]")
@@ -97,7 +102,7 @@ def pca(
 
 def _write_csv(summary: dict[str, Any], names: list[str]) -> None:
     """A row for the mean, for each component and for each row of a matrix; a column for each of the table's."""
-    from eigenfaces.tables.reading import unique_names
+    from eigenfaces.tables.headers import unique_names
 
     fields = unique_names(["row", "eigenvalue", "explained_variance_ratio", *summary["columns"]])
     rows = [["mean", None, None, *summary["mean"]]]

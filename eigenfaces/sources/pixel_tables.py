@@ -6,19 +6,22 @@ from collections import Counter
 import numpy as np
 
 from eigenfaces.arrays import FloatArray, Size
-from eigenfaces.errors import DataError, OptionError, filtered_warnings, listed
+from eigenfaces.errors import DataError, OptionError, listed
 from eigenfaces.sources.entries import Listing, clean_labels
 from eigenfaces.sources.folding import unpack_faces
 from eigenfaces.sources.manifests import label_heading
 from eigenfaces.sources.packed import packed_entries
 from eigenfaces.storage.delimited import read_delimited
-from eigenfaces.tables import read_table
-from eigenfaces.tables.numbers import as_text
+from eigenfaces.tables.columns import numeric_columns
+from eigenfaces.tables.grid import read_grid
+from eigenfaces.tables.headers import column_names, split_header
+from eigenfaces.tables.reading import tabulate
 
 _FEWEST_PIXELS = 64
 _RUN = rb"(?:[0-9.eE+-]+%b){%d}"
 _ROW_OF_PIXELS = re.compile(_RUN % (rb"[,;\s]+", _FEWEST_PIXELS))
 _STRING_OF_PIXELS = re.compile(rb'[,;\t]["\[ ]*' + _RUN % (rb"\s+", _FEWEST_PIXELS))
+_MARK = re.compile(rb"[,;\t]")
 _GLANCE = 2**16  # bytes of each of the first lines
 _NEIGHBOURS = 0.5  # Neighbouring pixels correlate more than this over a set of faces.
 
@@ -30,9 +33,7 @@ def holds_pixels(path: str) -> bool:
 
 def list_pixel_table(path: str, size: Size | None, labels: str | None, encoding: str | None) -> Listing:
     """The faces in the table at `path`, of that `size` and `encoding`. `labels` names the column of their people."""
-    is_string = any(
-        _STRING_OF_PIXELS.search(b"," + line) and re.search(rb"[,;\t]", line) for line in _first_lines(path)
-    )
+    is_string = any(_STRING_OF_PIXELS.search(b"," + line) and _MARK.search(line) for line in _first_lines(path))
     pixels, columns = (_from_strings if is_string else _from_columns)(path, encoding)
     try:
         faces, _ = unpack_faces(pixels, [size] if size else [])
@@ -46,9 +47,7 @@ def list_pixel_table(path: str, size: Size | None, labels: str | None, encoding:
             f"The faces in {path} have no paths, so --labels must name the column of their people. {choice}"
         )
     repeating = [name for name, cells in columns.items() if len(set(cells)) < len(cells)]
-    chosen = (
-        labels or label_heading(repeating) or label_heading(columns) or (repeating[0] if len(repeating) == 1 else None)
-    )
+    chosen = labels or label_heading(repeating) or label_heading(columns) or (len(repeating) == 1 and repeating[0])
     names = clean_labels(columns[chosen]) if chosen else [None] * len(faces)
     doubt = f"In {path}, the people could be in {listed(repeating)}. Name the column with --labels."
     return Listing(
@@ -68,20 +67,18 @@ def _first_lines(path: str) -> list[bytes]:
 
 
 def _from_columns(path: str, encoding: str | None) -> tuple[FloatArray, dict[str, list[str]]]:
-    with filtered_warnings("ignore", message="The column .* only counts"):
-        table = read_table(path, encoding=encoding)
-    values, stems = table.values, [name.rstrip("0123456789_x") for name in table.columns]
-    usual = Counter(stems).most_common(1)[0][0]
-    is_pixel = np.array([stem == usual for stem in stems])
+    grid, headings = split_header(read_grid(path, encoding=encoding))
+    values, names, is_pixel = grid.values, column_names(headings), numeric_columns(grid)
+    stems = [name.rstrip("0123456789_x") for name in names]
+    is_pixel &= np.array(stems) == Counter(stems).most_common(1)[0][0]
+    pixels = np.flatnonzero(is_pixel)
     # Where the headings do not set it apart, a label at either end is not like the pixel next to it.
-    for end, neighbour, next_one in ((0, 1, 2), (-1, -2, -3)) if is_pixel.all() else ():
+    for end in (pixels[:3], pixels[:-4:-1]) if len(set(stems)) == 1 and len(pixels) > 2 else ():
         with np.errstate(all="ignore"):
-            alike = np.atleast_2d(np.corrcoef(values[:, [end, neighbour, next_one]], rowvar=False))
-        is_pixel[end] = not (alike[0, 1] < _NEIGHBOURS < alike[1, 2] and not (values[:, end] % 1).any())
-    others = {
-        table.columns[index]: list(map(as_text, values[:, index].tolist())) for index in np.flatnonzero(~is_pixel)
-    }
-    return values[:, is_pixel], table.labels | others
+            alike = np.atleast_2d(np.corrcoef(values[:, end], rowvar=False))
+        is_pixel[end[0]] = not (alike[0, 1] < _NEIGHBOURS < alike[1, 2] and not (values[:, end[0]] % 1).any())
+    others = {names[index]: list(grid.column(index)) for index in np.flatnonzero(~is_pixel).tolist()}
+    return tabulate(grid, names, np.flatnonzero(is_pixel).tolist(), others, "error").values, others
 
 
 def _from_strings(path: str, encoding: str | None) -> tuple[FloatArray, dict[str, list[str]]]:

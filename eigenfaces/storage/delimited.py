@@ -5,9 +5,9 @@ import io
 import re
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,9 +24,10 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLED_LINES = 200
 _SAMPLED_CHARACTERS = 2**18  # The lines of a wide table are long.
 # Short files fit many code pages, so the guess is kept to those that Windows and spreadsheets write.
-_UNICODE = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_UNICODE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949"]
 _SPLIT_NUMBERS = re.compile(r"\d,\d+ +[+-]?\d+,\d")  # as in 1,5 2,5
+MASK = "\0"  # stands in for a separator inside a cell, since no text holds it
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -37,65 +38,93 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-def read_bytes(path: PathLike) -> bytes:
-    """The content of the text file at `path`."""
+def read_delimited(path: PathLike, encoding: str | None = None) -> tuple[list[Line], str]:
+    """The lines of the file at `path` that hold something, cut into trimmed cells, and their separator."""
+    records, separator = read_records(path, encoding)
+    return [Line(number, cells_of(record, separator)) for number, record in records.items()], separator
+
+
+def read_records(path: PathLike, encoding: str | None = None) -> tuple[dict[int, str], str]:
+    """As `read_delimited`, with each line under its number as a record: one string, in which quotes are resolved.
+
+    Millions of cells take far less time and memory in that form. `cells_of` cuts a record when it is needed.
+    """
+    lines = _read_lines(path, encoding)
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's own hint
+        separator, lines[0] = declared[1], ""
+    else:
+        separator = _separator_of(lines)
+    mark = re.escape(separator)
+    blank, quoted_word = f"{separator} \t\f\xa0\u3000", re.compile(rf'"(?<![^{mark}]")([^"\t{mark}]+)"(?![^{mark}])')
+    records, numbered = {}, enumerate(lines, 1)
+    for number, line in numbered:
+        record = quoted_word.sub(lambda word: word[1], line) if '"' in line else line
+        if '"' in record:  # The cell may hold separators, and may go on in the next lines.
+            try:
+                cells = _cut(chain([line], (later for _, later in numbered)), separator, strict=True)
+            except csv.Error as error:
+                raise DataError(
+                    f"{path}, line {number}: a quote is not closed where its cell ends. Close it, or take it out."
+                ) from error
+            record = record_of(cells, separator)
+        elif separator == " ":
+            record = " ".join(filter(None, record.replace("\t", " ").split(" ")))
+        if record.lstrip(blank):
+            records[number] = record
+    return records, separator
+
+
+def record_of(cells: Iterable[str], separator: str) -> str:
+    """The `cells` as one string, which holds the `separator` only between them."""
+    return separator.join(cell.replace(separator, MASK) for cell in cells)
+
+
+def cells_of(record: str, separator: str) -> list[str]:
+    """The trimmed cells of a `record`."""
+    return [cell.replace(MASK, separator).strip() for cell in record.split(separator)]
+
+
+def require_encoding(encoding: str) -> str:
+    """The name `encoding`, or an `OptionError` if text has none of that name."""
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError) as error:
+        raise OptionError(f"There is no encoding {encoding!r}. Give a name such as utf-8 or cp1250.") from error
+    return encoding
+
+
+def _read_lines(path: PathLike, encoding: str | None) -> list[str]:
     try:
         if Path(path).stat().st_size > LARGEST_FILE:
             raise DataError(f"{path} is over the limit of 1 GiB for a text file. Split it, or save it as .npy.")
-        return Path(path).read_bytes()
+        with Path(path).open(encoding=require_encoding(encoding or "utf-8")) as file:
+            lines = [line.strip("\n\x1a\ufeff") for line in file]  # with DOS's end mark and the byte order mark
+        if not any(MASK in line for line in lines):
+            return lines
     except OSError as error:
         raise DataError(f"{path} cannot be read: {error.strerror}.") from error
+    except UnicodeError:
+        pass
+    if encoding:
+        raise DataError(f"{path} is not in {encoding}. Check --encoding.")
+    return _read_lines(path, _guess_encoding(path))
 
 
-def decoded(content: bytes, path: PathLike, encoding: str | None) -> tuple[str, str]:
-    """The `content` of the file at `path` as text, and its `encoding`, which is guessed if it is None."""
-    from charset_normalizer import from_bytes
+def _guess_encoding(path: PathLike) -> str:
+    from charset_normalizer import from_path
 
-    if encoding is not None:
-        try:
-            return content.decode(encoding).removeprefix("\ufeff"), encoding
-        except LookupError as error:
-            raise OptionError(f"There is no encoding {encoding!r}. Give a name such as utf-8 or cp1250.") from error
-        except UnicodeError as error:
-            raise DataError(f"{path} is not in {encoding} ({error}). Check --encoding.") from error
-    text = min(from_bytes(content, cp_isolation=_UNICODE + _CODE_PAGES, threshold=10), key=_doubt, default=None)
+    text = min(from_path(path, cp_isolation=_UNICODE + _CODE_PAGES, threshold=10), key=_doubt, default=None)
     if text is None or "\0" in str(text):
         raise DataError(f"{path} is not text that can be read. Save it as CSV in UTF-8, or give --encoding.")
     encoding = next(name for name in _UNICODE + _CODE_PAGES if name in text.could_be_from_charset)
     if encoding in _CODE_PAGES:
         warn(f"{path} is not in UTF-8, so {encoding} was guessed. If names look wrong, give --encoding.")
-    return str(text), encoding
+    return encoding
 
 
-def _doubt(reading: "CharsetMatch") -> tuple[bool, float, bool]:
-    """Names are no prose, so their letters say little. Valid UTF-8 always wins, and the Western code page a tie."""
-    is_utf_8 = reading.encoding == "utf_8" and "\0" not in str(reading)
-    return not is_utf_8, round(reading.chaos, 2), "cp1252" not in reading.could_be_from_charset
-
-
-def read_delimited(path: PathLike, encoding: str | None = None) -> tuple[list[Line], str]:
-    """The lines of the file at `path` that hold something, cut into trimmed cells, and their separator."""
-    return cut_text(decoded(read_bytes(path), path, encoding)[0], path)
-
-
-def cut_text(text: str, path: PathLike) -> tuple[list[Line], str]:
-    """As `read_delimited`, for the `text` of the file at `path`."""
-    lines = io.StringIO(text.removesuffix("\x1a"), newline=None).readlines()
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's own hint
-        separator, lines[0] = declared[1], "\n"
-    else:
-        separator = _separator_of(lines)
-    try:
-        return list(_cut(lines, separator, strict=True)), separator
-    except _OpenQuote as error:
-        raise DataError(
-            f"{path}, line {error.line}: a quote is not closed where its cell ends. Close it, or take it out."
-        ) from error
-
-
-class _OpenQuote(Exception):
-    def __init__(self, line: int) -> None:
-        self.line = line
+def _doubt(reading: "CharsetMatch") -> tuple[float, bool]:
+    """Names are no prose, so their letters say little. The Western code page wins a tie."""
+    return round(reading.chaos, 2), "cp1252" not in reading.could_be_from_charset
 
 
 def _separator_of(lines: list[str]) -> str:
@@ -107,20 +136,13 @@ def _separator_of(lines: list[str]) -> str:
     return next(separator for separator in _SEPARATORS if fits[separator] >= 0.6 * max(fits.values()))
 
 
-def _cut(lines: Iterable[str], separator: str, strict: bool) -> Iterator[Line]:
+def _cut(lines: Iterable[str], separator: str, strict: bool) -> list[str]:
+    """The cells of the row that begins with the first of the `lines`."""
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        lines = (line.replace("\t", " ").strip() for line in lines)
     else:  # Typed files have spaces after a closing quote.
-        padding = re.compile(rf'(?<=") +(?={re.escape(separator)}|$)')
-        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
-    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), 1
-    try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                yield Line(start, cells)
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise _OpenQuote(start) from error
+        lines = (re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) for line in lines)
+    return next(csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict))
 
 
 def _fit(lines: list[str], separator: str) -> int:
@@ -129,8 +151,9 @@ def _fit(lines: list[str], separator: str) -> int:
         return 0  # Tabs at the ends of lines are stray white space.
     widths: Counter[int] = Counter()
     for line in lines:
-        with suppress(_OpenQuote):  # Without `strict`, that is a cell past the csv module's limit.
-            widths.update(len(cut.cells) for cut in _cut([line], separator, strict=False))
+        with suppress(csv.Error):  # Without `strict`, that is a cell past the csv module's limit.
+            if any(map(str.strip, cells := _cut([line], separator, strict=False))):
+                widths[len(cells)] += 1
     return max((count for width, count in widths.items() if width > 1), default=0)
 
 

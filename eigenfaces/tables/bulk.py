@@ -1,73 +1,72 @@
-"""The body of a large text table, cut and parsed by Apache Arrow once its first lines have shown its form."""
+"""The numbers in all the records of a table. Plain ones are parsed in bulk, to the same values, since it is quicker."""
 
-from dataclasses import dataclass
-from typing import Any
+import io
+from itertools import compress, groupby
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray
-from eigenfaces.blocks import ordered_map, spans
-from eigenfaces.tables.numbers import Cell, parse_numbers
+from eigenfaces.arrays import BoolArray, FloatArray
+from eigenfaces.storage.delimited import cells_of
+from eigenfaces.tables.numbers import parse_number
 
-_LINES_A_BLOCK = 256  # Each block has a cost for every column, so a wide table needs large ones.
-_COLUMNS_AT_ONCE = 8
-
-
-@dataclass(frozen=True)
-class Bulk:
-    """`length` rows of text, as an Arrow array for each of the `columns`. None stands for an empty column."""
-
-    columns: list[Any]
-    length: int
-
-    def cells(self, column: int) -> list[Cell]:
-        """The cells of one `column`."""
-        if self.columns[column] is None:
-            return [""] * self.length
-        return [cell.strip() for cell in self.columns[column].to_pylist()]
-
-    def cell(self, row: int, column: int) -> Cell:
-        """The cell at `row` and `column`."""
-        return "" if self.columns[column] is None else self.columns[column][row].as_py().strip()
-
-    def parse_into(self, values: FloatArray, decimal: str) -> None:
-        """Fill the (length, n) `values` with the numbers, or NaN, for this `decimal` mark."""
-
-        def parse(columns: slice) -> None:
-            for column in range(columns.start, columns.stop):
-                values[:, column] = self._numbers(column, decimal)
-
-        list(ordered_map(parse, spans(len(self.columns), max(_COLUMNS_AT_ONCE, len(self.columns) // 64))))
-
-    def _numbers(self, column: int, decimal: str) -> FloatArray:
-        import pyarrow as pa
-
-        if (texts := self.columns[column]) is not None:
-            if decimal == ",":  # Arrow knows only the point. One that was there marks thousands, and must stop it.
-                import pyarrow.compute as pc
-
-                texts = pc.replace_substring(pc.replace_substring(texts, ".", "_"), ",", ".")
-            try:
-                return np.concatenate([np.from_dlpack(chunk) for chunk in texts.cast(pa.float64()).chunks])
-            except pa.ArrowInvalid:
-                pass  # Something in it is not a plain number, so it is read as any small table's cells are.
-        return parse_numbers(self.cells(column), decimal)
+_FEWEST_CELLS = 100_000  # Fewer are parsed one by one in the time that it takes to import SciPy.
+_BLOCK_CELLS = 500_000  # measured: with a fifth of this, SciPy keeps to one core
 
 
-def read_bulk(content: memoryview, lines: int, width: int, separator: str, encoding: str) -> Bulk | None:
-    """So many `lines` of `content`, or None unless each of them has `width` cells."""
-    import pyarrow as pa
-    from pyarrow import csv
+def parse_records(records: list[str], separator: str, decimal: str) -> FloatArray:
+    """The (m, n) values of m `records` of n cells each, with NaN for the cells that are no numbers."""
+    width = records[0].count(separator) + 1
+    values, step = np.empty((len(records), width)), max(1, _BLOCK_CELLS // width)
+    for start in range(0, len(records), step):
+        block, texts = values[start : start + step], records[start : start + step]
+        is_left = np.ones(len(texts), bool) if values.size < _FEWEST_CELLS else ~_fill(block, texts, separator, decimal)
+        cells = [cell for text in compress(texts, is_left.tolist()) for cell in text.split(separator)]
+        block[is_left] = _one_by_one(cells, separator, decimal).reshape(-1, width)
+    return values
 
-    names = list(map(str, range(width)))
-    block_size = int(np.clip(_LINES_A_BLOCK * len(content) // lines, 2**22, 2**28))
+
+def _one_by_one(cells: list[str], separator: str, decimal: str) -> FloatArray:
+    values = {cell: parse_number(cells_of(cell, separator)[0], decimal) for cell in set(cells)}
+    return np.fromiter(map(values.get, cells), float)
+
+
+def _fill(values: FloatArray, records: list[str], separator: str, decimal: str) -> BoolArray:
+    """Fill the rows of `values` whose `records` are plain in the longest run of numeric columns, and say which."""
+    is_number = ~np.isnan(_one_by_one(records[-1].split(separator), separator, decimal))
+    runs = [list(run) for numeric, run in groupby(range(len(is_number)), is_number.item) if numeric]
+    run = max(runs, key=len, default=[0])
+    left, right = run[0], len(is_number) - run[-1] - 1
+    if left:
+        sides = [cell for record in records for cell in record.split(separator, left)]
+        records = sides[left :: left + 1]
+        del sides[left :: left + 1]
+        values[:, :left] = _one_by_one(sides, separator, decimal).reshape(-1, left)
+    if right:
+        sides = [cell for record in records for cell in record.rsplit(separator, right)]
+        records = sides[:: right + 1]
+        del sides[:: right + 1]
+        values[:, -right:] = _one_by_one(sides, separator, decimal).reshape(-1, right)
+    alphabet, is_plain = f"0123456789eE+- {decimal}{separator}".encode(), np.ones(len(records), bool)
+    if (text := separator.join([*records, ""]).encode()).translate(None, alphabet):
+        is_plain[:] = [not record.encode().translate(None, alphabet) for record in records]
+        text = separator.join([*compress(records, is_plain), ""]).encode()
     try:
-        table = csv.read_csv(
-            pa.py_buffer(content),
-            csv.ReadOptions(column_names=names, encoding=encoding, block_size=block_size),
-            csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except (pa.ArrowInvalid, UnicodeError):
-        return None
-    return Bulk(table.columns, lines) if table.num_rows == lines else None
+        values[is_plain, left : left + len(run)] = _parse_plain(text, separator.encode(), len(run), is_plain.sum())
+    except ValueError:
+        is_plain[:] = False
+    return is_plain
+
+
+def _parse_plain(text: bytes, separator: bytes, width: int, length: int) -> FloatArray:
+    """SciPy's reader for Matrix Market files is exact, and four times as fast as `numpy.loadtxt`.
+
+    It would read 3-4 as 3. So each cell goes in as a complex number with the imaginary part NaN, which comes out
+    as NaN only if nothing stands between the real part and the end of the cell.
+    """
+    from scipy.io import mmread
+
+    header = f"%%MatrixMarket matrix array complex general\n{width} {length}\n".encode()
+    body = text.replace(separator, b" nan\n").replace(b",", b".")
+    if not length or not np.isnan((numbers := mmread(io.BytesIO(header + body))).imag).all():
+        raise ValueError
+    return numbers.real.T

@@ -1,8 +1,7 @@
-"""A file's cells, before anything is known about what they mean."""
+"""A file's cells and their values, before anything is known about what they mean."""
 
-import csv
-import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,133 +9,121 @@ import numpy as np
 
 from eigenfaces.arrays import FloatArray
 from eigenfaces.errors import DataError, OptionError
-from eigenfaces.storage.delimited import cut_text, decoded, read_bytes
-from eigenfaces.tables.bulk import Bulk, read_bulk
-from eigenfaces.tables.numbers import Cell, parse_numbers
-from eigenfaces.tables.workbook import NumberedRows, read_workbook
-
-# The start of a large file, which shows its form, is at least so many bytes and lines.
-_START_BYTES = 2**16
-_START_LINES = 5
-_LARGE_BYTES = 2**19  # Below this, starting Arrow takes longer than it saves.
+from eigenfaces.storage.arrayfiles import ARRAY_SUFFIXES, read_arrays
+from eigenfaces.storage.delimited import MASK, cells_of, read_records, record_of
+from eigenfaces.tables.bulk import parse_records
+from eigenfaces.tables.numbers import as_text, find_decimal_mark
+from eigenfaces.tables.workbook import read_workbook
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Rows of equal length, without the empty rows and columns, and where each stood in the file.
+    """m rows of n cells, and where each stood in the file `source`."""
 
-    Of a large file only the first are in `rows`, and the others in `bulk`.
-    """
-
-    rows: list[list[Cell]]
+    source: str
+    values: FloatArray  # (m, n), with NaN for the cells that are no numbers
     row_numbers: Sequence[int]
     column_numbers: Sequence[int]
-    separator: str = ""
+    records: Sequence[str] = ()  # the text of each row; an array file has none
+    separator: str = "\t"
+    fields: Sequence[int] = ()  # which cell of a record each column is
     transposed: bool = False
-    bulk: Bulk | None = None
 
-    def without_first(self, count: int) -> "Grid":
-        """The grid without its first `count` rows."""
-        return _compact(replace(self, rows=self.rows[count:], row_numbers=self.row_numbers[count:]))
+    def row(self, row: int) -> list[str]:
+        """The cells of one `row`."""
+        if not self.records:
+            return list(map(as_text, self.values[row].tolist()))
+        cells = cells_of(self.records[row], self.separator)
+        return [cells[field] for field in self.fields]
+
+    def column(self, column: int) -> Iterator[str]:
+        """The cells of one `column`. Records are cut from their nearer end, and no further than needed."""
+        if not self.records:
+            return map(as_text, self.values[:, column].tolist())
+        mark, before = self.separator, self.fields[column]
+        if before < (after := self.records[0].count(mark) - before):
+            return (record.split(mark, before + 1)[before].replace(MASK, mark).strip() for record in self.records)
+        return (record.rsplit(mark, after + 1)[-1 - after].replace(MASK, mark).strip() for record in self.records)
+
+    def with_rows(self, rows: Sequence[int]) -> "Grid":
+        """Only those `rows`."""
+        if isinstance(rows, range):  # A slice needs no copy of the numbers.
+            run = slice(rows.start, rows.stop)
+            return replace(self, values=self.values[run], row_numbers=self.row_numbers[run], records=self.records[run])
+        numbers, records = [self.row_numbers[row] for row in rows], [self.records[row] for row in rows if self.records]
+        return replace(self, values=self.values[list(rows)], row_numbers=numbers, records=records)
+
+    def filled_columns(self) -> list[int]:
+        """The columns that hold anything."""
+        return [c for c in range(self.values.shape[1]) if np.isfinite(self.values[-1:, c]).any() or any(self.column(c))]
+
+    def with_columns(self, columns: list[int]) -> "Grid":
+        """Only those `columns`."""
+        if len(columns) == len(self.column_numbers):
+            return self
+        numbers, fields = ([each[column] for column in columns] for each in (self.column_numbers, self.fields))
+        return replace(self, values=self.values[:, columns], column_numbers=numbers, fields=fields)
 
     def transpose(self) -> "Grid":
         """The grid with rows and columns swapped."""
-        rows = [self.column(column) for column in range(len(self.column_numbers))]
-        return Grid(rows, self.column_numbers, self.row_numbers, self.separator, not self.transposed)
-
-    def cell(self, row: int, column: int) -> Cell:
-        """The cell at `row` and `column`."""
-        if self.bulk and row >= len(self.rows):
-            return self.bulk.cell(row - len(self.rows), column)
-        return self.rows[row][column]
-
-    def column(self, column: int) -> list[Cell]:
-        """The cells of one `column`."""
-        return [row[column] for row in self.rows] + (self.bulk.cells(column) if self.bulk else [])
-
-    def numbers(self, decimal: str) -> FloatArray:
-        """The (rows, columns) values of the cells with this `decimal` mark, and NaN for those that are no numbers."""
-        values = np.empty((len(self.row_numbers), len(self.column_numbers)), order="F")
-        for index, row in enumerate(self.rows):
-            values[index] = parse_numbers(row, decimal)
-        if self.bulk:
-            self.bulk.parse_into(values[len(self.rows) :], decimal)
-        return values
+        columns = zip(*map(self.row, range(len(self.records))), strict=True)
+        records = [record_of(cells, "\t") for cells in columns]
+        fields = range(len(self.values))
+        return Grid(self.source, self.values.T, self.column_numbers, self.row_numbers, records, "\t", fields, True)
 
     def place(self, row: int, column: int) -> str:
         """Where the cell at `row` and `column` stands in the file, in words."""
         numbers = self.row_numbers[row], self.column_numbers[column]
-        return "row {}, column {}".format(*(reversed(numbers) if self.transposed else numbers))
+        return "{}, row {}, column {}".format(self.source, *(reversed(numbers) if self.transposed else numbers))
 
 
-def read_grid(path: str, sheet: str | None, encoding: str | None) -> Grid:
-    """The cells of the text file or workbook at `path`. `sheet` names a worksheet, and `encoding` is that of text."""
+def read_grid(path: str, sheet: str | None = None, decimal: str | None = None, encoding: str | None = None) -> Grid:
+    """The cells of the text file, workbook or array file at `path`. The options are those of `read_table`."""
     suffix = Path(path).suffix.lower()
-    if suffix in (".xls", ".ods", ".numbers"):
-        raise DataError(f"{path}: {suffix} files cannot be read. Save the table as .xlsx or CSV.")
+    if suffix in ARRAY_SUFFIXES:
+        return _read_matrix(path, sheet)
     if suffix in (".xlsx", ".xlsm"):
-        return _compact(_grid(read_workbook(path, sheet), "", path))
-    if sheet is not None:
-        raise OptionError(f"{path} is text, and has no sheets. Leave out --sheet.")
-    content = read_bytes(path)
-    return _compact(_large_text(content, path, encoding) or _text(decoded(content, path, encoding)[0], path))
-
-
-def _text(text: str, path: str) -> Grid:
-    lines, separator = cut_text(text, path)
-    is_comment = [cells[0].startswith("#") and not any(cells[1:]) for _, cells in lines]
-    kept: NumberedRows = [(n, list(cells)) for (n, cells), skip in zip(lines, is_comment, strict=True) if not skip]
-    return _grid(kept, separator, path)
-
-
-def _large_text(content: bytes, path: str, encoding: str | None) -> Grid | None:
-    """The grid of a large file whose later lines are all like its first, or else None."""
-    file = io.BytesIO(content)
-    first = file.readlines(_START_BYTES) + [file.readline() for _ in range(_START_LINES)]
-    start, end = file.tell(), len(content) - 1024 + len(content[-1024:].rstrip(b"\r\n\x1a"))
-    if end - start < _LARGE_BYTES or b"\0" in first[0]:  # In UTF-16 a line does not end at a byte.
-        return None
-    try:
-        text, encoding = decoded(content[:start], path, encoding)
-        grid = _text(text, path)
-    except DataError:  # The start may have been cut inside a quoted cell.
-        return None
-    body, count = memoryview(content)[start:end], content.count(b"\n", start, end) + 1
-    if grid.separator == " ":
-        body = memoryview(b"\n".join(b" ".join(line.split()) for line in bytes(body).split(b"\n")))
-    width = len(
-        next(
-            csv.reader(
-                [text.rstrip("\r\n").rpartition("\n")[2].strip(" ")], delimiter=grid.separator, skipinitialspace=True
-            ),
-            [],
-        )
-    )
-    bulk = read_bulk(body, count, width, grid.separator, encoding)
-    if bulk is None or width > len(grid.column_numbers):
-        return None
-    bulk = replace(bulk, columns=bulk.columns + [None] * (len(grid.column_numbers) - width))
-    return replace(grid, row_numbers=[*grid.row_numbers, *range(len(first) + 1, len(first) + 1 + count)], bulk=bulk)
-
-
-def _grid(lines: NumberedRows, separator: str, path: str) -> Grid:
-    if not lines:
+        rows, separator = read_workbook(path, sheet), "\t"
+        texts = [record_of((cell if isinstance(cell, str) else "" for cell in row), "\t") for row in rows.values()]
+        mark = decimal = decimal or find_decimal_mark(texts, separator, path)
+        records = {
+            number: record_of((c if isinstance(c, str) else as_text(c).replace(".", mark) for c in row), separator)
+            for number, row in rows.items()
+        }
+    else:
+        if suffix in (".xls", ".ods", ".numbers") and not _is_plain_text(path):
+            raise DataError(f"{path}: {suffix} workbooks cannot be read. Save the table as .xlsx or CSV.")
+        if sheet is not None:
+            raise OptionError(f"{path} is text, and has no sheets. Leave out --sheet.")
+        records, separator = read_records(path, encoding)
+        for number in [n for n, text in records.items() if text[0] == "#" and not any(cells_of(text, separator)[1:])]:
+            del records[number]  # a comment
+    if not records:
         raise DataError(f"{path} is empty. A table needs at least two rows of numbers.")
-    width = max(len(cells) for _, cells in lines)
-    if width * len(lines) > 10**6 + 20 * sum(len(cells) for _, cells in lines):
+    widths = [record.count(separator) + 1 for record in records.values()]
+    width = max(widths)
+    if width * len(widths) > 10**6 + 20 * sum(widths):  # Filling up the short rows would take all the memory.
         raise DataError(f"{path} is no table: one of its rows has {width:,} cells, and most have far fewer.")
-    rows = [cells + [""] * (width - len(cells)) for _, cells in lines]
-    return Grid(rows, [number for number, _ in lines], range(1, width + 1), separator)
+    padded = list(records.values())
+    if min(widths) < width:
+        padded = [record + separator * (width - own) for record, own in zip(padded, widths, strict=True)]
+    values = parse_records(padded, separator, decimal or find_decimal_mark(padded, separator, path))
+    return Grid(path, values, list(records), range(1, width + 1), padded, separator, range(width))
 
 
-def _compact(grid: Grid) -> Grid:
-    columns = range(len(grid.column_numbers))
-    used = [c for c in columns if any(row[c] != "" for row in grid.rows) or (grid.bulk and any(grid.bulk.cells(c)))]
-    if len(used) == len(columns):
-        return grid
-    return replace(
-        grid,
-        rows=[[row[column] for column in used] for row in grid.rows],
-        column_numbers=[grid.column_numbers[column] for column in used],
-        bulk=grid.bulk and replace(grid.bulk, columns=[grid.bulk.columns[column] for column in used]),
-    )
+def _is_plain_text(path: str) -> bool:
+    """Many programs call their text files .xls. Others write a web page under that name."""
+    with suppress(OSError), Path(path).open("rb") as file:
+        return not file.read(64).lstrip(b"\xef\xbb\xbf \r\n").startswith((b"\xd0\xcf\x11\xe0", b"PK\3\4", b"<"))
+    return True  # Reading it will say what is wrong.
+
+
+def _read_matrix(path: str, name: str | None) -> Grid:
+    arrays = {key: value for key, value in read_arrays(path).items() if value.dtype.kind in "biuf" and value.ndim == 2}
+    wide = [key for key, value in arrays.items() if min(value.shape) > 1] or list(arrays)
+    keys = [name] if name else [key for key in wide if key.lower() in ("x", "data", "fea")] or wide
+    if len(keys) != 1 or keys[0] not in arrays:
+        choice = f"Choose one of {', '.join(arrays)} with --sheet." if arrays else "Save a 2-D array of numbers."
+        raise DataError(f"{path} does not hold one table of numbers. {choice}")
+    values = arrays[keys[0]].astype(np.float64)
+    return Grid(path, values, range(1, len(values) + 1), range(1, values.shape[1] + 1))

@@ -1,99 +1,138 @@
-"""What stands above a table's data: titles, and the row of headings."""
+"""What stands above a table's samples: titles, and the headings."""
+
+import re
 
 import numpy as np
 
-from eigenfaces.arrays import BoolArray, FloatArray
+from eigenfaces.arrays import BoolArray
 from eigenfaces.errors import DataError
+from eigenfaces.tables.columns import YEARS, numeric_columns
 from eigenfaces.tables.grid import Grid
-from eigenfaces.tables.numbers import Cell, as_text, is_like_a_number, is_missing, parse_number
+from eigenfaces.tables.numbers import is_word
 
-_LONGEST_PREAMBLE = 30
-_FAR = 5  # A heading lies this many times a column's whole range away from it. Hardly any sample does.
-_YEARS = range(1800, 2101)
+_LONGEST_PREAMBLE = 30  # rows; instruments write a screenful of settings above their data
+_FAR = 5  # Hardly any sample lies this many times a column's whole range away from the others.
+_LONG_SCALE = 6  # So many numbers do not come in even steps by chance.
+_CORNER = re.compile(r"|(sample|name|id|label|wavelength)s?([ _](id|name))?", re.IGNORECASE)  # No sample is called so.
 
 
-def title_rows(grid: Grid, decimal: str) -> int:
-    """How many rows at the top of `grid` hold no number, by this `decimal` mark, and fill at most half its width."""
-    filled = [[cell for cell in row if cell != ""] for row in grid.rows[: 2 * _LONGEST_PREAMBLE]]
-    width = np.median([len(row) for row in filled[len(filled) // 2 :]])
-    for count, row in enumerate(filled):
-        has_number = any(not np.isnan(parse_number(cell, decimal)) for cell in row)
-        is_pandas_header = grid.rows[count][0] == "" and len(row) == width - 1
-        if has_number or len(row) > width / 2 or is_pandas_header:
+def split_header(grid: Grid, header: bool | None = None, transpose: bool = False) -> tuple[Grid, list[str]]:
+    """The rows of `grid` below its header, and a heading or "" for each column. The options are `read_table`'s."""
+    if not grid.records:
+        grid = grid.transpose() if transpose else grid
+        return grid, [""] * len(grid.column_numbers)
+    grid = _below(grid, _title_rows(grid))
+    grid = grid.with_columns(grid.filled_columns())
+    grid = grid.transpose() if transpose else grid
+    rows = _header_rows(grid) if header is None else range(int(header))
+    body = _below(grid, rows.stop)
+    columns = body.filled_columns()  # A preamble may reach further to the right than the table does.
+    if not columns:
+        raise DataError(f"{grid.source} has no column of numbers. Check its separator, and --samples.")
+    levels = [_aligned(grid.row(row), body, len(columns)) for row in rows]
+    return body.with_columns(columns), [" ".join(level[c] for level in levels if level[c]) for c in columns]
+
+
+def column_names(headings: list[str]) -> list[str]:
+    """A name of its own for each column, whether it has one of the `headings` or not."""
+    return unique_names([heading or f"column{position}" for position, heading in enumerate(headings, 1)])
+
+
+def unique_names(names: list[str]) -> list[str]:
+    """`names`, with its position added to each one that repeats an earlier one."""
+    first = {name: index for index, name in reversed(list(enumerate(names)))}
+    return [name if first[name] == index else f"{name} ({index + 1})" for index, name in enumerate(names)]
+
+
+def _title_rows(grid: Grid) -> int:
+    """How many rows at the top hold no number and fill at most half the width, or are sentences cut at spaces."""
+    rows = [grid.row(row) for row in range(min(len(grid.values), 2 * _LONGEST_PREAMBLE))]
+    width = np.median([_filled(row) for row in rows[len(rows) // 2 :]])
+    for count, row in enumerate(rows):
+        has_number, is_pandas_header = not np.isnan(grid.values[count]).all(), not row[0] and _filled(row) == width - 1
+        is_short = _filled(row) <= width / 2 and not has_number and not is_pandas_header
+        is_comment = row[0] == "#" and _filled(row) not in (width, width + 1)
+        is_sentence = grid.separator == " " and (
+            is_comment or (row[0] != "#" and _filled(row) > width and not has_number)
+        )
+        if not (is_short or is_sentence):
             return count
     return 0
 
 
-def header_rows(grid: Grid, values: FloatArray, numeric: BoolArray, source: str) -> int:
-    """How many rows of `grid` stand above the data. The last of them is the header.
+def _header_rows(grid: Grid) -> range:
+    """The first row with a word over every column of numbers, or else the last with any, and its further levels."""
+    is_number = ~np.isnan(grid.values[:_LONGEST_PREAMBLE])
+    numeric = numeric_columns(_below(grid, int(is_number.any(axis=1).argmax())))
+    rows = [grid.row(row) for row in range(len(is_number))]
+    numeric[0] &= bool(rows[0][0])  # An index needs no heading.
+    over_numbers = [[cell for cell, wanted in zip(row, numeric, strict=True) if wanted] for row in rows]
+    is_wordy = [any(map(is_word, cells)) and not is_number[i, numeric].any() for i, cells in enumerate(over_numbers)]
+    top = next((row for row in range(len(rows)) if is_number[row, numeric].all()), len(rows))
+    candidates = [row for row in range(top) if is_wordy[row]]
+    if not candidates and not _has_numbers_for_headings(grid, numeric):
+        return range(0)
+    first = candidates[0] if candidates else 0
+    for later in candidates[1:]:
+        is_set_apart = grid.row_numbers[later] - grid.row_numbers[first] > later - first  # by an empty row
+        is_note = is_set_apart and (_filled(rows[first]) <= 2 or grid.separator == " ")  # such as "Made by, Ann"
+        first = later if is_note or not all(over_numbers[first]) else first
 
-    `values` are the (m, n) numbers in the cells, `numeric` marks the (n,) columns of numbers, and `source` is the file.
-    """
-    start, width = 0, _filled(grid.rows[-1])
-    for index, row in enumerate(grid.rows[:_LONGEST_PREAMBLE]):
-        is_number = ~np.isnan(values[index, numeric])
-        cells = [cell for cell, wanted in zip(row, numeric, strict=True) if wanted]
-        if not start and _are_headings(grid, index, values[index:, numeric], numeric, source):
-            return index + 1
-        if is_number.all():
+    # A further level has words or a cycle under headings that repeat. A row of units has no name in front.
+    end, repeats = first + 1, len(set(over_numbers[first])) < numeric.sum()
+    for row in range(end, len(rows) - 1):
+        is_unnamed, is_cycle = not rows[row][0] and bool(rows[-1][0]), 1 < len(set(rows[row][1:])) <= numeric.sum() / 2
+        if row > first + 1 and not any(rows[row][1:]):  # pandas ends with a row for the name of its index.
+            return range(first, row + 1)
+        if not ((repeats and (is_wordy[row] or is_cycle or is_unnamed)) or (is_unnamed and is_wordy[row])):
             break
-        is_sentence = grid.separator == " " and _filled(row) != width and np.isnan(values[index, 0])
-        # Under a full header, the same word all along a row is a stand-in for values, such as "below limit".
-        is_filler = (
-            start and _filled(grid.rows[start - 1]) >= width == _filled(row) and len(set(cells)) == 1 < len(cells)
-        )
-        is_data = is_filler or all(is_missing(cell) or is_like_a_number(cell) for cell in cells)
-        if is_sentence or not (is_number.any() or is_data):
-            start = index + 1
-    return start
+        end += 1
+    return range(first, end)
 
 
-def headings_of(grid: Grid, start: int) -> list[str]:
-    """A heading, or "", for each column of a `grid` whose data begins at the row `start`."""
-    if not start:
-        return [""] * len(grid.column_numbers)
-    headings = [as_text(cell) for cell in grid.rows[start - 1]]
-    filled, width = _filled(headings), max(map(_filled, grid.rows[start:]), default=0)
-    if grid.separator == " " and filled == width + 1 and headings[0] == "#":  # As numpy.savetxt writes it.
-        return [*headings[1:], ""]
-    first = [row[0] for row in grid.rows[start:]]
-    are_row_names = grid.separator == " " or all(isinstance(cell, str) and "." not in cell for cell in first)
-    if filled == width - 1 and all(headings[:filled]) and are_row_names and len(set(first)) == len(first):
-        return ["", *headings[:-1]]  # R gives its row names no heading.
-    return headings if grid.separator != " " or filled == width else [""] * len(headings)
-
-
-def _are_headings(grid: Grid, row: int, values: FloatArray, numeric: BoolArray, source: str) -> bool:
-    """Whether the first of these (m, n) `values` are headings, such as years, wavelengths, or pandas's 0, 1, 2."""
-    corner = grid.rows[row][0]
-    if not numeric.any():
-        return False
-    has_corner = not numeric[0] or np.isnan(values[0, 0])  # a heading for the names or the numbers of the rows
-    if np.isnan(values[0, [0, -1]]).any():  # There may be a word above the labels, at either end.
-        values = values[:, ~np.isnan(values[0])]
-    first, rest = values[0], values[1:][~np.isnan(values[1:]).all(axis=1)]
+def _has_numbers_for_headings(grid: Grid, numeric: BoolArray) -> bool:
+    """Whether the first row holds years, wavelengths or pandas's 0, 1, 2. A mere outlier may be a sample, so ask."""
+    columns = numeric & ~np.isnan(grid.values[0])
+    first, rest = grid.values[0, columns], grid.values[1:, columns]
     steps = np.diff(first)
-    if not len(steps) or not len(rest) or not ((steps > 0).all() or (steps < 0).all()) or np.isnan(rest).all(0).any():
+    if not len(steps) or not len(rest) or not ((steps > 0).all() or (steps < 0).all()):
         return False
-    are_whole, low, high = not (first % 1).any(), np.nanmin(rest, axis=0), np.nanmax(rest, axis=0)
-    if corner == "" and grid.cell(row + 1, 0) != "":
+    if _CORNER.fullmatch(grid.row(0)[0]) and grid.row(1)[0]:
         return True
-    if are_whole and all(value in _YEARS for value in first[[0, -1]].astype(int)):
-        return bool((high < _YEARS.start).any() or (low > _YEARS.stop).any())
-    is_scale = len(steps) > 1 and np.ptp(steps) <= 1e-6 * abs(steps[0]) and np.ptp(np.diff(rest[:50]), axis=1).all()
-    if is_scale and (len(steps) >= 5 or (are_whole and (rest % 1 != 0).any(axis=1).all())):
+    low, high, are_whole = np.fmin.reduce(rest), np.fmax.reduce(rest), not (first % 1).any()
+    is_far = (np.maximum(first - high, low - first) > _FAR * (high - low)).all() and len(rest) > 1 + numeric[0]
+    is_rounder = are_whole and (rest % 1 != 0).any(axis=1).all()
+    are_years = are_whole and all(int(value) in YEARS for value in first)
+    is_even = np.ptp(np.diff(np.vstack([first, rest[:_LONGEST_PREAMBLE]])), axis=1) <= 1e-6 * abs(steps[0])
+    is_scale = len(first) > 2 and is_even[0] and is_even[1:].mean() < 0.5
+    if are_years and ((high < YEARS.start) | (low > YEARS.stop)).any():
         return True
-    if len(rest) < 2 or not (np.maximum(first - high, low - first) > _FAR * (high - low)).all():
-        return False
-    if has_corner or (are_whole and (rest % 1 != 0).any(axis=1).all()):
+    if is_scale and (is_far or is_rounder or are_years or len(first) >= _LONG_SCALE):
         return True
-    if len(rest) < 3:
-        return False
-    raise DataError(
-        f"{source}: the numbers in the first row are unlike all the others, so they may be headings. "
-        "Give --header or --no-header."
-    )
+    is_count = (steps == 1).all() and (are_years or (first[0] == 0 and (is_scale or is_rounder)))
+    if is_far or is_count or (is_scale and len(first) > 3):
+        raise DataError(
+            f"{grid.source}: the numbers in the first row are unlike the others, so they may be headings. "
+            "Give --header or --no-header."
+        )
+    return False
 
 
-def _filled(row: list[Cell] | list[str]) -> int:
+def _aligned(headings: list[str], body: Grid, width: int) -> list[str]:
+    """The `headings`, moved over the `width` columns of the `body` that they belong to."""
+    filled, is_spaced = _filled(headings), body.separator == " "
+    if is_spaced and filled == width + 1 and headings[0] == "#":  # As numpy.savetxt writes it.
+        return [*headings[1:], ""]
+    if filled == width - 1 and all(headings[:filled]):  # R gives its row names no heading.
+        names = list(body.column(0))
+        if len(set(names)) == len(names) and (is_spaced or not any("." in name for name in names)):
+            return ["", *headings[:-1]]
+    return headings if not is_spaced or filled == width else [""] * len(headings)
+
+
+def _below(grid: Grid, count: int) -> Grid:
+    return grid.with_rows(range(count, len(grid.values))) if count else grid
+
+
+def _filled(row: list[str]) -> int:
     return len(row) - row.count("")

@@ -2,16 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import TypeAlias
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
 
-import numpy as np
-
-from eigenfaces.arrays import FloatArray
 from eigenfaces.errors import DataError
-
-Cell: TypeAlias = str | float
+from eigenfaces.storage.delimited import MASK, cells_of
 
 _MISSING = {"", "-", "--", "?", ".", "na", "n/a", "nan", "null", "none", "inf", "-inf", "#n/a", "#div/0!", "#value!"}
 _DRESSING = str.maketrans(
@@ -25,24 +21,30 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_PLAIN = re.compile(r"[0-9.eE+-]*")
-_ENOUGH_VOTES = 1000
+_BOUND = re.compile(r"[<>≤≥]=? ?[+-]?[\d.,]+")
+_SHAPE = str.maketrans("23456789", "11111111")  # Which marks fit a number depends only on where its digits and 0s are.
+_ENOUGH_VOTES = 1000  # far more than the titles, dates and version numbers that may vote wrongly
 
 
-def as_text(cell: Cell) -> str:
-    """The `cell` as a label or a heading."""
-    return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+def as_text(number: float) -> str:
+    """The `number` as a label or a heading."""
+    return repr(number).removesuffix(".0")
 
 
-def is_missing(cell: Cell) -> bool:
+def is_missing(cell: str) -> bool:
     """Whether `cell` is empty, or holds a usual sign for a missing value."""
-    return isinstance(cell, str) and cell.casefold() in _MISSING
+    return cell.casefold() in _MISSING
 
 
-def parse_number(cell: Cell, decimal: str) -> float:
+def is_word(cell: str) -> bool:
+    """Whether a `cell` that holds no number could be a name. NA and <0.1 stand for values."""
+    return not is_missing(cell) and not _BOUND.fullmatch(cell)
+
+
+def parse_number(cell: str, decimal: str) -> float:
     """The cell's value, or NaN if it is no number with that decimal mark."""
-    if not isinstance(cell, str):
-        return cell
+    if cell[:1].isalpha():
+        return math.nan
     if not _PATTERNS[decimal].fullmatch(cell):
         plain = cell.translate(_DRESSING).strip().removeprefix("'")
         if plain.endswith("%") and plain.count("%") == 1:
@@ -56,40 +58,33 @@ def parse_number(cell: Cell, decimal: str) -> float:
     return float(cell.replace(",", "."))
 
 
-def parse_numbers(cells: Sequence[Cell], decimal: str) -> FloatArray:
-    """The (n,) values of n `cells`, as `parse_number` finds them. It is quick where they are plain, or repeat."""
-    if decimal == "." and all(isinstance(cell, str) for cell in cells) and _PLAIN.fullmatch("".join(map(str, cells))):
-        with suppress(ValueError):
-            return np.array(cells, float)
-    values = {cell: parse_number(cell, decimal) for cell in set(cells)}
-    return np.array([values[cell] for cell in cells], float)
+def find_decimal_mark(records: list[str], separator: str, source: str) -> str:
+    """The mark that more of the cells in the `records` need. Where 1,234 or 1.234 could be either, ask."""
+    fitting = cache(lambda shape: [mark for mark in ".," if not math.isnan(parse_number(shape, mark))])
+    votes: Counter[str] = Counter()
+    either: dict[tuple[str, int], str] = {}  # for a mark and a column, a record in which it could be either
 
+    def shapes(record: str) -> Iterable[tuple[int, str]]:
+        return enumerate(cells_of(record.translate(_SHAPE), separator))
 
-def is_like_a_number(cell: Cell) -> bool:
-    """Whether `cell` is meant for a value, though it may be none that can be used, such as <0.1 or 3-4."""
-    return not isinstance(cell, str) or (any(map(str.isdigit, cell)) and not any(map(str.isalpha, cell)))
-
-
-def find_decimal_mark(rows: Sequence[Sequence[Cell]], separator: str, source: str) -> str:
-    """The mark that more of the cells in `rows` need. Where 1,234 or 1.234 could be either, ask."""
-    votes = {".": 0, ",": 0}
-    either: dict[str, tuple[str, int]] = {}  # for each mark, a cell that it leaves in doubt, and its column
-    marked = ((c, cell) for row in rows for c, cell in enumerate(row) if isinstance(cell, str) and {*".,"} & {*cell})
-    for column, cell in marked:
-        fitting = [mark for mark in votes if not math.isnan(parse_number(cell, mark))]
-        if len(fitting) == 1:
-            votes[fitting[0]] += 1
-        elif fitting:
-            either.setdefault("," if "," in cell else ".", (cell, column))
-        if sum(votes.values()) > _ENOUGH_VOTES:
+    if separator == "," and not any(MASK in record for record in records):  # No cell holds a comma.
+        return "."
+    for record in records:
+        for column, shape in shapes(record) if "." in record or "," in record or MASK in record else ():
+            if len(marks := fitting(shape)) == 1:
+                votes[marks[0]] += 1
+            elif marks and ("." in shape or "," in shape):
+                either.setdefault(("," if "," in shape else ".", column), record)
+        if votes.total() > _ENOUGH_VOTES:
             break
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__)
+    if votes:
+        return max(".,", key=votes.__getitem__)
     # Spreadsheets separate by semicolons where the comma is their decimal mark, and by commas where the point is.
     usual = "," if separator == ";" else "."
-    for mark, (cell, column) in either.items():
-        beside_whole = separator != "," and any(str(row[column]).isdecimal() for row in rows[1:])  # 12.345 over 987
-        if mark != usual or (mark == "." and beside_whole):
+    whole = {c for record in records[1:] for c, shape in shapes(record) if shape.isdecimal()} if either else ()
+    for (mark, column), record in either.items():
+        if mark != usual or (mark == "." and separator != "," and column in whole):  # 12.345 over 987
+            cell = cells_of(record, separator)[column]
             raise DataError(
                 f"{source}: the mark in {cell} may be a decimal one or not. Give --decimal , or --decimal ."
             )

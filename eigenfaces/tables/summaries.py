@@ -1,60 +1,96 @@
-"""Rows and columns that a spreadsheet holds beside its samples: totals, averages, and running numbers."""
+"""Rows that a spreadsheet holds beside its samples: totals and averages."""
 
-import math
-from collections.abc import Callable
+import re
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray
-from eigenfaces.errors import filtered_warnings
+from eigenfaces.arrays import BoolArray, FloatArray
+from eigenfaces.errors import DataError, filtered_warnings, warn
+from eigenfaces.tables.grid import Grid
 
-_MOST_CLOSING_ROWS = 6
-_COINCIDENCE = 0.01  # At most so often may a true sample agree as well with the others' totals or averages.
-_BEYOND = 0.005  # the chance that one number is larger than all the others, and their total
+_MOST_CLOSING_ROWS = 6  # a total, a mean, a median, a deviation and both extremes
+_COINCIDENCE = 0.01  # At most so often may an ordinary last sample lead to a question.
+# Arithmetic cannot tell an average from a sample in the middle, such as a design's centre point. A word can.
+_TOTAL = re.compile(r"(?i)\b((sub)?total(s|e|es)?|totaal|sum|summe|suma|somme|gesamt|razem|итого|всего|合計|合计)\b")
+_AVERAGE = re.compile(
+    r"(?i)(average|avg|mean|median|std|mittelwert|durchschnitt|moyenne|media|promedio|среднее|平均值?)\W*"
+)
 
 
-def closing_rows(values: FloatArray, is_marked: Callable[[int], bool | None]) -> int:
-    """How many rows at the end of the (m, n) `values` only sum up those above. One must be a total or an average.
+def count_samples(grid: Grid, numeric: BoolArray, labels: list[list[str]]) -> int:
+    """How many rows of `grid` stand above those that plainly sum up its `numeric` columns. If one only may, ask.
 
-    `is_marked(row)` says whether a row's label sets it apart, in whatever language. It is None without labels.
+    `labels` are the cells of its other columns.
     """
-    for count in range(min(_MOST_CLOSING_ROWS, (len(values) - 1) // 2), 0, -1):
-        marks = list(map(is_marked, range(len(values) - count, len(values))))
-        # numpy remarks on a column without numbers, which is reported later.
-        with filtered_warnings("ignore", module=r"numpy\.|eigenfaces\.tables"):
-            if False not in marks and _sum_up(values[:-count], values[-count:], unlabelled=None in marks):
-                return count
-    return 0
+    values, length = grid.values, len(grid.values)
+    if length < 3:
+        return length
+    end, first, doubtful = length, max(length - _MOST_CLOSING_ROWS, 2), []
+    is_measured = numeric & ~(np.diff(values[-4:], axis=0) == 1).all(axis=0)  # In an index, 3 follows 0 + 1 + 2.
+    measured = {row: np.where(is_measured, values[row], np.nan) for row in (0, *range(first - 1, length))}
+    # numpy remarks on a column without numbers, which is reported later.
+    with filtered_warnings("ignore", module=r"numpy\.|eigenfaces\.tables"):
+        is_known = np.isfinite(values)
+        sums, counts = values.sum(axis=0, where=is_known), is_known.sum(axis=0)
+        # Each of the last rows is compared with the rows above it, and then the first with those below.
+        for row in [*range(first, length), 0]:
+            body, outside = (values[:row], np.s_[row:]) if row else (values[1:], np.s_[:1])
+            total = sums - np.nansum(values[outside], axis=0)
+            mean = total / (counts - is_known[outside].sum(axis=0))
+            words = [cell for cell in grid.row(row) if _TOTAL.search(cell) or _AVERAGE.fullmatch(cell)]
+            is_named = any(sum(cells.count(word) for cells in labels) <= 1 for word in words)  # and no category
+            is_sure, is_possible = _sums_up(measured[row], body, total, mean, is_named)
+            if is_sure and row and all(_holds_statistics(measured[later], body) for later in range(row + 1, length)):
+                end = row
+                doubtful += [row - 1] if row > 3 and _holds_statistics(measured[row - 1], body[:-1]) else []
+                break
+            if is_sure or (row == length - 1 and (is_possible or is_named)):
+                doubtful.append(row)
+    doubtful += [cells.index(cell) for cells in labels for cell in set(cells[:end]) if _TOTAL.search(cell)]
+    kind = "column" if grid.transposed else "row"
+    if doubtful:
+        row = min(doubtful)
+        raise DataError(
+            f"{grid.source}, {kind} {grid.row_numbers[row]}: this may be a sample, or the total or the average of "
+            f"others. Give --rows all, or list the samples, as in --rows {f'1-{row}' if row else f'2-{end}'}."
+        )
+    if lines := list(map(str, grid.row_numbers[end:])):
+        kind += "s" * (len(lines) > 1)
+        warn(f"Left out {kind} {', '.join(lines)}, with the total or the average of the others. --rows all keeps all.")
+    return end
 
 
-def _sum_up(body: FloatArray, rows: FloatArray, unlabelled: bool) -> bool:
-    """Whether each of the closing `rows` holds statistics of the `body`, and one of them totals or averages."""
-    places = np.sum([np.abs(rows.round(place) - rows) > 1e-12 * np.abs(rows) for place in range(12)], axis=0)
-    rounding = np.where(np.isnan(rows), np.inf, 0.5 * 10.0**-places + 1e-12 * np.abs(rows))
-    rows, sums = np.nan_to_num(rows), body.sum(axis=0)
-    sums, counts = (sums, len(body)) if np.isfinite(sums).all() else (np.nansum(body, 0), np.isfinite(body).sum(0))
+def _sums_up(row: FloatArray, body: FloatArray, total: FloatArray, mean: FloatArray, named: bool) -> tuple[bool, bool]:
+    """Whether the (n,) `row` is surely the `total` or the `mean` of the (m, n) `body`, and whether it may be."""
+    rounding, is_filled = _rounding(row), ~np.isnan(row)
     # A total of rounded values may be off by more than its own rounding.
-    is_total = np.abs(rows - sums) <= rounding * np.where(sums % 1 == 0, 1, 1 + math.sqrt(len(body)))
-    is_central = is_total | (np.abs(rows - sums / counts) <= rounding)
-    if not is_central.all(axis=1).any():
-        return False
-
-    spread = np.nanstd(body, axis=0)
-    is_exact = (np.isclose(rows, sums) | np.isclose(rows, sums / counts)) & (spread > 0)
-    is_beyond = is_total & (np.abs(rows) > np.nanmax(np.abs(body), axis=0) + rounding)  # where no sample is
-    # An exact agreement is rarer than one within rounding, since a mean of m numbers can take m times as many values.
-    chances = np.where(is_beyond, _BEYOND, np.fmin(rounding / spread / np.where(is_exact, len(body), 1), 1))
-    is_sure = is_central.all(axis=1) & (chances.prod(axis=1) < _COINCIDENCE)
-    is_sure &= [
-        not (np.abs(body - row) <= within).all(axis=1).any() for row, within in zip(rows, rounding, strict=True)
-    ]
-    if unlabelled:  # In small whole numbers a sample can well be the mean of the others, or the sum of two.
-        is_sure &= (is_beyond.all(axis=1) & (min(len(body) - 1, body.shape[1]) > 1)) | ((places > 1).sum(axis=1) > 1)
-    others = [np.nanmedian(body, 0), np.nanmin(body, 0), np.nanmax(body, 0), spread, np.nanstd(body, 0, ddof=1), counts]
-    is_other = np.any([np.abs(rows - statistic) <= rounding for statistic in others], axis=0)
-    return bool(is_sure.any() and (is_central | is_other).all())
+    is_total = np.abs(row - total) <= rounding * np.where(total % 1 == 0, 1, 1 + np.sqrt(len(body)))
+    agrees = is_total | (np.abs(row - mean) <= rounding)
+    if not is_total.any() and agrees.sum() <= is_filled.sum() / 2:
+        return False, False
+    low, high = np.fmin.reduce(body), np.fmax.reduce(body)
+    is_inside = (low - rounding <= row) & (row <= high + rounding)  # as a sample is, and a ratio of totals
+    beyond = np.sum(is_total & ~is_inside)
+    if (named and (beyond or agrees[is_filled].mean() > 0.5)) or (
+        len(body) > 2 and beyond >= max(2, is_filled.sum() / 2)
+    ):
+        return True, True
+    is_centre = np.allclose(row[is_filled], (low + high)[is_filled] / 2)
+    fits = (agrees[is_filled].all() and not is_centre) or (beyond and (agrees | is_inside)[is_filled].mean() > 0.5)
+    # A mean of m numbers can take m times as many values as they can, so an exact one is rarer.
+    is_exact = np.isclose(row, total) | np.isclose(row, mean)
+    chances = 2 * rounding / (np.fmax(high, row) - np.fmin(low, row)) / np.where(is_exact, len(body), 1)
+    return False, bool(fits and len(body) > 2 and np.fmin(chances, 1)[agrees].prod() < _COINCIDENCE)
 
 
-def counts_rows(column: FloatArray) -> bool:
-    """Whether the (m,) `column` rises by 1 from row to row."""
-    return bool(column[0] % 1 == 0 and column[-1] - column[0] == len(column) - 1 and (np.diff(column) == 1).all())
+def _holds_statistics(row: FloatArray, body: FloatArray) -> bool:
+    """Whether each number in the (n,) `row` is one of the usual statistics of its column in the (m, n) `body`."""
+    usual = [each(body, axis=0) for each in (np.nansum, np.nanmean, np.nanmedian, np.nanmin, np.nanmax, np.nanstd)]
+    usual += [np.nanstd(body, axis=0, ddof=1), np.isfinite(body).sum(axis=0)]
+    return bool(((np.abs(row - usual) <= _rounding(row)).any(axis=0) | np.isnan(row)).all())
+
+
+def _rounding(row: FloatArray) -> FloatArray:
+    """Half a unit in the last decimal place of each of the (n,) numbers."""
+    places = np.sum([np.abs(row.round(place) - row) > 1e-12 * np.abs(row) for place in range(12)], axis=0)
+    return 0.5 * 10.0**-places + 1e-12 * np.abs(row)

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
 from eigenfaces.errors import DataError, filtered_warnings
-from eigenfaces.tables.numbers import Cell
 
-NumberedRows: TypeAlias = list[tuple[int, list[Cell]]]
+NumberedRows: TypeAlias = dict[int, list[str | float]]
 
 
 def read_workbook(path: str, sheet: str | None) -> NumberedRows:
@@ -30,15 +29,20 @@ def _read(file: BinaryIO, path: str, sheet: str | None) -> NumberedRows:
     if sheet is not None and sheet not in workbook.sheetnames:
         raise DataError(f"{path} has no sheet {sheet}. It has {', '.join(workbook.sheetnames)}.")
     visible = [worksheet for worksheet in workbook.worksheets if worksheet.sheet_state == "visible"]
-    first: NumberedRows = []
+    first: NumberedRows = {}
     for worksheet in visible if sheet is None else [workbook[sheet]]:
         rows = _rows(worksheet)
-        if any(cell.data_type == "f" for row in rows for cell in row):
-            results = _rows(load_workbook(file, read_only=True, data_only=True)[worksheet.title])
-            rows = _with_results(rows, results, path)
+        if formulas := [cell for row in rows for cell in row if cell.data_type == "f"]:
+            rows = _rows(load_workbook(file, read_only=True, data_only=True)[worksheet.title])
+        for formula in formulas:
+            if (result := rows[formula.row - 1][formula.column - 1]).value is None and result.data_type != "str":
+                raise DataError(
+                    f"{path}, cell {formula.coordinate}: the formula has no stored value. "
+                    "Open the workbook in a spreadsheet program, and save it again."
+                )
         cells = ([_cell(cell.value) for cell in row] for row in rows)
-        found = [(number, row) for number, row in enumerate(cells, 1) if any(cell != "" for cell in row)]
-        if sum(any(isinstance(cell, float) for cell in row) for _, row in found) > 1:
+        found = {number: row for number, row in enumerate(cells, 1) if any(cell != "" for cell in row)}
+        if sum(any(isinstance(cell, float) for cell in row) for row in found.values()) > 1:
             return found
         first = first or found
     return first
@@ -49,18 +53,7 @@ def _rows(worksheet: Any) -> list[Any]:
     return list(worksheet.iter_rows())
 
 
-def _with_results(formulas: list[Any], results: list[Any], path: str) -> list[Any]:
-    for row in zip(formulas, results, strict=True):
-        for formula, result in zip(*row, strict=True):
-            if formula.data_type == "f" and result.value is None and result.data_type != "str":
-                raise DataError(
-                    f"{path}, cell {formula.coordinate}: the formula has no stored value. "
-                    "Open the workbook in a spreadsheet program, and save it again."
-                )
-    return results
-
-
-def _cell(value: object) -> Cell:
+def _cell(value: object) -> str | float:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return float(value)
     return "" if value is None else str(value).strip()

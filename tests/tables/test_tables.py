@@ -163,7 +163,7 @@ BODY = "x,1,2\ny,4,5\nz,2,9\nw,5,4\n"
         ("name,a,b\n" + BODY + "平均,3,5", "row 6"),
         ("name,a,b\n" + BODY + "\nTotal,12,20\nMoyenne,3.0,5.0\nSD,1.83,2.94", "rows 7, 8, 9"),
         ("a,b\n1,2\n4,5\n2,9\n5,4\n12,20", "row 6"),
-        ("year,a,b\n2001,1,2\n2002,4,5\n2003,2,9\n2004,5,4\nTotal,12,20", "total|year only counts"),
+        ("No.,a,b\n11,1,2\n12,4,5\n13,2,9\n14,5,4\nTotal,12,20", "total|No. only counts"),
         ("Id,a,b\n1,1,2\n2,4,5\n3,2,9\n4,5,4", "Id only counts"),
         ('"a" "b"\n"1" 1 2\n"2" 4 5\n"3" 2 9\n"4" 5 4', None),
         ("a\tb\n11\t1\t2\n7\t4\t5\n9\t2\t9\n4\t5\t4", None),
