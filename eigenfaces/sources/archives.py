@@ -2,12 +2,12 @@
 
 import io
 import os
+import posixpath
 import re
 import tarfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from eigenfaces.blocks.memory import GIB
 from eigenfaces.errors import DataError, EigenfacesError
@@ -16,25 +16,32 @@ from eigenfaces.sources.folders import in_natural_order, is_hidden, list_tree, m
 from eigenfaces.sources.names import without_suffix
 from eigenfaces.sources.opening import starts_as_picture
 from eigenfaces.sources.people import Parts
+from eigenfaces.storage.delimited import require_encoding
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 LARGEST_UNPACKED = 2 * GIB
 MOST_MEMBERS = 500_000
+_UNDECODED = re.compile("[\udc80-\udcff]")  # what errors="surrogateescape" leaves for bytes that it cannot decode
+_UTF_8_FLAG = 0x800
 
 
-def list_archive(path: str) -> Listing:
-    """The pictures in the archive at `path`, with their people as in a folder."""
+def list_archive(path: str, encoding: str | None = None) -> Listing:
+    """The pictures in the archive at `path`, with their people as in a folder. `encoding` is that of their names."""
     contents: dict[Parts, bytes] = {}
-    files = 0
+    files, members = 0, _zip_members if path.lower().endswith(".zip") else _tar_members
     try:
-        for name, read in _zip_members(path) if path.lower().endswith(".zip") else _tar_members(path):
+        for name, content in members(path, require_encoding(encoding or "utf-8")):
             # A path that points out of the archive is kept inside, since results are named after it.
             parts = tuple(part for part in re.split(r"[/\\]", name) if part.strip("."))
             files += not any(map(is_hidden, parts[:-1]))
-            if parts and may_be_a_picture(parts[-1]) and not any(map(is_hidden, parts)):
-                content = read()
-                if without_suffix(parts[-1]) != parts[-1] or starts_as_picture(io.BytesIO(content)):
-                    contents[parts] = content
+            is_worth_a_look = parts and may_be_a_picture(parts[-1]) and not any(map(is_hidden, parts))
+            if is_worth_a_look and (without_suffix(parts[-1]) != parts[-1] or starts_as_picture(io.BytesIO(content))):
+                if _UNDECODED.search(name):
+                    raise DataError(
+                        f"The names in {path} are not in {encoding or 'UTF-8'}. Give their --encoding, such as cp850 "
+                        "(Western), cp852 (Central European), cp866 (Russian), cp932 (Japanese) or gbk (Chinese)."
+                    )
+                contents[parts] = content
     except EigenfacesError:
         raise
     except (FileNotFoundError, PermissionError) as error:
@@ -50,36 +57,43 @@ def list_archive(path: str) -> Listing:
     return replace(listing, strays=files - len(found), files=[path])
 
 
-def _zip_members(path: str) -> Iterator[tuple[str, Callable[[], bytes]]]:
+def _zip_members(path: str, encoding: str) -> Iterator[tuple[str, bytes]]:
     with zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
         _require_room(path, len(members), sum(member.file_size for member in members))
         if any(member.flag_bits & 1 for member in members):
             raise DataError(f"{path} is protected by a password. Unpack it first.")
         for member in members:
-            yield _name_of(member), partial(_read_zipped, archive, member)
+            name = member.orig_filename
+            if not member.flag_bits & _UTF_8_FLAG:  # Then zipfile has assumed code page 437.
+                name = name.encode("cp437").decode(encoding, "surrogateescape")
+            with archive.open(member) as file:
+                yield name, file.read(member.file_size)  # and no more, whatever the stream would give
 
 
-def _name_of(member: zipfile.ZipInfo) -> str:
-    """macOS and Linux write UTF-8 names without setting the flag that says so."""
-    try:
-        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
-    except UnicodeError:
-        return member.filename
-
-
-def _read_zipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    with archive.open(member) as file:
-        return file.read(member.file_size)  # and no more, whatever the stream would give
-
-
-def _tar_members(path: str) -> Iterator[tuple[str, Callable[[], bytes]]]:
+def _tar_members(path: str, encoding: str) -> Iterator[tuple[str, bytes]]:
+    files: dict[str, bytes] = {}
+    links: dict[str, str] = {}
     size = 0
-    with tarfile.open(path) as archive:
+    with tarfile.open(path, encoding=encoding) as archive:
         for count, member in enumerate(archive, 1):
             _require_room(path, count, size := size + member.size)
-            if member.isfile() and (file := archive.extractfile(member)):  # Links are not followed.
-                yield member.name, file.read
+            name = posixpath.normpath(member.name)
+            if member.islnk() or member.issym():
+                start = posixpath.dirname(name) if member.issym() else ""
+                links[name] = posixpath.normpath(posixpath.join(start, member.linkname))
+            elif member.isfile() and (file := archive.extractfile(member)):
+                files[name] = file.read()
+        # tarfile takes a cut or damaged header for the end. The true end is a whole block, with only zeros after it.
+        is_whole = archive.fileobj.tell() == archive.offset + tarfile.BLOCKSIZE
+        while is_whole and (rest := archive.fileobj.read(tarfile.RECORDSIZE)):
+            _require_room(path, 0, size := size + len(rest))
+            is_whole = not any(rest)
+    if not is_whole:
+        raise tarfile.ReadError
+    yield from files.items()
+    # A link to what is not in the archive is an empty file, so that it is reported like any unreadable picture.
+    yield from ((name, files.get(target, b"")) for name, target in links.items())
 
 
 def _require_room(path: str, members: int, size: int) -> None:

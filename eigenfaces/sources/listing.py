@@ -44,8 +44,8 @@ def list_sources(
 ) -> Listing:
     """List the pictures in `sources`, in order.
 
-    `size` is the shape of faces that are stored as vectors, and `encoding` is that of text files. With `keep_going`,
-    one unusable source among several becomes an entry that fails when it is read.
+    `size` is the shape of faces that are stored as vectors, and `encoding` is that of text files and of the names in
+    archives. With `keep_going`, one unusable source among several becomes an entry that fails when it is read.
     """
     if isinstance(sources, Listing):
         return sources if labels is None else with_labels(sources, labels)
@@ -141,7 +141,7 @@ def _list_one(source: PictureLike, number: int, labels: str | None, size: Size |
     elif os.path.isdir(path := os.fspath(source)):  # Unlike Path, it does not raise on a name that is too long
         listing = list_folder(path)
     elif path.lower().endswith(ARCHIVE_SUFFIXES):
-        listing = list_archive(path)
+        listing = list_archive(path, encoding)
     # Faces in arrays have no paths, so there the `labels` name an array or a column.
     elif path.lower().endswith(ARRAY_SUFFIXES):
         return list_packed(path, size, labels)

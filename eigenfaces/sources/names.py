@@ -20,6 +20,7 @@ _NOBODY = re.compile(
 _STARTS_WITH_A_TIME = re.compile(r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|.*\d{12}")
 _FIELD_END = re.compile(r"(?<=[^\s_.-])(?=[\s_.-])")
 _LONGEST_NAME = 3  # fields
+_NEARLY_ALL = 0.8  # chosen so that one picture in five may be of a kind that the other people lack
 _COPY_MARK = re.compile(r"(\s*\(\d+\)|( -)? copy( \d+)?)+$", re.IGNORECASE)
 _COUNTER = re.compile(r"[\s_.-]+\d+$")
 _SUBJECT = re.compile(r"(?:subject|person|user|s|p|id)[\s_.-]?\d+(?=[\s_.-]|$)", re.IGNORECASE)
@@ -48,26 +49,26 @@ def is_numbered_person(name: str) -> bool:
     return bool(_SUBJECT.fullmatch(name))
 
 
-def people_in(file_names: list[str]) -> list[str | None]:
-    """The same for a whole folder, whose names show which of their parts is the person."""
+def people_in(file_names: list[str]) -> list[list[str | None]]:
+    """The same for a whole folder, whose names show which of their parts is the person: one reading, or two."""
     people = [person_in(name) for name in file_names]
     stems = [_COPY_MARK.sub("", without_suffix(name)) for name in file_names]
-    leading = _leading_fields(stems, people)
+    leading, is_sure = _leading_fields(stems, people)
     # Where both ways make the same groups, the longer names stay.
     if leading and (None in people or len(set(leading)) < len(set(people))):
-        return leading
+        return [leading] if is_sure else [leading, people]
     named = [person for person in people if person]
     bare = {person: person.rstrip("0123456789") for person in named}
     numbers = {person.removeprefix(stem) for person, stem in bare.items()} - {""}
     # Several words that each count from the start are people; one word with many numbers is a list of them.
     counted = sum(person != stem for person, stem in bare.items())
     if len(bare) == len(named) and len(numbers) < counted and all(bare.values()):
-        return [person and bare[person] for person in people]
-    return people
+        return [[person and bare[person] for person in people]]
+    return [people]
 
 
-def _leading_fields(stems: list[str], people: list[str | None]) -> list[str | None] | None:
-    """The shortest start of the file names that behaves like a person, if any does.
+def _leading_fields(stems: list[str], people: list[str | None]) -> tuple[list[str | None], bool]:
+    """The shortest start of the file names that behaves like a person, if any does, and whether that is sure.
 
     Files share it. And either it holds a number (`yaleB01_P00A`), or the same words follow nearly all (`Ann_sad`).
     """
@@ -80,14 +81,19 @@ def _leading_fields(stems: list[str], people: list[str | None]) -> list[str | No
         pairs = [("".join(each[:length]), each[length][1:]) for each in fields if len(each) > length]
         starts = Counter(start for start, _ in pairs)
         if 2 * len(pairs) <= len(stems) or 2 * len(starts) > len(pairs) + 1:
-            return None
+            break
         is_numbered = all(start[-1].isdigit() for start in starts) and (len(starts) > 1 or pairs[0][0][0].isalpha())
         followed = Counter(word for _, word in set(pairs) if not word.isdigit())
-        is_crossed = sum(followed[word] >= max(2, len(starts) / 2) for _, word in pairs) >= 0.8 * len(pairs)
+        shared = [word for _, word in pairs if followed[word] >= max(2, len(starts) / 2)]
+        is_crossed = len(shared) >= _NEARLY_ALL * len(pairs) and len(followed) > 1
+        if len(shared) < len(pairs) and all(" " in stem and stem.istitle() for stem in stems):
+            is_crossed = False  # Written as full names are, and not all of them share a word.
         if is_crossed or (is_numbered and length == 1):
             cut = iter(clean_name("".join(each[:length])) for each in fields)
-            return [next(cut) if usable else None for usable in is_usable]
-    return None
+            # Surnames repeat as moods do. But a surname is written as the first name is: Ann_Lee, or ann_lee.
+            is_sure = is_numbered or (all(map(str.islower, shared)) and not any(map(str.islower, starts)))
+            return [next(cut) if usable else None for usable in is_usable], is_sure
+    return [], False
 
 
 def compile_pattern(pattern: str, option: str) -> re.Pattern[str]:

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, TiffImagePlugin, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
 
 from eigenfaces.arrays import Array
 from eigenfaces.errors import PictureError
@@ -20,6 +21,12 @@ _NETPBM_HEADER = re.compile(rb"P([56])" + _GAP + rb"(\d+)" + _GAP + rb"(\d+)" + 
 # Pillow would hand these to Ghostscript, or recognises them without being able to read them.
 _NOT_PICTURES = {"EPS", "WMF", "MPEG", "HDF5", "BUFR", "GRIB"}
 _LFS_SIGNATURE = b"version https://git-lfs"
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*")
+# Canon's three formats, and those of Fujifilm, Olympus, Panasonic, Minolta and Sigma.
+_RAW_SIGNATURE = re.compile(
+    rb"(?s)II\*\0.{4}CR\x02|.{4}ftypcrx|II.{4}HEAPCCDR|FUJIFILMCCD|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb"
+)
+_RAW_SUFFIXES = (".dng", ".cr2", ".nef", ".nrw", ".arw", ".sr2", ".pef", ".srw", ".3fr", ".erf", ".iiq", ".dcr")
 
 
 def is_picture(path: PathLike) -> bool:
@@ -48,6 +55,8 @@ def open_file(file: BinaryIO, name: str) -> Image.Image:
     start = file.read(512)
     if start.startswith(_LFS_SIGNATURE):
         raise PictureError(name, "a Git LFS pointer, not the picture; run `git lfs pull`")
+    if _RAW_SIGNATURE.match(start) or (start.startswith(_TIFF_SIGNATURES) and _is_raw_tiff(file, start, name)):
+        raise PictureError(name, "a camera's raw file, and raw files are not read; export it as JPEG or TIFF")
     if header := _NETPBM_HEADER.match(start):
         return _open_netpbm(file, header, name)
     file.seek(0)
@@ -57,6 +66,15 @@ def open_file(file: BinaryIO, name: str) -> Image.Image:
     if image.format in _NOT_PICTURES:
         raise UnidentifiedImageError
     return image
+
+
+def _is_raw_tiff(file: BinaryIO, start: bytes, name: str) -> bool:
+    """Most raw files are TIFFs that begin with a thumbnail, which Pillow would take for the picture."""
+    tags = TiffImagePlugin.ImageFileDirectory_v2(start[:8])
+    file.seek(tags.next)
+    tags.load(file)
+    is_thumbnail = tags.get(Tag.NewSubfileType) == 1 and Tag.SubIFDs in tags
+    return is_thumbnail or Tag.DNGVersion in tags or name.lower().endswith(_RAW_SUFFIXES)
 
 
 def _open_netpbm(file: BinaryIO, header: re.Match[bytes], name: str) -> Image.Image:

@@ -11,13 +11,18 @@ import numpy as np
 
 from eigenfaces.arrays import Array, Grey, Size
 from eigenfaces.errors import DataError, OptionError, listed
-from eigenfaces.sources.entries import Entry, Listing, clean_name
+from eigenfaces.sources.entries import Entry, Listing, clean_name, natural_key
 from eigenfaces.sources.folding import set_levels, unpack_faces
 from eigenfaces.sources.levels import is_colour, to_grey
 from eigenfaces.sources.manifests import label_heading
+from eigenfaces.sources.names import compile_pattern, is_numbered_person, person_by_pattern
+from eigenfaces.sources.people import names_a_container
 from eigenfaces.storage.arrayfiles import read_arrays
 
 _FEWEST_PIXELS = 16
+_SHORTEST_ROW = 256  # A face of 16 × 16, the smallest in research sets. A 2-D array with shorter sides is one picture.
+_PART_OF_A_SPLIT = re.compile("train|test|val|gallery|probe", re.IGNORECASE)
+_ALL_THE_FACES = re.compile(r"(.*\.)?(x|fea|data|faces|images|imgs|pixels)", re.IGNORECASE)
 
 
 def list_packed(path: str, size: Size | None, labels: str | None = None) -> Listing:
@@ -25,8 +30,19 @@ def list_packed(path: str, size: Size | None, labels: str | None = None) -> List
     arrays = read_arrays(path)
     if "format_version" in arrays:
         raise DataError(f"{path} is a model, not a set of faces. Check the order of the arguments.")
+    sizes = [size] if size else _sizes_among(arrays)
     keys, files = _face_keys(path, arrays), [path]
     vectors = {key: value for key, value in arrays.items() if key not in keys and _is_vector(value)}
+    doubts = []
+    if len(keys) > 1 and not all(map(_PART_OF_A_SPLIT.search, keys)):
+        # They may be people. They may also be the faces beside a copy with noise, or beside eigenfaces.
+        named = list(filter(_ALL_THE_FACES.fullmatch, keys))
+        if not (named or labels in vectors or any(each.size in arrays[keys[0]].shape for each in vectors.values())):
+            if labels or all(map(_is_a_name, keys)):
+                return _list_by_person(path, {key: arrays[key] for key in keys}, sizes, labels or ".+")
+            advice = "If each is a person, give --labels '.+'. Otherwise call the one that is meant 'faces'."
+            doubts.append(f"{path} has several arrays that could be faces: {listed(keys)}. {advice}")
+        keys = (named or keys)[:1]
     if path.lower().endswith(".npy"):
         vectors = _vectors_beside(Path(path))
         files += [str(Path(path).with_name(name)) for name in vectors]
@@ -37,32 +53,27 @@ def list_packed(path: str, size: Size | None, labels: str | None = None) -> List
         )
     faces: list[Grey] = []
     names: list[str | None] = []
-    told, doubts = [], []
-    for key in keys:
-        try:
-            part, groups = _unpack(arrays[key], [size] if size else _sizes_among(arrays))
-        except DataError as error:
-            raise DataError(f"{path}: {error}") from error
+    told = []
+    for key in [key for key in arrays if key in keys]:  # in the file's order
+        part, groups = _unpack(path, arrays[key], sizes)
         candidates = {name: people for name, vector in vectors.items() if (people := _people(vector, groups))}
         chosen = labels or _likeliest(candidates, Path(path).name if path.lower().endswith(".npy") else key)
         if labels is not None and labels not in candidates:
             raise DataError(f"{path}: {labels} has {vectors[labels].size:,} values, for {len(part):,} faces.")
         if chosen:
             names += _by_name(candidates[chosen], arrays.get(f"{chosen}_names"))
-            told.append(f"the people in '{chosen}'")
+            told.append(f"the array '{key}', with the people in '{chosen}'")
         else:
             by_axis = len(groups) < len(part)
             names += [str(n) if by_axis else None for n, count in enumerate(groups, 1) for _ in range(count)]
-            told.append("a person at each step of its outer axis" if by_axis else "no people")
-            if candidates or (unfit := label_heading(vectors)):
-                doubts.append(
-                    f"In {path}, the people could be in {listed(candidates)}. Name the array with --labels."
-                    if candidates
-                    else f"{path}: {unfit} has {vectors[unfit or ''].size:,} values, for {len(part):,} faces."
-                )
+            how = "a person at each step of its outer axis" if by_axis else "no people"
+            told.append(f"the array '{key}', with {how}")
+            if candidates:
+                doubts.append(f"In {path}, the people could be in {listed(candidates)}. Name the array with --labels.")
+            elif unfit := label_heading(vectors):
+                doubts.append(f"{path}: {unfit} has {vectors[unfit].size:,} values, for {len(part):,} faces.")
         faces += part
-    layout = "; ".join(f"the array '{key}', with {how}" for key, how in zip(keys, told, strict=True))
-    return Listing(packed_entries(path, faces, names), layout=layout, files=files, doubt=" ".join(doubts[:1]))
+    return Listing(packed_entries(path, faces, names), layout="; ".join(told), files=files, doubt=" ".join(doubts[:1]))
 
 
 def packed_entries(path: str, faces: Sequence[Grey] | Grey, names: Sequence[str | None]) -> list[Entry]:
@@ -72,18 +83,33 @@ def packed_entries(path: str, faces: Sequence[Grey] | Grey, names: Sequence[str 
 
 
 def _face_keys(path: str, arrays: dict[str, Array]) -> list[str]:
-    """The largest array holds the faces. So do others whose faces have its shape, as `trainX` and `testX` do."""
+    """The arrays that may hold faces, the largest first."""
     sizes = {key: size for key, value in arrays.items() if (size := _pixels_in(value)) >= _FEWEST_PIXELS}
     if not sizes:
         raise DataError(f"{path} holds no array of faces{f', only {listed(arrays)}' if arrays else ''}.")
     # scikit-learn keeps the same faces twice, and the stack says more than the rows.
-    largest = arrays[max(sizes, key=lambda key: (sizes[key], arrays[key].ndim))]
-    pixel_axes = np.s_[:-1] if largest.shape[0] > 2 * largest.shape[-1] else np.s_[1:]
-    alike = [key for key in sizes if arrays[key].dtype == largest.dtype and arrays[key].ndim == largest.ndim]
-    parts = [key for key in alike if arrays[key].shape[pixel_axes] == largest.shape[pixel_axes]]
-    # Such arrays can also be a copy with noise, or eigenfaces. The parts of a split say so in their names.
-    is_split = all(re.search("train|test|val|gallery|probe", key, re.IGNORECASE) for key in parts)
-    return parts if is_split else [key for key in parts if arrays[key] is largest]
+    first, *others = sorted(sizes, key=lambda key: (sizes[key], arrays[key].ndim), reverse=True)
+    if 2 * sum(map(_is_a_name, sizes)) > len(sizes):
+        return [first, *others]
+    largest, shapes = arrays[first].shape, {key: arrays[key].shape for key in others if not _is_vector(arrays[key])}
+    return [first, *(key for key, shape in shapes.items() if shape[1:] == largest[1:] or shape[:-1] == largest[:-1])]
+
+
+def _is_a_name(key: str) -> bool:
+    """Whether an array is called as people are, `Ann` or `s01`, and not as variables are."""
+    is_capitalised = len(key) > 1 and not key[0].islower() and not (key.isupper() or names_a_container(key))
+    return is_capitalised or key.isdecimal() or is_numbered_person(key)
+
+
+def _list_by_person(path: str, arrays: dict[str, Array], sizes: Sequence[Size], labels: str) -> Listing:
+    """Each of the `arrays` holds the faces of the person whom the expression `labels` finds in its name."""
+    pattern, faces, names = compile_pattern(labels, "--labels"), [], []
+    for key in sorted(arrays, key=natural_key):
+        is_single = _is_one_picture(array := arrays[key]) and max(array.shape) < _SHORTEST_ROW
+        part = [to_grey(array)] if is_single else _unpack(path, array, sizes)[0]
+        faces += part
+        names += [person_by_pattern(pattern, key)] * len(part)
+    return Listing(packed_entries(path, faces, names), layout="an array for each person", files=[path])
 
 
 def _pixels_in(array: Array) -> int:
@@ -92,10 +118,13 @@ def _pixels_in(array: Array) -> int:
     return array.size if array.dtype.kind in "biuf" and array.size > max(array.shape, default=1) else 0
 
 
-def _unpack(array: Array, sizes: Sequence[Size]) -> tuple[list[Grey], list[int]]:
+def _unpack(path: str, array: Array, sizes: Sequence[Size]) -> tuple[list[Grey], list[int]]:
     """The faces in `array`, and the sizes of the runs in which they are stored: a person's, or else all 1."""
     if array.dtype != object:
-        faces, index = unpack_faces(array, sizes)
+        try:
+            faces, index = unpack_faces(array, sizes)
+        except DataError as error:
+            raise DataError(f"{path}: {error}") from error
         return list(faces), [len(faces) // index[0]] * index[0]
     # MATLAB's cells hold a picture each, perhaps with a row for each person, or else all of one person's pictures.
     rows = array.reshape(len(array) if array.size > max(array.shape) else array.size, -1)
@@ -105,7 +134,7 @@ def _unpack(array: Array, sizes: Sequence[Size]) -> tuple[list[Grey], list[int]]
         pieces = np.split(levels, np.cumsum([cell.size for cell in cells])[:-1])
         pictures = [to_grey(piece.reshape(cell.shape)) for piece, cell in zip(pieces, cells, strict=True)]
         return pictures, [sum(np.size(cell) > 0 for cell in row) for row in rows]
-    parts = [_unpack(cell, sizes)[0] for cell in cells]
+    parts = [_unpack(path, cell, sizes)[0] for cell in cells]
     return [face for part in parts for face in part], list(map(len, parts))
 
 

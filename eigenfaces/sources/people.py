@@ -26,6 +26,8 @@ _CONTAINER = re.compile(
 )
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d([-_. ]?[0-3]\d)?)?(\W.*)?|\d{3}[A-Z_]{5}")  # or 100CANON
 _MANY_PEOPLE = 10  # More kinds of picture than this, for only two or three people, are rare.
+_PATTERNS_FOR_FOLDERS = "'^([^/]+)/' for the first folder or '([^/]+)/[^/]+$' for the last"
+_PATTERNS_FOR_FILES = "'^[^ _.-]+' for the first word or '^[^ _.-]+.[^ _.-]+' for the first two"
 
 
 class Reading(NamedTuple):
@@ -56,7 +58,7 @@ def read_people(pictures: Sequence[Parts]) -> Reading:
         if inside >= max(_MANY_PEOPLE, 3 * outside):  # The outer level splits the set.
             break
         if inside >= outside:
-            return _in_doubt(outer, inner)
+            return _in_doubt(outer, inner, _PATTERNS_FOR_FOLDERS)
         level -= 1
     # A deeper folder is the person's own, unless the one at that level holds no pictures: then it groups people.
     holding = set(folders)
@@ -65,10 +67,10 @@ def read_people(pictures: Sequence[Parts]) -> Reading:
     }
     labels = _names_at([cut[path] for path in folders], -1)
     # Or the folders are kinds of picture, and the file names number the people.
-    numbered = people_in([parts[-1] for parts in pictures[:1000]])
+    numbered = people_in([parts[-1] for parts in pictures[:1000]])[0]
     if all(name and is_numbered_person(name) for name in numbered) and _is_crossed(labels[:1000], numbered):
         if any(is_numbered_person(name or "") for name in labels):
-            return _in_doubt(labels, numbered)
+            return _in_doubt(labels, numbered, _PATTERNS_FOR_FOLDERS)
         return _by_file_name(pictures, [])
     is_own = all(label in (None, clean_name(parts[-2:][0])) for label, parts in zip(labels, pictures, strict=True))
     example = next(index for index, label in enumerate(labels) if label)
@@ -77,7 +79,9 @@ def read_people(pictures: Sequence[Parts]) -> Reading:
 
 def _by_file_name(pictures: Sequence[Parts], wrappers: list[str]) -> Reading:
     """The last of the `wrappers` is the person after all, if the files name nobody else."""
-    labels = people_in([parts[-1] for parts in pictures])
+    labels, *others = people_in([parts[-1] for parts in pictures])
+    if others:
+        return _in_doubt(labels, others[0], _PATTERNS_FOR_FILES)
     if wrappers and all(label is None or label.casefold().startswith(wrappers[-1].casefold()) for label in labels):
         return Reading([clean_name(wrappers[-1])] * len(labels), BY_FOLDER)
     return Reading(labels, BY_FILE_NAME if any(labels) else BY_NOTHING)
@@ -112,10 +116,7 @@ def _is_crossed(outer: Sequence[str | None], inner: Sequence[str | None]) -> boo
     return 2 * sum(parents[child] > 1 for child in inner if child) > len(inner)
 
 
-def _in_doubt(outer: list[str | None], inner: list[str | None]) -> Reading:
+def _in_doubt(outer: list[str | None], inner: list[str | None], patterns: str) -> Reading:
     one, other = (listed(people_among(names), 3) for names in (outer, inner))
-    doubt = (
-        f"The people could be {one}, or {other}. Say which with --labels, "
-        "such as '^([^/]+)/' for the first folder or '([^/]+)/[^/]+$' for the last."
-    )
+    doubt = f"The people could be {one}, or {other}. Say which with --labels, such as {patterns}."
     return Reading([None] * len(outer), BY_NOTHING, doubt)

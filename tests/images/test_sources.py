@@ -104,7 +104,7 @@ MOODS = ["sad", "wink", "happy", "normal"]
         ("{name}/{side}/images/{i}.png", "{name}"),
         ("{name}/{mood}.png", "{name}"),
         ("{name}_{mood}.png", "{name}"),
-        ("{name}_Lee_{side}_{i}.png", "{name}"),
+        ("{name}_Lee_{side}_{i}.png", "{name}_Lee"),
         ("yaleB0{n}_P00A+0{i}0E-{i}0.png", "yaleB0{n}"),
         ("0000{n}_930831_{mood}.png", "0000{n}"),
         ("{n}-{i}.png", "{n}"),
