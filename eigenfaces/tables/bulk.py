@@ -1,6 +1,7 @@
 """The numbers in all the records of a table. Plain ones are parsed in bulk, to the same values, since it is quicker."""
 
 import io
+import re
 from itertools import compress, groupby
 
 import numpy as np
@@ -32,7 +33,8 @@ def _one_by_one(cells: list[str], separator: str, decimal: str) -> FloatArray:
 
 def _fill(values: FloatArray, records: list[str], separator: str, decimal: str) -> BoolArray:
     """Fill the rows of `values` whose `records` are plain in the longest run of numeric columns, and say which."""
-    is_number = ~np.isnan(_one_by_one(records[-1].split(separator), separator, decimal))
+    last = [_one_by_one(record.split(separator), separator, decimal) for record in records[-2:]]  # One may have gaps.
+    is_number = np.asarray(np.isfinite(last).any(axis=0))
     runs = [list(run) for numeric, run in groupby(range(len(is_number)), is_number.item) if numeric]
     run = max(runs, key=len, default=[0])
     left, right = run[0], len(is_number) - run[-1] - 1
@@ -46,27 +48,32 @@ def _fill(values: FloatArray, records: list[str], separator: str, decimal: str) 
         records = sides[:: right + 1]
         del sides[:: right + 1]
         values[:, -right:] = _one_by_one(sides, separator, decimal).reshape(-1, right)
-    alphabet, is_plain = f"0123456789eE+- {decimal}{separator}".encode(), np.ones(len(records), bool)
-    if (text := separator.join([*records, ""]).encode()).translate(None, alphabet):
-        is_plain[:] = [not record.encode().translate(None, alphabet) for record in records]
-        text = separator.join([*compress(records, is_plain), ""]).encode()
-    try:
-        values[is_plain, left : left + len(run)] = _parse_plain(text, separator.encode(), len(run), is_plain.sum())
-    except ValueError:
-        is_plain[:] = False
+    if (numbers := _parse_plain(records, separator, decimal)) is not None:
+        values[:, left : left + len(run)] = numbers
+        return np.ones(len(records), bool)
+    plain = re.compile(rf"(?: ?-?[0-9]++(?:[{decimal}][0-9]*+)?+(?:[eE][+-]?[0-9]++)?+{re.escape(separator)})++")
+    is_plain = np.array([bool(plain.fullmatch(record + separator)) for record in records])
+    if (numbers := _parse_plain(list(compress(records, is_plain)), separator, decimal)) is None:
+        return np.zeros(len(records), bool)
+    values[is_plain, left : left + len(run)] = numbers
     return is_plain
 
 
-def _parse_plain(text: bytes, separator: bytes, width: int, length: int) -> FloatArray:
-    """SciPy's reader for Matrix Market files is exact, and four times as fast as `numpy.loadtxt`.
+def _parse_plain(records: list[str], separator: str, decimal: str) -> FloatArray | None:
+    """The (m, n) numbers in the `records`, or None unless every cell is a plain number.
 
-    It would read 3-4 as 3. So each cell goes in as a complex number with the imaginary part NaN, which comes out
-    as NaN only if nothing stands between the real part and the end of the cell.
+    SciPy's reader for Matrix Market files is exact, and four times as fast as `numpy.loadtxt`. But it would read 3-4
+    as 3. So each cell goes in as a complex number with the imaginary part NaN, which comes out as NaN only if nothing
+    stands between the real part and the end of the cell.
     """
     from scipy.io import mmread
 
-    header = f"%%MatrixMarket matrix array complex general\n{width} {length}\n".encode()
-    body = text.replace(separator, b" nan\n").replace(b",", b".")
-    if not length or not np.isnan((numbers := mmread(io.BytesIO(header + body))).imag).all():
-        raise ValueError
-    return numbers.real.T
+    text = separator.join([*records, ""]).encode()
+    if not records or text.translate(None, f"0123456789eE+- {decimal}{separator}".encode()):
+        return None
+    header = f"%%MatrixMarket matrix array complex general\n{records[0].count(separator) + 1} {len(records)}\n"
+    try:
+        numbers = mmread(io.BytesIO(header.encode() + text.replace(separator.encode(), b" nan\n").replace(b",", b".")))
+    except ValueError:
+        return None
+    return numbers.real.T if np.isnan(numbers.imag).all() else None
