@@ -19,7 +19,7 @@ def numeric_columns(grid: Grid) -> BoolArray:
     What stands in for a value repeats, as "absent" does. Names differ, and only a few of them are numbers.
     """
     numbers = np.count_nonzero(~np.isnan(grid.values), axis=0)
-    numeric = 2 * numbers >= max(len(grid.values), 1)
+    numeric = (2 * numbers >= max(len(grid.values), 1)) | (not grid.records)  # An array has no labels.
     for column in np.flatnonzero(~numeric).tolist():
         if numbers[column]:
             words = {cell for cell in set(grid.column(column)) if is_word(cell) and any(map(str.isalpha, cell))}

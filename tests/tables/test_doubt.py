@@ -101,6 +101,12 @@ def test_two_levels_of_columns_as_pandas_saves_them(tmp_path, index_name, level_
     assert table.columns == [f"{season} {size}" for season, size in columns]
 
 
+def test_a_column_of_nan_in_an_array_is_no_label(tmp_path):
+    np.save(tmp_path / "a.npy", [[1, np.nan], [2, np.nan]])
+    with pytest.raises(DataError, match=r"row 1, column 2.*missing"):
+        read_table(tmp_path / "a.npy")
+
+
 def test_a_row_of_units_is_part_of_the_header(read):
     assert read("name,h,w ,cm,kg a,1,2 b,3,1").columns == ["h cm", "w kg"]
 
