@@ -11,7 +11,7 @@ from eigenfaces.storage.delimited import cells_of
 from eigenfaces.tables.numbers import parse_number
 
 _FEWEST_CELLS = 100_000  # Fewer are parsed one by one in the time that it takes to import SciPy.
-_BLOCK_CELLS = 500_000  # measured: with a fifth of this, SciPy keeps to one core
+_BLOCK_CELLS = 100_000  # the quickest of 30,000 to 720,000 on a table of 200,000 × 30
 
 
 def parse_records(records: list[str], separator: str, decimal: str) -> FloatArray:
