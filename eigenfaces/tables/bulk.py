@@ -18,9 +18,10 @@ def parse_records(records: list[str], separator: str, decimal: str) -> FloatArra
     """The (m, n) values of m `records` of n cells each, with NaN for the cells that are no numbers."""
     width = records[0].count(separator) + 1
     values, step = np.empty((len(records), width)), max(1, _BLOCK_CELLS // width)
+    run = _longest_run(records, separator, decimal) if values.size >= _FEWEST_CELLS else []
     for start in range(0, len(records), step):
         block, texts = values[start : start + step], records[start : start + step]
-        is_left = np.ones(len(texts), bool) if values.size < _FEWEST_CELLS else ~_fill(block, texts, separator, decimal)
+        is_left = ~_fill(block, texts, run, separator, decimal) if run else np.ones(len(texts), bool)
         cells = [cell for text in compress(texts, is_left.tolist()) for cell in text.split(separator)]
         block[is_left] = _one_by_one(cells, separator, decimal).reshape(-1, width)
     return values
@@ -31,13 +32,17 @@ def _one_by_one(cells: list[str], separator: str, decimal: str) -> FloatArray:
     return np.fromiter(map(values.get, cells), float)
 
 
-def _fill(values: FloatArray, records: list[str], separator: str, decimal: str) -> BoolArray:
-    """Fill the rows of `values` whose `records` are plain in the longest run of numeric columns, and say which."""
-    last = [_one_by_one(record.split(separator), separator, decimal) for record in records[-2:]]  # One may have gaps.
-    is_number = np.asarray(np.isfinite(last).any(axis=0))
+def _longest_run(records: list[str], separator: str, decimal: str) -> list[int]:
+    """The most columns in a row that hold numbers, judged by two of the `records`, since one may have gaps."""
+    rows = [_one_by_one(records[at].split(separator), separator, decimal) for at in (len(records) // 2, -1)]
+    is_number = np.asarray(np.isfinite(rows).any(axis=0))
     runs = [list(run) for numeric, run in groupby(range(len(is_number)), is_number.item) if numeric]
-    run = max(runs, key=len, default=[0])
-    left, right = run[0], len(is_number) - run[-1] - 1
+    return max(runs, key=len, default=[])
+
+
+def _fill(values: FloatArray, records: list[str], run: list[int], separator: str, decimal: str) -> BoolArray:
+    """Fill the rows of `values` whose `records` have only plain numbers in that `run` of columns, and say which."""
+    left, right = run[0], values.shape[1] - run[-1] - 1
     if left:
         sides = [cell for record in records for cell in record.split(separator, left)]
         records = sides[left :: left + 1]
