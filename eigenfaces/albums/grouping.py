@@ -15,7 +15,7 @@ from eigenfaces.errors import OptionError, inform, warn
 from eigenfaces.images.cropping import Crop, Cropper
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import FIRST_FRAME, NO_FACE, faces_of
-from eigenfaces.images.matching import SAME_DETAIL, overlay
+from eigenfaces.images.matching import are_copies
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_one_framing, space_of
@@ -178,9 +178,7 @@ def _only_copies(faces: Faces, groups: IntArray) -> set[int]:
     members = defaultdict(list)
     for label, image in zip(groups.tolist(), faces.images, strict=True):
         members[label].append(image)
-    return {
-        label for label, (first, *rest) in members.items() if all(overlay(first, each) >= SAME_DETAIL for each in rest)
-    }
+    return {label for label, (first, *rest) in members.items() if all(are_copies(first, each) for each in rest)}
 
 
 def _numbers(groups: IntArray, names: dict[int, str], lone: set[int]) -> dict[int, int]:

@@ -42,13 +42,13 @@ _ON_A_TERMINAL = (*_SHARES[:4], "correct", "tested", *_SHARES[4:])
 @click.option(
     "--method",
     type=options.choices(("auto", *options.METHODS, "raw")),
-    help=f"auto, {', '.join(options.METHODS)}, raw, or MODULE:TRANSFORMER.  [default: auto]",
+    help=f"Any of auto (the default), {', '.join(options.METHODS)}, raw, or MODULE:TRANSFORMER.",
 )
 @click.option(
     "--features",
     type=options.comma_list("list", str),
     metavar="sface|MODULE:FUNCTION",
-    help="The network's features, or your own from (m, h, w) faces to (m, n). In a list, `default` is the method's own.",
+    help="The network's, or your own from (m, h, w) faces to (m, n). In a list, `default` is the method's own.",
 )
 @click.option(
     "--classifier",

@@ -127,7 +127,7 @@ style = click.option(
 jobs = click.option("--jobs", type=COUNT, metavar="N", help="Use at most N cores.  [default: all]")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seed for the random choices.")
-encoding = click.option("--encoding", metavar="NAME", help="That of a text file, such as cp1250.  [default: found out]")
+encoding = click.option("--encoding", metavar="NAME", help="That of a text file or an archive's names, such as cp1250.")
 method = click.option(
     "--method",
     type=choice((methods.AUTO, *METHODS)),

@@ -64,6 +64,8 @@ class Picture:
 
     def _decode(self, mode: str, shrink: int) -> Image.Image:
         """The upright pixels in that `mode`, up to `shrink` times smaller."""
+        if self._file and not self._image.format and self._image.mode == mode and shrink <= 1:
+            return self._image  # A plain PGM is decoded already, and research sets have thousands.
         least = max(1, min(self.size) // max(shrink, 1))
         with _decoding(self.name):
             if self._file and self._is_drafted:
@@ -104,9 +106,9 @@ def open_picture(picture: PictureLike, name: str = "") -> Iterator[Picture]:
     else:
         name = name or os.fspath(picture)
         with _decoding(name):
-            if not Path(picture).is_file():  # Opening a pipe would wait for ever.
+            if not os.path.isfile(picture):  # Opening a pipe would wait for ever.
                 raise PictureError(name, "not a file" if Path(picture).exists() else "no such file; check the path")
-            file = Path(picture).open("rb")  # noqa: SIM115 - closed below, outside the error translation
+            file = open(picture, "rb")  # noqa: SIM115 - closed below, outside the error translation
         with file:
             with _decoding(name):
                 image = open_file(file, name)
@@ -121,6 +123,8 @@ def _from_array(pixels: Array, name: str) -> Image.Image:
 
 
 def _orientation(image: Image.Image, file: BinaryIO | None) -> int:
+    if image.format in (None, "PPM") and file:  # These have no metadata.
+        return 1
     # Pillow turns a TIFF itself, and would decode a whole PNG just to look for metadata at its end.
     if image.format == "TIFF" or (image.format == "PNG" and file and not _has_metadata(image, file)):
         return 1

@@ -14,7 +14,7 @@ from eigenfaces.images.faces import Faces
 # Chosen on the training halves of `gt` and `lfw62p`, cut by both detectors and by the release 0.1.
 _CANDIDATES = 5
 _SKETCH = 6  # pixels; so coarse that the framing hardly shows
-SAME_DETAIL = 0.935  # correlation; other pictures of the same person reached 0.92
+_SAME_DETAIL = 0.935  # correlation; other pictures of the same person reached 0.92
 _HOPELESS = 0.6  # the same, at which to give up early
 _BLURS = (6, 3, 1.5)  # pixels, in a face of `_SIDE`; the blurred picture finds the way, and the sharp one the spot
 _STEPS = 6
@@ -34,10 +34,16 @@ def same_pictures(wanted: Faces, held: Faces) -> IntArray:
 
     def search(face: Grey) -> int:
         candidates = free[np.argsort(np.square(sketches - _shrunk(face[None], _SKETCH)).sum(axis=(1, 2)))[:_CANDIDATES]]
-        return next((int(place) for place in candidates if overlay(face, held.images[place]) >= SAME_DETAIL), -1)
+        return next((int(place) for place in candidates if overlay(face, held.images[place]) >= _SAME_DETAIL), -1)
 
     found[rest] = list(ordered_map(search, [wanted.images[index] for index in rest], "Comparing"))
     return found
+
+
+def are_copies(first: Grey, second: Grey) -> bool:
+    """Whether two (h, w) faces that one detector cut out are from one picture, perhaps resized or compressed again."""
+    one, other = (unit_rows((face - face.mean(dtype=np.float32)).ravel()) for face in (first, second))
+    return bool(one @ other >= _SAME_DETAIL) and overlay(first, second) >= _SAME_DETAIL
 
 
 def overlay(first: Grey, second: Grey) -> float:

@@ -23,7 +23,7 @@ from eigenfaces.images.preparation import (
 from eigenfaces.sources.entries import Entry
 
 # Samples that are large enough to show what is usual, and take a fraction of a second.
-_SIZED_PICTURES = 1000
+_SIZED_PICTURES = 200
 _SEARCHED_PICTURES = 15
 _AVERAGED_CROPS = 100
 

@@ -121,7 +121,7 @@ class Identifier:
 
 def probe_block(gallery_size: int) -> int:
     """How many probes go together. Every block reads the whole gallery, so a large `gallery_size` wants many."""
-    return 64 if gallery_size < 200_000 else 512
+    return 128 if gallery_size < 200_000 else 512
 
 
 def verify_pair(recogniser: Recogniser, cropper: Cropper, entries: list[Entry], threshold: Threshold) -> Verification:

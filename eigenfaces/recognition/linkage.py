@@ -16,7 +16,7 @@ from eigenfaces.recognition.classifiers.search import Index
 
 NEIGHBOURS = 12
 _PROBES_AT_ONCE = 512
-_EDGES_AT_ONCE = 2**12
+_VALUES_AT_ONCE = 2**16  # few enough to stay in the processor's cache
 
 
 def nearest_pairs(points: FloatArray, count: int = NEIGHBOURS, stage: str = "") -> IntArray:
@@ -62,7 +62,7 @@ def sums_by(groups: IntArray, vectors: FloatArray) -> FloatArray:
 
 
 def _mean_products(sums: FloatArray, sizes: FloatArray, pairs: IntArray) -> FloatArray:
-    products = [np.vecdot(*sums[pairs[part].T]) for part in spans(len(pairs), _EDGES_AT_ONCE)]
+    products = [np.vecdot(*sums[pairs[part].T]) for part in spans(len(pairs), _VALUES_AT_ONCE // sums.shape[1])]
     return np.concatenate([[], *products]) / sizes[pairs].prod(axis=1)
 
 

@@ -52,7 +52,7 @@ class SFaceFeatures(Features):
 class SFaceJudge(NormalJudge):
     """What strangers' cosines are like, as measured on the training halves of the splits."""
 
-    usual_mean, deviation = 0.14, 0.098
+    usual_mean, usual_deviation = 0.14, 0.098
 
 
 class SFaceRule(StrangerRule):

@@ -13,77 +13,91 @@ from eigenfaces.recognition.strangers import Candidates, HeldOut, Judge, Judgeme
 
 # These were chosen on the training halves of the splits.
 _MARGIN = 0.5  # standard deviations; look-alikes are commoner than the normal distribution says
-_PEOPLE_FOR_TRUST = 3  # So many other people count as much as the usual mean.
+# So many other people count as much as what is usual: for the gallery's mean, a person's own, and the deviation.
+_PEOPLE_FOR_MEAN, _PEOPLE_FOR_OWN_MEAN, _PEOPLE_FOR_DEVIATION = 3, 10, 7
+_SLIP = 0.3  # A picture with a lower cosine to its person's others is probably of somebody else.
 # Where a person's own pictures agree very well, a face that agrees far less may be a relative. Up to a limit, since a
 # burst of pictures agrees with nothing else that well.
-_SHARE_OF_AGREEMENT, _MOST_DEMANDED = 0.68, 0.6
+_SHARE_OF_AGREEMENT, _MOST_DEMANDED = 0.62, 0.58
+_COMPARED = 1000  # pictures and people, which bounds the cost in a large gallery
 
 
 class _People(NamedTuple):
-    means: FloatArray  # (p, n) not scaled to unit length
-    demanded: FloatArray  # (p,) the least cosine with that mean, by how well their own pictures agree
-    usual: float  # the mean cosine between the pictures of different people
+    directions: FloatArray  # (p, n) of the mean of each person's signatures
+    usual: FloatArray  # (p,) a stranger's mean cosine with that direction
+    demanded: FloatArray  # (p,) the least cosine with it, by how well their own pictures agree
+    mean: float  # of the cosines between the pictures of different people
+    deviation: float
 
 
 class NormalJudge(Judge):
     """Nothing is fitted to the gallery, so its own pairs of different people show what strangers are like."""
 
     usual_mean: ClassVar[float]
-    deviation: ClassVar[float]
+    usual_deviation: ClassVar[float]
 
     def identify(self, candidates: Candidates) -> Judgement:
-        """The (q, r) judgement of the `candidates`."""
-        means, demanded, _ = self._people
-        people = candidates.people[:, : candidates.distances.shape[1]]
-        cosines = np.vecdot(candidates.signatures[:, None], unit_rows(means[people]))
-        return self._judge(candidates, cosines, np.linalg.norm(means[people], axis=2), len(means), demanded[people])
+        """The (q, r) judgement of the `candidates`. A stranger gets a try at each known person."""
+        known, people = self._people, candidates.people[:, : candidates.distances.shape[1]]
+        cosines = np.vecdot(candidates.signatures[:, None], known.directions[people])
+        return self._judge(candidates, cosines, self._least_cosines[people], len(known.usual))
 
     def verify(self, pairs: Pairs) -> Judgement:
-        """The (q, 1) judgement of the `pairs`, each of which is like a gallery of one picture."""
-        return self._judge(pairs, np.vecdot(*pairs.signatures)[:, None], np.ones(1), 1, np.zeros(1))
+        """The (q, 1) judgement of the `pairs`."""
+        least = max(self._people.mean, self.usual_mean) + self._people.deviation * (self._quantile(1) + _MARGIN)
+        return self._judge(pairs, np.vecdot(*pairs.signatures)[:, None], np.array(least), 1)
 
     def calibrated(self, hold_out: Callable[[], Sequence[HeldOut]], chance: FloatArray) -> Self:
         """This judge, with its usual threshold. There is no need to `hold_out` anybody."""
-        means, demanded, _ = self._people
-        least = self._least_cosine(np.linalg.norm(means, axis=1), len(means), demanded, self.known.rate)
-        return replace(self, usual_threshold=1 - float(np.median(least)))
+        return replace(self, usual_threshold=1 - float(np.median(self._least_cosines)))
 
-    def _judge(
-        self, seen: Candidates | Pairs, cosines: FloatArray, lengths: FloatArray, count: int, demanded: FloatArray
-    ) -> Judgement:
-        least = self._least_cosine(lengths, count, demanded, self.known.rate)
-        z = _quantile(self.known.rate, count) + (cosines - least) / self.deviation
-        rates = -np.expm1(count * np.log(np.maximum(np.vectorize(NormalDist().cdf)(z), 1e-300)))
-        # By the cosine, the threshold is 1 − least. Any other distance gets one in proportion.
-        apart = np.maximum(1 - cosines, 1e-6)
-        return Judgement((1 - least) * np.where(apart > 1e-3, seen.distances / apart, 1 + seen.distances), rates)
+    def _judge(self, seen: Candidates | Pairs, cosines: FloatArray, least: FloatArray, tries: int) -> Judgement:
+        below = np.vectorize(NormalDist().cdf)(self._quantile(tries) + (cosines - least) / self._people.deviation)
+        # By the cosine, the threshold is 1 − least. Any other distance gets one in proportion, and a copy any at all.
+        scale = np.where(cosines < 0.999, seen.distances / np.maximum(1 - cosines, 0.001), 1 + 100 * seen.distances)
+        return Judgement((1 - least) * scale, 1 - below**tries)
 
-    def _least_cosine(self, lengths: FloatArray, count: int, demanded: FloatArray, rate: float) -> FloatArray:
-        """A stranger's dot product with a mean m is about `usual` ± `deviation`·|m|, and they get `count` tries."""
-        by_chance = self._people.usual / np.maximum(lengths, 0.1) + self.deviation * (_quantile(rate, count) + _MARGIN)
-        return np.minimum(np.maximum(by_chance, demanded), 0.99)
+    def _quantile(self, tries: int) -> float:
+        """The standard score that the best of so many `tries` passes at the rate that is allowed."""
+        return -NormalDist().inv_cdf(float(-np.expm1(np.log1p(-self.known.rate) / tries)))
+
+    @cached_property
+    def _least_cosines(self) -> FloatArray:
+        """(p,) for each person's name."""
+        known = self._people
+        by_chance = known.usual + known.deviation * (self._quantile(len(known.usual)) + _MARGIN)
+        return np.minimum(np.maximum(by_chance, known.demanded), 0.99)
 
     @cached_property
     def _people(self) -> _People:
-        named = self.known.people >= 0
-        sizes, means = _means(self.known.signatures[named], self.known.people[named])
-        count, squares = len(means), np.vecdot(means, means)
-        among = (np.sum(np.square(means.sum(axis=0))) - squares.sum()) / max(count * (count - 1), 1)
-        trust = max(count - 1, 0) / (max(count - 1, 0) + _PEOPLE_FOR_TRUST)
-        # The mean cosine between two of a person's pictures, and from that, between a new one and their mean.
-        within = (sizes * squares - 1) / np.maximum(sizes - 1, 1)
-        demanded = np.minimum(_SHARE_OF_AGREEMENT * within / np.sqrt(squares + 1e-9), _MOST_DEMANDED)
-        return _People(means, demanded, float(trust * among + (1 - trust) * self.usual_mean))
+        signatures, people = _without_slips(self.known.signatures, self.known.people)
+        sizes = np.bincount(people)
+        means = _sums(signatures, people) / sizes[:, None]
+        others, lengths = max(len(sizes) - 1, 0), np.maximum(np.linalg.norm(means, axis=1), 0.1)
+        to_others = np.vecdot(means, means.sum(axis=0) - means) / max(others, 1)
+        seen = to_others.sum() / (others + 1)
+        mean = self.usual_mean + (seen - self.usual_mean) * others / (others + _PEOPLE_FOR_MEAN)
+        usual = (mean + (to_others - seen) * others / (others + _PEOPLE_FOR_OWN_MEAN)) / lengths
+        # A wider spread than usual is believed, and a narrower one is not.
+        rows, columns = (np.arange(0, count, 1 + count // _COMPARED) for count in (len(people), len(sizes)))
+        offsets = signatures[rows] @ unit_rows(means[columns]).T - usual[columns]
+        excess = offsets[people[rows, None] != columns].std() - self.usual_deviation if others > 1 else 0
+        deviation = self.usual_deviation + max(excess, 0) * (others - 1) / (others - 1 + _PEOPLE_FOR_DEVIATION)
+        # The mean cosine between two of a person's pictures, and from that, between a new one and their direction.
+        agreement = (sizes * lengths**2 - 1) / np.maximum(sizes - 1, 1) / lengths
+        demanded = np.minimum(_SHARE_OF_AGREEMENT * agreement, _MOST_DEMANDED)
+        return _People(unit_rows(means), usual, demanded, float(mean), float(deviation))
 
 
-def _means(signatures: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
-    sizes = np.bincount(people)
-    sums = np.zeros((len(sizes), signatures.shape[1]), np.float32)
+def _without_slips(signatures: FloatArray, people: IntArray) -> tuple[FloatArray, IntArray]:
+    """The named ones of the (m, n) `signatures`, and their `people`, but for a few that are unlike their person's."""
+    signatures, people = signatures[people >= 0], people[people >= 0]
+    fits = np.vecdot(signatures, unit_rows(_sums(signatures, people)[people] - signatures)) > _SLIP
+    kept = fits | (np.bincount(people, fits) < 3)[people]  # Two pictures cannot outvote a third.
+    return signatures[kept], people[kept]
+
+
+def _sums(signatures: FloatArray, people: IntArray) -> FloatArray:
+    sums = np.zeros((people.max(initial=-1) + 1, signatures.shape[1]))
     np.add.at(sums, people, signatures)
-    sums /= sizes[:, None]
-    return sizes, sums
-
-
-def _quantile(rate: float, count: int) -> float:
-    """The standard score that the best of `count` tries passes at this `rate`."""
-    return -NormalDist().inv_cdf(float(-np.expm1(np.log1p(-rate) / count)))
+    return sums

@@ -32,8 +32,7 @@ _MIRRORED = [scale + direction for scale in range(0, CHANNELS, DIRECTIONS) for d
 
 class _Scale(NamedTuple):
     blur: FloatArray  # (SIDE, SIDE)
-    across: FloatArray  # (5, 2, SIDE, p): for each direction the cosine and the sine filter, at p positions
-    down: FloatArray  # (5, 2p, SIDE)
+    filters: list[tuple[FloatArray, FloatArray]]  # for each direction, (2, SIDE, p) across and (2p, SIDE) down
     pool: FloatArray  # (CELLS, p)
 
 
@@ -73,13 +72,12 @@ def _cells(faces: Array) -> FloatArray:
         positions = scale.pool.shape[1]
         blurred = (scale.blur @ pixels.reshape(SIDE, -1)).reshape(-1, SIDE) @ scale.blur.T
         detail = pixels.reshape(-1, SIDE) - blurred
-        for direction, (across, down) in enumerate(zip(scale.across, scale.down, strict=True)):
-            parts = (down @ (detail @ across).reshape(2, SIDE, -1)).reshape(4, positions, -1)
-            cos_cos, sin_cos, cos_sin, sin_sin = parts
-            # A direction and its mirror image share these four products.
-            responses = [(cos_cos - sin_sin, sin_cos + cos_sin)]
-            if 0 < direction < DIRECTIONS // 2:
-                responses.append((cos_cos + sin_sin, sin_cos - cos_sin))
+        for across, down in scale.filters:
+            parts = (down @ (detail @ across).reshape(len(across), SIDE, -1)).reshape(-1, positions, count * positions)
+            responses = [(parts[0], parts[1])]
+            if len(parts) == 4:  # A slanting direction and its mirror image share these four products.
+                cos_cos, sin_cos, cos_sin, sin_sin = parts
+                responses = [(cos_cos - sin_sin, sin_cos + cos_sin), (cos_cos + sin_sin, sin_cos - cos_sin)]
             for real, imaginary in responses:
                 real *= real
                 imaginary *= imaginary
@@ -101,15 +99,17 @@ def _scales() -> list[_Scale]:
         envelope = _gaussian(positions, pixels, wavelength / 2)
         travel = 2 * np.pi / wavelength * (positions[:, None] - pixels)
         across, down = (envelope * np.cos(travel * way(angles) - phases) for way in (np.cos, np.sin))
-        parts = (
-            _gaussian(pixels, pixels, wavelength / 2),
-            across.transpose(0, 1, 3, 2),
-            down.reshape(len(angles), -1, SIDE),
-            _gaussian(_centres(CELLS), positions, _POOLING),
-        )
-        # Weights near zero would make denormal numbers, which are very slow.
-        scales.append(_Scale(*(np.ascontiguousarray(np.where(abs(p) < 1e-7, 0, p), np.float32) for p in parts)))
+        # Each has a cosine and a sine filter, at p positions. Along straight stripes the sine is zero, and is left out.
+        pairs = [(across[0], down[0, :1]), *zip(across[1:-1], down[1:-1], strict=True), (across[-1, :1], down[-1])]
+        filters = [(_tidied(each.mT), _tidied(other.reshape(-1, SIDE))) for each, other in pairs]
+        blur, pool = _gaussian(pixels, pixels, wavelength / 2), _gaussian(_centres(CELLS), positions, _POOLING)
+        scales.append(_Scale(_tidied(blur), filters, _tidied(pool)))
     return scales
+
+
+def _tidied(weights: FloatArray) -> FloatArray:
+    """Weights near zero would make denormal numbers, which are very slow."""
+    return np.ascontiguousarray(np.where(abs(weights) < 1e-7, 0, weights), np.float32)
 
 
 def _centres(count: int) -> FloatArray:
