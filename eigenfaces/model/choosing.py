@@ -20,7 +20,7 @@ def choose_method(
         return recipe, "as asked"
     if is_shaped or recipe.components or recipe.lighting != "none" or recipe.drop_first:
         return recipe, "as an option of the face space was given"
-    if not faces.are_photographs or not faces.photographs:
+    if 2 * faces.cut_from().count(None) >= len(faces):
         return recipe, "as these are ready crops"
     chosen = replace(recipe, method=FOR_PHOTOGRAPHS)
     try:
