@@ -17,16 +17,19 @@ from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
 from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import DataError, inform
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.reading import FaceSource, Reading
-from eigenfaces.model.background import recipe_for
+from eigenfaces.images.reading import Reading
+from eigenfaces.model.background import BackgroundSource, opened, recipe_for
 from eigenfaces.model.choosing import choose_method
+from eigenfaces.model.contents import Contents
+from eigenfaces.model.crowds import with_own_faces
 from eigenfaces.model.training import read_training
-from eigenfaces.recognition.describing import describe
+from eigenfaces.recognition.describing import Descriptions, describe
 from eigenfaces.recognition.gallery import SHORTLIST, Gallery, number_people, renumbered
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.strangers import Candidates
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit
+from eigenfaces.recognition.subspaces.unprojected import Identity
 from eigenfaces.sources.opening import PictureLike
 
 _FOLDS = 10
@@ -61,8 +64,8 @@ class _Looks(NamedTuple):
     rate: FloatArray  # the share of strangers who come as near to somebody
 
 
-def audit(source: FaceSource, *, method: str | None = None, **reading: Any) -> list[Slip]:
-    """The pictures in `source` that probably have the wrong name, its copies, and its people with two names.
+def audit(source: BackgroundSource, *, method: str | None = None, **reading: Any) -> list[Slip]:
+    """The pictures in a `source` or a model that may have the wrong name, the copies, and the people with two names.
 
     `method` and `reading` are as in `FaceModel.train`. The surest finding comes first.
 
@@ -74,18 +77,26 @@ def audit(source: FaceSource, *, method: str | None = None, **reading: Any) -> l
     >>> [(each.kind, each.path, each.other_label) for each in audit(faces)]
     [('mislabelled', 'synthetic-01/1.png', 'synthetic-01')]
     """
-    recipe, options = recipe_for(None, method), Reading(**reading)
-    listing = options.listing(source)
-    faces, _ = read_training(
-        listing, options if isinstance(options.labels, str) else replace(options, labels=None), [recipe]
-    )
-    recipe, why = choose_method(method, recipe, faces, options)
-    inform(f"The method is {recipe.method}, {why}.")
-    copies = _copies(faces, {entry.path: entry.picture for entry in listing.entries})
+    described: Descriptions | None = None
+    if isinstance(given := opened(source), Contents):
+        faces, recipe = given.faces, recipe_for(None, method or given.header.recipe.method)
+        pictures: list[PictureLike] = list(faces.images)
+        if recipe.method == given.header.recipe.method and isinstance(given.projection, Identity):
+            described = Descriptions(given.recogniser.gallery.coordinates, given.recogniser.judge.known.signatures)
+    else:
+        recipe, options = recipe_for(None, method), Reading(**reading)
+        listing = options.listing(() if given is None else given)
+        faces, _ = read_training(listing, options if listing.pattern else replace(options, labels=None), [recipe])
+        recipe, why = choose_method(method, recipe, faces, options)
+        inform(f"The method is {recipe.method}, {why}.")
+        faces, by_path = with_own_faces(faces, recipe), {entry.path: entry.picture for entry in listing.entries}
+        pictures = [by_path[path] for path in faces.paths]
+    copies = _copies(faces, pictures)
     findings = [_finding("duplicate", faces, copy, first, doubt) for copy, (first, doubt) in copies.items()]
     # A copy would vouch for its original's label, right or wrong.
-    faces = faces[np.array([label is not None and index not in copies for index, label in enumerate(faces.labels)])]
-    if len(faces.people) > 1 and (looks := _look_up_each(recipe, faces)):
+    kept = np.array([label is not None and index not in copies for index, label in enumerate(faces.labels)])
+    faces, described = faces[kept], described and Descriptions(described.vectors[kept], described.signatures[kept])
+    if len(faces.people) > 1 and (looks := _look_up_each(recipe, faces, described or describe(recipe, faces))):
         twins = list(_two_names(faces, looks))
         pairs = {frozenset((each.label, each.other_label)) for each in twins}
         slips = [each for each in _wrong_names(faces, looks) if frozenset((each.label, each.other_label)) not in pairs]
@@ -93,7 +104,7 @@ def audit(source: FaceSource, *, method: str | None = None, **reading: Any) -> l
     return sorted(findings, key=lambda finding: finding.doubt)
 
 
-def _copies(faces: Faces, pictures: dict[str, PictureLike]) -> dict[int, tuple[int, float]]:
+def _copies(faces: Faces, pictures: list[PictureLike]) -> dict[int, tuple[int, float]]:
     """For each picture that repeats an earlier one: that one, and the doubt."""
     firsts: dict[bytes, int] = {}
     originals = [firsts.setdefault(fingerprint, index) for index, fingerprint in enumerate(faces.fingerprints())]
@@ -101,14 +112,15 @@ def _copies(faces: Faces, pictures: dict[str, PictureLike]) -> dict[int, tuple[i
     distinct = list(firsts.values())
     kept = faces[distinct]
     for first, second, distance in sorted(
-        near_copies(kept.images, [pictures[path] for path in kept.paths]), reverse=True
+        near_copies(kept.images, [pictures[index] for index in distinct]), reverse=True
     ):
-        copies[distinct[second]] = distinct[first], distance**2
+        if kept.paths[first] != kept.paths[second]:  # Two people in one photograph are no copies.
+            copies[distinct[second]] = distinct[first], distance**2
     return copies
 
 
-def _look_up_each(recipe: Recipe, faces: Faces) -> _Looks | None:
-    (features, signatures), people = describe(recipe, faces), number_people(faces.labels, faces.people)
+def _look_up_each(recipe: Recipe, faces: Faces, described: Descriptions) -> _Looks | None:
+    (features, signatures), people = described, number_people(faces.labels, faces.people)
     # Each person's pictures go round the folds.
     folds = np.argsort(np.argsort(people, kind="stable")) % _FOLDS
     try:

@@ -139,7 +139,7 @@ def _every_face(entries: list[Entry], cropper: Cropper) -> tuple[list[Grouped], 
             rows.append(
                 Grouped(entry.path, crop.box, note=note, entry=entry, pose=crop.pose if outcome.crops[1:] else None)
             )
-    return rows, places, faces_of(crops, cropper) if crops else None
+    return rows, places, faces_of(crops, cropper.preparation) if crops else None
 
 
 def _are_faces(rule: StrangerRule, faces: Faces, signatures: Array, chosen: IntArray) -> BoolArray:

@@ -17,7 +17,7 @@ import click
 from eigenfaces import __version__
 from eigenfaces.cli.albums import audit, group
 from eigenfaces.cli.demo import demo
-from eigenfaces.cli.enroll import enroll, remove
+from eigenfaces.cli.enroll import enroll, remove, rename
 from eigenfaces.cli.evaluate import evaluate
 from eigenfaces.cli.explore import morph, sample
 from eigenfaces.cli.fetch import fetch
@@ -33,8 +33,8 @@ from eigenfaces.cli.train import train
 from eigenfaces.cli.verify import verify
 from eigenfaces.errors import EigenfacesError, EigenfacesWarning, OptionError
 
-_COMMANDS = [demo, train, identify, verify, enroll, remove, group, audit, reconstruct, project, morph, sample]
-_COMMANDS += [evaluate, plot, report, info, pca, fetch]
+_COMMANDS = [demo, train, identify, verify, enroll, remove, rename, group, audit, reconstruct, project]
+_COMMANDS += [morph, sample, evaluate, plot, report, info, pca, fetch]
 
 
 class _Program(click.Group):

@@ -39,17 +39,36 @@ def enroll(
 
 @click.command()
 @options.model
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--picture", metavar="PATH", multiple=True, help="Take out only the faces from this picture.")
 @options.jobs
 @options.style
-def remove(model_path: str, names: tuple[str, ...], jobs: int | None, style: str) -> None:
-    """Take people out of a model, leaving nothing of them."""
+def remove(model_path: str, names: tuple[str, ...], picture: tuple[str, ...], jobs: int | None, style: str) -> None:
+    """Take people out of a model, or pictures, leaving nothing of them."""
+    from eigenfaces import FaceModel
+
+    if not names and not picture:
+        raise click.UsageError("Give a NAME, or --picture.")
+    with working(jobs), FaceModel.editing(model_path) as model:
+        before = Counter(model.faces.labels)
+        model.remove(*names, picture=picture)
+    _summarise(model, model_path, "removed", before - Counter(model.faces.labels), style)
+
+
+@click.command()
+@options.model
+@click.argument("old")
+@click.argument("new")
+@options.jobs
+@options.style
+def rename(model_path: str, old: str, new: str, jobs: int | None, style: str) -> None:
+    """Give a person another name, or make two people one."""
     from eigenfaces import FaceModel
 
     with working(jobs), FaceModel.editing(model_path) as model:
         before = Counter(model.faces.labels)
-        model.remove(*names)
-    _summarise(model, model_path, "removed", before - Counter(model.faces.labels), style)
+        model.rename(old, new)
+    _summarise(model, model_path, "renamed", before - Counter(model.faces.labels), style)
 
 
 def _summarise(model: "FaceModel", path: str, verb: str, changed: Counter[str | None], style: str) -> None:

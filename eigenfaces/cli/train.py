@@ -80,6 +80,7 @@ def train(
     from eigenfaces.images.saving import PictureFolder
     from eigenfaces.model.background import opened, recipe_for
     from eigenfaces.model.choosing import choose_method
+    from eigenfaces.model.crowds import with_own_faces
     from eigenfaces.model.guard import refuse_losing
     from eigenfaces.model.training import read_training, train_contents
     from eigenfaces.storage.files import locked, modified
@@ -99,10 +100,10 @@ def train(
         if not force:
             refuse_losing(output, listing, None, how)
         faces, others = read_training(listing, how, [recipe], given)
-        checked = modified(output)
+        recipe, why = choose_method(settings["method"], recipe, faces, how, given is not None)
+        faces, checked = with_own_faces(faces, recipe), modified(output)
         if not force:
             refuse_losing(output, listing, faces, how)
-        recipe, why = choose_method(settings["method"], recipe, faces, how, given is not None)
         model = FaceModel(train_contents(faces, recipe, others))
         with locked(output, only_if_present=True):
             if not force and modified(output) != checked:  # Somebody has changed it meanwhile.

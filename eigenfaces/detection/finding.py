@@ -8,7 +8,7 @@ from PIL import Image
 
 from eigenfaces.arrays import Array, Size
 from eigenfaces.detection.choice import Detector, choose_detector
-from eigenfaces.detection.geometry import Found, Pose
+from eigenfaces.detection.geometry import Box, Found, Pose
 
 _AT_THE_EDGE = 0.4  # A face at the picture's edge counts as one in the middle that is this many times as large.
 _TURNED_SIDES = 2  # The finer searches take most of the time, and every landscape would need them four times.
@@ -56,7 +56,21 @@ def find_faces(
         quarters = max(turns, key=lambda quarters: turns[quarters].best_score)
         if turns[quarters].best_score > max(best.best_score, detector.enough_if_turned):
             best = search(quarters, detector.long_sides, every) if every else turns[quarters]
-    return sorted(best.faces, key=lambda face: -_prominence(face, size))
+    return sorted(best.faces, key=lambda face: -prominence(face, size))
+
+
+def find_in_box(detector: Detector, at_least: Callable[[int], Image.Image], size: Size, box: Box) -> list[Pose]:
+    """The one face in a `box`, if there is one. The other arguments are as in `find_faces`."""
+    left, top, width, height = box
+    wanted = Pose(complex(left + width / 2, top + height / 2), max(width, height))
+    image = at_least(round(max(size) * _MEAN_FACE_WIDTH / wanted.side))
+    zoom = max(image.size) / max(size)
+    corner, side = (wanted.centre - (1 + 1j) * wanted.side) * zoom, max(1, round(2 * wanted.side * zoom))
+    x, y = round(corner.real), round(corner.imag)
+    around = image.crop((x, y, x + side, y + side))
+    found = find_faces(detector, lambda _: around, around.size, every=True)
+    faces = [face.shifted(complex(x, y)).scaled(1 / zoom) for face in found]
+    return sorted(filter(wanted.overlaps, faces), key=lambda face: abs(face.centre - wanted.centre))[:1]
 
 
 def place_in_crops(detector: Detector, mean_face: Array) -> Pose:
@@ -76,7 +90,7 @@ def place_in_crops(detector: Detector, mean_face: Array) -> Pose:
     return Pose(complex(width, height) / 2, complex(_USUAL_SPAN * width))
 
 
-def _prominence(face: Pose, size: Size) -> float:
-    """The main face is the large one near the middle."""
+def prominence(face: Pose, size: Size) -> float:
+    """How much a `face` stands out in a picture of this `size`. The main face is the large one near the middle."""
     from_middle = abs(complex(2 * face.centre.real / size[0] - 1, 2 * face.centre.imag / size[1] - 1))
     return face.side * _AT_THE_EDGE**from_middle

@@ -11,7 +11,7 @@ from eigenfaces.arrays import BoolArray
 from eigenfaces.errors import DataError, counted, listed, warn
 from eigenfaces.evaluation.own.importing import blamed_on
 from eigenfaces.images.faces import Faces, joined
-from eigenfaces.images.loading import preparation_of, read_like
+from eigenfaces.images.loading import preparation_of, read_like, warn_of_crowds
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model.background import Background, fingerprints_of, require_others
 from eigenfaces.model.contents import Contents
@@ -77,6 +77,8 @@ def read_dataset(
     if learnt_from and (shared := people_among(set(faces.labels).intersection(learnt_from.people))):
         warn(f"The background has people called {listed(shared, 3)} too. If they are the same, the result flatters.")
     everything = joined([(each, np.arange(len(each))) for _, each in parts]) if probe is not None else faces
+    for _, each in parts:  # A label must not choose the face that it is then tested on.
+        warn_of_crowds(each)
     # Only the pictures that can be tested need a condition.
     conditions = [None] * (len(everything) - len(parts[-1][1])) + _tags(parts[-1:], by, "--by")
     is_probe = np.arange(len(everything)) >= len(faces)

@@ -13,7 +13,7 @@ from PIL import Image
 from eigenfaces.arrays import Array, Grey, Size
 from eigenfaces.blocks import on_cluster, ordered_map, spans
 from eigenfaces.detection.choice import DETECTORS, Detector, choose_detector
-from eigenfaces.detection.finding import find_faces, place_in_crops
+from eigenfaces.detection.finding import find_faces, find_in_box, place_in_crops, prominence
 from eigenfaces.detection.geometry import Box, Pose, cut, fit_whole
 from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture, open_picture
@@ -22,6 +22,8 @@ from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.opening import PictureLike
 
 _DECODED_SIDE = 720  # A larger ready crop is decoded small, down to this short side.
+_STANDING_OUT = 1.5  # times the prominence of the next; nine in ten of LFW's subjects do so among their neighbours
+_PORTRAIT = 0.25  # A face of this share of the short side is what its picture is of.
 _SIZED_PICTURES = 40  # enough to show what kind of pictures a set holds
 _PHOTOGRAPHS_AT_ONCE = 16  # about a tenth of a second with YuNet
 _EVEN_SHARES = 8  # Photographs come in a multiple of so many blocks, so that the cores finish together.
@@ -50,6 +52,19 @@ class Outcome(NamedTuple):
     error: str = ""
     size: Size = (0, 0)
     has_more_frames: bool = False
+
+
+class Crowd(NamedTuple):
+    """The `crops` of a picture of several people, the main one first."""
+
+    crops: list[Crop]
+    has_a_main_face: bool  # one that the picture is plainly of
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Crowd":
+        """For an `outcome` with two faces or more."""
+        first, second, *_ = (prominence(crop.pose, outcome.size) for crop in outcome.crops if crop.pose)
+        return cls(outcome.crops, first >= _STANDING_OUT * second)
 
 
 class Cropper:
@@ -81,6 +96,7 @@ class Cropper:
         self.close_up: tuple[Size, Pose] | None = (
             None  # the size and framing of a colour crop to keep as the photograph
         )
+        self.sees_crowds = False  # whether to look for small faces too, unless the picture is a portrait
         self._among_cut_outs = False
 
     def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
@@ -101,7 +117,9 @@ class Cropper:
         self._among_cut_outs = self.preparation.are_cut_outs([size for _, size in sample])
         # A cluster's workers may have no network, so they are sent the detector if any picture needs it.
         sized = with_sizes(entries) if on_cluster() else sample
-        if any(self.preparation.needs_search(size, entry.is_crop, self._among_cut_outs) for entry, size in sized):
+        if any(
+            each.box or self.preparation.needs_search(size, each.is_crop, self._among_cut_outs) for each, size in sized
+        ):
             _ = self.detector
             count = _EVEN_SHARES * math.ceil(len(entries) / _EVEN_SHARES / _PHOTOGRAPHS_AT_ONCE)
             most = math.ceil(len(entries) / count)
@@ -137,11 +155,27 @@ class Cropper:
 
     def _crops(self, picture: Picture, entry: Entry) -> list[Crop]:
         plan = self.preparation
+        if entry.box:
+            return self._in_box(picture, entry, entry.box)
         if plan.needs_search(picture.size, entry.is_crop, self._among_cut_outs):
             faces = find_faces(self.detector, picture.at_least, picture.size, self.every_face)
+            if self.sees_crowds and not self.every_face and faces and faces[0].side < _PORTRAIT * min(picture.size):
+                faces = find_faces(self.detector, picture.at_least, picture.size, every=True)
             if not plan.stays_whole(picture.size, faces, self._among_cut_outs):
                 return [self._aligned(picture, Photograph(entry.picture, face)) for face in faces]
         return [Crop(fit_whole(picture.grey(max(_DECODED_SIDE, *plan.size)), plan.size), photograph=entry.photograph)]
+
+    def _in_box(self, picture: Picture, entry: Entry, box: Box) -> list[Crop]:
+        left, top, width, height = box
+        if not (0 <= left + width / 2 <= picture.size[0] and 0 <= top + height / 2 <= picture.size[1]) or max(
+            box[2:]
+        ) > 2 * max(picture.size):
+            raise PictureError(entry.path, "its box does not fit in its {}×{} pixels; correct it".format(*picture.size))
+        if self.preparation.detect == "never":
+            faces = [Pose(complex(left + width / 2, top + height / 2), max(width, height))]
+        else:
+            faces = find_in_box(self.detector, picture.at_least, picture.size, box)
+        return [self._aligned(picture, Photograph(entry.picture, face))._replace(box=box) for face in faces]
 
     def _aligned(self, picture: Picture, photograph: Photograph) -> Crop:
         face = photograph.pose

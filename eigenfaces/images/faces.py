@@ -10,7 +10,7 @@ import numpy as np
 from eigenfaces.arrays import Grey, IntArray, Size
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, OptionError, counted
-from eigenfaces.images.cropping import Photograph
+from eigenfaces.images.cropping import Crowd, Photograph
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.sources.entries import Entry, Listing, Skipped, clean_labels, people_among
@@ -64,6 +64,7 @@ class Faces:
         self.layout = "arrays"
         self.preparation: Preparation | None = None
         self.photographs: dict[bytes, Photograph] = {}  # by fingerprint, so that a face that is changed has none
+        self.crowds: dict[bytes, Crowd] = {}  # likewise, for the main face in a picture of several
 
     def __len__(self) -> int:
         return len(self.images)
@@ -143,6 +144,7 @@ def joined(parts: Sequence[tuple[Faces, IntArray]]) -> Faces:
     whole.layout, whole.preparation = first.layout, first.preparation
     known = [faces.photographs for faces, _ in parts]
     whole.photographs = known[0] if len(known) == 1 else dict(ChainMap(*known))
+    whole.crowds = first.crowds
     return whole
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from eigenfaces.arrays import Array, BoolArray, Grey, Size
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
-from eigenfaces.images.cropping import Crop, Cropper, Photograph
+from eigenfaces.images.cropping import Crop, Cropper, Crowd, Photograph
 from eigenfaces.images.faces import Faces, fingerprint
 from eigenfaces.images.preparation import LONGEST_SIDE, Preparation
 from eigenfaces.images.reading import FaceSource, Reading
@@ -46,7 +46,8 @@ def load_faces(source: FaceSource, **reading: Any) -> Faces:
     -------
     Faces
     """
-    return read_source(source, Reading(**reading))
+    warn_of_crowds(faces := read_source(source, Reading(**reading)))
+    return faces
 
 
 def read_source(source: FaceSource, reading: Reading, check: Callable[[int, Size], None] = lambda *_: None) -> Faces:
@@ -55,25 +56,19 @@ def read_source(source: FaceSource, reading: Reading, check: Callable[[int, Size
     if kept is not None and reading.labels is None:
         check(len(kept), kept.size)
         return kept
-    listing = reading.listing(source)
-    listing.require_no_doubt()
+    listing = reading.listing(source).for_learning()
     cropper = Cropper(kept.preparation) if kept and kept.preparation else reading.planned(listing)
     check(len(listing.entries), cropper.preparation.size)
     return read_faces(listing, cropper, reading.strict)
 
 
-def read_like(
-    source: FaceSource, reading: Reading, preparation: Preparation, mean_face: Array, crowds_expected: bool = False
-) -> Faces:
+def read_like(source: FaceSource, reading: Reading, preparation: Preparation, mean_face: Array) -> Faces:
     """The faces in `source`, by this `reading`, cut to fit others that have that `preparation` and `mean_face`.
 
-    What is skipped gets a warning. `crowds_expected` is as in `read_faces`.
+    What is skipped gets a warning.
     """
-    listing = reading.listing(source, preparation)
-    listing.require_no_doubt()
-    warn_skipped(
-        faces := read_faces(listing, reading.following(preparation, mean_face), reading.strict, crowds_expected)
-    )
+    listing = reading.listing(source, preparation).for_learning()
+    warn_skipped(faces := read_faces(listing, reading.following(preparation, mean_face), reading.strict))
     return faces
 
 
@@ -82,13 +77,14 @@ def preparation_of(faces: Faces) -> Preparation:
     return faces.preparation or Preparation(faces.size, ready_size=faces.size)
 
 
-def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_expected: bool = False) -> Faces:
-    """The main face of every usable picture in `listing`. Unless `crowds_expected`, further faces get a warning."""
+def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Faces:
+    """The main face of every usable picture in `listing`."""
     width, height = cropper.preparation.size
     images = allocate((len(listing.entries), height, width), np.uint8)
     kept: list[Entry] = []
     photographs: dict[bytes, Photograph] = {}
-    skipped, crowded, animated, aligned = [], [], [], 0
+    skipped, crowds, animated, aligned = [], {}, [], 0
+    cropper.sees_crowds = any(entry.label for entry in listing.entries)
     for outcome, entry in cropper.each(listing.entries):
         if outcome.error and strict:
             raise PictureError(entry.path, outcome.error)
@@ -96,7 +92,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
             skipped.append(Skipped(entry.path, outcome.error or NO_FACE))
             continue
         if len(outcome.crops) > 1:
-            crowded.append(entry.path)
+            crowds[fingerprint(outcome.crops[0].pixels)] = Crowd.of(outcome)
         if outcome.has_more_frames:
             animated.append(entry.path)
         aligned += outcome.crops[0].pose is not None
@@ -106,8 +102,6 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
     if not kept:
         cause = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
         raise DataError(f"There is no usable picture among the {len(skipped):,} given.{cause}")
-    if crowded and not crowds_expected:
-        warn(f"Took the main one of several faces in {counted(len(crowded), 'picture')}: {listed(crowded)}.")
     if animated:
         warn(f"Took the first of several frames in {counted(len(animated), 'file')}: {listed(animated)}.")
     # A picture that was asked for by name stays, however dark.
@@ -119,6 +113,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
     faces = Faces(images[: len(used)], [kept[i].label for i in used], [kept[i].path for i in used])
     faces.skipped, faces.strays, faces.layout = skipped, listing.strays, listing.layout
     faces.preparation, faces.aligned, faces.photographs = cropper.preparation, aligned, photographs
+    faces.crowds = crowds
     if aligned:  # Later photographs must be framed as these were.
         faces.preparation = replace(cropper.preparation, framing=cropper.framing)
     remaining = set(faces.labels)
@@ -126,13 +121,20 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False, crowds_
     return faces
 
 
-def faces_of(crops: Sequence[Crop], cropper: Cropper) -> Faces:
-    """The `crops` that a `cropper` has cut out, as faces of nobody."""
-    faces = Faces(allocate((len(crops), *cropper.preparation.size[::-1]), np.uint8))
+def faces_of(crops: Sequence[Crop], preparation: Preparation) -> Faces:
+    """The `crops` that were cut out with this `preparation`, as faces of nobody."""
+    faces = Faces(allocate((len(crops), *preparation.size[::-1]), np.uint8))
     np.stack([crop.pixels for crop in crops], out=faces.images)
     faces.photographs = _photographs_of(crops)
-    faces.preparation, faces.aligned = cropper.preparation, sum(crop.pose is not None for crop in crops)
+    faces.preparation, faces.aligned = preparation, sum(crop.pose is not None for crop in crops)
     return faces
+
+
+def warn_of_crowds(faces: Faces) -> None:
+    """Say which of the `faces` are only the main one in a picture of several."""
+    pairs = zip(faces.paths, faces.fingerprints(), strict=True) if faces.crowds else ()
+    if paths := [path for path, each in pairs if each in faces.crowds]:
+        warn(f"Took the main one of several faces in {counted(len(paths), 'picture')}: {listed(paths)}.")
 
 
 def warn_skipped(faces: Faces) -> None:

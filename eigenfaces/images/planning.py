@@ -34,7 +34,11 @@ def plan_cropping(entries: Sequence[Entry], size: Size | None, detect: str, dete
     size = check_size(size)
     sized = with_sizes(spread(entries, _SIZED_PICTURES))
     usual = _most_common([found for _, found in sized] or [PHOTO_CROP])
-    if detect == "always" or (detect == "auto" and _need_aligning(sized, usual, detector)):
+    if (
+        detect == "always"
+        or any(entry.box for entry in entries)
+        or (detect == "auto" and _need_aligning(sized, usual, detector))
+    ):
         return Cropper(
             Preparation(size or PHOTO_CROP, detect, None, photo_framing(size or PHOTO_CROP)), detector=detector
         )

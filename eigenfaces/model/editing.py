@@ -1,5 +1,7 @@
 """A model after somebody is added or taken out."""
 
+import os
+import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
@@ -9,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from eigenfaces.arrays import IntArray
+from eigenfaces.arrays import BoolArray, IntArray
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
+from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces, joined
+from eigenfaces.images.loading import faces_of
 from eigenfaces.images.matching import same_pictures
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.training import require_room, train_contents
@@ -21,6 +25,9 @@ from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among
 from eigenfaces.sources.listing import Labels
 from eigenfaces.sources.names import is_numbered_person
 from eigenfaces.sources.people import BY_FILE_NAME, names_a_container
+from eigenfaces.storage.files import PathLike
+
+_UNNAMED = re.compile(r"(group-\d+(~\d+)?)?")
 
 
 def with_names(listing: Listing, name: str | None, labels: Labels, known: Collection[str]) -> Listing:
@@ -33,8 +40,13 @@ def with_names(listing: Listing, name: str | None, labels: Labels, known: Collec
         if (label := clean_name(name)) is None:
             raise OptionError("The name is empty.")
         return replace(listing, entries=[entry._replace(label=label) for entry in listing.entries])
-    listing.require_no_doubt()
-    if nameless := [entry.path for entry in listing.entries if entry.label is None]:
+    listing = listing.for_learning()
+    # `group` leaves some faces loose, and the user may leave some of its folders as they are.
+    named = [each for each in listing.entries if not each.gathered or not _UNNAMED.fullmatch(each.label or "")]
+    if listing.layout != BY_FILE_NAME and 0 < len(named) < len(listing.entries):
+        warn(f"Passed over {counted(len(listing.entries) - len(named), 'picture')} in no folder with a name.")
+        listing = replace(listing, entries=named)
+    if nameless := [entry.path for entry in listing.entries if _UNNAMED.fullmatch(entry.label or "")]:
         raise DataError(f"No person's name is in the path of {listed(nameless, 3)}. Say who it is with --name.")
     if listing.layout == BY_FILE_NAME:
         _refuse_occasions(listing.entries, set(known))
@@ -87,12 +99,28 @@ def adding(known: Faces, new: Faces) -> Faces | None:
     return faces
 
 
-def staying(known: Faces, names: Iterable[str]) -> IntArray:
-    """The places of the `known` faces, without those of the people with these `names`."""
-    leaving = {clean_name(name) or "" for name in names}
-    if unknown := sorted(leaving - set(known.people)):
+def pictures_of(known: Faces, names: Iterable[str]) -> BoolArray:
+    """Which of the m `known` faces are of the people with these `names`."""
+    wanted = {clean_name(name) or "" for name in names}
+    if unknown := sorted(wanted - set(known.people)):
         raise DataError(f"The model does not know {listed(unknown)}. `eigenfaces info` lists its people.")
-    return np.flatnonzero([label not in leaving for label in known.labels])
+    return np.array([label in wanted for label in known.labels])
+
+
+def faces_from(known: Faces, picture: PathLike, cropper: Cropper) -> BoolArray:
+    """Which of the m `known` faces are from a `picture`: by what `cropper` finds in it, or else by its path."""
+    path = os.fspath(picture)
+    [outcome] = cropper([Entry(path, None, path)])
+    found = np.array([os.path.abspath(each) == os.path.abspath(path) for each in known.paths])
+    if outcome.crops:
+        same = np.isin(
+            np.arange(len(known)), same_pictures(seen := faces_of(outcome.crops, cropper.preparation), known)
+        )
+        same |= np.isin(np.array(known.fingerprints()), np.array(seen.fingerprints()))  # It may be there twice.
+        found = same if same.any() else found
+    if not found.any():
+        raise DataError(f"The model has no face from {path}. `nearest_path` and `audit` give its pictures' paths.")
+    return found
 
 
 def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -> Contents:

@@ -1,7 +1,7 @@
 """The model as users meet it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -22,7 +22,8 @@ from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_others
 from eigenfaces.model.choosing import choose_method
 from eigenfaces.model.contents import Contents
-from eigenfaces.model.editing import adding, staying, trained_again, with_names
+from eigenfaces.model.crowds import with_own_faces
+from eigenfaces.model.editing import adding, faces_from, pictures_of, trained_again, with_names
 from eigenfaces.model.file import FORMAT_VERSION, open_model, write_model
 from eigenfaces.model.identifying import Answer, Identifier, Verification, verify_pair
 from eigenfaces.model.projecting import Projected, along_eigenfaces, in_face_space, project_entries
@@ -35,7 +36,7 @@ from eigenfaces.recognition.strangers import Judge, Threshold
 from eigenfaces.reconstruction.denoise import Denoiser
 from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_map
 from eigenfaces.reconstruction.pixels import PixelSpace
-from eigenfaces.sources.entries import Entry, Listing
+from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.opening import PictureLike
 from eigenfaces.storage.files import PathLike, clear_dead_drafts, locked
 
@@ -128,6 +129,7 @@ class FaceModel:
         )
         faces, others = read_training(source, options := Reading(**reading), [recipe], given)
         recipe, _ = choose_method(method, recipe, faces, options, given is not None)
+        faces = with_own_faces(faces, recipe)
         # The model keeps these faces, so it takes a copy if they are the caller's.
         return cls(train_contents(faces[:] if faces is source else faces, recipe, others))
 
@@ -245,6 +247,7 @@ class FaceModel:
         neighbors: int = 1,
         threshold: Threshold = "auto",
         all_faces: bool = False,
+        false_match_rate: float | None = None,
         **reading: Any,
     ) -> Iterator[list[Answer]]:
         """Yield each picture's answers as soon as they are ready. A bad picture gets the status "error".
@@ -260,10 +263,19 @@ class FaceModel:
             A fixed distance; the calibrated one; or None to name the nearest person always.
         all_faces : bool
             Answer for every face in a photograph, and not only for the main one.
+        false_match_rate : float or None
+            The share of strangers' pictures that may be named, in place of the one that it was trained for.
         """
         cropper = self._for_probes(self.cropper(all_faces, **reading))
         identifier = Identifier(
-            cropper, self._contents.recogniser, self.people, self.paths, top, neighbors, threshold, all_faces
+            cropper,
+            self._contents.recogniser.at(false_match_rate),
+            self.people,
+            self.paths,
+            top,
+            neighbors,
+            threshold,
+            all_faces,
         )
         return identifier.stream(self.listing(pictures, **reading).entries)
 
@@ -282,7 +294,8 @@ class FaceModel:
         """Add `pictures`, all under one `name` or else under their own, and train again. Returns this model."""
         options, known = Reading(**reading), self.faces
         listing = with_names(options.listing(pictures, self.preparation), name, options.labels, self.people)
-        warn_skipped(new := read_faces(listing, self.cropper(**reading), options.strict))
+        warn_skipped(new := read_faces(listing, self.cropper(every_face=True, **reading), options.strict))
+        new = with_own_faces(new, self._contents.header.recipe, self._contents.recogniser, self.people)
         if self._contents.header.background is not None:
             require_others(self._contents, new, "those to be enrolled")
         if faces := adding(known, new):
@@ -290,11 +303,29 @@ class FaceModel:
             self._change(trained_again(self._contents, faces, np.arange(len(known)), enrolled=True))
         return self
 
-    def remove(self, *names: str) -> Self:
-        """Take out the people with these `names`, and train again so that nothing of them remains."""
-        if names:
-            kept = staying(known := self.faces, names)
-            self._change(trained_again(self._contents, known[kept], kept, removed=True))
+    def remove(self, *names: str, picture: PathLike | Iterable[PathLike] = ()) -> Self:
+        """Take out the people with these `names`, and train again so that nothing of them remains.
+
+        With a `picture`, or several, only the faces from those go: of these people, or without names of anybody.
+        """
+        known, pictures = self.faces, [picture] if isinstance(picture, str | os.PathLike) else list(picture)
+        if not names and not pictures:
+            return self
+        leaving = pictures_of(known, names) if names else np.ones(len(known), bool)
+        if pictures:
+            leaving &= np.any([faces_from(known, each, self.cropper(every_face=True)) for each in pictures], axis=0)
+        if not leaving.any():
+            raise DataError(f"The model has no face of {listed(names)} from there. Nothing was changed.")
+        self._change(trained_again(self._contents, known[~leaving], np.flatnonzero(~leaving), removed=True))
+        return self
+
+    def rename(self, old: str, new: str) -> Self:
+        """Give the person `old` the name `new`. If somebody has that already, the two become one person."""
+        if (name := clean_name(new)) is None:
+            raise OptionError("The new name is empty.")
+        is_renamed = pictures_of(faces := self.faces, [old])
+        faces.labels = [name if renamed else label for label, renamed in zip(faces.labels, is_renamed, strict=True)]
+        self._change(trained_again(self._contents, faces, np.arange(len(faces)), enrolled=True))
         return self
 
     def crop(self, pictures: FaceSource, **reading: Any) -> Array:

@@ -29,7 +29,9 @@ def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, reading:
     try:
         with FaceModel.open(path) as earlier:
             if earlier.info()["enrolled"]:
-                raise OutputError(f"{path} was changed by enroll, and may hold the only copy of some faces. {_WAY_OUT}")
+                raise OutputError(
+                    f"{path} was changed by enroll or rename, and may hold the only copy of some faces. {_WAY_OUT}"
+                )
             if earlier.info()["removed"]:
                 raise OutputError(f"Somebody was removed from {path}, and training could bring them back. {_WAY_OUT}")
             if faces is not None and (gone := _only_copies(earlier, Path(path).parent, source, faces, reading)):
@@ -51,7 +53,7 @@ def _only_copies(model: FaceModel, folder: Path, source: Listing, faces: Faces, 
     for place in sorted(places):
         with suppress(DataError):
             entries += reading.for_others().listing(place, model.preparation).entries
-    outcomes = model.cropper(detector=reading.detector).each(entries) if entries else ()
+    outcomes = model.cropper(every_face=True, detector=reading.detector).each(entries) if entries else ()
     if crops := [crop.pixels for outcome, _ in outcomes for crop in outcome.crops]:
         missing = missing[same_pictures(missing, Faces(np.array(crops))) < 0]
     return missing.paths

@@ -7,11 +7,11 @@ from itertools import chain
 
 import numpy as np
 
-from eigenfaces.arrays import Grey
+from eigenfaces.arrays import Array, Grey
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import PictureError, require_count
-from eigenfaces.images.cropping import Cropper, Outcome
+from eigenfaces.images.cropping import Cropper, Outcome, Photograph
 from eigenfaces.images.loading import FIRST_FRAME, NO_FACE, faces_of
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.strangers import Threshold, statuses, with_threshold
@@ -36,6 +36,8 @@ class Answer:
     box: Box | None = None
     note: str | None = None
     crop: Grey | None = field(default=None, repr=False, compare=False)  # what the model saw
+    photograph: Photograph | None = field(default=None, repr=False, compare=False)  # and where, for the page
+    signature: Array | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Identifier:
         faces = [(place, crop) for place, crops in enumerate(shown) for crop in crops]
         if not faces:
             return answers
-        probes = self.recogniser.probes(faces_of([crop for _, crop in faces], self.cropper))
+        probes = self.recogniser.probes(faces_of([crop for _, crop in faces], self.cropper.preparation))
         verdicts = self.recogniser.identify(probes, self.top, self.neighbors, self.threshold)
         for row, (place, crop) in enumerate(faces):
             others = len(outcomes[place].crops) - len(shown[place])
@@ -114,6 +116,8 @@ class Identifier:
                         crop.box,
                         NOT_A_FACE if status == "no_face" else note if name else "the model knows no names",
                         crop.pixels,
+                        Photograph(entries[place].picture, crop.pose) if crop.pose else entries[place].photograph,
+                        probes.signatures[row],
                     )
                 )
         return answers
@@ -133,7 +137,9 @@ def verify_pair(recogniser: Recogniser, cropper: Cropper, entries: list[Entry], 
             raise PictureError(path, outcome.error)
         if not outcome.crops:
             return Verification(first, second, "no_face", False, note=f"{path}: {NO_FACE}")
-    coordinates, signatures, are_faces = recogniser.probes(faces_of([each.crops[0] for each in outcomes], cropper))
+    coordinates, signatures, are_faces = recogniser.probes(
+        faces_of([each.crops[0] for each in outcomes], cropper.preparation)
+    )
     distance, limit, rate = (each.item() for each in recogniser.verify(coordinates[:, None], signatures[:, None]))
     limit = float(with_threshold(np.array(limit), threshold))
     status = str(statuses(np.array(distance), np.array(limit), np.array(are_faces.all())))

@@ -70,7 +70,7 @@ def project_entries(
 def _block(cropper: Cropper, encode: Callable[[Faces], Rows], entries: Sequence[Entry]) -> tuple[list[str], FloatArray]:
     outcomes = cropper(entries)
     crops = [outcome.crops[0] for outcome in outcomes if outcome.crops]
-    coordinates = np.asarray(encode(faces_of(crops, cropper))) if crops else np.zeros((0, 1))
+    coordinates = np.asarray(encode(faces_of(crops, cropper.preparation))) if crops else np.zeros((0, 1))
     return ["" if o.crops else o.error or NO_FACE for o in outcomes], coordinates
 
 

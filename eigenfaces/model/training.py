@@ -65,7 +65,7 @@ def read_background(source: FaceSource, reading: Reading, faces: Faces, check: C
     preparation, mean_face = preparation_of(faces), faces.images.mean(axis=0)
     listing = reading.for_others().listing(source, preparation)
     check(len(listing.entries), faces.size)
-    others = read_like(listing, reading.for_others(), preparation, mean_face, crowds_expected=True)
+    others = read_like(listing, reading.for_others(), preparation, mean_face)
     require_one_framing(
         others, mean_face, min(len(each.people) or len(each) for each in (faces, others)), reading.detector
     )

@@ -1,6 +1,6 @@
 """The last steps joined up: from described probes to the nearest people, and whether those are near enough."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -61,6 +61,13 @@ class Recogniser:
         """What tells faces like the known ones from other things."""
         return self.gallery.recipe.steps.strangers.face_test(self.judge.known.signatures, self.gallery.people)
 
+    def at(self, rate: float | None) -> Self:
+        """The same for another `rate` of strangers, if one is given."""
+        if rate is None:
+            return self
+        known = self.judge.known._replace(rate=replace(self.gallery.recipe, false_match_rate=rate).false_match_rate)
+        return replace(self, judge=replace(self.judge, known=known))
+
     def probes(self, faces: Faces) -> Probes:
         """Describe the `faces`."""
         coordinates, signatures = describe_in(self.gallery.projection, self.gallery.recipe, faces)
@@ -79,9 +86,6 @@ class Recogniser:
         """The same, given the `ranking` of the `probes`."""
         gallery, people = self.gallery, ranking.people[:, :top]
         pictures, distances = gallery.measure(probes.coordinates, people)
-        if (gallery.people == NOBODY).any():  # A picture of nobody can still be the nearest picture.
-            nearest = gallery.nearest_pictures(probes.coordinates, 1)[0][:, 0]
-            pictures[:, 0] = np.where(gallery.people[nearest] == NOBODY, nearest, pictures[:, 0])
         thresholds, rates = self.judge.identify(Candidates(probes.signatures, *ranking, distances, gallery.chance))
         thresholds = with_threshold(thresholds, threshold)
         status = statuses(distances, thresholds, probes.is_face[:, None])

@@ -4,7 +4,7 @@ import os
 import reprlib
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ class Entry(NamedTuple):
     fault: str = ""  # why this source could not be listed
     below: str = ""  # its path below the source, where --labels looks; empty for a picture that has none
     photograph: Any = None  # for a face that has been cut out already, the `Photograph` that it is from
+    box: tuple[int, int, int, int] | None = None  # left, top, width and height of the face that is meant
 
     def absolute(self, folder: str) -> "Entry":
         """The same, for a worker that does not run in `folder`."""
@@ -63,6 +64,12 @@ class Listing:
     def present(self) -> list[str]:
         """The paths of the pictures that exist. A mistyped one must not change where the others' results go."""
         return [e.path for e in self.entries if not isinstance(e.picture, str) or os.path.isfile(e.path)]
+
+    def for_learning(self) -> "Listing":
+        """The entries to learn people from. In a table of faces, with their boxes, one without a name is left out."""
+        self.require_no_doubt()
+        named = [entry for entry in self.entries if entry.label is not None]
+        return replace(self, entries=named) if named and "box" in self.columns else self
 
     def require_no_doubt(self) -> None:
         """Raise if it is not certain who the people are. Only the jobs that need to know ask."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from eigenfaces.errors import DataError
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.names import without_suffix
-from eigenfaces.storage.delimited import Line, read_delimited
+from eigenfaces.storage.delimited import Line, read_delimited, spreadsheet_safe
 
 # Best first, for a manifest that has several.
 _LABEL_HEADINGS = ("label", "person", "name", "personname", "identity", "subject", "class", "target", "who", "id")
@@ -39,6 +39,7 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
     folder, entries = _folder_of(manifest, [_cell(line, path_column) for line in rows[:_SAMPLED_LINES]]), []
     headings = {name: at for at, cell in enumerate(header.cells if header else ()) if (name := heading_key(cell))}
     columns: dict[str, dict[str, str]] = {name: {} for name, at in headings.items() if at != path_column}
+    box_column = headings.get("box")
     for line in rows:
         if header and line.cells == header.cells:  # Two manifests were joined.
             continue
@@ -49,9 +50,8 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
             )
         written = _cell(line, path_column)
         path = _locate(folder, written) if written else "(no path)"
-        entries.append(
-            Entry(path, clean_name(_cell(line, label_column)), path, origin, below=written.replace("\\", "/"))
-        )
+        label, box = clean_name(_cell(line, label_column)), _box(_cell(line, box_column), origin)
+        entries.append(Entry(path, label, path, origin, below=written.replace("\\", "/"), box=box))
         for name, cells in columns.items():
             cells[path] = _cell(line, headings[name])
     return Listing(entries, layout="a manifest", files=[manifest], columns=columns)
@@ -69,7 +69,7 @@ def label_heading(headings: Iterable[str]) -> str | None:
 
 
 def _folder_of(manifest: str, sample: list[str]) -> Path:
-    """Where the paths start: beside the manifest, or else in the one folder there that holds the `sample` of them."""
+    """Where the paths start: beside the manifest, in the one folder there that holds the `sample`, or here."""
     beside = Path(manifest).parent
 
     def holds(folder: Path) -> bool:
@@ -83,7 +83,8 @@ def _folder_of(manifest: str, sample: list[str]) -> Path:
             f"The pictures that {manifest} lists are not beside it, and could be those in {folders[0]} or "
             f"{folders[1]}. Move it into the folder that is meant."
         )
-    return folders[0] if folders else beside
+    # The tables of `identify` and `group` have the paths as they were given.
+    return folders[0] if folders else Path() if holds(Path()) else beside
 
 
 def _label_column(manifest: str, header: Line | None, rows: list[Line], path_column: int) -> int | None:
@@ -127,4 +128,19 @@ def _locate(folder: Path, written: str) -> str:
 
 
 def _cell(line: Line, column: int | None) -> str:
-    return line.cells[column] if column is not None and column < len(line.cells) else ""
+    cell = line.cells[column] if column is not None and column < len(line.cells) else ""
+    return (
+        cell[1:] if cell and cell == spreadsheet_safe(cell[1:]) else cell
+    )  # As we write text that looks like a formula.
+
+
+def _box(cell: str, origin: str) -> tuple[int, int, int, int] | None:
+    if not cell:
+        return None
+    try:
+        left, top, width, height = (round(float(each)) for each in re.split(r"[\s,;]+", cell.strip("()[] ")))
+    except (ValueError, OverflowError):
+        width = height = 0
+    if min(width, height) < 1:
+        raise DataError(f"{origin}: a box is left, top, width and height, such as 120 80 64 64, not '{cell}'.")
+    return left, top, width, height
