@@ -4,80 +4,62 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eigenfaces import figures
-    from eigenfaces.albums.auditing import audit
-    from eigenfaces.albums.copies import sort_pictures
-    from eigenfaces.albums.grouping import group
-    from eigenfaces.albums.saving import save_groups
-    from eigenfaces.blocks import running
-    from eigenfaces.errors import EigenfacesError, EigenfacesWarning
-    from eigenfaces.evaluation import compare, evaluate, typeset
-    from eigenfaces.images.faces import Faces
-    from eigenfaces.images.loading import load_faces
-    from eigenfaces.model import FaceModel
-    from eigenfaces.pca import PCA
-    from eigenfaces.recognition.estimator import FaceClassifier
-    from eigenfaces.recognition.space import FaceSpace
-    from eigenfaces.samples.public import fetch
-    from eigenfaces.samples.synthetic import sample_faces
-    from eigenfaces.tables import read_table
+    from eigenfaces import figures as figures
+    from eigenfaces.albums.auditing import audit as audit
+    from eigenfaces.albums.batches import identify_into as identify_into
+    from eigenfaces.albums.grouping import group as group
+    from eigenfaces.albums.saving import save_groups as save_groups
+    from eigenfaces.albums.sorting import sort_pictures as sort_pictures
+    from eigenfaces.blocks import running as running
+    from eigenfaces.errors import EigenfacesError as EigenfacesError
+    from eigenfaces.errors import EigenfacesWarning as EigenfacesWarning
+    from eigenfaces.evaluation import compare as compare
+    from eigenfaces.evaluation import evaluate as evaluate
+    from eigenfaces.evaluation import typeset as typeset
+    from eigenfaces.images.faces import Faces as Faces
+    from eigenfaces.images.loading import load_faces as load_faces
+    from eigenfaces.model import FaceModel as FaceModel
+    from eigenfaces.pca import PCA as PCA
+    from eigenfaces.recognition.estimator import FaceClassifier as FaceClassifier
+    from eigenfaces.recognition.space import FaceSpace as FaceSpace
+    from eigenfaces.samples.public import fetch as fetch
+    from eigenfaces.samples.synthetic import sample_faces as sample_faces
+    from eigenfaces.tables import read_table as read_table
 
 __version__ = "0.3.0"
 
-__all__ = [
-    "PCA",
-    "EigenfacesError",
-    "EigenfacesWarning",
-    "FaceClassifier",
-    "FaceModel",
-    "FaceSpace",
-    "Faces",
-    "audit",
-    "compare",
-    "evaluate",
-    "fetch",
-    "figures",
-    "group",
-    "load_faces",
-    "read_table",
-    "running",
-    "sample_faces",
-    "save_groups",
-    "sort_pictures",
-    "typeset",
-]
-
 # Imported on first use, so that `eigenfaces --help` loads no numeric library.
 _HOMES = {
-    "audit": "albums.auditing",
-    "group": "albums.grouping",
-    "save_groups": "albums.saving",
-    "sort_pictures": "albums.copies",
-    "PCA": "pca",
-    "EigenfacesError": "errors",
-    "EigenfacesWarning": "errors",
-    "FaceClassifier": "recognition.estimator",
-    "FaceModel": "model",
-    "FaceSpace": "recognition.space",
-    "Faces": "images.faces",
-    "compare": "evaluation",
-    "evaluate": "evaluation",
-    "typeset": "evaluation",
-    "fetch": "samples.public",
-    "load_faces": "images.loading",
-    "read_table": "tables",
-    "running": "blocks",
-    "sample_faces": "samples.synthetic",
+    "albums.auditing": "audit",
+    "albums.batches": "identify_into",
+    "albums.grouping": "group",
+    "albums.saving": "save_groups",
+    "albums.sorting": "sort_pictures",
+    "blocks": "running",
+    "errors": "EigenfacesError EigenfacesWarning",
+    "evaluation": "compare evaluate typeset",
+    "images.faces": "Faces",
+    "images.loading": "load_faces",
+    "model": "FaceModel",
+    "pca": "PCA",
+    "recognition.estimator": "FaceClassifier",
+    "recognition.space": "FaceSpace",
+    "samples.public": "fetch",
+    "samples.synthetic": "sample_faces",
+    "tables": "read_table",
 }
+_MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
+if not TYPE_CHECKING:
+    __all__ = [*_MODULES, "figures"]
 
 
 def __getattr__(name: str) -> Any:
     if name == "figures":
         return import_module("eigenfaces.figures")
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'eigenfaces' has no attribute {name!r}")
-    return getattr(import_module(f"eigenfaces.{_HOMES[name]}"), name)
+    return getattr(import_module(f"eigenfaces.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_MODULES, "figures", "__version__"]

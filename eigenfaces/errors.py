@@ -21,6 +21,10 @@ class DataError(EigenfacesError, ValueError):
     """The pictures, the table or the array cannot be used as asked."""
 
 
+class NoPicturesError(DataError):
+    """A folder or a list is empty. To a batch, that is only nothing to do."""
+
+
 class NotNumbersError(DataError, TypeError):
     """An array or a data frame holds something other than numbers."""
 

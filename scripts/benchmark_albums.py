@@ -1,8 +1,6 @@
 """`group` beside dlib's network and Chinese whispers, and `audit` on planted slips.
 
 python benchmark_albums.py [group] [audit] [scale]     # the first two by default
-
-The peer needs `pip install dlib-bin face-recognition-models`. Without them it is left out.
 """
 
 import csv
@@ -13,7 +11,6 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +18,7 @@ from benchmark_photographs import DLIB
 from benchmarking import EIGENFACES, data_folder, print_table, run, watch
 from PIL import Image
 
-from eigenfaces import audit, load_faces
+from eigenfaces import audit
 from eigenfaces.sources.listing import list_sources
 
 
@@ -39,17 +36,17 @@ def timed(*command: object) -> tuple[str, float]:
     return run(*command), time.perf_counter() - start
 
 
-def grouped(entries: list, folder: Path, options: list, with_peer: bool) -> list[np.ndarray]:
+def grouped(entries: list, folder: Path, with_peer: bool) -> list[np.ndarray]:
     """The scores and seconds of `group`, and of the peer, on shuffled and renamed copies of the `entries`."""
     folder.mkdir()
     entries = [entries[index] for index in np.random.default_rng(0).permutation(len(entries))]
     paths = [shutil.copy(entry.path, folder / f"{n}{Path(entry.path).suffix}") for n, entry in enumerate(entries)]
-    text, seconds = timed(*EIGENFACES, "group", folder, *options, "--format", "csv")
+    text, seconds = timed(*EIGENFACES, "group", folder, "--format", "csv")
     # The labels are those of each photograph's main face, which comes first.
     main = {row["path"]: row["group"] or row["path"] for row in reversed(list(csv.DictReader(io.StringIO(text))))}
     people = [entry.label for entry in entries]
     results = [np.r_[bcubed([main[str(path)] for path in paths], people), seconds]]
-    if with_peer and DLIB:
+    if with_peer:
         (manifest := folder.with_suffix(".csv")).write_text("\n".join(map(str, ["path", *paths])), encoding="utf-8")
         text, seconds = timed(*DLIB, "group", manifest, "-")
         results.append(np.r_[bcubed(text.split(), people), seconds])
@@ -58,17 +55,16 @@ def grouped(entries: list, folder: Path, options: list, with_peer: bool) -> list
 
 def grouping(data: Path, scratch: Path) -> Iterator[list[str]]:
     orl, lfw = list_sources(data / "orl").entries, list_sources(sorted(data.glob("lfw62p-*.csv"))).entries
-    run(*EIGENFACES, "train", data / "background.csv", "-o", background := scratch / "background.npz")
     cases = {
-        "`orl`": ([orl], []),
-        "5 people of `orl`, 8 draws": ([orl[start : start + 50] for start in range(0, 400, 50)], []),
-        "`gt`": ([list_sources(data / "gt").entries], []),
-        "`lfw62p`, with `--background`": ([lfw], ["--background", background]),
-        "`lfw62p`": ([lfw], []),
+        "`unposed`": [list_sources(data / "unposed").entries],
+        "`lfw62p`": [lfw],
+        "`gt`": [list_sources(data / "gt").entries],
+        "`orl`, ready crops": [orl],
+        "5 people of `orl`, 8 draws": [orl[start : start + 50] for start in range(0, 400, 50)],
     }
-    for case, (title, (draws, options)) in enumerate(cases.items()):
-        with_peer = case in (0, 2, 3) and "--no-peer" not in sys.argv
-        ours, *peer = np.mean([grouped(e, scratch / f"{case}-{n}", options, with_peer) for n, e in enumerate(draws)], 0)
+    for case, (title, draws) in enumerate(cases.items()):
+        with_peer = len(draws) == 1 and "--no-peer" not in sys.argv
+        ours, *peer = np.mean([grouped(e, scratch / f"{case}-{n}", with_peer) for n, e in enumerate(draws)], 0)
         scores = [" / ".join(f"{score:.2f}" for score in each[:3]) for each in (ours, *peer)]
         yield [
             title,
@@ -111,11 +107,17 @@ def auditing(data: Path, scratch: Path) -> Iterator[list[str]]:
 
 
 def scale(data: Path, scratch: Path) -> Iterator[list[str]]:
-    faces = load_faces(data / "lfw").images
-    shifted = [np.roll(faces, shift, (1, 2)) for shift in product((-2, 0, 2), repeat=2)]
-    np.save(large := scratch / "large.npy", np.concatenate(shifted)[:100_000])
-    for title, source in (("all of LFW", data / "lfw"), ("100,000 shifted copies of its faces", large)):
-        seconds, memory = watch(*EIGENFACES, "group", source)
+    # Faces that the network has described already: 10,000 made-up people, as far apart as real ones.
+    described = (
+        "import numpy as np; from eigenfaces.recognition.features.sface import SFaceRule;"
+        "from eigenfaces.arrays import unit_rows as u; r = np.random.default_rng(0); n = lambda m: u(r.normal(size=(m, 128)));"
+        "x = u(0.37 * n(1) + 0.75 * n(10_000).repeat(10, 0) + 0.6 * n(100_000)).astype('f4');"
+        "assert 9_900 < SFaceRule().groups(x, None).max() < 10_100"
+    )
+    commands = {"100,000 faces that `sface` has described": [sys.executable, "-c", described]}
+    commands["all of LFW, by `gabor`"] = [*EIGENFACES, "group", data / "lfw"]
+    for title, command in commands.items():
+        seconds, memory = watch(*command)
         yield [title, f"{seconds:.0f} s", f"{memory:,.0f} MiB"]
 
 

@@ -1,4 +1,7 @@
-"""Whole commands on the yaleb split, start-up and files included, beside an OpenCV script."""
+"""Whole commands on the yaleb split, start-up and files included, beside an OpenCV script.
+
+python benchmark_commands.py [CHECKOUT]     # beside another checkout of eigenfaces instead
+"""
 
 import sys
 import tempfile
@@ -35,6 +38,19 @@ def rows(data: Path, scratch: Path) -> Iterator[list[str]]:
     yield ["model file", f"{mine:.1f} MiB", "OpenCV", f"{other:.1f} MiB", f"{mine / other:.2f} of the size"]
 
 
+def beside(checkout: str, data: Path, scratch: Path) -> Iterator[list[str]]:
+    other = [sys.executable, "-c", f"import sys; sys.path[0] = {checkout!r}; from eigenfaces.cli import main; main()"]
+    for task, words in {
+        "train": lambda model: ["train", data / "yaleb-train.csv", "-o", model, "--force"],
+        "identify": lambda model: ["identify", model, data / "yaleb-test.csv", "--format", "csv"],
+        "group `lfw62-train`": lambda model: ["group", data / "lfw62-train.csv"],
+    }.items():
+        runs = [partial(run, *each, *words(scratch / f"{n}.npz")) for n, each in enumerate((EIGENFACES, other))]
+        mine, theirs = race(runs, 7)
+        yield [task, f"{mine:.2f} s", checkout, f"{theirs:.2f} s", f"{theirs / mine:.2f}× faster"]
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        print_table(["task", "eigenfaces", "peer", "its figure", "ratio"], rows(data_folder(), Path(folder)))
+        measure = partial(beside, sys.argv[1]) if sys.argv[1:] else rows
+        print_table(["task", "eigenfaces", "peer", "its figure", "ratio"], measure(data_folder(), Path(folder)))

@@ -1,112 +1,100 @@
-"""Finding and recognising faces in photographs with both detectors, beside dlib's detector and deep network.
+"""Naming people in photographs, beside dlib (the face_recognition package) and OpenCV's YuNet with SFace.
 
-The peer needs `pip install dlib-bin face-recognition-models`. Without them it is left out.
+python benchmark_photographs.py [named] [speed]     # both by default
 """
 
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
-from functools import partial
-from importlib.util import find_spec
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from benchmarking import EIGENFACES, data_folder, print_table, race, run, watch
-from PIL import Image
 
-from eigenfaces import FaceModel, load_faces, running
+from eigenfaces import FaceModel, Faces, evaluate, load_faces
 
-DETECTORS = ("yunet", "cascade")
-DLIB = [sys.executable, Path(__file__).with_name("dlib_faces.py")] if find_spec("dlib") else None
-
-
-def moved(path: str, random: np.random.Generator) -> Image.Image:
-    """Rescaled by 0.6 to 2, tilted by up to 15°, and put anywhere on a larger plain canvas."""
-    grey, zoom = int(random.integers(40, 220)), random.uniform(0.6, 2)
-    with Image.open(path) as photograph:
-        scaled = photograph.convert("L").resize((round(zoom * photograph.width), round(zoom * photograph.height)))
-    tilted = scaled.rotate(random.uniform(-15, 15), Image.Resampling.BICUBIC, expand=True, fillcolor=grey)
-    margins = (np.array(tilted.size) * random.uniform(0.1, 0.8, 2)).astype(int)
-    canvas = Image.new("L", tuple((margins + tilted.size).tolist()), grey)
-    canvas.paste(tilted, tuple(random.integers(margins).tolist()))
-    return canvas
+DLIB = [sys.executable, Path(__file__).with_name("dlib_faces.py")]
+OPENCV = [sys.executable, Path(__file__).with_name("opencv_sface.py")]
+DLIB_THRESHOLD = 0.5  # stricter than face_recognition's default of 0.6, which names far more strangers
+DRAWS = 40
+GALLERIES = [("unposed", 7), ("unposed", 1), ("lfw62p", 46), ("lookalikes", 11)]
 
 
-def shares(found: list[bool], nearest: list[str | None], labels: list[str | None]) -> str:
-    return f"{np.mean(found):.1%} / {np.mean(np.array(nearest, object) == labels):.1%}"
+def first(labels: list, count: int) -> np.ndarray:
+    return np.array([labels[:index].count(label) < count for index, label in enumerate(labels)])
 
 
-def accuracy(data: Path, scratch: Path) -> Iterator[list[str]]:
-    for name in ("lfw62p", "gt"):
-        train, test = data / f"{name}-train.csv", data / f"{name}-test.csv"
-        models = {detector: FaceModel.train(load_faces(train, detector=detector)) for detector in DETECTORS}
-        for detector, model in models.items():
-            model.save(scratch / f"{name}-{detector}.npz")
-        entries, random = models["yunet"].listing(test).entries, np.random.default_rng(0)
-        labels, paths = [entry.label for entry in entries], [entry.path for entry in entries]
-        cases = {f"`{name}`": paths} | (
-            {"`gt`, moved": [moved(path, random) for path in paths]} if name == "gt" else {}
-        )
-        for title, pictures in cases.items():
-            row = [title]
-            for trained, asked in (
-                ("yunet", "yunet"),
-                ("cascade", "cascade"),
-                ("yunet", "cascade"),
-                ("cascade", "yunet"),
-            ):
-                answers = models[trained].identify(pictures, detector=asked)
-                row.append(
-                    shares([each.box is not None for each in answers], [each.nearest for each in answers], labels)
-                )
-            names = []
-            if DLIB and pictures is paths:
-                run(*DLIB, "train", train, scratch / f"{name}-dlib.npz")
-                names = run(*DLIB, "identify", test, scratch / f"{name}-dlib.npz").splitlines()
-            yield [*row, shares(list(map(bool, names)), names, labels) if names else ""]
-    found = [sum(each.box is not None for each in model.identify(data / "objects", detector=d)) for d in DETECTORS]
-    yield ["`objects/` with a face found, of 148", *map(str, found), "", "", ""]
+def by_us(train: Faces, test: Faces, known: int, pictures: int) -> Iterator[str]:
+    """A picture in which no face is found counts as one that is not named."""
+    found = len(test) / (len(test) + len(test.skipped))
+    options = {"probe": test, "known": known, "repeats": DRAWS}
+    for method in ("sface", "gabor"):
+        try:
+            [result] = evaluate(train[first(train.labels, pictures)], method=method, **options)
+            yield f"{found * result.known_named:.1%} / {found * result.strangers_named:.1%}"
+        except ValueError:  # One picture makes no face space.
+            yield ""
+
+
+def by_dlib(train: dict, test: dict, known: int, pictures: int) -> str:
+    random, shares = np.random.default_rng(0), []
+    for _ in range(DRAWS):
+        people = random.choice(np.unique(train["labels"]), known, replace=False)
+        kept = first(list(train["labels"]), pictures) & np.isin(train["labels"], people)
+        distances = np.linalg.norm(test["embeddings"][:, None] - train["embeddings"][kept], axis=2)
+        is_named, is_known = distances.min(axis=1) <= DLIB_THRESHOLD, np.isin(test["labels"], people)
+        is_right = train["labels"][kept][distances.argmin(axis=1)] == test["labels"]
+        shares.append([(is_named & is_right)[is_known].mean(), is_named[~is_known].mean()])
+    return "{:.1%} / {:.1%}".format(*np.mean(shares, axis=0) * len(test["labels"]) / test["pictures"])
+
+
+def named(data: Path, scratch: Path) -> Iterator[list[str]]:
+    @cache
+    def half(name: str) -> tuple[Faces, dict]:
+        run(*DLIB, "train", data / f"{name}.csv", scratch / "dlib.npz")
+        faces = load_faces(data / f"{name}.csv")
+        with np.load(scratch / "dlib.npz") as embedded:
+            return faces, {**embedded, "pictures": len(faces) + len(faces.skipped)}
+
+    for name, known in GALLERIES:
+        ours, theirs = zip(half(f"{name}-train"), half(f"{name}-test"), strict=True)
+        for pictures in (10, 1):
+            yield [f"`{name}`, {known} × {pictures}", *by_us(*ours, known, pictures), by_dlib(*theirs, known, pictures)]
+    model, test = FaceModel.train(half("unposed-train")[0]), half("lfw62p-test")[0]
+    same, other = (np.mean([model.verify(test[n], test[n - step]).same for n in range(1, 620, 2)]) for step in (1, 10))
+    yield ["`verify` on `lfw62p`: one person's pairs / others", f"{same:.1%} / {other:.1%}", "", ""]
 
 
 def speed(data: Path, scratch: Path) -> Iterator[list[str]]:
-    test = data / "gt-test.csv"
+    train, test = data / "gt-train.csv", data / "gt-test.csv"
+    for method in ("sface", "gabor"):
+        run(*EIGENFACES, "train", train, "--method", method, "-o", scratch / f"{method}.npz")
     commands = {
-        title: [*EIGENFACES, "identify", scratch / f"gt-{detector}.npz", test, "--detector", detector, "--jobs", jobs]
-        for title, detector, jobs in (
-            ("YuNet", "yunet", 1),
-            ("YuNet, two cores", "yunet", 2),
-            ("cascade", "cascade", 1),
-        )
+        "`sface`": [*EIGENFACES, "identify", scratch / "sface.npz", test, "--jobs", 1],
+        "`sface`, two cores": [*EIGENFACES, "identify", scratch / "sface.npz", test, "--jobs", 2],
+        "`gabor`": [*EIGENFACES, "identify", scratch / "gabor.npz", test, "--jobs", 1],
     }
-    if DLIB:
-        commands["dlib"] = [*DLIB, "identify", test, scratch / "gt-dlib.npz"]
+    for title, peer in (("OpenCV", OPENCV), ("dlib", DLIB)):
+        run(*peer, "train", train, scratch / f"{title}.npz")
+        commands[title] = [*peer, "identify", test, scratch / f"{title}.npz"]
     seconds = race([partial(run, *command) for command in commands.values()])
     for (title, command), taken in zip(commands.items(), seconds, strict=True):
-        yield [title, f"{taken:.2f} s", f"{seconds[-1] / taken:.1f}×" if DLIB else "", f"{watch(*command)[1]:.0f} MiB"]
-
-
-def in_python(data: Path, scratch: Path) -> Iterator[list[str]]:
-    model, large = FaceModel.load(scratch / "gt-yunet.npz"), scratch / "large.jpg"
-    with Image.open(data / "gt/s01/08.jpg") as photograph:
-        photograph.resize((4000, 3000), Image.Resampling.LANCZOS).save(large, quality=92)
-
-    def identify(jobs: int, pictures: object, all_faces: bool) -> None:
-        with running(jobs=jobs):
-            model.identify(pictures, all_faces=all_faces)
-
-    for title, pictures, all_faces in (
-        ("`gt-test`, 200 photographs", data / "gt-test.csv", False),
-        ("8 JPEGs of 12 megapixels", [large] * 8, False),
-        ("the same with `all_faces`", [large] * 8, True),
-    ):
-        one, two = race([partial(identify, jobs, pictures, all_faces) for jobs in (1, 2)], 5)
-        yield [title, f"{one:.2f} s", f"{one / two:.2f}×"]
+        yield [
+            title,
+            f"{taken:.2f} s",
+            *(f"{peer / taken:.1f}×" for peer in seconds[-2:]),
+            f"{watch(*command)[1]:.0f} MiB",
+        ]
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    parts = {
+        "named": (named, ["known named / strangers named", "`sface`", "`gabor`", "dlib at 0.5"]),
+        "speed": (speed, ["`identify` on `gt-test`", "time", "faster than OpenCV", "than dlib", "peak memory"]),
+    }
     with tempfile.TemporaryDirectory() as folder:
-        places = data_folder(), Path(folder)
-        header = ["YuNet", "cascade", "trained by YuNet, asked by the cascade", "the reverse", "dlib"]
-        print_table(["faces found / rank-1", *header], accuracy(*places))
-        print_table(["`identify` on `gt-test`", "time", "faster than dlib", "peak memory"], speed(*places))
-        print_table(["`model.identify`", "one core", "gain from a second"], in_python(*places))
+        for part in sys.argv[1:] or parts:
+            print_table(parts[part][1], parts[part][0](data_folder(), Path(folder)))

@@ -3,22 +3,17 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 from eigenfaces.errors import OutputError, PictureError
 from eigenfaces.images.decode import open_picture
-from eigenfaces.images.reading import FaceSource
 from eigenfaces.images.saving import encode_png
-from eigenfaces.model import FaceModel
-from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry
-from eigenfaces.sources.folders import is_hidden
-from eigenfaces.storage.files import PathLike, holds, replacing
-from eigenfaces.storage.outputs import FOLDER, claim
-from eigenfaces.storage.receipts import RECEIPTS, Receipt, note, receipt_for
+from eigenfaces.storage.files import holds, replacing
+from eigenfaces.storage.receipts import note, receipt_for
 
 UNKNOWN = "unknown"
 AMONG_OTHERS = "holds other files, among which copies would get lost. Choose a new folder, or use --force."
@@ -53,24 +48,48 @@ def original_of(entry: Entry) -> tuple[str, bytes]:
 
 
 def put_copy(
-    folder: Path, subfolder: str, name: str, content: bytes, original: str = "", original_digest: str = ""
-) -> Receipt | None:
+    folder: Path,
+    subfolder: str,
+    name: str,
+    content: bytes,
+    original: str = "",
+    original_digest: str = "",
+    link: bool = False,
+) -> None:
     """Write `content` into a `subfolder` of `folder`, as `name` or else as `name~2`, unless it is there already.
 
-    Returns the receipt that it gets. The `original` and the `original_digest` are as in that.
+    The `original` and the `original_digest` are as in its `Receipt`. A whole copy of a file keeps that file's date or,
+    with `link`, is a hard link to it.
     """
     for number in count(1):
         place = Path(subfolder, name if number == 1 else Path(name).with_stem(f"{Path(name).stem}~{number}"))
         if not os.path.lexists(folder / place):
             break
         if holds(folder / place, content):
-            return None
+            return
+    is_whole = not original_digest and os.path.isfile(original)
+
+    def record(file: BinaryIO) -> None:
+        receipt = receipt_for(file, place.as_posix(), "copy")
+        note(folder, [receipt._replace(original=original, original_digest=original_digest or receipt.digest)])
+
+    if link and is_whole:
+        (folder / place).parent.mkdir(parents=True, exist_ok=True)
+        with open(original, "rb") as linked:
+            record(linked)
+        try:
+            os.link(os.path.realpath(original), folder / place)
+        except OSError as error:
+            raise OutputError(
+                f"{original} cannot be linked into {folder}: {error.strerror}. Leave out --link."
+            ) from error
+        return
     with replacing(folder / place) as file:
         file.write(content)
-        receipt = receipt_for(file, place.as_posix(), "copy")
-        receipt = receipt._replace(original=original, original_digest=original_digest or receipt.digest)
-        note(folder, [receipt])
-    return receipt
+        file.flush()
+        if is_whole:
+            os.utime(file.name, ns=((dates := os.stat(original)).st_atime_ns, dates.st_mtime_ns))
+        record(file)
 
 
 def digest_of(entry: Entry) -> str:
@@ -79,39 +98,3 @@ def digest_of(entry: Entry) -> str:
         return hashlib.sha256(original_of(entry)[1]).hexdigest()
     except (OSError, PictureError):
         return ""
-
-
-class Sorter:
-    """Copies pictures into `folder`: under each of the `people` who is named in them, or else under `UNKNOWN`.
-
-    The folder must be empty, or an earlier output, unless `force` says otherwise.
-    """
-
-    def __init__(self, folder: PathLike, people: Iterable[str], force: bool = False) -> None:
-        claim([(folder, FOLDER)])
-        others = [path for path in Path(folder).glob("*") if not is_hidden(path.name)]
-        if others and not force and not Path(folder, RECEIPTS).exists():
-            raise OutputError(f"{folder} {AMONG_OTHERS}")
-        self._folder, self._folders = Path(folder), folders_for(people)
-
-    def add(self, entry: Entry, answers: Sequence[Answer]) -> None:
-        """Copy the picture in `entry`, for which `identify` gave these `answers`, unless it could not be read."""
-        if answers[0].status == "error":
-            return
-        for subfolder in {self._folders[each.name] for each in answers if each.name and each.rank == 1} or {UNKNOWN}:
-            put_copy(self._folder, subfolder, *original_of(entry))
-
-
-def sort_pictures(
-    model: FaceModel, pictures: FaceSource, folder: PathLike, *, force: bool = False, **options: Any
-) -> list[Answer]:
-    """Copy each of the `pictures` into a subfolder of `folder` for each person whom `model` names in it, or `unknown`.
-
-    Returns the answers for all their faces. The `options` are those of `identify`, and `force` allows a `folder` that
-    holds other files.
-    """
-    listing, sorter, every = model.listing(pictures), Sorter(folder, model.people, force), []
-    for answers, entry in zip(model.identify_each(listing, all_faces=True, **options), listing.entries, strict=True):
-        sorter.add(entry, answers)
-        every += answers
-    return every

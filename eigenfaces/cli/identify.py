@@ -1,26 +1,13 @@
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from eigenfaces.cli import options
-from eigenfaces.cli.output import Row, say, write_rows
+from eigenfaces.cli.output import Row, say, show, write_rows
 from eigenfaces.cli.progress import working
-from eigenfaces.errors import counted, listed
-
-FIELDS = (
-    "path",
-    "status",
-    "name",
-    "nearest",
-    "nearest_path",
-    "distance",
-    "threshold",
-    "stranger_rate",
-    "rank",
-    "box",
-    "note",
-)
+from eigenfaces.errors import NoPicturesError, counted, listed
 
 
 @click.command()
@@ -32,7 +19,11 @@ FIELDS = (
 @click.option("--all-faces", is_flag=True, help="A row for every face in a photograph, not only the main one.")
 @click.option("--annotate", metavar="DIR", help="Also write the pictures with boxes and names.")
 @options.save_crops
-@click.option("--sort", metavar="DIR", help="Also copy each picture into a folder for each person in it, or `unknown`.")
+@click.option("--sort", metavar="DIR", help="Also copy each picture into a folder for each person in it.")
+@click.option("--link", is_flag=True, help="With --sort, make hard links in place of copies.")
+@click.option("--page", metavar="FILE.html", help="Also write a page on which to correct and add names.")
+@options.output("FILE.csv", "Write the rows there. Run again, it answers only for new or changed files.", default=None)
+@click.option("--false-match-rate", type=options.RATE, metavar="RATE", help="For this run.  [default: as trained]")
 @options.force
 @options.jobs
 @options.scheduler
@@ -44,6 +35,9 @@ def identify(
     annotate: str | None,
     save_crops: str | None,
     sort: str | None,
+    link: bool,
+    page: str | None,
+    output: str | None,
     force: bool,
     jobs: int | None,
     scheduler: str | None,
@@ -52,56 +46,70 @@ def identify(
     **settings: Any,
 ) -> None:
     """Say who is in each picture, or that they are unknown."""
-    from eigenfaces import FaceModel
+    import eigenfaces
+    from eigenfaces.albums.batches import Batch
+    from eigenfaces.albums.sorting import Sorter
     from eigenfaces.images.saving import PictureFolder
-    from eigenfaces.storage.outputs import FOLDER, claim
+    from eigenfaces.model.identifying import FIELDS, Answer
+    from eigenfaces.sources.entries import Listing
+    from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 
+    if link and sort is None:
+        raise click.UsageError("--link goes with --sort.")
     failed: list[str] = []
-    settings["all_faces"] |= sort is not None
-    with FaceModel.open(model_path) as model, working(jobs, scheduler):
-        listing = model.listing(sources, keep_going=True, **reading)
-        annotated = None if annotate is None else PictureFolder.for_inputs(annotate, listing.present())
-        crops = None if save_crops is None else PictureFolder.for_inputs(save_crops, listing.present(), "crop")
-        outputs = [output for files in (annotated, crops) if files for output in files.outputs()]
-        outputs += crops.further_faces() if crops and settings["all_faces"] else []
-        outputs += [] if sort is None else [(sort, FOLDER)]
-        if outputs:
-            claim(outputs, [model_path, *sources, *listing.inputs()], force=force)
-        sorter = None
-        if sort is not None:
-            from eigenfaces.albums.copies import Sorter
+    for_the_page: list[Answer] = []
+    settings["all_faces"] |= sort is not None or page is not None
+    with eigenfaces.FaceModel.open(model_path) as model, working(jobs, scheduler):
+        try:
+            listing = model.listing(sources, keep_going=True, **reading)
+        except NoPicturesError:
+            listing = Listing()
+        annotated = None
+        if annotate is not None:
+            from eigenfaces.figures.annotation import AnnotatedFolder
 
-            sorter = Sorter(sort, model.people, force)
+            annotated = AnnotatedFolder.like(annotate, listing.present())
+        crops = None if save_crops is None else PictureFolder.for_inputs(save_crops, listing.present(), "crop")
+        outputs = [each for files in (annotated, crops) if files for each in files.outputs()]
+        outputs += crops.further_faces() if crops and settings["all_faces"] else []
+        if outputs or {sort, page} != {None}:
+            claim([*outputs, (sort, FOLDER), (page, PAGE)], [model_path, *sources, *listing.inputs()], force=force)
+        sorter = None if sort is None else Sorter(sort, model.people, force, link)
+        job = dict(sorted((settings | reading).items())) | {"also": (annotate, save_crops, sort, link)}
+        batch = None if output is None else Batch(output, listing, model_path, job, force)
+        pending = batch.pending if batch else listing
+        results = model.identify_each(pending, **settings, **reading)
 
         def rows() -> Iterator[Row]:
-            for answers, entry in zip(
-                model.identify_each(listing, **settings, **reading), listing.entries, strict=True
-            ):
+            for answers, entry in zip(results, pending.entries, strict=True):
                 if answers[0].status == "error":
                     failed.append(entry.path)
                 elif annotated:
-                    from eigenfaces import figures
-
-                    annotated.save(entry.path, figures.annotate(entry.picture, answers))
+                    annotated.add(entry, answers)
                 if sorter:
                     sorter.add(entry, answers)
                 if crops:
                     faces = [answer.crop for answer in answers if answer.rank == 1 and answer.crop is not None]
                     for number, face in enumerate(faces, 1):
                         crops.save(entry.path, face, number)
+                if batch:  # Last, so that a picture counts as done only when it is.
+                    batch.add(answers)
+                for_the_page.extend(answers if page else ())
                 yield from map(vars, answers)
 
-        name_width = min(30, max(map(len, model.people), default=0))
-        widths = {
-            "path": max(len(entry.path) for entry in listing.entries),
-            "status": 7,
-            "name": name_width,
-            "nearest": name_width,
-        }
-        # A terminal is narrow; CSV and JSON always have every field.
-        hidden = {"nearest_path": bool(model.people), "rank": settings["top"] == 1}
-        fields = [field for field in FIELDS if style != "table" or not hidden.get(field)]
-        write_rows(rows(), fields, style, widths)
+        if batch:
+            with batch.writing():
+                deque(rows(), 0)
+            show(
+                f"{output} has {counted(len(listing.entries), 'picture')}; {len(pending.entries):,} are new or changed."
+            )
+        else:
+            name_width = min(30, max(map(len, model.people), default=0))
+            widths = {"path": max((len(entry.path) for entry in listing.entries), default=0), "status": 7}
+            # A terminal is narrow; CSV and JSON always have every field.
+            hidden = {"nearest_path": bool(model.people), "rank": settings["top"] == 1}
+            fields = [field for field in FIELDS if style != "table" or not hidden.get(field)]
+            write_rows(rows(), fields, style, widths | {"name": name_width, "nearest": name_width})
     fail_for(failed)
 
 

@@ -36,17 +36,25 @@ def printable(text: str) -> str:
 
 def write_rows(rows: Iterable[Row], fields: Sequence[str], style: str, widths: Mapping[str, int] | None = None) -> None:
     """Write each row as it arrives. A table waits for all its rows unless `widths` are foreseen."""
-    remaining = iter(rows)
-    # An error in making the first row should not follow half a result.
-    first = list(islice(remaining, None if style == "table" and widths is None else 1))
-    if style == "table":
-        lines = _table_lines(first, remaining, fields, widths or {})
-    else:
+    remaining, is_open = iter(rows), False
+    if style != "table":
         _use_utf8()
-        lines = (_csv_lines if style == "csv" else _json_lines)(chain(first, remaining), fields)
-    for line in lines:
-        sys.stdout.write(line)
-        sys.stdout.flush()
+    try:
+        # An error in making the first row should not follow half a result.
+        first = list(islice(remaining, None if style == "table" and widths is None else 1))
+        if style == "table":
+            lines = _table_lines(first, remaining, fields, widths or {})
+        else:
+            lines = (_csv_lines if style == "csv" else _json_lines)(chain(first, remaining), fields)
+        for line in lines:
+            is_open = True
+            sys.stdout.write(line)
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        if style == "json":  # The rows so far are still a whole list.
+            sys.stdout.write("]\n" if is_open else "[]\n")
+            sys.stdout.flush()
+        raise
 
 
 def write_record(record: Row, style: str) -> None:

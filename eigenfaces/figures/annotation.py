@@ -1,16 +1,41 @@
 """A picture with a box and a name on each face."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from matplotlib import get_data_path
 from PIL import Image, ImageDraw, ImageFont
 
 from eigenfaces.figures.canvas import shown
 from eigenfaces.images.decode import open_picture
+from eigenfaces.images.saving import PictureFolder
 from eigenfaces.model.identifying import Answer
+from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.opening import PictureLike
+from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.receipts import replacing_with_receipt
 
 _KNOWN, _UNKNOWN = "#4ade80", "#fdba74"
+
+
+class AnnotatedFolder(PictureFolder):
+    """A folder in which a JPEG stays a JPEG, since a photograph is many times larger as a PNG."""
+
+    @classmethod
+    def like(cls, folder: PathLike, inputs: Sequence[str]) -> "AnnotatedFolder":
+        """A file in `folder` for each of the `inputs`."""
+        names = PictureFolder.for_inputs(folder, inputs).names
+        return cls(folder, {key: name.with_suffix(_jpeg_suffix(key) or ".png") for key, name in names.items()})
+
+    def add(self, entry: Entry, answers: Iterable[Answer]) -> None:
+        """Write the picture in `entry`, with its `answers` drawn in."""
+        with replacing_with_receipt(Path(self.folder, self.names[entry.path]), self.folder) as file:
+            kind = "JPEG" if _jpeg_suffix(entry.path) else "PNG"
+            annotate(entry.picture, answers).save(file, kind, quality=90, compress_level=3)
+
+
+def _jpeg_suffix(path: str) -> str:
+    return suffix if (suffix := Path(path).suffix).lower() in (".jpg", ".jpeg") else ""
 
 
 def annotate(picture: PictureLike, answers: Iterable[Answer]) -> Image.Image:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from itertools import chain
 
 import numpy as np
@@ -38,6 +38,10 @@ class Answer:
     crop: Grey | None = field(default=None, repr=False, compare=False)  # what the model saw
     photograph: Photograph | None = field(default=None, repr=False, compare=False)  # and where, for the page
     signature: Array | None = field(default=None, repr=False, compare=False)
+
+
+FIELDS = tuple(each.name for each in fields(Answer) if each.repr)
+"""Those of an answer that are printed."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,7 @@ class Identifier:
 
     def stream(self, entries: Sequence[Entry]) -> Iterator[list[Answer]]:
         """The answers for each entry, in order."""
+        self.recogniser.gallery.recipe.check_vote(self.neighbors)
         if len(self.recogniser.gallery):
             _ = (
                 self.recogniser.gallery.chance,

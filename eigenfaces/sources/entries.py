@@ -54,6 +54,7 @@ class Listing:
     guessed: bool = False  # whether the labels were read from the names of folders and files, unasked
     doubt: str = ""  # why the people could not be told
     columns: dict[str, dict[str, str]] = field(default_factory=dict)  # for each heading in a manifest, each path's cell
+    asked: list[str] = field(default_factory=list)  # the paths that were given
     name: str | None = None  # the path that was listed, if it was one
     pattern: str | None = None  # the --labels that it was listed with
 

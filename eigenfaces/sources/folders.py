@@ -1,14 +1,16 @@
 """The pictures in a folder, and whom each one shows."""
 
+import codecs
 import os
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress, starmap
 from pathlib import Path
 from typing import Any
 
-from eigenfaces.errors import DataError, warn
+from eigenfaces.errors import DataError, NoPicturesError, warn
 from eigenfaces.sources.entries import Entry, Listing, natural_key
 from eigenfaces.sources.names import without_suffix
 from eigenfaces.sources.opening import is_picture
@@ -31,9 +33,23 @@ def list_folder(folder: str) -> Listing:
     if every and not found:
         raise DataError(f"{folder} holds only pictures that eigenfaces wrote. To read those, give their own folder.")
     if not found:
-        raise DataError(f"{folder} holds no pictures. Give a folder with a subfolder of pictures for each person.")
+        raise NoPicturesError(
+            f"{folder} holds no pictures. Give a folder with a subfolder of pictures for each person."
+        )
     paths = [os.path.join(folder, *parts) for parts in found]  # Path is slow by the 100,000
     return replace(list_tree(found, paths, paths), strays=strays, results=len(every) - len(found))
+
+
+def list_standard_input() -> Listing:
+    """List the pictures whose paths come on standard input, a line each or as from `find -print0`."""
+    text = sys.stdin.buffer.read().removeprefix(codecs.BOM_UTF8)
+    lines = [os.fsdecode(line) for line in (text.split(b"\0") if b"\0" in text else text.splitlines()) if line.strip()]
+    # `find` gives each folder as well as its files.
+    paths = [path for path in lines if may_be_a_picture(os.path.basename(path)) and not os.path.isdir(path)]
+    if not paths:
+        raise NoPicturesError("There are no pictures' paths on standard input. Give one on each line.")
+    listing = list_tree([Path(path).parts for path in paths], paths, paths)
+    return replace(listing, strays=len(lines) - len(paths))
 
 
 def list_tree(found: list[Parts], paths: list[str], pictures: Sequence[str | bytes]) -> Listing:

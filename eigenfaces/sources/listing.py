@@ -12,10 +12,10 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Size
-from eigenfaces.errors import DataError, OptionError, counted
+from eigenfaces.errors import DataError, NoPicturesError, OptionError, counted
 from eigenfaces.sources.archives import ARCHIVE_SUFFIXES, list_archive
 from eigenfaces.sources.entries import Entry, Listing, clean_labels, clean_name
-from eigenfaces.sources.folders import list_folder
+from eigenfaces.sources.folders import list_folder, list_standard_input
 from eigenfaces.sources.levels import is_colour, to_levels
 from eigenfaces.sources.manifests import heading_key, list_manifest
 from eigenfaces.sources.names import compile_pattern, person_by_pattern, person_in, without_suffix
@@ -51,9 +51,15 @@ def list_sources(
         return sources if labels is None else with_labels(sources, labels)
     whole = Listing(name=os.fsdecode(sources) if isinstance(sources, str | os.PathLike) else None)
     whole.pattern, several = labels if isinstance(labels, str) else None, list(_each(sources, size))
+    whole.asked = [os.fspath(each) for each in several if isinstance(each, str | os.PathLike) and each != "-"]
+    empty: NoPicturesError | None = None
     for source in several:
         try:
             part = _list_one(source, len(whole.entries) + 1, whole.pattern, size, encoding)
+        except NoPicturesError as error:
+            if not keep_going:
+                raise
+            empty, part = error, Listing()
         except DataError as error:
             if not keep_going or len(several) == 1 or not isinstance(source, str | os.PathLike):
                 raise
@@ -66,6 +72,8 @@ def list_sources(
         whole.results += part.results
         whole.guessed |= part.guessed
         whole.layout, whole.doubt = whole.layout or part.layout, whole.doubt or part.doubt
+    if empty and not whole.entries:
+        raise empty
     return _with_a_match(whole, labels) if labels is None or isinstance(labels, str) else with_labels(whole, labels)
 
 
@@ -138,6 +146,8 @@ def _list_one(source: PictureLike, number: int, labels: str | None, size: Size |
             raise DataError(f"Expected paths, Pillow images or arrays, not a list of {type(source).__name__}.")
         name = os.fspath(getattr(source, "filename", "") or f"#{number}")
         listing = Listing([Entry(name, None, source if is_ready else np.asarray(source))])
+    elif source == "-":
+        listing = list_standard_input()
     elif os.path.isdir(path := os.fspath(source)):  # Unlike Path, it does not raise on a name that is too long
         listing = list_folder(path)
     elif path.lower().endswith(ARCHIVE_SUFFIXES):

@@ -167,7 +167,8 @@ def spreadsheet_safe(value: object) -> object:
 def csv_line(values: Iterable[object]) -> str:
     """`values` as one line of CSV that is safe to open in a spreadsheet."""
     line = io.StringIO()
-    csv.writer(line).writerow(map(spreadsheet_safe, values))
+    cells = (" ".join(map(str, each)) if isinstance(each, tuple) else each for each in values)  # such as a box
+    csv.writer(line).writerow(map(spreadsheet_safe, cells))
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 
