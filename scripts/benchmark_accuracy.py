@@ -80,7 +80,7 @@ def strangers() -> Iterator[list[str]]:
         train, test = split(name)
         if pictures:
             train, _ = train.split(f"first:{pictures}")
-        [result] = evaluate(train, probe=test, known=known, repeats=draws)
+        [result] = evaluate(train, probe=test, method="gabor", known=known, repeats=draws)
         yield [
             f"{known} of `{name}`{', one picture each' if pictures else ''}",
             str(draws),

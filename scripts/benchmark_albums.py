@@ -110,7 +110,8 @@ def scale(data: Path, scratch: Path) -> Iterator[list[str]]:
     # Faces that the network has described already: 10,000 made-up people, as far apart as real ones.
     described = (
         "import numpy as np; from eigenfaces.recognition.features.sface import SFaceRule;"
-        "from eigenfaces.arrays import unit_rows as u; r = np.random.default_rng(0); n = lambda m: u(r.normal(size=(m, 128)));"
+        "from eigenfaces.arrays import unit_rows as u; r = np.random.default_rng(0);"
+        "n = lambda m: u(r.normal(size=(m, 128)));"
         "x = u(0.37 * n(1) + 0.75 * n(10_000).repeat(10, 0) + 0.6 * n(100_000)).astype('f4');"
         "assert 9_900 < SFaceRule().groups(x, None).max() < 10_100"
     )

@@ -61,7 +61,7 @@ def together(*parts: Faces) -> Faces:
 
 def train(*parts: Faces) -> FaceModel:
     with warnings.catch_warnings(action="ignore"):
-        return FaceModel.train(together(*parts))
+        return FaceModel.train(together(*parts), method="gabor")
 
 
 def named(model: FaceModel, probes: Faces) -> tuple[float, float]:
@@ -171,19 +171,19 @@ def awkward() -> Iterator[list[str]]:
 def rates() -> Iterator[list[str]]:
     for name, known in (("orl", 30), ("lfw62", 46), ("gt", 18), ("orl", 3), ("lfw62", 3), ("gt", 3)):
         options = {"probe": split(name)[1], "known": known, "repeats": 4 * DRAWS if known < 10 else DRAWS}
-        results = [evaluate(split(name)[0], false_match_rate=rate, **options)[0] for rate in RATES]
+        results = [evaluate(split(name)[0], method="gabor", false_match_rate=rate, **options)[0] for rate in RATES]
         yield [f"{known} of `{name}`", *(f"{each.strangers_named:.2%} / {each.known_named:.1%}" for each in results)]
 
 
 def background() -> None:
     start, data = time.perf_counter(), data_folder()
     with warnings.catch_warnings(action="ignore"):
-        others = FaceModel.train(data / "background.csv")
+        others = FaceModel.train(data / "background.csv", method="gabor")
         seconds, rows = {"learning the background": time.perf_counter() - start}, []
         for name, known, pictures in (("lfw62p", None, 1), ("lfw62p", 46, 1), ("gt", 3, 5), ("gt", 6, 1)):
             faces, probes = split(name)[0].split(f"first:{pictures}")[0], split(name)[1]
             options = {"probe": probes, "known": known, "repeats": 4 * DRAWS if known else 1}
-            results = [evaluate(faces, background=each, **options)[0] for each in (None, others)]
+            results = [evaluate(faces, method="gabor", background=each, **options)[0] for each in (None, others)]
             cells = [
                 shares([(r.strangers_named, r.known_named)]) if known else f"rank-1 {r.accuracy:.1%}" for r in results
             ]

@@ -22,7 +22,7 @@ def light_subset(path: str) -> str:
 
 def show(title: str, source: object, **options: object) -> None:
     """Every method with its own settings, and then the papers' eigenfaces with CRC."""
-    results = evaluate(source, method=list(METHODS), **options) + evaluate(
+    results = evaluate(source, method=[each for each in METHODS if each != "sface"], **options) + evaluate(
         source, method="eigen", classifier="crc", **options
     )
     print(f"{title}\n\n{typeset(results)}\n", flush=True)

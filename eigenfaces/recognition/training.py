@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -63,8 +64,8 @@ def calibrate(space: Space, galleries: Sequence[Gallery], signatures: Array, pho
 
     def calibrated(place: int, gallery: Gallery) -> Recogniser:
         judge = Recogniser.of(gallery, signatures, 0 if space.fit else space.people, None, photographs).judge
-        if len(gallery):
-            judge = judge.calibrated(lambda: [fold[place] for fold in folds()], gallery.chance)
+        if len(gallery):  # A copy is asked, so that a large gallery does not hold its index while it is calibrated.
+            judge = judge.calibrated(lambda: [fold[place] for fold in folds()], copy(gallery).chance)
         return Recogniser(gallery, judge)
 
     return [calibrated(place, gallery) for place, gallery in enumerate(galleries)]

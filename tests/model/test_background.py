@@ -112,7 +112,7 @@ def test_on_the_command_line(workspace, cli):
 
 def test_a_background_of_photographs_cures_one_picture_each(data):
     with pytest.warns(EigenfacesWarning):
-        background = FaceModel.train(data / "background.csv")
+        background = FaceModel.train(data / "background.csv", method="gabor")
         halves = {name: [load_faces(data / f"{name}-{h}.csv") for h in ("train", "test")] for name in ("lfw62p", "gt")}
     train, test = halves["lfw62p"]
     assert evaluate(train.split("first:1")[0], probe=test, background=background)[0].accuracy >= 0.5

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from eigenfaces.arrays import BoolArray, FloatArray, Size
+from eigenfaces.arrays import BoolArray, Size
 from eigenfaces.blocks import Rows
 from eigenfaces.errors import DataError
 from eigenfaces.pca import PCA
@@ -18,6 +18,7 @@ from eigenfaces.storage.stored import Stored
 
 # Up to this many faces, all components cost hardly more than a few. With all of them, a refit is exact.
 _ALL_COMPONENTS_UP_TO = 1000
+_SETTLED_FROM = 20_000  # faces; a tenth fewer hardly turn the axes, and a second set of coordinates would be large
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def principal_components(features: Rows, wanted: Components) -> RepeatableFit[Li
     """At least the `wanted` principal components of (m, n) `features`, if there are so many."""
     projection = _learn(features, None if features.shape[0] <= _ALL_COMPONENTS_UP_TO else wanted)
     coordinates = projection.over(features, "Projecting")
-    return RepeatableFit(projection, coordinates, partial(_without, coordinates))
+    return RepeatableFit(projection, coordinates, partial(_without, Fit(projection, coordinates)))
 
 
 def leaving_out(fit: Fit[Linear], first: int, most: int | None = None) -> Fit[Linear]:
@@ -85,7 +86,9 @@ def _dropping(count: int, fit: Fit[Linear], people: object) -> Fit[Linear]:
     return leaving_out(fit, count)
 
 
-def _without(coordinates: FloatArray, held_out: BoolArray) -> Fit[Linear]:
+def _without(fit: Fit[Linear], held_out: BoolArray) -> Fit[Linear]:
     """PCA again, of the coordinates: they are the features turned, and there are far fewer of them."""
-    projection = _learn(coordinates[~held_out], None)
-    return Fit(projection, projection.over(coordinates))
+    if len(held_out) > _SETTLED_FROM:
+        return fit
+    projection = _learn(fit.coordinates[~held_out], None)
+    return Fit(projection, projection.over(fit.coordinates))
