@@ -22,7 +22,7 @@ from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.opening import PictureLike
 
 _DECODED_SIDE = 720  # A larger ready crop is decoded small, down to this short side.
-_STANDING_OUT = 1.5  # times the prominence of the next; nine in ten of LFW's subjects do so among their neighbours
+_STANDING_OUT = 1.5  # times the prominence of the next; set by hand; the subjects of `lfw62p-train` all reach it
 _PORTRAIT = 0.25  # A face of this share of the short side is what its picture is of.
 _SIZED_PICTURES = 40  # enough to show what kind of pictures a set holds
 _PHOTOGRAPHS_AT_ONCE = 16  # about a tenth of a second with YuNet

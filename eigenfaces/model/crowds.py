@@ -17,7 +17,7 @@ from eigenfaces.sources.entries import Skipped
 
 IN_DOUBT = "several faces, and none clearly this person's"
 _COMPARED_PICTURES = 8  # of each person
-_CLEAR_LEAD = 0.8  # of the next face's distance, at the most; chosen on the training half of `lfw62p`
+_CLEAR_LEAD = 0.8  # of the next face's distance, at the most; set by hand. In `lfw62p-train`, 41 of 42 are under 0.5.
 
 
 def with_own_faces(

@@ -77,6 +77,17 @@ def test_workers_are_sent_the_detector(cluster, data, orl_model):
     ]
 
 
+def test_workers_are_sent_sface(cluster, data):
+    album = [data / "gt" / person for person in ("s01", "s02", "s03")]
+    model, before = FaceModel.train(album[0]), tasks_run(cluster[0])
+    with running(scheduler=cluster[0]):
+        remote = model.identify(album)
+    assert model.info()["method"] == "sface" and tasks_run(cluster[0]) != before
+    assert_allclose(
+        [answer.distance for answer in remote], [each.distance for each in model.identify(album)], atol=1e-4
+    )
+
+
 @pytest.mark.parametrize("shape", [(3000, 700), (200, 9000)])
 def test_pca_of_a_dask_array(cluster, shape):
     client, _ = cluster

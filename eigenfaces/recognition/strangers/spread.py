@@ -10,7 +10,7 @@ from eigenfaces.arrays import FloatArray
 from eigenfaces.recognition.strangers import Candidates, HeldOut, Judge, Judgement, Pairs
 
 _COMPARED_PICTURES = 1000
-# Set by hand, on the training halves with pixels, their PCA and a network's features as the signatures.
+# Set by hand, and not fitted to any set.
 _TOWARDS_CHANCE = 0.15  # how far the limit lies from a person's own distances towards that of shuffled numbers
 _PEOPLE_FOR_TRUST = 6  # With so many, the other people's distances count as much as that guess.
 _STEEPNESS = 12  # The share of strangers grows with this power of the distance.
