@@ -83,9 +83,7 @@ def test_workers_are_sent_sface(cluster, data):
     with running(scheduler=cluster[0]):
         remote = model.identify(album)
     assert model.info()["method"] == "sface" and tasks_run(cluster[0]) != before
-    assert_allclose(
-        [answer.distance for answer in remote], [each.distance for each in model.identify(album)], atol=1e-4
-    )
+    assert_allclose([each.distance for each in remote], [each.distance for each in model.identify(album)], atol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(3000, 700), (200, 9000)])
