@@ -14,7 +14,9 @@ from eigenfaces.images.cropping import Cropper
 
 @pytest.fixture(scope="module")
 def gt_models(data):
-    return {name: FaceModel.train(load_faces(data / "gt-train.csv", detector=name)) for name in ("yunet", "cascade")}
+    """With Gabor features, which forgive a badly placed face far less than the network does."""
+    faces = {name: load_faces(data / "gt-train.csv", detector=name) for name in ("yunet", "cascade")}
+    return {name: FaceModel.train(faces[name], method="gabor") for name in faces}
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +58,7 @@ def test_georgia_tech_as_taken_and_moved(data, gt_models, detector, as_taken, mo
 @pytest.mark.filterwarnings("ignore:Took the main one")
 @pytest.mark.parametrize(("detector", "found", "right"), [("yunet", 0.995, 0.95), ("cascade", 0.95, 0.85)])
 def test_lfw_photographs(data, detector, found, right):
-    model = FaceModel.train(load_faces(data / "lfw62p-train.csv", detector=detector))
+    model = FaceModel.train(load_faces(data / "lfw62p-train.csv", detector=detector), method="gabor")
     listing = model.listing(data / "lfw62p-test.csv")
     answers = model.identify(listing, detector=detector)
     assert np.mean([answer.box is not None for answer in answers]) >= found
@@ -209,7 +211,7 @@ def test_several_faces(data, gt_model, cli, tmp_path):
     assert (main["nearest"], main["note"]) == ("s01", "the main one of 2 faces; see --all-faces")
     with Image.open(tmp_path / "a/group.png") as annotated:
         assert len(set(annotated.getpixel(tuple(rows[0]["box"][:2])))) > 1
-    assert sorted(crop.name for crop in (tmp_path / "c").iterdir()) == ["group.face2.png", "group.png"]
+    assert sorted(crop.name for crop in (tmp_path / "c").glob("[!.]*")) == ["group.face2.png", "group.png"]
     with pytest.warns(EigenfacesWarning, match="several faces"):
         load_faces([path, data / "gt/s03/01.jpg"])
 
