@@ -14,7 +14,13 @@ def others():
     return Faces(faces.images, [f"Other {label}" for label in faces.labels], [f"other/{path}" for path in faces.paths])
 
 
-@pytest.mark.parametrize("method", METHODS)
+def test_a_method_that_learns_nothing_needs_no_background(sample, others, data):
+    for background in (others, FaceModel.train(others, method="sface")):
+        model = FaceModel.train(sample[::6], method="sface", background=background)
+        assert all(answer.distance < 1e-3 for answer in model.identify(sample[::6]))
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "sface"])
 def test_the_space_is_the_backgrounds_alone(sample, others, method):
     space = FaceSpace(method).fit(others.images, others.labels)
     for background in (others, FaceModel.train(others, method=method)):

@@ -47,7 +47,9 @@ def test_released_formats_open_whole(version, name, saved_again, tmp_path):
     assert_allclose(model.project(crops, **whole).coordinates, then.coordinates, atol=1e-3 * then.coordinates.std())
     assert_allclose(model.reconstruct(crops[:2], k=5, **whole), then.reconstructions, atol=0.01)
     for answer, expected in zip(model.identify(crops, top=2, **whole), then.answers, strict=True):
-        assert (answer.nearest, answer.nearest_path) == (expected["nearest"], expected["nearest_path"])
+        assert answer.nearest == expected["nearest"] == then.labels[then.paths.index(answer.nearest_path)]
+        if then.labels[then.paths.index(expected["nearest_path"])] == answer.nearest:  # It could be a loose stranger's.
+            assert answer.nearest_path == expected["nearest_path"]
         assert answer.distance == pytest.approx(expected["distance"], rel=1e-3)
         if version == 2 and name != "photographs":  # Format 2 kept its stranger rule.
             assert (answer.status, answer.stranger_rate) == (

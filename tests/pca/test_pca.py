@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import decomposition
@@ -96,6 +96,8 @@ def test_scores_are_uncorrelated_and_the_error_is_the_dropped_variance(m, n, see
 
 
 @given(st.integers(1, 6), st.integers(0, 99), st.sampled_from(SOLVERS), st.sampled_from(["f4", "f8"]), st.booleans())
+@example(1, 1, "gram", "f4", False)  # An eigenvalue of 1e-59 must not be divided by.
+@example(5, 2, "svd", "f8", True)  # The SVD's own error grows with the number of rows.
 def test_only_null_directions_are_dropped(rank, seed, solver, dtype, tall):
     distinct = np.random.default_rng(seed).integers(0, 256, (rank + 1, 20 if tall else 300))
     X = np.tile(distinct, (150 if tall else 6, 1)).astype(dtype)

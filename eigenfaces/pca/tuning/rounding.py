@@ -66,6 +66,6 @@ def mend_svd(
     """Drop the (k, n) `components` that the SVD could have made, or the rounding of `m` rows with this `mean`."""
     magnitudes = np.where(column_squares > 0, column_squares + m * np.square(mean, dtype=np.float64), 0)
     noise = 2 * np.finfo(mean.dtype).eps * np.sqrt(components**2 @ magnitudes)
-    real = np.sqrt(squares) > noise + 8 * np.finfo(np.float64).eps * np.sqrt(squares[0])
+    real = np.sqrt(squares) > noise + (8 + np.sqrt(m)) * np.finfo(np.float64).eps * np.sqrt(squares[0])
     real[m - 1 :] = False
     return squares[real], components[real].astype(mean.dtype)
