@@ -47,6 +47,7 @@ class Grouped:
     entry: Entry | None = field(default=None, repr=False, compare=False)
     pose: Pose | None = field(default=None, repr=False, compare=False)  # only in a photograph of several people
     is_error: bool = False
+    signature: Array | None = field(default=None, repr=False, compare=False)
 
 
 def group(
@@ -72,7 +73,8 @@ def group(
     Returns
     -------
     list of Grouped
-        A row for each face, in the order of the pictures. `save_groups` writes them as folders.
+        A row for each face, in the order of the pictures. `save_groups` writes them as folders, and
+        `save_page` as a page for naming them.
 
     Examples
     --------
@@ -114,13 +116,15 @@ def group(
     if model and model.people:
         names = _names(model._contents.recogniser, model.people, Probes(coordinates, signatures, groups >= 0), groups)
     numbers = _numbers(groups, names, _only_copies(faces, groups))
-    for place, label, crop in zip(places, groups.tolist(), faces.images, strict=True):
+    for place, label, crop, signature in zip(places, groups.tolist(), faces.images, signatures, strict=True):
         if label < 0:
             rows[place] = replace(rows[place], note=NO_FACE)
         else:
             number = numbers.get(label)
             note = rows[place].note or (None if number else "like nobody else")
-            rows[place] = replace(rows[place], group=number, name=names.get(label), note=note, crop=crop)
+            rows[place] = replace(
+                rows[place], group=number, name=names.get(label), note=note, crop=crop, signature=signature
+            )
     return rows
 
 

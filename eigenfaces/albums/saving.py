@@ -1,34 +1,35 @@
-"""Groups as folders, ready to be renamed and trained on, with a page that shows them."""
+"""Groups as folders, ready to be renamed and trained on, with a page for naming them."""
 
+import hashlib
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from eigenfaces.albums.copies import AMONG_OTHERS, UNKNOWN, digest_of, folders_for, original_of, put_copy, safe_name
 from eigenfaces.albums.grouping import Grouped
+from eigenfaces.albums.naming import save_page
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import DataError, OutputError, counted, listed
 from eigenfaces.images.cropping import cut_face
 from eigenfaces.images.decode import open_picture
-from eigenfaces.images.saving import data_url, encode_png
+from eigenfaces.images.saving import encode_png
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.folders import is_hidden, may_be_a_picture
 from eigenfaces.storage.files import PathLike, draft_folder
 from eigenfaces.storage.outputs import FOLDER, PAGE, claim
-from eigenfaces.storage.receipts import Receipt, Receipts, file_digest, keep_only, note, replacing_with_receipt
+from eigenfaces.storage.receipts import Receipt, Receipts, file_digest, keep_only, note
 
 PAGE_NAME = "groups.html"
 # A cut-out has its face in the middle, with room round it, and is too large to be taken for a ready crop.
 _CUT_OUT_SPAN = 2.1  # times the face's side
 _CUT_OUT_SIDES = (256, 768)
-_FACES_ON_THE_PAGE = 4000  # about 12 MB
-_FEWEST_SHOWN = 4
 
 
 def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = False) -> list[Receipt]:
@@ -63,11 +64,12 @@ def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = Fal
     return earlier
 
 
-def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = False) -> Path:
+def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = False, **page: Any) -> Path:
     """Write a subfolder of `folder` for each group among the `faces`, and a page of them all, whose path it returns.
 
     A picture of one person is copied, and a face in a picture of several is cut out. Faces that are in no group lie
-    loose in `folder`, where `train` takes them for nobody. `force` is as in `earlier_copies`.
+    loose in `folder`, where `train` takes them for nobody. `force` is as in `earlier_copies`, and `page` is
+    the `model` and `model_path` of `save_page`.
     """
     found = sorted((face for face in faces if face.crop is not None), key=lambda face: face.group or len(faces) + 1)
     if not found:
@@ -79,16 +81,11 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
     titles = {face.group: face.name or f"group-{face.group:0{digits}}" for face in found if face.group}
     # A folder that keeps a picture of the user's must not become somebody else's.
     folders = folders_for(titles.values(), [UNKNOWN, *(name.partition("/")[0] for name in staying)])
-    members: defaultdict[str, list[Grouped]] = defaultdict(list)
     with draft_folder(home) as draft:
         for face, file in zip(found, ordered_map(_file_for, found, "Copying"), strict=True):
-            members[subfolder := folders[titles[face.group]] if face.group else ""].append(face)
-            put_copy(draft, subfolder, *file)
-        page = _page(members, [face for face in faces if face.crop is None])
+            put_copy(draft, folders[titles[face.group]] if face.group else "", *file)
         _swap(home, earlier, draft)
-    with replacing_with_receipt(home / PAGE_NAME) as written:
-        written.write(page)
-    return home / PAGE_NAME
+    return save_page(_on_disk(faces, home), home / PAGE_NAME, **page)
 
 
 def _swap(home: Path, earlier: list[Receipt], draft: Path) -> None:
@@ -138,20 +135,12 @@ def _file_for(face: Grouped) -> tuple[str, bytes, str, str]:
     return name, encode_png(pixels), os.path.abspath(face.path), digest_of(face.entry)
 
 
-def _page(members: dict[str, list[Grouped]], faceless: list[Grouped]) -> bytes:
-    from jinja2 import Environment, PackageLoader
-
-    each = max(_FEWEST_SHOWN, _FACES_ON_THE_PAGE // max(len(members), 1))
-    if sum(map(len, members.values())) <= _FACES_ON_THE_PAGE:
-        each = _FACES_ON_THE_PAGE
-    sections = [
-        {
-            "folder": folder,
-            "count": len(faces),
-            "faces": [(f.path, data_url(f.crop)) for f in faces[:each] if f.crop is not None],
-        }
-        for folder, faces in list(members.items())[: _FACES_ON_THE_PAGE // _FEWEST_SHOWN]
-    ]
-    template = Environment(loader=PackageLoader("eigenfaces.albums", "page"), autoescape=True).get_template(PAGE_NAME)
-    text = template.render(sections=sections, members=members, faceless=faceless, name_of=lambda path: Path(path).name)
-    return text.encode(errors="xmlcharrefreplace")
+def _on_disk(faces: Sequence[Grouped], home: Path) -> Iterator[Grouped]:
+    """The `faces`, for the page. One whose picture is no file of its own is replaced by its copy in `home`."""
+    receipts = Receipts(home)
+    copies = {each.digest: home / name for name in _files_in(home) if (each := receipts.of(name, trusting_dates=True))}
+    for face in faces:
+        if face.crop is not None and face.entry and not isinstance(face.entry.picture, str | os.PathLike):
+            copy = copies[hashlib.sha256(_file_for(face)[1]).hexdigest()]
+            face = replace(face, path=str(copy), box=None if face.pose else face.box)  # A cut-out needs no box.
+        yield face

@@ -14,7 +14,8 @@ from eigenfaces.errors import counted
 
 @click.command()
 @options.sources
-@options.output("DIR", "Also write a folder for each group, and a page of them all.", default=None)
+@options.output("DIR", "Also write a folder for each group, and a page for naming them.", default=None)
+@click.option("--page", metavar="FILE.html", help="Also write a page for naming the faces, with no copies.")
 @click.option("--model", "model_path", metavar="MODEL", help="Give the groups of its people their names.")
 @options.method
 @options.background
@@ -25,6 +26,7 @@ from eigenfaces.errors import counted
 def group(
     sources: tuple[str, ...],
     output: str | None,
+    page: str | None,
     model_path: str | None,
     method: str | None,
     background: str | None,
@@ -35,15 +37,17 @@ def group(
 ) -> None:
     """Sort the faces in unlabelled pictures by person."""
     import eigenfaces
+    from eigenfaces.albums.naming import require_files, save_page
+    from eigenfaces.albums.saving import earlier_copies
     from eigenfaces.images.reading import Reading
-    from eigenfaces.storage.outputs import FOLDER, claim
+    from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 
     listing = Reading(**reading).listing(sources, keep_going=True)
-    others, _ = listed_background(background, Reading(**reading))
+    others, background_files = listed_background(background, Reading(**reading))
+    if page is not None:
+        require_files(listing.entries)
+    claim([(output, FOLDER), (page, PAGE)], [*sources, *listing.inputs(), *background_files, model_path], force=force)
     if output is not None:
-        from eigenfaces.albums.saving import earlier_copies
-
-        claim([(output, FOLDER)], [*sources, background])
         earlier_copies(output, listing.entries, force)
     with working(jobs), eigenfaces.FaceModel.open(model_path) if model_path else nullcontext() as model:
         faces = eigenfaces.group(listing, model=model, method=method, background=others, **reading)
@@ -51,15 +55,19 @@ def group(
         # An earlier output is better than one that lacks the pictures behind a mistyped path.
         is_whole = not any(each.fault for each in listing.entries) and all(map(os.path.exists, sources))
         is_whole &= any(face.crop is not None for face in faces)
-        page = eigenfaces.save_groups(faces, output, force=force) if output is not None and is_whole else None
+        written = None
+        if output is not None and is_whole:
+            written = eigenfaces.save_groups(faces, output, force=force, model=model, model_path=model_path)
+        if page is not None and is_whole:
+            written = save_page(faces, page, model=model, model_path=model_path)
     write_rows(map(vars, faces), ["path", "box", "group", "note", *["name"] * (style != "table" or bool(model))], style)
     groups = [face.group for face in faces if face.crop is not None]
     say(
         f"Found {counted(len(groups), 'face')}: {counted(len(set(groups) - {None}), 'group')}, "
-        f"and {groups.count(None):,} in none.{f' See {page}.' if page else ''}"
+        f"and {groups.count(None):,} in none.{f' Name them in {written}.' if written else ''}"
     )
-    if output is not None and not page:
-        say(f"Note: Nothing was written to {output}.")
+    if (output or page) and not written:
+        say(f"Note: Nothing was written to {output or page}.")
     fail_for(failed)
 
 

@@ -32,9 +32,9 @@ def bcubed(rows, people):
 
 
 @pytest.mark.parametrize(("name", "count", "least"), [("orl", 400, 0.91), ("gt", 375, 0.75)])
-def test_real_sets(data, name, count, least):
+def test_real_sets_by_gabor(data, name, count, least):
     faces = load_faces(data / name)[:count]
-    precision, f = bcubed(group(faces), faces.labels)
+    precision, f = bcubed(group(faces, method="gabor"), faces.labels)
     assert precision >= 0.96 and f >= least
 
 
@@ -140,6 +140,7 @@ def test_names_stay_inside_the_folder_and_stay_text(sample, tmp_path, cli):
     for number in (1, 2):
         Image.fromarray(sample.images[number]).save(tmp_path / f"<i>{number}.png")
     cli("group", *tmp_path.glob("*.png"), "-o", tmp_path / "groups")
-    assert "&lt;i&gt;1.png" in (tmp_path / "groups/groups.html").read_text()
+    page = (tmp_path / "groups/groups.html").read_text()
+    assert r"\u003ci\u003e1.png" in page and "<i>1.png" not in page
     with pytest.raises(DataError):
         group(tmp_path / "nothing.zip")

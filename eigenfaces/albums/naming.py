@@ -1,0 +1,160 @@
+"""A web page for naming the faces in an album. It saves a manifest, `names.csv`."""
+
+import hashlib
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eigenfaces.albums.grouping import Grouped
+from eigenfaces.arrays import Array, unit_rows
+from eigenfaces.blocks import ordered_map
+from eigenfaces.detection.geometry import Box, Pose
+from eigenfaces.errors import DataError, OptionError, warn
+from eigenfaces.images.cropping import cut_face
+from eigenfaces.images.decode import Picture, open_picture
+from eigenfaces.images.saving import data_url
+from eigenfaces.model import FaceModel
+from eigenfaces.model.identifying import Answer
+from eigenfaces.recognition.linkage import nearest_pairs, sums_by
+from eigenfaces.recognition.strangers.peers import as_units
+from eigenfaces.sources.entries import Entry
+from eigenfaces.storage.files import PathLike, clear_dead_drafts
+from eigenfaces.storage.outputs import PAGE
+from eigenfaces.storage.receipts import replacing_with_receipt
+
+_NO_FILE = "is no file of its own, so a page cannot name it. Unpack it, or use `group -o`, which makes copies."
+_MOST_FACES = 20_000  # about 70 MB, which a browser still opens
+_THUMBNAIL = 96  # pixels, as the style sheet shows it
+_FRAMING = Pose(complex(_THUMBNAIL, _THUMBNAIL) / 2, _THUMBNAIL / 1.6)  # with room for the hair and the chin
+_PREVIEW_PIXELS, _PREVIEW_SIDES = 20_000**2, (160, 800)  # All previews together take about 50 MB at the most.
+_CANDIDATES = 2  # for each pile, so that a "no" leaves a second guess
+# Below these mean cosines, hardly one guess in twenty was right in the training halves of the splits.
+_HOPELESS_SFACE, _HOPELESS_GABOR = 0.3, 0.975
+
+
+def save_page(
+    rows: Iterable[Grouped | Answer],
+    path: PathLike,
+    *,
+    model: FaceModel | None = None,
+    model_path: PathLike | None = None,
+) -> Path:
+    """Write a page to `path` for naming the faces in the `rows` of `group` or of `identify`, and return the path.
+
+    The people of the `model` that gave the rows are offered too. With its `model_path` the page shows the command to
+    enrol, and otherwise the one to train. The page holds the faces, and the full paths of their pictures.
+    """
+    from jinja2 import Environment, PackageLoader
+
+    PAGE.check(path)
+    grouped = list(_as_grouped([row for row in rows if isinstance(row, Grouped) or row.rank in (1, None)], model))
+    found = sorted((row for row in grouped if row.signature is not None), key=lambda row: row.group or np.inf)
+    if not (faces := found[:_MOST_FACES]):
+        raise DataError(f"No face was found, so {path} was not written. Check the paths.")
+    if inside := [face.path for face in faces if not os.path.isfile(face.path)]:
+        raise OptionError(f"{inside[0]} {_NO_FILE}")
+    if omitted := len(found) - len(faces):
+        warn(f"{path} has room for {_MOST_FACES:,} faces, and lacks {omitted:,}. Name the album in parts.")
+    listed = [{"path": str(Path(face.path).absolute()), "box": face.box, "pile": _pile(face)} for face in faces]
+    data = {"faces": listed, "pictures": _pictures(listed), **_questions(faces, model)}
+    # The browser keeps the work under this key, so that it is never applied to other faces.
+    data["album"] = hashlib.sha256(ascii([listed, data["pictures"]]).encode()).hexdigest()
+    data["model"] = os.path.abspath(model_path or Path(path).with_suffix(".npz"))
+    data |= {"enrols": model_path is not None, "people": model.people if model else [], "onWindows": os.name == "nt"}
+    template = Environment(loader=PackageLoader("eigenfaces.albums", "page"), autoescape=True).get_template("page.html")
+    page = template.render(data=data, faceless=[row for row in grouped if row.signature is None], omitted=omitted)
+    clear_dead_drafts([path])
+    with replacing_with_receipt(path) as file:
+        file.write(page.encode(errors="replace"))
+    return Path(path)
+
+
+def require_files(entries: Iterable[Entry]) -> None:
+    """Raise if one of the `entries` is in an archive, a packed set or memory, where no manifest can name it."""
+    if inside := [entry.path for entry in entries if not isinstance(entry.picture, str | os.PathLike)]:
+        raise OptionError(f"{inside[0]} {_NO_FILE}")
+
+
+def _as_grouped(rows: Sequence[Grouped | Answer], model: FaceModel | None) -> Iterator[Grouped]:
+    """Answers too as rows of `group`. A match has its name, and faces that the `model` does not know are grouped."""
+    unknown = {at: row.signature for at, row in enumerate(rows) if isinstance(row, Answer) and row.status == "unknown"}
+    numbers = {}
+    if model and len(unknown) > 1:
+        groups = model._contents.header.recipe.steps.strangers.groups(np.array(list(unknown.values())), None)
+        ranks = {label: rank for rank, (label, size) in enumerate(Counter(groups).most_common(), 1) if size > 1}
+        numbers = {at: ranks.get(label) for at, label in zip(unknown, groups, strict=True)}
+    for at, row in enumerate(rows):
+        if isinstance(row, Answer):
+            signature = None if row.status == "no_face" else row.signature
+            row = Grouped(row.path, row.box, numbers.get(at), row.note, row.name, signature=signature)
+        yield row
+
+
+def _pile(face: Grouped) -> str:
+    """The page keeps the faces that are taken for one person in a pile, and all the lone ones in another."""
+    return f"name:{face.name}" if face.name else f"group:{face.group}" if face.group else "loose"
+
+
+def _pictures(faces: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """What the page needs of each picture. It is read once, however many of the `faces` it holds."""
+    boxes = defaultdict(list)
+    for face in faces:
+        boxes[face["path"]].append(face["box"])
+    side = int(np.clip(np.sqrt(_PREVIEW_PIXELS / len(boxes)), *_PREVIEW_SIDES))
+    return dict(zip(boxes, ordered_map(partial(_look_at, side), list(boxes.items()), "Drawing"), strict=True))
+
+
+def _look_at(side: int, path_and_boxes: tuple[str, list[Box | None]]) -> dict[str, Any]:
+    """A picture's size, the face in each box, and its address: that of the file, or else a preview of this `side`."""
+    path, boxes = path_and_boxes
+    with open_picture(path) as picture:
+        url = Path(path).as_uri() if _suits_browsers(picture) else data_url(np.asarray(picture.at_least(side)), side)
+        thumbnails = {" ".join(map(str, box or ())): data_url(_face(picture, box), _THUMBNAIL) for box in boxes}
+        return {"url": url, "size": picture.size, "thumbnails": thumbnails}
+
+
+def _suits_browsers(picture: Picture) -> bool:
+    """Whether all browsers show the `picture` as we do. They agree on turning one only for a JPEG's EXIF."""
+    image, is_upright = picture._image, picture._orientation == 1
+    if image.format in ("JPEG", "MPO"):
+        return is_upright or ("exif" in image.info and "xmp" not in image.info)
+    return is_upright and image.format in ("PNG", "WEBP", "GIF") and image.mode in ("L", "P", "RGB", "RGBA")
+
+
+def _face(picture: Picture, box: Box | None) -> Array:
+    if box is None:
+        return np.asarray(picture.at_least(_THUMBNAIL))
+    left, top, width, height = box
+    pose = Pose(complex(left + width / 2, top + height / 2), max(width, height))
+    return cut_face(picture, pose, (_THUMBNAIL, _THUMBNAIL), _FRAMING, "RGB")
+
+
+def _questions(faces: Sequence[Grouped], model: FaceModel | None) -> dict[str, Any]:
+    """The pairs that may be one person, likeliest first, and a portrait of the model's people among them."""
+    piles = [f"face:{at}" if _pile(face) == "loose" else _pile(face) for at, face in enumerate(faces)]
+    signatures, known = np.array([face.signature for face in faces]), {}
+    if model:
+        gallery = model.faces
+        named = [at for at, label in enumerate(gallery.labels) if label]
+        piles += [f"name:{gallery.labels[at]}" for at in named]
+        signatures = np.concatenate([signatures, model.strangers.known.signatures[named]])
+        known = {f"name:{gallery.labels[at]}": gallery.images[at] for at in named}
+    keys, numbers = np.unique(piles, return_inverse=True)
+    units = as_units(signatures)
+    means = (sums_by(numbers, units) / np.bincount(numbers)[:, None]).astype(np.float32)
+    pairs = nearest_pairs(unit_rows(means), _CANDIDATES)
+    cosines = np.vecdot(means[pairs[:, 0]], means[pairs[:, 1]])  # the mean over all pairs of their faces
+    hopeless = _HOPELESS_GABOR if signatures.dtype == np.uint8 else _HOPELESS_SFACE
+    likely = keys[pairs[np.argsort(-cosines, kind="stable")][: np.sum(cosines >= hopeless)]].tolist()
+    likely = [(first, second) for first, second in likely if first not in known or second not in known]
+    # The user renames and merges piles, so each goes by its most typical face, which is the last in this order.
+    typical = {piles[at]: at for at in np.argsort(np.vecdot(units, means[numbers])).tolist()}
+    questions = [[pile if pile in known else typical[pile] for pile in pair] for pair in likely]
+    portraits = {pile: data_url(known[pile]) for pile in sorted(known.keys() & chain(*likely))}
+    return {"questions": questions, "portraits": portraits}

@@ -1,0 +1,84 @@
+// What the mouse and the keys do.
+const shownFaces = () => [...sections.values()].flatMap((section) => section.faces);
+
+// Every change to the work goes through here, and so does reading it back from the browser's storage.
+function act(action) {
+  try {
+    action();
+    localStorage.setItem(data.album, JSON.stringify(work));
+  } catch (error) {
+    if (!(error instanceof DOMException)) throw error;
+    byId("forgetful").hidden = false; // Storage is forbidden, or full.
+  }
+  show();
+}
+
+function goOnFrom(input) {
+  const all = [...sections.values()];
+  const later = all.slice(all.indexOf(input.closest("section")) + 1).find(({ pile }) => numberOf(pile));
+  input.blur(); // which reports the new name
+  (later?.querySelector("input") ?? byId(nextQuestion() ? "yes" : "save")).focus();
+}
+
+// With no pile, the selected faces stay where they are. The focus goes to the face that followed them.
+function finishSelection(pile) {
+  const [faces, selected] = [shownFaces(), selectedFaces()];
+  if (!selected.length) return;
+  for (const face of selected) checkboxes[face].checked = false;
+  byId("selection").reset();
+  act(() => pile && move(selected, pile));
+  checkboxes[faces[faces.indexOf(selected.at(-1)) + 1] ?? selected[0]].focus({ preventScroll: true });
+}
+
+function pressOnFace({ target, key }) {
+  const columns = getComputedStyle(target.closest(".faces")).gridTemplateColumns.split(" ").length;
+  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key];
+  const [faces, own] = [shownFaces(), target.closest("section").faces];
+  // Beyond the edge of its pile, a step ends on the nearest face of the next.
+  const place = Math.min(Math.max(own.indexOf(target.face) + step, -1), own.length);
+  if (step) checkboxes[faces[faces.indexOf(own[0]) + place]]?.focus();
+  if (key === "Enter") showPhotograph(target.face);
+}
+
+// A key must not answer a question that is off the screen, so there it only brings the question back.
+const answerWith = (id) => (byId("asking").getBoundingClientRect().top > 0 ? byId(id).click() : byId("question").scrollIntoView());
+const KEYS = {
+  y: () => answerWith("yes"),
+  n: () => answerWith("no"),
+  m: () => byId("destination").focus(),
+  delete: () => finishSelection("out"),
+  escape: () => finishSelection(null),
+  "ctrl+z": () => byId("undo").click(),
+  "ctrl+s": () => (document.activeElement.blur(), byId("save").click()),
+};
+
+onkeydown = (event) => {
+  if (byId("viewer").open || event.isComposing || event.altKey) return;
+  const { target } = event;
+  const key = `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.key?.toLowerCase()}`.replace("backspace", "delete");
+  const isTyping = target.type === "text" && !["ctrl+s", "escape"].includes(key) && !(key === "ctrl+z" && !target.value);
+  if (target.matches(".face input") && /^(arrow|enter)/.test(key)) pressOnFace(event);
+  else if (target.matches(".heading input") && key === "enter") goOnFrom(target);
+  else if (KEYS[key] && !isTyping && !event.repeat) KEYS[key]();
+  else return;
+  event.preventDefault();
+};
+
+byId("piles").onclick = ({ target }) => {
+  if (target.matches("button")) for (const face of target.closest("section").faces) checkboxes[face].checked = true;
+  showSelection();
+};
+byId("piles").onchange = ({ target }) => target.type === "text" && act(() => move(target.closest("section").faces, pileFor(target.value)));
+byId("selection").onsubmit = (event) => (event.preventDefault(), finishSelection(pileFor(byId("destination").value)));
+byId("leave-out").onclick = KEYS.delete;
+byId("deselect").onclick = KEYS.escape;
+byId("yes").onclick = () => act(() => answer(true));
+byId("no").onclick = () => act(() => answer(false));
+byId("undo").onclick = () => act(() => (work = earlier.pop()));
+byId("saved-as").oninput = show;
+byId("save").onclick = () => {
+  make("a", { href: URL.createObjectURL(new Blob([manifest()], { type: "text/csv" })), download: "names.csv" }).click();
+  byId("command").focus();
+};
+onstorage = () => act(() => (work = JSON.parse(localStorage.getItem(data.album)) ?? work)); // for another tab's changes too
+onstorage();

@@ -1,0 +1,28 @@
+// What the page hands back: names.csv, and the command that reads it.
+
+// As `spreadsheet_safe` does, it puts an apostrophe before what a spreadsheet would run.
+function cell(text) {
+  const isFormula = /^[=+\-@]/.test(text) && !/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text);
+  return `"${isFormula ? "'" : ""}${text.replaceAll('"', '""')}"`;
+}
+
+function manifest() {
+  const rows = data.faces.map(({ path, box }, face) => [path, box?.join(" ") ?? "", nameOf(work.piles[face])]);
+  const lines = rows.filter(([, , name]) => name).map((row) => `${row.map(cell).join(",")}\n`);
+  // `read_delimited` guesses the separator from the first 200 lines. If most hold another one, it has to be told.
+  const misleads = lines.slice(0, 200).filter((line) => /[;|]/.test(line)).length > Math.min(lines.length, 200) / 2;
+  return `${misleads ? "sep=,\n" : ""}path,box,label\n${lines.join("")}`;
+}
+
+// A path as one word for the shell. A leading ~/ stays outside the quotes, where it means the home folder.
+function quoted(path) {
+  if (/^[\w./-]+$/.test(path)) return path;
+  if (data.onWindows) return `"${path}"`;
+  return path.startsWith("~/") ? `~/${quoted(path.slice(2))}` : `'${path.replaceAll("'", "'\\''")}'`;
+}
+
+function command(savedAs) {
+  const names = quoted(savedAs.trim().replace(/^(["'])(.*)\1$/, "$2") || "names.csv"); // It may be pasted with quotes.
+  const model = quoted(data.model);
+  return data.enrols ? `eigenfaces enroll ${model} ${names}` : `eigenfaces train ${names} -o ${model}`;
+}
