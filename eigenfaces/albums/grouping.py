@@ -48,6 +48,7 @@ class Grouped:
     pose: Pose | None = field(default=None, repr=False, compare=False)  # only in a photograph of several people
     is_error: bool = False
     signature: Array | None = field(default=None, repr=False, compare=False)
+    guess: str | None = field(default=None, repr=False)  # only for the page: whom `identify` nearly named
 
 
 def group(
@@ -73,8 +74,7 @@ def group(
     Returns
     -------
     list of Grouped
-        A row for each face, in the order of the pictures. `save_groups` writes them as folders, and
-        `save_page` as a page for naming them.
+        A row for each face, in the order of the pictures. `save_groups` and `save_page` write them.
 
     Examples
     --------

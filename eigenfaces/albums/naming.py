@@ -5,14 +5,14 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from jinja2 import Environment, PackageLoader
 
 from eigenfaces.albums.grouping import Grouped
-from eigenfaces.arrays import Array, unit_rows
+from eigenfaces.arrays import Array
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Box, Pose
 from eigenfaces.errors import DataError, OptionError, warn
@@ -21,21 +21,21 @@ from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.saving import data_url
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
-from eigenfaces.recognition.linkage import nearest_pairs, sums_by
+from eigenfaces.recognition.linkage import sums_by
 from eigenfaces.recognition.strangers.peers import as_units
 from eigenfaces.sources.entries import Entry
-from eigenfaces.storage.files import PathLike, clear_dead_drafts
-from eigenfaces.storage.outputs import PAGE
+from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.receipts import replacing_with_receipt
 
 _NO_FILE = "is no file of its own, so a page cannot name it. Unpack it, or use `group -o`, which makes copies."
 _MOST_FACES = 20_000  # about 70 MB, which a browser still opens
 _THUMBNAIL = 96  # pixels, as the style sheet shows it
 _FRAMING = Pose(complex(_THUMBNAIL, _THUMBNAIL) / 2, _THUMBNAIL / 1.6)  # with room for the hair and the chin
-_PREVIEW_PIXELS, _PREVIEW_SIDES = 20_000**2, (160, 800)  # All previews together take about 50 MB at the most.
+_PREVIEW_PIXELS, _PREVIEW_SIDES = 20_000**2, (160, 800)  # in all, which is about 50 MB; and the limits for one
 _CANDIDATES = 2  # for each pile, so that a "no" leaves a second guess
-# Below these mean cosines, hardly one guess in twenty was right in the training halves of the splits.
+# Below these mean cosines, fewer than one guess in ten was right in the training halves of the splits.
 _HOPELESS_SFACE, _HOPELESS_GABOR = 0.3, 0.975
+_HOPEFUL_RATE = 0.3  # Up to this stranger rate, four in five of a model's guesses at its own people were right there.
 
 
 def save_page(
@@ -50,9 +50,6 @@ def save_page(
     The people of the `model` that gave the rows are offered too. With its `model_path` the page shows the command to
     enrol, and otherwise the one to train. The page holds the faces, and the full paths of their pictures.
     """
-    from jinja2 import Environment, PackageLoader
-
-    PAGE.check(path)
     grouped = list(_as_grouped([row for row in rows if isinstance(row, Grouped) or row.rank in (1, None)], model))
     found = sorted((row for row in grouped if row.signature is not None), key=lambda row: row.group or np.inf)
     if not (faces := found[:_MOST_FACES]):
@@ -69,7 +66,6 @@ def save_page(
     data |= {"enrols": model_path is not None, "people": model.people if model else [], "onWindows": os.name == "nt"}
     template = Environment(loader=PackageLoader("eigenfaces.albums", "page"), autoescape=True).get_template("page.html")
     page = template.render(data=data, faceless=[row for row in grouped if row.signature is None], omitted=omitted)
-    clear_dead_drafts([path])
     with replacing_with_receipt(path) as file:
         file.write(page.encode(errors="replace"))
     return Path(path)
@@ -92,7 +88,8 @@ def _as_grouped(rows: Sequence[Grouped | Answer], model: FaceModel | None) -> It
     for at, row in enumerate(rows):
         if isinstance(row, Answer):
             signature = None if row.status == "no_face" else row.signature
-            row = Grouped(row.path, row.box, numbers.get(at), row.note, row.name, signature=signature)
+            guess = row.nearest if (row.stranger_rate or 0) <= _HOPEFUL_RATE else None
+            row = Grouped(row.path, row.box, numbers.get(at), row.note, row.name, signature=signature, guess=guess)
         yield row
 
 
@@ -138,6 +135,7 @@ def _face(picture: Picture, box: Box | None) -> Array:
 def _questions(faces: Sequence[Grouped], model: FaceModel | None) -> dict[str, Any]:
     """The pairs that may be one person, likeliest first, and a portrait of the model's people among them."""
     piles = [f"face:{at}" if _pile(face) == "loose" else _pile(face) for at, face in enumerate(faces)]
+    guesses = {pile: f"name:{face.guess or ''}" for pile, face in zip(piles, faces, strict=True) if not face.name}
     signatures, known = np.array([face.signature for face in faces]), {}
     if model:
         gallery = model.faces
@@ -147,14 +145,25 @@ def _questions(faces: Sequence[Grouped], model: FaceModel | None) -> dict[str, A
         known = {f"name:{gallery.labels[at]}": gallery.images[at] for at in named}
     keys, numbers = np.unique(piles, return_inverse=True)
     units = as_units(signatures)
-    means = (sums_by(numbers, units) / np.bincount(numbers)[:, None]).astype(np.float32)
-    pairs = nearest_pairs(unit_rows(means), _CANDIDATES)
-    cosines = np.vecdot(means[pairs[:, 0]], means[pairs[:, 1]])  # the mean over all pairs of their faces
+    means = sums_by(numbers, units) / np.bincount(numbers)[:, None]
     hopeless = _HOPELESS_GABOR if signatures.dtype == np.uint8 else _HOPELESS_SFACE
-    likely = keys[pairs[np.argsort(-cosines, kind="stable")][: np.sum(cosines >= hopeless)]].tolist()
-    likely = [(first, second) for first, second in likely if first not in known or second not in known]
+    likely = _likely_pairs(keys, means.astype(np.float32), guesses, hopeless)
     # The user renames and merges piles, so each goes by its most typical face, which is the last in this order.
     typical = {piles[at]: at for at in np.argsort(np.vecdot(units, means[numbers])).tolist()}
     questions = [[pile if pile in known else typical[pile] for pile in pair] for pair in likely]
-    portraits = {pile: data_url(known[pile]) for pile in sorted(known.keys() & chain(*likely))}
+    portraits = {pile: data_url(known[pile]) for pile in sorted(known.keys() & set().union(*likely))}
     return {"questions": questions, "portraits": portraits}
+
+
+def _likely_pairs(piles: Array, means: Array, guesses: dict[str, str], hopeless: float) -> list[tuple[str, ...]]:
+    """Each pile in `guesses` with its likeliest people among the (p,) `piles`, which have (p, s) `means`."""
+    is_a_person = ~np.strings.startswith(piles, "face:")
+    people, peoples_means, found = piles[is_a_person], means[is_a_person], {}
+    for pile, mean in zip(piles.tolist(), means, strict=True):
+        if pile in guesses:
+            # The mean cosine between two piles' faces, plus 1 for a model's own guess, which is the better one.
+            scores = peoples_means @ mean + (people == guesses[pile])
+            hopeful = np.flatnonzero((scores >= hopeless) & (people != pile))
+            for at in hopeful[np.argsort(-scores[hopeful])[:_CANDIDATES]]:
+                found[tuple(sorted([pile, str(people[at])]))] = scores[at]
+    return sorted(found, key=lambda pair: -found[pair])

@@ -95,15 +95,35 @@ def test_from_an_unnamed_album_to_a_model_in_15_actions(data, tmp_path, monkeypa
 def test_the_same_name_merges_and_undo_parts_again(page):
     first = piles(page)
     assert first == [["Group 1", [0, 1, 2]], ["Group 2", [3, 4]], ["Group 3", [5, 6]], ["In no group", [7, 8]]]
-    assert page.is_disabled("#save") and page.is_disabled("#undo")
+    assert page.is_disabled("#undo")
     name(page, 0, "Zoë  Li")
     name(page, 2, " Zoe\u0308 Li")
-    assert piles(page)[0] == ["Zoë Li", [0, 1, 2, 5, 6]] and page.inner_text("#status") == "5 of 9 faces named"
+    assert piles(page)[0] == ["Zoë Li", [0, 1, 2, 5, 6]] and page.inner_text("#status") == "5 of 9 named"
     name(page, 0, "")
     assert piles(page)[0] == ["Group 3", [0, 1, 2, 5, 6]]
     for _ in range(3):
         page.click("#undo")
     assert piles(page) == first and page.is_disabled("#undo")
+
+
+def test_a_name_counts_without_enter_and_the_command_is_ready_to_copy(page):
+    fields = page.get_by_label("Name", exact=True)
+    fields.nth(0).fill("Ann")
+    fields.nth(2).fill("Ann")
+    page.keyboard.press("Tab")
+    fields.nth(1).fill("Bob")
+    assert Counter(row["label"] for row in saved(page)) == {"Ann": 5, "Bob": 2}
+    assert page.evaluate("String(getSelection())").strip() == page.inner_text("#command")
+
+
+def test_an_unknown_ready_crop_is_offered_its_person(orl, orl_model, tmp_path, visit):
+    answers = orl_model.identify(orl[1].paths[::25], threshold=1e-6)
+    page, guesses = visit(save_page(answers, tmp_path / "page.html", model=orl_model)), []
+    while page.is_visible("#question"):
+        guesses.append(Path(page.locator("figure img").first.get_attribute("title")).parent.name)
+        assert page.inner_text("#asking") == f"Is the person on the left {guesses[-1]}?"
+        page.click("#yes")
+    assert len(guesses) == 8
 
 
 def test_questions_come_likeliest_first_and_hopeless_ones_never(page, rows):
@@ -172,7 +192,7 @@ def test_work_survives_a_reload_and_stays_with_its_album(page, rows, visit):
     page.reload()
     assert piles(page) == before and page.inner_text("#asking") == "Is the person on the left Ann?"
     visit(save_page(rows[::-1], Path("album.html").absolute()))
-    assert page.inner_text("#status") == "0 of 9 faces named"
+    assert page.inner_text("#status") == "0 of 9 named"
 
 
 def test_a_browser_without_storage_says_so(page):

@@ -1,7 +1,7 @@
 // What the mouse and the keys do.
 const shownFaces = () => [...sections.values()].flatMap((section) => section.faces);
 
-// Every change to the work goes through here, and so does reading it back from the browser's storage.
+// Do something to the work, keep the result in the browser's storage, and show it.
 function act(action) {
   try {
     action();
@@ -41,12 +41,14 @@ function pressOnFace({ target, key }) {
 }
 
 // A key must not answer a question that is off the screen, so there it only brings the question back.
-const answerWith = (id) => (byId("asking").getBoundingClientRect().top > 0 ? byId(id).click() : byId("question").scrollIntoView());
+const isAsking = () => byId("asking").getBoundingClientRect().top > 0;
+const answerWith = (id) => (isAsking() ? byId(id).click() : byId("question").scrollIntoView());
 const KEYS = {
   y: () => answerWith("yes"),
   n: () => answerWith("no"),
   m: () => byId("destination").focus(),
   delete: () => finishSelection("out"),
+  backspace: () => finishSelection("out"),
   escape: () => finishSelection(null),
   "ctrl+z": () => byId("undo").click(),
   "ctrl+s": () => (document.activeElement.blur(), byId("save").click()),
@@ -55,8 +57,8 @@ const KEYS = {
 onkeydown = (event) => {
   if (byId("viewer").open || event.isComposing || event.altKey) return;
   const { target } = event;
-  const key = `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.key?.toLowerCase()}`.replace("backspace", "delete");
-  const isTyping = target.type === "text" && !["ctrl+s", "escape"].includes(key) && !(key === "ctrl+z" && !target.value);
+  const key = `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.key?.toLowerCase()}`;
+  const isTyping = target.type === "text" && !["ctrl+s", "escape", target.value ? "" : "ctrl+z"].includes(key);
   if (target.matches(".face input") && /^(arrow|enter)/.test(key)) pressOnFace(event);
   else if (target.matches(".heading input") && key === "enter") goOnFrom(target);
   else if (KEYS[key] && !isTyping && !event.repeat) KEYS[key]();
@@ -68,17 +70,20 @@ byId("piles").onclick = ({ target }) => {
   if (target.matches("button")) for (const face of target.closest("section").faces) checkboxes[face].checked = true;
   showSelection();
 };
-byId("piles").onchange = ({ target }) => target.type === "text" && act(() => move(target.closest("section").faces, pileFor(target.value)));
-byId("selection").onsubmit = (event) => (event.preventDefault(), finishSelection(pileFor(byId("destination").value)));
+byId("piles").onchange = ({ target }) => {
+  if (target.type === "text") act(() => move(target.closest("section").faces, pileFor(target.value)));
+};
+byId("selection").onsubmit = () => finishSelection(pileFor(byId("destination").value));
 byId("leave-out").onclick = KEYS.delete;
 byId("deselect").onclick = KEYS.escape;
 byId("yes").onclick = () => act(() => answer(true));
 byId("no").onclick = () => act(() => answer(false));
 byId("undo").onclick = () => act(() => (work = earlier.pop()));
 byId("saved-as").oninput = show;
+byId("command").onfocus = ({ target }) => getSelection().selectAllChildren(target); // ready to be copied
 byId("save").onclick = () => {
   make("a", { href: URL.createObjectURL(new Blob([manifest()], { type: "text/csv" })), download: "names.csv" }).click();
-  byId("command").focus();
+  byId("command").focus({ preventScroll: true }); // The style sheet then brings it into sight.
 };
-onstorage = () => act(() => (work = JSON.parse(localStorage.getItem(data.album)) ?? work)); // for another tab's changes too
+onstorage = () => act(() => (work = JSON.parse(localStorage.getItem(data.album)) ?? work)); // as another tab left it
 onstorage();

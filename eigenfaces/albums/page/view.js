@@ -10,10 +10,10 @@ let sections = new Map();
 function thumbnail(face) {
   const { path, box } = data.faces[face];
   const src = data.pictures[path].thumbnails[box?.join(" ") ?? ""];
-  return make("img", { src, alt: "A face", title: path, onclick: () => showPhotograph(face) });
+  return make("img", { loading: "lazy", src, alt: "A face", title: path, onclick: () => showPhotograph(face) });
 }
 
-const checkboxes = everyFace.map((face) => make("input", { type: "checkbox", ariaLabel: data.faces[face].path, face }));
+const checkboxes = data.faces.map(({ path }, face) => make("input", { type: "checkbox", ariaLabel: path, face }));
 const tiles = everyFace.map(() => make("div", { className: "face" }));
 tiles.forEach((tile, face) => tile.append(thumbnail(face), checkboxes[face]));
 
@@ -30,7 +30,7 @@ function arrange(parent, children) {
 
 function sectionFor(pile, faces, section = byId("pile").content.firstChild.cloneNode(true)) {
   if (section.pile === pile && String(section.faces) === String(faces)) return section;
-  const placeholder = TITLES[pile] ?? (numberOf(pile) ? `Group ${numberOf(pile)}: who is this?` : "");
+  const placeholder = TITLES[pile] ?? (numberOf(pile) ? `Group ${numberOf(pile)}: who?` : "");
   Object.assign(section.querySelector("input"), { value: nameOf(pile), placeholder, disabled: pile in TITLES });
   section.querySelector("span").textContent = counted(faces.length);
   arrange(section.querySelector(".faces"), faces.map((face) => tiles[face]));
@@ -54,7 +54,8 @@ function showQuestion(sides) {
   byId("asking").textContent = name ? `Is the person on the left ${name}?` : "Are these the same person?";
   document.querySelectorAll("figure").forEach((figure, index) => {
     const images = facesOn(sides[index]).slice(0, FACES_A_SIDE).map(thumbnail);
-    figure.replaceChildren(...(images.length ? images : [make("img", { src: data.portraits[sides[index]], alt: name })]));
+    if (!images.length) images.push(make("img", { src: data.portraits[sides[index]], alt: name }));
+    figure.replaceChildren(...images);
   });
 }
 
@@ -81,8 +82,7 @@ function show() {
   showSelection();
   if (question) showQuestion(question);
   byId("question").hidden = !question;
-  byId("status").textContent = `${named.toLocaleString("en")} of ${counted(tiles.length)} named`;
+  byId("status").textContent = `${named.toLocaleString("en")} of ${tiles.length.toLocaleString("en")} named`;
   byId("command").textContent = command(byId("saved-as").value);
   byId("undo").disabled = !earlier.length;
-  byId("save").disabled = !named;
 }

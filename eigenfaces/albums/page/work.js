@@ -27,19 +27,20 @@ function pileFor(typed) {
 // A side of a question is a face, which stands for its pile unless it is loose, or else a person of the model.
 const pileOf = (side) => work.piles[side] ?? side;
 const whoIs = (side) => (pileOf(side) === "loose" ? side : pileOf(side));
-const facesOn = (side) => (pileOf(side) === "loose" ? [side] : everyFace.filter((face) => work.piles[face] === pileOf(side)));
+const facesOn = (side) => everyFace.filter((face) => whoIs(face) === whoIs(side));
 
-// The next one worth asking, its better known side second. A "no" also holds for what its sides were merged into.
+// The next one worth asking, with any name on its second side. A "no" also holds for what its sides were merged into.
 function nextQuestion() {
   const keyOf = (sides) => JSON.stringify(sides.map(whoIs).sort());
   const refused = new Set(work.refused.map(keyOf));
   const standing = (side) => (nameOf(pileOf(side)) ? 2 : numberOf(pileOf(side)) ? 1 : 0);
-  const isSettled = ([a, b]) => whoIs(a) === whoIs(b) || [a, b].map(pileOf).every(nameOf) || [a, b].map(pileOf).includes("out");
-  return data.questions.find((sides) => !isSettled(sides) && !refused.has(keyOf(sides)))?.toSorted((a, b) => standing(a) - standing(b));
+  const isSettled = (piles) => piles[0] === piles[1] || piles.every(nameOf) || piles.includes("out");
+  const next = data.questions.find((sides) => !isSettled(sides.map(pileOf)) && !refused.has(keyOf(sides)));
+  return next?.toSorted((a, b) => standing(a) - standing(b));
 }
 
 function answer(isOnePerson) {
   const [first, second] = nextQuestion();
   if (!isOnePerson) change({ refused: [...work.refused, [first, second]] });
-  else move([first, second].flatMap(facesOn), pileOf(second) === "loose" ? pileFor("") : pileOf(second));
+  else move(facesOn(first), pileOf(second));
 }
