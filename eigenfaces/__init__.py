@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from eigenfaces.albums.auditing import audit as audit
     from eigenfaces.albums.batches import identify_into as identify_into
     from eigenfaces.albums.grouping import group as group
+    from eigenfaces.albums.naming import save_page as save_page
     from eigenfaces.albums.saving import save_groups as save_groups
     from eigenfaces.albums.sorting import sort_pictures as sort_pictures
     from eigenfaces.blocks import running as running
@@ -33,6 +34,7 @@ _HOMES = {
     "albums.auditing": "audit",
     "albums.batches": "identify_into",
     "albums.grouping": "group",
+    "albums.naming": "save_page",
     "albums.saving": "save_groups",
     "albums.sorting": "sort_pictures",
     "blocks": "running",

@@ -64,6 +64,10 @@ def identify(
             listing = model.listing(sources, keep_going=True, **reading)
         except NoPicturesError:
             listing = Listing()
+        if page is not None:
+            from eigenfaces.albums.naming import require_files
+
+            require_files(listing.entries)
         annotated = None
         if annotate is not None:
             from eigenfaces.figures.annotation import AnnotatedFolder
@@ -110,6 +114,10 @@ def identify(
             hidden = {"nearest_path": bool(model.people), "rank": settings["top"] == 1}
             fields = [field for field in FIELDS if style != "table" or not hidden.get(field)]
             write_rows(rows(), fields, style, widths | {"name": name_width, "nearest": name_width})
+        if page is not None and any(answer.nearest_path for answer in for_the_page):
+            say(f"Open {eigenfaces.save_page(for_the_page, page, model=model, model_path=model_path)} to name them.")
+        elif page is not None:
+            say(f"There is no new face, so {page} was not written.")
     fail_for(failed)
 
 

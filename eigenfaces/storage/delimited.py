@@ -61,7 +61,7 @@ def read_records(path: PathLike, encoding: str | None = None) -> tuple[dict[int,
         record = quoted_word.sub(lambda word: word[1], line) if '"' in line else line
         if '"' in record:  # The cell may hold separators, and may go on in the next lines.
             try:
-                cells = _cut(chain([line], (later for _, later in numbered)), separator, strict=True)
+                cells = _cut(chain([line], (later for _, later in numbered)), separator)
             except csv.Error as error:
                 raise DataError(
                     f"{path}, line {number}: a quote is not closed where its cell ends. Close it, or take it out."
@@ -136,13 +136,13 @@ def _separator_of(lines: list[str]) -> str:
     return next(separator for separator in _SEPARATORS if fits[separator] >= 0.6 * max(fits.values()))
 
 
-def _cut(lines: Iterable[str], separator: str, strict: bool) -> list[str]:
+def _cut(lines: Iterable[str], separator: str) -> list[str]:
     """The cells of the row that begins with the first of the `lines`."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     else:  # Typed files have spaces after a closing quote.
         lines = (re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) for line in lines)
-    return next(csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict))
+    return next(csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True))
 
 
 def _fit(lines: list[str], separator: str) -> int:
@@ -151,8 +151,8 @@ def _fit(lines: list[str], separator: str) -> int:
         return 0  # Tabs at the ends of lines are stray white space.
     widths: Counter[int] = Counter()
     for line in lines:
-        with suppress(csv.Error):  # Without `strict`, that is a cell past the csv module's limit.
-            if any(map(str.strip, cells := _cut([line], separator, strict=False))):
+        with suppress(csv.Error):  # Such as a quote that does not end at this separator.
+            if any(map(str.strip, cells := _cut([line], separator))):
                 widths[len(cells)] += 1
     return max((count for width, count in widths.items() if width > 1), default=0)
 

@@ -176,7 +176,7 @@ def test_accuracy_is_right_over_tested_when_folds_differ_in_size(sample):
     assert result.accuracy == right / 33 != np.mean([fold.accuracy for fold in result.folds])
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "sface"])  # Its folds have nothing to fit.
 def test_what_the_folds_share_changes_no_answer(sample, method, monkeypatch):
     [shared] = evaluate(sample, "kfold:6", method=method)
     monkeypatch.setattr(runner, "_MOST_CONDENSED", 0)

@@ -57,7 +57,7 @@ def saved(page, path="names.csv"):
     assert download.value.suggested_filename == "names.csv"
     download.value.save_as(path)
     with open(path, encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(line for line in file if line != "sep=,\n"))
+        return list(csv.DictReader(file))
 
 
 def shown_command(page):
@@ -343,3 +343,13 @@ def test_a_page_that_is_full_says_so(rows, visit, monkeypatch):
     with pytest.warns(EigenfacesWarning, match="lacks 4"):
         page = visit(save_page(rows, Path("album.html").absolute()))
     assert "no room for 4 more" in page.inner_text("h1") and len(piles(page)) == 2
+
+
+def test_identify_writes_the_page_for_what_is_new(workspace, cli, visit):
+    command = "identify", "model.npz", "faces/synthetic-02", "--page", "new.html", "-o", "answers.csv"
+    assert "Open new.html" in cli(*command).stderr
+    page = visit(workspace / "new.html")
+    assert page.inner_text("#command") == f"eigenfaces enroll {workspace / 'model.npz'} names.csv"
+    assert "no new face" in cli(*command).stderr
+    shutil.make_archive("faces", "zip", "faces")
+    assert "no file of its own" in cli("identify", "model.npz", "faces.zip", "--page", "new.html", status=2).stderr

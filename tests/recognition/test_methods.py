@@ -19,7 +19,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from eigenfaces import FaceModel, Faces, FaceSpace, evaluate
+from eigenfaces import FaceModel, Faces, FaceSpace, evaluate, load_faces
 from eigenfaces.errors import DataError
 from eigenfaces.evaluation.measures import Roc, confusion_matrix, cumulative_match, true_ranks
 from eigenfaces.recognition import features
@@ -86,9 +86,12 @@ def test_eigenfaces_by_hand_equal_the_eigen_method(tmp_path, monkeypatch):
     assert_allclose(model.reconstruct(hand["test"], hand["k"]), hand["drawn"], atol=0.05)
 
 
-@pytest.mark.filterwarnings("ignore:lbph has no components")
+@pytest.mark.filterwarnings("ignore:(lbph|sface) has no components")
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_trains_saves_projects_and_turns_strangers_away(method, workspace, cli, sample):
+def test_every_method_trains_saves_projects_and_turns_strangers_away(method, workspace, cli, sample, request):
+    if method == "sface":  # To the network, drawn faces are all alike.
+        faces = load_faces(request.getfixturevalue("data") / "orl")
+        sample = faces[[10 * person + picture for person in range(12) for picture in range(6)]]
     train, test = sample.split("first:4")
     FaceModel.train(train[:40], method=method, k=3).save("m.npz")
     model, space = FaceModel.load("m.npz"), FaceSpace(method, 3).fit(train.images[:40], train.labels[:40])
@@ -101,7 +104,7 @@ def test_every_method_trains_saves_projects_and_turns_strangers_away(method, wor
     )
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "sface"])  # That one fits nothing.
 def test_a_fit_without_some_people_is_the_fit_that_never_saw_them(method, sample):
     recipe, people = Recipe(method), np.repeat(np.arange(12), 6)
     rows, held_out = np.asarray(recipe.features.rows(sample.images)), people >= 10

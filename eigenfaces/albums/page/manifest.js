@@ -9,9 +9,7 @@ function cell(text) {
 function manifest() {
   const rows = data.faces.map(({ path, box }, face) => [path, box?.join(" ") ?? "", nameOf(work.piles[face])]);
   const lines = rows.filter(([, , name]) => name).map((row) => `${row.map(cell).join(",")}\n`);
-  // `read_delimited` guesses the separator from the first 200 lines. If most hold another one, it has to be told.
-  const misleads = lines.slice(0, 200).filter((line) => /[;|]/.test(line)).length > Math.min(lines.length, 200) / 2;
-  return `${misleads ? "sep=,\n" : ""}path,box,label\n${lines.join("")}`;
+  return `path,box,label\n${lines.join("")}`;
 }
 
 // A path as one word for the shell. A leading ~/ stays outside the quotes, where it means the home folder.
