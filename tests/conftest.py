@@ -18,6 +18,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"data", "browser", "cluster"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def no_public_host(tmp_path_factory):
     """Downloads go to a local port that refuses them, and the cache holds YuNet if the real data does."""

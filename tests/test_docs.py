@@ -41,6 +41,7 @@ def test_the_manual_has_every_option_and_no_others(name):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/teaching.md"])
+@pytest.mark.slow
 def test_console_examples_print_what_they_show(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = blocks(page, "console").split("$ ")[1:]
@@ -60,12 +61,14 @@ def test_the_orl_commands(page, count, data, cli, tmp_path, monkeypatch):
         cli(*(data / word if (data / word).exists() else word for word in words))
 
 
+@pytest.mark.slow
 def test_the_python_page_runs(tmp_path):
     subprocess.run([sys.executable, "-W", "error", "-c", blocks("docs/python.md", "python")], cwd=tmp_path, check=True)
     assert (tmp_path / "report.html").exists()
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "scripts/examples").glob("*.py")), ids=lambda script: script.stem)
+@pytest.mark.slow
 def test_examples_run_and_are_shown(script, tmp_path):
     subprocess.run([sys.executable, script], cwd=tmp_path, check=True)
     assert (tmp_path / f"{script.stem}.png").exists()

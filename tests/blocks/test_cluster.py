@@ -118,6 +118,7 @@ def test_a_worker_is_killed_midway(cluster, tmp_path, stage):
     assert_allclose([answer.distance for answer in remote], [answer.distance for answer in local], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler(workspace):
     with socket.socket() as reserved:  # Bound but not listening, so nothing else can be there.
         reserved.bind(("127.0.0.1", 0))

@@ -37,6 +37,7 @@ def test_the_spine_on_orl(data, cli, tmp_path):
     assert eigen["right"] == 180 and gabor["right"] >= 197
 
 
+@pytest.mark.slow
 def test_demo_offline(cli, tmp_path):
     printed = cli("demo", "-o", tmp_path).stdout
     assert "synthetic" in printed and str(tmp_path / "report.html") in printed

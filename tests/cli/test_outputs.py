@@ -45,6 +45,7 @@ def snapshot():
 
 
 @pytest.mark.parametrize(("command", "output"), WRITERS.items())
+@pytest.mark.slow
 def test_only_our_own_files_are_replaced(workspace, cli, command, output):
     Path("table.csv").write_text("a,b\n1,2\n4,5\n2,9\n")
     (output := Path(output)).parent.mkdir(parents=True, exist_ok=True)

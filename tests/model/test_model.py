@@ -101,6 +101,7 @@ def test_the_model_does_not_change_with_the_callers_array(sample):
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "eigen", "k": 15, "metric": "cosine", "false_match_rate": 0.05}])
+@pytest.mark.slow
 def test_enroll_and_remove_equal_training(sample, options):
     def answers(model):
         return model.identify(sample_faces(14, 8)[7::8], top=2)

@@ -117,6 +117,7 @@ def test_exact_when_the_mean_dwarfs_the_spread(solver, dtype, offset, tolerance)
 @pytest.mark.parametrize("count", [5, 60])
 @pytest.mark.parametrize("decay", [0, 0.7])
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f8", 1e-9), ("f4", 1e-4)])
+@pytest.mark.slow
 def test_iteration_is_exact(shape, count, decay, dtype, tolerance):
     X = (cloud(*shape, decay=decay) + 50).astype(dtype)
     pca = PCA(count).fit(X)

@@ -92,6 +92,11 @@ def test_verify(halves):
     assert np.mean(same) >= 0.97 and np.mean(others) <= 0.01
 
 
+def test_verify_tells_apart_strangers_from_another_camera(halves, orl):
+    model, firsts = FaceModel.train(halves("unposed")[0]), orl[0].images[:100:5]
+    assert np.mean([model.verify(*pair).same for pair in combinations(firsts, 2)]) <= 0.01
+
+
 def test_a_clean_set_has_no_slips_and_a_planted_one_is_found(halves):
     faces = both(halves("unposed"))
     assert audit(faces) == []

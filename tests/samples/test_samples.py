@@ -19,6 +19,7 @@ def test_the_sample_is_seeded_and_a_person_does_not_depend_on_the_counts(sample)
     assert not np.array_equal(sample_faces(1, 1, seed=1).images[0], sample.images[0])
 
 
+@pytest.mark.slow
 def test_the_sample_is_hard_enough_for_plain_eigenfaces(cli, tmp_path):
     assert "Synthetic" in cli("fetch", "sample", tmp_path).stdout
     faces = load_faces(tmp_path)
@@ -82,4 +83,4 @@ def test_a_wrong_checksum_and_no_network(mirror, cli, tmp_path):
     server.shutdown()
     server.server_close()
     assert "Check the network" in cli("fetch", "olivetti", tmp_path / "out", status=1).stderr
-    assert not list((tmp_path / "out").iterdir())
+    assert not (tmp_path / "out").exists()
