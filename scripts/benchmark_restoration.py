@@ -1,5 +1,6 @@
-"""Reconstruction, filling in and denoising on ORL (pictures 1-8 to train, 9-10 to test), beside scikit-image."""
+"""Reconstruction, filling in and denoising on ORL, beside scikit-image; then plain eigenfaces beside shape."""
 
+import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -29,6 +30,8 @@ def rows() -> Iterator[list[str]]:
     mask[EYES] = True
     hidden = np.where(mask, 0, truth)
     yield ["eyes hidden, inside the hole", "eigenfaces", *scores(truth, model.reconstruct(hidden, mask=mask), EYES)]
+    shaped = FaceModel.train(train, shape=True)
+    yield ["", "shape and texture", *scores(truth, shaped.reconstruct(hidden, mask=mask), EYES)]
     smooth = [255 * restoration.inpaint_biharmonic(face, mask) for face in hidden]
     yield ["", "scikit-image biharmonic", *scores(truth, smooth, EYES)]
 
@@ -39,5 +42,32 @@ def rows() -> Iterator[list[str]]:
     yield ["", "nothing done", *scores(truth, noisy)]
 
 
+def shape_rows() -> Iterator[list[str]]:
+    orl = load_faces(data_folder() / "orl")
+    is_known = np.array([int(label[1:]) <= 34 for label in orl.labels])
+    sets = {"ORL, people 1–34 and 35–40": (orl[is_known], orl[~is_known])}
+    for name in ("gt", "lfw62"):
+        sets[f"`{name}`, its two halves"] = [
+            load_faces(data_folder() / f"{name}-{half}.csv") for half in ("train", "test")
+        ]
+    for name, (train, test) in sets.items():
+        start = time.process_time()
+        shaped = FaceModel.train(train, method="gabor", shape=True)
+        training, plain = time.process_time() - start, FaceModel.train(train, method="gabor")
+        for k in (50, 150):
+            start = time.process_time()
+            drawn = shaped.reconstruct(test, k)
+            each = (time.process_time() - start) / len(test)
+            both = (", ".join(scores(test.images, faces)) for faces in (plain.reconstruct(test, k), drawn))
+            yield [
+                name if k == 50 else "",
+                str(k),
+                *both,
+                f"{training:.1f} s" if k == 50 else "",
+                f"{1000 * each:.0f} ms",
+            ]
+
+
 if __name__ == "__main__":
     print_table(["task", "method", "PSNR", "SSIM"], rows())
+    print_table(["trained and tested on", "k", "plain", "shape and texture", "training", "a face"], shape_rows())

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from eigenfaces import FaceModel, Faces
 
 FIELDS = ("method", "components", "accuracy", "right", "tested", "source", "report")
-_FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter")
+_FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter", "shape")
 
 
 @click.command()
@@ -34,6 +34,7 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     from eigenfaces.images.reading import Reading
     from eigenfaces.model.training import read_training
     from eigenfaces.recognition.recipe import Recipe
+    from eigenfaces.reconstruction.shape import SMALLEST_SIDE
     from eigenfaces.storage.outputs import FIGURE, FOLDER, PAGE, claim
 
     paths, page = {name: Path(output, f"{name}.png") for name in _FIGURES}, Path(output, "report.html")
@@ -47,16 +48,19 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
         models = [FaceModel.train(train, method="eigen"), model] if test else []
         about = {"source": source or faces.layout, "report": str(page)}
         rows = [_score(each, test) | about for each in models]
-        examples = test[:: -(-len(test) // 3)] if test else None
-        for name, path in paths.items():
-            if name != "scatter" or len(model.eigenvalues) > 1:
-                figures.save(
-                    figures.reconstruction(model, examples)
-                    if name == "reconstruction"
-                    else getattr(figures, name)(model),
-                    path,
-                )
-        figures.report(_with_strangers(model, train) if test else model, page, test or None)
+        # The last model leaves out every fifth person, so that the report has strangers to show.
+        strangers = train.people[4::5] if test and len(train.people) >= 10 else []
+        known = train[[label not in strangers for label in train.labels]]
+        shaped = FaceModel.train(known, method=DEFAULT_METHOD, shape=min(faces.size) >= SMALLEST_SIDE)
+        examples = test[:: -(-len(test) // 4)] if test else None
+        for name in ("mean_face", "eigenfaces", "spectrum"):
+            figures.save(getattr(figures, name)(model), paths[name])
+        figures.save(figures.reconstruction(model, examples), paths["reconstruction"])
+        if len(model.eigenvalues) > 1:
+            figures.save(figures.scatter(model), paths["scatter"])
+        if shaped.drawing.shaped:
+            figures.save(figures.plain_and_shape(shaped, examples), paths["shape"])
+        figures.report(shaped, page, test or None)
     if not test:
         say("Note: Nobody has two different pictures, so there is no accuracy to measure.")
     if style != "table":
@@ -89,8 +93,3 @@ def _score(model: "FaceModel", test: "Faces") -> dict[str, Any]:
         "right": right,
         "tested": len(test),
     }
-
-
-def _with_strangers(model: "FaceModel", train: "Faces") -> "FaceModel":
-    """The model without every fifth person, so that the report has strangers to show."""
-    return model.remove(*train.people[4::5]) if len(train.people) >= 10 else model

@@ -13,7 +13,7 @@ from eigenfaces.cli.output import write_files
 @click.option(
     "--steps", type=click.IntRange(2, 500), metavar="N", help="Faces on the way.  [default: 24 in a GIF, 9 in a strip]"
 )
-@options.components("How many eigenfaces.  [default: all]")
+@options.components("How many numbers a face.  [default: all; with shape, the pictures themselves]")
 @options.force
 @options.style
 @options.reading()
@@ -48,7 +48,7 @@ def morph(
 @click.option(
     "-n", "--count", type=click.IntRange(1, 10_000), default=16, metavar="N", show_default=True, help="How many faces."
 )
-@options.components("How many eigenfaces.  [default: 0.9 of the variance]")
+@options.components("How many numbers a face.  [default: 0.9 of the variance]")
 @options.seed
 @options.force
 @options.style

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from eigenfaces.cli import options
-from eigenfaces.cli.output import write_files
+from eigenfaces.cli.output import say, write_files
 from eigenfaces.errors import OptionError
 
 # Each kind of figure, and the options that apply to it.
@@ -13,24 +13,26 @@ KINDS = {
     "basis": {"count", "grey"},
     "spectrum": set(),
     "reconstruction": {"probe", "k"},
+    "error": {"probe"},
+    "shapes": {"count"},
     "facemap": {"probe", "k", "window"},
     "scatter": {"three", "space"},
     "mean": set(),
     "average": {"probe", "labels", "count"},
     "images": {"count"},
 }
-_ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images")
+_ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shapes")
 
 
 @click.command()
 @options.model
 @click.argument("kind", type=options.choice(tuple(KINDS)))
 @options.output("FILE", "A .png, .svg or .pdf file; for `images`, a folder.")
-@click.option("-n", "--count", type=options.COUNT, metavar="N", help="eigenfaces, basis, average, images: how many.")
-@click.option("--grey", "--gray", is_flag=True, help="eigenfaces, basis: in grey, as in the papers.")
 @click.option(
-    "--probe", metavar="SOURCE", help="reconstruction, average: these faces, not the model's own. facemap: the picture."
+    "-n", "--count", type=options.COUNT, metavar="N", help="eigenfaces, basis, average, shapes, images: how many."
 )
+@click.option("--grey", "--gray", is_flag=True, help="eigenfaces, basis: in grey, as in the papers.")
+@click.option("--probe", metavar="SOURCE", help="reconstruction, average, error: other faces. facemap: the picture.")
 @click.option(
     "-k",
     "--components",
@@ -61,9 +63,11 @@ def plot(
 
     `eigenfaces` are those of the pixels, and `basis` is what the recogniser itself uses. `facemap` draws the distance
     from face space all over a photograph, and `average` each person's mean face. `images` writes the mean face and
-    each eigenface as a picture file of its own.
+    each eigenface as a picture file of its own. `error` is that of reconstruction, against k, and `shapes` shows
+    what each component of shape does.
     """
     from eigenfaces import FaceModel, figures
+    from eigenfaces.reconstruction.pixels import limit_note
     from eigenfaces.storage.outputs import FIGURE, claim
 
     settings["labels"] = reading["labels"]
@@ -85,6 +89,8 @@ def plot(
             "basis": lambda: figures.basis(model, **given),
             "spectrum": lambda: figures.spectrum(model),
             "reconstruction": lambda: figures.reconstruction(model, listing, counts, **reading),
+            "error": lambda: figures.error(model, listing, **reading),
+            "shapes": lambda: figures.shapes(model, **given),
             "facemap": lambda: figures.facemap(
                 model, probe, counts[0] if counts else None, **given, detector=reading["detector"]
             ),
@@ -93,4 +99,6 @@ def plot(
             "average": lambda: figures.average(model, listing, **given, **reading),
         }
         figures.save(draw[kind](), output)
+        if kind in ("spectrum", "error") and (note := limit_note(model.pixels.shares)):
+            say(f"Note: {note}")
     write_files([Path(output)], style)

@@ -54,6 +54,8 @@ _ENOUGH_PEOPLE = 8
     show_default=True,
     help="The share of strangers' pictures that may be named.",
 )
+@click.option("--shape", is_flag=True, help="Draw faces from eigenfaces of shape and of texture, which are sharper.")
+@click.option("--colour", "--color", is_flag=True, help="Keep the faces in colour too, and draw them so.")
 @click.option(
     "--force", is_flag=True, help="Replace a file that eigenfaces did not write, or a model that cannot be made again."
 )
@@ -65,6 +67,8 @@ _ENOUGH_PEOPLE = 8
 def train(
     source: str,
     output: str,
+    shape: bool,
+    colour: bool,
     force: bool,
     save_crops: str | None,
     jobs: int | None,
@@ -104,7 +108,7 @@ def train(
         faces, checked = with_own_faces(faces, recipe), modified(output)
         if not force:
             refuse_losing(output, listing, faces, how)
-        model = FaceModel(train_contents(faces, recipe, others))
+        model = FaceModel(train_contents(faces, recipe, others, shape=shape, colour=colour))
         with locked(output, only_if_present=True):
             if not force and modified(output) != checked:  # Somebody has changed it meanwhile.
                 refuse_losing(output, listing, faces, how)
@@ -115,18 +119,10 @@ def train(
     if style == "table":
         _describe(faces, listing.results, model, output, why)
     else:
-        skipped = [skip._asdict() for skip in faces.skipped]
-        write_record(
-            {
-                "model": output,
-                **model.info(),
-                "layout": faces.layout,
-                "skipped": skipped,
-                "other_files": faces.strays,
-                "lost_people": faces.lost_people,
-            },
-            style,
-        )
+        info, skipped = model.info(), [skip._asdict() for skip in faces.skipped]
+        last = {name: info.pop(name) for name in ("shape", "colour")}  # New fields go after the older ones.
+        read = {"layout": faces.layout, "skipped": skipped, "other_files": faces.strays}
+        write_record({"model": output, **info, **read, "lost_people": faces.lost_people, **last}, style)
     advise(model)
 
 
@@ -149,6 +145,8 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str, why
         show(f"The method is {info['method']}, {why}.")
     if info["background"] is not None:
         show(f"Its face space is from a background of {counted(info['background'], 'person', 'people')}.")
+    if info["shape"] or info["colour"]:
+        show(f"It draws faces{' in colour' * info['colour']}{' from shape and texture' * info['shape']}.")
     if model.threshold is not None:
         show(f"Threshold about {model.threshold:.4g}, set for {100 * info['false_match_rate']:g}% of strangers.")
     show(f"Wrote {output}.")

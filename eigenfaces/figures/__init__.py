@@ -3,10 +3,11 @@
 from eigenfaces.figures.annotation import annotate
 from eigenfaces.figures.canvas import save
 from eigenfaces.figures.experiments import accuracy, cmc, confusion, evaluation, roc
-from eigenfaces.figures.faces import average, facemap, mean_face, reconstruction
+from eigenfaces.figures.faces import average, error, facemap, mean_face, reconstruction
 from eigenfaces.figures.points import table
 from eigenfaces.figures.reporting import report
 from eigenfaces.figures.spaces import basis, eigenfaces, save_eigenfaces, scatter, spectrum
+from eigenfaces.figures.warping import plain_and_shape, shapes
 
 __all__ = [
     "accuracy",
@@ -16,15 +17,18 @@ __all__ = [
     "cmc",
     "confusion",
     "eigenfaces",
+    "error",
     "evaluation",
     "facemap",
     "mean_face",
+    "plain_and_shape",
     "reconstruction",
     "report",
     "roc",
     "save",
     "save_eigenfaces",
     "scatter",
+    "shapes",
     "spectrum",
     "table",
 ]

@@ -11,11 +11,14 @@ from eigenfaces.detection.yunet import LANDMARKS
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.saving import as_image
 from eigenfaces.model import FaceModel
+from eigenfaces.reconstruction.drawing import Drawing
+from eigenfaces.reconstruction.pixels import PixelSpace
 
 _BASIS_BYTES = 4_600_000  # This keeps the page for ORL under 10 MB.
 _FEWEST_EIGENFACES = 60  # unless even those would have more than `_MOST_WEIGHTS`
 _MOST_WEIGHTS = 4_000_000
 _LEAPS = 4
+_SHAPE_SLIDERS = 4
 
 
 class Example(NamedTuple):
@@ -31,21 +34,23 @@ def building_data(model: FaceModel, examples: Sequence[Example]) -> dict[str, An
 
     Where there are more, each example is also drawn here with several larger numbers of them, up to all.
     """
-    (width, height), total = model.size, len(model.eigenvalues)
-    fewest = min(_FEWEST_EIGENFACES, _MOST_WEIGHTS // (width * height) + 1)
-    count = min(total, max(fewest, _BASIS_BYTES // (2 * width * height)))
+    plain, shaped = model.drawing.plain, model.drawing.shaped
+    total, weights = len(plain.eigenvalues), plain.mean_face.size
+    count = min(total, max(min(_FEWEST_EIGENFACES, _MOST_WEIGHTS // weights + 1), _BASIS_BYTES // (2 * weights)))
     leaps = np.unique(np.linspace(count, total, _LEAPS + 1).round().astype(int))[1:].tolist()
-    basis = model.pixels.basis(count)
+    basis = plain.basis(count)
     steps = np.abs(basis).max(axis=1) / 32767  # The weights are sent as 16-bit multiples of these.
     framing = Cropper(model.preparation, model.mean_face, download=False).framing
     return {
-        "width": width,
-        "height": height,
-        "mean": _packed(model.mean_face, "<f4"),
+        "width": model.size[0],
+        "height": model.size[1],
+        "channels": 3 if model.drawing.in_colour else 1,
+        "mean": _packed(plain.mean_face, "<f4"),
         "basis": _packed(np.rint(basis / steps[:, None]), "<i2"),
         "steps": steps.tolist(),
-        "spreads": np.sqrt(model.eigenvalues[:count]).tolist(),
-        "shares": model.pixels.shares[:count].tolist(),
+        "spreads": np.sqrt(plain.eigenvalues[:count]).tolist(),
+        "shares": plain.shares[:count].tolist(),
+        "shapes": _flows(shaped.shapes) if shaped else [],
         "leaps": leaps,
         "eyes": [(eye.real, eye.imag) for eye in (framing.centre + LANDMARKS[:2] * framing.axis).tolist()],
         "faces": [
@@ -53,16 +58,17 @@ def building_data(model: FaceModel, examples: Sequence[Example]) -> dict[str, An
                 "name": name,
                 "kind": kind,
                 "pixels": _packed(face, "u1"),
-                "leaps": [_drawn(model, face, k) for k in leaps],
+                "leaps": [_packed(np.asarray(as_image(Drawing(plain).redraw(face[None], k)[0])), "u1") for k in leaps],
             }
             for name, kind, face in examples
         ],
     }
 
 
-def _drawn(model: FaceModel, face: Grey, count: int) -> str:
-    [drawn] = model.inverse_transform(model.pixels.transform(face[None], count))
-    return _packed(np.asarray(as_image(drawn)), "u1")
+def _flows(shapes: PixelSpace) -> list[str]:
+    """The first `shapes`, each as the flow of one standard deviation."""
+    pairs = zip(shapes.eigenfaces[:_SHAPE_SLIDERS], shapes.eigenvalues, strict=False)
+    return [_packed(flow * np.sqrt(variance), "<f4") for flow, variance in pairs]
 
 
 def _packed(values: Array, dtype: str) -> str:

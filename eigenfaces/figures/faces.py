@@ -8,25 +8,32 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from eigenfaces.arrays import Array
+from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError, OptionError, counted, require_count
-from eigenfaces.figures.canvas import COLOURS, new_figure, shown
-from eigenfaces.figures.panels import MOST_PANELS, draw_face, face_grid, grid_for, titled
+from eigenfaces.figures.canvas import COLOURS, label_axes, new_figure, shown
+from eigenfaces.figures.panels import MOST_PANELS, draw_face, face_grid, faces_to_draw, grid_for, titled
 from eigenfaces.images.loading import read_like
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
 from eigenfaces.pca.checks import Components
-from eigenfaces.sources.entries import Listing, people_among
+from eigenfaces.reconstruction.drawing import Drawing
+from eigenfaces.reconstruction.pixels import limit_note
+from eigenfaces.reconstruction.shape import some_of
+from eigenfaces.sources.entries import people_among
 from eigenfaces.sources.opening import PictureLike
 
 _LADDER_ROWS = 8
 _LADDER_STEPS = 12
+_MEASURED_STEPS = 12
+_MEASURED_SHAPES = 12  # faces; finding a shape for each k takes time
 _SHOWN_SIDE = 1200  # pixels; a photograph is drawn no larger
 
 
 def mean_face(model: FaceModel) -> Figure:
     """The mean of the faces that `model` was trained on."""
     figure = new_figure(4.8, 5.2, titled("The mean face", model))
-    draw_face(figure.add_subplot(), model.mean_face, f"of {model.info()['images']:,} pictures")
+    draw_face(figure.add_subplot(), model.drawing.space.mean_face, f"of {model.info()['images']:,} pictures")
     return figure
 
 
@@ -50,7 +57,8 @@ def average(
     chosen = people_among(name for name, _ in sizes.most_common(min(require_count("count", count), MOST_PANELS)))
     figure, grid = grid_for(len(chosen), model.size, titled("Average faces", model))
     for axes, name in zip(grid.flat, chosen, strict=False):
-        mean = faces.images[np.array(faces.labels, object) == name].mean(axis=0)
+        own = faces[np.array(faces.labels, object) == name]
+        mean = model.drawing.space.average(own.in_colour() if model.drawing.in_colour else own.images)
         draw_face(axes, mean, f"{shown(name, 15)} ({sizes[name]:,})")
     others = f" These are the {len(chosen)} of {len(sizes):,} with most." if len(chosen) < len(sizes) else ""
     figure.supxlabel(f"In brackets: the number of pictures.{others}", fontsize=11)
@@ -64,27 +72,51 @@ def reconstruction(
     **reading: Any,
 ) -> Figure:
     """Faces drawn with each of the `counts` of eigenfaces, and their errors. By default, some of the model's own."""
-    if pictures is None:
-        own = model.faces.images
-        faces = own[np.unique(np.linspace(0, len(own) - 1, 3).astype(int))]
-    else:
-        faces = model.crop(
-            Listing(model.listing(pictures, **reading).entries[:_LADDER_ROWS]), **reading | {"labels": None}
-        )
-    usual = [0, *np.unique(np.rint(np.geomspace(1, len(model.eigenvalues), 6)).astype(int)).tolist()]
-    steps = [model.pixels.count(count) for count in counts or usual]
+    faces, drawing = faces_to_draw(model, pictures, _LADDER_ROWS, reading), model.drawing
+    usual = [0, *np.unique(np.rint(np.geomspace(1, drawing.space.count(None), 6)).astype(int)).tolist()]
+    steps = [drawing.space.count(count) for count in counts or usual]
     if len(steps) > _LADDER_STEPS:
         raise OptionError(f"At most {_LADDER_STEPS} numbers of eigenfaces fit side by side, not {len(steps)}.")
-    figure, grid = face_grid(model.size, len(faces), len(steps) + 1, titled("Reconstruction from k eigenfaces", model))
+    title = f"Reconstruction from k {'numbers of shape and texture' if drawing.shaped else 'eigenfaces'}"
+    figure, grid = face_grid(model.size, len(faces), len(steps) + 1, titled(title, model))
     for column, count in enumerate(steps):
-        drawn = model.inverse_transform(model.pixels.transform(faces, count))
-        for row, (face, restored) in enumerate(zip(faces, drawn, strict=True)):
+        for row, (face, restored) in enumerate(zip(faces, drawing.redraw(faces, count), strict=True)):
             error = np.sqrt(np.mean(np.square(restored - face)))
             draw_face(grid[row, column], restored, f"k = {count}, error {error:.1f}")
     for axes, face in zip(grid[:, -1], faces, strict=True):
         draw_face(axes, face, "original")
     figure.supxlabel("The error is the distance from face space: root mean square, in grey levels", fontsize=11)
     return figure
+
+
+def error(model: FaceModel, pictures: FaceSource | None = None, **reading: Any) -> Figure:
+    """The mean squared error against k, for the faces in `model` and for any other `pictures`."""
+    plain, own = model.drawing.plain, model.drawn_faces
+    sets = {"training faces" if model.info()["background"] is None else "enrolled faces": own}
+    if pictures is not None:
+        others = read_like(pictures, Reading(**reading), model.preparation, model.mean_face)
+        sets["probe faces"] = others.in_colour() if model.drawing.in_colour else others.images
+    figure = new_figure(8.5, 5.4, titled("The error that k numbers leave", model))
+    axes, roots = figure.add_subplot(), np.linspace(0, np.sqrt(len(plain.shares)), _MEASURED_STEPS)
+    steps = np.unique(np.rint(roots**2).astype(int))  # They are closest at first, where the error falls fastest.
+    for (name, faces), colour in zip(sets.items(), COLOURS, strict=False):
+        axes.plot(steps, [_squared_error(Drawing(plain), faces, k) for k in steps], "o-", color=colour, label=name)
+        if model.drawing.shaped:
+            some = some_of(faces, _MEASURED_SHAPES)
+            errors = [_squared_error(model.drawing, some, k) for k in steps]
+            axes.plot(steps, errors, "s:", color=colour, label=f"{len(some)} of them, with shape")
+    dropped = plain.total_variance * (1 - np.cumsum(np.r_[0, plain.shares])) / plain.mean_face.size
+    axes.plot(dropped, "k--", linewidth=1, label="sum of the dropped eigenvalues, for each pixel")
+    label_axes(axes, "k", "mean squared error (grey levels²)")
+    axes.set_ylim(bottom=0)
+    axes.legend(frameon=False)
+    figure.supxlabel(limit_note(plain.shares), fontsize=9)
+    return figure
+
+
+def _squared_error(drawing: Drawing, faces: Array, count: int) -> float:
+    blocks = (faces[part] for part in spans(len(faces), 256))
+    return sum(np.square(drawing.redraw(block, count) - block).sum(dtype=float) for block in blocks) / faces.size
 
 
 def facemap(

@@ -8,8 +8,11 @@ from matplotlib.figure import Figure
 
 from eigenfaces.arrays import Array, Size
 from eigenfaces.figures.canvas import new_figure
+from eigenfaces.images.reading import FaceSource
+from eigenfaces.images.saving import as_image
 from eigenfaces.model import FaceModel
 from eigenfaces.samples.synthetic import is_synthetic
+from eigenfaces.sources.entries import Listing
 
 MOST_PANELS = 100
 
@@ -17,6 +20,14 @@ MOST_PANELS = 100
 def titled(title: str, model: FaceModel) -> str:
     """The `title` of a figure of `model`, which says so if its people are not real."""
     return f"{title} (synthetic people)" if is_synthetic(model.people) else title
+
+
+def faces_to_draw(model: FaceModel, pictures: FaceSource | None, most: int, reading: dict[str, Any]) -> Array:
+    """The faces in at `most` so many of the first `pictures`, by this `reading`; or else three of the `model`'s own."""
+    if pictures is None:
+        return model.drawn_faces[np.unique(np.linspace(0, len(model.drawn_faces) - 1, 3).astype(int))]
+    first = Listing(model.listing(pictures, **reading).entries[:most])
+    return model.crop(first, colour=model.drawing.in_colour, **reading | {"labels": None})
 
 
 def face_grid(size: Size, rows: int, columns: int, title: str) -> tuple[Figure, Array]:
@@ -35,10 +46,16 @@ def grid_for(count: int, size: Size, title: str) -> tuple[Figure, Array]:
     return face_grid(size, math.ceil(count / columns), columns, title)
 
 
+def label_rows(grid: Array, labels: list[str]) -> None:
+    """Write one of the `labels` to the left of each row of the `grid`."""
+    for axes, label in zip(grid[:, 0], labels, strict=True):
+        axes.text(-0.05, 0.5, label, transform=axes.transAxes, rotation=90, ha="right", va="center", fontsize=11)
+
+
 def draw_face(
     axes: Any, pixels: Array, title: str, colours: str = "gray", limits: tuple[float, float] = (0, 255)
 ) -> Any:
-    """Draw (h, w) `pixels` under a `title`, in the `colours` that run between the `limits`."""
+    """Draw (h, w) `pixels` under a `title`, in the `colours` between the `limits`; or (h, w, 3) as they are."""
     axes.set_title(title, fontsize=10, parse_math=False)
     axes.set_axis_off()
-    return axes.imshow(pixels, cmap=colours, vmin=limits[0], vmax=limits[1])
+    return axes.imshow(as_image(pixels) if pixels.ndim == 3 else pixels, cmap=colours, vmin=limits[0], vmax=limits[1])

@@ -39,7 +39,8 @@ class Card(NamedTuple):
     """A `probe` with its pictures, as numbers of thumbnails."""
 
     probe: Probe
-    face: Grey | None
+    face: Grey | None  # as the recogniser saw it
+    drawn: Grey | None  # the same, in colour if the model draws so
     thumbnail: int | None
     nearest: list[tuple[Answer, int]]
 
@@ -50,8 +51,8 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
     probes = [] if probe is None else ask(model, model.listing(probe, **reading), reading)
     shown, listed = share_out(probes, _MOST_CARDS)
     cards = _cards(model, shown, reading, thumbnails)
-    data = building_data(model, _examples(gallery, cards, is_enrolled=info["background"] is not None))
-    data |= {"points": _points(model, gallery[_sampled(gallery)], thumbnails), "colours": COLOURS}
+    data = building_data(model, _examples(model, cards))
+    data |= {"points": _points(model, _sampled(gallery), thumbnails), "colours": COLOURS}
     data |= {"people": people_among(point["name"] for point in data["points"]), "thumbnails": thumbnails.urls}
     tally = Counter(each.outcome for each in probes)
     environment = Environment(loader=PackageLoader("eigenfaces.figures", "page"), autoescape=True, trim_blocks=True)
@@ -87,15 +88,14 @@ class _Thumbnails:
 
 def _cards(model: FaceModel, probes: list[Probe], reading: dict[str, Any], thumbnails: _Thumbnails) -> list[Card]:
     gallery, cards = model.faces, []
-    known = dict(zip(gallery.paths, gallery.images, strict=True))
-    outcomes = model.cropper(**reading).each([probe.entry for probe in probes])
-    for (outcome, entry), probe in zip(outcomes, probes, strict=True):
+    known, cropper = dict(zip(gallery.paths, model.drawn_faces, strict=True)), model.cropper(**reading)
+    for (outcome, entry), probe in zip(cropper.each([probe.entry for probe in probes]), probes, strict=True):
         face = outcome.crops[0].pixels if outcome.crops else None
-        picture = _whole(entry) if face is None else face
+        picture = _whole(entry) if face is None else cropper.face(outcome.crops[0], entry, model.drawing.in_colour)
         nearest = [
             (answer, thumbnails.add(known[answer.nearest_path])) for answer in probe.answers if answer.nearest_path
         ]
-        cards.append(Card(probe, face, None if picture is None else thumbnails.add(picture), nearest))
+        cards.append(Card(probe, face, picture, None if picture is None else thumbnails.add(picture), nearest))
     return cards
 
 
@@ -106,20 +106,21 @@ def _whole(entry: Entry) -> Grey | None:
     return None
 
 
-def _examples(gallery: Faces, cards: list[Card], is_enrolled: bool) -> list[Example]:
-    """The faces to build: from the `gallery` first. If that `is_enrolled` in a background, it was not trained on."""
+def _examples(model: FaceModel, cards: list[Card]) -> list[Example]:
+    """The faces to build: from the gallery first. If that is enrolled in a background, it was not trained on."""
+    gallery, kind = model.faces, "training" if model.info()["background"] is None else "unseen"
     own = [
-        Example(
-            short_path(gallery.paths[i], gallery.labels[i]), "unseen" if is_enrolled else "training", gallery.images[i]
-        )
+        Example(short_path(gallery.paths[i], gallery.labels[i]), kind, model.drawn_faces[i])
         for i in _evenly(range(len(gallery)), _EXAMPLES["training"])
     ]
     trained = set(gallery.fingerprints()) if cards else set()
     others: dict[str, list[Example]] = {"unseen": [], "stranger": []}
-    for probe, face, _, _ in reversed(cards):  # The best outcomes are the most typical faces.
-        if face is not None and probe.answers[0].status != "no_face" and fingerprint(face) not in trained:
+    for probe, face, drawn, _, _ in reversed(cards):  # The best outcomes are the most typical faces.
+        if face is None or drawn is None or probe.answers[0].status == "no_face":
+            continue
+        if fingerprint(face) not in trained:
             kind = "stranger" if probe.group == "strangers" else "unseen"
-            others[kind].append(Example(probe.shown_path, kind, face))
+            others[kind].append(Example(probe.shown_path, kind, drawn))
     return [*own, *chain.from_iterable(_evenly(faces, _EXAMPLES[kind]) for kind, faces in others.items())]
 
 
@@ -135,7 +136,8 @@ def _sampled(gallery: Faces) -> list[int]:
     return sorted(list(chosen)[:_MOST_POINTS])
 
 
-def _points(model: FaceModel, faces: Faces, thumbnails: _Thumbnails) -> list[dict[str, Any]]:
+def _points(model: FaceModel, chosen: list[int], thumbnails: _Thumbnails) -> list[dict[str, Any]]:
+    faces, pictures = model.faces[chosen], model.drawn_faces[chosen]
     places = np.pad(model.pixels.transform(faces.images, min(2, len(model.eigenvalues))), ((0, 0), (0, 1)))[:, :2]
     return [
         {
@@ -145,7 +147,7 @@ def _points(model: FaceModel, faces: Faces, thumbnails: _Thumbnails) -> list[dic
             "path": short_path(path, name),
             "thumbnail": thumbnails.add(face),
         }
-        for (x, y), name, path, face in zip(places.tolist(), faces.labels, faces.paths, faces.images, strict=True)
+        for (x, y), name, path, face in zip(places.tolist(), faces.labels, faces.paths, pictures, strict=True)
     ]
 
 

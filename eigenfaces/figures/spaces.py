@@ -19,6 +19,7 @@ from eigenfaces.images.saving import PictureFolder, signed_levels
 from eigenfaces.model import FaceModel
 from eigenfaces.pca import PCA
 from eigenfaces.recognition.space import FaceSpace
+from eigenfaces.reconstruction.pixels import limit_note
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.outputs import claim
 
@@ -45,7 +46,8 @@ def eigenfaces(
         _SHARES,
     )
     if isinstance(model, FaceModel):
-        mean, pictures, shares = model.mean_face, model.pixels.eigenfaces[:count], model.pixels.shares
+        plain = model.pixels if grey else model.drawing.plain
+        mean, pictures, shares = plain.mean_face, plain.eigenfaces[:count], plain.shares
         title, info = titled(title, model), model.info()
         if (info["method"], info["lighting"], info["drop_first"]) != ("eigen", "none", 0):
             note += (
@@ -92,6 +94,7 @@ def spectrum(model: FaceModel) -> Figure:
     label_axes(right, "number of eigenfaces", "cumulative share of the variance")
     for axes in (left, right):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.supxlabel(limit_note(model.pixels.shares), fontsize=10)
     return figure
 
 
@@ -128,8 +131,9 @@ def save_eigenfaces(model: FaceModel, folder: PathLike, count: int | None = None
 
     Each is a PNG of the faces' size, in which zero is middle grey. `force` replaces files that we did not write.
     """
-    pictures = {"mean": model.mean_face}
-    pictures |= {f"eigenface-{n:03d}": signed_levels(face) for n, face in enumerate(model.eigenfaces[:count], 1)}
+    plain = model.drawing.plain
+    pictures = {"mean": plain.mean_face}
+    pictures |= {f"eigenface-{n:03d}": signed_levels(face) for n, face in enumerate(plain.eigenfaces[:count], 1)}
     files = PictureFolder.of(folder, list(pictures))
     claim(files.outputs(), force=force)
     return [files.save(name, pixels) for name, pixels in pictures.items()]
@@ -138,7 +142,9 @@ def save_eigenfaces(model: FaceModel, folder: PathLike, count: int | None = None
 def _draw_components(
     figure: Figure, grid: Array, start: int, pictures: FloatArray, shares: FloatArray, grey: bool
 ) -> None:
-    """Draw (k, h, w) `pictures` into the `grid`, from its panel `start` on."""
+    """Draw (k, h, w) or (k, h, w, 3) `pictures` into the `grid`, from its panel `start` on."""
+    if pictures.ndim == 4:  # Their own colours leave none for a scale. Zero is middle grey.
+        pictures, grey = np.array([signed_levels(picture) for picture in pictures]), True
     limit, is_signed = float(np.quantile(np.abs(pictures), 0.999)) or 1.0, pictures.min() < 0
     for number, (axes, picture, share) in enumerate(zip(grid.flat[start:], pictures, shares, strict=False), 1):
         if grey:

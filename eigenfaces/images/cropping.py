@@ -30,10 +30,10 @@ _EVEN_SHARES = 8  # Photographs come in a multiple of so many blocks, so that th
 
 
 class Photograph(NamedTuple):
-    """A `picture`, and the `pose` of one face in it."""
+    """A `picture`, and the `pose` of one face in it. A ready crop has no pose."""
 
     picture: PictureLike
-    pose: Pose
+    pose: Pose | None
 
 
 class Crop(NamedTuple):
@@ -131,6 +131,22 @@ class Cropper:
             return fit_whole(image, self.preparation.size)
         return cut(image, crop.pose.scaled(image.width / size[0]), self.preparation.size, self.framing)
 
+    def origin(self, crop: Crop, entry: Entry) -> Photograph:
+        """What the `crop` of an `entry` can be cut from again."""
+        return crop.photograph or Photograph(entry.absolute(self._folder).picture, None)
+
+    def face(self, crop: Crop, entry: Entry, colour: bool) -> Grey:
+        """The (h, w) pixels of the `crop` of an `entry`, or its (h, w, 3) ones in `colour`."""
+        return self.cut_again(self.origin(crop, entry), "RGB") if colour else crop.pixels
+
+    def cut_again(self, origin: Photograph, mode: str) -> Grey:
+        """The face in `origin`, in Pillow's `mode`."""
+        size = self.preparation.size
+        with open_picture(origin.picture) as picture:
+            if origin.pose:
+                return cut_face(picture, origin.pose, size, self.framing, mode)
+            return fit_whole(picture.colour() if mode == "RGB" else picture.grey(max(_DECODED_SIDE, *size)), size)
+
     @cached_property
     def detector(self) -> Detector:
         """What finds the faces."""
@@ -162,7 +178,7 @@ class Cropper:
             if self.sees_crowds and not self.every_face and faces and faces[0].side < _PORTRAIT * min(picture.size):
                 faces = find_faces(self.detector, picture.at_least, picture.size, every=True)
             if not plan.stays_whole(picture.size, faces, self._among_cut_outs):
-                return [self._aligned(picture, Photograph(entry.picture, face)) for face in faces]
+                return [self._aligned(picture, entry, face) for face in faces]
         return [Crop(fit_whole(picture.grey(max(_DECODED_SIDE, *plan.size)), plan.size), photograph=entry.photograph)]
 
     def _in_box(self, picture: Picture, entry: Entry, box: Box) -> list[Crop]:
@@ -175,10 +191,10 @@ class Cropper:
             faces = [Pose(complex(left + width / 2, top + height / 2), max(width, height))]
         else:
             faces = find_in_box(self.detector, picture.at_least, picture.size, box)
-        return [self._aligned(picture, Photograph(entry.picture, face))._replace(box=box) for face in faces]
+        return [self._aligned(picture, entry, face)._replace(box=box) for face in faces]
 
-    def _aligned(self, picture: Picture, photograph: Photograph) -> Crop:
-        face = photograph.pose
+    def _aligned(self, picture: Picture, entry: Entry, face: Pose) -> Crop:
+        photograph = Photograph(entry.picture, face)
         pixels = cut_face(picture, face, self.preparation.size, self.framing)
         if self.close_up:
             photograph = Photograph(cut_face(picture, face, *self.close_up, "RGB"), self.close_up[1])

@@ -3,14 +3,15 @@
 import hashlib
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from eigenfaces.arrays import Grey, IntArray, Size
 from eigenfaces.blocks import allocate, spans
-from eigenfaces.errors import DataError, OptionError, counted
-from eigenfaces.images.cropping import Crowd, Photograph
+from eigenfaces.errors import DataError, OptionError, PictureError, counted
+from eigenfaces.images.cropping import Cropper, Crowd, Photograph
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.sources.entries import Entry, Listing, Skipped, clean_labels, people_among
@@ -65,6 +66,8 @@ class Faces:
         self.preparation: Preparation | None = None
         self.photographs: dict[bytes, Photograph] = {}  # by fingerprint, so that a face that is changed has none
         self.crowds: dict[bytes, Crowd] = {}  # likewise, for the main face in a picture of several
+        if np.shape(images)[3:] == (3,):
+            self.keep_colours(to_levels(np.asarray(images)))
 
     def __len__(self) -> int:
         return len(self.images)
@@ -103,7 +106,21 @@ class Faces:
 
     def cut_from(self) -> list[Photograph | None]:
         """For each of the m faces, the photograph that it was found in, as far as that is known."""
-        return list(map(self.photographs.get, self.fingerprints())) if self.photographs else [None] * len(self)
+        return [origin if origin and origin.pose else None for origin in self._origins()]
+
+    def in_colour(self) -> Grey:
+        """The (m, h, w, 3) faces, cut from their pictures again. One whose picture is not to be had stays grey."""
+        cropper, colours = Cropper(self.preparation or Preparation(self.size)), allocate((*self.images.shape, 3), "u1")
+        for index, origin in enumerate(self._origins()):
+            colours[index] = self.images[index, ..., None]
+            if origin:
+                with suppress(PictureError):
+                    colours[index] = cropper.cut_again(origin, "RGB")
+        return colours
+
+    def keep_colours(self, colours: Grey) -> None:
+        """Take these (m, h, w, 3) `colours` as the pictures that the faces are from."""
+        self.photographs = {key: Photograph(each, None) for key, each in zip(self.fingerprints(), colours, strict=True)}
 
     def summary(self) -> str:
         """The numbers of pictures and of people, and the size, in words."""
@@ -117,7 +134,7 @@ class Faces:
     def listing(self) -> Listing:
         """The faces as entries, to be read like any other source."""
         is_crop = self.preparation is not None
-        rows = zip(self.paths, self.labels, self.images, self.cut_from(), strict=True)
+        rows = zip(self.paths, self.labels, self.images, self._origins(), strict=True)
         entries = [Entry(path, label, image, is_crop=is_crop, photograph=origin) for path, label, image, origin in rows]
         return Listing(entries, self.strays, self.layout)
 
@@ -128,6 +145,9 @@ class Faces:
             raise OptionError(f"{how} gives many folds. Pass it to evaluate(), or use first:N or random:N.")
         [held_back] = Splitter(split, self.labels, self.fingerprints())(np.random.default_rng(seed))
         return self[~held_back], self[held_back]
+
+    def _origins(self) -> list[Photograph | None]:
+        return list(map(self.photographs.get, self.fingerprints())) if self.photographs else [None] * len(self)
 
 
 def joined(parts: Sequence[tuple[Faces, IntArray]]) -> Faces:

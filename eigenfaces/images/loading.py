@@ -97,7 +97,9 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Face
             animated.append(entry.path)
         aligned += outcome.crops[0].pose is not None
         images[len(kept)] = outcome.crops[0].pixels
-        photographs |= _photographs_of(outcome.crops[:1])
+        origin = cropper.origin(outcome.crops[0], entry)
+        if origin.pose or getattr(origin.picture, "ndim", 3) == 3:  # A grey array has nothing more to give.
+            photographs[fingerprint(outcome.crops[0].pixels)] = origin
         kept.append(entry)
     if not kept:
         cause = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
@@ -125,7 +127,7 @@ def faces_of(crops: Sequence[Crop], preparation: Preparation) -> Faces:
     """The `crops` that were cut out with this `preparation`, as faces of nobody."""
     faces = Faces(allocate((len(crops), *preparation.size[::-1]), np.uint8))
     np.stack([crop.pixels for crop in crops], out=faces.images)
-    faces.photographs = _photographs_of(crops)
+    faces.photographs = {fingerprint(crop.pixels): crop.photograph for crop in crops if crop.photograph}
     faces.preparation, faces.aligned = preparation, sum(crop.pose is not None for crop in crops)
     return faces
 
@@ -149,10 +151,6 @@ def warn_skipped(faces: Faces) -> None:
         warn(f"Skipped {len(unreadable) - _LISTED_FAULTS:,} more unreadable pictures; `train --format json` lists all.")
     if lost := faces.lost_people:
         warn(f"No usable picture is left of {counted(len(lost), 'person', 'people')}: {', '.join(lost)}.")
-
-
-def _photographs_of(crops: Sequence[Crop]) -> dict[bytes, Photograph]:
-    return {fingerprint(crop.pixels): crop.photograph for crop in crops if crop.photograph}
 
 
 def _can_stay(faces: Faces, reading: Reading) -> bool:

@@ -7,6 +7,7 @@ from eigenfaces.images.faces import Faces
 from eigenfaces.model.header import Header
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.subspaces import Projection
+from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import PixelSpace
 
 
@@ -17,9 +18,11 @@ class Contents:
     header: Header  # with the preparation, which turns a picture into a face
     paths: list[str]
     crops: Grey  # (m, h, w) the gallery's faces, from which the model can be trained again
-    pixels: PixelSpace  # the classic eigenfaces, for reconstruction
+    pixels: PixelSpace  # the classic grey eigenfaces
     recogniser: Recogniser
     background_fingerprints: list[bytes]  # of the faces that the space was learnt from, unless those are the crops
+    drawing: Drawing
+    colour_crops: Grey | None  # (m, h, w, 3) the same faces, if they are drawn in colour
     version: int | None = None  # the format of the file that it was read from
 
     @property
@@ -38,4 +41,6 @@ class Contents:
         names = [*self.header.people, None]  # Nobody is number −1.
         faces = Faces(read_only(self.crops), [names[person] for person in self.recogniser.gallery.people], self.paths)
         faces.preparation = self.header.preparation
+        if self.colour_crops is not None:
+            faces.keep_colours(read_only(self.colour_crops))
         return faces

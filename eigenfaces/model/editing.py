@@ -136,7 +136,9 @@ def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -
     else:
         require_room(recipe, len(faces), faces.size)
     try:
-        new = train_contents(faces, recipe, background, described, ceiling=True)
+        new = train_contents(
+            faces, recipe, background, described, ceiling=True, shape=old.header.shape, colour=old.header.colour
+        )
     except DataError as error:
         raise DataError(f"Nothing was changed, as the result could not be trained. {error}") from error
     history: dict[str, Any] = {"enrolled": old.header.enrolled, "removed": old.header.removed} | changes

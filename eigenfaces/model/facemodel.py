@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray, Size
+from eigenfaces.arrays import Array, FloatArray, Size, read_only
 from eigenfaces.errors import DataError, OptionError, PictureError, listed, require_choice, require_count
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.decode import open_picture
@@ -27,13 +27,14 @@ from eigenfaces.model.editing import adding, faces_from, pictures_of, trained_ag
 from eigenfaces.model.file import FORMAT_VERSION, open_model, write_model
 from eigenfaces.model.identifying import Answer, Identifier, Verification, verify_pair
 from eigenfaces.model.projecting import Projected, along_eigenfaces, in_face_space, project_entries
-from eigenfaces.model.restoring import Restoration, Restorer
+from eigenfaces.model.restoring import Restoration, Restorer, read_mask
 from eigenfaces.model.training import read_training, train_contents
 from eigenfaces.pca.checks import Components, check_components, count_components
 from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.space import FaceSpace
 from eigenfaces.recognition.strangers import Judge, Threshold
 from eigenfaces.reconstruction.denoise import Denoiser
+from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_map
 from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.sources.entries import Entry, Listing, clean_name
@@ -46,7 +47,7 @@ class FaceModel:
 
     A picture goes through four parts: the `preparation` cuts out its face, the `space` gives that coordinates,
     the `gallery` finds the nearest people, and the rule for `strangers` says whether they are near enough.
-    Beside those, `pixels` holds the classic eigenfaces, from which faces are drawn.
+    Beside those, `pixels` holds the classic grey eigenfaces, and `drawing` draws faces.
 
     Wherever a method takes `pictures`, it takes paths, Pillow images, arrays, `Faces` or any source. It then also
     takes the keywords of `load_faces`. Wherever it takes `k`, that is a number of components, a
@@ -88,6 +89,11 @@ class FaceModel:
         """The eigenfaces of the pixels themselves."""
         return self._contents.pixels
 
+    @property
+    def drawing(self) -> Drawing:
+        """What draws faces: those eigenfaces, unless the model was trained with `shape` or `colour`."""
+        return self._contents.drawing
+
     @classmethod
     def train(
         cls,
@@ -101,6 +107,8 @@ class FaceModel:
         drop_first: int = 0,
         false_match_rate: float = 0.01,
         background: BackgroundSource | None = None,
+        shape: bool = False,
+        colour: bool = False,
         **reading: Any,
     ) -> Self:
         """Learn a face space, enrol the people in it, and set the threshold for strangers.
@@ -120,6 +128,8 @@ class FaceModel:
             The share of strangers' pictures that may be named.
         background : source, FaceModel, a model's path, or None
             Other people to learn the space from. Those in `source` are then only enrolled, so one picture will do.
+        shape, colour : bool
+            Draw faces from eigenfaces of shape and of texture; draw them as (h, w, 3). Neither changes recognition.
         **reading
             How to read the source, as in `load_faces`.
         """
@@ -131,7 +141,7 @@ class FaceModel:
         recipe, _ = choose_method(method, recipe, faces, options, given is not None)
         faces = with_own_faces(faces, recipe)
         # The model keeps these faces, so it takes a copy if they are the caller's.
-        return cls(train_contents(faces[:] if faces is source else faces, recipe, others))
+        return cls(train_contents(faces[:] if faces is source else faces, recipe, others, shape=shape, colour=colour))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -193,6 +203,8 @@ class FaceModel:
             "removed": header.removed,
             "background": header.background,
             "classifier": header.recipe.classifier,
+            "shape": header.shape,
+            "colour": header.colour,
         }
 
     @property
@@ -234,6 +246,11 @@ class FaceModel:
     def faces(self) -> Faces:
         """The gallery's faces, as the model saw them. Their (m, h, w) array is read-only."""
         return self._contents.faces
+
+    @property
+    def drawn_faces(self) -> Array:
+        """The same as they are drawn: a read-only (m, h, w) array, or (m, h, w, 3) in colour."""
+        return read_only(self._contents.crops if self._contents.colour_crops is None else self._contents.colour_crops)
 
     def identify(self, pictures: FaceSource, **options: Any) -> list[Answer]:
         """An answer for each of the `pictures`, or each face or rank. The `options` are those of `identify_each`."""
@@ -328,17 +345,17 @@ class FaceModel:
         self._change(trained_again(self._contents, faces, np.arange(len(faces)), enrolled=True))
         return self
 
-    def crop(self, pictures: FaceSource, **reading: Any) -> Array:
-        """The (m, h, w) faces that the model sees in `pictures`. Raises if one has none."""
-        width, height = self.size
-        if isinstance(pictures, np.ndarray) and pictures.shape[-2:] == (height, width) and _is_unrounded(pictures):
-            return pictures.reshape(-1, height, width)
-        faces = []
-        for outcome, entry in self.cropper(**reading).each(self.listing(pictures, **reading).entries):
+    def crop(self, pictures: FaceSource, *, colour: bool = False, **reading: Any) -> Array:
+        """The (m, h, w) faces that the model sees in `pictures`; (m, h, w, 3) in `colour`. Raises if one has none."""
+        shape = (*self.size[::-1], 3) if colour else self.size[::-1]
+        if isinstance(pictures, np.ndarray) and pictures.shape[-len(shape) :] == shape and _is_unrounded(pictures):
+            return pictures.reshape(-1, *shape)
+        faces, cropper = [], self.cropper(**reading)
+        for outcome, entry in cropper.each(self.listing(pictures, **reading).entries):
             if not outcome.crops:
                 raise PictureError(entry.path, outcome.error or NO_FACE)
-            faces.append(outcome.crops[0].pixels)
-        return np.array(faces, np.uint8).reshape(-1, height, width)
+            faces.append(cropper.face(outcome.crops[0], entry, colour))
+        return np.array(faces, np.uint8).reshape(-1, *shape)
 
     def project(
         self, pictures: FaceSource, k: Components = None, *, space: str = "recogniser", **reading: Any
@@ -361,26 +378,19 @@ class FaceModel:
         """The (m, h, w) faces at (m, k) `coordinates`."""
         return self.pixels.inverse_transform(coordinates)
 
-    def reconstruct(
-        self,
-        pictures: FaceSource,
-        k: Components = None,
-        *,
-        mask: PictureLike | None = None,
-        denoise: bool = False,
-        **reading: Any,
-    ) -> FloatArray:
-        """The (m, h, w) faces in `pictures`, drawn with `k` eigenfaces. They are floats, and not clipped.
+    def reconstruct(self, pictures: FaceSource, k: Components = None, **options: Any) -> Any:
+        """The (m, h, w) or (m, h, w, 3) faces in `pictures`, drawn from `k` numbers. They are floats, and not clipped.
 
         The error that remains is the distance from face space. With `detect="never"`, any picture is drawn as a face.
-        With a `mask`, only the pixels that are white in it are filled in. With `denoise`, noise is removed instead.
+        The `options` are those of `reconstruct_each`. With `paste=True`, the result is a list of whole photographs.
         """
-        restored = []
-        for result in self.reconstruct_each(pictures, k, mask=mask, denoise=denoise, **reading):
-            if result.restored is None:
+        results = []
+        for result in self.reconstruct_each(pictures, k, **options):
+            if result.picture is None:
                 raise PictureError(result.path, result.note or NO_FACE)
-            restored.append(result.restored)
-        return np.array(restored, np.float32).reshape(-1, *self.size[::-1])
+            results.append(result.picture)
+        shape = self.drawing.plain.mean_face.shape
+        return results if options.get("paste") else np.array(results, np.float32).reshape(-1, *shape)
 
     def reconstruct_each(
         self,
@@ -389,11 +399,34 @@ class FaceModel:
         *,
         mask: PictureLike | None = None,
         denoise: bool = False,
+        exaggerate: float = 1,
+        paste: bool = False,
+        original: FaceSource | None = None,
         **reading: Any,
     ) -> Iterator[Restoration]:
-        """As `reconstruct`, but yield each result as soon as it is ready. A bad picture gets the status "error"."""
-        restorer = Restorer(self.cropper(**reading), self.pixels, k, mask, self._denoiser if denoise else None)
-        return restorer.stream(self.listing(pictures, **reading).entries)
+        """Yield each picture's reconstruction as soon as it is ready. A bad picture gets the status "error".
+
+        Parameters
+        ----------
+        pictures, k
+        mask : picture or None
+            Only fill in the pixels that are white in it, from plain eigenfaces.
+        denoise : bool
+            Remove noise instead.
+        exaggerate : float
+            Draw each face so many times as far from the mean. With shape, only its shape is.
+        paste : bool
+            Also put each result back into its whole picture.
+        original : any source or None
+            The undamaged pictures, to measure the errors against. They are paired by name, or else in order.
+        """
+        if denoise and k is not None and mask is None:
+            raise OptionError("Denoising chooses its own components. Leave out -k.")
+        repairs = None if mask is None else read_mask(mask), self._denoiser if denoise else None
+        cropper, entries = self.cropper(**reading), self.listing(pictures, **reading).entries
+        count = (self.drawing.space if mask is None else self.drawing.plain).count(k)
+        restorer = Restorer(cropper, self.drawing, count, *repairs, exaggerate, paste)
+        return restorer.stream(entries, None if original is None else self.listing(original).entries)
 
     def face_map(
         self, picture: PictureLike, k: Components = None, *, window: float | None = None, detector: str = "auto"
@@ -416,13 +449,13 @@ class FaceModel:
     def morph(
         self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None, **reading: Any
     ) -> FloatArray:
-        """(steps, h, w) faces on the straight way from the face in `first` to that in `second`."""
-        start, end = self.crop(Listing([self._one(first), self._one(second)]), **reading)
-        return self.pixels.morph(start, end, require_count("steps", steps, least=2), k)
+        """`steps` faces on the way from the face in `first` to that in `second`."""
+        start, end = self.crop(Listing([self._one(first), self._one(second)]), colour=self.drawing.in_colour, **reading)
+        return self.drawing.morph(start, end, require_count("steps", steps, least=2), k)
 
     def sample(self, count: int = 16, *, seed: int = 0, k: Components = None) -> FloatArray:
-        """(count, h, w) new faces, drawn from face space at random by `seed`."""
-        return self.pixels.sample(require_count("count", count), require_count("seed", seed, least=0), k)
+        """`count` new faces, drawn from face space at random by `seed`."""
+        return self.drawing.space.sample(require_count("count", count), require_count("seed", seed, least=0), k)
 
     def listing(self, pictures: FaceSource, *, keep_going: bool = False, **reading: Any) -> Listing:
         """The entries for `pictures`, not yet decoded, which any method takes. `keep_going` is as in `Reading`."""

@@ -19,6 +19,7 @@ from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.methods import METHODS
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.subspaces import Projection
+from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.storage.files import PathLike, clear_dead_drafts, replacing
 from eigenfaces.storage.stored import Damage, Stored, as_json, fields_of, prefixed, require
@@ -42,6 +43,8 @@ def write_model(parts: Contents, path: PathLike) -> None:
         **prefixed("space", {} if is_stored_already else projection.arrays()),
         **prefixed("gallery", gallery.arrays()),
         **prefixed("strangers", {"signatures": judge.known.signatures, **judge.arrays()}),
+        **parts.drawing.arrays(),
+        **({} if parts.colour_crops is None else {"colour_crops": parts.colour_crops}),
     }
     clear_dead_drafts([path])
     with replacing(path, is_a_model=True) as file:
@@ -96,13 +99,27 @@ class ModelFile(Contents):
     def mean_face(self) -> Array:
         """(h, w), without the cost of reading the eigenfaces."""
         with self._reading():
-            return PixelSpace.restore_mean(self._stored.under("pixels"), self._size)
+            return self._stored.array("pixels_mean_face", *self._size[::-1])
 
     @cached_property
     def pixels(self) -> PixelSpace:
         """The eigenfaces of the pixels."""
         with self._reading():
-            return PixelSpace.restore(self._stored.under("pixels"), self._size, self.header.eigenfaces)
+            return PixelSpace.restore(self._stored.under("pixels"), self._size[::-1], self.header.eigenfaces)
+
+    @cached_property
+    def drawing(self) -> Drawing:
+        """What draws faces."""
+        grey = None if self.header.colour else self.pixels
+        with self._reading():
+            return Drawing.restore(self._stored, self._size, grey, self.header.shape)
+
+    @cached_property
+    def colour_crops(self) -> Grey | None:
+        """The (m, h, w, 3) faces, if they were kept."""
+        with self._reading():
+            shape = self.header.images, *self._size[::-1], 3
+            return self._stored.pictures("colour_crops", *shape) if self.header.colour else None
 
     @cached_property
     def projection(self) -> Projection:

@@ -28,6 +28,8 @@ class Header:
     enrolled: bool = False  # If so, the file may hold the only copy of a face.
     removed: bool = False  # If so, training on the same pictures would bring somebody back.
     background: int | None = None  # how many other people the space was learnt from; None if from the gallery
+    shape: bool = False  # whether faces are drawn from shape and texture
+    colour: bool = False  # whether they are drawn in colour
 
     def to_json(self) -> dict[str, Any]:
         """The header as plain lists and dictionaries."""
@@ -55,6 +57,8 @@ class Header:
                 enrolled=bool(stored["enrolled"]),
                 removed=bool(stored["removed"]),
                 background=None if background is None else require_count("background", background, least=0),
+                shape=bool(stored.get("shape")),
+                colour=bool(stored.get("colour")),
             )
         except KeyError as error:
             raise Damage(f"the header lacks {error}") from error

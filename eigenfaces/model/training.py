@@ -6,7 +6,7 @@ from dataclasses import replace
 from eigenfaces.arrays import Size
 from eigenfaces.blocks import require_memory
 from eigenfaces.blocks.memory import SPILL_BYTES
-from eigenfaces.errors import DataError, counted, listed, warn
+from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import preparation_of, read_like, read_source, warn_skipped
 from eigenfaces.images.reading import FaceSource, Reading
@@ -27,6 +27,7 @@ from eigenfaces.recognition.features import FEATURE_BYTES
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.training import Space, enrol, learn
+from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES, PixelSpace
 
 _BYTES_A_PATH = 1000  # with its entry, label and fingerprint
@@ -78,12 +79,23 @@ def train_contents(
     background: Background | None = None,
     described: Descriptions | None = None,
     ceiling: bool = False,
+    shape: bool = False,
+    colour: bool = False,
 ) -> Contents:
     """Learn a space from `faces` by `recipe`, or take that of a `background`, and enrol them in it.
 
     They may be `described` already: in the background's space, if there is one. `ceiling` is as in `enrol`.
+    `shape` and `colour` say how faces are drawn. That is learnt from the background too, and a model brings its own.
     """
     _check(faces, is_enrolment=background is not None)
+    if isinstance(background, Contents):
+        if (shape and not background.header.shape) or (colour and not background.header.colour):
+            raise OptionError(
+                "Faces are drawn as the background model draws them, and it was trained without that --shape or "
+                "--colour. Train it again with the option, or give the background's pictures instead."
+            )
+        shape, colour = background.header.shape, background.header.colour
+    colours = faces.in_colour() if colour else None
     faces, people = recipe.steps.input.framed(faces), number_people(faces.labels, faces.people)
     if background is None:
         features, signatures = described or describe(recipe, faces)
@@ -100,12 +112,19 @@ def train_contents(
     components, others = len(recogniser.gallery.projection), None if background is None else space.people
     space = space._replace(fit=None)  # It holds much memory, which the eigenfaces need.
     if isinstance(background, Contents):
-        pixels = background.pixels
+        pixels, drawing = background.pixels, background.drawing
     else:
         pixels = _eigenfaces(background or faces, recipe, space, components)
+        if background:
+            drawing = Drawing.fit(background.in_colour() if colour else background.images, pixels, shape)
+        else:
+            drawing = Drawing.fit(faces.images if colours is None else colours, pixels, shape)
     counts, threshold = (len(faces), components, len(pixels.eigenvalues)), recogniser.judge.usual_threshold
     header = Header(preparation_of(faces), recipe, faces.people, *counts, threshold, background=others)
-    return Contents(header, faces.paths, faces.images, pixels, recogniser, fingerprints_of(background))
+    header = replace(header, shape=bool(shape), colour=bool(colour))
+    return Contents(
+        header, faces.paths, faces.images, pixels, recogniser, fingerprints_of(background), drawing, colours
+    )
 
 
 def _eigenfaces(faces: Faces, recipe: Recipe, space: Space, components: int) -> PixelSpace:

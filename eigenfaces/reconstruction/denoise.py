@@ -44,6 +44,8 @@ class Denoiser:
 
     def __call__(self, faces: Array) -> FloatArray:
         """Clean (m, h, w) faces: shrink each patch's coordinates by λ / (λ + σ²), and average the overlaps."""
+        if faces.ndim == 4:  # Red, green and blue each look like a grey face.
+            return np.stack([self(faces[..., channel]) for channel in range(3)], axis=-1)
         noise = (self.noise_level(faces) ** 2 + 1e-6).astype(np.float32)[:, None]
         total, weight = np.zeros(faces.shape, np.float32), np.zeros(faces.shape[1:], np.float32)
         taper = np.hanning(self._side + 2)[1:-1].astype(np.float32) ** 0.5

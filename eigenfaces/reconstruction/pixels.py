@@ -5,23 +5,23 @@ from numbers import Integral
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray, Grey, Size
-from eigenfaces.errors import DataError
+from eigenfaces.arrays import Array, FloatArray, Size
+from eigenfaces.errors import DataError, warn
 from eigenfaces.pca import PCA
 from eigenfaces.pca.checks import Components, check_components, count_components
 from eigenfaces.pca.projection import centre, project, reconstruct
-from eigenfaces.recognition.features.pixels import flatten
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.storage.stored import Stored, require
 
 KEPT_EIGENFACES = 400  # That is every one for a set of ORL's size, and it bounds the file for a large set.
-_SAMPLED_SHARE = 0.9  # of the variance; the weaker eigenfaces only add grain to a random face
+SAMPLED_SHARE = 0.9  # of the variance; the weaker eigenfaces only add grain to a random face
+_ROUNDING = 1e-5  # of the variance
 
 
 @dataclass(frozen=True)
 class PixelSpace:
-    """What faces are drawn from, whichever method recognises them."""
+    """A PCA of pictures. Where (h, w) is written, they may also be (h, w, 3) colours or (h, w, 2) flows."""
 
     mean_face: FloatArray  # (h, w)
     eigenfaces: FloatArray  # (k, h, w), orthonormal
@@ -29,9 +29,9 @@ class PixelSpace:
     total_variance: float  # of the training faces, in all directions
 
     @classmethod
-    def fit(cls, faces: Grey, count: int = KEPT_EIGENFACES) -> "PixelSpace":
+    def fit(cls, faces: Array, count: int = KEPT_EIGENFACES) -> "PixelSpace":
         """The mean and up to `count` eigenfaces of (m, h, w) `faces`."""
-        pca = PCA(count).fit_up_to(flatten(faces))
+        pca = PCA(count).fit_up_to(faces.reshape(len(faces), -1))
         shape = faces.shape[1:]
         return cls(
             pca.mean_.reshape(shape), pca.components_.reshape(-1, *shape), pca.explained_variance_, pca.total_variance_
@@ -50,16 +50,12 @@ class PixelSpace:
         )
 
     @classmethod
-    def restore(cls, stored: Stored, size: Size, count: int) -> "PixelSpace":
-        """The `count` eigenfaces of this `size` in `stored`."""
+    def restore(cls, stored: Stored, shape: tuple[int, ...], count: int | None = None) -> "PixelSpace":
+        """The eigenfaces of this `shape` in `stored`, of which there must be `count`, if that is given."""
         eigenvalues, total = stored.array("eigenvalues", count), stored.number("total_variance")
-        require(min(total, eigenvalues.min()) > 0, "an eigenvalue is not positive")
-        return cls(cls.restore_mean(stored, size), stored.array("eigenfaces", count, *size[::-1]), eigenvalues, total)
-
-    @staticmethod
-    def restore_mean(stored: Stored, size: Size) -> FloatArray:
-        """Only the (h, w) mean face of this `size` in `stored`."""
-        return stored.array("mean_face", *size[::-1])
+        require(len(eigenvalues) and min(total, eigenvalues.min()) > 0, "an eigenvalue is not positive")
+        eigenfaces = stored.array("eigenfaces", len(eigenvalues), *shape)
+        return cls(stored.array("mean_face", *shape), eigenfaces, eigenvalues, total)
 
     @property
     def shares(self) -> FloatArray:
@@ -68,9 +64,7 @@ class PixelSpace:
 
     def count(self, k: Components) -> int:
         """How many eigenfaces `k` stands for: a count from 0, a share of the variance, or None for all."""
-        if isinstance(k, Integral) and not isinstance(k, bool) and k == 0:
-            return 0
-        return count_components(check_components(k), self.shares, "the model")
+        return count_of(k, self.shares)
 
     def basis(self, count: int | None = None) -> FloatArray:
         """The first eigenfaces as (count, n) rows."""
@@ -78,7 +72,8 @@ class PixelSpace:
 
     def transform(self, faces: Array, k: Components = None) -> FloatArray:
         """The (m, k) coordinates of (m, h, w) faces."""
-        return project(centre(flatten(faces), self.mean_face.ravel()), self.basis(self.count(k)))
+        vectors = faces.reshape(len(faces), self.mean_face.size)
+        return project(centre(vectors, self.mean_face.ravel()), self.basis(self.count(k)))
 
     def inverse_transform(self, coordinates: Array) -> FloatArray:
         """The (m, h, w) faces at (m, k) coordinates, for any k up to the number of eigenfaces."""
@@ -88,6 +83,10 @@ class PixelSpace:
         vectors = reconstruct(coordinates, self.basis(coordinates.shape[1]), self.mean_face.ravel())
         return vectors.reshape(-1, *self.mean_face.shape)
 
+    def redraw(self, faces: Array, count: int, exaggerate: float = 1) -> FloatArray:
+        """The (m, h, w) `faces` from their first `count` coordinates, multiplied by `exaggerate`."""
+        return self.inverse_transform(exaggerate * self.transform(faces, count))
+
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
         """(steps, h, w) faces along the straight line between two faces' coordinates."""
         start, end = self.transform(np.stack([first, second]), k)
@@ -95,5 +94,31 @@ class PixelSpace:
 
     def sample(self, count: int, seed: int, k: Components = None) -> FloatArray:
         """(count, h, w) new faces, from the Gaussian that has the training faces' mean and variances."""
-        spread = np.sqrt(self.eigenvalues[: self.count(_SAMPLED_SHARE if k is None else k)])
+        spread = np.sqrt(self.eigenvalues[: self.count(SAMPLED_SHARE if k is None else k)])
         return self.inverse_transform(np.random.default_rng(seed).standard_normal((count, len(spread))) * spread)
+
+    def average(self, faces: Array) -> FloatArray:
+        """The (h, w) mean of (m, h, w) `faces`."""
+        return faces.mean(axis=0)
+
+
+def count_of(k: Components, shares: FloatArray) -> int:
+    """How many components `k` stands for, given their `shares` of the variance. It says so if too few were kept."""
+    if isinstance(k, Integral) and not isinstance(k, bool) and k == 0:
+        return 0
+    if (wanted := check_components(k)) and (note := limit_note(shares)):
+        if wanted > len(shares):
+            raise DataError(f"{wanted:,} components asked for. {note}")
+        if isinstance(wanted, float) and wanted > shares.sum():
+            warn(f"{100 * wanted:g}% of the variance is out of reach. {note}")
+    return count_components(wanted, shares, "the model")
+
+
+def limit_note(shares: FloatArray) -> str:
+    """What to tell the user if the components with these `shares` are not all that there were, or else nothing."""
+    if len(shares) < KEPT_EIGENFACES or shares.sum() > 1 - _ROUNDING:
+        return ""
+    return (
+        f"The model keeps only {len(shares):,} components, which hold {shares.sum():.2%} of the variance. "
+        "`train --method eigen -k 1.0` keeps them all."
+    )

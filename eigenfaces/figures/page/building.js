@@ -17,7 +17,7 @@ let face, coordinates;
 function rebuild() {
   const held = data.steps.length, position = byId("components").valueAsNumber, leap = position - held - 1;
   const drawnAt = (at) => (at > held ? face.leaps[at - held - 1] : combine(mean, coordinates.slice(0, at)));
-  const count = leap < 0 ? position : data.leaps[leap], pixels = drawnAt(position);
+  const count = leap < 0 ? position : data.leaps[leap], pixels = greyIf(face.pixels, drawnAt(position));
   paint(byId("rebuilt"), pixels);
   if (face.kind === "yours") paint(byId("own-rebuilt"), pixels);
   if (leap >= 0) {
@@ -50,8 +50,10 @@ function change() {
   for (const { input, output } of sliders) {
     input.ariaValueText = output.textContent = `${input.value > 0 ? "+" : ""}${input.valueAsNumber.toFixed(1)} σ`.replace("-", "−");
   }
-  const amounts = sliders.map(({ input }, index) => input.valueAsNumber * data.spreads[index]);
-  paint(byId("changed"), combine(byId("from-mean").checked ? mean : face.pixels, amounts));
+  const amounts = (kind) => sliders.filter((each) => each.kind === kind).map(({ input }) => input.valueAsNumber);
+  const start = byId("from-mean").checked ? mean : face.pixels;
+  const pixels = greyIf(start, combine(start, amounts("Eigenface").map((amount, index) => amount * data.spreads[index])));
+  paint(byId("changed"), shapes.length ? bend(pixels, amounts("Shape")) : pixels);
 }
 
 function choose(chosen) {
@@ -88,18 +90,25 @@ function resetBuilding() {
   choose(faces[0]);
 }
 
+function addSlider(kind, index, picture, hint) {
+  const input = make("input", { type: "range", min: -3, max: 3, step: 0.1, autocomplete: "off", id: `slider-${sliders.length}` });
+  const label = make("label", { htmlFor: input.id }), title = make("span", { className: "slider", title: hint }), output = make("output");
+  title.append(`${kind} ${index + 1}`, output);
+  label.append(picture, title, input);
+  input.addEventListener("input", change);
+  byId("sliders").append(label);
+  sliders.push({ kind, input, output });
+}
+
 function setUpBuilding() {
   faces.forEach(offer);
-  for (let index = 0; index < Math.min(SLIDERS, data.steps.length); index++) {
-    const input = make("input", { type: "range", min: -3, max: 3, step: 0.1, autocomplete: "off", id: `slider-${index}` });
-    const label = make("label", { htmlFor: input.id }), title = make("span", { className: "slider" }), output = make("output");
-    title.append(`Eigenface ${index + 1}`, output);
-    title.title = `${(100 * data.shares[index]).toFixed(1)}% of the variance`;
-    label.append(paintSigned(make("canvas"), eigenface(index)), title, input);
-    input.addEventListener("input", change);
-    byId("sliders").append(label);
-    sliders.push({ input, output });
-  }
+  data.shares.slice(0, SLIDERS).forEach((share, index) => {
+    addSlider("Eigenface", index, paintSigned(make("canvas"), eigenface(index)), `${(100 * share).toFixed(1)}% of the variance`);
+  });
+  shapes.forEach((_, index) => {
+    const bent = bend(faces[0].pixels, shapes.map((_, other) => (other === index ? 3 : 0)));
+    addSlider("Shape", index, paint(make("canvas"), bent), "The small picture shows +3 σ");
+  });
   byId("components").addEventListener("input", rebuild);
   byId("from-mean").addEventListener("change", change);
   byId("centre").addEventListener("click", () => {

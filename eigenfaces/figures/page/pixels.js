@@ -1,7 +1,10 @@
 // Faces as vectors: into face space and back.
-const pixelCount = data.width * data.height;
+const LUMA = [0.299, 0.587, 0.114]; // Pillow's, by which pictures are made grey
+const channels = data.channels; // 1 for grey; 3 for red, green and blue, which lie side by side
+const pixelCount = data.width * data.height * channels;
 const mean = new Float32Array(bytes(data.mean).buffer);
 const basis = new Int16Array(bytes(data.basis).buffer);
+const shapes = data.shapes.map((flow) => new Float32Array(bytes(flow).buffer));
 
 function bytes(base64) {
   const text = atob(base64);
@@ -35,6 +38,27 @@ function combine(start, amounts) {
   return pixels;
 }
 
+// Move the features by so much of each shape: a flow, which has a step down and a step across for each pixel.
+function bend(pixels, amounts) {
+  const within = (place, length) => Math.min(Math.max(place, 0), length - 1.001);
+  const between = (first, second, share) => first + share * (second - first);
+  return pixels.map((_, i) => {
+    const p = Math.floor(i / channels), step = (axis) => amounts.reduce((sum, amount, s) => sum + amount * shapes[s][2 * p + axis], 0);
+    const y = within(Math.floor(p / data.width) - step(0), data.height), x = within((p % data.width) - step(1), data.width);
+    const above = (Math.floor(y) * data.width + Math.floor(x)) * channels + (i % channels);
+    const along = (at) => between(pixels[at], pixels[at + channels], x % 1);
+    return between(along(above), along(above + data.width * channels), y % 1);
+  });
+}
+
+const brightness = (colours, at) => LUMA.reduce((sum, weight, c) => sum + weight * colours[at + c], 0);
+
+// What colour eigenfaces draw for a grey face has stray tints, so it is made grey again.
+function greyIf(original, pixels) {
+  const isGrey = channels === 3 && original.every((level, i) => Math.abs(level - original[i - (i % 3)]) <= 2);
+  return isGrey ? pixels.map((_, i) => brightness(pixels, i - (i % 3))) : pixels;
+}
+
 function meanSquaredDifference(first, second) {
   let sum = 0;
   for (let i = 0; i < pixelCount; i++) sum += (first[i] - second[i]) ** 2;
@@ -45,9 +69,9 @@ function paint(canvas, pixels) {
   canvas.width = data.width;
   canvas.height = data.height;
   const image = new ImageData(data.width, data.height);
-  for (let i = 0; i < pixelCount; i++) {
-    image.data[4 * i] = image.data[4 * i + 1] = image.data[4 * i + 2] = pixels[i];
-    image.data[4 * i + 3] = 255;
+  for (let p = 0; p < data.width * data.height; p++) {
+    for (let c = 0; c < 3; c++) image.data[4 * p + c] = pixels[channels * p + (c % channels)];
+    image.data[4 * p + 3] = 255;
   }
   canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
   return canvas;

@@ -1,6 +1,5 @@
 // The reader's own picture, which they move under the guide for the eyes.
 const PREVIEW = 4; // The preview has so many times the model's pixels each way.
-const LUMA = [0.299, 0.587, 0.114]; // Pillow's, by which the training pictures were made grey
 
 const own = { name: "your picture", kind: "yours", leaps: [] };
 let picture;
@@ -48,7 +47,7 @@ function placePicture() {
   byId("tilt").ariaValueText = byId("tilt-value").textContent = `${byId("tilt").value}°`;
   drawPicture(byId("own"), PREVIEW);
   const colours = drawPicture(make("canvas"), 1).getImageData(0, 0, data.width, data.height).data;
-  own.pixels = Uint8ClampedArray.from(mean, (_, i) => LUMA.reduce((sum, weight, c) => sum + weight * colours[4 * i + c], 0));
+  own.pixels = Uint8ClampedArray.from(mean, (_, i) => (channels === 1 ? brightness(colours, 4 * i) : colours[4 * Math.floor(i / 3) + (i % 3)]));
   if (!own.button) {
     faces.push(own);
     offer(own);

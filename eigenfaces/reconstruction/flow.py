@@ -1,0 +1,79 @@
+"""Optical flow: where each point of the mean face lies in another face.
+
+A flow is an (h, w, 2) array. It says how many pixels down, and how many to the right, each point has moved.
+B. Lucas and T. Kanade, "An iterative image registration technique with an application to stereo vision", IJCAI 1981.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from eigenfaces.arrays import Array, FloatArray
+
+# Lengths are in the pixels of a copy whose area is `_SIDE` squared. All were chosen on ORL's people 1–34 and on the
+# training half of `lfw62`.
+_SIDE = 50
+_FINEST, _COARSEST = 0.5, 4  # the details that are matched
+_LEAST_CONTRAST = 4  # grey levels; fainter details are mostly noise
+_WINDOW_RADIUS, _STEPS = 4, 3
+_SMOOTHING = 4  # A flow that is too free bends faces.
+_INVERTING_STEPS = 6
+
+
+def warp(picture: Array, flow: Array, order: int = 3) -> FloatArray:
+    """The (h, w) or (h, w, c) `picture`, read at each pixel's own place plus its `flow`, by splines of this `order`."""
+    from scipy.ndimage import map_coordinates
+
+    places = np.indices(picture.shape[:2]) + np.moveaxis(flow, -1, 0)
+    layers = np.moveaxis(np.atleast_3d(picture), -1, 0)
+    warped = [map_coordinates(layer, places, np.float32, order, mode="nearest") for layer in layers]
+    return np.stack(warped, axis=-1).reshape(picture.shape)
+
+
+def inverse(flow: Array) -> FloatArray:
+    """The flow that undoes `flow`. The way back from a point is minus the flow at the place where that way ends."""
+    back = -flow
+    for _ in range(_INVERTING_STEPS):
+        back = -warp(flow, back, order=1)
+    return back
+
+
+def edges(face: Array) -> FloatArray:
+    """A small copy of the grey (h, w) `face` with only its details, at an even contrast, so light does not matter."""
+    from scipy.ndimage import gaussian_filter
+
+    small = _resized(face, [max(2, round(side * _SIDE / np.sqrt(face.size))) for side in face.shape])
+    details = gaussian_filter(small, _FINEST) - gaussian_filter(small, _COARSEST)
+    return details / np.sqrt(gaussian_filter(details**2, _COARSEST) + _LEAST_CONTRAST**2)
+
+
+def mean_edges(faces: Array) -> FloatArray:
+    """The mean of the `edges` of grey (m, h, w) `faces`. It gets sharper each time that they are warped onto it."""
+    each = [edges(face) for face in faces]
+    mean = np.mean(each, axis=0)
+    for _ in range(2):
+        flows = np.array([lucas_kanade(mean, one) for one in each])
+        flows -= flows.mean(axis=0)  # Otherwise the mean would drift.
+        mean = np.mean([warp(one, flow, order=1) for one, flow in zip(each, flows, strict=True)], axis=0)
+    return mean
+
+
+def flow_to(face: Array, template: Array) -> FloatArray:
+    """The flow from a `template` that `mean_edges` made to a grey (h, w) `face`."""
+    small = lucas_kanade(template, edges(face))
+    return np.dstack([_resized(small[..., i], face.shape) * face.shape[i] / small.shape[i] for i in range(2)])
+
+
+def lucas_kanade(start: Array, end: Array) -> FloatArray:
+    """The smooth flow by which the (h, w) picture `end` is warped onto `start`."""
+    from scipy.ndimage import gaussian_filter
+    from skimage.registration import optical_flow_ilk
+
+    flow = optical_flow_ilk(start, end, radius=_WINDOW_RADIUS, num_warp=_STEPS)
+    return gaussian_filter(np.dstack(list(flow)), _SMOOTHING, axes=(0, 1))
+
+
+def _resized(picture: Array, shape: Sequence[int]) -> FloatArray:
+    image = Image.fromarray(picture.astype(np.float32))
+    return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))

@@ -1,0 +1,135 @@
+"""Eigenfaces of shape and of texture.
+
+Adding up faces whose eyes lie in different places gives a blur. So each face is first warped onto the mean face. Its
+*shape* is the flow that does that, its *texture* is the warped picture, and each gets a PCA of its own.
+
+I. Craw and P. Cameron, "Parameterising images for recognition and reconstruction", BMVC 1991.
+D. Beymer and T. Poggio, "Image representations for visual learning", Science 272, 1996.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from eigenfaces.arrays import Array, FloatArray, Grey
+from eigenfaces.blocks import allocate, ordered_map
+from eigenfaces.errors import DataError
+from eigenfaces.pca.checks import Components
+from eigenfaces.reconstruction.colour import brightness
+from eigenfaces.reconstruction.fill import INDEPENDENT_PATCHES
+from eigenfaces.reconstruction.flow import flow_to, inverse, mean_edges, warp
+from eigenfaces.reconstruction.pixels import SAMPLED_SHARE, PixelSpace, count_of
+
+SMALLEST_SIDE = 8  # pixels
+# Chosen on ORL's people 1–34 and on the training half of `lfw62`.
+_SHAPES = 25
+_SHAPES_SHARE = 0.3  # of the k numbers, until the shapes run out
+_FITTING_STEPS = 8
+_TEMPLATE_FACES, _SHAPE_FACES = 100, 500  # These bound the time and the memory for a large set.
+
+
+@dataclass(frozen=True)
+class ShapeSpace:
+    """Draws faces as a `PixelSpace` does, and has the same methods for it. Its k counts shapes and textures."""
+
+    template: FloatArray  # the mean face's edges, from which every flow starts
+    shapes: PixelSpace  # of (h, w, 2) flows
+    textures: PixelSpace
+
+    @classmethod
+    def fit(cls, faces: Grey, count: int) -> "ShapeSpace":
+        """The shapes and up to `count` textures of (m, h, w) or (m, h, w, 3) `faces`."""
+        if min(faces.shape[1:3]) < SMALLEST_SIDE:
+            raise DataError(f"--shape needs faces of at least {SMALLEST_SIDE} pixels each way. Raise --size.")
+        template = mean_edges(np.array([brightness(face) for face in some_of(faces, _TEMPLATE_FACES)]))
+        greys = [brightness(face) for face in some_of(faces, _SHAPE_FACES)]
+        flows = ordered_map(partial(flow_to, template=template), greys, "Learning shapes")
+        shapes, textures = PixelSpace.fit(np.array(list(flows)), _SHAPES), allocate(faces.shape, np.uint8)
+        for index, texture in enumerate(ordered_map(partial(_texture, template, shapes), list(faces), "Warping")):
+            textures[index] = np.rint(texture).clip(0, 255)
+        return cls(template, shapes, PixelSpace.fit(textures, count))
+
+    @property
+    def mean_face(self) -> FloatArray:
+        """The mean texture in the mean shape."""
+        return self.draw(np.zeros(0), np.zeros(0))
+
+    def count(self, k: Components) -> int:
+        """How many numbers `k` stands for. A share is one of the textures' variance."""
+        shapes, _ = self._split(np.arange(1, len(self.shapes.shares) + len(self.textures.shares) + 1))
+        shares = np.zeros(len(shapes))
+        shares[np.diff(shapes, prepend=0) == 0] = self.textures.shares
+        return count_of(k, shares)
+
+    def draw(self, shape: Array, texture: Array) -> FloatArray:
+        """The face with these coordinates of `shape` and of `texture`."""
+        return warp(self.textures.inverse_transform(texture)[0], inverse(self.shapes.inverse_transform(shape)[0]))
+
+    def describe(self, face: Array, count: int) -> tuple[FloatArray, FloatArray]:
+        """The coordinates of shape and of texture, `count` in all, that draw a `face` best.
+
+        The flow gives the first guess. Gauss–Newton steps then change the shape so that the textures miss less, as in
+        Cootes, Edwards and Taylor's active appearance models (ECCV 1998).
+        """
+        shapes, textures = map(int, self._split(count))
+        shape = self.shapes.transform(self._flow_to(face)[None], shapes)[0]
+        down, across = (np.ascontiguousarray(self.shapes.eigenfaces[:shapes, ..., i, None]) for i in range(2))
+        for _ in range(_FITTING_STEPS if shapes else 0):
+            warped = warp(face, self.shapes.inverse_transform(shape)[0], order=1)
+            drawn = self.textures.redraw(warped[None], textures)[0]
+            missed, slopes = (drawn - warped).ravel(), np.gradient(np.atleast_3d(drawn), axis=(0, 1))
+            effects = (down * slopes[0] + across * slopes[1]).reshape(shapes, -1)  # of each shape on each pixel
+            mimicked = effects @ self.textures.basis(textures).T  # What textures can do as well is no gain.
+            prior = (missed @ missed + 1) / INDEPENDENT_PATCHES / self.shapes.eigenvalues[:shapes]
+            normal = effects @ effects.T - mimicked @ mimicked.T + np.diag(prior)
+            shape += np.linalg.lstsq(normal, effects @ missed - prior * shape)[0]
+        return shape, self.textures.transform(warp(face, self.shapes.inverse_transform(shape)[0])[None], textures)[0]
+
+    def redraw(self, faces: Array, count: int, exaggerate: float = 1) -> FloatArray:
+        """The `faces` from `count` numbers each. Only their shapes are `exaggerate`d, as a caricaturist would."""
+        described = (self.describe(face, count) for face in faces)
+        return np.array([self.draw(exaggerate * shape, texture) for shape, texture in described])
+
+    def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
+        """`steps` faces in which the features move from one face's places to the other's, while the pictures fade."""
+        start, end = self._flow_to(first), self._flow_to(second)
+        if k is not None:
+            first, second = self.redraw(np.stack([first, second]), self.count(k))
+        frames = []
+        for share in np.linspace(0, 1, steps):
+            way = warp(end - start, inverse(start + share * (end - start)), order=1)  # of what lies at each pixel now
+            frames.append((1 - share) * warp(first, -share * way) + share * warp(second, (1 - share) * way))
+        return np.array(frames, np.float32)
+
+    def sample(self, count: int, seed: int, k: Components = None) -> FloatArray:
+        """`count` new faces, each with a random shape and a random texture."""
+        shapes, textures = self._split(self.count(SAMPLED_SHARE if k is None else k))
+        spreads = np.sqrt(np.r_[self.shapes.eigenvalues[:shapes], self.textures.eigenvalues[:textures]])
+        coordinates = np.random.default_rng(seed).standard_normal((count, len(spreads))) * spreads
+        return np.array([self.draw(row[:shapes], row[shapes:]) for row in coordinates])
+
+    def average(self, faces: Array) -> FloatArray:
+        """The mean texture of the `faces`, in their mean shape."""
+        flows = [self._flow_to(face) for face in some_of(faces, _SHAPE_FACES)]
+        textures = list(map(warp, some_of(faces, _SHAPE_FACES), flows))
+        return warp(np.mean(textures, axis=0), inverse(np.mean(flows, axis=0)))
+
+    def _flow_to(self, face: Array) -> FloatArray:
+        return flow_to(brightness(face), self.template)
+
+    def _split(self, count: int | Array) -> tuple[Array, Array]:
+        """How many of `count` numbers are for shape, and how many for texture."""
+        shapes = np.clip(np.floor(_SHAPES_SHARE * count), count - len(self.textures.shares), len(self.shapes.shares))
+        return shapes.astype(int), count - shapes.astype(int)
+
+
+def some_of(faces: Array, most: int) -> Array:
+    """At `most` so many of the `faces`, from all over the set."""
+    return faces[:: math.ceil(len(faces) / most)]
+
+
+def _texture(template: Array, shapes: PixelSpace, face: Array) -> FloatArray:
+    """Warp a `face` by its flow as the `shapes` can draw it. What they miss must stay in the texture."""
+    return warp(face, shapes.redraw(flow_to(brightness(face), template)[None], len(shapes.shares))[0])
