@@ -30,8 +30,6 @@ def rows() -> Iterator[list[str]]:
     mask[EYES] = True
     hidden = np.where(mask, 0, truth)
     yield ["eyes hidden, inside the hole", "eigenfaces", *scores(truth, model.reconstruct(hidden, mask=mask), EYES)]
-    shaped = FaceModel.train(train, shape=True)
-    yield ["", "shape and texture", *scores(truth, shaped.reconstruct(hidden, mask=mask), EYES)]
     smooth = [255 * restoration.inpaint_biharmonic(face, mask) for face in hidden]
     yield ["", "scikit-image biharmonic", *scores(truth, smooth, EYES)]
 

@@ -36,8 +36,11 @@ with tempfile.TemporaryDirectory() as folder:
     train, test = sample_faces().split("first:5")
     model, scene = FaceModel.train(train, method="fisher"), Image.fromarray(data.coffee()).convert("L")
     scene.paste(Image.fromarray(test.images[12]), (440, 60))
+    shaped = FaceModel.train(train, shape=True)
     drawings = {
-        "reconstruction": [figures.reconstruction(model, train[[0, 60]])],
+        "shape": [figures.plain_and_shape(shaped, test[[10, 47, 101, 131]])],
+        "shapes": [figures.shapes(shaped)],
+        "error": [figures.error(model, test)],
         "basis": [figures.eigenfaces(model, 5, grey=True), figures.basis(model, 6, grey=True)],
         "cup": [figures.reconstruction(model, data.coffee(), detect="never")],
         "facemap": [figures.facemap(model, scene, window=model.size[0])],

@@ -22,6 +22,7 @@ def olivetti(data, tmp_path):
     return "olivetti"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_real", [False, True], ids=["sample", "olivetti"])
 def test_the_lesson_runs_and_shows_what_it_says(is_real, request, tmp_path):
     lesson = nbformat.read(LESSON, 4)
@@ -32,8 +33,10 @@ def test_the_lesson_runs_and_shows_what_it_says(is_real, request, tmp_path):
     subprocess.run([sys.executable, "-c", run, path, "--inplace"], check=True, cwd=tmp_path)
     outputs = [output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", ())]
     printed = "".join(output.get("text", "") for output in outputs)
-    assert sum("image/png" in output.get("data", ()) for output in outputs) == 11
+    assert sum("image/png" in output.get("data", ()) for output in outputs) == 17
     assert not any(output.get("name") == "stderr" for output in outputs)
     eigen, fisher = map(float, re.findall(r"([\d.]+)% right", printed))
     plain, gabor = map(int, re.findall(r"(\d+)% of known", printed))
     assert eigen + 10 < fisher and plain < gabor
+    without, with_shape = map(float, re.findall(r"mean error of ([\d.]+)", printed))
+    assert with_shape < without

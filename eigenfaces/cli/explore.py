@@ -48,7 +48,7 @@ def morph(
 @click.option(
     "-n", "--count", type=click.IntRange(1, 10_000), default=16, metavar="N", show_default=True, help="How many faces."
 )
-@options.components("How many numbers a face.  [default: 0.9 of the variance]")
+@options.components("How many numbers a face.  [default: 0.9 of the variance; with shape, 0.8]")
 @options.seed
 @options.force
 @options.style

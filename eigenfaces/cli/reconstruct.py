@@ -55,7 +55,7 @@ def reconstruct(
     """
     from eigenfaces import FaceModel
     from eigenfaces.images.saving import PictureFolder
-    from eigenfaces.storage.outputs import FOLDER, claim
+    from eigenfaces.storage.outputs import claim
 
     failed: list[str] = []
     scored: defaultdict[int | None, list[Row]] = defaultdict(list)
@@ -72,9 +72,7 @@ def reconstruct(
             k: PictureFolder.for_inputs(Path(output, f"k{k}") if is_list else output, listing.present()) for k in counts
         }
         inputs = [model_path, mask, original, *sources, *listing.inputs(), *(originals.inputs() if originals else ())]
-        claim(
-            [(output, FOLDER), *(each for files in folders.values() for each in files.outputs())], inputs, force=force
-        )
+        claim([each for files in folders.values() for each in files.outputs()], inputs, force=force)
 
         def rows(k: int | None) -> Iterator[Row]:
             count = None if settings["denoise"] and not mask else space.count(k)

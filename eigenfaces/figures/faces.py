@@ -19,14 +19,12 @@ from eigenfaces.model import FaceModel
 from eigenfaces.pca.checks import Components
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import limit_note
-from eigenfaces.reconstruction.shape import some_of
 from eigenfaces.sources.entries import people_among
 from eigenfaces.sources.opening import PictureLike
 
 _LADDER_ROWS = 8
 _LADDER_STEPS = 12
-_MEASURED_STEPS = 12
-_MEASURED_SHAPES = 12  # faces; finding a shape for each k takes time
+_MEASURED_STEPS = 16
 _SHOWN_SIDE = 1200  # pixels; a photograph is drawn no larger
 
 
@@ -90,21 +88,17 @@ def reconstruction(
 
 
 def error(model: FaceModel, pictures: FaceSource | None = None, **reading: Any) -> Figure:
-    """The mean squared error against k, for the faces in `model` and for any other `pictures`."""
+    """The mean squared error of k plain eigenfaces, for the faces in `model` and for any other `pictures`."""
     plain, own = model.drawing.plain, model.drawn_faces
     sets = {"training faces" if model.info()["background"] is None else "enrolled faces": own}
     if pictures is not None:
         others = read_like(pictures, Reading(**reading), model.preparation, model.mean_face)
         sets["probe faces"] = others.in_colour() if model.drawing.in_colour else others.images
-    figure = new_figure(8.5, 5.4, titled("The error that k numbers leave", model))
+    figure = new_figure(8.5, 5.4, titled("The error that k eigenfaces leave", model))
     axes, roots = figure.add_subplot(), np.linspace(0, np.sqrt(len(plain.shares)), _MEASURED_STEPS)
     steps = np.unique(np.rint(roots**2).astype(int))  # They are closest at first, where the error falls fastest.
     for (name, faces), colour in zip(sets.items(), COLOURS, strict=False):
         axes.plot(steps, [_squared_error(Drawing(plain), faces, k) for k in steps], "o-", color=colour, label=name)
-        if model.drawing.shaped:
-            some = some_of(faces, _MEASURED_SHAPES)
-            errors = [_squared_error(model.drawing, some, k) for k in steps]
-            axes.plot(steps, errors, "s:", color=colour, label=f"{len(some)} of them, with shape")
     dropped = plain.total_variance * (1 - np.cumsum(np.r_[0, plain.shares])) / plain.mean_face.size
     axes.plot(dropped, "k--", linewidth=1, label="sum of the dropped eigenvalues, for each pixel")
     label_axes(axes, "k", "mean squared error (grey levels²)")

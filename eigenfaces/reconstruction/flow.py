@@ -16,8 +16,8 @@ from eigenfaces.arrays import Array, FloatArray
 _SIDE = 50
 _FINEST, _COARSEST = 0.5, 4  # the details that are matched
 _LEAST_CONTRAST = 4  # grey levels; fainter details are mostly noise
-_WINDOW_RADIUS, _STEPS = 4, 3
-_SMOOTHING = 4  # A flow that is too free bends faces.
+# Coarse, then fine: the pictures' blur, the radius of the window, and the flow's blur. Too free a flow bends faces.
+_ROUNDS = [(1.5, 10, 5), (0, 4, 3)]
 _INVERTING_STEPS = 6
 
 
@@ -60,7 +60,7 @@ def mean_edges(faces: Array) -> FloatArray:
 
 
 def flow_to(face: Array, template: Array) -> FloatArray:
-    """The flow from a `template` that `mean_edges` made to a grey (h, w) `face`."""
+    """The flow to a grey (h, w) `face` from a `template`, which is the `edges` of another or their mean."""
     small = lucas_kanade(template, edges(face))
     return np.dstack([_resized(small[..., i], face.shape) * face.shape[i] / small.shape[i] for i in range(2)])
 
@@ -70,8 +70,12 @@ def lucas_kanade(start: Array, end: Array) -> FloatArray:
     from scipy.ndimage import gaussian_filter
     from skimage.registration import optical_flow_ilk
 
-    flow = optical_flow_ilk(start, end, radius=_WINDOW_RADIUS, num_warp=_STEPS)
-    return gaussian_filter(np.dstack(list(flow)), _SMOOTHING, axes=(0, 1))
+    flow = np.zeros((*start.shape, 2), np.float32)
+    for blur, radius, smoothing in _ROUNDS:
+        moved = warp(gaussian_filter(end, blur), flow, order=1)
+        step = optical_flow_ilk(gaussian_filter(start, blur), moved, radius=radius, num_warp=2)
+        flow = gaussian_filter(flow + np.dstack(list(step)), smoothing, axes=(0, 1))
+    return flow
 
 
 def _resized(picture: Array, shape: Sequence[int]) -> FloatArray:

@@ -15,7 +15,7 @@ from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.storage.stored import Stored, require
 
 KEPT_EIGENFACES = 400  # That is every one for a set of ORL's size, and it bounds the file for a large set.
-SAMPLED_SHARE = 0.9  # of the variance; the weaker eigenfaces only add grain to a random face
+_SAMPLED_SHARE = 0.9  # of the variance; the weaker eigenfaces only add grain to a random face
 _ROUNDING = 1e-5  # of the variance
 
 
@@ -94,7 +94,7 @@ class PixelSpace:
 
     def sample(self, count: int, seed: int, k: Components = None) -> FloatArray:
         """(count, h, w) new faces, from the Gaussian that has the training faces' mean and variances."""
-        spread = np.sqrt(self.eigenvalues[: self.count(SAMPLED_SHARE if k is None else k)])
+        spread = np.sqrt(self.eigenvalues[: self.count(_SAMPLED_SHARE if k is None else k)])
         return self.inverse_transform(np.random.default_rng(seed).standard_normal((count, len(spread))) * spread)
 
     def average(self, faces: Array) -> FloatArray:

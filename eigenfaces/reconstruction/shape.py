@@ -19,15 +19,16 @@ from eigenfaces.errors import DataError
 from eigenfaces.pca.checks import Components
 from eigenfaces.reconstruction.colour import brightness
 from eigenfaces.reconstruction.fill import INDEPENDENT_PATCHES
-from eigenfaces.reconstruction.flow import flow_to, inverse, mean_edges, warp
-from eigenfaces.reconstruction.pixels import SAMPLED_SHARE, PixelSpace, count_of
+from eigenfaces.reconstruction.flow import edges, flow_to, inverse, mean_edges, warp
+from eigenfaces.reconstruction.pixels import PixelSpace, count_of
 
 SMALLEST_SIDE = 8  # pixels
 # Chosen on ORL's people 1–34 and on the training half of `lfw62`.
 _SHAPES = 25
 _SHAPES_SHARE = 0.3  # of the k numbers, until the shapes run out
 _FITTING_STEPS = 8
-_TEMPLATE_FACES, _SHAPE_FACES = 100, 500  # These bound the time and the memory for a large set.
+_SAMPLED_SHARE = 0.8  # by eye; more adds ghosts of spectacles to a random face
+_TEMPLATE_FACES, _SHAPE_FACES = 100, 250  # These bound the time and the memory for a large set.
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class ShapeSpace:
         """The shapes and up to `count` textures of (m, h, w) or (m, h, w, 3) `faces`."""
         if min(faces.shape[1:3]) < SMALLEST_SIDE:
             raise DataError(f"--shape needs faces of at least {SMALLEST_SIDE} pixels each way. Raise --size.")
-        template = mean_edges(np.array([brightness(face) for face in some_of(faces, _TEMPLATE_FACES)]))
-        greys = [brightness(face) for face in some_of(faces, _SHAPE_FACES)]
+        template = mean_edges(np.array([brightness(face) for face in _some_of(faces, _TEMPLATE_FACES)]))
+        greys = [brightness(face) for face in _some_of(faces, _SHAPE_FACES)]
         flows = ordered_map(partial(flow_to, template=template), greys, "Learning shapes")
         shapes, textures = PixelSpace.fit(np.array(list(flows)), _SHAPES), allocate(faces.shape, np.uint8)
         for index, texture in enumerate(ordered_map(partial(_texture, template, shapes), list(faces), "Warping")):
@@ -95,6 +96,8 @@ class ShapeSpace:
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
         """`steps` faces in which the features move from one face's places to the other's, while the pictures fade."""
         start, end = self._flow_to(first), self._flow_to(second)
+        # Matching the two with each other mends what matching each with the mean has missed.
+        end += flow_to(brightness(warp(second, end)), edges(brightness(warp(first, start))))
         if k is not None:
             first, second = self.redraw(np.stack([first, second]), self.count(k))
         frames = []
@@ -105,15 +108,15 @@ class ShapeSpace:
 
     def sample(self, count: int, seed: int, k: Components = None) -> FloatArray:
         """`count` new faces, each with a random shape and a random texture."""
-        shapes, textures = self._split(self.count(SAMPLED_SHARE if k is None else k))
+        shapes, textures = self._split(self.count(_SAMPLED_SHARE if k is None else k))
         spreads = np.sqrt(np.r_[self.shapes.eigenvalues[:shapes], self.textures.eigenvalues[:textures]])
         coordinates = np.random.default_rng(seed).standard_normal((count, len(spreads))) * spreads
         return np.array([self.draw(row[:shapes], row[shapes:]) for row in coordinates])
 
     def average(self, faces: Array) -> FloatArray:
         """The mean texture of the `faces`, in their mean shape."""
-        flows = [self._flow_to(face) for face in some_of(faces, _SHAPE_FACES)]
-        textures = list(map(warp, some_of(faces, _SHAPE_FACES), flows))
+        flows = [self._flow_to(face) for face in _some_of(faces, _SHAPE_FACES)]
+        textures = list(map(warp, _some_of(faces, _SHAPE_FACES), flows))
         return warp(np.mean(textures, axis=0), inverse(np.mean(flows, axis=0)))
 
     def _flow_to(self, face: Array) -> FloatArray:
@@ -125,7 +128,7 @@ class ShapeSpace:
         return shapes.astype(int), count - shapes.astype(int)
 
 
-def some_of(faces: Array, most: int) -> Array:
+def _some_of(faces: Array, most: int) -> Array:
     """At `most` so many of the `faces`, from all over the set."""
     return faces[:: math.ceil(len(faces) / most)]
 

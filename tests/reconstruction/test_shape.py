@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from eigenfaces import FaceModel, Faces, load_faces, sample_faces
+from eigenfaces.errors import DataError, ModelError, OptionError
+from eigenfaces.reconstruction.flow import edges, flow_to, inverse, warp
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def shaped(sample):
+    return FaceModel.train(sample.split("first:4")[0], shape=True)
+
+
+def mean_errors(model, faces, k):
+    errors = [each.errors() for each in model.reconstruct_each(faces, k)]
+    return np.mean([(each["psnr"], each["ssim"]) for each in errors], axis=0)
+
+
+def test_the_targets_on_orl(data):
+    faces = load_faces(data / "orl")
+    is_known = np.array([int(label[1:]) <= 34 for label in faces.labels])
+    plain, shaped = (FaceModel.train(faces[is_known], method="eigen", shape=shape) for shape in (False, True))
+    for k, least in ((50, 0.04), (150, 0.05)):
+        psnr, ssim = mean_errors(shaped, faces[~is_known], k) - mean_errors(plain, faces[~is_known], k)
+        assert psnr >= 0 and ssim >= least
+
+
+def test_a_flow_finds_a_shift_and_its_inverse_undoes_it(sample):
+    face = sample.images[0]
+    flow = flow_to(np.roll(face, (3, -2), axis=(0, 1)), edges(face))
+    assert_allclose(np.median(flow[25:70, 20:60], axis=(0, 1)), [3, -2], atol=0.3)
+    assert np.abs(warp(warp(face, flow), inverse(flow)) - face)[10:-10, 10:-10].mean() < 1
+
+
+def test_recognition_is_untouched(sample, sample_model, shaped, colours, full_model):
+    plain = FaceModel.train(colours[0], labels=colours[1])
+    for one, other, probes in ((sample_model, shaped, sample), (plain, full_model, colours[0][:, ::-1])):
+        assert_array_equal(one.faces.images, other.faces.images)
+        assert_array_equal(one.eigenfaces, other.eigenfaces)
+        assert [(a.name, a.distance) for a in one.identify(probes)] == [
+            (a.name, a.distance) for a in other.identify(probes)
+        ]
+
+
+def test_k_counts_shapes_and_textures(sample, shaped):
+    space, face = shaped.drawing.shaped, sample.images[5]
+    assert space.count(None) == 25 + 47
+    for k, parts in {0: [0, 0], 1: [0, 1], 20: [6, 14], 70: [23, 47], 72: [25, 47]}.items():
+        assert list(map(len, space.describe(face, k))) == parts
+    assert_allclose(shaped.reconstruct(face, 0)[0], space.mean_face)
+    assert len(space.describe(face, space.count(0.9))[1]) == space.textures.count(0.9)
+    with pytest.raises(DataError, match="only 72"):
+        shaped.reconstruct(face, 73)
+
+
+def test_a_morph_moves_the_features_from_one_picture_to_the_other(sample, shaped):
+    face = sample.images[5]
+    left, right = np.roll(face, -3, axis=1), np.roll(face, 3, axis=1)
+    start, middle, end = shaped.morph(left, right, 3)
+    assert_allclose([start, end], [left, right], atol=0.01)
+    assert np.abs(middle - face).mean() < 0.4 * np.abs(left / 2 + right / 2 - face).mean()
+
+
+def test_a_caricature_lies_further_from_the_mean(sample, sample_model, shaped):
+    face, space = sample.images[0], shaped.drawing.shaped
+    once, twice = (space.describe(shaped.reconstruct(face, exaggerate=f)[0], 72)[0] for f in (1, 2))
+    assert once @ twice / (once @ once) == pytest.approx(2, abs=0.35)
+    assert_allclose(sample_model.reconstruct(face, exaggerate=2)[0], 2.0 * face - sample_model.mean_face, atol=0.05)
+    for wrong in ({"exaggerate": float("nan")}, {"exaggerate": "2"}, {"exaggerate": 2, "denoise": True}):
+        with pytest.raises(OptionError, match="exaggerate"):
+            shaped.reconstruct(face, **wrong)
+
+
+def test_the_file_keeps_everything_and_damage_is_named(full_model, colours, tmp_path):
+    full_model.save(path := tmp_path / "model.npz")
+    assert_array_equal(FaceModel.load(path).reconstruct(colours[0][:2], 10), full_model.reconstruct(colours[0][:2], 10))
+    with np.load(path) as file:
+        members = dict(file)
+    for name in ("shape_template", "shape_eigenfaces", "texture_mean_face", "colour_eigenfaces", "colour_crops"):
+        np.savez(path, **members | {name: members[name][1:]})
+        with pytest.raises(ModelError, match=name):
+            FaceModel.load(path)
+
+
+def test_edits_keep_shape_and_colour_and_removing_leaves_nothing(colours, tmp_path):
+    pictures, labels = colours
+    FaceModel.train(pictures[:20], labels=labels[:20], shape=True, colour=True).save(tmp_path / "before.npz")
+    model = FaceModel.load(tmp_path / "before.npz").enroll(pictures[20:], "Ann").rename("Ann", "Bea")
+    assert_array_equal(model.drawn_faces, pictures)
+    model.remove("Bea").save(tmp_path / "after.npz")
+    with np.load(tmp_path / "before.npz") as before, np.load(tmp_path / "after.npz") as after:
+        assert set(before) == set(after)
+        for name in set(before) - {"header"}:
+            assert_allclose(after[name], before[name], atol=1e-3, rtol=1e-3, err_msg=name)
+
+
+def test_a_background_is_what_draws(colours, full_model):
+    own = sample_faces(2, 2, size=(40, 48), seed=5)
+    for background in (full_model, Faces(*colours)):
+        model = FaceModel.train(Faces(own.images, "aabb"), background=background, shape=True, colour=True).remove("b")
+        assert_allclose(model.drawing.space.mean_face, full_model.drawing.space.mean_face, atol=1)
+    with pytest.raises(OptionError, match="without that --shape"):
+        FaceModel.train(own, background=FaceModel.train(Faces(*colours)), shape=True)
+
+
+def test_the_smallest_sets(sample):
+    assert np.isfinite(FaceModel.train(sample[:2], size=(8, 8), shape=True).reconstruct(sample[9:10])).all()
+    with pytest.raises(DataError, match="at least 8 pixels"):
+        FaceModel.train(sample, size=(4, 4), shape=True)
