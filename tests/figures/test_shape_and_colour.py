@@ -26,7 +26,8 @@ def test_the_report_draws_in_colour_and_has_sliders_for_shape(sample, visit, tmp
     shapes = model.drawing.shaped.shapes
     expected = warp(pictures[0], -2 * np.sqrt(shapes.eigenvalues[1]) * shapes.eigenfaces[1], order=1)
     assert np.abs(canvas(page, "#changed") - expected).max() < 1
-    page.set_input_files("#file", Image.fromarray(pictures[3]).save(own := tmp_path / "own.png") or own)
+    Image.fromarray(pictures[3]).save(own := tmp_path / "own.png")
+    page.set_input_files("#file", own)
     page.wait_for_selector("#choices .yours")
     assert np.abs(canvas(page, "#original") - pictures[3]).max() <= 1
 
@@ -44,5 +45,6 @@ def test_the_commands(workspace, cli):
     cli("morph", "full.npz", "faces/synthetic-01/1.png", "faces/synthetic-02/1.png", "-o", "out/morph.gif")
     cli("reconstruct", "full.npz", "faces/synthetic-01/1.png", "-o", "out", "--exaggerate", 1.5)
     for name in ("mean.png", "sample-1.png", "morph.gif", "1.png"):
-        red, _, blue = np.asarray(Image.open(f"out/{name}").convert("RGB")).mean(axis=(0, 1))
+        with Image.open(f"out/{name}") as picture:
+            red, _, blue = np.asarray(picture.convert("RGB")).mean(axis=(0, 1))
         assert blue / red == pytest.approx(0.6, abs=0.02)

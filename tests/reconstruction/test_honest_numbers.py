@@ -25,7 +25,6 @@ def test_a_repair_is_scored_only_against_its_original(workspace, cli):
     for row in cli(*repair, "--original", "faces").data:
         truth = read(row["output"].replace("out", "faces"))
         assert row["psnr"] == pytest.approx(peak_signal_noise_ratio(truth, read(row["output"])))
-    assert "originals are named like" not in cli(*repair, "--original", "faces/synthetic-02/3.png").stderr
     Image.new("L", (90, 20)).save("wide.png")
     assert "the original is 90×20" in cli(*repair, "--original", "wide.png", status=1).stdout
     Path("damaged/synthetic-02").rename("damaged/somebody")

@@ -24,7 +24,7 @@ def test_a_face_goes_back_where_it_was_without_a_seam(model, photograph, data):
     assert 0.02 < changed.mean() < 0.2
     assert np.abs(whole / 1.0 - photograph)[changed].mean() < 4
     difference = np.abs(model.reconstruct(photograph, 0, paste=True)[0] / 1.0 - photograph).mean(axis=2)
-    rim = (difference > 0) & (np.roll(difference, 1, axis=1) == 0)
+    rim = np.cumsum(difference > 0, axis=1) == 1  # the first changed pixel of each row
     assert difference.max() > 40 and np.quantile(difference[rim], 0.99) < 3
 
 
@@ -42,7 +42,7 @@ def test_outside_a_mask_nothing_changes_and_the_original_scores_it(model, photog
 
 
 def test_a_ready_crop_is_pasted_at_its_own_size(sample, sample_model):
-    face, mask = np.kron(sample.images[0], np.ones((2, 2), np.uint8)), np.zeros((192, 160), bool)
+    face, mask = np.asarray(Image.fromarray(sample.images[0]).resize((160, 192))), np.zeros((192, 160), bool)
     mask[:40, :50] = True
     assert np.abs(sample_model.reconstruct(face, paste=True)[0] / 1.0 - face).mean() < 3
     [whole] = sample_model.reconstruct(np.where(mask, np.uint8(255), face), mask=mask, paste=True)

@@ -38,7 +38,7 @@ function describe(count, pixels) {
   const left = meanSquaredDifference(pixels, face.pixels), whole = meanSquaredDifference(mean, face.pixels);
   const captured = whole ? Math.max(0, 1 - left / whole) : 1, ratio = pixelCount / count;
   const stored = count
-    ? `${grouped(count)} ${count === 1 ? "number is" : "numbers are"} stored in place of ${grouped(pixelCount)} pixels, ` +
+    ? `${grouped(count)} ${count === 1 ? "number is" : "numbers are"} stored in place of ${grouped(pixelCount)} ${channels === 1 ? "pixels" : "colour values"}, ` +
       `a compression of ${ratio < 10 ? ratio.toFixed(1) : grouped(Math.round(ratio))} to 1.`
     : "No number is stored yet, so this is the mean face.";
   byId("summary").textContent =
