@@ -8,7 +8,7 @@ import click
 from eigenfaces.cli import options
 from eigenfaces.cli.output import say, show, write_rows
 from eigenfaces.cli.progress import working
-from eigenfaces.errors import counted
+from eigenfaces.errors import DataError, counted
 from eigenfaces.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     from eigenfaces.images.reading import Reading
     from eigenfaces.model.training import read_training
     from eigenfaces.recognition.recipe import Recipe
-    from eigenfaces.reconstruction.shape import SMALLEST_SIDE
     from eigenfaces.storage.outputs import FIGURE, FOLDER, PAGE, claim
 
     paths, page = {name: Path(output, f"{name}.png") for name in _FIGURES}, Path(output, "report.html")
@@ -48,10 +47,7 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
         models = [FaceModel.train(train, method="eigen"), model] if test else []
         about = {"source": source or faces.layout, "report": str(page)}
         rows = [_score(each, test) | about for each in models]
-        # The last model leaves out every fifth person, so that the report has strangers to show.
-        strangers = train.people[4::5] if test and len(train.people) >= 10 else []
-        known = train[[label not in strangers for label in train.labels]]
-        shaped = FaceModel.train(known, method=DEFAULT_METHOD, shape=min(faces.size) >= SMALLEST_SIDE)
+        shaped = _for_the_report(train, has_probes=bool(test))
         examples = test[:: -(-len(test) // 4)] if test else None
         for name in ("mean_face", "eigenfaces", "spectrum"):
             figures.save(getattr(figures, name)(model), paths[name])
@@ -81,6 +77,18 @@ def _halves(faces: "Faces") -> tuple["Faces", "Faces"]:
     if not counts:
         return faces, faces[:0]
     return faces.split(f"first:{(statistics.median_low(counts) + 1) // 2}")
+
+
+def _for_the_report(train: "Faces", has_probes: bool) -> "FaceModel":
+    """A model with shape, if it can be had. It leaves out every fifth person, so that there are strangers to show."""
+    from eigenfaces import FaceModel
+
+    strangers = train.people[4::5] if has_probes and len(train.people) >= 10 else []
+    known = train[[label not in strangers for label in train.labels]]
+    try:
+        return FaceModel.train(known, method=DEFAULT_METHOD, shape=True)
+    except DataError:
+        return FaceModel.train(known, method=DEFAULT_METHOD)
 
 
 def _score(model: "FaceModel", test: "Faces") -> dict[str, Any]:

@@ -22,7 +22,7 @@ from eigenfaces.reconstruction.fill import INDEPENDENT_PATCHES
 from eigenfaces.reconstruction.flow import edges, flow_to, inverse, mean_edges, warp
 from eigenfaces.reconstruction.pixels import PixelSpace, count_of
 
-SMALLEST_SIDE = 8  # pixels
+_SMALLEST_SIDE = 8  # pixels
 # Chosen on ORL's people 1–34 and on the training half of `lfw62`.
 _SHAPES = 25
 _SHAPES_SHARE = 0.3  # of the k numbers, until the shapes run out
@@ -42,12 +42,14 @@ class ShapeSpace:
     @classmethod
     def fit(cls, faces: Grey, count: int) -> "ShapeSpace":
         """The shapes and up to `count` textures of (m, h, w) or (m, h, w, 3) `faces`."""
-        if min(faces.shape[1:3]) < SMALLEST_SIDE:
-            raise DataError(f"--shape needs faces of at least {SMALLEST_SIDE} pixels each way. Raise --size.")
+        if min(faces.shape[1:3]) < _SMALLEST_SIDE:
+            raise DataError(f"--shape needs faces of at least {_SMALLEST_SIDE} pixels each way. Raise --size.")
         template = mean_edges(np.array([brightness(face) for face in _some_of(faces, _TEMPLATE_FACES)]))
         greys = [brightness(face) for face in _some_of(faces, _SHAPE_FACES)]
-        flows = ordered_map(partial(flow_to, template=template), greys, "Learning shapes")
-        shapes, textures = PixelSpace.fit(np.array(list(flows)), _SHAPES), allocate(faces.shape, np.uint8)
+        flows = np.array(list(ordered_map(partial(flow_to, template=template), greys, "Learning shapes")))
+        if not np.ptp(flows, axis=0).any():
+            raise DataError("These pictures all have one shape. Add some that differ in it, or leave out --shape.")
+        shapes, textures = PixelSpace.fit(flows, _SHAPES), allocate(faces.shape, np.uint8)
         for index, texture in enumerate(ordered_map(partial(_texture, template, shapes), list(faces), "Warping")):
             textures[index] = np.rint(texture).clip(0, 255)
         return cls(template, shapes, PixelSpace.fit(textures, count))

@@ -110,3 +110,5 @@ def test_the_smallest_sets(sample):
     assert np.isfinite(FaceModel.train(sample[:2], size=(8, 8), shape=True).reconstruct(sample[9:10])).all()
     with pytest.raises(DataError, match="at least 8 pixels"):
         FaceModel.train(sample, size=(4, 4), shape=True)
+    with pytest.raises(DataError, match="one shape"):
+        FaceModel.train(np.ones((3, 30, 30), np.uint8) * np.uint8([10, 60, 110])[:, None, None], shape=True)
