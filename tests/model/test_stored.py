@@ -39,7 +39,7 @@ def test_released_formats_open_whole(version, name, saved_again, tmp_path):
     if saved_again:
         model.save(tmp_path / "model.npz")
         model = FaceModel.load(tmp_path / "model.npz")
-    newer = {"removed": False, "background": None, "classifier": "nearest"}
+    newer = {"removed": False, "background": None, "classifier": "nearest", "shape": False, "colour": False}
     assert model.info() == newer | then.info | {"format_version": 3 if saved_again else version}
     assert (model.faces.labels, model.faces.paths) == (then.labels, then.paths)
     assert_array_equal(model.faces.images, then.crops)
