@@ -8,14 +8,14 @@ import click
 from eigenfaces.cli import options
 from eigenfaces.cli.output import say, show, write_rows
 from eigenfaces.cli.progress import working
-from eigenfaces.errors import counted
+from eigenfaces.errors import DataError, counted
 from eigenfaces.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from eigenfaces import FaceModel, Faces
 
 FIELDS = ("method", "components", "accuracy", "right", "tested", "source", "report")
-_FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter")
+_FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter", "shape")
 
 
 @click.command()
@@ -47,16 +47,16 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
         models = [FaceModel.train(train, method="eigen"), model] if test else []
         about = {"source": source or faces.layout, "report": str(page)}
         rows = [_score(each, test) | about for each in models]
-        examples = test[:: -(-len(test) // 3)] if test else None
-        for name, path in paths.items():
-            if name != "scatter" or len(model.eigenvalues) > 1:
-                figures.save(
-                    figures.reconstruction(model, examples)
-                    if name == "reconstruction"
-                    else getattr(figures, name)(model),
-                    path,
-                )
-        figures.report(_with_strangers(model, train) if test else model, page, test or None)
+        shaped = _for_the_report(train, has_probes=bool(test))
+        examples = test[:: -(-len(test) // 4)] if test else None
+        for name in ("mean_face", "eigenfaces", "spectrum"):
+            figures.save(getattr(figures, name)(model), paths[name])
+        figures.save(figures.reconstruction(model, examples), paths["reconstruction"])
+        if len(model.eigenvalues) > 1:
+            figures.save(figures.scatter(model), paths["scatter"])
+        if shaped.drawing.shaped:
+            figures.save(figures.plain_and_shape(shaped, examples), paths["shape"])
+        figures.report(shaped, page, test or None)
     if not test:
         say("Note: Nobody has two different pictures, so there is no accuracy to measure.")
     if style != "table":
@@ -79,6 +79,18 @@ def _halves(faces: "Faces") -> tuple["Faces", "Faces"]:
     return faces.split(f"first:{(statistics.median_low(counts) + 1) // 2}")
 
 
+def _for_the_report(train: "Faces", has_probes: bool) -> "FaceModel":
+    """A model with shape, if it can be had. It leaves out every fifth person, so that there are strangers to show."""
+    from eigenfaces import FaceModel
+
+    strangers = train.people[4::5] if has_probes and len(train.people) >= 10 else []
+    known = train[[label not in strangers for label in train.labels]]
+    try:
+        return FaceModel.train(known, method=DEFAULT_METHOD, shape=True)
+    except DataError:
+        return FaceModel.train(known, method=DEFAULT_METHOD)
+
+
 def _score(model: "FaceModel", test: "Faces") -> dict[str, Any]:
     right = sum(answer.nearest == label for answer, label in zip(model.identify(test), test.labels, strict=True))
     info = model.info()
@@ -89,8 +101,3 @@ def _score(model: "FaceModel", test: "Faces") -> dict[str, Any]:
         "right": right,
         "tested": len(test),
     }
-
-
-def _with_strangers(model: "FaceModel", train: "Faces") -> "FaceModel":
-    """The model without every fifth person, so that the report has strangers to show."""
-    return model.remove(*train.people[4::5]) if len(train.people) >= 10 else model
