@@ -92,6 +92,7 @@ def _label_column(manifest: str, header: Line | None, rows: list[Line], path_col
     headings = ["" if column == path_column else cell for column, cell in enumerate(header.cells if header else ())]
     if (heading := label_heading(headings)) is not None:
         return headings.index(heading)
+    filled = [column for column in filled if heading_key(_cell(header, column) if header else "") != "box"]
     if len(filled) > 1:
         raise DataError(
             f"{manifest} has several columns that could be the person. Add a header that calls one `label`, "

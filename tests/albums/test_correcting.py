@@ -11,6 +11,7 @@ from PIL import Image
 
 from eigenfaces import FaceModel, audit, load_faces
 from eigenfaces.errors import DataError
+from eigenfaces.sources.listing import list_sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::eigenfaces.EigenfacesWarning")
 
@@ -119,3 +120,8 @@ def test_enroll_takes_what_group_wrote(family, data, cli):
     os.rename("out/group-01", "out/Di")
     result = cli("enroll", "m.npz", "out")
     assert "Added 3 pictures of Di" in result.stdout and "Passed over 3 pictures" in result.stderr
+
+
+def test_a_box_is_never_a_name(workspace):
+    (workspace / "boxes.csv").write_text("path,Box\nfaces/synthetic-01/1.png,2 3 30 30\n")
+    assert [(entry.box, entry.label) for entry in list_sources("boxes.csv").entries] == [((2, 3, 30, 30), None)]
