@@ -22,6 +22,8 @@ from eigenfaces.recognition.subspaces import Fit, Projection, RepeatableFit
 _FOLDS = 10
 _STRANGER_PICTURES = 2000  # These two bound the cost of calibration in a large gallery.
 _STRANGER_PEOPLE = 200
+# With some eighty differences within people for each of 600 coordinates, a space is hardly fitted to any one person.
+_MANY_PEOPLE, _MANY_SECOND_PICTURES = 1000, 50_000
 
 
 class Space(NamedTuple):
@@ -29,7 +31,7 @@ class Space(NamedTuple):
 
     projection: Projection
     people: int
-    fit: RepeatableFit[Projection] | None = None
+    fit: Fit[Projection] | None = None
 
     def coordinates(self, features: Rows) -> Array:
         """Those of the faces to be enrolled, which have these (m, n) `features`."""
@@ -38,8 +40,11 @@ class Space(NamedTuple):
 
 def learn(recipe: Recipe, features: Rows, people: IntArray, size: Size) -> Space:
     """The space that `recipe` learns from the (m, n) `features` and the (m,) `people` of faces of this `size`."""
-    fit = recipe.learn(features, people, size)
-    return Space(fit.projection, len(np.unique(people[people >= 0])), fit)
+    fit: Fit[Projection] = recipe.learn(features, people, size)
+    count = len(np.unique(people[people >= 0]))
+    if count > _MANY_PEOPLE and np.count_nonzero(people >= 0) - count > _MANY_SECOND_PICTURES:
+        fit = Fit(fit.projection, fit.coordinates)  # Learning it again would double the memory.
+    return Space(fit.projection, count, fit)
 
 
 def enrol(

@@ -53,7 +53,10 @@ class Discriminant(RotationInvariant):
     def _discriminate(self, drop_first: int, principal: Fit[Linear], people: IntArray) -> Fit[Linear]:
         principal = leaving_out(principal, drop_first, self.kept)
         within, between = scatters(principal.coordinates, people)
-        return best_ratio(principal, between, within, ridge_for([principal], [within], self.ridge))
+        projection, axes = best_ratio(
+            principal.projection, between, within, ridge_for([principal], [within], self.ridge)
+        )
+        return Fit(projection, project(principal.coordinates, axes))
 
 
 class Scatters(NamedTuple):
@@ -89,10 +92,10 @@ def ridge_for(fits: Sequence[Fit[Linear]], withins: Sequence[FloatArray], share:
     return share * max(sum(within.trace() for within in withins), least) / sum(map(len, withins))
 
 
-def best_ratio(principal: Fit[Linear], wanted: FloatArray, within: FloatArray, ridge: float) -> Fit[Linear]:
+def best_ratio(principal: Linear, wanted: FloatArray, within: FloatArray, ridge: float) -> tuple[Linear, FloatArray]:
     """Turn `principal` to the axes w with the largest ratio wᵀ·wanted·w / wᵀ·(within + ridge)·w.
 
-    Both matrices are (d, d). The axes are scaled so that the divisor is 1.
+    Both matrices are (d, d). The axes are scaled so that the divisor is 1. Returns the new map, and the (k, d) axes.
     """
     # Once the divisor's matrix is whitened, this is an ordinary eigenvalue problem.
     whitening = np.linalg.inv(np.linalg.cholesky(within + ridge * np.eye(len(within))))
@@ -101,9 +104,7 @@ def best_ratio(principal: Fit[Linear], wanted: FloatArray, within: FloatArray, r
     real = np.flatnonzero(ratios > max(_ROUNDING * ratios[-1], 0))[::-1]
     if not len(real):
         raise DataError("These people's pictures are the same, so nothing tells them apart. Check the names.")
-    first = principal.projection
     variances, axes = ratios[real], columns.T[real].astype(np.float32)
-    basis = axes @ first.basis  # The two steps, as one matrix.
+    basis = axes @ principal.basis  # The two steps, as one matrix.
     axes *= fix_signs(basis)[:, None]
-    projection = Linear(first.mean, variances, variances / variances.sum(), basis)
-    return Fit(projection, project(principal.coordinates, axes))
+    return Linear(principal.mean, variances, variances / variances.sum(), basis), axes

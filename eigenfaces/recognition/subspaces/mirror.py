@@ -83,22 +83,23 @@ class MirrorWhitening(Subspace):
         withins = [scatters(half.coordinates, people).within for half in halves]
         ridge = ridge_for(halves, withins, self.ridge)
         # Unlike LDA, this keeps the directions in which the known people happen not to differ. Strangers may.
-        even, odd = (
-            best_ratio(half, np.diag(half.projection.variances), within, ridge)
+        (first, even_axes), (second, odd_axes) = (
+            best_ratio(half.projection, np.diag(half.projection.variances), within, ridge)
             for half, within in zip(halves, withins, strict=True)
         )
-        return _side_by_side(even, odd)
+        projection = _side_by_side(first, second)
+        coordinates = np.empty((len(people), len(projection)), np.float32)
+        for part in spans(len(people), 2**13):  # All at once would hold a large gallery twice.
+            of_even, of_odd = (half.coordinates[part] for half in halves)
+            coordinates[part] = _merged(project(of_even, even_axes), project(of_odd, odd_axes), projection.half)
+        return Fit(projection, coordinates)
 
 
-def _side_by_side(even: Fit[Linear], odd: Fit[Linear]) -> Fit[Halves]:
-    first, second = even.projection, odd.projection
-    variances = np.r_[first.variances, second.variances]
+def _side_by_side(even: Linear, odd: Linear) -> Halves:
+    variances = np.r_[even.variances, odd.variances]
     order = np.argsort(-variances, kind="stable")
-    half, variances = (order >= len(first)).astype(int), variances[order]
-    projection = Halves(
-        np.r_[first.mean, second.mean], variances, variances / variances.sum(), half, first.basis, second.basis
-    )
-    return Fit(projection, _merged(even.coordinates, odd.coordinates, half))
+    half, variances = (order >= len(even)).astype(int), variances[order]
+    return Halves(np.r_[even.mean, odd.mean], variances, variances / variances.sum(), half, even.basis, odd.basis)
 
 
 def _merged(even: FloatArray, odd: FloatArray, half: IntArray) -> FloatArray:
