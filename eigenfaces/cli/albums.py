@@ -37,7 +37,6 @@ def group(
 ) -> None:
     """Sort the faces in unlabelled pictures by person."""
     import eigenfaces
-    from eigenfaces.albums.naming import require_files, save_page
     from eigenfaces.albums.saving import earlier_copies
     from eigenfaces.images.reading import Reading
     from eigenfaces.storage.outputs import FOLDER, PAGE, claim
@@ -45,6 +44,8 @@ def group(
     listing = Reading(**reading).listing(sources, keep_going=True)
     others, background_files = listed_background(background, Reading(**reading))
     if page is not None:
+        from eigenfaces.albums.naming import require_files
+
         require_files(listing.entries)
     claim([(output, FOLDER), (page, PAGE)], [*sources, *listing.inputs(), *background_files, model_path], force=force)
     if output is not None:
@@ -59,7 +60,7 @@ def group(
         if output is not None and is_whole:
             written = eigenfaces.save_groups(faces, output, force=force, model=model, model_path=model_path)
         if page is not None and is_whole:
-            written = save_page(faces, page, model=model, model_path=model_path)
+            written = eigenfaces.save_page(faces, page, model=model, model_path=model_path)
     write_rows(map(vars, faces), ["path", "box", "group", "note", *["name"] * (style != "table" or bool(model))], style)
     groups = [face.group for face in faces if face.crop is not None]
     say(

@@ -67,9 +67,11 @@ def _unfolded(prelu: Any, graph: Any) -> list[Any]:
         graph.initializer.append(numpy_helper.from_array(factors.reshape(-1, 1, 1, 1), f"{result}_factors"))
         return helper.make_node("Conv", [source, f"{result}_factors"], [result], group=len(factors))
 
-    return [
-        helper.make_node("Relu", [x], [f"{y}_positive"]),
-        scaled(f"{y}_positive", 1 - a, f"{y}_bent"),
-        scaled(x, a, f"{y}_straight"),
-        helper.make_node("Add", [f"{y}_bent", f"{y}_straight"], [y]),
-    ]
+    inner, bent, straight = f"{y}_inner", f"{y}_bent", f"{y}_straight"
+    if a.max() < 0.99:  # Then 1 − a can go inside the relu, where onnxruntime merges it into the layer before.
+        graph.initializer.append(numpy_helper.from_array((1 - a).reshape(-1, 1, 1), f"{inner}_factors"))
+        nodes = [helper.make_node("Mul", [x, f"{inner}_factors"], [inner]), helper.make_node("Relu", [inner], [bent])]
+        nodes.append(scaled(inner, a / (1 - a), straight))
+    else:
+        nodes = [helper.make_node("Relu", [x], [inner]), scaled(inner, 1 - a, bent), scaled(x, a, straight)]
+    return [*nodes, helper.make_node("Add", [straight, bent], [y])]
