@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
 
 from eigenfaces.albums.grouping import Grouped
 from eigenfaces.arrays import Array
@@ -50,6 +49,8 @@ def save_page(
     The people of the `model` that gave the rows are offered too. With its `model_path` the page shows the command to
     enrol, and otherwise the one to train. The page holds the faces, and the full paths of their pictures.
     """
+    from jinja2 import Environment, PackageLoader
+
     grouped = list(_as_grouped([row for row in rows if isinstance(row, Grouped) or row.rank in (1, None)], model))
     found = sorted((row for row in grouped if row.signature is not None), key=lambda row: row.group or np.inf)
     if not (faces := found[:_MOST_FACES]):

@@ -37,6 +37,7 @@ def group(
 ) -> None:
     """Sort the faces in unlabelled pictures by person."""
     import eigenfaces
+    from eigenfaces.albums.naming import require_files
     from eigenfaces.albums.saving import earlier_copies
     from eigenfaces.images.reading import Reading
     from eigenfaces.storage.outputs import FOLDER, PAGE, claim
@@ -44,8 +45,6 @@ def group(
     listing = Reading(**reading).listing(sources, keep_going=True)
     others, background_files = listed_background(background, Reading(**reading))
     if page is not None:
-        from eigenfaces.albums.naming import require_files
-
         require_files(listing.entries)
     claim([(output, FOLDER), (page, PAGE)], [*sources, *listing.inputs(), *background_files, model_path], force=force)
     if output is not None:
