@@ -112,7 +112,7 @@ def test_one_bad_file_never_stops_a_batch(workspace, cli, command):
     Path("cut.png").write_bytes(Path(ONE).read_bytes()[:200])
     Path("empty").mkdir()
     result = cli(*command, "model.npz", "cut.png", "gone.jpg", "gone.csv", "empty", ONE, "--format", "json", status=1)
-    assert [row["status"] == "error" for row in result.data] == [True] * 4 + [False]
+    assert [row["status"] == "error" for row in result.data] == [True] * 3 + [False]  # An empty folder is no error.
     assert result.stderr.count("\n") == 1 and "cut.png" in result.stderr
 
 

@@ -122,6 +122,7 @@ def test_the_name_of_a_second_face_is_guarded_too(workspace, cli):
     assert "1.face2.png" in cli("identify", "model.npz", ONE, "--all-faces", "--save-crops", "out", status=1).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     [

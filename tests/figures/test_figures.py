@@ -38,6 +38,7 @@ def test_a_thousand_people_with_awkward_names(tmp_path):
     figures.save(figure, tmp_path / "scatter.png")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "name", "start"),
     [

@@ -168,6 +168,7 @@ SPOILERS = [
 VALUES = st.sampled_from([None, -1, 0, 3, 10**12, 1.5, "x", "eigen", [], [1], [3, 3], ["a", "a"], {}])
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.sampled_from(["gabor", "small", "fisher"]), st.sampled_from([1, 2, 3]), st.data())
 def test_a_damaged_model_answers_or_says_so(spoil, name, version, data):
