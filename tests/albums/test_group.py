@@ -117,7 +117,7 @@ def test_from_an_album_to_a_model(album, cli, data):
         assert [name for name in files("album/sorted") if "IMG" not in name] == [
             "P1/both.jpg",
             "P2/both.jpg",
-            "unknown/sky.jpg",
+            "no_face/sky.jpg",
         ]
         assert len(files("album/sorted")) == 21
 
