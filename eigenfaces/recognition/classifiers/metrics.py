@@ -84,7 +84,9 @@ class Cosine(Metric):
 
     def between(self, first: FloatArray, second: FloatArray) -> FloatArray:
         """1 − a·b for (..., k) unit vectors."""
-        return np.maximum(1 - np.vecdot(first, second), 0)
+        distances = 1 - np.vecdot(first, second)
+        # Their lengths are 1 only to the precision of float32, and a picture should be at 0 from itself.
+        return np.where(distances < 8 * np.finfo(np.float32).eps, 0, distances)
 
     def average(self, prepared: FloatArray) -> FloatArray:
         """The (g, k) mean directions of (g, members, k) unit vectors."""
