@@ -41,9 +41,8 @@ class Batch:
             raise DataError(f"{missing[0]} cannot be read, so {path} stays as it is. Check the path.")
         self._path, self._journal = Path(path), Path(path).with_name(f".{Path(path).name}.journal")
         with zipfile.ZipFile(model_path) as model:  # Its checksums tell one model from another without reading it.
-            self._job = repr(
-                ([each.CRC for each in model.infolist()], options, import_module("eigenfaces").__version__)
-            )
+            checksums = [each.CRC for each in model.infolist()]
+        self._job = repr((checksums, sorted(options.items()), import_module("eigenfaces").__version__))
         earlier = self._read_journal()
         written = "".join(rows for _, rows in earlier).encode(errors="backslashreplace")
         is_ours = self._path.is_file() and written.startswith(self._path.read_bytes())
@@ -101,7 +100,7 @@ def identify_into(
     every: list[Answer] = []
     with FaceModel.open(model_path) as model:
         listing = model.listing(pictures, encoding=options.get("encoding"))
-        batch = Batch(output, listing, model_path, dict(sorted(options.items())), force)
+        batch = Batch(output, listing, model_path, options, force)
         results = model.identify_each(batch.pending, **options)
         with batch.writing():
             for answers in results:

@@ -79,7 +79,7 @@ def identify(
         if outputs or {sort, page} != {None}:
             claim([*outputs, (sort, FOLDER), (page, PAGE)], [model_path, *sources, *listing.inputs()], force=force)
         sorter = None if sort is None else Sorter(sort, model.people, force, link)
-        job = dict(sorted((settings | reading).items())) | {"also": (annotate, save_crops, sort, link)}
+        job = settings | reading | {"also": (annotate, save_crops, sort, link)}
         batch = None if output is None else Batch(output, listing, model_path, job, force)
         pending = batch.pending if batch else listing
         results = model.identify_each(pending, **settings, **reading)
