@@ -158,11 +158,53 @@ def test_reset_and_back_leave_controls_and_pictures_as_they_were(page, way, tmp_
     page.locator("#outcomes input").last.check()
     assert state(page) != before
     if way == "reset":
-        page.locator(".reset").last.click()
+        page.click("#reset")
     else:
         page.goto("about:blank")
         page.go_back()
     assert state(page) == before
+
+
+def test_resetting_the_points_leaves_the_readers_picture(page, made, tmp_path):
+    Image.fromarray(made[1].images[3]).save(tmp_path / "me.png")
+    page.set_input_files("#file", tmp_path / "me.png")
+    page.wait_for_selector("#placing")
+    before = state(page)
+    page.select_option("#person", index=4)
+    page.click("#reset-scatter")
+    assert state(page) == before and page.is_visible("#choices .yours")
+
+
+@pytest.mark.parametrize("colour", ["white", "black", "grey"])
+def test_nothing_of_a_blank_picture_is_said_to_be_captured(page, tmp_path, colour):
+    Image.new("RGB", (300, 200), colour).save(tmp_path / "blank.png")
+    page.set_input_files("#file", tmp_path / "blank.png")
+    page.wait_for_selector("#placing")
+    for count in ("1", "39"):
+        page.fill("#components", count)
+        assert "%" not in page.inner_text("#summary") and "A blank picture" in page.inner_text("#summary")
+
+
+@pytest.mark.parametrize("way", ["list", "picture", "point"])
+def test_escape_lets_go_of_a_point_however_it_was_pinned(page, way):
+    if way == "list":
+        page.focus("#person")
+        page.select_option("#person", index=4)
+    else:
+        page.locator("#pictures button" if way == "picture" else "#scatter circle").nth(2).click(force=True)
+    assert page.inner_text("#pin").startswith("Pinned")
+    page.keyboard.press("Escape")
+    assert page.inner_text("#pin") == ""
+
+
+def test_on_a_phone_the_face_never_hides_the_slider_that_has_the_focus(page):
+    page.set_viewport_size({"width": 375, "height": 560})
+    page.focus("#centre")
+    for _ in range(9):
+        page.keyboard.press("Shift+Tab")
+        face, slider = (page.locator(each).bounding_box() for each in ("figure:has(> #changed)", ":focus"))
+        assert face["y"] >= 0 and face["y"] + face["height"] <= slider["y"] <= 560 - slider["height"]
+    assert page.locator(":focus").get_attribute("id") == "slider-0"
 
 
 def test_choosing_a_person_shows_their_pictures(page, made):

@@ -41,9 +41,11 @@ function describe(count, pixels) {
     ? `${grouped(count)} ${count === 1 ? "number is" : "numbers are"} stored in place of ${grouped(pixelCount)} ${channels === 1 ? "pixels" : "colour values"}, ` +
       `a compression of ${ratio < 10 ? ratio.toFixed(1) : grouped(Math.round(ratio))} to 1.`
     : "No number is stored yet, so this is the mean face.";
-  byId("summary").textContent =
-    `${stored} That captures ${(100 * captured).toFixed(1)}% of how this face differs from the mean, ` +
-    `and leaves an error of ${Math.sqrt(left).toFixed(1)} grey levels.`;
+  // A blank picture differs from the mean face mostly in brightness, and to match that captures nothing of it.
+  const share = count && left > meanSquaredDifference(blank(face.pixels), face.pixels)
+    ? "A blank picture would be nearer to this one than that is. It leaves"
+    : `That captures ${(100 * captured).toFixed(1)}% of how this face differs from the mean, and leaves`;
+  byId("summary").textContent = `${stored} ${share} an error of ${Math.sqrt(left).toFixed(1)} grey levels.`;
 }
 
 function change() {

@@ -59,6 +59,13 @@ function greyIf(original, pixels) {
   return isGrey ? pixels.map((_, i) => brightness(pixels, i - (i % 3))) : pixels;
 }
 
+// The picture in its average grey or colour all over.
+function blank(pixels) {
+  const sums = new Float64Array(channels);
+  pixels.forEach((level, i) => (sums[i % channels] += level));
+  return mean.map((_, i) => (sums[i % channels] * channels) / pixelCount);
+}
+
 function meanSquaredDifference(first, second) {
   let sum = 0;
   for (let i = 0; i < pixelCount; i++) sum += (first[i] - second[i]) ** 2;

@@ -82,8 +82,10 @@ function setUpScatter() {
     const turn = { PageDown: 1, PageUp: -1 }[event.key];
     if (ARROWS[event.key]) show(nextPicture(ARROWS[event.key]), true);
     else if (turn) showPerson(names.indexOf(current.name) + turn);
-    else if (event.key === "Escape") show(current, false);
     else return;
     event.preventDefault();
   });
+  // On the whole page, since a point is also pinned by the list of people and by the pictures below the chart.
+  addEventListener("keydown", (event) => event.key === "Escape" && show(current, false));
+  byId("reset-scatter").addEventListener("click", resetScatter);
 }

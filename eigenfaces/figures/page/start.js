@@ -10,6 +10,6 @@ setUpPlacing();
 setUpScatter();
 setUpProbes();
 reset();
-for (const button of document.querySelectorAll(".reset")) button.addEventListener("click", reset);
+byId("reset").addEventListener("click", reset);
 // After Back, a browser may put old values into the controls without an event. A page that it kept whole is fine.
 addEventListener("pageshow", (event) => event.persisted || reset());
