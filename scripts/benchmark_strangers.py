@@ -76,12 +76,10 @@ def named(model: FaceModel, probes: Faces) -> tuple[float, float]:
 def verified(model: FaceModel, faces: Faces, random: np.random.Generator) -> tuple[float, float]:
     """The share of pairs of two people that match, and of pairs of one."""
     labels, recogniser = np.array(faces.labels), model._contents.recogniser
-    coordinates, signatures, is_face = recogniser.probes(faces)
     pairs = random.integers(len(faces), size=(2, 20_000))
     same = np.equal(*labels[pairs])
     pairs = np.c_[pairs[:, ~same][:, :400], pairs[:, same & np.not_equal(*pairs)][:, :200]]
-    distances, thresholds, _ = recogniser.verify(coordinates[pairs], signatures[pairs])
-    matches = (distances <= thresholds) & is_face[pairs].all(axis=0)
+    matches = recogniser.verify(recogniser.probes(faces), pairs).statuses == "match"
     return matches[:400].mean(), matches[400:].mean()
 
 

@@ -42,7 +42,7 @@ class Batch:
         self._path, self._journal = Path(path), Path(path).with_name(f".{Path(path).name}.journal")
         with zipfile.ZipFile(model_path) as model:  # Its checksums tell one model from another without reading it.
             checksums = [each.CRC for each in model.infolist()]
-        self._job = repr((checksums, sorted(options.items()), import_module("eigenfaces").__version__))
+        self._job = repr((checksums, FIELDS, sorted(options.items()), import_module("eigenfaces").__version__))
         earlier = self._read_journal()
         written = "".join(rows for _, rows in earlier).encode(errors="backslashreplace")
         is_ours = self._path.is_file() and written.startswith(self._path.read_bytes())

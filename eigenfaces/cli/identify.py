@@ -110,8 +110,9 @@ def identify(
         else:
             name_width = min(30, max(map(len, model.people), default=0))
             widths = {"path": max((len(entry.path) for entry in listing.entries), default=0), "status": 7}
-            # A terminal is narrow; CSV and JSON always have every field.
+            # A terminal is narrow, and the reason has the figures that decided. CSV and JSON have every field.
             hidden = {"nearest_path": bool(model.people), "rank": settings["top"] == 1}
+            hidden |= {"threshold": True, "stranger_rate": True}
             fields = [field for field in FIELDS if style != "table" or not hidden.get(field)]
             write_rows(rows(), fields, style, widths | {"name": name_width, "nearest": name_width})
         if page is not None and any(answer.nearest_path for answer in for_the_page):

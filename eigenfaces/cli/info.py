@@ -14,6 +14,7 @@ def info(model_path: str, style: str) -> None:
     with FaceModel.open(model_path) as model:
         facts = model.info()
     if style == "table":
+        del facts["threshold"]  # No answer uses it.
         facts |= {
             "size": "{}×{}".format(*facts["size"]),
             "people": f"{len(facts['people']):,}: {', '.join(facts['people'])}",

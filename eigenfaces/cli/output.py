@@ -135,8 +135,6 @@ def _cell(field: str, value: Any) -> str:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, float) and field == "stranger_rate":
-        return f"{100 * value:.3g}%"
     if isinstance(value, Share) or (isinstance(value, float) and field == "false_match_rate"):
         return "<0.01%" if 0 < value < 1e-4 else f"{value:.2%}"
     if isinstance(value, float):

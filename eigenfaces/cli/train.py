@@ -147,8 +147,8 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str, why
         show(f"Its face space is from a background of {counted(info['background'], 'person', 'people')}.")
     if info["shape"] or info["colour"]:
         show(f"It draws faces{' in colour' * info['colour']}{' from shape and texture' * info['shape']}.")
-    if model.threshold is not None:
-        show(f"Threshold about {model.threshold:.4g}, set for {100 * info['false_match_rate']:g}% of strangers.")
+    if faces.people:
+        show(f"It aims to name at most {100 * info['false_match_rate']:g}% of strangers.")
     show(f"Wrote {output}.")
 
 

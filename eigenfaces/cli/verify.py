@@ -17,4 +17,6 @@ def verify(model_path: str, first: str, second: str, threshold: float, style: st
     from eigenfaces import FaceModel
 
     with FaceModel.open(model_path) as model:
-        write_record(vars(model.verify(first, second, threshold=threshold, **reading)), style)
+        found = vars(model.verify(first, second, threshold=threshold, **reading))
+    told_in_the_reason = ("threshold", "stranger_rate") if style == "table" else ()
+    write_record({name: value for name, value in found.items() if name not in told_in_the_reason}, style)

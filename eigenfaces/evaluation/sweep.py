@@ -77,7 +77,7 @@ class Sweep:
                     outcomes[place] = f"there are only {len(fold.train)} training pictures to vote."
                     continue
                 ranking = _rank(gallery, coordinates, count, neighbors)
-                statuses = recogniser.verdicts(probes, ranking).statuses[:, 0] if recogniser else None
+                statuses = recogniser.verdicts(probes, ranking).decisions.statuses[:, 0] if recogniser else None
                 outcomes[place] = tested.result(len(gallery.projection), gallery, ranking, statuses)
         return [outcomes[place] for place in range(len(combinations))]
 

@@ -59,6 +59,11 @@ def shown(text: str, longest: int = 44) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
+def shown_number(value: float) -> str:
+    """A distance to three digits, and never with an exponent for being large."""
+    return f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"
+
+
 def save(figure: Figure, path: PathLike) -> None:
     """Write `figure` to `path` as PNG, SVG or PDF, as the name says."""
     suffix = FIGURE.check(path)

@@ -1,4 +1,4 @@
-"""The report's chart of what decides whether a face is named: the share of strangers who come as close as it does."""
+"""The report's chart of what decides whether a face is named: the share of strangers who do as well."""
 
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,18 +1,25 @@
-"""The probe pictures of a report: how each one's identification went, and which of them get a card."""
+"""How the identification of each probe went, and the cards that show it beside its nearest pictures."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from eigenfaces.arrays import Grey
+from eigenfaces.errors import PictureError
+from eigenfaces.images.decode import open_picture
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.names import without_suffix
 from eigenfaces.sources.people import BY_FILE_NAME
 
-_RANKS = 3
+RANKS = 3
+THUMBNAIL = 96  # pixels
 
 
 class Outcome(NamedTuple):
@@ -33,18 +40,8 @@ STRANGER_REFUSED = Outcome("stranger turned away", "fine")
 REFUSED = Outcome("turned away", "fine")
 NAMED = Outcome("named", "fine")
 RIGHT = Outcome("rightly named", "fine")
-OUTCOMES = (
-    WRONG_NAME,
-    STRANGER_NAMED,
-    WRONG_NEAREST,
-    NOT_NAMED,
-    NO_FACE,
-    ERROR,
-    STRANGER_REFUSED,
-    REFUSED,
-    NAMED,
-    RIGHT,
-)
+_FAILURES = WRONG_NAME, STRANGER_NAMED, WRONG_NEAREST, NOT_NAMED, NO_FACE, ERROR
+OUTCOMES = (*_FAILURES, STRANGER_REFUSED, REFUSED, NAMED, RIGHT)
 
 
 class Probe(NamedTuple):
@@ -66,10 +63,19 @@ class Probe(NamedTuple):
         return (self.answers[0].note or "").replace(f" ({self.entry.origin})", "")
 
 
+class Card(NamedTuple):
+    """A `probe` with its pictures."""
+
+    probe: Probe
+    face: Grey | None  # as the recogniser saw it
+    drawn: Grey | None  # the same, in colour if the model draws so. Without a face, it is the whole picture.
+    nearest: list[tuple[Answer, Grey]]
+
+
 def ask(model: FaceModel, listing: Listing, reading: dict[str, Any]) -> list[Probe]:
     """Identify the pictures in `listing`. The worst outcomes come first, and in each the closest calls."""
     people, probes = set(model.people), []
-    answered = model.identify_each(listing, top=_RANKS, **reading)
+    answered = model.identify_each(listing, top=RANKS, **reading)
     for answers, entry, label in zip(answered, listing.entries, _trusted_labels(listing, people), strict=True):
         group = "unlabelled" if label is None else "known" if label in people else "strangers"
         kept = [replace(answer, crop=None) for answer in answers]  # Few will be shown, and those are cut out again.
@@ -89,10 +95,30 @@ def share_out(probes: Sequence[Probe], cards: int) -> tuple[list[Probe], list[Pr
     return [probes[index] for index in sorted(chosen)], [probe for probe in others if probe.outcome.kind != "fine"]
 
 
+def cards_for(model: FaceModel, probes: Sequence[Probe], reading: dict[str, Any]) -> list[Card]:
+    """The cards of the `probes`, whose faces are cut out again."""
+    gallery, cropper, cards = model.faces, model.cropper(**reading), []
+    # Several people may be from one photograph, so a path alone would not do.
+    known = dict(zip(zip(gallery.paths, gallery.labels, strict=True), model.drawn_faces, strict=True))
+    for (outcome, entry), probe in zip(cropper.each([probe.entry for probe in probes]), probes, strict=True):
+        face = outcome.crops[0].pixels if outcome.crops else None
+        drawn = _whole(entry) if face is None else cropper.face(outcome.crops[0], entry, model.drawing.in_colour)
+        nearest = [(each, known[each.nearest_path, each.nearest]) for each in probe.answers if each.nearest_path]
+        cards.append(Card(probe, face, drawn, nearest))
+    return cards
+
+
 def short_path(path: str, label: str | None) -> str:
     """The file's name, and its folder if that is called after its `label`. The rest may say too much of its owner."""
     *folders, name = re.split(r"[/\\]", path)
     return f"{folders[-1]}/{name}" if label and folders and clean_name(folders[-1]) == label else name
+
+
+def _whole(entry: Entry) -> Grey | None:
+    """A small copy of the picture in `entry`, if it can be read."""
+    with suppress(PictureError), open_picture(entry.picture) as picture:
+        return np.asarray(picture.grey(THUMBNAIL))
+    return None
 
 
 def _trusted_labels(listing: Listing, people: Collection[str]) -> list[str | None]:
@@ -129,7 +155,7 @@ def _outcome(answer: Answer, label: str | None, group: str) -> Outcome:
     return NOT_NAMED if answer.nearest == label else WRONG_NEAREST
 
 
-def _order(probe: Probe) -> tuple[int, float, float]:
-    """Those who got no name or a wrong one come nearest first, and the others furthest first."""
-    answer, sign = probe.answers[0], -1 if probe.outcome in (RIGHT, NAMED) else 1
-    return OUTCOMES.index(probe.outcome), sign * (answer.stranger_rate or 0), sign * (answer.distance or 0)
+def _order(probe: Probe) -> tuple[int, float]:
+    """By what decided: with no name or a wrong one the strongest evidence comes first, and otherwise the weakest."""
+    sign = -1 if probe.outcome in (RIGHT, NAMED) else 1
+    return OUTCOMES.index(probe.outcome), sign * (probe.answers[0].stranger_rate or 0)

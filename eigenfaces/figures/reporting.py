@@ -2,27 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from eigenfaces.arrays import Grey
-from eigenfaces.errors import PictureError
 from eigenfaces.figures.building import Example, building_data
-from eigenfaces.figures.canvas import COLOURS
+from eigenfaces.figures.canvas import COLOURS, shown_number
 from eigenfaces.figures.histogram import histogram
-from eigenfaces.figures.probes import OUTCOMES, Probe, ask, share_out, short_path
-from eigenfaces.images.decode import open_picture
+from eigenfaces.figures.probes import OUTCOMES, THUMBNAIL, Card, ask, cards_for, share_out, short_path
 from eigenfaces.images.faces import Faces, fingerprint
 from eigenfaces.images.reading import FaceSource
 from eigenfaces.images.saving import data_url
 from eigenfaces.model import FaceModel
-from eigenfaces.model.identifying import Answer
 from eigenfaces.samples.synthetic import is_synthetic
-from eigenfaces.sources.entries import Entry, people_among
+from eigenfaces.sources.entries import people_among
 from eigenfaces.storage.files import PathLike, clear_dead_drafts
 from eigenfaces.storage.receipts import replacing_with_receipt
 
@@ -32,17 +28,6 @@ _MOST_POINTS = 1200
 _FEWEST_POINTS_A_PERSON = 12  # In a large gallery, some people are shown well rather than everybody once.
 _MOST_CARDS = 200
 _EXAMPLES = {"training": 6, "unseen": 3, "stranger": 3}
-_THUMBNAIL = 96  # pixels
-
-
-class Card(NamedTuple):
-    """A `probe` with its pictures, as numbers of thumbnails."""
-
-    probe: Probe
-    face: Grey | None  # as the recogniser saw it
-    drawn: Grey | None  # the same, in colour if the model draws so
-    thumbnail: int | None
-    nearest: list[tuple[Answer, int]]
 
 
 def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **reading: Any) -> None:
@@ -50,13 +35,15 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
     gallery, info, thumbnails = model.faces, model.info(), _Thumbnails()
     probes = [] if probe is None else ask(model, model.listing(probe, **reading), reading)
     shown, listed = share_out(probes, _MOST_CARDS)
-    cards = _cards(model, shown, reading, thumbnails)
+    cards = cards_for(model, shown, reading)
     data = building_data(model, _examples(model, cards))
     data |= {"points": _points(model, _sampled(gallery), thumbnails), "colours": COLOURS}
     data |= {"people": people_among(point["name"] for point in data["points"]), "thumbnails": thumbnails.urls}
     tally = Counter(each.outcome for each in probes)
     environment = Environment(loader=PackageLoader("eigenfaces.figures", "page"), autoescape=True, trim_blocks=True)
-    environment.filters |= {"grouped": "{:,}".format, "percent": lambda share: f"{100 * share:.3g}%", "figure": _figure}
+    environment.filters |= {"grouped": "{:,}".format, "percent": lambda share: f"{100 * share:.3g}%"}
+    environment.filters["figure"] = shown_number
+    environment.filters["thumbnail"] = thumbnails.add  # The page has its data last, when they have all been added.
     page = environment.get_template("report.html").render(
         info=info,
         synthetic=is_synthetic(model.people),
@@ -80,30 +67,10 @@ class _Thumbnails:
         self._numbers: dict[str, int] = {}
 
     def add(self, pixels: Grey) -> int:
-        url = data_url(pixels, _THUMBNAIL)
+        url = data_url(pixels, THUMBNAIL)
         if self._numbers.setdefault(url, len(self.urls)) == len(self.urls):
             self.urls.append(url)
         return self._numbers[url]
-
-
-def _cards(model: FaceModel, probes: list[Probe], reading: dict[str, Any], thumbnails: _Thumbnails) -> list[Card]:
-    gallery, cards = model.faces, []
-    known, cropper = dict(zip(gallery.paths, model.drawn_faces, strict=True)), model.cropper(**reading)
-    for (outcome, entry), probe in zip(cropper.each([probe.entry for probe in probes]), probes, strict=True):
-        face = outcome.crops[0].pixels if outcome.crops else None
-        picture = _whole(entry) if face is None else cropper.face(outcome.crops[0], entry, model.drawing.in_colour)
-        nearest = [
-            (answer, thumbnails.add(known[answer.nearest_path])) for answer in probe.answers if answer.nearest_path
-        ]
-        cards.append(Card(probe, face, picture, None if picture is None else thumbnails.add(picture), nearest))
-    return cards
-
-
-def _whole(entry: Entry) -> Grey | None:
-    """A small copy of the picture in `entry`, if it can be read."""
-    with suppress(PictureError), open_picture(entry.picture) as picture:
-        return np.asarray(picture.grey(_THUMBNAIL))
-    return None
 
 
 def _examples(model: FaceModel, cards: list[Card]) -> list[Example]:
@@ -115,7 +82,7 @@ def _examples(model: FaceModel, cards: list[Card]) -> list[Example]:
     ]
     trained = set(gallery.fingerprints()) if cards else set()
     others: dict[str, list[Example]] = {"unseen": [], "stranger": []}
-    for probe, face, drawn, _, _ in reversed(cards):  # The best outcomes are the most typical faces.
+    for probe, face, drawn, _ in reversed(cards):  # The best outcomes are the most typical faces.
         if face is None or drawn is None or probe.answers[0].status == "no_face":
             continue
         if fingerprint(face) not in trained:
@@ -153,7 +120,3 @@ def _points(model: FaceModel, chosen: list[int], thumbnails: _Thumbnails) -> lis
 
 def _evenly(items: Sequence[Item], most: int) -> list[Item]:
     return [items[index] for index in np.linspace(0, len(items) - 1, min(len(items), most)).astype(int)]
-
-
-def _figure(value: float) -> str:
-    return f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"

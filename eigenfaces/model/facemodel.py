@@ -32,7 +32,8 @@ from eigenfaces.model.training import read_training, train_contents
 from eigenfaces.pca.checks import Components, check_components, count_components
 from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.space import FaceSpace
-from eigenfaces.recognition.strangers import Judge, Threshold
+from eigenfaces.recognition.strangers import Judge
+from eigenfaces.recognition.strangers.decisions import Threshold
 from eigenfaces.reconstruction.denoise import Denoiser
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_map
@@ -224,7 +225,7 @@ class FaceModel:
 
     @property
     def threshold(self) -> float | None:
-        """The threshold for a typical face, or None if nobody is known. Each answer carries its own."""
+        """A first guess for a fixed `threshold`, or None if nobody is known. No answer uses it unless you pass it."""
         return self._contents.header.threshold
 
     @property

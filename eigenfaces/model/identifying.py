@@ -14,10 +14,11 @@ from eigenfaces.errors import PictureError, require_count
 from eigenfaces.images.cropping import Cropper, Outcome, Photograph
 from eigenfaces.images.loading import FIRST_FRAME, NO_FACE, faces_of
 from eigenfaces.recognition.recogniser import Recogniser
-from eigenfaces.recognition.strangers import Threshold, statuses, with_threshold
+from eigenfaces.recognition.strangers.decisions import Decisions, Threshold, fixed_distance
 from eigenfaces.sources.entries import Entry
 
 NOT_A_FACE = "too far from face space"
+_NONE_FOUND = "no face was found in the picture"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Answer:
     rank: int | None = None
     box: Box | None = None
     note: str | None = None
+    reason: str = ""  # for the status, in words
     crop: Grey | None = field(default=None, repr=False, compare=False)  # what the model saw
     photograph: Photograph | None = field(default=None, repr=False, compare=False)  # and where, for the page
     signature: Array | None = field(default=None, repr=False, compare=False)
@@ -56,6 +58,7 @@ class Verification:
     threshold: float | None = None
     stranger_rate: float | None = None
     note: str | None = None
+    reason: str = ""  # for the status, in words
 
     def __bool__(self) -> bool:
         return self.same
@@ -77,16 +80,13 @@ class Identifier:
     def __post_init__(self) -> None:
         require_count("top", self.top)
         require_count("neighbors", self.neighbors)
-        with_threshold(np.zeros(()), self.threshold)  # A wrong one is an error now, and not in the first block.
+        fixed_distance(self.threshold)  # A wrong one is an error now, and not in the first block.
 
     def stream(self, entries: Sequence[Entry]) -> Iterator[list[Answer]]:
         """The answers for each entry, in order."""
         self.recogniser.gallery.recipe.check_vote(self.neighbors)
         if len(self.recogniser.gallery):
-            _ = (
-                self.recogniser.gallery.chance,
-                self.recogniser.face_test,
-            )  # Set up once here, and not by every thread at once.
+            _ = self.recogniser.gallery.chance, self.recogniser.face_test  # Set up once here, and not by every thread.
         blocks = self.cropper.blocks(entries, probe_block(len(self.paths)))
         return chain.from_iterable(ordered_map(self, blocks, "Identifying"))
 
@@ -99,32 +99,29 @@ class Identifier:
         if not faces:
             return answers
         probes = self.recogniser.probes(faces_of([crop for _, crop in faces], self.cropper.preparation))
-        verdicts = self.recogniser.identify(probes, self.top, self.neighbors, self.threshold)
-        for row, (place, crop) in enumerate(faces):
-            others = len(outcomes[place].crops) - len(shown[place])
-            notes = [f"the main one of {others + 1} faces; see --all-faces"] if others else []
-            note = "; ".join(notes + [FIRST_FRAME] * outcomes[place].has_more_frames) or None
-            for rank in range(verdicts.people.shape[1]):
-                person, picture, distance, limit, rate, status = (column[row, rank].item() for column in verdicts)
-                name = self.people[person] if person >= 0 else None
-                answers[place].append(
-                    Answer(
-                        entries[place].path,
-                        status,
-                        name if status == "match" else None,
-                        name,
-                        self.paths[picture],
-                        distance,
-                        _finite(limit),
-                        _finite(rate),
-                        rank + 1,
-                        crop.box,
-                        NOT_A_FACE if status == "no_face" else note if name else "the model knows no names",
-                        crop.pixels,
-                        Photograph(entries[place].picture, crop.pose) if crop.pose else entries[place].photograph,
-                        probes.signatures[row],
-                    )
+        people, pictures, decisions = self.recogniser.identify(probes, self.top, self.neighbors, self.threshold)
+        for (row, rank), person in np.ndenumerate(people):
+            (place, crop), status = faces[row], str(decisions.statuses[row, rank])
+            entry, name = entries[place], self.people[person] if person >= 0 else None
+            note = _note(outcomes[place], len(shown[place])) if name else "the model knows no names"
+            vote = f"chosen by {self.neighbors} pictures' vote; " if name and self.neighbors > 1 and not rank else ""
+            answers[place].append(
+                Answer(
+                    entry.path,
+                    status,
+                    name if status == "match" else None,
+                    name,
+                    self.paths[pictures[row, rank]],
+                    *_figures(decisions, row, rank),
+                    rank + 1,
+                    crop.box,
+                    NOT_A_FACE if status == "no_face" else note,
+                    vote + decisions.reason(row, rank),
+                    crop.pixels,
+                    Photograph(entry.picture, crop.pose) if crop.pose else entry.photograph,
+                    probes.signatures[row],
                 )
+            )
         return answers
 
 
@@ -141,21 +138,31 @@ def verify_pair(recogniser: Recogniser, cropper: Cropper, entries: list[Entry], 
         if outcome.error:
             raise PictureError(path, outcome.error)
         if not outcome.crops:
-            return Verification(first, second, "no_face", False, note=f"{path}: {NO_FACE}")
-    coordinates, signatures, are_faces = recogniser.probes(
-        faces_of([each.crops[0] for each in outcomes], cropper.preparation)
+            return Verification(first, second, "no_face", False, note=f"{path}: {NO_FACE}", reason=_NONE_FOUND)
+    probes = recogniser.probes(faces_of([each.crops[0] for each in outcomes], cropper.preparation))
+    decisions = recogniser.verify(probes, np.array([[0], [1]]), threshold)
+    status = decisions.statuses.item().replace("unknown", "different")
+    note = f"{paths[int(probes.is_face.argmin())]}: {NOT_A_FACE}" if status == "no_face" else None
+    return Verification(
+        first, second, status, status == "match", *_figures(decisions, 0, 0), note, decisions.reason(0, 0)
     )
-    distance, limit, rate = (each.item() for each in recogniser.verify(coordinates[:, None], signatures[:, None]))
-    limit = float(with_threshold(np.array(limit), threshold))
-    status = str(statuses(np.array(distance), np.array(limit), np.array(are_faces.all())))
-    note = f"{paths[int(are_faces.argmin())]}: {NOT_A_FACE}" if status == "no_face" else None
-    status = "different" if status == "unknown" else status
-    return Verification(first, second, status, status == "match", distance, _finite(limit), rate, note)
 
 
 def _faceless(entry: Entry, outcome: Outcome) -> Answer:
-    return Answer(entry.path, "error" if outcome.error else "no_face", note=outcome.error or NO_FACE)
+    reason = "the picture cannot be read" if outcome.error else _NONE_FOUND
+    return Answer(entry.path, "error" if outcome.error else "no_face", note=outcome.error or NO_FACE, reason=reason)
 
 
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
+def _note(outcome: Outcome, shown: int) -> str | None:
+    """What was passed over in a picture, of whose faces so many are `shown`."""
+    notes = [f"the main one of {len(outcome.crops)} faces; see --all-faces"] * (len(outcome.crops) > shown)
+    return "; ".join(notes + [FIRST_FRAME] * outcome.has_more_frames) or None
+
+
+def _figures(decisions: Decisions, row: int, rank: int) -> tuple[float | None, float | None, float | None]:
+    """The distance, the threshold and the stranger rate, where there are any."""
+
+    def finite(values: Array) -> float | None:
+        return value if math.isfinite(value := float(values[row, rank])) else None
+
+    return finite(decisions.distances), finite(decisions.thresholds), finite(decisions.stranger_rates)

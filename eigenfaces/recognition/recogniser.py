@@ -11,10 +11,9 @@ from eigenfaces.images.faces import Faces
 from eigenfaces.recognition.describing import describe_in
 from eigenfaces.recognition.gallery import Gallery, Ranking
 from eigenfaces.recognition.rule import FaceTest
-from eigenfaces.recognition.strangers import Candidates, Judge, Known, Pairs, Threshold, statuses, with_threshold
+from eigenfaces.recognition.strangers import Candidates, Judge, Judgement, Known, Pairs
+from eigenfaces.recognition.strangers.decisions import Decisions, Threshold, fixed_distance
 from eigenfaces.recognition.subspaces.base import NOBODY
-
-_LOWEST_RATE = 1e-4  # No rule was tried on enough strangers to tell lower rates apart.
 
 
 class Probes(NamedTuple):
@@ -30,10 +29,7 @@ class Verdicts(NamedTuple):
 
     people: IntArray  # `NOBODY` in a gallery without names
     pictures: IntArray
-    distances: FloatArray
-    thresholds: FloatArray  # infinite when there is none, NaN without names
-    stranger_rates: FloatArray
-    statuses: Array  # "match", "unknown" or "no_face"
+    decisions: Decisions
 
 
 @dataclass(frozen=True)
@@ -79,23 +75,20 @@ class Recogniser:
             return self.verdicts(probes, self.gallery.rank(probes.coordinates, top, neighbors), top, threshold)
         pictures, distances = self.gallery.nearest_pictures(probes.coordinates, top)
         none = np.full(pictures.shape, np.nan)
-        status = statuses(distances, none, probes.is_face[:, None])
-        return Verdicts(np.full_like(pictures, NOBODY), pictures, distances, none, none, status)
+        nameless = Judgement(none, none, lambda *_: "the model knows no names")
+        return Verdicts(np.full_like(pictures, NOBODY), pictures, self._decide(distances, nameless, probes.is_face))
 
     def verdicts(self, probes: Probes, ranking: Ranking, top: int = 1, threshold: Threshold = "auto") -> Verdicts:
         """The same, given the `ranking` of the `probes`."""
         gallery, people = self.gallery, ranking.people[:, :top]
         pictures, distances = gallery.measure(probes.coordinates, people)
-        thresholds, rates = self.judge.identify(Candidates(probes.signatures, *ranking, distances, gallery.chance))
-        thresholds = with_threshold(thresholds, threshold)
-        status = statuses(distances, thresholds, probes.is_face[:, None])
-        return Verdicts(people, pictures, distances, thresholds, self._as_told(rates), status)
+        judgement = self.judge.identify(Candidates(probes.signatures, *ranking, distances, gallery.chance))
+        return Verdicts(people, pictures, self._decide(distances, judgement, probes.is_face, threshold))
 
-    def verify(self, coordinates: FloatArray, signatures: Array) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """The (q,) distances, thresholds and stranger rates of pairs with (2, q, k) `coordinates` and `signatures`."""
-        pairs = self.pairs(coordinates, signatures)
-        thresholds, rates = self.judge.verify(pairs)
-        return pairs.distances[:, 0], thresholds[:, 0], self._as_told(rates[:, 0])
+    def verify(self, probes: Probes, pairs: IntArray, threshold: Threshold = "auto") -> Decisions:
+        """The (q, 1) decisions on the (2, q) `pairs` of the `probes`. `threshold` is as in `identify`."""
+        seen = self.pairs(probes.coordinates[pairs], probes.signatures[pairs])
+        return self._decide(seen.distances, self.judge.verify(seen), np.logical_and(*probes.is_face[pairs]), threshold)
 
     def pairs(self, coordinates: FloatArray, signatures: Array) -> Pairs:
         """What the judge is told of pairs with (2, q, k) `coordinates` and (2, q, s) `signatures`."""
@@ -105,8 +98,7 @@ class Recogniser:
         distances = gallery.metric.between(*(gallery.prepare(side.astype(np.float64)) for side in coordinates))
         return Pairs(signatures, distances[:, None], shortlists, gallery.chance_in_pairs)
 
-    def _as_told(self, rates: FloatArray) -> FloatArray:
-        """Rounded up to two digits, which is all that the evidence is good for."""
-        rates = np.maximum(rates, min(_LOWEST_RATE, self.judge.known.rate))
-        scale = 10 ** (1 - np.floor(np.log10(rates)))
-        return np.ceil(np.round(rates * scale, 9)) / scale
+    def _decide(
+        self, distances: FloatArray, judgement: Judgement, is_face: BoolArray, threshold: Threshold = "auto"
+    ) -> Decisions:
+        return Decisions(distances, judgement, self.judge.known.rate, is_face, fixed_distance(threshold))

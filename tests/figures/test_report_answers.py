@@ -49,8 +49,8 @@ def test_every_card_agrees_with_identify_and_says_why(sample, visit, tmp_path):
     assert next(iter(shown.values()))[0] == "wrong name" and len(shown) == len(probe)
     for answer, label in zip(model.identify(probe), probe.labels, strict=True):
         outcome, text = shown[answer.path if answer.path.startswith(label) else Path(answer.path).name]
-        said = f"Named {answer.name}, since" if answer.name else f"Turned away. The nearest is {answer.nearest}, but"
-        assert said in text and f"{100 * answer.stranger_rate:.3g}% of strangers" in text
+        said = f"Named {answer.name}" if answer.name else f"Turned away. The nearest is {answer.nearest}"
+        assert f"{said}: {answer.reason}." in text and "close" not in text
         assert (outcome == "rightly named") == (answer.name == label)
         assert outcome.startswith("stranger") == (label not in model.people)
 
@@ -99,7 +99,7 @@ def test_cards_are_shared_out_and_the_other_failures_listed(sample, visit, tmp_p
     assert listed and failures - shown.keys() == listed.keys()
 
     page.check("#outcomes [value='stranger turned away']")
-    strangers = sorted((a for a in answers[27:] if not a.name), key=lambda a: (a.stranger_rate, a.distance))
+    strangers = sorted((a for a in answers[27:] if not a.name), key=lambda answer: answer.stranger_rate)
     assert list(cards(page)) == [answer.path for answer in strangers[: counts["stranger turned away"]]]
     assert page.is_hidden("#failures")
     page.check("#outcomes [value='wrong name']")

@@ -7,17 +7,15 @@ beside its coordinates every face has a *signature*: a vector in which nothing i
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
-from eigenfaces.errors import OptionError
+from eigenfaces.arrays import Array, FloatArray, IntArray
 from eigenfaces.storage.stored import Stored
 
-Threshold: TypeAlias = float | Literal["auto", "none"] | None
-"""A distance; "auto" for the calibrated one; or None (also "none") to name the nearest person always."""
+Grounds: TypeAlias = Callable[[int, int], str]
+"""For a row and a column of a judgement, the quantities that decided it, in words."""
 
 LEAST_RATIO = 0.1  # Nothing counts as nearer than this share of what is usual, so a copy gets a finite score.
 
@@ -60,16 +58,18 @@ class HeldOut(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    """For each distance, its threshold, and the share of strangers who come as near."""
+    """For each distance, its threshold, the share of strangers who do as well, and the grounds for saying so."""
 
     thresholds: FloatArray
     rates: FloatArray
+    grounds: Grounds
 
     @classmethod
-    def of(cls, seen: Candidates | Pairs, room: FloatArray, rates: FloatArray) -> Self:
+    def of(cls, seen: Candidates | Pairs, room: FloatArray, rates: FloatArray, grounds: Grounds) -> Self:
         """For faces that could have been further away than was `seen`, by the share `room`, and still be named."""
         # A copy of a known picture has the distance 0, of which any share would be 0 too.
-        return cls(seen.distances + room * np.maximum(seen.distances, LEAST_RATIO * seen.chance.mean()), rates)
+        thresholds = seen.distances + room * np.maximum(seen.distances, LEAST_RATIO * seen.chance.mean())
+        return cls(thresholds, rates, grounds)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Judge(ABC):
     """Says how near a face must be to one of the `known` people, to be given their name."""
 
     known: Known
-    usual_threshold: float | None = None  # the one distance that lets in about as many strangers
+    usual_threshold: float | None = None  # a first guess for whoever wants a fixed one; no judgement uses it
     suspects: Sequence[int] = ()  # the pictures that passed for somebody else in calibration; they are not stored
 
     @abstractmethod
@@ -99,24 +99,3 @@ class Judge(ABC):
     def restored(self, stored: Stored) -> Self:
         """This judge with the `arrays` that are in `stored`."""
         return self
-
-
-def statuses(distances: FloatArray, thresholds: FloatArray, is_face: BoolArray) -> Array:
-    """The status for each of the `distances`, given `thresholds` and `is_face` of the same shape.
-
-    A face within its threshold is a "match", and any other face is "unknown". What is not a face is "no_face",
-    unless the threshold is infinite, which asks for the nearest person whatever the picture shows.
-    """
-    accepted = (distances <= thresholds) & (is_face | np.isinf(thresholds))
-    return np.where(accepted, "match", np.where(is_face, "unknown", "no_face"))
-
-
-def with_threshold(calibrated: FloatArray, threshold: Threshold) -> FloatArray:
-    """The `calibrated` thresholds, of any shape, or in their place the fixed `threshold` that was asked for."""
-    if isinstance(threshold, str) and threshold == "auto":
-        return calibrated
-    if threshold is None or (isinstance(threshold, str) and threshold == "none"):
-        return np.full_like(calibrated, np.inf)
-    if not isinstance(threshold, Real) or not threshold >= 0:
-        raise OptionError(f"The threshold must be a distance from 0, 'auto' or 'none', not {threshold!r}.")
-    return np.full_like(calibrated, threshold)

@@ -40,22 +40,36 @@ class NormalJudge(Judge):
         """The (q, r) judgement of the `candidates`. A stranger gets a try at each known person."""
         known, people = self._people, candidates.people[:, : candidates.distances.shape[1]]
         cosines = np.vecdot(candidates.signatures[:, None], known.directions[people])
-        return self._judge(candidates, cosines, self._least_cosines[people], len(known.usual))
+        least = self._least_cosines[people]
+
+        def grounds(row: int, rank: int) -> str:
+            why = " as those agree so well" if least[row, rank] == known.demanded[people[row, rank]] else ""
+            needed = f"where {least[row, rank]:.3f} is needed{why}"
+            return f"a likeness (cosine) of {cosines[row, rank]:.3f} to this person's pictures, {needed}"
+
+        return Judgement(*self._judge(candidates, cosines, least, len(known.usual)), grounds)
 
     def verify(self, pairs: Pairs) -> Judgement:
         """The (q, 1) judgement of the `pairs`."""
         least = max(self._people.mean, self.usual_mean) + self._people.deviation * (self._quantile(1) + _MARGIN)
-        return self._judge(pairs, np.vecdot(*pairs.signatures)[:, None], np.array(least), 1)
+        cosines = np.vecdot(*pairs.signatures)[:, None]
+        return Judgement(
+            *self._judge(pairs, cosines, np.array(least), 1),
+            lambda row, _: f"a likeness (cosine) of {cosines[row, 0]:.3f}, where {least:.3f} is needed",
+        )
 
     def calibrated(self, hold_out: Callable[[], Sequence[HeldOut]], chance: FloatArray) -> Self:
         """This judge, with its usual threshold. There is no need to `hold_out` anybody."""
         return replace(self, usual_threshold=1 - float(np.median(self._least_cosines)))
 
-    def _judge(self, seen: Candidates | Pairs, cosines: FloatArray, least: FloatArray, tries: int) -> Judgement:
+    def _judge(
+        self, seen: Candidates | Pairs, cosines: FloatArray, least: FloatArray, tries: int
+    ) -> tuple[FloatArray, FloatArray]:
+        """The thresholds and the rates for `cosines` that must reach the `least` ones."""
         below = np.vectorize(NormalDist().cdf)(self._quantile(tries) + (cosines - least) / self._people.deviation)
         # By the cosine, the threshold is 1 − least. Any other distance gets one in proportion, and a copy any at all.
         scale = np.where(cosines < 0.999, seen.distances / np.maximum(1 - cosines, 0.001), 1 + 100 * seen.distances)
-        return Judgement((1 - least) * scale, 1 - below**tries)
+        return (1 - least) * scale, 1 - below**tries
 
     def _quantile(self, tries: int) -> float:
         """The standard score that the best of so many `tries` passes at the rate that is allowed."""

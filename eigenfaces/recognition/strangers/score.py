@@ -9,11 +9,13 @@ way counts. `scripts/derive_stranger_rule.py` finds the weights.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray
+from eigenfaces.errors import counted
 from eigenfaces.recognition.strangers import LEAST_RATIO
 
 NEAR = "near by signature"
@@ -25,6 +27,7 @@ NEIGHBOURS = 12
 """With so many peers, the other people are the only yardstick."""
 
 _PEOPLE_FOR_BREADTH = 100  # A background of so many people counts for 63%.
+_WORTH_TELLING = 0.1  # A part of the evidence that has less of its full weight is left out of a reason.
 _MOST_DEVIATIONS = 12  # Beyond this the evidence is as strong as it can be.
 
 
@@ -41,7 +44,8 @@ class Traits(NamedTuple):
         return Traits(*(trait[index] for trait in self))
 
 
-class Evidence(NamedTuple):
+@dataclass(frozen=True)
+class Evidence:
     """What is known of q probes, and of r candidates for each."""
 
     distances: FloatArray  # (q, r) in the face space
@@ -54,7 +58,7 @@ class Evidence(NamedTuple):
     background: int  # how many other people the space was learnt from
     usual_distance: float  # between two signatures. It only makes the terms 0 at a natural point.
 
-    @property
+    @cached_property
     def support(self) -> FloatArray:
         """(q, r) from 0 to 1: how much of the missing trust a background makes up for.
 
@@ -99,6 +103,25 @@ def terms(evidence: Evidence) -> dict[str, FloatArray]:
     return signs(evidence) | allowances(evidence)
 
 
+def grounds(evidence: Evidence, row: int, rank: int) -> str:
+    """The `signs` that count for the candidate at this `row` and `rank` of the `evidence`, in words."""
+    trust, distance, others = evidence.trust[row, rank], evidence.distances[row, rank], evidence.others[row]
+    told = []
+    if trust >= _WORTH_TELLING:
+        rivals = others[:RIVALS]
+        told.append(f"{_compared(distance, rivals.mean())} than the {counted(len(rivals), 'runner-up', 'runners-up')}")
+    if trust**2 >= _WORTH_TELLING:
+        lead = _deviations(distance, others[None]).item()
+        told.append(f"{abs(lead):.1f} standard deviations {'behind' if lead < 0 else 'ahead of'} {len(others)} others")
+    if evidence.support[row, rank] >= _WORTH_TELLING and len(others):
+        told.append(f"{_compared(distance, others.mean())} in the background's space than other known people")
+    if 1 - trust >= _WORTH_TELLING:
+        told.append(f"a difference in texture of {evidence.signature_distances[row, rank]:.4f}")
+    if (1 - trust) * evidence.candidates.backdrop[row, rank] >= _WORTH_TELLING:
+        told.append("but with a plain backdrop, which would match any other")
+    return ", ".join(told)
+
+
 @dataclass(frozen=True)
 class Scoring:
     """The `weights` of the terms, and the `scores` that strangers reach at each of the rising `rates`."""
@@ -119,6 +142,11 @@ class Scoring:
     def limit(self, rate: float) -> float:
         """The score that this `rate` of strangers reach."""
         return float(_along(_log_odds(rate), _log_odds(self.rates), np.array(self.scores)))
+
+
+def _compared(distance: float, other: float) -> str:
+    ratio = (distance + 1e-9) / (other + 1e-9)
+    return f"{1 - ratio:.0%} nearer" if ratio <= 1 else f"{ratio - 1:.0%} further"
 
 
 def _lead(distances: FloatArray, usual: FloatArray | float) -> FloatArray:

@@ -40,7 +40,8 @@ class SpreadJudge(Judge):
     def _judge(self, seen: Candidates | Pairs, apart: FloatArray) -> Judgement:
         ratios = np.clip((apart + 1e-12) / (self._limit + 2e-12), 0.01, 100)
         rates = _USUAL_RATE * ratios**_STEEPNESS
-        return Judgement.of(seen, (self.known.rate / rates) ** (1 / _STEEPNESS) - 1, np.minimum(rates, 1))
+        room = (self.known.rate / rates) ** (1 / _STEEPNESS) - 1
+        return Judgement.of(seen, room, np.minimum(rates, 1), lambda *at: f"the features differ by {apart[at]:.4g}")
 
     @cached_property
     def _limit(self) -> float:

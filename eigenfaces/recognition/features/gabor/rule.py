@@ -56,10 +56,16 @@ class GaborRule(StrangerRule):
 
 class _AgreeingJudge(GaborJudge):
     def verify(self, pairs: Pairs) -> Judgement:
-        thresholds, rates = super().verify(pairs)
+        thresholds, rates, by_texture = super().verify(pairs)
         limit = np.quantile(pairs.chance, max(_CHANCE_SHARE, self.known.rate))
         by_chance = np.where(pairs.distances > limit, (pairs.chance <= pairs.distances).mean(axis=1)[:, None], 0)
-        return Judgement(np.minimum(thresholds, limit), np.maximum(rates, by_chance))
+
+        def grounds(row: int, rank: int) -> str:
+            if not by_chance[row, rank]:
+                return by_texture(row, rank)
+            return f"{by_texture(row, rank)}, and a distance beyond {limit:.4g}, as unrelated faces have"
+
+        return Judgement(np.minimum(thresholds, limit), np.maximum(rates, by_chance), grounds)
 
 
 class BorrowedGaborRule(GaborRule):
