@@ -99,7 +99,7 @@ def identify_into(
     """
     every: list[Answer] = []
     with FaceModel.open(model_path) as model:
-        listing = model.listing(pictures, encoding=options.get("encoding"))
+        listing = model.listing(pictures, encoding=options.get("encoding"), stored_size=options.get("stored_size"))
         batch = Batch(output, listing, model_path, options, force)
         results = model.identify_each(batch.pending, **options)
         with batch.writing():

@@ -156,12 +156,15 @@ _READING = {
         help="What finds the faces.  [default: YuNet, downloaded once; offline, the cascade]",
     ),
     "encoding": encoding,
+    "stored_size": click.option(
+        "--stored-size", type=SIZE, metavar="WxH", help="That of faces that a file holds as rows of pixels."
+    ),
 }
 
 
 def reading(*more: str) -> Callable[[Command], Callable[..., Any]]:
     """The options for reading pictures, with any `more` of them. The command gets them together, as `reading`."""
-    names = (*more, "detect", "detector", "encoding")
+    names = (*more, "detect", "detector", "encoding", "stored_size")
 
     def decorate(command: Command) -> Callable[..., Any]:
         @wraps(command)

@@ -1,4 +1,4 @@
-"""Where a face is, and how to cut it out: scaled, shifted and turned, but never stretched."""
+"""Where a face is, and how to cut it out: scaled, shifted and turned."""
 
 import math
 from dataclasses import dataclass
@@ -71,6 +71,11 @@ def fit_whole(image: Image.Image, size: Size) -> Grey:
     left, top = max(0, (image.width - scale * size[0]) / 2), max(0, (image.height - scale * size[1]) / 2)
     box = (left, top, image.width - left, image.height - top)
     return np.asarray(image.resize(size, Image.Resampling.LANCZOS, box, reducing_gap=3))
+
+
+def resized(image: Image.Image, size: Size) -> Grey:
+    """All of `image` at this `size`, whatever that does to its proportions."""
+    return np.asarray(image if image.size == size else image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3))
 
 
 def cut(image: Image.Image, pose: Pose, size: Size, framing: Pose, mode: str = "L") -> Grey:

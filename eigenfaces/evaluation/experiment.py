@@ -135,13 +135,14 @@ def evaluate(
         detect=reading.detect or "auto",
         detector=reading.detector,
         encoding=reading.encoding,
+        stored_size=reading.stored_size and "{}x{}".format(*reading.stored_size),
         known=None if known is None else require_count("known", known),
         seed=require_count("seed", seed, least=0),
         version=import_module("eigenfaces").__version__,
     )
     repeats, recipes = require_count("repeats", repeats), [family.recipe for family in families]
 
-    if not isinstance(source, Faces):  # Listed once. Faces that are stored as vectors have the first of the sizes.
+    if not isinstance(source, Faces):  # Listed once. Vectors have the stored size, or else the first of the sizes.
         like = others.header.preparation if isinstance(others, Contents) else None
         source = replace(reading, size=sizes[0]).listing(source, like)
     runner: Runner | None = None

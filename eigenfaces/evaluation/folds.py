@@ -48,9 +48,9 @@ def draw_protocols(
             refusals.append(error)
             continue
         drawn = [list(splitter(random)) if splitter else [data.is_probe] for _ in range(draws)]
-        protocols.append(
-            Protocol(split, draws, [f for masks in drawn for f in _folds(data.faces, masks, known, random)])
-        )
+        usable = ~splitter.spare if splitter else np.ones(len(data.faces), bool)
+        folds = [fold for masks in drawn for fold in _folds(data.faces, masks, usable, known, random)]
+        protocols.append(Protocol(split, draws, folds))
     if not protocols:
         raise refusals[0]
     if refusals:
@@ -86,15 +86,17 @@ class Copies:
         return Fold(fold.train, self.positions[:, fold.test].ravel())
 
 
-def _folds(faces: Faces, masks: list[BoolArray], known: int | None, random: np.random.Generator) -> Iterator[Fold]:
+def _folds(
+    faces: Faces, masks: list[BoolArray], usable: BoolArray, known: int | None, random: np.random.Generator
+) -> Iterator[Fold]:
+    """Each of the `masks` is tested, and the other faces are trained on as far as they are `usable` and `known`."""
     named = np.array([label is not None for label in faces.labels])
-    enrolled = np.ones(len(faces), bool)
     if known is not None:
         people = people_among(compress(faces.labels, ~masks[0]))
         if require_count("known", known) > len(people):
             raise DataError(f"--known {known} is more than the {len(people)} people there are.")
         chosen = {None, *(people[index] for index in random.choice(len(people), known, replace=False))}
-        enrolled = np.array([label in chosen for label in faces.labels])
+        usable = usable & np.array([label in chosen for label in faces.labels])
     if (nameless := np.flatnonzero(masks[0] & ~named)).size:
         warn(f"Not tested, with no person in the path: {listed([faces.paths[index] for index in nameless])}.")
-    return (Fold(np.flatnonzero(enrolled & ~mask), np.flatnonzero(mask & named)) for mask in masks)
+    return (Fold(np.flatnonzero(usable & ~mask), np.flatnonzero(mask & named)) for mask in masks)

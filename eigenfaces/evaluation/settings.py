@@ -36,6 +36,7 @@ class Settings:
     background: str | None = None
     version: str = ""  # of eigenfaces
     digest: str = ""  # of the faces as they were read, with their labels
+    stored_size: str | None = None
 
 
 RECOGNISER = ("method", "features", "classifier", "metric", "k", "neighbors", "lighting", "drop_first", "size")

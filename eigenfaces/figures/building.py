@@ -41,6 +41,7 @@ def building_data(model: FaceModel, examples: Sequence[Example]) -> dict[str, An
     basis = plain.basis(count)
     steps = np.abs(basis).max(axis=1) / 32767  # The weights are sent as 16-bit multiples of these.
     framing = Cropper(model.preparation, model.mean_face, download=False).framing
+    eyes, stretch = framing.centre + LANDMARKS[:2] * framing.axis, np.divide(model.size, model.preparation.frame)
     return {
         "width": model.size[0],
         "height": model.size[1],
@@ -52,7 +53,8 @@ def building_data(model: FaceModel, examples: Sequence[Example]) -> dict[str, An
         "shares": plain.shares[:count].tolist(),
         "shapes": _flows(shaped.shapes) if shaped else [],
         "leaps": leaps,
-        "eyes": [(eye.real, eye.imag) for eye in (framing.centre + LANDMARKS[:2] * framing.axis).tolist()],
+        "stretch": stretch.tolist(),
+        "eyes": (np.c_[eyes.real, eyes.imag] * stretch).tolist(),
         "faces": [
             {
                 "name": name,

@@ -14,7 +14,7 @@ from eigenfaces.arrays import Array, Grey, Size
 from eigenfaces.blocks import on_cluster, ordered_map, spans
 from eigenfaces.detection.choice import DETECTORS, Detector, choose_detector
 from eigenfaces.detection.finding import find_faces, find_in_box, place_in_crops, prominence
-from eigenfaces.detection.geometry import Box, Pose, cut, fit_whole
+from eigenfaces.detection.geometry import Box, Pose, cut
 from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.preparation import Preparation, photo_framing
@@ -93,9 +93,7 @@ class Cropper:
         require_choice("detector", detector, DETECTORS)
         self.preparation, self._mean_face, self.every_face = preparation, mean_face, every_face
         self._choice, self.one_look, self._folder = (detector, download), one_look, os.getcwd()
-        self.close_up: tuple[Size, Pose] | None = (
-            None  # the size and framing of a colour crop to keep as the photograph
-        )
+        self.close_up: tuple[Size, Pose] | None = None  # of a colour crop to keep in place of the photograph
         self.sees_crowds = False  # whether to look for small faces too, unless the picture is a portrait
         self._among_cut_outs = False
 
@@ -127,9 +125,11 @@ class Cropper:
 
     def follow(self, image: Image.Image, crop: Crop, size: Size) -> Grey:
         """Cut `image` to (h, w) just as `crop` was cut from a picture of `size`."""
-        if crop.pose is None:
-            return fit_whole(image, self.preparation.size)
-        return cut(image, crop.pose.scaled(image.width / size[0]), self.preparation.size, self.framing)
+        if crop.pose:
+            image = Image.fromarray(
+                cut(image, crop.pose.scaled(image.width / size[0]), self.preparation.frame, self.framing)
+            )
+        return self.preparation.fitted(image)
 
     def origin(self, crop: Crop, entry: Entry) -> Photograph:
         """What the `crop` of an `entry` can be cut from again."""
@@ -141,11 +141,8 @@ class Cropper:
 
     def cut_again(self, origin: Photograph, mode: str) -> Grey:
         """The face in `origin`, in Pillow's `mode`."""
-        size = self.preparation.size
         with open_picture(origin.picture) as picture:
-            if origin.pose:
-                return cut_face(picture, origin.pose, size, self.framing, mode)
-            return fit_whole(picture.colour() if mode == "RGB" else picture.grey(max(_DECODED_SIDE, *size)), size)
+            return self._pixels(picture, origin.pose, mode)
 
     @cached_property
     def detector(self) -> Detector:
@@ -156,8 +153,8 @@ class Cropper:
     def framing(self) -> Pose:
         """Where the face of a photograph is to lie in its crop."""
         if self.preparation.framing is None and self._mean_face is not None:
-            return place_in_crops(self.detector, self._mean_face)
-        return self.preparation.framing or photo_framing(self.preparation.size)
+            return place_in_crops(self.detector, self.preparation.unstretched(self._mean_face))
+        return self.preparation.framing or photo_framing(self.preparation.frame)
 
     def _outcome(self, entry: Entry) -> Outcome:
         if entry.fault:
@@ -179,7 +176,7 @@ class Cropper:
                 faces = find_faces(self.detector, picture.at_least, picture.size, every=True)
             if not plan.stays_whole(picture.size, faces, self._among_cut_outs):
                 return [self._aligned(picture, entry, face) for face in faces]
-        return [Crop(fit_whole(picture.grey(max(_DECODED_SIDE, *plan.size)), plan.size), photograph=entry.photograph)]
+        return [Crop(self._pixels(picture, None), photograph=entry.photograph)]
 
     def _in_box(self, picture: Picture, entry: Entry, box: Box) -> list[Crop]:
         left, top, width, height = box
@@ -195,10 +192,17 @@ class Cropper:
 
     def _aligned(self, picture: Picture, entry: Entry, face: Pose) -> Crop:
         photograph = Photograph(entry.picture, face)
-        pixels = cut_face(picture, face, self.preparation.size, self.framing)
+        pixels = self._pixels(picture, face)
         if self.close_up:
             photograph = Photograph(cut_face(picture, face, *self.close_up, "RGB"), self.close_up[1])
         return Crop(pixels, face.box(picture.size), face, photograph)
+
+    def _pixels(self, picture: Picture, face: Pose | None, mode: str = "L") -> Grey:
+        """The `face` in a `picture`, or else all of it, in Pillow's `mode`."""
+        plan = self.preparation
+        if face:
+            return plan.fitted(Image.fromarray(cut_face(picture, face, plan.frame, self.framing, mode)))
+        return plan.fitted(picture.colour() if mode == "RGB" else picture.grey(max(_DECODED_SIDE, *plan.size)))
 
 
 def cut_face(picture: Picture, face: Pose, size: Size, framing: Pose, mode: str = "L") -> Grey:

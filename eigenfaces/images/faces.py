@@ -143,8 +143,9 @@ class Faces:
         split = Split.parse(how)
         if not split.has_one_fold:
             raise OptionError(f"{how} gives many folds. Pass it to evaluate(), or use first:N or random:N.")
-        [held_back] = Splitter(split, self.labels, self.fingerprints())(np.random.default_rng(seed))
-        return self[~held_back], self[held_back]
+        splitter = Splitter(split, self.labels, self.fingerprints())
+        [held_back] = splitter(np.random.default_rng(seed))
+        return self[~held_back & ~splitter.spare], self[held_back]
 
     def _origins(self) -> list[Photograph | None]:
         return list(map(self.photographs.get, self.fingerprints())) if self.photographs else [None] * len(self)

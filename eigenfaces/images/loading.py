@@ -30,7 +30,9 @@ def load_faces(source: FaceSource, **reading: Any) -> Faces:
     source : path, Faces, (m, h, w) array, or a list of pictures
         A path may be a picture, a folder, an archive, a manifest or a packed set.
     size : (width, height), "WxH" or None
-        The faces' size. None is the most common one.
+        The faces' size, to which ready crops are resized whole. None is the most common one.
+    stored_size : the same
+        That of faces that are stored as vectors, if it is not `size`.
     detect : {"auto", "always", "never"}
         Whether to look for the face in each picture, or to use the picture whole. A model does as it was trained.
     detector : {"auto", "yunet", "cascade"}

@@ -43,7 +43,8 @@ def plan_cropping(entries: Sequence[Entry], size: Size | None, detect: str, dete
             Preparation(size or PHOTO_CROP, detect, None, photo_framing(size or PHOTO_CROP)), detector=detector
         )
     shrink = min(1, LONGEST_SIDE / max(usual))
-    plan = Preparation(size or (max(1, round(usual[0] * shrink)), max(1, round(usual[1] * shrink))), detect, usual)
+    natural = max(1, round(usual[0] * shrink)), max(1, round(usual[1] * shrink))
+    plan = Preparation(size or natural, detect, usual, stretched=size is not None)  # Papers resize their crops whole.
     ready = [entry for entry, found in sized if not plan.needs_search(found, entry.is_crop)]
     may_hold_photographs = len(ready) < len(entries) and detect == "auto"
     outcomes = Cropper(plan)(spread(ready, _AVERAGED_CROPS)) if may_hold_photographs else []

@@ -4,9 +4,12 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from eigenfaces.arrays import Size
-from eigenfaces.detection.geometry import Pose
+from PIL import Image
+
+from eigenfaces.arrays import Array, Grey, Size
+from eigenfaces.detection.geometry import Pose, fit_whole, resized
 from eigenfaces.errors import OptionError, require_choice
+from eigenfaces.images.saving import as_image
 
 DETECT_MODES = ("auto", "always", "never")
 LONGEST_SIDE = 256  # Larger faces cost time and memory, and name nobody better.
@@ -30,6 +33,23 @@ class Preparation:
     detect: str = "auto"
     ready_size: Size | None = None  # the usual size of the training pictures, if they were ready crops
     framing: Pose | None = None  # where the face lies in a crop; for ready crops, found once a photograph needs it
+    stretched: bool = False  # whether a ready crop of another shape is resized whole, and not trimmed
+
+    @property
+    def frame(self) -> Size:
+        """The size of a face in its true proportions. The `framing` is in these pixels."""
+        if not (self.stretched and self.ready_size) or same_shape(self.size, self.ready_size):
+            return self.size
+        zoom = max(self.size[0] / self.ready_size[0], self.size[1] / self.ready_size[1])
+        return round(zoom * self.ready_size[0]), round(zoom * self.ready_size[1])
+
+    def fitted(self, image: Image.Image) -> Grey:
+        """A whole `image` as an (h, w) or (h, w, 3) face."""
+        return resized(image, self.size) if self.stretched else fit_whole(image, self.size)
+
+    def unstretched(self, face: Array) -> Array:
+        """An (h, w) `face` at the size of the `frame`."""
+        return face if self.frame == self.size else resized(as_image(face), self.frame)
 
     def detecting(self, detect: str | None) -> "Preparation":
         """The same with another mode to `detect` faces, if one is given."""
@@ -59,7 +79,7 @@ class Preparation:
 
     def _is_rescaled(self, size: Size) -> bool:
         """Whether this `size` has the shape of the ready crops."""
-        return self.ready_size is not None and any(same_shape(size, known) for known in (self.size, self.ready_size))
+        return self.ready_size is not None and any(same_shape(size, known) for known in (self.frame, self.ready_size))
 
 
 def check_size(size: Size | str | None) -> Size | None:

@@ -25,9 +25,11 @@ class Reading:
     labels: Labels = None
     encoding: str | None = None
     strict: bool = False
+    stored_size: Size | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", check_size(self.size))
+        object.__setattr__(self, "stored_size", check_size(self.stored_size))
 
     def listing(self, source: FaceSource, like: Preparation | None = None, keep_going: bool = False) -> Listing:
         """The entries of `source`. Vectors have the shape of the faces that they are to be `like`, if any.
@@ -36,7 +38,7 @@ class Reading:
         """
         if isinstance(source, Listing) and isinstance(self.labels, str) and source.pattern == self.labels:
             return source
-        size = (like.ready_size or like.size) if like else self.size
+        size = self.stored_size or ((like.ready_size or like.size) if like else self.size)
         source = source.listing() if isinstance(source, Faces) else source
         return list_sources(source, labels=self.labels, size=size, encoding=self.encoding, keep_going=keep_going)
 

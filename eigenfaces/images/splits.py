@@ -102,8 +102,12 @@ class Splitter:
         self._piles = self._in_piles(held, labels, "different pictures" if groups is None else "groups")
         if split.kind == "loo" and len(np.unique(self._bundles)) > _MOST_LEFT_OUT:
             raise DataError(f"loo trains once for each picture, so it takes at most {_MOST_LEFT_OUT:,}. Use kfold:10.")
-        if copies := len(labels) - len(np.unique(originals)):
-            warn(f"{counted(copies, 'picture')} identical to an earlier one, and kept on the same side as it.")
+        is_copy, is_counted = originals != np.arange(len(labels)), split.has_one_fold and groups is None
+        self.spare = is_copy & is_counted
+        """The (m,) mask of the copies that are never trained on, as somebody would then have more than their share."""
+        if is_copy.any():
+            fate = " Where that is trained on, the copy is left out, to keep the count." if is_counted else ""
+            warn(f"{counted(is_copy.sum(), 'picture')} identical to an earlier one, and kept on the same side.{fate}")
 
     def __call__(self, random: np.random.Generator) -> Iterator[BoolArray]:
         """For each fold, the (m,) mask of the pictures that are held back from training."""

@@ -11,6 +11,7 @@ from eigenfaces.detection.choice import choose_detector
 from eigenfaces.detection.finding import place_in_crops
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 from eigenfaces.images.faces import Faces
+from eigenfaces.images.loading import preparation_of
 from eigenfaces.images.matching import same_pictures
 from eigenfaces.images.reading import FaceSource
 from eigenfaces.model.contents import Contents
@@ -105,7 +106,8 @@ def require_one_framing(faces: Faces, mean_face: Array, people: int, detector: s
         return
     finder, slack = choose_detector(detector, download=False), 1 + 1 / np.sqrt(max(people, 1))
     # With its mirror image, even one turned or half-lit face makes a mean that a detector can place.
-    one, other = (place_in_crops(finder, (m + m[:, ::-1]) / 2) for m in (faces.images.mean(axis=0), mean_face))
+    means = map(preparation_of(faces).unstretched, (faces.images.mean(axis=0), mean_face))
+    one, other = (place_in_crops(finder, mean / 2 + mean[:, ::-1] / 2) for mean in means)
     sizes, places = abs(np.log(one.side / other.side)), abs(one.centre - other.centre) / other.side
     if max(sizes / _OTHER_SIZE, places / _OTHER_PLACE) > slack:
         raise DataError(

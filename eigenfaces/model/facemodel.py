@@ -441,11 +441,11 @@ class FaceModel:
         count = min(USUAL_EIGENFACES, self.pixels.count(None)) if k is None else self.pixels.count(k)
         if window is None:
             pose = next((crop.pose for crop in cropper([entry])[0].crops), None)
-            window = self.size[0] * (pose.side / cropper.framing.side if pose else 1)
+            window = self.preparation.frame[0] * (pose.side / cropper.framing.side if pose else 1)
         elif not isinstance(window, Real) or not window >= 1:
             raise OptionError(f"The window must be a width of at least 1 pixel, not {window!r}.")
         with open_picture(entry.picture, entry.path) as whole:
-            return face_map(self.pixels, whole.grey(), count, window)
+            return face_map(self.pixels, whole.grey(), count, window, self.preparation.frame)
 
     def morph(
         self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None, **reading: Any

@@ -66,7 +66,7 @@ class Header:
             raise Damage(f"the header has a wrong setting ({str(error).rstrip('.')})") from error
 
 
-def _preparation(size: Any, detect: Any, ready_size: Any, framing: Any) -> Preparation:
+def _preparation(size: Any, detect: Any, ready_size: Any, framing: Any, stretched: Any = False) -> Preparation:
     require_choice("detect", detect, DETECT_MODES)
     if ready_size is not None:
         width, height = (require_count("ready_size", side) for side in ready_size)
@@ -76,4 +76,4 @@ def _preparation(size: Any, detect: Any, ready_size: Any, framing: Any) -> Prepa
         framing = Pose(complex(x, y), complex(across, down))
         require(cmath.isfinite(framing.centre) and 1 <= framing.side < 1e6, "the header's framing is no face's square")
     width, height = (require_count("size", side) for side in size)
-    return Preparation((width, height), detect, ready_size, framing)
+    return Preparation((width, height), detect, ready_size, framing, bool(stretched))

@@ -18,6 +18,7 @@ from eigenfaces.images.cropping import Cropper, cut_face
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import preparation_of
+from eigenfaces.images.preparation import Preparation
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,13 @@ class ColourCrop(GreyCrop):
         """The (m, h, w, 3) inputs for these `faces`. Each is cut when it is read."""
         places = np.empty(len(faces), object)
         places[:] = [(np.asarray(image), origin) for image, origin in zip(faces.images, faces.cut_from(), strict=True)]
-        return _Cuts(self, preparation_of(self.framed(faces)).framing or self.framing, places)
+        return _Cuts(self, preparation_of(self.framed(faces)), places)
 
     def framed(self, faces: Faces) -> Faces:
         """The `faces`, with a preparation that says where the face lies even in ready crops."""
         if (preparation := preparation_of(faces)).framing is None:
-            framing = place_in_crops(choose_detector("auto", download=False), faces.images.mean(axis=0))
+            mean_face = preparation.unstretched(faces.images.mean(axis=0))
+            framing = place_in_crops(choose_detector("auto", download=False), mean_face)
             (faces := copy(faces)).preparation = replace(preparation, framing=framing)
         return faces
 
@@ -66,7 +68,7 @@ class ColourCrop(GreyCrop):
 @dataclass(frozen=True)
 class _Cuts:
     crop: ColourCrop
-    in_grey_face: Pose
+    preparation: Preparation  # of the grey faces
     places: Array  # (m,) of a grey face and its photograph, if it has one
     dtype: np.dtype[Any] = np.dtype(np.uint8)  # noqa: RUF009 - immutable
 
@@ -88,4 +90,5 @@ class _Cuts:
             if photograph:
                 with open_picture(photograph.picture) as picture:
                     return cut_face(picture, photograph.pose, size, framing, "RGB")
-        return cut(Image.fromarray(grey), self.in_grey_face, size, framing, "RGB")
+        face = Image.fromarray(self.preparation.unstretched(grey))
+        return cut(face, self.preparation.framing or framing, size, framing, "RGB")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from PIL import Image
 
-from eigenfaces.arrays import Array, FloatArray
+from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import DataError
 from eigenfaces.reconstruction.pixels import PixelSpace
@@ -33,9 +33,12 @@ class FaceMap:
     components: int
 
 
-def face_map(space: PixelSpace, picture: Image.Image, count: int, window: float) -> FaceMap:
-    """The map of the grey `picture` by the first `count` eigenfaces in `space`, for windows `window` pixels wide."""
-    space = _shrunk(space, count)
+def face_map(space: PixelSpace, picture: Image.Image, count: int, window: float, frame: Size) -> FaceMap:
+    """The map of the grey `picture` by the first `count` eigenfaces in `space`, for windows `window` pixels wide.
+
+    They have the proportions of the `frame`.
+    """
+    space = _shrunk(space, count, frame)
     height, width = space.mean_face.shape
     step = min(window / width, picture.width / width, picture.height / height)  # The window must fit.
     size = max(width, round(picture.width / step)), max(height, round(picture.height / step))
@@ -81,9 +84,9 @@ def usual_contrast(space: PixelSpace) -> float:
     return float(np.sqrt(space.mean_face.var() + space.eigenvalues @ space.eigenfaces.var(axis=(1, 2))))
 
 
-def _shrunk(space: PixelSpace, count: int) -> PixelSpace:
-    """The first `count` eigenfaces of `space`, made small, and orthonormal again."""
-    height, width = space.mean_face.shape
+def _shrunk(space: PixelSpace, count: int, frame: Size) -> PixelSpace:
+    """The first `count` eigenfaces of `space`, made small in the shape of the `frame`, and orthonormal again."""
+    width, height = frame
     zoom = min(1, _LONGEST_SIDE / max(height, width))
     size = max(1, round(width * zoom)), max(1, round(height * zoom))
     pictures = (Image.fromarray(each.astype(np.float32)) for each in (space.mean_face, *space.eigenfaces[:count]))

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, BoolArray, Grey
-from eigenfaces.detection.geometry import Pose, cut
+from eigenfaces.detection.geometry import Pose, cut, resized
 from eigenfaces.images.cropping import Cropper, Photograph
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.preparation import same_shape
@@ -24,19 +24,22 @@ def paste(face: Array, origin: Photograph, cropper: Cropper, hole: BoolArray | N
     from skimage.restoration import inpaint_biharmonic
 
     with open_picture(origin.picture) as picture:
-        whole, size = picture.at_least(max(picture.size)), cropper.preparation.size
-    # A ready crop was the middle of its picture.
+        whole, plan = picture.at_least(max(picture.size)), cropper.preparation
+    # A ready crop was the middle of its picture, or all of it.
+    size = whole.size if plan.stretched and not origin.pose else plan.frame
     pose = origin.pose or Pose(complex(*whole.size) / 2, min(whole.width / size[0], whole.height / size[1]))
     framing = cropper.framing if origin.pose else Pose(complex(*size) / 2, 1)
     if whole.mode == "RGB" and face.ndim == 2:  # A grey face borrows its hues, though not those of the damage.
         own = hues(cropper.cut_again(origin, "RGB"))
         face = face[..., None] + (own if hole is None else inpaint_biharmonic(own, hole, channel_axis=-1))
-    placed = cut(as_image(face), framing, whole.size, pose, whole.mode)
+    placed = cut(as_image(face).resize(size), framing, whole.size, pose, whole.mode)
     if hole is None and origin.pose is None and same_shape(size, whole.size):
         return placed
-    shown = np.outer(tukey(size[1], 2 * _FADING), tukey(size[0], 2 * _FADING)) if hole is None else hole
+    shown = np.outer(*(tukey(side, 2 * _FADING) for side in face.shape[:2])) if hole is None else hole
     # `cut` continues a picture as it ends, so this one gets a black rim.
-    opacity: Array = cut(as_image(np.pad(255.0 * shown, 1)), framing.shifted(1 + 1j), whole.size, pose)
+    opacity: Array = cut(
+        as_image(np.pad(resized(as_image(255.0 * shown), size), 1)), framing.shifted(1 + 1j), whole.size, pose
+    )
     if hole is not None:
         opacity = (opacity > 127) & (mask is None or np.asarray(mask.resize(whole.size, Image.Resampling.NEAREST)) > 0)
     return np.asarray(Image.composite(Image.fromarray(placed), whole, Image.fromarray(opacity)))

@@ -31,8 +31,9 @@ class _Layout(NamedTuple):
 def unpack_faces(array: Array, sizes: Sequence[Size] = ()) -> tuple[Grey, tuple[int, ...]]:
     """The upright (m, h, w) faces in an `array`, and its axes that count them: (m,), or (people, pictures).
 
-    Faces that are vectors must be square, or have one of the `sizes`.
+    Faces that are vectors must be square, or have one of the `sizes` or its proportions.
     """
+    option = "--stored-size" if sizes else "--size"
     layouts = sorted(_layouts(_grey(array)), key=lambda each: _roughness(each.faces))
     if not layouts:
         raise DataError(f"an array of shape {array.shape} cannot hold faces, whichever way it is read.")
@@ -42,7 +43,7 @@ def unpack_faces(array: Array, sizes: Sequence[Size] = ()) -> tuple[Grey, tuple[
     # Where nothing looks like a picture, only a shape that was given will do.
     best = next(iter(sized or [each for each in plausible if limit <= _ROUGHEST or not each.is_folded]), None)
     if best is None:
-        raise DataError(f"no way to fold an array of shape {array.shape} gives pictures. Give their --size WxH.")
+        raise DataError(f"no way to fold an array of shape {array.shape} gives pictures. Give their {option} WxH.")
     faces, height, width = best.faces, *best.faces.shape[1:]
     if not best.is_folded:
         faces = _upright_stack(faces)
@@ -50,10 +51,11 @@ def unpack_faces(array: Array, sizes: Sequence[Size] = ()) -> tuple[Grey, tuple[
         faces = faces if (width, height) in sizes else faces.transpose(0, 2, 1)
     else:
         faces = _upright(faces)
-        if not sized and height != width:
+        height, width = faces.shape[1:]
+        if not sized and height != width and not any(width * down == height * across for across, down in sizes):
             raise DataError(
-                f"the shape of a face of {height * width:,} pixels is not certain. Give it with --size WxH; "
-                f"it looks like --size {faces.shape[2]}x{faces.shape[1]}."
+                f"the shape of a face of {height * width:,} pixels is not certain. Give it with {option} WxH; "
+                f"it looks like {option} {width}x{height}."
             )
     return np.ascontiguousarray(faces), best.counts
 

@@ -30,7 +30,7 @@ def list_packed(path: str, size: Size | None, labels: str | None = None) -> List
     arrays = read_arrays(path)
     if "format_version" in arrays:
         raise DataError(f"{path} is a model, not a set of faces. Check the order of the arguments.")
-    sizes = [size] if size else _sizes_among(arrays)
+    sizes = [*filter(None, [size]), *(each for each in _sizes_among(arrays) if each[::-1] != size)]
     keys, files = _face_keys(path, arrays), [path]
     vectors = {key: value for key, value in arrays.items() if key not in keys and _is_vector(value)}
     doubts = []

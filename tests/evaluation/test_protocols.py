@@ -114,3 +114,13 @@ def test_only_test_pictures_are_spoilt(sample):
     assert [each.nearest for each in spoilt.predictions] == [each.nearest for each in by_hand.predictions]
     with pytest.raises(OptionError, match="block:SHARE"):
         evaluate(sample, spoil="block:30")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_copies_do_not_add_to_the_pictures_that_are_trained_on(sample, seed):
+    doubled = sample[np.r_[np.arange(len(sample)), 0:72:6, 1]]
+    with pytest.warns(EigenfacesWarning, match="13 pictures identical .* left out, to keep the count"):
+        train, test = doubled.split("random:4", seed)
+        [result] = evaluate(doubled, "random:4", method="eigen", seed=seed)
+    assert np.array_equal(train.images, sample.split("random:4", seed)[0].images)
+    assert (result.components, result.tested) == (4 * 12 - 1, len(test))

@@ -26,8 +26,9 @@ function centrePicture() {
 
 // From the picture's pixels to the model's. At first the picture just covers the frame.
 function turnAndZoom() {
-  const cover = Math.max(data.width / picture.width, data.height / picture.height);
-  return new DOMMatrix().rotate(byId("tilt").valueAsNumber).scale(cover * 2 ** byId("zoom").valueAsNumber);
+  const [across, down] = data.stretch; // which --size may have given the model's faces
+  const cover = Math.max(data.width / across / picture.width, data.height / down / picture.height);
+  return new DOMMatrix().scale(across, down).rotate(byId("tilt").valueAsNumber).scale(cover * 2 ** byId("zoom").valueAsNumber);
 }
 
 function drawPicture(canvas, detail) {
