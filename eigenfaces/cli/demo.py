@@ -49,11 +49,9 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
         rows = [_score(each, test) | about for each in models]
         shaped = _for_the_report(train, has_probes=bool(test))
         examples = test[:: -(-len(test) // 4)] if test else None
-        for name in ("mean_face", "eigenfaces", "spectrum"):
+        for name in ("mean_face", "eigenfaces", "spectrum", "scatter"):
             figures.save(getattr(figures, name)(model), paths[name])
         figures.save(figures.reconstruction(model, examples), paths["reconstruction"])
-        if len(model.eigenvalues) > 1:
-            figures.save(figures.scatter(model), paths["scatter"])
         if shaped.drawing.shaped:
             figures.save(figures.plain_and_shape(shaped, examples), paths["shape"])
         figures.report(shaped, page, test or None)

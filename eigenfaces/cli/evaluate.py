@@ -16,6 +16,7 @@ _TABLES = ("predictions", "per_person", "confusion", "cmc")
 _COMBINATION = ("method", "metric", "components", "neighbors")
 _SHARES = ("accuracy", "ci_low", "ci_high", "standard_error", "known_named", "wrongly_named", "strangers_named", "eer")
 _ON_A_TERMINAL = (*_SHARES[:4], "correct", "tested", *_SHARES[4:])
+_AT_A_THRESHOLD = ("false_accepts", "false_rejects", "known_named", "wrongly_named", "strangers_named", "tested")
 
 
 @click.command()
@@ -83,6 +84,19 @@ _ON_A_TERMINAL = (*_SHARES[:4], "correct", "tested", *_SHARES[4:])
     default="0",
     help="How many of the first components to ignore, such as 0,3.",
 )
+@click.option(
+    "--pca-components",
+    type=options.ranges(options.COUNT, "counts or rising ranges"),
+    help="fisher: how many before LDA, such as 40-160:20.",
+)
+@click.option(
+    "--ridge", type=options.comma_list("list", options.RIDGE), help="fisher: such as 0,0.3. The textbook's is 0."
+)
+@click.option(
+    "--threshold",
+    type=options.THRESHOLD_LIST,
+    help="Count the false accepts and rejects at these fixed distances, such as 2000-5000:500. `auto` is our rule.",
+)
 @click.option("--size", type=options.comma_list("list", options.SIZE), help="The faces' sizes, such as 92x112,46x56.")
 @click.option(
     "--false-match-rate",
@@ -96,7 +110,7 @@ _ON_A_TERMINAL = (*_SHARES[:4], "correct", "tested", *_SHARES[4:])
 @click.option("--per-person", metavar="FILE", help="Write each person's accuracy, as CSV.")
 @click.option("--confusion", metavar="FILE", help="Write how often each person was taken for each, as CSV.")
 @click.option("--cmc", metavar="FILE", help="Write the cumulative match curve, as CSV.")
-@click.option("--plot", metavar="FILE", help="Draw accuracy, ROC, cumulative match and confusion (.png, .svg, .pdf).")
+@click.option("--plot", metavar="FILE", help="Draw the results (.png, .svg, .pdf).")
 @options.force
 @options.jobs
 @options.scheduler
@@ -164,7 +178,9 @@ def _print(results: list["Result"], style: str) -> None:
         return
     shown = [{k: Share(v) if k in _SHARES and v is not None else v for k, v in row.items()} for row in rows]
     settings = [name for name in _naming_fields(results) if name != "neighbors" or any(r[name] > 1 for r in rows)]
-    figures = [name for name in _ON_A_TERMINAL if any(row[name] is not None for row in rows)]
+    is_of_names = "threshold" in settings and bool(results[0].predictions)  # Then the accuracy is always the same.
+    figures = _AT_A_THRESHOLD if is_of_names else _ON_A_TERMINAL + _AT_A_THRESHOLD[:2] * ("threshold" in settings)
+    figures = tuple(name for name in figures if any(row[name] is not None for row in rows))
     write_rows(shown, [*settings, *figures, *["strangers"] * any(row["strangers"] for row in rows)], style)
 
 
@@ -174,6 +190,9 @@ def _naming_fields(results: list["Result"]) -> list[str]:
     from eigenfaces.evaluation.settings import RECOGNISER, TASK
 
     unusual = ["features"] * any(r.features for r in results) + ["classifier"] * (results[0].classifier != "nearest")
+    unusual += [
+        name for name in ("pca_components", "ridge", "threshold") if any(vars(r)[name] is not None for r in results)
+    ]
     return list(dict.fromkeys([*_COMBINATION, *unusual, *(n for n in varying(results, RECOGNISER + TASK) if n != "k")]))
 
 

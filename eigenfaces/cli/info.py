@@ -15,6 +15,7 @@ def info(model_path: str, style: str) -> None:
         facts = model.info()
     if style == "table":
         del facts["threshold"]  # No answer uses it.
+        facts = {name: value for name, value in facts.items() if value is not None}
         facts |= {
             "size": "{}×{}".format(*facts["size"]),
             "people": f"{len(facts['people']):,}: {', '.join(facts['people'])}",

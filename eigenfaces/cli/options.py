@@ -14,7 +14,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 METHODS = tuple(methods.METHODS)
 # Repeated from the library, which `--help` must not import; a test keeps them equal.
 METRICS = ("euclidean", "cosine", "manhattan", "mahalanobis-cosine")
-CLASSIFIERS = ("nearest", "crc")
+CLASSIFIERS = ("nearest", "crc", "lrc")
 LIGHTINGS = ("none", "equalize", "tan-triggs")
 DETECT_MODES = ("auto", "always", "never")
 DETECTORS = ("auto", "yunet", "cascade")
@@ -42,16 +42,17 @@ def _components(text: str, least: int = 1) -> int | float:
     return value
 
 
-def _component_list(text: str, least: int = 1) -> list[int | float]:
-    values: list[int | float] = []
-    for part in text.split(","):
-        if span := re.fullmatch(r"(\d+)(?:-|:|\.\.)(\d+)(?::(\d+))?", part.strip()):
-            counts = range(int(_components(span[1], least)), int(span[2]) + 1, int(span[3] or 1))
-            if not counts or counts[_LONGEST_RANGE:]:
+def _with_ranges(parse: Callable[[str], Any], text: str) -> list[Any]:
+    """What `parse` reads between the commas of a `text`, in which 10-30:10 stands for 10,20,30."""
+    values: list[Any] = []
+    for part in map(str.strip, text.split(",")):
+        if span := re.fullmatch(r"(\d+)(?:-|:|\.\.)(\d+)(?::(\d+))?", part):
+            numbers = range(int(span[1]), int(span[2]) + 1, int(span[3] or 1))
+            if not numbers or numbers[_LONGEST_RANGE:]:
                 raise ValueError
-            values += counts
+            values += map(parse, map(str, numbers))
         else:
-            values.append(_components(part.strip(), least))
+            values.append(parse(part))
     return values
 
 
@@ -71,6 +72,11 @@ def _size(text: str) -> tuple[int, int]:
 def comma_list(name: str, each: Any) -> Parsed:
     """A type called `name`, for values of the type `each` with commas between them."""
     return Parsed(name, lambda text: [each(part.strip()) for part in text.split(",")], "a list")
+
+
+def ranges(parse: Callable[[str], Any], expected: str) -> Parsed:
+    """A type for a list of what `parse` reads, with ranges of whole numbers. `expected` is as in `Parsed`."""
+    return Parsed("list", partial(_with_ranges, parse), expected)
 
 
 def choice(values: tuple[str, ...]) -> Any:
@@ -114,8 +120,10 @@ def threshold(text: str) -> Callable[[Command], Command]:
 
 COUNT = click.IntRange(min=1)
 SIZE = Parsed("WxH", _size, "a size such as 92x112")
-COMPONENT_LIST = Parsed("list", _component_list, "counts, fractions or rising ranges, such as 5,0.95,10-100:10")
-EIGENFACE_LIST = Parsed("list", partial(_component_list, least=0), "counts or fractions, such as 0,5,0.95")
+COMPONENT_LIST = ranges(_components, "counts, fractions or rising ranges, such as 5,0.95,10-100:10")
+EIGENFACE_LIST = ranges(partial(_components, least=0), "counts or fractions, such as 0,5,0.95")
+THRESHOLD_LIST = ranges(_threshold, "distances or rising ranges, such as 0.5,2000-5000:500, or `auto`")
+RIDGE = click.FloatRange(min=0)
 RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 model = click.argument("model_path", metavar="MODEL")

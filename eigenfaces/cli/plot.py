@@ -1,3 +1,4 @@
+import csv
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,13 @@ KINDS = {
     "error": {"probe"},
     "shapes": {"count"},
     "facemap": {"probe", "k", "window"},
-    "scatter": {"three", "space"},
+    "matches": {"probe", "labels", "count"},
+    "scatter": {"three", "space", "axes", "people"},
     "mean": set(),
     "average": {"probe", "labels", "count"},
     "images": {"count"},
 }
-_ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shapes")
+_ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shapes", "matches")
 
 
 @click.command()
@@ -29,10 +31,14 @@ _ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shape
 @click.argument("kind", type=options.choice(tuple(KINDS)))
 @options.output("FILE", "A .png, .svg or .pdf file; for `images`, a folder.")
 @click.option(
-    "-n", "--count", type=options.COUNT, metavar="N", help="eigenfaces, basis, average, shapes, images: how many."
+    "-n",
+    "--count",
+    type=options.COUNT,
+    metavar="N",
+    help="eigenfaces, basis, average, shapes, images, matches: how many.",
 )
 @click.option("--grey", "--gray", is_flag=True, help="eigenfaces, basis: in grey, as in the papers.")
-@click.option("--probe", metavar="SOURCE", help="reconstruction, average, error: other faces. facemap: the picture.")
+@click.option("--probe", metavar="SOURCE", help="reconstruction, average, error, matches: other faces. facemap: one.")
 @click.option(
     "-k",
     "--components",
@@ -42,6 +48,8 @@ _ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shape
 )
 @click.option("--window", type=options.COUNT, metavar="N", help="facemap: its width in pixels.  [default: the face's]")
 @click.option("--3d", "three", is_flag=True, help="scatter: three dimensions, not two.")
+@click.option("--axes", type=options.comma_list("list", options.COUNT), help="scatter: which components, such as 5,6.")
+@click.option("--people", metavar="LIST", help='scatter: only these, such as Ann,"Lee, Bo".')
 @click.option(
     "--space",
     type=options.choice(("pixels", "recogniser")),
@@ -64,7 +72,7 @@ def plot(
     `eigenfaces` are those of the pixels, and `basis` is what the recogniser itself uses. `facemap` draws the distance
     from face space all over a photograph, and `average` each person's mean face. `images` writes the mean face and
     each eigenface as a picture file of its own. `error` is that of reconstruction, against k, and `shapes` shows
-    what each component of shape does.
+    what each component of shape does. `matches` puts the pictures of --probe beside their nearest, mistakes first.
     """
     from eigenfaces import FaceModel, figures
     from eigenfaces.reconstruction.pixels import limit_note
@@ -78,6 +86,10 @@ def plot(
     probe, counts, _ = (given.pop(name, None) for name in ("probe", "k", "labels"))
     if kind == "facemap" and (not probe or len(counts or ()) > 1):
         raise OptionError("A face map needs one picture, as --probe PHOTO, and at most one number as -k.")
+    if kind == "matches" and not probe:
+        raise OptionError("Give the pictures to match, as --probe SOURCE.")
+    if "people" in given:
+        given["people"] = next(csv.reader([given["people"]], skipinitialspace=True))
     with FaceModel.open(model_path) as model:
         listing = model.listing(probe, **reading) if probe else None
         if kind == "images":
@@ -94,7 +106,8 @@ def plot(
             "facemap": lambda: figures.facemap(
                 model, probe, counts[0] if counts else None, **given, detector=reading["detector"]
             ),
-            "scatter": lambda: figures.scatter(model, 3 if given.pop("three", False) else 2, **given),
+            "matches": lambda: figures.matches(model, listing or [], **given, **reading),
+            "scatter": lambda: figures.scatter(model, 3 if given.pop("three", False) else None, **given),
             "mean": lambda: figures.mean_face(model),
             "average": lambda: figures.average(model, listing, **given, **reading),
         }

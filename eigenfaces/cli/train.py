@@ -29,7 +29,7 @@ _ENOUGH_PEOPLE = 8
     type=options.choice(options.CLASSIFIERS),
     default="nearest",
     show_default=True,
-    help="The nearest picture, or collaborative representation.",
+    help="The nearest picture, collaborative representation, or the nearest person's own subspace.",
 )
 @options.background
 @click.option(
@@ -46,6 +46,8 @@ _ENOUGH_PEOPLE = 8
     metavar="N",
     help="Ignore the first N components, which are mostly light.",
 )
+@click.option("--pca-components", type=options.COUNT, metavar="N", help="fisher: how many before LDA.  [default: 400]")
+@click.option("--ridge", type=options.RIDGE, metavar="R", help="fisher: 0 is the textbook's LDA.  [default: 0.3]")
 @click.option(
     "--false-match-rate",
     type=options.RATE,
@@ -120,7 +122,9 @@ def train(
         _describe(faces, listing.results, model, output, why)
     else:
         info, skipped = model.info(), [skip._asdict() for skip in faces.skipped]
-        last = {name: info.pop(name) for name in ("shape", "colour")}  # New fields go after the older ones.
+        last = {
+            name: info.pop(name) for name in ("shape", "colour", "pca_components", "ridge")
+        }  # New fields go after the older ones.
         read = {"layout": faces.layout, "skipped": skipped, "other_files": faces.strays}
         write_record({"model": output, **info, **read, "lost_people": faces.lost_people, **last}, style)
     advise(model)

@@ -62,7 +62,7 @@ def compare(results: Sequence[Result]) -> list[Comparison]:
                 names[first],
                 names[second],
                 float(changes.mean()),
-                *difference_interval(gains, np.bincount(units), repeats),
+                *difference_interval(gains, np.bincount(units), repeats, results[first].correlation),
                 sign_flip_test(gains),
                 len(shared),
                 int((changes > 0).sum()),

@@ -30,6 +30,7 @@ from eigenfaces.pca.checks import Components
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.methods import AUTO
 from eigenfaces.recognition.recipe import NEAREST, Recipe
+from eigenfaces.recognition.strangers.decisions import Threshold, fixed_distance
 from eigenfaces.sources.entries import Listing
 from eigenfaces.storage.files import PathLike
 
@@ -56,6 +57,9 @@ def evaluate(
     spoil: str | Iterable[str | None] | None = None,
     lighting: str | Iterable[str] = "none",
     drop_first: int | Iterable[int] = 0,
+    pca_components: int | Iterable[int | None] | None = None,
+    ridge: float | Iterable[float | None] | None = None,
+    threshold: Threshold | Iterable[Threshold] = None,
     false_match_rate: float | None = None,
     size: Size | str | Iterable[Size | str | None] | None = None,
     background: BackgroundSource | None = None,
@@ -73,7 +77,7 @@ def evaluate(
         Instead of a split, train on all of `source` and test on these.
     pairs : path or None
         Instead of a split, test on the pairs in a file like LFW's pairs.txt.
-    method, classifier, metric, k, neighbors, lighting, drop_first, size : one value or several
+    method, classifier, metric, k, neighbors, lighting, drop_first, pca_components, ridge, size : one value or several
         As in `FaceModel.train` and `identify`. Every combination is tested. A method may also be a scikit-learn
         transformer or classifier, a classifier may be one of those, and a metric may be a function of two vectors.
     features : function, None, or several
@@ -86,6 +90,8 @@ def evaluate(
         Also give the accuracy for each condition that `by` finds. Keep each of the `groups` on one side of a split.
     spoil : str, None, or several
         "block:0.3" or "noise:0.3" spoils that share of each test picture.
+    threshold : a distance, "auto", or several
+        A result for each, in which that one distance decides every test. "auto" is the method's own rule.
     false_match_rate : float or None
         Set thresholds for this rate. None sets them for 0.01 if strangers are tested, and otherwise not at all.
     background, **options
@@ -108,18 +114,12 @@ def evaluate(
     spoilings = _parsed(Spoiling.several, [each or "none" for each in several(spoil)])
     others, sizes, reading = opened(background), _sizes(size), Reading(**options)
     rate = Recipe.false_match_rate if false_match_rate is None else false_match_rate
-    steps = {
-        "method": several(method),
-        "features": several(features),
-        "classifier": several(classifier),
-        "metric": several(metric),
-    }
-    steps |= {
-        "k": several(k),
-        "neighbors": several(neighbors),
-        "lighting": several(lighting),
-        "drop_first": several(drop_first),
-    }
+    steps = {"method": method, "features": features, "classifier": classifier, "metric": metric, "neighbors": neighbors}
+    steps |= {"k": k, "lighting": lighting, "drop_first": drop_first, "pca_components": pca_components, "ridge": ridge}
+    steps = {name: several(value) for name, value in steps.items()}
+    asked = [] if threshold is None else several(threshold) + ["auto"] * (false_match_rate is not None)
+    thresholds = {fixed_distance(each): each for each in asked}
+    is_rule_wanted = false_match_rate is not None or None in thresholds
     families = lay_out(others, rate, **steps)
     if pairs is not None:
         votes = {(each.recipe.goes_by_nearest, each.neighbors) for family in families for each in family.combinations}
@@ -159,12 +159,12 @@ def evaluate(
             results += runner.on_pairs(data, listed, replace(about, digest=digest))
             continue
         protocols = draw_protocols(data, splits, known, repeats, seed)
-        if false_match_rate is not None or known is not None or _has_strangers(data, protocols):
+        if is_rule_wanted or (threshold is None and (known is not None or _has_strangers(data, protocols))):
             about = replace(about, false_match_rate=float(rate))
         results += runner.on_folds(data, protocols, spoilings, replace(about, digest=data.digest()))
     assert runner  # There is at least one size.
     runner.report_impossible(is_all=not results)
-    return results
+    return [result.at(each) for result in results for each in thresholds.values()] if thresholds else results
 
 
 def _with_auto_chosen(steps: dict[str, Any], data: Dataset, reading: Reading) -> dict[str, Any] | None:

@@ -11,7 +11,7 @@ from eigenfaces.model.background import recipe_for
 from eigenfaces.model.contents import Contents
 from eigenfaces.pca.checks import Components, check_components
 from eigenfaces.recognition.methods import AUTO
-from eigenfaces.recognition.recipe import NEAREST, Recipe
+from eigenfaces.recognition.recipe import NEAREST, SHAPING, Recipe
 
 
 class Combination(NamedTuple):
@@ -23,7 +23,7 @@ class Combination(NamedTuple):
     def settings(self) -> dict[str, Any]:
         """Its part of `Settings`."""
         recipe = self.recipe
-        shared = {name: getattr(recipe, name) for name in ("method", "classifier", "lighting", "drop_first")}
+        shared = {name: getattr(recipe, name) for name in ("method", "classifier", *SHAPING)}
         renamed = {"metric": recipe.metric_name, "k": recipe.components, "features": recipe.function}
         return shared | renamed | {"neighbors": self.neighbors}
 
@@ -52,36 +52,38 @@ def several(value: Any) -> list[Any]:
     return values
 
 
-def lay_out(background: object, rate: float, **options: Any) -> list[Family]:
-    """The families for the `options` of `evaluate` that concern the recogniser, at this false match `rate`.
+def lay_out(background: object, rate: float, **lists: list[Any]) -> list[Family]:
+    """The families for those `lists` of `evaluate`'s options that concern the recogniser, at this false match `rate`.
 
     A `background` model brings its own method.
     """
-    own, lists = OwnSteps(), {name: several(value) for name, value in options.items()}
+    own = OwnSteps()
     counts = [check_components(count) for count in lists["k"]]
     votes = [require_count("neighbors", vote) for vote in lists["neighbors"]]
     metrics = [own.add_metric(metric) for metric in lists["metric"]]
     classifiers = [own.add_classifier(classifier) or NEAREST for classifier in lists["classifier"]]
     functions, methods = map(own.add_features, lists["features"]), map(own.add_method, lists["method"])
-    families: dict[Recipe, Family] = {}
+    families: dict[tuple[Recipe, type], Family] = {}
     refusals: list[str] = []
-    for function, method, lighting, dropped in product(functions, methods, lists["lighting"], lists["drop_first"]):
-        if function and method in (
-            None,
-            AUTO,
-        ):  # The user's features are compared as they are, unless components are asked for.
-            method = "eigen" if any(counts) or dropped else RAW
-        space = _space(background, own, function, method, lighting=lighting, drop_first=dropped, false_match_rate=rate)
-        recipes = (
-            replace(space, classifier=classifier, metric=metric or space.metric_name, components=count)
-            for classifier, metric, count in product(classifiers, metrics, counts)
-        )
-        # Keyed by type too, since the count 1 equals the share 1.0.
-        distinct = {(recipe, type(recipe.components)): recipe for recipe in recipes}.values()
-        combinations, refused = _sifted(starmap(Combination, product(distinct, dict.fromkeys(votes))))
-        refusals += refused
-        if combinations:
-            families[space] = Family(replace(space, components=_largest(space, counts)), combinations)
+    for function, method, *values in product(functions, methods, *(lists[name] for name in SHAPING)):
+        shaping = dict(zip(SHAPING, values, strict=True))
+        # The user's features are compared as they are, unless components are asked for.
+        if function and method in (None, AUTO):
+            method = "eigen" if any(counts) or shaping["drop_first"] else RAW
+        space = _space(background, own, function, method, **shaping, false_match_rate=rate)
+        # The first 10 of our components are those that k = 10 gives. A user's transformer must be fitted for each k.
+        for shared in ([count] for count in counts) if space.is_own_transformer else [counts]:
+            recipes = (
+                replace(space, classifier=classifier, metric=metric or space.metric_name, components=count)
+                for classifier, metric, count in product(classifiers, metrics, shared)
+            )
+            # Keyed by type too, since the count 1 equals the share 1.0.
+            distinct = {(recipe, type(recipe.components)): recipe for recipe in recipes}.values()
+            combinations, refused = _sifted(starmap(Combination, product(distinct, dict.fromkeys(votes))))
+            refusals += refused
+            if combinations:
+                whole = replace(space, components=_largest(space, shared))
+                families[whole, type(whole.components)] = Family(whole, combinations)
     if not families:
         raise OptionError(refusals[0])
     for reason in dict.fromkeys(refusals):

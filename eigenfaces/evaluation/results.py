@@ -15,6 +15,7 @@ from eigenfaces.evaluation.measures import Roc, confusion_matrix, cumulative_mat
 from eigenfaces.evaluation.settings import RECOGNISER, TASK, Settings
 from eigenfaces.evaluation.uncertainty import USUAL_CORRELATION, accuracy_interval, standard_error
 from eigenfaces.recognition.gallery import SHORTLIST
+from eigenfaces.recognition.strangers.decisions import Threshold, fixed_distance
 from eigenfaces.sources.entries import natural_key
 
 _FIGURES = (
@@ -79,6 +80,13 @@ class FoldResult:
         """None if only strangers were tested."""
         return _share([trial.right for trial in self.trials])
 
+    def at(self, threshold: float) -> "FoldResult":
+        """The same tests, decided by whether the distance is within this `threshold`."""
+        statuses = ["match" if each.distance <= threshold else "unknown" for each in self.predictions]
+        predictions = [each._replace(status=status) for each, status in zip(self.predictions, statuses, strict=True)]
+        pairs = [each._replace(predicted=each.distance <= threshold) for each in self.pairs]
+        return replace(self, predictions=predictions, pairs=pairs)
+
     def where(self, chosen: BoolArray) -> "FoldResult":
         """Only the predictions under the (q,) mask `chosen`."""
         units, predictions = list(compress(self.units, chosen)), list(compress(self.predictions, chosen))
@@ -100,8 +108,15 @@ class Result(Settings):
 
     def row(self) -> dict[str, Any]:
         """The figures and every setting, as `eigenfaces evaluate` prints them."""
-        names = (*_FIGURES, *(each.name for each in fields(Settings)))
+        names = (*_FIGURES, *(each.name for each in fields(Settings)), "false_accepts", "false_rejects")
         return {name: len(self.folds) if name == "folds" else getattr(self, name) for name in names}
+
+    def at(self, threshold: Threshold) -> "Result":
+        """The same experiment, had one fixed `threshold` decided every test. "auto" changes only the setting."""
+        if (fixed := fixed_distance(threshold)) is None:
+            return replace(self, threshold="auto")
+        folds = [fold.at(fixed) for fold in self.folds]
+        return replace(self, threshold=fixed if fixed < np.inf else "none", false_match_rate=None, folds=folds)
 
     @property
     def components(self) -> int:
@@ -149,6 +164,11 @@ class Result(Settings):
         return self._interval[1]
 
     @property
+    def correlation(self) -> float:
+        """What is assumed between two trials of one unit. A fold of pairs is many people, so it has none."""
+        return 0 if self.folds[0].pairs else USUAL_CORRELATION
+
+    @property
     def std(self) -> float | None:
         """The standard deviation of the folds' accuracies. One fold has none, nor have those of leave-one-out."""
         return float(self._accuracies.std()) if len(self._accuracies) > 1 and self.split != "loo" else None
@@ -172,6 +192,20 @@ class Result(Settings):
     def strangers_named(self) -> float | None:
         """The share of strangers' pictures that get a name."""
         return _share([p.status == "match" for p in self.predictions if p.status and not p.known])
+
+    @property
+    def false_accepts(self) -> int | None:
+        """How many pictures got a name that is not theirs, strangers' or not; or pairs of two people matched."""
+        decided = [p.status == "match" and p.nearest != p.label for p in self.predictions if p.status]
+        decided += [pair.predicted and not pair.same for fold in self.folds for pair in fold.pairs]
+        return sum(decided) if decided else None
+
+    @property
+    def false_rejects(self) -> int | None:
+        """How many pictures of known people got no name; or pairs of one person did not match."""
+        decided = [p.status != "match" for p in self._known if p.status]
+        decided += [pair.same and not pair.predicted for fold in self.folds for pair in fold.pairs]
+        return sum(decided) if decided else None
 
     @cached_property
     def roc(self) -> Roc | None:
@@ -237,8 +271,7 @@ class Result(Settings):
         right = Counter(trial.unit for trial in self.trials if trial.right)
         pictures = Counter(unit for unit, _ in {(trial.unit, trial.subject) for trial in self.trials})
         counts = np.array([(right[unit], tested[unit], pictures[unit]) for unit in tested]).T
-        # A fold of pairs is many people, so its pairs have next to nothing in common.
-        return accuracy_interval(counts[0], counts[1], counts[2], 0 if self.folds[0].pairs else USUAL_CORRELATION)
+        return accuracy_interval(counts[0], counts[1], counts[2], self.correlation)
 
 
 def varying(results: Sequence[Result], names: Sequence[str]) -> list[str]:

@@ -122,7 +122,7 @@ class Runner:
         if reason := next((fold for fold in folds if isinstance(fold, str)), None):
             cause = re.sub(r"\d+", "", reason)  # Reasons that differ only in their numbers share a warning.
             skipped, _ = self._impossible.setdefault((about["method"], cause), ([], reason))
-            named = {name: about[name] for name in ("split", "metric", "k", "neighbors")}
+            named = {name: about[name] for name in ("split", "metric", "k", "neighbors", "pca_components")}
             skipped.append(", ".join(f"{name} {value}" for name, value in named.items() if value))
         else:
             yield Result(**about, folds=[fold for fold in folds if isinstance(fold, FoldResult)])

@@ -37,9 +37,15 @@ class Settings:
     version: str = ""  # of eigenfaces
     digest: str = ""  # of the faces as they were read, with their labels
     stored_size: str | None = None
+    pca_components: int | None = None
+    ridge: float | None = None
+    threshold: float | str | None = None
 
 
-RECOGNISER = ("method", "features", "classifier", "metric", "k", "neighbors", "lighting", "drop_first", "size")
+RECOGNISER = (
+    *("method", "features", "classifier", "metric", "k", "neighbors", "lighting", "drop_first", "size"),
+    *("pca_components", "ridge", "threshold"),
+)
 """What the rows of one run can differ in, on the side of the recogniser."""
 TASK = ("split", "spoil", "condition")
 """And on the side of what it is tested on."""

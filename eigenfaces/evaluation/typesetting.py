@@ -34,6 +34,10 @@ def typeset(results: Sequence[Result], style: str = "markdown") -> str:
         for title, name in _RATES.items():
             if (rate := getattr(result, name)) is not None:
                 cells[f"{column}, {title}" if column else title] = f"{100 * rate:.1f}"
+        if result.threshold is not None:
+            cells[f"{column}, false accepts / rejects".lstrip(", ")] = (
+                f"{result.false_accepts} / {result.false_rejects}"
+            )
     columns = list(dict.fromkeys(column for cells in sorted(table.values(), key=len, reverse=True) for column in cells))
     spread = "(95% interval)" if results[0].standard_error is None else "± standard error"
     lines = [[f"accuracy in % {spread}", *columns]]

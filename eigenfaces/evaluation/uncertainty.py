@@ -4,14 +4,16 @@ One person's pictures tend to fail together, so 200 pictures of 40 people say le
 the person is the unit that is taken to be drawn at random, and every function takes one count for each unit.
 """
 
+from statistics import NormalDist
+
 import numpy as np
 
-from eigenfaces.arrays import FloatArray, IntArray
+from eigenfaces.arrays import Array, FloatArray, IntArray
 
 CONFIDENCE = 0.95
 
 # A few mistakes cannot show how much they go together, so this is assumed until there are more. With these two, the
-# interval holds its level in the simulation of tests/evaluation/test_uncertainty.py.
+# intervals hold their level in the simulation of tests/evaluation/test_uncertainty.py.
 USUAL_CORRELATION = 0.4
 _WORTH_OF_THE_ASSUMPTION = 6  # units with a mistake
 
@@ -28,8 +30,7 @@ def accuracy_interval(
     if len(right) < 2:
         return 0.0, 1.0
     accuracy, count = right.sum() / tested.sum(), pictures.sum()
-    # The design effect is how many times the variance exceeds that of independent pictures.
-    effect = 1 + correlation * (pictures @ pictures / count - 1)
+    effect = _design_effect(pictures, correlation)
     if informative := int(min((right < tested).sum(), (right > 0).sum())):
         seen = _variance_of_ratio(right, tested) / (accuracy * (1 - accuracy) / count)
         effect *= (max(seen, 1) / effect) ** (informative / (informative + _WORTH_OF_THE_ASSUMPTION))
@@ -39,17 +40,21 @@ def accuracy_interval(
     return float(np.clip(low, 0, accuracy)), float(np.clip(high, accuracy, 1))
 
 
-def difference_interval(gains: IntArray, tested: IntArray, repeats: float = 1) -> tuple[float, float]:
+def difference_interval(
+    gains: IntArray, tested: IntArray, repeats: float = 1, correlation: float = USUAL_CORRELATION
+) -> tuple[float, float]:
     """The interval for a difference in accuracy. Each unit had (g,) `gains` more right, in (g,) `tested` tests.
 
     Each picture was tested `repeats` times.
     """
     if len(gains) < 2:
         return -1.0, 1.0
-    difference = gains.sum() / tested.sum()
-    # Two methods that never differed may still differ on the next person, so one more picture each way is allowed for.
-    variance = _variance_of_ratio(gains, tested) + 2 * (repeats / tested.sum()) ** 2
-    margin = _t_quantile(tested) * np.sqrt(variance)
+    difference, pictures = gains.sum() / tested.sum(), tested / repeats
+    # Much of a difference can come from a few people, whom a small sample misses. So one more person is allowed for
+    # each way, with one picture on which the methods differ, and the share of the others that goes with it.
+    unseen = _design_effect(pictures, correlation) / pictures.sum()
+    seen = _t_quantile(tested) ** 2 * _variance_of_ratio(gains, tested)
+    margin = np.sqrt(seen + 2 * (NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * unseen) ** 2)
     return float(max(difference - margin, -1)), float(min(difference + margin, 1))
 
 
@@ -70,6 +75,11 @@ def sign_flip_test(gains: IntArray) -> float:
 def standard_error(accuracies: FloatArray) -> float:
     """That of the mean of the folds' (f,) `accuracies`, as LFW's protocol defines it."""
     return float(accuracies.std(ddof=1) / np.sqrt(len(accuracies)))
+
+
+def _design_effect(pictures: Array, correlation: float) -> float:
+    """How many times the variance exceeds that of independent pictures, for units with so many (g,) `pictures`."""
+    return 1 + correlation * (pictures @ pictures / pictures.sum() - 1)
 
 
 def _variance_of_ratio(counts: IntArray, tested: IntArray) -> float:

@@ -1,4 +1,4 @@
-"""Figures of what `evaluate` found."""
+"""Figures of what `evaluate` found. None of them chooses a setting by how well it did on the test pictures."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -13,22 +13,36 @@ from eigenfaces.evaluation.naming import names_of
 from eigenfaces.evaluation.results import varying
 from eigenfaces.evaluation.settings import RECOGNISER, TASK
 from eigenfaces.figures.canvas import COLOURS, add_legend, label_axes, new_figure, shown
+from eigenfaces.recognition.methods import METHODS
+from eigenfaces.recognition.recipe import Recipe
 
 _MOST_PEOPLE = 60
 _LONGEST_LEGEND = 90  # a name that is already cut short, and what is added to it
 _MOST_BARS_IN_A_PANEL = 18
+_NUMBERS = {"k": "components (k)", "pca_components": "principal components before LDA", "ridge": "ridge"}
 
 
 def evaluation(results: Sequence[Result]) -> Figure:
-    """Those of the four figures below that the experiment can give, as one."""
-    panels: list[Callable[[Any, Sequence[Result]], None]] = [_accuracy]
-    panels += [_roc] if results[0].roc else []
-    panels += [_cmc, _confusion] if len(results[0].cmc) else []
-    return _figure(results, *panels)
+    """Those of the figures below that say something of this experiment, as one."""
+    distinct = _distinct(results)
+    first, curves = distinct[0], [result.cmc for _, result in _one_of_each(distinct)]
+    is_useful = {
+        _accuracy: len(distinct) > 1,
+        _errors: len({result.threshold for result in results if isinstance(result.threshold, float)}) > 1,
+        _roc: first.roc is not None,
+        _cmc: any((curve[1:] < 1).any() for curve in curves),  # Otherwise it is only the accuracy again.
+        _confusion: bool(first.predictions),
+    }
+    figure = _figure(results, *filter(is_useful.get, is_useful))
+    if len(distinct) == 1:
+        interval = f"95% interval {first.ci_low:.1%} to {first.ci_high:.1%}"
+        title = f"{_with_k(first.method, distinct)}: accuracy {first.accuracy:.1%} ({interval})"
+        figure.suptitle(title, fontsize=13, parse_math=False)
+    return figure
 
 
 def accuracy(results: Sequence[Result]) -> Figure:
-    """Accuracy against the training size, the spoiling or the number of components; else a bar for each result."""
+    """Accuracy against the training size, the spoiling, or a number of components; else a bar for each result."""
     return _figure(results, _accuracy)
 
 
@@ -43,7 +57,7 @@ def roc(results: Sequence[Result]) -> Figure:
 
 
 def confusion(results: Sequence[Result]) -> Figure:
-    """The confusion matrix of the best combination."""
+    """The confusion matrix of the first recogniser in the `results`."""
     return _figure(results, _confusion)
 
 
@@ -55,21 +69,26 @@ class _Axis(NamedTuple):
     values: list[float]  # for each result
 
 
-def _figure(results: Sequence[Result], *panels: Callable[[Any, Sequence[Result]], None]) -> Figure:
+def _distinct(results: Sequence[Result]) -> list[Result]:
+    """Those of the `results` that have an accuracy, without those that differ only in their threshold."""
     if not (results := [result for result in results if result.accuracy is not None]):
         raise DataError("Only strangers were tested, so there is no accuracy to plot.")
-    rows, columns = (len(panels) + 1) // 2, min(2, len(panels))
-    bars = len(results) if _accuracy in panels and not _axis_of(results) else 0
+    # For pairs, the threshold is what decides the accuracy.
+    return [result for result in results if result.threshold == results[0].threshold or not result.predictions]
+
+
+def _figure(results: Sequence[Result], *panels: Callable[[Any, Sequence[Result]], None]) -> Figure:
+    distinct, columns = _distinct(results), 2 if len(panels) == 4 else min(3, len(panels))
+    rows, bars = -(-len(panels) // columns), len(distinct) if _accuracy in panels and not _axis_of(distinct) else 0
     figure = new_figure(6.8 * columns, 5 * rows * float(np.clip(bars / _MOST_BARS_IN_A_PANEL, 1, 4)))
     for place, panel in enumerate(panels, 1):
-        panel(figure.add_subplot(rows, columns, place), results)
+        panel(figure.add_subplot(rows, columns, place), results if panel is _errors else distinct)
     return figure
 
 
 def _axis_of(results: Sequence[Result]) -> _Axis | None:
-    """The first of the training size, the spoiling and the components that the `results` differ in, as numbers."""
-    differing = varying(results, ("split", "spoil", "k"))
-    for setting in (each for each in differing if each != "k"):
+    """The first of the training size, the spoiling and the `_NUMBERS` that the `results` differ in."""
+    for setting in varying(results, ("split", "spoil")):
         kinds, _, amounts = zip(*((getattr(result, setting) or ":0").partition(":") for result in results), strict=True)
         if len(set(kinds) - {""}) == 1 and max(kinds) != "kfold":
             shares = {"." in amount for amount in amounts if amount != "0"}
@@ -78,7 +97,11 @@ def _axis_of(results: Sequence[Result]) -> _Axis | None:
             )
             if len(shares) == 1:
                 return _Axis(setting, f"{'share' if shares.pop() else 'number'} {label}", list(map(float, amounts)))
-    return _Axis("k", "components", [result.components for result in results]) if "k" in differing else None
+    for setting, label in _NUMBERS.items():
+        if len({getattr(result, setting) for result in results} - {None}) > 1:
+            values = [result.components if setting == "k" else getattr(result, setting) or 0 for result in results]
+            return _Axis(setting, label, values)
+    return None
 
 
 def _series(results: Sequence[Result], axis: _Axis | None) -> dict[str, list[tuple[float, Result]]]:
@@ -91,25 +114,20 @@ def _series(results: Sequence[Result], axis: _Axis | None) -> dict[str, list[tup
 
 
 def _one_of_each(results: Sequence[Result]) -> list[tuple[str, Result]]:
-    """From each series for all the pictures, the best k or else the end of the axis, and a name that says which."""
+    """From each series for all the pictures, the result at the end of the axis, and a name that says which."""
     results = [result for result in results if result.condition is None] or results
-    axis, chosen = _axis_of(results), []
-    for name, points in _series(results, axis).items():
-        if axis and axis.setting != "k":
-            result = points[-1][1]
-            chosen.append((_with_k(f"{name}, {getattr(result, axis.setting)}", [result]), result))
-        else:
-            result = max((result for _, result in points), key=lambda result: result.accuracy or 0)
-            chosen.append((_with_k(name, [result]), result))
-    return chosen
+    results = [result for result in results if result.threshold == results[0].threshold]
+    chosen = [points[-1][1] for points in _series(results, _axis_of(results)).values()]
+    names = dict(zip(results, names_of(results), strict=True))
+    return [(_with_k(names[result], [result]), result) for result in chosen]
 
 
 def _with_k(name: str, results: Sequence[Result]) -> str:
-    """A legend's `name` for these `results`, with the number of components that they have."""
+    """A legend's `name` for these `results`, with the number of components that they have, if they have any."""
     fewest, most = (extreme(result.components for result in results) for extreme in (min, max))
-    count = f"k = {most}" if fewest == most else f"k = {fewest}–{most}"
-    name = shown(name)
-    return name if count in name.split(", ") else f"{name}, {count}"
+    count, first, name = f"k = {most}" if fewest == most else f"k = {fewest}–{most}", results[0], shown(name, 60)
+    has_components = first.k or (first.method in METHODS and Recipe(first.method).steps.subspace.has_components)
+    return f"{name}, {count}" if has_components and count not in name.split(", ") else name
 
 
 def _style(index: int) -> dict[str, Any]:
@@ -123,14 +141,17 @@ def _accuracy(axes: Any, results: Sequence[Result]) -> None:
     names = []
     for index, (name, points) in enumerate(_series(results, axis).items()):
         places, means, lows, highs = np.array([(place, r.accuracy, r.ci_low, r.ci_high) for place, r in points]).T
-        if axis.setting == "k" and all(result.k is None for _, result in points):  # It has no components to vary.
-            axes.axhline(means[0], **_style(index))
+        if is_level := axis.setting in _NUMBERS and all(getattr(r, axis.setting) is None for _, r in points):
+            axes.axhline(means[0], **_style(index))  # The setting does not apply to this method.
         else:
             axes.plot(places, means, marker="o" if len(points) < 25 else "", **_style(index))
             axes.fill_between(places, lows, highs, color=_style(index)["color"], alpha=0.12, lw=0)
-        names.append(name if axis.setting == "k" else _with_k(name, [result for _, result in points]))
+        names.append(name if axis.setting == "k" and not is_level else _with_k(name, [r for _, r in points]))
     _finish(axes, names, axis.label, "accuracy", "Accuracy, with its 95% interval")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if axis.setting == "ridge":  # Ridges are tried in powers of ten, and from 0.
+        axes.set_xscale("symlog", linthresh=min(filter(None, axis.values)))
+        axes.set_xlim(min(axis.values), max(axis.values))
 
 
 def _bars(axes: Any, results: Sequence[Result]) -> None:
@@ -141,16 +162,35 @@ def _bars(axes: Any, results: Sequence[Result]) -> None:
     axes.bar_label(bars, [f"{mean:.1%}" for mean in means], padding=4)
     names = [_with_k(name, [r]) for name, r in zip(names_of(results), results, strict=True)]
     axes.set_yticks(range(len(results)), names, parse_math=False)
-    axes.set(xlim=(0, 1.2), xticks=np.linspace(0, 1, 6), ylim=(len(results), -1))
+    spare = max(1, (7 - len(results)) / 2)  # A few bars stay thin.
+    axes.set(xlim=(0, 1.2), xticks=np.linspace(0, 1, 6), ylim=(len(results) - 1 + spare, -spare))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     label_axes(axes, "accuracy", "", "Accuracy, with its 95% interval")
 
 
+def _errors(axes: Any, results: Sequence[Result]) -> None:
+    """For the first recogniser alone, since another's distances are in other units."""
+    name, first = _one_of_each(_distinct(results))[0]
+    own = (
+        r
+        for r in results
+        if isinstance(r.threshold, float) and varying([first, r], RECOGNISER + TASK) in ([], ["threshold"])
+    )
+    thresholds, *counts = zip(*sorted((r.threshold, r.false_accepts, r.false_rejects) for r in own), strict=True)
+    for index, each in enumerate(counts):
+        axes.plot(thresholds, each, marker="o" if len(each) < 25 else "", **_style(index))
+    add_legend(axes, list(axes.lines), ["false accepts", "false rejects"])
+    label_axes(axes, "threshold", f"of {first.tested:,} tests", f"Errors: {name}")
+
+
 def _cmc(axes: Any, results: Sequence[Result]) -> None:
     chosen = _one_of_each(results)
+    longest = max(np.count_nonzero(result.cmc < 1) for _, result in chosen) + 1  # Beyond that, all are at 100%.
     for index, (_, result) in enumerate(chosen):
-        axes.plot(np.arange(1, len(result.cmc) + 1), result.cmc, marker=".", **_style(index))
+        shares = result.cmc[:longest]
+        axes.plot(np.arange(1, len(shares) + 1), shares, marker=".", **_style(index))
     _finish(axes, [name for name, _ in chosen], "rank", "right person within that rank", "Cumulative match")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def _roc(axes: Any, results: Sequence[Result]) -> None:
@@ -165,8 +205,8 @@ def _roc(axes: Any, results: Sequence[Result]) -> None:
 
 
 def _confusion(axes: Any, results: Sequence[Result]) -> None:
-    name, best = max(_one_of_each(results), key=lambda each: each[1].accuracy or 0)
-    people, counts = best.confusion()
+    name, first = _one_of_each(results)[0]
+    people, counts = first.confusion()
     title = f"Confusion: {name}"
     if len(people) > _MOST_PEOPLE:
         mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()

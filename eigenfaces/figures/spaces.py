@@ -1,19 +1,16 @@
-"""Figures of a face space: its basis, its spectrum, and the people in it."""
+"""Figures of a face space: its basis and its spectrum."""
 
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from eigenfaces.arrays import Array, FloatArray, Size
-from eigenfaces.blocks import spans
-from eigenfaces.errors import DataError, OptionError, require_choice, require_count
+from eigenfaces.errors import DataError, OptionError, require_count
 from eigenfaces.figures.canvas import COLOURS, label_axes, new_figure
 from eigenfaces.figures.panels import MOST_PANELS, draw_face, grid_for, titled
-from eigenfaces.figures.points import draw_points, side_legend
 from eigenfaces.images.preparation import check_size
 from eigenfaces.images.saving import PictureFolder, signed_levels
 from eigenfaces.model import FaceModel
@@ -95,34 +92,6 @@ def spectrum(model: FaceModel) -> Figure:
     for axes in (left, right):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.supxlabel(limit_note(model.pixels.shares), fontsize=10)
-    return figure
-
-
-def scatter(model: FaceModel, dimensions: int = 2, *, space: str = "pixels") -> Figure:
-    """Every training picture as a point, coloured by person, in 2 or 3 `dimensions`.
-
-    They are the first eigenfaces for the `space` "pixels", and the first coordinates for "recogniser".
-    """
-    require_choice("space", space, ("pixels", "recogniser"))
-    faces, projection = model.faces, model.gallery.projection
-    if space == "pixels":
-        names = [f"eigenface {number} ({share:.1%})" for number, share in enumerate(model.pixels.shares[:3], 1)]
-        points = np.concatenate([model.pixels.transform(faces.images[p], len(names)) for p in spans(len(faces), 512)])
-    else:
-        projection.first(1).directions()  # It raises for a method without a basis, whose first features say nothing.
-        # Where a component has several coordinates, the middle one stands for it.
-        each = projection.width // len(projection)
-        points = model.gallery.coordinates[:, each // 2 :: each][:, :3]
-        names = [f"{model.space.method} component {number + 1}" for number in range(points.shape[1])]
-    if dimensions not in (2, 3) or dimensions > len(names):
-        raise DataError(f"A scatter needs 2 or 3 dimensions, and as many components; this space has {len(names)}.")
-    figure = new_figure(9.5, 6.4, titled("People in face space", model))
-    axes: Any = figure.add_subplot(projection="3d" if dimensions == 3 else None)
-    side_legend(axes, *draw_points(axes, points[:, :dimensions], faces.labels))
-    label_axes(axes, names[0], names[1])
-    if dimensions == 3:
-        axes.set_zlabel(names[2], fontsize=12)
-        axes.locator_params(nbins=4)
     return figure
 
 

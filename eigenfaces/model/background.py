@@ -18,7 +18,7 @@ from eigenfaces.model.contents import Contents
 from eigenfaces.model.file import open_model
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.methods import AUTO, DEFAULT_METHOD
-from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.recipe import SHAPING, Recipe
 from eigenfaces.recognition.training import Space, learn
 from eigenfaces.storage.files import is_model
 
@@ -57,11 +57,11 @@ def recipe_for(background: object, method: str | None, **options: Any) -> Recipe
         return Recipe(method or DEFAULT_METHOD, **options)
     own = background.header.recipe
     asked = Recipe(method or own.method, **options)
-    for name in ("method", "lighting", "drop_first"):
+    shaping = {name: getattr(own, name) for name in ("method", *SHAPING)}
+    for name in shaping:
         if getattr(asked, name) not in (getattr(own, name), getattr(Recipe(own.method), name)):
             raise not_the_models(name.replace("_", "-"), getattr(asked, name), getattr(own, name))
-    components = asked.components or own.components
-    return replace(asked, components=components, lighting=own.lighting, drop_first=own.drop_first)
+    return replace(asked, components=asked.components or own.components, **shaping)
 
 
 def space_of(background: Background, recipe: Recipe) -> Space:

@@ -106,6 +106,8 @@ class FaceModel:
         classifier: str = "nearest",
         lighting: str = "none",
         drop_first: int = 0,
+        pca_components: int | None = None,
+        ridge: float | None = None,
         false_match_rate: float = 0.01,
         background: BackgroundSource | None = None,
         shape: bool = False,
@@ -118,13 +120,13 @@ class FaceModel:
         ----------
         source : path, Faces, (m, h, w) array, or a list of pictures
             The pictures to learn from: at least two.
-        method, k, lighting, drop_first
+        method, k, lighting, drop_first, pca_components, ridge
             The space, as in `FaceSpace`, where `k` is called `n_components`. The method "auto", or None, is "sface" for
             photographs, and "gabor" for ready crops or with any of those options or a `background`.
         metric : {"euclidean", "cosine", "manhattan", "mahalanobis-cosine"} or None
             The distance between coordinates. None is the one that suits the method.
-        classifier : {"nearest", "crc"}
-            What turns coordinates into a distance to each person: their nearest picture, or Zhang's CRC.
+        classifier : {"nearest", "crc", "lrc"}
+            What turns coordinates into a distance to each person: their nearest picture, Zhang's CRC or Naseem's LRC.
         false_match_rate : float
             The share of strangers' pictures that may be named.
         background : source, FaceModel, a model's path, or None
@@ -134,10 +136,9 @@ class FaceModel:
         **reading
             How to read the source, as in `load_faces`.
         """
-        tuning = {"lighting": lighting, "drop_first": drop_first, "false_match_rate": false_match_rate}
-        recipe = recipe_for(
-            given := opened(background), method, components=k, metric=metric, classifier=classifier, **tuning
-        )
+        space = {"lighting": lighting, "drop_first": drop_first, "pca_components": pca_components, "ridge": ridge}
+        naming = {"metric": metric, "classifier": classifier, "false_match_rate": false_match_rate}
+        recipe = recipe_for(given := opened(background), method, components=k, **space, **naming)
         faces, others = read_training(source, options := Reading(**reading), [recipe], given)
         recipe, _ = choose_method(method, recipe, faces, options, given is not None)
         faces = with_own_faces(faces, recipe)
@@ -206,6 +207,8 @@ class FaceModel:
             "classifier": header.recipe.classifier,
             "shape": header.shape,
             "colour": header.colour,
+            "pca_components": header.recipe.pca_components,
+            "ridge": header.recipe.ridge,
         }
 
     @property

@@ -102,7 +102,7 @@ def train_contents(
         # Where faces are recognised by eigenfaces, one PCA gives those to draw with as well.
         is_too_few = recipe.uses_eigenfaces and isinstance(recipe.components, int)
         wanted = replace(recipe, components=max(KEPT_EIGENFACES, recipe.components or 0)) if is_too_few else recipe
-        space = learn(wanted, features, people, faces.size)
+        space = learn(wanted, features, people, faces.size, ceiling)
         described = Descriptions(space.coordinates(features), signatures)
         del features
     else:

@@ -2,13 +2,14 @@
 
 import inspect
 import sys
+from functools import cache
 from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray
-from eigenfaces.errors import DataError, NotFittedError, OptionError, listed, require_choice
+from eigenfaces.errors import DataError, NotFittedError, OptionError, require_choice
 
 
 class Estimator:
@@ -40,24 +41,48 @@ class Estimator:
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+            raise also_scikit_learns(NotFittedError)(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _note_columns(self, X: Any) -> None:
+        vars(self).pop("feature_names_in_", None)
+        if (names := _column_names(X)) is not None:
+            self.feature_names_in_ = names
+
+    def _require_fit_for(self, X: Any) -> None:
+        self._require_fitted()
+        self._require_same_columns(_column_names(X))
+
+    def _require_same_columns(self, names: Any) -> None:
+        fitted = getattr(self, "feature_names_in_", None)
+        if names is None or fitted is None or list(names) == list(fitted):
+            return
+        # In scikit-learn's words, which its users know and its checks look for.
+        changes = {
+            "unseen at fit time": set(names) - set(fitted),
+            "seen at fit time, yet now missing": set(fitted) - set(names),
+        }
+        lists = {what: "".join(f"- {name}\n" for name in sorted(which)[:5]) for what, which in changes.items()}
+        causes = [f"Feature names {what}:\n{lines}" for what, lines in lists.items() if lines]
+        raise DataError(
+            "The feature names should match those that were passed during fit.\n"
+            + ("".join(causes) or "Feature names must be in the same order as they were in fit.\n")
+        )
 
 
 class Transformer(Estimator):
     """An estimator that gives coordinates."""
 
+    _kept_types: tuple[str, ...] = ("float64", "float32")  # Coordinates have the samples' type if it is one of these.
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the m samples in `X` and, if the transformer uses them, their (m,) labels `y`."""
         self._fit(X, y)
-        vars(self).pop("feature_names_in_", None)
-        if (names := _column_names(X)) is not None:
-            self.feature_names_in_ = names
+        self._note_columns(X)
         return self
 
     def transform(self, X: Any) -> Any:
         """The (m, k) coordinates of the m samples in `X`: an array, or a data frame after `set_output`."""
-        self._require_fitted()
-        self._require_same_columns(_column_names(X))
+        self._require_fit_for(X)
         coordinates, container = self._transform(X), self._container()
         if container == "default":
             return coordinates
@@ -86,7 +111,7 @@ class Transformer(Estimator):
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags, TransformerTags
 
-        return Tags(None, TargetTags(required=False), TransformerTags(preserves_dtype=["float64", "float32"]))
+        return Tags(None, TargetTags(required=False), TransformerTags(preserves_dtype=list(self._kept_types)))
 
     def _fit(self, X: Any, y: Any) -> None:
         raise NotImplementedError
@@ -103,20 +128,16 @@ class Transformer(Estimator):
             return own["transform"]
         return sys.modules["sklearn"].get_config()["transform_output"] if "sklearn" in sys.modules else "default"
 
-    def _require_same_columns(self, names: Any) -> None:
-        fitted = getattr(self, "feature_names_in_", None)
-        if names is None or fitted is None or list(names) == list(fitted):
-            return
-        # In scikit-learn's words, which its users know and its checks look for.
-        changes = {
-            "unseen at fit time": set(names) - set(fitted),
-            "seen at fit time, yet now missing": set(fitted) - set(names),
-        }
-        causes = [f"Feature names {what}:\n- {listed(sorted(which))}\n" for what, which in changes.items() if which]
-        raise DataError(
-            "The feature names should match those that were passed during fit.\n"
-            + ("".join(causes) or "Feature names must be in the same order as they were in fit.\n")
-        )
+
+@cache
+def _both(ours: type, theirs: type) -> type:
+    return type(theirs.__name__, (ours, theirs), {"__reduce__": lambda self: (ours, self.args)})
+
+
+def also_scikit_learns(ours: type, name: str = "") -> Any:
+    """The error or warning `ours`. Where scikit-learn is in use, it is also theirs of that `name`, or of the same."""
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), name or ours.__name__, None)
+    return _both(ours, theirs) if theirs else ours
 
 
 def _column_names(X: Any) -> Array | None:

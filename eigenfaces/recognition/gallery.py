@@ -51,6 +51,7 @@ class Gallery:
         self.coordinates, self.people = coordinates[:, : projection.width], people
         self.metric, self._classifier_type = recipe.metric_in(projection), recipe.classifier_type
         self.recipe, self.projection = recipe, projection
+        self._classifier_type.check(np.bincount(people[people != NOBODY]).max(initial=0), projection.width)
 
     @classmethod
     def restore(cls, stored: Stored, recipe: Recipe, projection: Projection, pictures: int, names: int) -> Self:

@@ -1,5 +1,6 @@
 """The options that say how to train, and the steps that they stand for."""
 
+import math
 from dataclasses import dataclass
 from importlib import import_module
 from numbers import Real
@@ -12,6 +13,7 @@ from eigenfaces.pca.checks import Components, check_components, count_components
 from eigenfaces.recognition.classifiers import Classifier, EveryPerson
 from eigenfaces.recognition.classifiers.collaborative import Collaborative
 from eigenfaces.recognition.classifiers.metrics import METRICS, Metric
+from eigenfaces.recognition.classifiers.regression import NearestSubspace
 from eigenfaces.recognition.features import Features, kept_if_small
 from eigenfaces.recognition.features.lighting import LIGHTINGS, lit
 from eigenfaces.recognition.features.pixels import Pixels
@@ -19,10 +21,13 @@ from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods import DEFAULT_METHOD, METHODS
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
+from eigenfaces.recognition.subspaces.discriminant import Discriminant
 from eigenfaces.recognition.subspaces.principal import Principal
 
 NEAREST = "nearest"
 """The name of each method's own classifier."""
+SHAPING = ("lighting", "drop_first", "pca_components", "ridge")
+"""The options that change the face space itself, beside the method."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class Recipe:
     drop_first: int = 0
     false_match_rate: float = 0.01
     classifier: str = NEAREST
+    pca_components: int | None = None
+    ridge: float | None = None
 
     def __post_init__(self) -> None:
         require_choice("classifier", self.classifier, self._classifiers)
@@ -44,16 +51,28 @@ class Recipe:
             require_choice("metric", self.metric, self._metrics)
         if not isinstance(self.false_match_rate, Real) or not 0 < self.false_match_rate < 1:
             raise OptionError(f"The false match rate must lie between 0 and 1, not {self.false_match_rate!r}.")
-        # As plain Python numbers, which JSON can hold.
-        object.__setattr__(self, "components", check_components(self.components))
-        object.__setattr__(self, "drop_first", require_count("drop_first", self.drop_first, least=0))
-        object.__setattr__(self, "false_match_rate", float(self.false_match_rate))
+        if self.ridge is not None and not (isinstance(self.ridge, Real) and 0 <= float(self.ridge) < math.inf):
+            raise OptionError(f"The ridge must be a number from 0, not {self.ridge!r}.")
+        self._set(  # As plain Python numbers, which JSON can hold.
+            components=check_components(self.components),
+            drop_first=require_count("drop_first", self.drop_first, least=0),
+            false_match_rate=float(self.false_match_rate),
+            pca_components=None
+            if self.pca_components is None
+            else require_count("pca_components", self.pca_components),
+            ridge=None if self.ridge is None else float(self.ridge),
+        )
         if self.lighting != "none" and self.steps.input != GreyCrop():
             raise OptionError("A network takes the light as it is, so --lighting does not apply to its features.")
         if not self.steps.subspace.has_components and (self.components or self.drop_first):
             warn(f"{self.method} has no components to choose among, so -k and --drop-first do not apply to it.")
-            object.__setattr__(self, "components", None)
-            object.__setattr__(self, "drop_first", 0)
+            self._set(components=None, drop_first=0)
+        if not isinstance(self.steps.subspace, Discriminant) and (self.pca_components, self.ridge) != (None, None):
+            warn(f"--pca-components and --ridge apply to --method fisher, and not to {self.method}.")
+            self._set(pca_components=None, ridge=None)
+
+    def _set(self, **values: Any) -> None:
+        vars(self).update(values)  # It is frozen for everybody else.
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_sent": self.features}  # Features may take something along to a cluster's workers.
@@ -99,13 +118,15 @@ class Recipe:
         """The metric for the coordinates that `projection` gives."""
         return self._metrics[self.metric_name](projection.spreads, len(projection))
 
-    def learn(self, features: Rows, people: IntArray, size: Size) -> RepeatableFit[Projection]:
-        """Learn the method's subspace from the (m, n) `features` and (m,) `people` of faces of this `size`."""
+    def learn(self, features: Rows, people: IntArray, size: Size, ceiling: bool = False) -> RepeatableFit[Projection]:
+        """Learn the method's subspace from the (m, n) `features` and (m,) `people` of faces of this `size`.
+
+        With `ceiling`, fewer principal components than were asked for will do.
+        """
         if len(people) < 2:
             raise DataError(f"A face space needs at least 2 pictures, not {len(people)}. Add more.")
-        return self.steps.subspace.fit(
-            TrainingSet(kept_if_small(features), people, size, self.components, self.drop_first)
-        )
+        wanted = self.components, self.drop_first, self.pca_components, self.ridge, ceiling
+        return self.steps.subspace.fit(TrainingSet(kept_if_small(features), people, size, *wanted))
 
     def shortened(self, projection: Projection, ceiling: bool = False) -> Projection:
         """As many components of `projection` as were asked for. With `ceiling`, fewer will do."""
@@ -121,4 +142,4 @@ class Recipe:
 
     @property
     def _classifiers(self) -> dict[str, type[Classifier]]:
-        return {NEAREST: self.steps.classifier, "crc": Collaborative}
+        return {NEAREST: self.steps.classifier, "crc": Collaborative, "lrc": NearestSubspace}

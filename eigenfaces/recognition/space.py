@@ -7,15 +7,16 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.blocks import Rows
-from eigenfaces.errors import DataError, require_count
+from eigenfaces.errors import DataError, counted, require_count
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.pca.checks import Components, as_rows
 from eigenfaces.pca.transformer import Transformer
+from eigenfaces.recognition.features.pixels import flatten
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods import DEFAULT_METHOD
-from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.recipe import SHAPING, Recipe
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.sources.entries import clean_labels, people_among
 from eigenfaces.sources.levels import black_and_white
@@ -38,6 +39,9 @@ class FaceSpace(Transformer):
         How to even out the light first.
     drop_first : int
         How many principal components to leave out. The first few are mostly light.
+    pca_components, ridge : int, float or None
+        For "fisher": how many principal components LDA gets, and what is added to its within-person scatter, as a
+        share of the mean eigenvalue. None is 400 and 0.3. The textbook's ridge is 0.
     size : (width, height) or None
         The shape of faces that come as vectors. Square faces need none.
 
@@ -59,6 +63,7 @@ class FaceSpace(Transformer):
     (12, 2)
     """
 
+    _kept_types = ("float32",)
     _input: GreyCrop
     _preparation: Preparation | None
 
@@ -69,20 +74,23 @@ class FaceSpace(Transformer):
         *,
         lighting: str = "none",
         drop_first: int = 0,
+        pca_components: int | None = None,
+        ridge: float | None = None,
         size: Size | None = None,
     ) -> None:
         self.method = method
         self.n_components = n_components
         self.lighting = lighting
         self.drop_first = drop_first
+        self.pca_components = pca_components
+        self.ridge = ridge
         self.size = size
 
     @classmethod
     def of(cls, recipe: Recipe, preparation: Preparation, projection: Projection) -> Self:
         """The fitted space of a `projection` that was learnt by `recipe`, from 8-bit faces of this `preparation`."""
-        size = preparation.size
-        space = cls(recipe.method, recipe.components, lighting=recipe.lighting, drop_first=recipe.drop_first, size=size)
-        space._adopt(recipe, size, projection, _EIGHT_BITS)
+        space = cls(recipe.method, recipe.components, size=preparation.size, **_shaping(recipe))
+        space._adopt(recipe, preparation.size, projection, _EIGHT_BITS)
         space._input, space._preparation = recipe.steps.input, preparation
         return space
 
@@ -103,8 +111,9 @@ class FaceSpace(Transformer):
 
     def learn(self, X: Any, y: Any = None) -> FloatArray:
         """Fit to the m faces `X` and their labels `y`, and return their (m, k) coordinates, which that finds anyway."""
-        recipe = Recipe(self.method, self.n_components, None, self.lighting, self.drop_first)
-        values = _as_numbers(X)
+        recipe = Recipe(self.method, self.n_components, **_shaping(self))
+        if len(values := _as_numbers(X)) < 2:
+            raise DataError(f"A face space needs at least 2 pictures, and X has {counted(len(values), 'sample')}.")
         scale, size = black_and_white(values), self.size or _size_of(values, recipe)
         faces = _as_faces(values, size, scale)
         labels = [None] * len(faces) if y is None else clean_labels(y)
@@ -140,28 +149,37 @@ class FaceSpace(Transformer):
         return self.projection_.width
 
 
+def _shaping(options: Recipe | FaceSpace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in SHAPING}
+
+
 def _as_numbers(X: Any) -> Array:
-    values = np.asarray(as_rows(X) if hasattr(X, "columns") else X)
-    if values.dtype.kind not in "biuf" or (values.dtype.kind == "f" and not np.isfinite(values).all()):
-        raise DataError("Faces must be finite numbers, without NaN. For pictures in files, use load_faces() first.")
-    return values
+    """`X` as (m, n) or (m, h, w) finite numbers."""
+    values = X if hasattr(X, "columns") or hasattr(X, "toarray") else np.asarray(X)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "SU":
+        raise DataError("Faces must be numbers. For pictures in files, use load_faces() first.")
+    rows = as_rows(flatten(values) if len(values.shape) == 3 else values)
+    if rows.dtype.kind == "f" and not np.isfinite(np.asarray(rows)).all():
+        raise DataError("Faces must be finite numbers, without NaN or infinity.")
+    return np.asarray(rows).reshape(values.shape)
 
 
 def _size_of(values: Array, recipe: Recipe) -> Size:
     if values.ndim == 3:
         return values.shape[2], values.shape[1]
-    if values.ndim == 2:
-        if (side := math.isqrt(values.shape[1])) ** 2 == values.shape[1]:
-            return side, side
-        if not recipe.features.needs_shape and not recipe.steps.subspace.needs_shape:
-            return values.shape[1], 1
+    if (side := math.isqrt(values.shape[1])) ** 2 == values.shape[1]:
+        return side, side
+    if not recipe.features.needs_shape and not recipe.steps.subspace.needs_shape:
+        return values.shape[1], 1
     raise DataError(f"Expected faces of shape (m, h, w), or vectors with size=(w, h), not {values.shape}.")
 
 
 def _as_faces(values: Array, size: Size, scale: tuple[float, float]) -> Array:
     """(m, h, w) faces with black at 0 and white at 255, neither rounded nor clipped."""
     (width, height), (black, white) = size, scale
-    if values.shape[1:] not in ((height, width), (height * width,)):
+    if values.ndim == 2 and (count := values.shape[1]) != height * width:
+        raise DataError(f"X has {count} features, but FaceSpace is expecting {height * width} features as input.")
+    if values.ndim == 3 and values.shape[1:] != (height, width):
         raise DataError(f"Expected faces of shape (m, {height}, {width}), not {values.shape}.")
     if scale != _EIGHT_BITS or values.dtype != np.uint8:
         values = ((values - np.float64(black)) * (255 / (white - black))).astype(np.float32)

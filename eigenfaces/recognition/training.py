@@ -38,9 +38,9 @@ class Space(NamedTuple):
         return self.fit.coordinates if self.fit else self.projection.over(features, "Projecting")
 
 
-def learn(recipe: Recipe, features: Rows, people: IntArray, size: Size) -> Space:
-    """The space that `recipe` learns from the (m, n) `features` and the (m,) `people` of faces of this `size`."""
-    fit: Fit[Projection] = recipe.learn(features, people, size)
+def learn(recipe: Recipe, features: Rows, people: IntArray, size: Size, ceiling: bool = False) -> Space:
+    """The space that `recipe` learns. The other arguments are those of `Recipe.learn`."""
+    fit: Fit[Projection] = recipe.learn(features, people, size, ceiling)
     count = len(np.unique(people[people >= 0]))
     if count > _MANY_PEOPLE and np.count_nonzero(people >= 0) - count > _MANY_SECOND_PICTURES:
         fit = Fit(fit.projection, fit.coordinates)  # Learning it again would double the memory.
@@ -108,15 +108,16 @@ def _play_strangers(
     signatures: Array,
     fold: tuple[BoolArray, IntArray],
 ) -> list[HeldOut]:
-    held_out, strangers = fold
+    (held_out, strangers), seen = fold, []
+    others = renumbered(people, held_out)
     try:
         fit = fit.without(held_out) if isinstance(fit, RepeatableFit) else fit
+        for recipe, count in uses:
+            gallery = Gallery(recipe, fit.projection.first(count), fit.coordinates, others)
+            nearest, apart = gallery.rank(fit.coordinates[strangers])
+            seen.append(
+                HeldOut(strangers, others, Candidates(signatures[strangers], nearest, apart, apart[:, :1], apart))
+            )
     except DataError:  # The others alone are too few or too alike to learn from.
         return []
-    others, seen = renumbered(people, held_out), []
-    for recipe, count in uses:
-        nearest, apart = Gallery(recipe, fit.projection.first(count), fit.coordinates, others).rank(
-            fit.coordinates[strangers]
-        )
-        seen.append(HeldOut(strangers, others, Candidates(signatures[strangers], nearest, apart, apart[:, :1], apart)))
     return seen

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC
 
 from eigenfaces import FaceModel, evaluate
@@ -146,3 +147,20 @@ def test_a_model_never_takes_code(sample, option):
     for value in ("sklearn.svm:SVC", SVC()):
         with pytest.raises(OptionError, match="must be one of"):
             FaceModel.train(sample, **{option: value})
+
+
+@pytest.mark.parametrize("wrap", [lambda step: step, lambda step: make_pipeline(StandardScaler(), step)])
+def test_k_fits_a_transformer_anew_for_each_count(sample, wrap):
+    def projection(count):  # Its first few components are not those of a smaller one.
+        return wrap(GaussianRandomProjection(count, random_state=0))
+
+    swept = evaluate(sample, "first:3", method=projection(3), k=[2, 9, 30])
+    alone = [evaluate(sample, "first:3", method=projection(count))[0] for count in (2, 9, 30)]
+    assert [(result.k, result.components) for result in swept] == [(2, 2), (9, 9), (30, 30)]
+    assert [result.predictions for result in swept] == [result.predictions for result in alone]
+
+
+def test_a_transformer_takes_a_share_and_drops_components_as_eigen_does(sample):
+    for options in ({"k": 0.8}, {"k": 5, "drop_first": 2}):
+        ours, theirs = evaluate(sample, "first:3", method=["eigen", PCA(svd_solver="full")], **options)
+        assert (ours.components, ours.correct) == (theirs.components, theirs.correct)

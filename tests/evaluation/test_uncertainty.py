@@ -51,9 +51,22 @@ def test_the_interval_of_a_difference_covers_it_and_the_test_keeps_its_level(acc
     first, second = (random.binomial(pictures, abilities(random, each, 0.3, 40)) for each in accuracies)
     low, high = np.transpose([difference_interval(gains, pictures) for gains in first - second])
     truth = accuracies[0] - accuracies[1]
-    assert np.mean((low <= truth) & (truth <= high)) >= 0.93
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.935
     if not truth:
         assert 0.02 < np.mean([sign_flip_test(gains) < 0.05 for gains in first - second]) <= 0.055
+
+
+@pytest.mark.parametrize("correlation", [0, 0.1, 0.4])
+@pytest.mark.parametrize("accuracies", [(0.8, 0.8), (0.95, 0.6), (0.98, 0.9), (0.999, 0.8), (0.99999, 0.97)])
+@pytest.mark.parametrize("pictures", [[1] * 5, [10] * 5, [1, 2, 3, 5, 30], [11] * 15, [57] * 15, [5] * 40], ids=str)
+def test_the_interval_of_a_difference_holds_from_five_people_up(pictures, accuracies, correlation):
+    random, pictures = np.random.default_rng(0), np.array(pictures)
+    first, second = (random.binomial(pictures, abilities(random, a, correlation, len(pictures))) for a in accuracies)
+    low, high = np.transpose([difference_interval(gains, pictures) for gains in first - second])
+    truth = accuracies[0] - accuracies[1]
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.935
+    if len(pictures) == 40 and accuracies == (0.8, 0.8):  # It must not do so by being wide.
+        assert np.mean(high - low) < 1.2 * 2 * 1.96 * ((first - second).sum(axis=1) / pictures.sum()).std()
 
 
 @given(st.lists(st.integers(-4, 4), min_size=2, max_size=10))

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import decomposition
 
-from eigenfaces import PCA, FaceModel, Faces, FaceSpace, figures, load_faces
+from eigenfaces import PCA, FaceModel, Faces, FaceSpace, evaluate, figures, load_faces
 from eigenfaces.errors import DataError, OptionError
 
 
@@ -128,3 +128,58 @@ def test_options_that_do_not_apply_are_named(workspace, cli):
         in cli("plot", "model.npz", "mean", "--space", "pixels", "-o", "a.png", status=2).stderr
     )
     assert "--probe" in cli("plot", "model.npz", "facemap", "-o", "a.png", status=2).stderr
+
+
+def legend(axes):
+    return [text.get_text() for text in axes.get_legend().get_texts()]
+
+
+def test_one_result_is_a_title_and_no_bar(sample):
+    figure = figures.evaluation([result := evaluate(sample, "first:2", method="eigen", k=3)[0]])
+    assert figure.get_suptitle().startswith(f"eigen, k = 3: accuracy {result.accuracy:.1%}")
+    assert [axes.get_title() for axes in figure.axes[:3]] == ["ROC", "Cumulative match", "Confusion: eigen, k = 3"]
+    titles = [axes.get_title() for axes in figures.evaluation(evaluate(sample[:12], "first:2", method="lbph")).axes]
+    assert titles == ["ROC", "Confusion: lbph", ""]  # The last is the colour bar.
+
+
+def test_no_k_is_chosen_by_the_test_pictures(sample):
+    results = evaluate(sample, "first:4", method="fisher", ridge=0, pca_components=[15, 36])
+    assert results[0].accuracy > results[1].accuracy
+    curve, roc, _, confusion, _ = figures.evaluation(results).axes
+    assert list(curve.lines[0].get_xdata()) == [15, 36]
+    assert legend(roc)[0].startswith("fisher, PCA to 36, k = 11") and "PCA to 36, k = 11" in confusion.get_title()
+
+
+def test_matches_puts_mistakes_first_beside_their_nearest_pictures(sample, sample_model):
+    probes = sample.split("first:4")[1]
+    probes.labels[9] = "synthetic-01"
+    figure, answers = figures.matches(sample_model, probes, 2), sample_model.identify(probes[9], top=3)
+    asked, *nearest = (axes.images[0].get_array() for axes in figure.axes[:4])
+    assert np.array_equal(asked, probes.images[9]) and figure.axes[4].texts[0].get_text().startswith("WRONG NAME")
+    assert np.array_equal(nearest, [sample.images[sample.paths.index(answer.nearest_path)] for answer in answers])
+    assert "1 wrong name" in figure.get_supxlabel() and len(figure.axes) == 12
+
+
+def test_a_scatter_of_some_people_along_other_axes(sample_model):
+    [axes] = figures.scatter(sample_model, axes=[5, 6], people=["synthetic-02", "synthetic-07"]).axes
+    assert legend(axes) == ["synthetic-02", "synthetic-07"] and axes.get_xlabel().startswith("eigenface 5 ")
+    expected = sample_model.transform(sample_model.faces[24:28])[:, 4:6]
+    assert np.asarray(axes.collections[1].get_offsets()) == pytest.approx(expected, abs=0.01)
+
+
+def test_one_dimension_is_a_histogram(sample):
+    [axes] = figures.scatter(FaceModel.train(sample[:10], method="fisher"), space="recogniser").axes
+    assert legend(axes) == ["synthetic-01", "synthetic-02"] and axes.get_ylabel() == "pictures"
+    assert [sum(bar.get_height() for bar in bars) for bars in axes.containers] == [6, 4]
+
+
+def test_scatter_and_matches_on_the_command_line(workspace, cli):
+    cli("rename", "model.npz", "synthetic-01", "Lee, Bo")
+    plot = "plot", "model.npz", "-o", "figure.svg"
+    cli(*plot, "scatter", "--axes", "2,3,4", "--people", '"Lee, Bo", synthetic-03')
+    cli(*plot, "matches", "--probe", "faces", "-n", 2)
+    assert "--probe" in cli(*plot, "matches", status=2).stderr
+    assert "does not know Zoe" in cli(*plot, "scatter", "--people", "Zoe", status=1).stderr
+    assert "no axis 16" in cli(*plot, "scatter", "--axes", "1,16", status=1).stderr
+    for options in (["--axes", "1,1"], ["--axes", "1,2,3,4"], ["--axes", "1,2", "--3d"]):
+        assert "different axes" in cli(*plot, "scatter", *options, status=2).stderr

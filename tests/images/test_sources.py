@@ -319,7 +319,7 @@ def test_splits_keep_copies_together_and_report_small_people(sample):
     faces = sample[[0, 1, 2, 0, 6]]
     with pytest.warns(EigenfacesWarning) as caught:
         train, test = faces.split("first:2")
-    assert (train.paths, test.paths) == ([faces.paths[i] for i in (0, 1, 3, 4)], [faces.paths[2]])
+    assert (train.paths, test.paths) == ([faces.paths[i] for i in (0, 1, 4)], [faces.paths[2]])
     assert "synthetic-02" in str(caught[0].message)
 
 

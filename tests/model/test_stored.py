@@ -40,6 +40,7 @@ def test_released_formats_open_whole(version, name, saved_again, tmp_path):
         model.save(tmp_path / "model.npz")
         model = FaceModel.load(tmp_path / "model.npz")
     newer = {"removed": False, "background": None, "classifier": "nearest", "shape": False, "colour": False}
+    newer |= {"pca_components": None, "ridge": None}
     assert model.info() == newer | then.info | {"format_version": 3 if saved_again else version}
     assert (model.faces.labels, model.faces.paths) == (then.labels, then.paths)
     assert_array_equal(model.faces.images, then.crops)

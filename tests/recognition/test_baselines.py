@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
 from sklearn.base import is_classifier
 from sklearn.decomposition import PCA, KernelPCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -128,3 +129,53 @@ def test_the_classifier_in_a_grid_search(sample):
     )
     with pytest.raises(NotFittedError):
         FaceClassifier().predict(sample.images)
+
+
+@pytest.mark.parametrize(("count", "right"), [(40, 177), (60, 176), (100, 171), (140, 161)])
+def test_textbook_fisherfaces_are_scikit_learns_pca_and_lda(orl, count, right):
+    train, test = orl
+    peer = make_pipeline(PCA(count, svd_solver="full"), LinearDiscriminantAnalysis(), KNeighborsClassifier(1))
+    expected = peer.fit(train.vectors, train.labels).predict(test.vectors).tolist()
+    model = FaceModel.train(train, method="fisher", metric="euclidean", pca_components=count, ridge=0)
+    assert [answer.nearest for answer in model.identify(test)] == expected
+    assert np.equal(expected, test.labels).sum() == right
+
+
+def test_without_a_ridge_fisher_overfits_at_the_pictures_less_the_people(data):
+    with pytest.warns(EigenfacesWarning, match="up to 160 without a ridge"):
+        rows = evaluate(data / "orl", "first:5", method="fisher", pca_components=[None, 160, 161], ridge=[0, 0.3])
+    found = {(row.pca_components, row.ridge): row.accuracy for row in rows}
+    assert found.pop((None, 0)) == found.pop((160, 0)) < 0.6
+    assert len(found) == 3 and min(found.values()) > 0.9
+
+
+def test_fishers_options_are_stored_and_become_a_ceiling(workspace, cli):
+    train = ["train", "faces", "-o", "model.npz", "--method", "fisher", "--ridge", "0", "--pca-components"]
+    assert "up to 12" in cli(*train, 13, status=1).stderr
+    cli(*train, 12)
+    after = cli("remove", "model.npz", "synthetic-01", "--format", "json").data
+    assert (after["pca_components"], after["ridge"], after["components"]) == (12, 0, 2)
+    assert FaceModel.load("model.npz").space.get_params()["ridge"] == 0
+    assert "apply to --method fisher" in cli("train", "faces", "-o", "other.npz", "--ridge", 0).stderr
+    assert "number from 0" in cli(*train, 5, "--ridge", "nan", status=2).stderr
+
+
+@pytest.mark.parametrize(("size", "least", "most"), [("5x10", 183, 186), (None, 174, 174)])
+def test_lrc_gives_the_reference_values(data, size, least, most):
+    [result] = evaluate(data / "orl", "first:5", method="raw", classifier="lrc", size=size)
+    assert least <= result.correct <= most
+
+
+def test_lrcs_distance_is_what_least_squares_leaves(sample, tmp_path):
+    train, test = sample.split("first:4")
+    FaceModel.train(train[np.r_[0, :48]], method="eigen", classifier="lrc").save(tmp_path / "model.npz")  # with a copy
+    model = FaceModel.load(tmp_path / "model.npz")
+    known, [probe] = model.project(train).coordinates.astype(float), model.project(test[0]).coordinates
+    for answer in model.identify(test[0], top=12):
+        own = known[np.array(train.labels) == answer.nearest].T
+        assert answer.distance == pytest.approx(np.sqrt(np.linalg.lstsq(own, probe)[1][0]), rel=1e-4)
+
+
+def test_lrc_refuses_a_space_that_one_person_fills(sample):
+    with pytest.raises(DataError, match="more components than anybody has pictures"):
+        FaceModel.train(sample, method="eigen", k=6, classifier="lrc")

@@ -20,6 +20,7 @@ from eigenfaces.recognition.methods import FOR_PHOTOGRAPHS, METHODS
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.rule import StrangerRule
+from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.recognition.subspaces.unprojected import Unprojected
 
 RAW = "raw"
@@ -106,6 +107,15 @@ class OwnRecipe(Recipe):
         """The function's features, or else the method's, after the lighting step."""
         own = self.own.features.get(self.function or "")
         return replace(own, lighting=self.lighting) if own else super().features
+
+    @property
+    def is_own_transformer(self) -> bool:
+        """Whether the subspace is the user's."""
+        return isinstance(self.steps.subspace, OwnSubspace)
+
+    def shortened(self, projection: Projection, ceiling: bool = False) -> Projection:
+        """As in `Recipe`. A user's transformer was told how many components to learn, so its `projection` stays."""
+        return projection if self.is_own_transformer else super().shortened(projection, ceiling)
 
     @property
     def _metrics(self) -> dict[str, type[Metric]]:

@@ -68,10 +68,13 @@ class _Transformed(Projection):
 class OwnSubspace(Subspace):
     """A scikit-learn `transformer`, of which a copy is fitted in each fold."""
 
-    has_components = False
-
     name: str
     transformer: Any
+
+    @property
+    def has_components(self) -> bool:  # type: ignore[override]
+        """Whether it has a number of components that can be set."""
+        return self._count_name is not None
 
     def fit(self, training: TrainingSet) -> RepeatableFit[Projection]:
         """Fit it to the named faces in `training`, with their people as the labels."""
@@ -81,13 +84,22 @@ class OwnSubspace(Subspace):
         """Never called, since it is never stored."""
         raise NotImplementedError
 
+    @property
+    def _count_name(self) -> str | None:
+        """That of its `n_components`. In a pipeline, it is that of the last step which has one."""
+        names = self.transformer.get_params() if hasattr(self.transformer, "get_params") else dir(self.transformer)
+        return next((name for name in reversed(list(names)) if name.split("__")[-1] == "n_components"), None)
+
     def _learn(self, training: TrainingSet) -> Projection:
         named = training.people != NOBODY
         features = np.asarray(training.features, np.float64)[named]
         with blamed_on(self.name):
-            fitted = deepcopy(self.transformer)
+            fitted, count = deepcopy(self.transformer), training.components
+            if count and (name := self._count_name):
+                count += training.drop_first if isinstance(count, int) else 0
+                fitted.set_params(**{name: count}) if "__" in name else setattr(fitted, name, count)
             fitted.fit(features, training.people[named])
-        transform = partial(_transform, self.name, fitted)
+        transform = partial(_transform, self.name, fitted, training.drop_first)
         spread = Identity.of(transform(features))
         return _Transformed(np.zeros(features.shape[1], np.float32), spread.variances, spread.shares, transform)
 
@@ -146,9 +158,10 @@ def own_metric(name: str, function: Callable[[Array, Array], float]) -> type[Met
     return type("OwnMetric", (_OwnMetric,), {"name": name, "function": staticmethod(function)})
 
 
-def _transform(name: str, fitted: Any, features: Array) -> FloatArray:
+def _transform(name: str, fitted: Any, dropped: int, features: Array) -> FloatArray:
     with blamed_on(name):
-        return _as_rows(fitted.transform(np.asarray(features, np.float64)), len(features), name)
+        rows = _as_rows(fitted.transform(np.asarray(features, np.float64)), len(features), name)
+    return _as_rows(rows[:, dropped:], len(features), name) if dropped else rows
 
 
 def _as_rows(result: Any, count: int, name: str) -> FloatArray:

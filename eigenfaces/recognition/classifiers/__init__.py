@@ -20,6 +20,10 @@ class Classifier(ABC):
     def __init__(self, pictures: Index) -> None:
         self.pictures = pictures
 
+    @classmethod  # noqa: B027 - most classifiers take any gallery
+    def check(cls, most_pictures: int, width: int) -> None:
+        """Raise `DataError` if it cannot serve people with up to `most_pictures`, which have `width` coordinates."""
+
     @abstractmethod
     def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
         """For each of the `probes`, about the `count` nearest people and their distances. Nearest first, (q, count)."""

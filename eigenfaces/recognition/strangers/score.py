@@ -106,17 +106,19 @@ def terms(evidence: Evidence) -> dict[str, FloatArray]:
 def grounds(evidence: Evidence, row: int, rank: int) -> str:
     """The `signs` that count for the candidate at this `row` and `rank` of the `evidence`, in words."""
     trust, distance, others = evidence.trust[row, rank], evidence.distances[row, rank], evidence.others[row]
-    told = []
+    texture, told = evidence.signature_distances[row, rank], []
     if trust >= _WORTH_TELLING:
-        rivals = others[:RIVALS]
-        told.append(f"{_compared(distance, rivals.mean())} than the {counted(len(rivals), 'runner-up', 'runners-up')}")
+        runners_up = counted(len(others[:RIVALS]), "runner-up", "runners-up")
+        told.append(f"{_compared(distance, others[:RIVALS].mean())} than the {runners_up}")
+    if trust / evidence.candidates.pictures[row, rank] >= _WORTH_TELLING:
+        told[0] += f" ({_compared(texture, _geometric_mean(evidence.signature_others[row, None]).item())} in texture)"
     if trust**2 >= _WORTH_TELLING:
         lead = _deviations(distance, others[None]).item()
         told.append(f"{abs(lead):.1f} standard deviations {'behind' if lead < 0 else 'ahead of'} {len(others)} others")
     if evidence.support[row, rank] >= _WORTH_TELLING and len(others):
         told.append(f"{_compared(distance, others.mean())} in the background's space than other known people")
     if 1 - trust >= _WORTH_TELLING:
-        told.append(f"a difference in texture of {evidence.signature_distances[row, rank]:.4f}")
+        told.append(f"a difference in texture of {texture:.4f}")
     if (1 - trust) * evidence.candidates.backdrop[row, rank] >= _WORTH_TELLING:
         told.append("but with a plain backdrop, which would match any other")
     return ", ".join(told)

@@ -29,6 +29,9 @@ class TrainingSet(NamedTuple):
     size: Size  # of the faces
     components: Components = None  # A subspace may learn more than these.
     drop_first: int = 0  # principal components to leave out
+    pca_components: int | None = None  # those to keep before a discriminant; None is the method's own number
+    ridge: float | None = None  # likewise
+    ceiling: bool = False  # whether fewer `pca_components` will do
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Using the labels: shrink the directions in which one person's pictures differ from each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from eigenfaces.storage.stored import Stored
 # With one picture each, no person's pictures differ. So much of the total variance then stands in for that.
 _LEAST_WITHIN = 1e-3
 _ROUNDING = 1e-9  # An eigenvalue below this share of the largest is zero.
+_NO_VARIATION = 1e-12  # The same for a scatter of float32 coordinates, whose rounding is squared.
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,18 @@ class Discriminant(RotationInvariant):
                 "Fisher's discriminant needs at least 2 people, and 2 or more pictures of somebody, to learn how a "
                 "face varies. Add pictures, or use another method."
             )
-        principal = principal_components(training.features, training.drop_first + self.kept)
-        return fit_after([principal], partial(self._discriminate, training.drop_first), training.people)
+        wanted = replace(
+            self,
+            kept=training.pca_components or self.kept,
+            ridge=self.ridge if training.ridge is None else training.ridge,
+        )
+        principal = principal_components(training.features, training.drop_first + wanted.kept)
+        if training.pca_components and not training.ceiling:
+            most = len(wanted._before_lda(training.drop_first, principal, training.people)[1].within)
+            if most < wanted.kept:
+                why = " without a ridge (the pictures less the people)" if wanted.ridge == 0 else ""
+                raise DataError(f"These pictures allow --pca-components up to {most}{why}, not {wanted.kept}.")
+        return fit_after([principal], partial(wanted._discriminate, training.drop_first), training.people)
 
     def restore(self, stored: Stored, size: Size, n: int, k: int) -> Linear:
         """The `k` discriminants of `n` features in `stored`."""
@@ -51,12 +62,23 @@ class Discriminant(RotationInvariant):
         return principal_memory(m, n, self.kept)
 
     def _discriminate(self, drop_first: int, principal: Fit[Linear], people: IntArray) -> Fit[Linear]:
+        principal, (within, between) = self._before_lda(drop_first, principal, people)
+        ridge = ridge_for([principal], [within], self.ridge)
+        projection, axes = best_ratio(principal.projection, between, within, ridge)
+        return Fit(projection, project(principal.coordinates, axes))
+
+    def _before_lda(self, drop_first: int, principal: Fit[Linear], people: IntArray) -> tuple[Fit[Linear], "Scatters"]:
+        """The `principal` components that LDA gets, and their scatters.
+
+        LDA divides by the within-person scatter. m pictures of c people vary in at most m − c directions within the
+        people, so without a ridge it can have no more components than that.
+        """
         principal = leaving_out(principal, drop_first, self.kept)
         within, between = scatters(principal.coordinates, people)
-        projection, axes = best_ratio(
-            principal.projection, between, within, ridge_for([principal], [within], self.ridge)
-        )
-        return Fit(projection, project(principal.coordinates, axes))
+        count = len(within) if self.ridge else int(np.linalg.matrix_rank(within, hermitian=True, rtol=_NO_VARIATION))
+        if not count:
+            raise DataError("Nobody's pictures differ, so LDA needs a ridge. Raise --ridge, or add pictures.")
+        return leaving_out(principal, 0, count), Scatters(within[:count, :count], between[:count, :count])
 
 
 class Scatters(NamedTuple):
@@ -98,7 +120,10 @@ def best_ratio(principal: Linear, wanted: FloatArray, within: FloatArray, ridge:
     Both matrices are (d, d). The axes are scaled so that the divisor is 1. Returns the new map, and the (k, d) axes.
     """
     # Once the divisor's matrix is whitened, this is an ordinary eigenvalue problem.
-    whitening = np.linalg.inv(np.linalg.cholesky(within + ridge * np.eye(len(within))))
+    try:
+        whitening = np.linalg.inv(np.linalg.cholesky(within + ridge * np.eye(len(within))))
+    except np.linalg.LinAlgError as error:
+        raise DataError("Along some component nobody's pictures differ. Raise --ridge, or add pictures.") from error
     ratios, columns = np.linalg.eigh(whitening @ wanted @ whitening.T)
     columns = whitening.T @ columns
     real = np.flatnonzero(ratios > max(_ROUNDING * ratios[-1], 0))[::-1]

@@ -1,0 +1,45 @@
+"""The figure of probes beside their nearest pictures."""
+
+import textwrap
+from collections import Counter
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from eigenfaces.errors import require_count
+from eigenfaces.figures.canvas import COLOURS, shown, shown_number
+from eigenfaces.figures.panels import MOST_PANELS, draw_face, face_grid, titled
+from eigenfaces.figures.probes import RANKS, ask, cards_for
+from eigenfaces.images.reading import FaceSource
+from eigenfaces.model import FaceModel
+
+_TEXT_COLUMNS = 2  # So many panels' width is left for the words.
+_LINE = 44  # letters
+_RIGHT, _WRONG = COLOURS[2], COLOURS[1]
+
+
+def matches(model: FaceModel, pictures: FaceSource, count: int = 6, **reading: Any) -> Figure:
+    """`count` of the `pictures`, mistakes first, each beside the pictures of the nearest people in `model`.
+
+    Where a picture has a label, the name of that person is green, and a nearer one is red.
+    """
+    count = min(require_count("count", count), MOST_PANELS // (1 + RANKS))
+    probes = ask(model, model.listing(pictures, **reading), reading)
+    cards, title = cards_for(model, probes[:count], reading), titled("Probes and their nearest pictures", model)
+    figure, grid = face_grid(model.size, len(cards), 1 + RANKS + _TEXT_COLUMNS, title)
+    for row, (probe, _, drawn, nearest) in zip(grid, cards, strict=True):
+        if drawn is not None:
+            draw_face(row[0], drawn, shown(f"asked: {probe.entry.label}" if probe.entry.label else "asked", 19))
+        for axes, (answer, picture) in zip(row[1:], nearest, strict=False):
+            draw_face(axes, picture, f"{shown(answer.nearest or 'no name', 12)}: {shown_number(answer.distance or 0)}")
+            if probe.entry.label and (answer.rank == 1 or answer.nearest == probe.entry.label):
+                axes.title.set(color=_RIGHT if answer.nearest == probe.entry.label else _WRONG, weight="bold")
+        lines = [
+            f"{probe.outcome.title.upper()}",
+            shown(probe.shown_path),
+            *textwrap.wrap(probe.answers[0].reason, _LINE),
+        ]
+        row[1 + RANKS].text(0, 0.5, "\n".join(lines), va="center", fontsize=10, parse_math=False, in_layout=False)
+    tally = "; ".join(f"{total:,} {outcome.title}" for outcome, total in Counter(p.outcome for p in probes).items())
+    figure.supxlabel(textwrap.fill(f"Above each: the distance. Of all {len(probes):,}: {tally}.", 110), fontsize=10)
+    return figure

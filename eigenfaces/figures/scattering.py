@@ -1,0 +1,87 @@
+"""The figure of a model's pictures as points in face space."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from eigenfaces.arrays import FloatArray
+from eigenfaces.blocks import spans
+from eigenfaces.errors import DataError, OptionError, counted, require_choice, require_count
+from eigenfaces.figures.canvas import COLOURS, FAINT, label_axes, new_figure
+from eigenfaces.figures.panels import titled
+from eigenfaces.figures.points import draw_points, side_legend
+from eigenfaces.model import FaceModel
+from eigenfaces.model.editing import pictures_of
+
+_BINS = 30
+
+
+def scatter(
+    model: FaceModel,
+    dimensions: int | None = None,
+    *,
+    space: str = "pixels",
+    axes: Sequence[int] | None = None,
+    people: Iterable[str] | None = None,
+) -> Figure:
+    """The training pictures of `model` as points, coloured by person. Along one component, it is a histogram.
+
+    Parameters
+    ----------
+    model : FaceModel
+    dimensions : 1, 2, 3 or None
+        How many of the first components to draw. None is 2, if the space has so many.
+    space : {"pixels", "recogniser"}
+        Whether the components are the eigenfaces, or those that the model recognises by.
+    axes : numbers from 1, or None
+        Draw these components instead.
+    people : names or None
+        Draw only their pictures.
+    """
+    require_choice("space", space, ("pixels", "recogniser"))
+    available = len(model.pixels.shares if space == "pixels" else model.gallery.projection)
+    wanted = range(1, 1 + (dimensions or min(2, available))) if axes is None else axes
+    numbers = [require_count("an axis", number) for number in wanted]
+    if not 1 <= len(set(numbers)) == len(numbers) <= 3 or dimensions not in (None, len(numbers)):
+        raise OptionError("A scatter needs 1, 2 or 3 different axes, one for each of its dimensions.")
+    if max(numbers) > available:
+        raise DataError(f"This space has {counted(available, 'component')}, so there is no axis {max(numbers)}.")
+    (points, names), labels = _along(model, space, np.array(numbers) - 1), np.array(model.faces.labels, object)
+    if people is not None:
+        chosen = pictures_of(model.faces, [people] if isinstance(people, str) else people)
+        points, labels = points[chosen], labels[chosen]
+    figure = new_figure(9.5, 6.4, titled("People in face space", model))
+    panel: Any = figure.add_subplot(projection="3d" if len(numbers) == 3 else None)
+    side_legend(panel, *(_draw_histogram if len(numbers) == 1 else draw_points)(panel, points, labels.tolist()))
+    label_axes(panel, names[0], [*names, "pictures"][1])
+    if len(numbers) == 3:
+        panel.set_zlabel(names[2], fontsize=12)
+        panel.locator_params(nbins=4)
+    return figure
+
+
+def _along(model: FaceModel, space: str, columns: Any) -> tuple[FloatArray, list[str]]:
+    """The (m, d) coordinates of the model's pictures in these (d,) `columns` of a `space`, and their names."""
+    if space == "pixels":
+        images, count = model.faces.images, int(columns.max()) + 1
+        blocks = [model.pixels.transform(images[part], count)[:, columns] for part in spans(len(images), 512)]
+        return np.concatenate(blocks), [f"eigenface {n + 1} ({model.pixels.shares[n]:.1%})" for n in columns]
+    projection = model.gallery.projection
+    projection.first(1).directions()  # It raises for a method without a basis, whose first features say nothing.
+    each = projection.width // len(projection)  # Where a component has several coordinates, the middle one is drawn.
+    points = model.gallery.coordinates[:, columns * each + each // 2]
+    return points, [f"{model.space.method} component {n + 1}" for n in columns]
+
+
+def _draw_histogram(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> tuple[list[Any], list[str]]:
+    """Draw (m, 1) `points` as stacked bars; the commonest `labels` get a colour. Returns the legend's entries."""
+    names = [name for name, _ in Counter(filter(None, labels)).most_common(len(COLOURS))]
+    groups = np.array([names.index(label) if label in names else len(names) for label in labels])
+    values = [points[groups == group, 0] for group in range(groups.max() + 1)]
+    axes.hist(values, _BINS, stacked=True, color=[*COLOURS[: len(names)], FAINT][: len(values)])
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    return list(axes.containers), [*names, "others"][: len(values)]
