@@ -1,6 +1,7 @@
 """Finding the faces in a picture with either detector, and telling which is the main one."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from eigenfaces.detection.geometry import Box, Found, Pose
 
 _AT_THE_EDGE = 0.4  # A face at the picture's edge counts as one in the middle that is this many times as large.
 _TURNED_SIDES = 2  # The finer searches take most of the time, and every landscape would need them four times.
-_MEAN_FACE_WIDTH = 128  # pixels, at which both detectors see a face well
+_CROP_WIDTH = 128  # pixels, at which both detectors see a face well
 _USUAL_SPAN = 1.1  # of a research crop's width: about midway between those of ORL and Yale B
 
 
@@ -63,7 +64,7 @@ def find_in_box(detector: Detector, at_least: Callable[[int], Image.Image], size
     """The one face in a `box`, if there is one. The other arguments are as in `find_faces`."""
     left, top, width, height = box
     wanted = Pose(complex(left + width / 2, top + height / 2), max(width, height))
-    image = at_least(round(max(size) * _MEAN_FACE_WIDTH / wanted.side))
+    image = at_least(round(max(size) * _CROP_WIDTH / wanted.side))
     zoom = max(image.size) / max(size)
     corner, side = (wanted.centre - (1 + 1j) * wanted.side) * zoom, max(1, round(2 * wanted.side * zoom))
     x, y = round(corner.real), round(corner.imag)
@@ -73,20 +74,29 @@ def find_in_box(detector: Detector, at_least: Callable[[int], Image.Image], size
     return sorted(filter(wanted.overlaps, faces), key=lambda face: abs(face.centre - wanted.centre))[:1]
 
 
+def find_in_crop(detector: Detector, crop: Array) -> Pose | None:
+    """The pose of the face that fills an (h, w) `crop`, if the `detector` or else the cascade finds it."""
+    height, width = crop.shape
+    zoom = _CROP_WIDTH / max(width, height / 2)
+    face = Image.fromarray(np.rint(crop).astype(np.uint8))
+    face = face.resize((max(1, round(zoom * width)), max(1, round(zoom * height))), Image.Resampling.BICUBIC)
+    margin = _CROP_WIDTH // 2  # Detectors expect a head round the face.
+    image = Image.fromarray(np.pad(np.asarray(face), margin, "edge"))
+    # YuNet misses a face that is cut as tightly as Yale B's, which the cascade finds.
+    for finder, scale in product((detector, choose_detector("cascade")), range(2)):  # Finer ones find small faces.
+        found = (each.pose for each in finder.search(image, finder.long_sides[scale], []))
+        for pose in sorted(found, key=lambda each: -prominence(each, image.size)):
+            pose = pose.shifted(-(1 + 1j) * margin).scaled(1 / zoom)
+            if pose.side > min(width, height) / 3 and pose.axis.real > abs(pose.axis.imag):  # large and upright
+                return pose
+    return None
+
+
 def place_in_crops(detector: Detector, mean_face: Array) -> Pose:
     """The upright pose of the face in ready crops, which `detector` finds in their (h, w) `mean_face`."""
     height, width = mean_face.shape
-    zoom = _MEAN_FACE_WIDTH / max(width, height / 2)
-    face = Image.fromarray(np.rint(mean_face).astype(np.uint8))
-    face = face.resize((max(1, round(zoom * width)), max(1, round(zoom * height))), Image.Resampling.BICUBIC)
-    margin = _MEAN_FACE_WIDTH // 2  # Detectors expect a head round the face.
-    image = Image.fromarray(np.pad(np.asarray(face), margin, "edge"))
-    # YuNet misses a face that is cut as tightly as Yale B's, which the cascade finds.
-    for finder in (detector, choose_detector("cascade")):
-        for pose in find_faces(finder, lambda _: image, image.size):
-            pose = pose.shifted(-(1 + 1j) * margin).scaled(1 / zoom)
-            if pose.side > min(width, height) / 3 and pose.axis.real > abs(pose.axis.imag):  # large and upright
-                return Pose(pose.centre, complex(pose.side))
+    if pose := find_in_crop(detector, mean_face):
+        return Pose(pose.centre, complex(pose.side))
     return Pose(complex(width, height) / 2, complex(_USUAL_SPAN * width))
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from eigenfaces.arrays import Array, Size
 from eigenfaces.blocks import Rows
 from eigenfaces.detection.choice import choose_detector
-from eigenfaces.detection.finding import place_in_crops
+from eigenfaces.detection.finding import find_in_crop, place_in_crops
 from eigenfaces.detection.geometry import Pose, cut
 from eigenfaces.errors import PictureError
 from eigenfaces.images.cropping import Cropper, cut_face
@@ -90,5 +90,8 @@ class _Cuts:
             if photograph:
                 with open_picture(photograph.picture) as picture:
                     return cut_face(picture, photograph.pose, size, framing, "RGB")
-        face = Image.fromarray(self.preparation.unstretched(grey))
-        return cut(face, self.preparation.framing or framing, size, framing, "RGB")
+        # Somebody else may have framed it, and to a network all badly framed faces are alike.
+        grey = self.preparation.unstretched(grey)
+        pose = find_in_crop(choose_detector("auto", download=False, one_look=True), grey) or self.preparation.framing
+        margin = max(grey.shape)  # of black, since streaks from the edges also make faces alike
+        return cut(Image.fromarray(np.pad(grey, margin)), (pose or framing).shifted(margin * (1 + 1j)), size, framing, "RGB")

@@ -153,9 +153,12 @@ def test_somebody_from_another_camera_does_not_lend_their_name(sets, first, seco
     assert np.mean(rates) <= 0.05
 
 
-@pytest.mark.parametrize(("first", "second"), CAMERAS)
-def test_faces_from_another_camera_are_faces_and_differ(sets, first, second):
-    model, faces = FaceModel.train(sets[first][0][:200], method="gabor"), sets[second][0]
+@pytest.mark.parametrize(
+    ("first", "second", "method"),
+    [*((*pair, "gabor") for pair in CAMERAS), *(("gt", second, "sface") for second in ("orl", "lfw62", "yaleb"))],
+)
+def test_faces_from_another_camera_are_faces_and_differ(sets, first, second, method):
+    model, faces = FaceModel.train(sets[first][0][:200], method=method), sets[second][0]
     assert np.mean([answer.status == "no_face" for answer in model.identify(faces.images[:200])]) <= 0.02
     firsts = faces.split("first:1")[0].images[:20]
     assert np.mean([model.verify(*pair).same for pair in combinations(firsts, 2)]) <= 0.03
