@@ -187,7 +187,7 @@ def background() -> None:
             ]
             rows.append([f"{known or 62} of `{name}`, {pictures} each", *cells])
         print_table(["strangers named / known named", "without", "with `background.csv`"], rows)
-        folders = sorted((data / "lfw-photos").iterdir())[:101]
+        folders = [each for each in sorted((data / "lfw-photos").iterdir()) if each.name not in others.people][:41]
         with tempfile.TemporaryDirectory() as folder:
             others.save(path := Path(folder, "background.npz"))
             start = time.perf_counter()

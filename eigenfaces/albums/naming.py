@@ -112,17 +112,9 @@ def _look_at(side: int, path_and_boxes: tuple[str, list[Box | None]]) -> dict[st
     """A picture's size, the face in each box, and its address: that of the file, or else a preview of this `side`."""
     path, boxes = path_and_boxes
     with open_picture(path) as picture:
-        url = Path(path).as_uri() if _suits_browsers(picture) else data_url(np.asarray(picture.at_least(side)), side)
+        url = Path(path).as_uri() if picture.suits_browsers() else data_url(np.asarray(picture.at_least(side)), side)
         thumbnails = {" ".join(map(str, box or ())): data_url(_face(picture, box), _THUMBNAIL) for box in boxes}
         return {"url": url, "size": picture.size, "thumbnails": thumbnails}
-
-
-def _suits_browsers(picture: Picture) -> bool:
-    """Whether all browsers show the `picture` as we do. They agree on turning one only for a JPEG's EXIF."""
-    image, is_upright = picture._image, picture._orientation == 1
-    if image.format in ("JPEG", "MPO"):
-        return is_upright or ("exif" in image.info and "xmp" not in image.info)
-    return is_upright and image.format in ("PNG", "WEBP", "GIF") and image.mode in ("L", "P", "RGB", "RGBA")
 
 
 def _face(picture: Picture, box: Box | None) -> Array:

@@ -21,12 +21,7 @@ if TYPE_CHECKING:
 @options.style
 @options.reading("labels", "strict")
 def enroll(
-    model_path: str,
-    sources: tuple[str, ...],
-    name: str | None,
-    jobs: int | None,
-    style: str,
-    reading: dict[str, Any],
+    model_path: str, sources: tuple[str, ...], name: str | None, jobs: int | None, style: str, reading: dict[str, Any]
 ) -> None:
     """Add people or pictures to a model, and train it again."""
     from eigenfaces import FaceModel

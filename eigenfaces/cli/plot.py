@@ -59,13 +59,7 @@ _ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shape
 @options.style
 @options.reading("labels")
 def plot(
-    model_path: str,
-    kind: str,
-    output: str,
-    force: bool,
-    style: str,
-    reading: dict[str, Any],
-    **settings: Any,
+    model_path: str, kind: str, output: str, force: bool, style: str, reading: dict[str, Any], **settings: Any
 ) -> None:
     """Draw a figure of a model.
 

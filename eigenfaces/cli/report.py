@@ -16,13 +16,7 @@ from eigenfaces.cli.progress import working
 @options.style
 @options.reading("labels")
 def report(
-    model_path: str,
-    probe: str | None,
-    output: str,
-    force: bool,
-    jobs: int | None,
-    style: str,
-    reading: dict[str, Any],
+    model_path: str, probe: str | None, output: str, force: bool, jobs: int | None, style: str, reading: dict[str, Any]
 ) -> None:
     """Write one self-contained web page to explore a model."""
     from eigenfaces import FaceModel, figures

@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenfaces.errors import OptionError
 from eigenfaces.evaluation.naming import names_of
-from eigenfaces.evaluation.results import Result, Trial
+from eigenfaces.evaluation.results import Result, Trial, varying
 from eigenfaces.evaluation.uncertainty import difference_interval, sign_flip_test
 
 MOST_ROWS = 300  # They make 44,850 comparisons.
@@ -48,7 +48,9 @@ def compare(results: Sequence[Result]) -> list[Comparison]:
         raise OptionError(f"At most {MOST_ROWS} rows can be compared, not {len(results):,}. Ask for fewer.")
     names, trials, comparisons = names_of(results), [_by_subject(result.trials) for result in results], []
     for first, second in combinations(range(len(results)), 2):
-        if results[first].condition != results[second].condition:
+        # A threshold decides the accuracy on pairs, but not who is nearest.
+        alike = ("condition", "threshold") if results[first].predictions else ("condition",)
+        if varying([results[first], results[second]], alike):
             continue
         shared = [(one, trials[second][key]) for key, one in trials[first].items() if key in trials[second]]
         if not shared:

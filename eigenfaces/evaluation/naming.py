@@ -24,4 +24,4 @@ def _said(result: Result, name: str) -> str:
     value = getattr(result, name)
     if value is None or (name in _UNSAID and value == _UNSAID[name]):
         return _ALL.get(name, "")
-    return _WORDING.get(name, "{}").format(value)
+    return _WORDING.get(name, "{}").format(str(value).removesuffix(".0") if name == "threshold" else value)

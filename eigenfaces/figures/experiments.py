@@ -171,11 +171,8 @@ def _bars(axes: Any, results: Sequence[Result]) -> None:
 def _errors(axes: Any, results: Sequence[Result]) -> None:
     """For the first recogniser alone, since another's distances are in other units."""
     name, first = _one_of_each(_distinct(results))[0]
-    own = (
-        r
-        for r in results
-        if isinstance(r.threshold, float) and varying([first, r], RECOGNISER + TASK) in ([], ["threshold"])
-    )
+    same = (result for result in results if varying([first, result], RECOGNISER + TASK) in ([], ["threshold"]))
+    own = (result for result in same if isinstance(result.threshold, float))
     thresholds, *counts = zip(*sorted((r.threshold, r.false_accepts, r.false_rejects) for r in own), strict=True)
     for index, each in enumerate(counts):
         axes.plot(thresholds, each, marker="o" if len(each) < 25 else "", **_style(index))

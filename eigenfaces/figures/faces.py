@@ -35,12 +35,7 @@ def mean_face(model: FaceModel) -> Figure:
     return figure
 
 
-def average(
-    model: FaceModel,
-    pictures: FaceSource | None = None,
-    count: int = 48,
-    **reading: Any,
-) -> Figure:
+def average(model: FaceModel, pictures: FaceSource | None = None, count: int = 48, **reading: Any) -> Figure:
     """The mean face of each person in `model` or `pictures`, or of each label in the `reading`, like "glasses".
 
     If there are more than `count`, those with most pictures are drawn.
@@ -64,10 +59,7 @@ def average(
 
 
 def reconstruction(
-    model: FaceModel,
-    pictures: FaceSource | None = None,
-    counts: Sequence[Components] | None = None,
-    **reading: Any,
+    model: FaceModel, pictures: FaceSource | None = None, counts: Sequence[Components] | None = None, **reading: Any
 ) -> Figure:
     """Faces drawn with each of the `counts` of eigenfaces, and their errors. By default, some of the model's own."""
     faces, drawing = faces_to_draw(model, pictures, _LADDER_ROWS, reading), model.drawing

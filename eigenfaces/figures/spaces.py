@@ -37,11 +37,8 @@ def eigenfaces(
     grey : bool
         Draw them in grey, each on its own scale, as the papers do.
     """
-    count, title, note = (
-        min(require_count("count", count), MOST_PANELS - 1),
-        "The mean face and the eigenfaces",
-        _SHARES,
-    )
+    count = min(require_count("count", count), MOST_PANELS - 1)
+    title, note = "The mean face and the eigenfaces", _SHARES
     if isinstance(model, FaceModel):
         plain = model.pixels if grey else model.drawing.plain
         mean, pictures, shares = plain.mean_face, plain.eigenfaces[:count], plain.shares

@@ -47,6 +47,13 @@ class Picture:
             return self._file is not None and self._image.format != "MPO" and getattr(self._image, "is_animated", False)
         return False
 
+    def suits_browsers(self) -> bool:
+        """Whether all browsers show its file as we do. They agree on turning a picture only for a JPEG's EXIF."""
+        image, is_upright = self._image, self._orientation == 1
+        if image.format in ("JPEG", "MPO"):
+            return is_upright or ("exif" in image.info and "xmp" not in image.info)
+        return is_upright and image.format in ("PNG", "WEBP", "GIF") and image.mode in ("L", "P", "RGB", "RGBA")
+
     def grey(self, short_side: int | None = None) -> Image.Image:
         """The grey pixels. With `short_side`, a large picture may come smaller, but not below that."""
         return self._decode("L", min(self.size) // short_side if short_side else 1)

@@ -94,4 +94,5 @@ class _Cuts:
         grey = self.preparation.unstretched(grey)
         pose = find_in_crop(choose_detector("auto", download=False, one_look=True), grey) or self.preparation.framing
         margin = max(grey.shape)  # of black, since streaks from the edges also make faces alike
-        return cut(Image.fromarray(np.pad(grey, margin)), (pose or framing).shifted(margin * (1 + 1j)), size, framing, "RGB")
+        padded = Image.fromarray(np.pad(grey, margin))
+        return cut(padded, (pose or framing).shifted(margin * (1 + 1j)), size, framing, "RGB")

@@ -15,12 +15,15 @@ from eigenfaces.storage.delimited import Line, read_delimited, spreadsheet_safe
 # Best first, for a manifest that has several.
 _LABEL_HEADINGS = ("label", "person", "name", "personname", "identity", "subject", "class", "target", "who", "id")
 _SAMPLED_LINES = 50
+_REMARKS = ("#", "```")  # a comment, and the fence round a list that was copied from Markdown
 
 
 def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool = True) -> Listing:
     """The pictures in the file `manifest`, which has that `encoding`. Unless it `needs_names`, only their paths."""
     lines, separator = read_delimited(manifest, encoding)
-    lines = [line for line in lines if not line.cells[0].startswith("#") or _names_picture(manifest, line.cells[0])]
+    lines = [
+        line for line in lines if not line.cells[0].startswith(_REMARKS) or _names_picture(manifest, line.cells[0])
+    ]
     if separator == " ":
         lines = [_rejoined(line, manifest) for line in lines]
     votes = Counter(
@@ -130,9 +133,8 @@ def _locate(folder: Path, written: str) -> str:
 
 def _cell(line: Line, column: int | None) -> str:
     cell = line.cells[column] if column is not None and column < len(line.cells) else ""
-    return (
-        cell[1:] if cell and cell == spreadsheet_safe(cell[1:]) else cell
-    )  # As we write text that looks like a formula.
+    # We write an apostrophe before text that looks like a formula.
+    return cell[1:] if cell and cell == spreadsheet_safe(cell[1:]) else cell
 
 
 def _box(cell: str, origin: str) -> tuple[int, int, int, int] | None:

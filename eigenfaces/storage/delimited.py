@@ -27,6 +27,7 @@ _SAMPLED_CHARACTERS = 2**18  # The lines of a wide table are long.
 _UNICODE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949"]
 _SPLIT_NUMBERS = re.compile(r"\d,\d+ +[+-]?\d+,\d")  # as in 1,5 2,5
+_QUOTED_CELL = re.compile(r'(?<![^\t;|, ])"[^"]+(""[^"]*)*"(?![^\t;|, ])')  # What it holds is no separator.
 MASK = "\0"  # stands in for a separator inside a cell, since no text holds it
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -152,7 +153,7 @@ def _fit(lines: list[str], separator: str) -> int:
     widths: Counter[int] = Counter()
     for line in lines:
         with suppress(csv.Error):  # Such as a quote that does not end at this separator.
-            if any(map(str.strip, cells := _cut([line], separator))):
+            if any(map(str.strip, cells := _cut([_QUOTED_CELL.sub('"text"', line)], separator))):
                 widths[len(cells)] += 1
     return max((count for width, count in widths.items() if width > 1), default=0)
 

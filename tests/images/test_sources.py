@@ -335,3 +335,17 @@ def test_splits_keep_copies_together_and_report_small_people(sample):
 )
 def test_output_names(inputs, outputs):
     assert PictureFolder.for_inputs("out", inputs).paths == [Path("out", name) for name in outputs]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("remark", ["a; b", "a, b", "a | b", 'a ""b""; c'])
+def test_a_separator_inside_quotes_is_not_the_manifests(workspace, separator, remark):
+    rows = [["path", "label", "remark"], *([f"faces/synthetic-01/{n}.png", "Ann", f'"{remark}"'] for n in range(1, 5))]
+    Path("list.csv").write_text("\n".join(["```csv", *map(separator.join, rows), "```"]))
+    faces = load_faces("list.csv")
+    assert (faces.labels, faces.skipped) == (["Ann"] * 4, [])
+
+
+def test_the_table_of_identify_is_a_manifest(workspace, cli):
+    cli("identify", "model.npz", "faces", "-o", "answers.csv")
+    assert load_faces("answers.csv").labels == load_faces("faces").labels

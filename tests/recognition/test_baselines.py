@@ -179,3 +179,9 @@ def test_lrcs_distance_is_what_least_squares_leaves(sample, tmp_path):
 def test_lrc_refuses_a_space_that_one_person_fills(sample):
     with pytest.raises(DataError, match="more components than anybody has pictures"):
         FaceModel.train(sample, method="eigen", k=6, classifier="lrc")
+
+
+@pytest.mark.parametrize("method", ["gabor", "eigen"])
+def test_lrc_names_known_people_and_few_strangers(data, method):
+    [result] = evaluate(data / "orl", "random:5", known=30, repeats=10, method=method, classifier="lrc")
+    assert result.strangers_named <= 0.02 and result.known_named >= (0.9 if method == "gabor" else 0.6)

@@ -9,6 +9,7 @@ import numpy as np
 from eigenfaces.arrays import FloatArray, IntArray
 from eigenfaces.errors import DataError
 from eigenfaces.recognition.classifiers import EveryPerson
+from eigenfaces.recognition.classifiers.metrics import Cosine
 from eigenfaces.recognition.classifiers.search import Index
 
 _ROUNDING = 1e-6  # A singular value below this share of the largest is rounding error in float32, as from a copy.
@@ -37,4 +38,6 @@ class NearestSubspace(EveryPerson):
         """The (q, p) distances from the (q, k) `probes` to each of the (p,) `people`, by Pythagoras."""
         probes = probes.astype(np.float64)
         drawn = np.stack([np.square(probes @ self._bases[person]).sum(axis=1) for person in people], axis=1)
+        if isinstance(self.pictures.metric, Cosine):  # The order is the same, and the units stay the metric's.
+            return np.maximum(1 - np.sqrt(drawn), 0)
         return np.sqrt(np.maximum(np.vecdot(probes, probes)[:, None] - drawn, 0))
