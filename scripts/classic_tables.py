@@ -21,9 +21,9 @@ def light_subset(path: str) -> str:
 
 
 def show(title: str, source: object, **options: object) -> None:
-    """Every method with its own settings, and then the papers' eigenfaces with CRC."""
+    """Every method with its own settings, and then the papers' eigenfaces with CRC and with LRC."""
     results = evaluate(source, method=[each for each in METHODS if each != "sface"], **options) + evaluate(
-        source, method="eigen", classifier="crc", **options
+        source, method="eigen", classifier=["crc", "lrc"], **options
     )
     print(f"{title}\n\n{typeset(results)}\n", flush=True)
 

@@ -10,11 +10,12 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 from skimage import data
 
-from eigenfaces import FaceModel, figures, sample_faces
+from eigenfaces import FaceModel, evaluate, figures, sample_faces
 
 ROOT = Path(__file__).parent.parent
 IMAGES = ROOT / "docs/images"
 WIDEST = 1100  # pixels
+FISHERS = {"method": "fisher", "pca_components": range(40, 161, 20), "ridge": [0, 0.3]}
 
 
 def keep(name: str, *paths: Path) -> None:
@@ -42,6 +43,8 @@ with tempfile.TemporaryDirectory() as folder:
         "shapes": [figures.shapes(shaped)],
         "error": [figures.error(model, test)],
         "basis": [figures.eigenfaces(model, 5, grey=True), figures.basis(model, 6, grey=True)],
+        "matches": [figures.matches(FaceModel.train(train, method="eigen"), test, 3)],
+        "overfitting": [figures.accuracy(evaluate(train, probe=test, **FISHERS))],
         "cup": [figures.reconstruction(model, data.coffee(), detect="never")],
         "facemap": [figures.facemap(model, scene, window=model.size[0])],
     }
@@ -54,7 +57,7 @@ with tempfile.TemporaryDirectory() as folder:
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto((scratch / "report.html").as_uri())
-        for index, height in ((0, 742), (3, 945)):
+        for index, height in ((0, 742), (3, 1000)):
             box = page.locator("section").nth(index).bounding_box() | {"height": height}
             page.screenshot(path=scratch / f"report{index}.png", full_page=True, clip=box)
     keep("report", *sorted(scratch.glob("report?.png")))

@@ -14,7 +14,7 @@ from eigenfaces.images.reading import FaceSource
 from eigenfaces.model import FaceModel
 
 _TEXT_COLUMNS = 2  # So many panels' width is left for the words.
-_LINE = 44  # letters
+_LINE, _NAME = 41, 17  # letters
 _RIGHT, _WRONG = COLOURS[2], COLOURS[1]
 
 
@@ -29,17 +29,21 @@ def matches(model: FaceModel, pictures: FaceSource, count: int = 6, **reading: A
     figure, grid = face_grid(model.size, len(cards), 1 + RANKS + _TEXT_COLUMNS, title)
     for row, (probe, _, drawn, nearest) in zip(grid, cards, strict=True):
         if drawn is not None:
-            draw_face(row[0], drawn, shown(f"asked: {probe.entry.label}" if probe.entry.label else "asked", 19))
+            draw_face(row[0], drawn, f"{shown(probe.entry.label or '', _NAME)}\nasked")
         for axes, (answer, picture) in zip(row[1:], nearest, strict=False):
-            draw_face(axes, picture, f"{shown(answer.nearest or 'no name', 12)}: {shown_number(answer.distance or 0)}")
+            draw_face(
+                axes, picture, f"{shown(answer.nearest or 'no name', _NAME)}\n{shown_number(answer.distance or 0)}"
+            )
             if probe.entry.label and (answer.rank == 1 or answer.nearest == probe.entry.label):
                 axes.title.set(color=_RIGHT if answer.nearest == probe.entry.label else _WRONG, weight="bold")
         lines = [
             f"{probe.outcome.title.upper()}",
-            shown(probe.shown_path),
+            shown(probe.shown_path, _LINE),
             *textwrap.wrap(probe.answers[0].reason, _LINE),
         ]
         row[1 + RANKS].text(0, 0.5, "\n".join(lines), va="center", fontsize=10, parse_math=False, in_layout=False)
     tally = "; ".join(f"{total:,} {outcome.title}" for outcome, total in Counter(p.outcome for p in probes).items())
-    figure.supxlabel(textwrap.fill(f"Above each: the distance. Of all {len(probes):,}: {tally}.", 110), fontsize=10)
+    figure.supxlabel(
+        textwrap.fill(f"Below each name: the distance. Of all {len(probes):,}: {tally}.", 110), fontsize=10
+    )
     return figure

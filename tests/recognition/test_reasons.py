@@ -24,6 +24,14 @@ def test_no_reason_contradicts_its_status(sample, method, people, rate):
     for each in answers + pairs:
         share, limit = number("#% of strangers", each.reason), number("limit is #%", each.reason)
         assert limit == 100 * rate and (share <= limit) == (each.status == "match"), each
+        if "is allowed" in each.reason and "beyond" not in each.reason:
+            texture, allowed = number("texture of #,", each.reason), number("# is allowed", each.reason)
+            assert texture <= allowed if each.status == "match" else texture >= allowed
+
+
+def test_without_peers_the_texture_that_is_allowed_belongs_to_the_person(sample):
+    reasons = [answer.reason for answer in FaceModel.train(sample[:4]).identify(sample) if answer.status != "no_face"]
+    assert len({number("# is allowed", reason) for reason in reasons}) == 1 < len(set(reasons))
 
 
 def test_the_lead_in_a_reason_is_that_of_the_distances(orl):

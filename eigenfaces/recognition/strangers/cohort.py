@@ -109,7 +109,7 @@ class CohortJudge(Judge):
     def _judge(self, scoring: Scoring, seen: Candidates | Pairs, evidence: Evidence, caution: float = 0) -> Judgement:
         scores = self.calibration.applied(scoring.score(evidence), evidence.trust) - caution
         room = np.expm1((scores - scoring.limit(self.known.rate)) / scoring.weights[NEAR])
-        return Judgement.of(seen, room, scoring.rate(scores), partial(grounds, evidence))
+        return Judgement.of(seen, room, scoring.rate(scores), partial(grounds, evidence, room))
 
     @cached_property
     def _context(self) -> tuple[int, int, float]:

@@ -103,8 +103,11 @@ def terms(evidence: Evidence) -> dict[str, FloatArray]:
     return signs(evidence) | allowances(evidence)
 
 
-def grounds(evidence: Evidence, row: int, rank: int) -> str:
-    """The `signs` that count for the candidate at this `row` and `rank` of the `evidence`, in words."""
+def grounds(evidence: Evidence, room: FloatArray, row: int, rank: int) -> str:
+    """The `signs` that count for the candidate at this `row` and `rank` of the `evidence`, in words.
+
+    Without peers, a signature could have been further away by the (q, r) share `room`, and still be named.
+    """
     trust, distance, others = evidence.trust[row, rank], evidence.distances[row, rank], evidence.others[row]
     texture, told = evidence.signature_distances[row, rank], []
     if trust >= _WORTH_TELLING:
@@ -119,8 +122,11 @@ def grounds(evidence: Evidence, row: int, rank: int) -> str:
         told.append(f"{_compared(distance, others.mean())} in the background's space than other known people")
     if 1 - trust >= _WORTH_TELLING:
         told.append(f"a difference in texture of {texture:.4f}")
+    if trust < _WORTH_TELLING:
+        allowed = max(texture, LEAST_RATIO * evidence.usual_distance) * (1 + room[row, rank])
+        told.append(f"where {allowed:.4f} is allowed")
     if (1 - trust) * evidence.candidates.backdrop[row, rank] >= _WORTH_TELLING:
-        told.append("but with a plain backdrop, which would match any other")
+        told.append("with a plain backdrop that counts against it")
     return ", ".join(told)
 
 
