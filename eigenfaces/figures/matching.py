@@ -6,10 +6,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from eigenfaces.arrays import Array
 from eigenfaces.errors import require_count
 from eigenfaces.figures.canvas import COLOURS, shown, shown_number
 from eigenfaces.figures.panels import MOST_PANELS, draw_face, face_grid, titled
-from eigenfaces.figures.probes import RANKS, ask, cards_for
+from eigenfaces.figures.probes import RANKS, Card, ask, cards_for
 from eigenfaces.images.reading import FaceSource
 from eigenfaces.model import FaceModel
 
@@ -21,29 +22,27 @@ _RIGHT, _WRONG = COLOURS[2], COLOURS[1]
 def matches(model: FaceModel, pictures: FaceSource, count: int = 6, **reading: Any) -> Figure:
     """`count` of the `pictures`, mistakes first, each beside the pictures of the nearest people in `model`.
 
-    Where a picture has a label, the name of that person is green, and a nearer one is red.
+    Where a picture has a label, the name of that person is green, and a wrong first one is red.
     """
     count = min(require_count("count", count), MOST_PANELS // (1 + RANKS))
     probes = ask(model, model.listing(pictures, **reading), reading)
     cards, title = cards_for(model, probes[:count], reading), titled("Probes and their nearest pictures", model)
     figure, grid = face_grid(model.size, len(cards), 1 + RANKS + _TEXT_COLUMNS, title)
-    for row, (probe, _, drawn, nearest) in zip(grid, cards, strict=True):
-        if drawn is not None:
-            draw_face(row[0], drawn, f"{shown(probe.entry.label or '', _NAME)}\nasked")
-        for axes, (answer, picture) in zip(row[1:], nearest, strict=False):
-            draw_face(
-                axes, picture, f"{shown(answer.nearest or 'no name', _NAME)}\n{shown_number(answer.distance or 0)}"
-            )
-            if probe.entry.label and (answer.rank == 1 or answer.nearest == probe.entry.label):
-                axes.title.set(color=_RIGHT if answer.nearest == probe.entry.label else _WRONG, weight="bold")
-        lines = [
-            f"{probe.outcome.title.upper()}",
-            shown(probe.shown_path, _LINE),
-            *textwrap.wrap(probe.answers[0].reason, _LINE),
-        ]
-        row[1 + RANKS].text(0, 0.5, "\n".join(lines), va="center", fontsize=10, parse_math=False, in_layout=False)
+    for row, card in zip(grid, cards, strict=True):
+        _draw_card(row, card)
     tally = "; ".join(f"{total:,} {outcome.title}" for outcome, total in Counter(p.outcome for p in probes).items())
-    figure.supxlabel(
-        textwrap.fill(f"Below each name: the distance. Of all {len(probes):,}: {tally}.", 110), fontsize=10
-    )
+    note = f"Below each name: the distance. Of all {len(probes):,}: {tally}."
+    figure.supxlabel(textwrap.fill(note, 110), fontsize=10)
     return figure
+
+
+def _draw_card(row: Array, card: Card) -> None:
+    probe, label = card.probe, card.probe.entry.label
+    if card.drawn is not None:
+        draw_face(row[0], card.drawn, f"{shown(label or '', _NAME)}\nasked")
+    for axes, (answer, picture) in zip(row[1:], card.nearest, strict=False):
+        draw_face(axes, picture, f"{shown(answer.nearest or 'no name', _NAME)}\n{shown_number(answer.distance or 0)}")
+        if label and (answer.rank == 1 or answer.nearest == label):
+            axes.title.set(color=_RIGHT if answer.nearest == label else _WRONG, weight="bold")
+    words = probe.outcome.title.upper(), shown(probe.shown_path, _LINE), textwrap.fill(probe.answers[0].reason, _LINE)
+    row[1 + RANKS].text(0, 0.5, "\n".join(words), va="center", fontsize=10, parse_math=False, in_layout=False)

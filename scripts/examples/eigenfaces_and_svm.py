@@ -25,6 +25,6 @@ results = evaluate(faces, "random:75%", method=whitened, classifier=["nearest", 
 for name, result in zip(["nearest neighbour", "SVM"], results, strict=True):
     print(f"{name}: {result.correct} of {result.tested} right, {result.accuracy:.1%}")
 print(f"p = {compare(results)[0].p_value:.3f}, with the {len(faces.people)} people as the units")
-figure = figures.confusion(results)
-figure.axes[0].set_title("Whom the better classifier took each person for")
+figure = figures.confusion(results[1:])
+figure.axes[0].set_title("Whom the SVM took each person for")
 figures.save(figure, "eigenfaces_and_svm.png")

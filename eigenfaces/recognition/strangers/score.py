@@ -121,10 +121,10 @@ def grounds(evidence: Evidence, room: FloatArray, row: int, rank: int) -> str:
     if evidence.support[row, rank] >= _WORTH_TELLING and len(others):
         told.append(f"{_compared(distance, others.mean())} in the background's space than other known people")
     if 1 - trust >= _WORTH_TELLING:
-        told.append(f"a difference in texture of {texture:.4f}")
+        told.append(f"a difference in texture of {texture:.5f}")
     if trust < _WORTH_TELLING:
         allowed = max(texture, LEAST_RATIO * evidence.usual_distance) * (1 + room[row, rank])
-        told.append(f"where {allowed:.4f} is allowed")
+        told.append(f"where {allowed:.5f} is allowed")
     if (1 - trust) * evidence.candidates.backdrop[row, rank] >= _WORTH_TELLING:
         told.append("with a plain backdrop that counts against it")
     return ", ".join(told)
