@@ -186,7 +186,7 @@ def draw(seeded: tuple[int, Plan]) -> Draw:
     space = Space(background_space(plan.method), background) if background else learn(recipe, features, people, SIZE)
     projection = recipe.shortened(space.projection)
     known = Recogniser.of(Gallery(recipe, projection, space.coordinates(features), people), signatures, background)
-    held_out = [known.judge.as_strangers(fold) for [fold] in hold_out(space, [known.gallery], signatures)]
+    held_out = [known.judge.as_strangers(fold[0]) for fold in hold_out(space, [known.gallery], signatures) if fold]
 
     probe_labels = probe_set.people + 10_000 * bool(plan.second_camera)
     unused = random.permutation(np.setdiff1d(np.arange(len(probe_labels)), parts[-1][1] if plan.second_known else []))

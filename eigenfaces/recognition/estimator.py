@@ -134,7 +134,7 @@ def _as_labels(y: Any) -> Array:
     labels = np.asarray(y)
     if labels.ndim == 0 or labels.shape[1:] not in ((), (1,)):
         raise DataError("y should be a 1d array, with one label for each face.")
-    if any(label is None or label != label for label in labels.flat):
+    if any(label is None or (label == label) is not True for label in labels.ravel().tolist()):
         raise DataError("A classifier needs a label for every face, and none may be missing (None or NaN).")
     if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
         raise DataError("Labels must be names or whole numbers, not continuous values or infinity.")

@@ -53,13 +53,12 @@ class Recipe:
             raise OptionError(f"The false match rate must lie between 0 and 1, not {self.false_match_rate!r}.")
         if self.ridge is not None and not (isinstance(self.ridge, Real) and 0 <= float(self.ridge) < math.inf):
             raise OptionError(f"The ridge must be a number from 0, not {self.ridge!r}.")
+        kept = self.pca_components
         self._set(  # As plain Python numbers, which JSON can hold.
             components=check_components(self.components),
             drop_first=require_count("drop_first", self.drop_first, least=0),
             false_match_rate=float(self.false_match_rate),
-            pca_components=None
-            if self.pca_components is None
-            else require_count("pca_components", self.pca_components),
+            pca_components=None if kept is None else require_count("pca_components", kept),
             ridge=None if self.ridge is None else float(self.ridge),
         )
         if self.lighting != "none" and self.steps.input != GreyCrop():

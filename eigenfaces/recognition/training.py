@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from functools import cache, partial
 from typing import NamedTuple
@@ -70,22 +71,21 @@ def calibrate(space: Space, galleries: Sequence[Gallery], signatures: Array, pho
     def calibrated(place: int, gallery: Gallery) -> Recogniser:
         judge = Recogniser.of(gallery, signatures, 0 if space.fit else space.people, None, photographs).judge
         if len(gallery):  # A copy is asked, so that a large gallery does not hold its index while it is calibrated.
-            judge = judge.calibrated(lambda: [fold[place] for fold in folds()], copy(gallery).chance)
+            judge = judge.calibrated(lambda: [fold[place] for fold in folds() if place in fold], copy(gallery).chance)
         return Recogniser(gallery, judge)
 
     return [calibrated(place, gallery) for place, gallery in enumerate(galleries)]
 
 
-def hold_out(space: Space, galleries: Sequence[Gallery], signatures: Array) -> list[list[HeldOut]]:
-    """For each fold, and in it for each of the `galleries`, what some of their people do as strangers.
+def hold_out(space: Space, galleries: Sequence[Gallery], signatures: Array) -> list[dict[int, HeldOut]]:
+    """For each fold, and in it by the place of each of the `galleries`, what some of their people do as strangers.
 
     Distances between the people that a `space` was fitted to say nothing: it was fitted to push exactly them apart.
     So people are held out, the space is learnt again without them, and they are looked up with their `signatures`.
     """
     uses, people = [(each.recipe, len(each.projection)) for each in galleries], galleries[0].people
     fit = space.fit or Fit(space.projection, max((each.coordinates for each in galleries), key=np.size))
-    played = ordered_map(partial(_play_strangers, fit, uses, people, signatures), _folds(people), "Calibrating")
-    return [fold for fold in played if fold]
+    return list(ordered_map(partial(_play_strangers, fit, uses, people, signatures), _folds(people), "Calibrating"))
 
 
 def _folds(people: IntArray) -> list[tuple[BoolArray, IntArray]]:
@@ -107,17 +107,15 @@ def _play_strangers(
     people: IntArray,
     signatures: Array,
     fold: tuple[BoolArray, IntArray],
-) -> list[HeldOut]:
-    (held_out, strangers), seen = fold, []
-    others = renumbered(people, held_out)
-    try:
+) -> dict[int, HeldOut]:
+    held_out, strangers = fold
+    others, seen = renumbered(people, held_out), {}
+    with suppress(DataError):  # The others alone may be too few or too alike to learn from,
         fit = fit.without(held_out) if isinstance(fit, RepeatableFit) else fit
-        for recipe, count in uses:
-            gallery = Gallery(recipe, fit.projection.first(count), fit.coordinates, others)
-            nearest, apart = gallery.rank(fit.coordinates[strangers])
-            seen.append(
-                HeldOut(strangers, others, Candidates(signatures[strangers], nearest, apart, apart[:, :1], apart))
-            )
-    except DataError:  # The others alone are too few or too alike to learn from.
-        return []
+        for place, (recipe, count) in enumerate(uses):
+            with suppress(DataError):  # or leave one classifier too few components.
+                gallery = Gallery(recipe, fit.projection.first(count), fit.coordinates, others)
+                nearest, apart = gallery.rank(fit.coordinates[strangers])
+                candidates = Candidates(signatures[strangers], nearest, apart, apart[:, :1], apart)
+                seen[place] = HeldOut(strangers, others, candidates)
     return seen

@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
-from eigenfaces import FaceClassifier, FaceModel, FaceSpace, evaluate, load_faces
+from eigenfaces import FaceClassifier, FaceModel, FaceSpace, evaluate, load_faces, sample_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, NotFittedError, OptionError
 from eigenfaces.recognition.features.lbp import PatternHistograms
 from eigenfaces.recognition.methods import kernel
@@ -185,3 +185,9 @@ def test_lrc_refuses_a_space_that_one_person_fills(sample):
 def test_lrc_names_known_people_and_few_strangers(data, method):
     [result] = evaluate(data / "orl", "random:5", known=30, repeats=10, method=method, classifier="lrc")
     assert result.strangers_named <= 0.02 and result.known_named >= (0.9 if method == "gabor" else 0.6)
+
+
+def test_a_classifier_that_cannot_be_calibrated_leaves_the_other_rows_alone():
+    options = {"split": "first:8", "known": 10, "method": "fisher", "false_match_rate": 0.2}
+    both = evaluate(faces := sample_faces(16, 12, size=(40, 48)), classifier=["nearest", "lrc"], **options)
+    assert len(both) == 2 and both[0].predictions == evaluate(faces, **options)[0].predictions

@@ -77,3 +77,9 @@ def test_the_error_before_fit_is_ours_and_scikit_learns():
     with pytest.raises(NotFittedError) as caught:
         FaceClassifier().predict(np.zeros((1, 16)))
     assert isinstance(pickle.loads(pickle.dumps(caught.value)), EigenfacesError)
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
+def test_a_missing_label_is_refused(sample, missing):
+    with pytest.raises(DataError, match="none may be missing"):
+        FaceClassifier("eigen").fit(sample.images[:3], pd.Series(["Ann", "Bob", missing], dtype=object))

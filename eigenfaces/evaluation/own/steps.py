@@ -97,7 +97,10 @@ class OwnSubspace(Subspace):
             fitted, count = deepcopy(self.transformer), training.components
             if count and (name := self._count_name):
                 count += training.drop_first if isinstance(count, int) else 0
-                fitted.set_params(**{name: count}) if "__" in name else setattr(fitted, name, count)
+                if hasattr(fitted, "set_params"):
+                    fitted.set_params(**{name: count})
+                else:
+                    fitted.n_components = count
             fitted.fit(features, training.people[named])
         transform = partial(_transform, self.name, fitted, training.drop_first)
         spread = Identity.of(transform(features))
