@@ -34,7 +34,9 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
     )
     if not votes:
         raise DataError(f"{manifest} lists no pictures. A manifest has a line `path,label` for each picture.")
-    path_column = votes.most_common(1)[0][0]
+    # A table may have other pictures too, such as `nearest_path`.
+    headed = (at for line in lines[:_SAMPLED_LINES] for at in votes if heading_key(_cell(line, at)) == "path")
+    path_column = next(headed, votes.most_common(1)[0][0])
     first = next(i for i, line in enumerate(lines) if _is_entry(manifest, line, path_column))
     above, rows = lines[:first], lines[first:]
     header = next((line for line in reversed(above) if _cell(line, path_column) and any(line.cells[1:])), None)

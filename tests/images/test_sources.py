@@ -349,3 +349,5 @@ def test_a_separator_inside_quotes_is_not_the_manifests(workspace, separator, re
 def test_the_table_of_identify_is_a_manifest(workspace, cli):
     cli("identify", "model.npz", "faces", "-o", "answers.csv")
     assert load_faces("answers.csv").labels == load_faces("faces").labels
+    Path("turned.csv").write_text("nearest_path,name,Path\nfaces/synthetic-01/1.png,Ann,faces/synthetic-01/2.png")
+    assert [Path(path).name for path in load_faces("turned.csv").paths] == ["2.png"]
