@@ -118,6 +118,8 @@ def grounds(evidence: Evidence, room: FloatArray, row: int, rank: int) -> str:
     if trust**2 >= _WORTH_TELLING:
         lead = _deviations(distance, others[None]).item()
         told.append(f"{abs(lead):.1f} standard deviations {'behind' if lead < 0 else 'ahead of'} {len(others)} others")
+    if min(trust, 1 - trust) >= _WORTH_TELLING:
+        told.append(f"which counts only {trust:.0%} as few others are of this person's kind")
     if evidence.support[row, rank] >= _WORTH_TELLING and len(others):
         told.append(f"{_compared(distance, others.mean())} in the background's space than other known people")
     if 1 - trust >= _WORTH_TELLING:
