@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from benchmarking import data_folder, print_table, race
 from sklearn.decomposition import PCA, KernelPCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.model_selection import LeaveOneOut, StratifiedShuffleSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -31,6 +32,7 @@ def rows() -> Iterator[list[str]]:
     orl = load_faces(data_folder() / "orl")
     train, test = (load_faces(data_folder() / f"yaleb-{side}.csv") for side in ("train", "test"))
     one_out, halves = list(LeaveOneOut().split(orl.labels))[:TIMED_FOLDS], StratifiedShuffleSplit(20, test_size=0.5)
+    five = StratifiedShuffleSplit(5, test_size=0.5)
     twenty = {"split": "random:5", "repeats": 20, "k": 100}
     races = [
         (
@@ -52,6 +54,13 @@ def rows() -> Iterator[list[str]]:
             lambda: evaluate(orl, method="kernel", **twenty),
             "`cross_val_score`, `KernelPCA`",
             lambda: scikit_learn(orl, KernelPCA(100, kernel="rbf", gamma=3e-8), halves),
+            1,
+        ),
+        (
+            "`orl`, 5 × `random:5`, `fisher --ridge 0 --pca-components 40,60,100`",
+            lambda: evaluate(orl, "random:5", repeats=5, method="fisher", ridge=0, pca_components=[40, 60, 100]),
+            "`cross_val_score`, default PCA and LDA",
+            lambda: [scikit_learn(orl, make_pipeline(PCA(n), LDA()), five) for n in (40, 60, 100)],
             1,
         ),
         (

@@ -20,7 +20,7 @@ def output_of(script, *words, folder):
 def test_the_classic_tables_have_every_method(data, tmp_path):
     printed = output_of("classic_tables.py", "--short", folder=tmp_path)
     classic = [name for name in METHODS if name != "sface"]
-    assert re.findall(r"^\| ([\w, ]+) \| \d", printed, re.MULTILINE) == [*classic, "eigen, crc"] * 4
+    assert re.findall(r"^\| ([\w, ]+) \| \d", printed, re.MULTILINE) == [*classic, "eigen, crc", "eigen, lrc"] * 4
     assert "| 2dpca | 93.0 (" in printed
 
 

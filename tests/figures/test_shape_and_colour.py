@@ -37,7 +37,7 @@ def test_the_commands(workspace, cli):
         Image.fromarray((np.asarray(Image.open(path))[..., None] * [1, 0.8, 0.6]).astype(np.uint8)).save(path)
     assert "--shape" in cli("plot", "model.npz", "shapes", "-o", "no.png", status=1).stderr
     record = cli("train", "faces", "-o", "full.npz", "--shape", "--color", "--format", "json").data
-    assert list(record.items())[-2:] == [("shape", True), ("colour", True)]
+    assert list(record.items())[-4:] == [("shape", True), ("colour", True), ("pca_components", None), ("ridge", None)]
     for kind in ("shapes", "error", "mean", "average", "reconstruction", "eigenfaces"):
         cli("plot", "full.npz", kind, "-o", f"{kind}.png")
     cli("plot", "full.npz", "images", "-n", 1, "-o", "out")

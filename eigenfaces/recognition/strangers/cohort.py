@@ -8,7 +8,7 @@ speaker verification systems", Digital Signal Processing 10, 2000.
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -109,7 +109,7 @@ class CohortJudge(Judge):
     def _judge(self, scoring: Scoring, seen: Candidates | Pairs, evidence: Evidence, caution: float = 0) -> Judgement:
         scores = self.calibration.applied(scoring.score(evidence), evidence.trust) - caution
         room = np.expm1((scores - scoring.limit(self.known.rate)) / scoring.weights[NEAR])
-        return Judgement.of(seen, room, scoring.rate(scores), partial(grounds, evidence, room))
+        return Judgement.of(seen, room, scoring.rate(scores), grounds(evidence, room))
 
     @cached_property
     def _context(self) -> tuple[int, int, float]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray
 from eigenfaces.errors import counted
-from eigenfaces.recognition.strangers import LEAST_RATIO
+from eigenfaces.recognition.strangers import LEAST_RATIO, Grounds
 
 NEAR = "near by signature"
 COHORT = 30
@@ -103,33 +103,39 @@ def terms(evidence: Evidence) -> dict[str, FloatArray]:
     return signs(evidence) | allowances(evidence)
 
 
-def grounds(evidence: Evidence, room: FloatArray, row: int, rank: int) -> str:
-    """The `signs` that count for the candidate at this `row` and `rank` of the `evidence`, in words.
+def grounds(evidence: Evidence, room: FloatArray) -> Grounds:
+    """What puts the `signs` that count for each candidate in the `evidence` into words.
 
     Without peers, a signature could have been further away by the (q, r) share `room`, and still be named.
     """
-    trust, distance, others = evidence.trust[row, rank], evidence.distances[row, rank], evidence.others[row]
-    texture, told = evidence.signature_distances[row, rank], []
-    if trust >= _WORTH_TELLING:
-        runners_up = counted(len(others[:RIVALS]), "runner-up", "runners-up")
-        told.append(f"{_compared(distance, others[:RIVALS].mean())} than the {runners_up}")
-    if trust / evidence.candidates.pictures[row, rank] >= _WORTH_TELLING:
-        told[0] += f" ({_compared(texture, _geometric_mean(evidence.signature_others[row, None]).item())} in texture)"
-    if trust**2 >= _WORTH_TELLING:
-        lead = _deviations(distance, others[None]).item()
-        told.append(f"{abs(lead):.1f} standard deviations {'behind' if lead < 0 else 'ahead of'} {len(others)} others")
-    if min(trust, 1 - trust) >= _WORTH_TELLING:
-        told.append(f"which counts only {trust:.0%} as few others are of this person's kind")
-    if evidence.support[row, rank] >= _WORTH_TELLING and len(others):
-        told.append(f"{_compared(distance, others.mean())} in the background's space than other known people")
-    if 1 - trust >= _WORTH_TELLING:
-        told.append(f"a difference in texture of {texture:.5f}")
-    if trust < _WORTH_TELLING:
-        allowed = max(texture, LEAST_RATIO * evidence.usual_distance) * (1 + room[row, rank])
-        told.append(f"where {allowed:.5f} is allowed")
-    if (1 - trust) * evidence.candidates.backdrop[row, rank] >= _WORTH_TELLING:
-        told.append("with a plain backdrop that counts against it")
-    return ", ".join(told)
+    distances, others, textures = evidence.distances, evidence.others, evidence.signature_distances
+    of_rivals, of_others = (_ratio(distances, _mean(each)) for each in (others[:, :RIVALS], others))
+    in_texture, leads = _ratio(textures, _geometric_mean(evidence.signature_others)), _deviations(distances, others)
+    allowed = np.maximum(textures, LEAST_RATIO * evidence.usual_distance) * (1 + room)
+    count, runners_up = others.shape[1], counted(others[:, :RIVALS].shape[1], "runner-up", "runners-up")
+
+    def in_words(*at: int) -> str:
+        trust, told = float(evidence.trust[at]), []
+        if trust >= _WORTH_TELLING:
+            told.append(f"{_compared(of_rivals[at])} than the {runners_up}")
+        if trust / evidence.candidates.pictures[at] >= _WORTH_TELLING:
+            told[0] += f" ({_compared(in_texture[at])} in texture)"
+        if trust**2 >= _WORTH_TELLING:
+            side = "behind" if leads[at] < 0 else "ahead of"
+            told.append(f"{abs(leads[at]):.1f} standard deviations {side} {count} others")
+        if min(trust, 1 - trust) >= _WORTH_TELLING:
+            told.append(f"which counts only {trust:.0%} as few others are of this person's kind")
+        if count and evidence.support[at] >= _WORTH_TELLING:
+            told.append(f"{_compared(of_others[at])} in the background's space than other known people")
+        if 1 - trust >= _WORTH_TELLING:
+            told.append(f"a difference in texture of {textures[at]:.5f}")
+        if trust < _WORTH_TELLING:
+            told.append(f"where {allowed[at]:.5f} is allowed")
+        if (1 - trust) * evidence.candidates.backdrop[at] >= _WORTH_TELLING:
+            told.append("with a plain backdrop that counts against it")
+        return ", ".join(told)
+
+    return in_words
 
 
 @dataclass(frozen=True)
@@ -154,14 +160,17 @@ class Scoring:
         return float(_along(_log_odds(rate), _log_odds(self.rates), np.array(self.scores)))
 
 
-def _compared(distance: float, other: float) -> str:
-    ratio = (distance + 1e-9) / (other + 1e-9)
+def _ratio(distances: FloatArray, usual: FloatArray | float) -> FloatArray:
+    return (distances + 1e-9) / (usual + 1e-9)
+
+
+def _compared(ratio: float) -> str:
     return f"{1 - ratio:.0%} nearer" if ratio <= 1 else f"{ratio - 1:.0%} further"
 
 
 def _lead(distances: FloatArray, usual: FloatArray | float) -> FloatArray:
     """The logarithm of how many times nearer than `usual` the `distances` are."""
-    return -np.log(np.clip((distances + 1e-9) / (usual + 1e-9), LEAST_RATIO, 1 / LEAST_RATIO))
+    return -np.log(np.clip(_ratio(distances, usual), LEAST_RATIO, 1 / LEAST_RATIO))
 
 
 def _deviations(distances: FloatArray, others: FloatArray) -> FloatArray:
