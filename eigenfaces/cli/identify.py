@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from eigenfaces.cli import options
-from eigenfaces.cli.output import Row, say, show, write_rows
+from eigenfaces.cli.output import TOLD_IN_THE_REASON, Row, say, show, write_rows
 from eigenfaces.cli.progress import working
 from eigenfaces.errors import NoPicturesError, counted, listed
 
@@ -110,9 +110,9 @@ def identify(
         else:
             name_width = min(30, max(map(len, model.people), default=0))
             widths = {"path": max((len(entry.path) for entry in listing.entries), default=0), "status": 7}
-            # A terminal is narrow, and the reason has the figures that decided. CSV and JSON have every field.
+            # A terminal is narrow; CSV and JSON always have every field.
             hidden = {"nearest_path": bool(model.people), "rank": settings["top"] == 1}
-            hidden |= {"threshold": True, "stranger_rate": True}
+            hidden |= dict.fromkeys(TOLD_IN_THE_REASON, True)
             fields = [field for field in FIELDS if style != "table" or not hidden.get(field)]
             write_rows(rows(), fields, style, widths | {"name": name_width, "nearest": name_width})
         if page is not None and any(answer.nearest_path for answer in for_the_page):

@@ -122,9 +122,8 @@ def train(
         _describe(faces, listing.results, model, output, why)
     else:
         info, skipped = model.info(), [skip._asdict() for skip in faces.skipped]
-        last = {
-            name: info.pop(name) for name in ("shape", "colour", "pca_components", "ridge")
-        }  # New fields go after the older ones.
+        # New fields go after the older ones.
+        last = {name: info.pop(name) for name in ("shape", "colour", "pca_components", "ridge")}
         read = {"layout": faces.layout, "skipped": skipped, "other_files": faces.strays}
         write_record({"model": output, **info, **read, "lost_people": faces.lost_people, **last}, style)
     advise(model)

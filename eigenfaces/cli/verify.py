@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from eigenfaces.cli import options
-from eigenfaces.cli.output import write_record
+from eigenfaces.cli.output import TOLD_IN_THE_REASON, write_record
 
 
 @click.command()
@@ -18,5 +18,5 @@ def verify(model_path: str, first: str, second: str, threshold: float, style: st
 
     with FaceModel.open(model_path) as model:
         found = vars(model.verify(first, second, threshold=threshold, **reading))
-    told_in_the_reason = ("threshold", "stranger_rate") if style == "table" else ()
-    write_record({name: value for name, value in found.items() if name not in told_in_the_reason}, style)
+    hidden = TOLD_IN_THE_REASON if style == "table" else ()
+    write_record({name: value for name, value in found.items() if name not in hidden}, style)

@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, Size
-from eigenfaces.detection.choice import Detector, choose_detector
+from eigenfaces.detection.cascade import Cascade
+from eigenfaces.detection.choice import Detector
 from eigenfaces.detection.geometry import Box, Found, Pose
 
 _AT_THE_EDGE = 0.4  # A face at the picture's edge counts as one in the middle that is this many times as large.
@@ -83,7 +84,10 @@ def find_in_crop(detector: Detector, crop: Array) -> Pose | None:
     margin = _CROP_WIDTH // 2  # Detectors expect a head round the face.
     image = Image.fromarray(np.pad(np.asarray(face), margin, "edge"))
     # YuNet misses a face that is cut as tightly as Yale B's, which the cascade finds.
-    for finder, scale in product((detector, choose_detector("cascade")), range(2)):  # Finer ones find small faces.
+    finders: list[Detector] = [detector] if isinstance(detector, Cascade) else [detector, Cascade()]
+    for finder, scale in product(finders, range(2)):  # Finer ones find small faces.
+        if scale and finder.long_sides[0] >= max(image.size):  # The first search has seen every pixel.
+            continue
         found = (each.pose for each in finder.search(image, finder.long_sides[scale], []))
         for pose in sorted(found, key=lambda each: -prominence(each, image.size)):
             pose = pose.shifted(-(1 + 1j) * margin).scaled(1 / zoom)

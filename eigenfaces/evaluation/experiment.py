@@ -118,7 +118,7 @@ def evaluate(
     steps |= {"k": k, "lighting": lighting, "drop_first": drop_first, "pca_components": pca_components, "ridge": ridge}
     steps = {name: several(value) for name, value in steps.items()}
     asked = [] if threshold is None else several(threshold) + ["auto"] * (false_match_rate is not None)
-    thresholds = {fixed_distance(each): each for each in asked}
+    thresholds = list(dict.fromkeys(map(fixed_distance, asked)))  # None stands for the method's own rule.
     is_rule_wanted = false_match_rate is not None or None in thresholds
     families = lay_out(others, rate, **steps)
     if pairs is not None:
@@ -164,7 +164,7 @@ def evaluate(
         results += runner.on_folds(data, protocols, spoilings, replace(about, digest=data.digest()))
     assert runner  # There is at least one size.
     runner.report_impossible(is_all=not results)
-    return [result.at(each) for result in results for each in thresholds.values()] if thresholds else results
+    return [result.at(each) for result in results for each in thresholds] if thresholds else results
 
 
 def _with_auto_chosen(steps: dict[str, Any], data: Dataset, reading: Reading) -> dict[str, Any] | None:

@@ -15,7 +15,6 @@ from eigenfaces.evaluation.measures import Roc, confusion_matrix, cumulative_mat
 from eigenfaces.evaluation.settings import RECOGNISER, TASK, Settings
 from eigenfaces.evaluation.uncertainty import USUAL_CORRELATION, accuracy_interval, standard_error
 from eigenfaces.recognition.gallery import SHORTLIST
-from eigenfaces.recognition.strangers.decisions import Threshold, fixed_distance
 from eigenfaces.sources.entries import natural_key
 
 _FIGURES = (
@@ -111,9 +110,9 @@ class Result(Settings):
         names = (*_FIGURES, *(each.name for each in fields(Settings)), "false_accepts", "false_rejects")
         return {name: len(self.folds) if name == "folds" else getattr(self, name) for name in names}
 
-    def at(self, threshold: Threshold) -> "Result":
-        """The same experiment, had one fixed `threshold` decided every test. "auto" changes only the setting."""
-        if (fixed := fixed_distance(threshold)) is None:
+    def at(self, fixed: float | None) -> "Result":
+        """The same experiment, had one `fixed` threshold decided every test. None leaves that to the method's rule."""
+        if fixed is None:
             return replace(self, threshold="auto")
         folds = [fold.at(fixed) for fold in self.folds]
         return replace(self, threshold=fixed if fixed < np.inf else "none", false_match_rate=None, folds=folds)

@@ -8,21 +8,25 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from eigenfaces.arrays import FloatArray
+from eigenfaces.arrays import FloatArray, IntArray
 from eigenfaces.figures.canvas import COLOURS, FAINT, add_legend, label_axes, new_figure
 from eigenfaces.pca import PCA
+from eigenfaces.recognition.gallery import number_people
 from eigenfaces.tables import Table
 
 _MARKERS = "os"
 _MOST_POINTS = 20_000
 
 
+def commonest(labels: Sequence[str | None], most: int) -> tuple[list[str], IntArray]:
+    """At `most` so many of the commonest of the m `labels`, and each one's place among those, or −1."""
+    names = [name for name, _ in Counter(filter(None, labels)).most_common(most)]
+    return names, number_people(labels, names)
+
+
 def draw_points(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> tuple[list[Any], list[str]]:
     """Draw (m, 2) or (m, 3) points; the commonest labels get a colour. Returns the legend's entries."""
-    counts = Counter(label for label in labels if label)
-    coloured = [label for label, _ in counts.most_common(len(COLOURS) * len(_MARKERS))]
-    number: dict[str | None, int] = {label: index for index, label in enumerate(coloured)}
-    groups = np.array([number.get(label, -1) for label in labels])
+    coloured, groups = commonest(labels, len(COLOURS) * len(_MARKERS))
     style = {"s": float(np.clip(12_000 / len(points), 7, 40)), "linewidths": 0, "rasterized": len(points) > 3000}
     handles = []
     for index in [*range(len(coloured)), -1]:
@@ -35,7 +39,7 @@ def draw_points(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> 
         handles.append(
             axes.scatter(*thinned.T, color=colour, marker=marker, alpha=0.8, zorder=2 + (index >= 0), **style)
         )
-    others = len(counts) - len(coloured)
+    others = len(set(filter(None, labels))) - len(coloured)
     rest = f"{others:,} others" if others else "no label" if coloured else "samples"
     return handles, [*coloured, rest][: len(handles)]
 

@@ -1,6 +1,5 @@
 """The figure of a model's pictures as points in face space."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,12 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from eigenfaces.arrays import FloatArray
+from eigenfaces.arrays import FloatArray, Grey, IntArray
 from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError, OptionError, counted, require_choice, require_count
 from eigenfaces.figures.canvas import COLOURS, FAINT, label_axes, new_figure
 from eigenfaces.figures.panels import titled
-from eigenfaces.figures.points import draw_points, side_legend
+from eigenfaces.figures.points import commonest, draw_points, side_legend
 from eigenfaces.model import FaceModel
 from eigenfaces.model.editing import pictures_of
 
@@ -50,9 +49,11 @@ def scatter(
         raise OptionError("A scatter needs 1, 2 or 3 different axes, one for each of its dimensions.")
     if max(numbers) > available:
         raise DataError(f"This space has {counted(available, 'component')}, so there is no axis {max(numbers)}.")
-    (points, names), labels = _along(model, space, np.array(numbers) - 1), np.array(model.faces.labels, object)
+    faces = model.faces
+    points, names = _along(model, faces.images, space, np.array(numbers) - 1)
+    labels = np.array(faces.labels, object)
     if people is not None:
-        chosen = pictures_of(model.faces, [people] if isinstance(people, str) else people)
+        chosen = pictures_of(faces, [people] if isinstance(people, str) else people)
         points, labels = points[chosen], labels[chosen]
     figure = new_figure(9.5, 6.4, titled("People in face space", model))
     panel: Any = figure.add_subplot(projection="3d" if len(numbers) == 3 else None)
@@ -64,10 +65,10 @@ def scatter(
     return figure
 
 
-def _along(model: FaceModel, space: str, columns: Any) -> tuple[FloatArray, list[str]]:
-    """The (m, d) coordinates of the model's pictures in these (d,) `columns` of a `space`, and their names."""
+def _along(model: FaceModel, images: Grey, space: str, columns: IntArray) -> tuple[FloatArray, list[str]]:
+    """The (m, d) coordinates of the model's `images` in these (d,) `columns` of a `space`, and their names."""
     if space == "pixels":
-        images, count = model.faces.images, int(columns.max()) + 1
+        count = int(columns.max()) + 1
         blocks = [model.pixels.transform(images[part], count)[:, columns] for part in spans(len(images), 512)]
         return np.concatenate(blocks), [f"eigenface {n + 1} ({model.pixels.shares[n]:.1%})" for n in columns]
     projection = model.gallery.projection
@@ -79,9 +80,8 @@ def _along(model: FaceModel, space: str, columns: Any) -> tuple[FloatArray, list
 
 def _draw_histogram(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> tuple[list[Any], list[str]]:
     """Draw (m, 1) `points` as stacked bars; the commonest `labels` get a colour. Returns the legend's entries."""
-    names = [name for name, _ in Counter(filter(None, labels)).most_common(len(COLOURS))]
-    groups = np.array([names.index(label) if label in names else len(names) for label in labels])
-    values = [points[groups == group, 0] for group in range(groups.max() + 1)]
+    names, groups = commonest(labels, len(COLOURS))
+    values = [own for group in [*range(len(names)), -1] if len(own := points[groups == group, 0])]
     axes.hist(values, _BINS, stacked=True, color=[*COLOURS[: len(names)], FAINT][: len(values)])
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     return list(axes.containers), [*names, "others"][: len(values)]

@@ -58,9 +58,9 @@ def recipe_for(background: object, method: str | None, **options: Any) -> Recipe
     own = background.header.recipe
     asked = Recipe(method or own.method, **options)
     shaping = {name: getattr(own, name) for name in ("method", *SHAPING)}
-    for name in shaping:
-        if getattr(asked, name) not in (getattr(own, name), getattr(Recipe(own.method), name)):
-            raise not_the_models(name.replace("_", "-"), getattr(asked, name), getattr(own, name))
+    for name, value in shaping.items():
+        if getattr(asked, name) not in (value, getattr(Recipe(own.method), name)):
+            raise not_the_models(name.replace("_", "-"), getattr(asked, name), value)
     return replace(asked, components=asked.components or own.components, **shaping)
 
 
