@@ -1,9 +1,12 @@
+import base64
 import csv
 import io
 import json
 import os
 import shutil
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,8 +23,10 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"data", "browser", "cluster"} & set(getattr(item, "fixturenames", ())):
+        if {"data", "browser", "firefox", "cluster", "words_of"} & set(getattr(item, "fixturenames", ())):
             item.add_marker("slow")
+        if os.name == "nt" and (posix := item.get_closest_marker("posix")):
+            item.add_marker(pytest.mark.skip(posix.args[0]))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -78,6 +83,46 @@ def workspace(tmp_path, monkeypatch):
     write_sample("faces", 4, 4, size=(40, 48))
     FaceModel.train("faces").save("model.npz")
     return tmp_path
+
+
+@pytest.fixture
+def symlink():
+    """Call it as `os.symlink`. On Windows, the test skips if the user lacks the right to make symbolic links."""
+
+    def make(target, link):
+        try:
+            os.symlink(target, link, target_is_directory=Path(link).parent.joinpath(target).is_dir())
+        except OSError:
+            if os.name != "nt":
+                raise
+        if not os.path.islink(link):  # Wine reports success without making a link.
+            pytest.skip("this user may not make symbolic links")
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def words_of(missing):
+    """Split an `eigenfaces` command as a real shell does: "sh", "powershell", or else the usual one here.
+
+    It gives the arguments that a program in the place of `eigenfaces` receives.
+    """
+
+    def split(command, shell="powershell" if os.name == "nt" else "sh"):
+        name, arguments = command.split(" ", 1)
+        assert name == "eigenfaces"
+        script = f"'{sys.executable}' -c 'import json, sys; print(json.dumps(sys.argv[1:]))' {arguments}"
+        if shell == "sh":
+            call = ["sh", "-c", script]
+        elif program := shutil.which("pwsh") or shutil.which("powershell"):
+            encoded = base64.b64encode(f"& {script}".encode("utf-16-le")).decode()
+            call = [program, "-NoProfile", "-NonInteractive", "-EncodedCommand", encoded]
+        else:
+            missing("needs PowerShell on the PATH")
+        offline = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+        return json.loads(subprocess.check_output(call, env=os.environ | offline))
+
+    return split
 
 
 @pytest.fixture

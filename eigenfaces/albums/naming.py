@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenfaces import shell
 from eigenfaces.albums.grouping import Grouped
 from eigenfaces.arrays import Array
 from eigenfaces.blocks import ordered_map
@@ -64,7 +65,7 @@ def save_page(
     # The browser keeps the work under this key, so that it is never applied to other faces.
     data["album"] = hashlib.sha256(ascii([listed, data["pictures"]]).encode()).hexdigest()
     data["model"] = os.path.abspath(model_path or Path(path).with_suffix(".npz"))
-    data |= {"enrols": model_path is not None, "people": model.people if model else [], "onWindows": os.name == "nt"}
+    data |= {"enrols": model_path is not None, "people": model.people if model else [], "onWindows": shell.ON_WINDOWS}
     template = Environment(loader=PackageLoader("eigenfaces.albums", "page"), autoescape=True).get_template("page.html")
     page = template.render(data=data, faceless=[row for row in grouped if row.signature is None], omitted=omitted)
     with replacing_with_receipt(path) as file:

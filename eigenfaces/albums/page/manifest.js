@@ -12,15 +12,17 @@ function manifest() {
   return `path,box,label\n${lines.join("")}`;
 }
 
-// A path as one word for the shell. A leading ~/ stays outside the quotes, where it means the home folder.
+// A path as one word for PowerShell or a POSIX shell, by the same rules as `quoted` in shell.py.
 function quoted(path) {
-  if (/^[\w./-]+$/.test(path)) return path;
-  if (data.onWindows) return `"${path}"`;
+  if (/^[\w./][\w./-]*$/.test(path)) return path;
+  if (data.onWindows) return `"${path.replace(/[`$"“”„]/g, "`$&")}"`;
+  // A leading ~/ stays outside the quotes, where it means the home folder.
   return path.startsWith("~/") ? `~/${quoted(path.slice(2))}` : `'${path.replaceAll("'", "'\\''")}'`;
 }
 
 function command(savedAs) {
-  const names = quoted(savedAs.trim().replace(/^(["'])(.*)\1$/, "$2") || "names.csv"); // It may be pasted with quotes.
+  const typed = savedAs.trim().replace(/^(["'])(.*)\1$/, "$2"); // It may be pasted with quotes.
+  const names = quoted(typed.replace(/^-/, "./-") || "names.csv"); // A leading - would start an option.
   const model = quoted(data.model);
   return data.enrols ? `eigenfaces enroll ${model} ${names}` : `eigenfaces train ${names} -o ${model}`;
 }
