@@ -24,10 +24,14 @@ _AT_A_THRESHOLD = ("false_accepts", "false_rejects", "known_named", "wrongly_nam
 @click.option(
     "--split",
     metavar="HOW",
+    multiple=True,
     help="first:N or random:N to train on (also random:1-9, random:50%), kfold:N or loo.  [default: kfold:5]",
 )
 @click.option(
-    "--probe", metavar="SOURCE", help="Train on all of SOURCE and test on these. People not in SOURCE are strangers."
+    "--probe",
+    metavar="SOURCE",
+    multiple=True,
+    help="Train on all of SOURCE and test on these. People not in SOURCE are strangers.",
 )
 @click.option("--pairs", metavar="FILE", help="Test on pairs, listed as in LFW's pairs.txt.")
 @click.option(
@@ -39,7 +43,12 @@ _AT_A_THRESHOLD = ("false_accepts", "false_rejects", "known_named", "wrongly_nam
 @options.seed
 @click.option("--by", metavar="REGEX", help="Also give a row for each condition in the paths, or in this column.")
 @click.option("--groups", metavar="REGEX", help="Keep each group in the paths, or in this column, on one side.")
-@click.option("--spoil", metavar="LIST", help="Spoil a share of each test picture, such as none,block:20%,noise:30%.")
+@click.option(
+    "--spoil",
+    metavar="LIST",
+    multiple=True,
+    help="Spoil a share of each test picture, such as none,block:20%,noise:30%.",
+)
 @click.option(
     "--method",
     type=options.choices(("auto", *options.METHODS, "raw")),
@@ -124,7 +133,7 @@ _AT_A_THRESHOLD = ("false_accepts", "false_rejects", "known_named", "wrongly_nam
 @options.reading("labels")
 def evaluate(
     source: str,
-    probe: str | None,
+    probe: tuple[str, ...],
     compare: str | None,
     plot: str | None,
     force: bool,
@@ -148,7 +157,8 @@ def evaluate(
     if settings["pairs"] and set(tables) - {"predictions"}:
         raise OptionError("Pairs have no gallery, so --per-person, --confusion and --cmc do not apply.")
     first = Reading(settings["size"] and settings["size"][0], **reading)
-    listing, probed = first.listing(source), first.listing(probe) if probe else None
+    settings |= {name: settings[name] or None for name in ("split", "spoil")}
+    listing, probed = first.listing(source), first.listing(list(dict.fromkeys(probe))) if probe else None
     inputs = [settings["pairs"], *(path for each in (listing, probed) if each for path in each.inputs())]
     settings["background"], background_files = listed_background(settings["background"], first)
     outputs = [(path, CSV) for path in (*tables.values(), compare)]

@@ -38,7 +38,12 @@ _ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shape
     help="eigenfaces, basis, average, shapes, images, matches: how many.",
 )
 @click.option("--grey", "--gray", is_flag=True, help="eigenfaces, basis: in grey, as in the papers.")
-@click.option("--probe", metavar="SOURCE", help="reconstruction, average, error, matches: other faces. facemap: one.")
+@click.option(
+    "--probe",
+    metavar="SOURCE",
+    multiple=True,
+    help="reconstruction, average, error, matches: other faces. facemap: one.",
+)
 @click.option(
     "-k",
     "--components",
@@ -49,7 +54,7 @@ _ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shape
 @click.option("--window", type=options.COUNT, metavar="N", help="facemap: its width in pixels.  [default: the face's]")
 @click.option("--3d", "three", is_flag=True, help="scatter: three dimensions, not two.")
 @click.option("--axes", type=options.comma_list("list", options.COUNT), help="scatter: which components, such as 5,6.")
-@click.option("--people", metavar="LIST", help='scatter: only these, such as Ann,"Lee, Bo".')
+@click.option("--people", metavar="LIST", multiple=True, help='scatter: only these, such as Ann,"Lee, Bo".')
 @click.option(
     "--space",
     type=options.choice(("pixels", "recogniser")),
@@ -77,13 +82,14 @@ def plot(
     for option in plot.params:
         if option.name in given.keys() - KINDS[kind]:
             raise OptionError(f"{option.opts[0]} does not apply to {kind}. See `eigenfaces plot --help`.")
-    probe, counts, _ = (given.pop(name, None) for name in ("probe", "k", "labels"))
-    if kind == "facemap" and (not probe or len(counts or ()) > 1):
+    probe, counts = list(dict.fromkeys(given.pop("probe", ()))), given.pop("k", None)
+    given.pop("labels", None)
+    if kind == "facemap" and (len(probe) != 1 or len(counts or ()) > 1):
         raise OptionError("A face map needs one picture, as --probe PHOTO, and at most one number as -k.")
     if kind == "matches" and not probe:
         raise OptionError("Give the pictures to match, as --probe SOURCE.")
     if "people" in given:
-        given["people"] = next(csv.reader([given["people"]], skipinitialspace=True))
+        given["people"] = [name for row in csv.reader(given["people"], skipinitialspace=True) for name in row]
     with FaceModel.open(model_path) as model:
         listing = model.listing(probe, **reading) if probe else None
         if kind == "images":
@@ -98,7 +104,7 @@ def plot(
             "error": lambda: figures.error(model, listing, **reading),
             "shapes": lambda: figures.shapes(model, **given),
             "facemap": lambda: figures.facemap(
-                model, probe, counts[0] if counts else None, **given, detector=reading["detector"]
+                model, probe[0], counts[0] if counts else None, **given, detector=reading["detector"]
             ),
             "matches": lambda: figures.matches(model, listing or [], **given, **reading),
             "scatter": lambda: figures.scatter(model, 3 if given.pop("three", False) else None, **given),

@@ -1,6 +1,7 @@
 """The faces of an experiment, with all that is known of each."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -9,10 +10,12 @@ import numpy as np
 
 from eigenfaces.arrays import BoolArray
 from eigenfaces.errors import DataError, counted, listed, warn
+from eigenfaces.evaluation.notes import describe_reading
 from eigenfaces.evaluation.own.importing import blamed_on
 from eigenfaces.images.faces import Faces, joined
-from eigenfaces.images.loading import preparation_of, read_like, warn_of_crowds
+from eigenfaces.images.loading import BLANK, preparation_of, read_like, warn_of_crowds
 from eigenfaces.images.reading import FaceSource, Reading
+from eigenfaces.images.splits import picture_numbers
 from eigenfaces.model.background import Background, fingerprints_of, require_others
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.training import read_training
@@ -23,22 +26,25 @@ from eigenfaces.sources.listing import found_in
 Tagging: TypeAlias = str | Callable[[str], object] | Iterable[object] | None
 """A manifest's column, a regular expression for the path, a function of the path, or a value for each picture."""
 
-_ENOUGH_LABELS = 8  # With fewer labels than this, they are kinds such as "glasses", and the groups are the people.
+# With fewer labels than this, the labels are taken to be attributes such as "glasses", and the groups to be people.
+_ENOUGH_LABELS = 8
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """m `faces`: those of the source, and then those of the probe."""
+    """The m `faces` of an experiment: first those of the source, and then those of the probe."""
 
     faces: Faces
     is_probe: BoolArray  # (m,)
     conditions: list[str | None]
     groups: list[str] | None
     background: Background | None
+    numbers: list[int]  # for each face of the source, which picture of its person it is, counted from 1
+    skipped: int  # how many pictures could not be used
 
     @property
     def units(self) -> list[str]:
-        """For each face, what its errors are not independent of: its person, whether that is the label or the group."""
+        """The person of each face, over whom confidence intervals are computed. This is its label or its group."""
         labels = [label or "" for label in self.faces.labels]
         if self.groups and len(set(labels)) < min(_ENOUGH_LABELS, len(set(self.groups))):
             return self.groups
@@ -65,7 +71,12 @@ def read_dataset(
     first = reading if isinstance(source, Faces) else replace(reading, labels=None)  # A listing has its labels already.
     faces, others = read_training(source, first, recipes, background)
     if not faces.people:
-        raise DataError("No picture has a person in its path. Use a folder per person, a manifest or --labels.")
+        raise DataError(
+            "No picture has a label, so there is no accuracy to measure. "
+            "Put each person's pictures in a folder of their own, or use a manifest or --labels."
+        )
+    if faces is not source:
+        describe_reading(faces, "picture")
     parts = [(first.listing(source), faces)]
     if probe is not None:
         listing = reading.listing(probe, preparation_of(faces))
@@ -75,29 +86,45 @@ def read_dataset(
     is_enrolled = isinstance(others, Contents) and others.header.background is not None
     learnt_from = None if is_enrolled else others.faces if isinstance(others, Contents) else others
     if learnt_from and (shared := people_among(set(faces.labels).intersection(learnt_from.people))):
-        warn(f"The background has people called {listed(shared, 3)} too. If they are the same, the result flatters.")
+        warn(
+            f"The background also has people called {listed(shared, 3)}. "
+            "If they are the same people, the accuracy will look better than it is."
+        )
     everything = joined([(each, np.arange(len(each))) for _, each in parts]) if probe is not None else faces
     for _, each in parts:  # A label must not choose the face that it is then tested on.
         warn_of_crowds(each)
     # Only the pictures that can be tested need a condition.
     conditions = [None] * (len(everything) - len(parts[-1][1])) + _tags(parts[-1:], by, "--by")
     is_probe = np.arange(len(everything)) >= len(faces)
-    return Dataset(everything, is_probe, conditions, None if groups is None else _groups(parts, groups), others)
+    grouped, skipped = None if groups is None else _groups(parts, groups), sum(len(each.skipped) for _, each in parts)
+    return Dataset(everything, is_probe, conditions, grouped, others, _numbers(*parts[0]), skipped)
+
+
+def _numbers(listing: Listing, faces: Faces) -> list[int]:
+    """Which picture of its person each of the `faces` is. An unusable picture keeps its number, unless it is blank."""
+    blank = {path for path, reason in faces.skipped if reason == BLANK} - set(faces.paths)
+    entries = [entry for entry in listing.for_learning().entries if entry.path not in blank]
+    by_path = defaultdict(list)  # A manifest may list one file several times.
+    for entry, number in zip(entries, picture_numbers(entry.label for entry in entries), strict=True):
+        by_path[entry.path].append(number)
+    return [by_path[path].pop(0) for path in faces.paths]
 
 
 def _read_probe(probe: Listing, faces: Faces, reading: Reading) -> Faces:
     """The faces in `probe`, prepared as the training `faces` were, and without any that is one of them."""
     probes = read_like(probe, reading, preparation_of(faces), faces.images.mean(axis=0))
+    describe_reading(probes, "probe picture")
     trained = set(faces.fingerprints())
     fresh = np.array([fingerprint not in trained for fingerprint in probes.fingerprints()])
     if not fresh.any():
-        raise DataError("Every probe picture is identical to a training picture. Give other pictures to test on.")
+        raise DataError("Every probe picture is identical to a training picture. Give other pictures as --probe.")
     if not fresh.all():
         warn(f"Left out {counted(int((~fresh).sum()), 'probe picture')} identical to a training picture.")
         probes = probes[fresh]
     if not probes.people:
         raise DataError(
-            "No probe picture has a person in its path, so none can be marked. Use --labels, or `identify`."
+            "No probe picture has a label, so the answers cannot be checked. Label the pictures with a folder per "
+            "person, a manifest or --labels. To find out who is in them, use `eigenfaces identify`."
         )
     return probes
 
@@ -106,7 +133,10 @@ def _groups(parts: list[tuple[Listing, Faces]], tagging: Tagging) -> list[str]:
     tags = _tags(parts, tagging, "--groups", needed=True)
     groups, trained = [tag or "" for tag in tags], len(parts[0][1])
     if shared := people_among(set(groups[:trained]) & set(groups[trained:])):
-        raise DataError(f"The source and the probe both have the groups {listed(shared)}. Take them out of one.")
+        raise DataError(
+            f"The source and the probe both have the groups {listed(shared)}. "
+            "With --groups, each group must be in only one of them."
+        )
     return groups
 
 
@@ -132,6 +162,8 @@ def _tags(parts: list[tuple[Listing, Faces]], tagging: Tagging, option: str, nee
         given = f"{option} {tagging}" if isinstance(tagging, str) else option
         message = f"{given} finds nothing for {counted(len(missing), 'picture')}: {listed(missing, 2)}."
         if needed or len(missing) == len(paths):
-            raise DataError(f"{message} Give a manifest's column, or an expression that is found in every path.")
-        warn(f"{message} They count only in the rows for all the pictures.")
+            raise DataError(
+                f"{message} Give a column of the manifest, or a regular expression that matches every path."
+            )
+        warn(f"{message} These pictures are counted only in the overall rows.")
     return tags

@@ -14,6 +14,7 @@ from eigenfaces.errors import OptionError, inform, require_count, warn
 from eigenfaces.evaluation.dataset import Dataset, Tagging, read_dataset
 from eigenfaces.evaluation.folds import Protocol, draw_protocols
 from eigenfaces.evaluation.grid import lay_out, several
+from eigenfaces.evaluation.notes import count_aligned, suggest_textbook_protocol
 from eigenfaces.evaluation.pairs import read_pairs
 from eigenfaces.evaluation.results import Result
 from eigenfaces.evaluation.runner import Runner
@@ -152,7 +153,8 @@ def evaluate(
         if runner is None:
             chosen = _with_auto_chosen(steps, data, reading)
             runner = Runner(families if chosen is None else lay_out(others, rate, **chosen), len(sizes))
-        about = replace(settings, size="{}x{}".format(*data.faces.size))
+        size_read = "{}x{}".format(*data.faces.size)
+        about = replace(settings, size=size_read, aligned=count_aligned(data.faces), skipped=data.skipped)
         if pairs is not None:
             listed = read_pairs(pairs, data.faces, reading.encoding)
             digest = data.digest(part.tobytes() for part in listed)
@@ -164,6 +166,11 @@ def evaluate(
         results += runner.on_folds(data, protocols, spoilings, replace(about, digest=data.digest()))
     assert runner  # There is at least one size.
     runner.report_impossible(is_all=not results)
+    # A background model decides for itself how pictures are prepared.
+    was_aligned = about.aligned > 0 and about.detect == "auto" and not isinstance(others, Contents)
+    has_duplicates = groups is None and len(set(data.faces.fingerprints())) < len(data.faces)
+    tested = [Split.parse(each) for each in dict.fromkeys(result.split for result in results) if each]
+    suggest_textbook_protocol(was_aligned, tested if has_duplicates else [])
     return [result.at(each) for result in results for each in thresholds] if thresholds else results
 
 
@@ -203,5 +210,5 @@ def _has_strangers(data: Dataset, protocols: list[Protocol]) -> bool:
 def _as_text(value: object) -> str | None:
     """How the command line would give `value`, if it could."""
     if isinstance(value, Listing):
-        return value.name
+        return value.name or ", ".join(value.asked) or None
     return os.fsdecode(value) if isinstance(value, str | os.PathLike) else None

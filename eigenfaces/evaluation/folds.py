@@ -10,6 +10,7 @@ import numpy as np
 from eigenfaces.arrays import BoolArray, IntArray
 from eigenfaces.errors import DataError, listed, require_count, warn
 from eigenfaces.evaluation.dataset import Dataset
+from eigenfaces.evaluation.notes import describe_split
 from eigenfaces.evaluation.spoiling import Spoiling
 from eigenfaces.images.faces import Faces, joined
 from eigenfaces.images.splits import Split, Splitter
@@ -24,7 +25,7 @@ class Fold(NamedTuple):
 
 
 class Protocol(NamedTuple):
-    """The `folds` of one `split`, drawn so many times. Without a split, the probe is what is tested."""
+    """The `folds` of one `split`, drawn `repeats` times. Without a split, the probe is tested."""
 
     split: Split | None
     repeats: int
@@ -40,10 +41,10 @@ def draw_protocols(
     for split in splits:
         random, draws = np.random.default_rng(seed), repeats
         if repeats > 1 and known is None and not (split and split.is_random):
-            warn(f"Nothing in {split or 'this experiment'} is random, so it is run once.")
+            warn(f"Nothing in {split or 'this experiment'} is random, so it is run once and --repeats is ignored.")
             draws = 1
         try:
-            splitter = split and Splitter(split, data.faces.labels, fingerprints, data.groups)
+            splitter = split and Splitter(split, data.faces.labels, fingerprints, data.groups, data.numbers)
         except DataError as error:
             refusals.append(error)
             continue
@@ -51,6 +52,8 @@ def draw_protocols(
         usable = ~splitter.spare if splitter else np.ones(len(data.faces), bool)
         folds = [fold for masks in drawn for fold in _folds(data.faces, masks, usable, known, random)]
         protocols.append(Protocol(split, draws, folds))
+        if split and len(splits) == len(folds) == 1:
+            describe_split(split, len(folds[0].train), len(folds[0].test), int((~usable & ~drawn[0][0]).sum()))
     if not protocols:
         raise refusals[0]
     if refusals:
@@ -94,9 +97,9 @@ def _folds(
     if known is not None:
         people = people_among(compress(faces.labels, ~masks[0]))
         if require_count("known", known) > len(people):
-            raise DataError(f"--known {known} is more than the {len(people)} people there are.")
+            raise DataError(f"--known is {known}, but there are only {len(people)} people. Use a smaller number.")
         chosen = {None, *(people[index] for index in random.choice(len(people), known, replace=False))}
         usable = usable & np.array([label in chosen for label in faces.labels])
     if (nameless := np.flatnonzero(masks[0] & ~named)).size:
-        warn(f"Not tested, with no person in the path: {listed([faces.paths[index] for index in nameless])}.")
+        warn(f"Pictures without a label are not tested: {listed([faces.paths[index] for index in nameless])}.")
     return (Fold(np.flatnonzero(usable & ~mask), np.flatnonzero(mask & named)) for mask in masks)

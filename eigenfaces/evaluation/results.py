@@ -22,6 +22,7 @@ _FIGURES = (
     *("known_named", "wrongly_named", "strangers_named", "eer", "auc", "folds", "tested"),
     *("correct", "ci_low", "ci_high", "condition", "strangers", "standard_error"),
 )
+_LAST = ("false_accepts", "false_rejects", "aligned", "skipped")  # New fields go last, so no CSV column moves.
 
 
 class Prediction(NamedTuple):
@@ -107,7 +108,7 @@ class Result(Settings):
 
     def row(self) -> dict[str, Any]:
         """The figures and every setting, as `eigenfaces evaluate` prints them."""
-        names = (*_FIGURES, *(each.name for each in fields(Settings)), "false_accepts", "false_rejects")
+        names = (*_FIGURES, *(each.name for each in fields(Settings) if each.name not in _LAST), *_LAST)
         return {name: len(self.folds) if name == "folds" else getattr(self, name) for name in names}
 
     def at(self, fixed: float | None) -> "Result":

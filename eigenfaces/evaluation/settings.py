@@ -7,7 +7,7 @@ from eigenfaces.pca.checks import Components
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Settings:
-    """The options of `evaluate` under their own names, with one value each, and what they were applied to."""
+    """The options of `evaluate`, with one value each, and a description of the data that they were applied to."""
 
     method: str = ""
     metric: str = ""
@@ -40,12 +40,14 @@ class Settings:
     pca_components: int | None = None
     ridge: float | None = None
     threshold: float | str | None = None
+    aligned: int = 0  # how many faces were cut out of their pictures; the other pictures were used whole
+    skipped: int = 0  # how many pictures could not be used
 
 
 RECOGNISER = (
     *("method", "features", "classifier", "metric", "k", "neighbors", "lighting", "drop_first", "size"),
     *("pca_components", "ridge", "threshold"),
 )
-"""What the rows of one run can differ in, on the side of the recogniser."""
+"""The settings of the recogniser in which the rows of one run can differ."""
 TASK = ("split", "spoil", "condition")
-"""And on the side of what it is tested on."""
+"""The settings of the test in which the rows of one run can differ."""

@@ -90,7 +90,7 @@ def _axis_of(results: Sequence[Result]) -> _Axis | None:
     """The first of the training size, the spoiling and the `_NUMBERS` that the `results` differ in."""
     for setting in varying(results, ("split", "spoil")):
         kinds, _, amounts = zip(*((getattr(result, setting) or ":0").partition(":") for result in results), strict=True)
-        if len(set(kinds) - {""}) == 1 and max(kinds) != "kfold":
+        if len(set(kinds) - {""}) == 1 and max(kinds) not in ("kfold", "pictures"):
             shares = {"." in amount for amount in amounts if amount != "0"}
             label = (
                 "of each person's pictures trained on" if setting == "split" else f"of the pixels lost to {max(kinds)}"

@@ -168,7 +168,7 @@ def test_crc_on_yale_b_gives_the_reference_accuracy(data):
     assert (nearest.accuracy, crc.accuracy) == (pytest.approx(0.697, abs=0.03), pytest.approx(0.962, abs=0.015))
 
 
-@pytest.mark.filterwarnings("ignore:.*identical to an earlier one")
+@pytest.mark.filterwarnings("ignore:Found 9 duplicate pictures")
 def test_accuracy_is_right_over_tested_when_folds_differ_in_size(sample):
     faces = sample[np.r_[np.arange(24), [0] * 9]]
     [result] = evaluate(faces, "loo", method="eigen", k=1)

@@ -18,6 +18,8 @@ from eigenfaces.images.splits import Split, Splitter
         ("random:1-3", "random:1 random:2 random:3"),
         ("First: 2, 4, LOO", "first:2 first:4 loo"),
         ("random:10-30:10,50%,0.25", "random:10 random:20 random:30 random:0.5 random:0.25"),
+        ("pictures:5,1,3,Pictures: 2-4,first:2", "pictures:1,3,5 pictures:2-4 first:2"),
+        ("pictures:1-9:4,2,pictures:1,2,pictures:7", "pictures:1,2,5,9 pictures:1-2 pictures:7"),
     ],
 )
 def test_lists_of_splits(text, expected):
@@ -28,6 +30,12 @@ def test_lists_of_splits(text, expected):
 def test_splits_that_make_no_sense(text):
     with pytest.raises(OptionError):
         Split.several(text)
+
+
+@pytest.mark.parametrize("numbers", ["", "0", "0-3", "5-1", "1,,2", "50%", "1.5", "1-99999"])
+def test_picture_numbers_that_make_no_sense(numbers):
+    with pytest.raises(OptionError):
+        Split.several(f"pictures:{numbers}")
 
 
 def test_a_share_is_of_each_persons_pictures(sample):
@@ -119,7 +127,7 @@ def test_only_test_pictures_are_spoilt(sample):
 @pytest.mark.parametrize("seed", range(4))
 def test_copies_do_not_add_to_the_pictures_that_are_trained_on(sample, seed):
     doubled = sample[np.r_[np.arange(len(sample)), 0:72:6, 1]]
-    with pytest.warns(EigenfacesWarning, match="13 pictures identical .* left out, to keep the count"):
+    with pytest.warns(EigenfacesWarning, match="Found 13 duplicate pictures.*training pictures are left out"):
         train, test = doubled.split("random:4", seed)
         [result] = evaluate(doubled, "random:4", method="eigen", seed=seed)
     assert np.array_equal(train.images, sample.split("random:4", seed)[0].images)
