@@ -13,7 +13,7 @@ from eigenfaces.storage.delimited import csv_line
 
 Row: TypeAlias = Mapping[str, Any]
 
-TOLD_IN_THE_REASON = ("threshold", "stranger_rate")
+TOLD_IN_THE_REASON = ("threshold", "stranger_rate", "score", "score_limit")
 """The fields of an answer that a table leaves out, since its reason has the figures that decided."""
 
 _REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")

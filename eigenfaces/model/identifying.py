@@ -14,16 +14,20 @@ from eigenfaces.errors import PictureError, require_count
 from eigenfaces.images.cropping import Cropper, Outcome, Photograph
 from eigenfaces.images.loading import FIRST_FRAME, NO_FACE, faces_of
 from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.strangers import reasons
 from eigenfaces.recognition.strangers.decisions import Decisions, Threshold, fixed_distance
 from eigenfaces.sources.entries import Entry
 
-NOT_A_FACE = "too far from face space"
-_NONE_FOUND = "no face was found in the picture"
+NOT_A_FACE = "does not look like a face"
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Who one face is. `name` is None unless `status` is "match"; `nearest` is the nearest person anyway."""
+    """Who one face is. `name` is None unless `status` is "match"; `nearest` is the nearest person anyway.
+
+    The face is recognised if `score` reaches `score_limit`. Both are None if the status was decided in another way,
+    such as by a fixed threshold on the distance.
+    """
 
     path: str
     status: str  # match, unknown, no_face or error
@@ -36,19 +40,21 @@ class Answer:
     rank: int | None = None
     box: Box | None = None
     note: str | None = None
-    reason: str = ""  # for the status, in words
+    reason: str = ""  # one sentence that explains the status
+    score: float | None = None
+    score_limit: float | None = None
     crop: Grey | None = field(default=None, repr=False, compare=False)  # what the model saw
     photograph: Photograph | None = field(default=None, repr=False, compare=False)  # and where, for the page
     signature: Array | None = field(default=None, repr=False, compare=False)
 
 
 FIELDS = tuple(each.name for each in fields(Answer) if each.repr)
-"""Those of an answer that are printed."""
+"""The fields of an answer that are printed."""
 
 
 @dataclass(frozen=True)
 class Verification:
-    """Whether two pictures show one person."""
+    """Whether two pictures show one person. `score` and `score_limit` are as in `Answer`."""
 
     first: str
     second: str
@@ -58,7 +64,9 @@ class Verification:
     threshold: float | None = None
     stranger_rate: float | None = None
     note: str | None = None
-    reason: str = ""  # for the status, in words
+    reason: str = ""  # one sentence that explains the status
+    score: float | None = None
+    score_limit: float | None = None
 
     def __bool__(self) -> bool:
         return self.same
@@ -80,7 +88,7 @@ class Identifier:
     def __post_init__(self) -> None:
         require_count("top", self.top)
         require_count("neighbors", self.neighbors)
-        fixed_distance(self.threshold)  # A wrong one is an error now, and not in the first block.
+        fixed_distance(self.threshold)  # Reject a bad threshold before any picture is read.
 
     def stream(self, entries: Sequence[Entry]) -> Iterator[list[Answer]]:
         """The answers for each entry, in order."""
@@ -104,7 +112,7 @@ class Identifier:
             (place, crop), status = faces[row], str(decisions.statuses[row, rank])
             entry, name = entries[place], self.people[person] if person >= 0 else None
             note = _note(outcomes[place], len(shown[place])) if name else "the model knows no names"
-            vote = f"chosen by {self.neighbors} pictures' vote; " if name and self.neighbors > 1 and not rank else ""
+            opening = reasons.NEXT if rank else reasons.VOTED if self.neighbors > 1 else reasons.CLOSEST
             answers[place].append(
                 Answer(
                     entry.path,
@@ -116,7 +124,8 @@ class Identifier:
                     rank + 1,
                     crop.box,
                     NOT_A_FACE if status == "no_face" else note,
-                    vote + decisions.reason(row, rank),
+                    decisions.reason(row, rank, opening, name or ""),
+                    *decisions.score(row, rank),
                     crop.pixels,
                     Photograph(entry.picture, crop.pose) if crop.pose else entry.photograph,
                     probes.signatures[row],
@@ -138,23 +147,24 @@ def verify_pair(recogniser: Recogniser, cropper: Cropper, entries: list[Entry], 
         if outcome.error:
             raise PictureError(path, outcome.error)
         if not outcome.crops:
-            return Verification(first, second, "no_face", False, note=f"{path}: {NO_FACE}", reason=_NONE_FOUND)
+            return Verification(
+                first, second, "no_face", False, note=f"{path}: {NO_FACE}", reason=reasons.NO_FACE_FOUND
+            )
     probes = recogniser.probes(faces_of([each.crops[0] for each in outcomes], cropper.preparation))
     decisions = recogniser.verify(probes, np.array([[0], [1]]), threshold)
     status = decisions.statuses.item().replace("unknown", "different")
     note = f"{paths[int(probes.is_face.argmin())]}: {NOT_A_FACE}" if status == "no_face" else None
-    return Verification(
-        first, second, status, status == "match", *_figures(decisions, 0, 0), note, decisions.reason(0, 0)
-    )
+    figures, reason = _figures(decisions, 0, 0), decisions.reason(0, 0, reasons.PAIR)
+    return Verification(first, second, status, status == "match", *figures, note, reason, *decisions.score(0, 0))
 
 
 def _faceless(entry: Entry, outcome: Outcome) -> Answer:
-    reason = "the picture cannot be read" if outcome.error else _NONE_FOUND
+    reason = reasons.UNREADABLE if outcome.error else reasons.NO_FACE_FOUND
     return Answer(entry.path, "error" if outcome.error else "no_face", note=outcome.error or NO_FACE, reason=reason)
 
 
 def _note(outcome: Outcome, shown: int) -> str | None:
-    """What was passed over in a picture, of whose faces so many are `shown`."""
+    """A note on the faces and frames of a picture that were left out. `shown` faces were answered for."""
     notes = [f"the main one of {len(outcome.crops)} faces; see --all-faces"] * (len(outcome.crops) > shown)
     return "; ".join(notes + [FIRST_FRAME] * outcome.has_more_frames) or None
 

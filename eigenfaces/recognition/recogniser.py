@@ -75,7 +75,7 @@ class Recogniser:
             return self.verdicts(probes, self.gallery.rank(probes.coordinates, top, neighbors), top, threshold)
         pictures, distances = self.gallery.nearest_pictures(probes.coordinates, top)
         none = np.full(pictures.shape, np.nan)
-        nameless = Judgement(none, none, lambda *_: "the model knows no names")
+        nameless = Judgement(none, none, none, none)
         return Verdicts(np.full_like(pictures, NOBODY), pictures, self._decide(distances, nameless, probes.is_face))
 
     def verdicts(self, probes: Probes, ranking: Ranking, top: int = 1, threshold: Threshold = "auto") -> Verdicts:
@@ -101,4 +101,6 @@ class Recogniser:
     def _decide(
         self, distances: FloatArray, judgement: Judgement, is_face: BoolArray, threshold: Threshold = "auto"
     ) -> Decisions:
-        return Decisions(distances, judgement, self.judge.known.rate, is_face, fixed_distance(threshold))
+        return Decisions(
+            distances, judgement, self.judge.scale, self.judge.known.rate, is_face, fixed_distance(threshold)
+        )

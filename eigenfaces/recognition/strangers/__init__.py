@@ -1,23 +1,38 @@
-"""From distances to `match` or `unknown`. A `Judge` is given arrays, and knows nothing of faces or features.
+"""Deciding whether a face is a known person or a stranger. A `Judge` works on arrays and never sees a picture.
 
-A learnt space sees only what tells its own people apart, and its distances mean something else in every model. So
-beside its coordinates every face has a *signature*: a vector in which nothing is learnt from the gallery.
+A judge gives each match a score and a limit, and the face is recognised if the score reaches the limit.
+
+The distance in face space makes a poor score, because that space is fitted to the known people and its distances
+mean something different in every model. So every face also has a *signature*: features that do not depend on the
+gallery, such as its Gabor features or its SFace embedding.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, IntArray
 from eigenfaces.storage.stored import Stored
 
-Grounds: TypeAlias = Callable[[int, int], str]
-"""For a row and a column of a judgement, the quantities that decided it, in words."""
+# A distance never counts as less than this share of a typical one, so that an exact copy gets a finite score.
+LEAST_RATIO = 0.1
 
-LEAST_RATIO = 0.1  # Nothing counts as nearer than this share of what is usual, so a copy gets a finite score.
+USUAL_LIMIT = 10.0
+"""The match score that 1% of strangers reach. The value is arbitrary: it keeps most scores above zero."""
+
+
+class Scale(NamedTuple):
+    """What a kind of score is called, and how many decimals of it are shown."""
+
+    name: str
+    decimals: int
+
+
+MATCH_SCORE = Scale("match score", 1)
+SIMILARITY = Scale("similarity", 2)
 
 
 class Known(NamedTuple):
@@ -58,23 +73,30 @@ class HeldOut(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    """For each distance, its threshold, the share of strangers who do as well, and the grounds for saying so."""
+    """The scores of r candidates for each of q faces. Every array is (q, r)."""
 
-    thresholds: FloatArray
-    rates: FloatArray
-    grounds: Grounds
+    scores: FloatArray  # Higher is a better match.
+    limits: FloatArray  # A face is recognised if its score reaches this.
+    thresholds: FloatArray  # the same limits, expressed as distances in the face space
+    rates: FloatArray  # the estimated share of strangers who reach each score
 
     @classmethod
-    def of(cls, seen: Candidates | Pairs, room: FloatArray, rates: FloatArray, grounds: Grounds) -> Self:
-        """For faces that could have been further away than was `seen`, by the share `room`, and still be named."""
-        # A copy of a known picture has the distance 0, of which any share would be 0 too.
+    def of(cls, seen: Candidates | Pairs, scores: FloatArray, limit: float, rates: FloatArray, weight: float) -> Self:
+        """The judgement for `scores` and a `limit` that are measured from `USUAL_LIMIT`.
+
+        A score falls by `weight` when the logarithm of the distance that was `seen` rises by 1.
+        """
+        room = np.expm1((scores - limit) / weight)  # The face could be further away by this share and still match.
+        # A copy of a known picture has the distance 0, and any share of that would be 0 too.
         thresholds = seen.distances + room * np.maximum(seen.distances, LEAST_RATIO * seen.chance.mean())
-        return cls(thresholds, rates, grounds)
+        return cls(USUAL_LIMIT + scores, np.full(scores.shape, USUAL_LIMIT + limit), thresholds, rates)
 
 
 @dataclass(frozen=True)
 class Judge(ABC):
-    """Says how near a face must be to one of the `known` people, to be given their name."""
+    """Scores how well a face matches each of the `known` people, and sets the limit that the score must reach."""
+
+    scale: ClassVar[Scale] = MATCH_SCORE
 
     known: Known
     usual_threshold: float | None = None  # a first guess for whoever wants a fixed one; no judgement uses it

@@ -17,7 +17,7 @@ from eigenfaces.arrays import Array, FloatArray
 from eigenfaces.recognition.strangers import Candidates, HeldOut, Judge, Judgement, Pairs
 from eigenfaces.recognition.strangers.calibration import Calibration, Seen, suspects
 from eigenfaces.recognition.strangers.peers import KnownSignatures, as_units
-from eigenfaces.recognition.strangers.score import COHORT, NEAR, NEIGHBOURS, RIVALS, Evidence, Scoring, grounds
+from eigenfaces.recognition.strangers.score import COHORT, NEAR, NEIGHBOURS, RIVALS, Evidence, Scoring
 from eigenfaces.storage.stored import Stored, fields_of, prefixed
 
 _MARGIN = 0.7  # One distance for all faces must allow for look-alikes that the held-out people did not include.
@@ -108,8 +108,7 @@ class CohortJudge(Judge):
 
     def _judge(self, scoring: Scoring, seen: Candidates | Pairs, evidence: Evidence, caution: float = 0) -> Judgement:
         scores = self.calibration.applied(scoring.score(evidence), evidence.trust) - caution
-        room = np.expm1((scores - scoring.limit(self.known.rate)) / scoring.weights[NEAR])
-        return Judgement.of(seen, room, scoring.rate(scores), grounds(evidence, room))
+        return Judgement.of(seen, scores, scoring.limit(self.known.rate), scoring.rate(scores), scoring.weights[NEAR])
 
     @cached_property
     def _context(self) -> tuple[int, int, float]:

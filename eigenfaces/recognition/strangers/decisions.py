@@ -1,4 +1,4 @@
-"""From a judgement to a status, and to the reason for it in words."""
+"""From a judgement to a status, and to the reason for it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, FloatArray
 from eigenfaces.errors import OptionError
-from eigenfaces.recognition.strangers import Judgement
+from eigenfaces.recognition.strangers import Judgement, Scale, reasons
 
 Threshold: TypeAlias = float | Literal["auto", "none"] | None
 """A distance; "auto" for the judge's own; or None (also "none") to name the nearest person always."""
@@ -22,16 +22,17 @@ def fixed_distance(threshold: Threshold) -> float | None:
     if threshold is None or (isinstance(threshold, str) and threshold in ("auto", "none")):
         return None if threshold == "auto" else np.inf
     if not isinstance(threshold, Real) or not threshold >= 0:
-        raise OptionError(f"The threshold must be a distance from 0, 'auto' or 'none', not {threshold!r}.")
+        raise OptionError(f"The threshold must be 'auto', 'none' or a distance of 0 or more, not {threshold!r}.")
     return float(threshold)
 
 
 @dataclass(frozen=True)
 class Decisions:
-    """What becomes of (q, r) `distances`, by a `judgement` that aims at this `rate` of strangers."""
+    """The statuses of faces at (q, r) `distances`, by a `judgement` that aims to let in this `rate` of strangers."""
 
     distances: FloatArray
     judgement: Judgement
+    scale: Scale
     rate: float
     is_face: BoolArray  # (q,)
     fixed: float | None = None  # a threshold that overrules the judgement
@@ -43,11 +44,13 @@ class Decisions:
 
     @cached_property
     def statuses(self) -> Array:
-        """(q, r): "match" for a face within its threshold, and "unknown" for any other face.
+        """(q, r) "match" if a face's score reaches its limit, and otherwise "unknown".
 
-        What is not a face is "no_face", unless no threshold was wanted: that asks for a name whatever it shows.
+        With a fixed threshold, the distance decides instead. A picture that is not a face gets "no_face", unless the
+        threshold is "none", which asks for a name whatever the picture shows.
         """
-        accepted = (self.distances <= self.thresholds) & (self.is_face[:, None] | np.isinf(self.thresholds))
+        passes = self.judgement.scores >= self.judgement.limits if self.fixed is None else self.distances <= self.fixed
+        accepted = passes & (self.is_face[:, None] | (self.fixed == np.inf))
         return np.where(accepted, "match", np.where(self.is_face[:, None], "unknown", "no_face"))
 
     @cached_property
@@ -57,19 +60,20 @@ class Decisions:
         scale = 10 ** (1 - np.floor(np.log10(rates)))
         return np.ceil(np.round(rates * scale, 9)) / scale
 
-    def reason(self, row: int, rank: int) -> str:
-        """Why the status at this `row` and `rank` is what it is."""
-        status, rate = self.statuses[row, rank], self.stranger_rates[row, rank]
+    def score(self, row: int, rank: int) -> tuple[float | None, float | None]:
+        """The score at this `row` and `rank` and its limit, or None for both if something else decided the status."""
+        score, limit = float(self.judgement.scores[row, rank]), float(self.judgement.limits[row, rank])
+        return (score, limit) if self.fixed is None and self.is_face[row] and not np.isnan(score) else (None, None)
+
+    def reason(self, row: int, rank: int, opening: reasons.Opening, name: str = "") -> str:
+        """The reason for the status at this `row` and `rank`. Its `opening` may mention the candidate's `name`."""
+        status, (score, limit) = self.statuses[row, rank], self.score(row, rank)
         if status == "no_face":
-            return "the picture does not look like a face"
-        if self.fixed == np.inf:
-            return "no threshold was wanted, so any distance will do"
+            return reasons.NOT_A_FACE
         if self.fixed is not None:
-            side = "within" if status == "match" else "beyond"
-            return f"the distance of {self.distances[row, rank]:.5g} is {side} the fixed threshold of {self.fixed:g}"
-        grounds = self.judgement.grounds(row, rank)
-        if np.isnan(rate):
-            return grounds
-        # Rounding up could carry the rate of a match over a limit that has more digits.
-        share = f"at most {100 * min(rate, self.rate):g}%" if status == "match" else f"about {100 * rate:g}%"
-        return f"{grounds}; {share} of strangers do as well, and the limit is {100 * self.rate:g}%"
+            comparison = reasons.compare_distance(float(self.distances[row, rank]), self.fixed)
+        elif score is not None and limit is not None:
+            comparison = reasons.compare_score(score, limit, self.scale)
+        else:
+            return reasons.NO_NAMES
+        return reasons.sentence(opening.recognised if status == "match" else opening.rejected, name, comparison)

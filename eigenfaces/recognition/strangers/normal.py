@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from eigenfaces.arrays import FloatArray, IntArray, unit_rows
-from eigenfaces.recognition.strangers import Candidates, HeldOut, Judge, Judgement, Pairs
+from eigenfaces.recognition.strangers import SIMILARITY, Candidates, HeldOut, Judge, Judgement, Pairs
 
 # These were chosen on the training halves of the splits.
 _MARGIN = 0.5  # standard deviations; look-alikes are commoner than the normal distribution says
@@ -33,6 +33,7 @@ class _People(NamedTuple):
 class NormalJudge(Judge):
     """Nothing is fitted to the gallery, so its own pairs of different people show what strangers are like."""
 
+    scale = SIMILARITY
     usual_mean: ClassVar[float]
     usual_deviation: ClassVar[float]
 
@@ -40,36 +41,24 @@ class NormalJudge(Judge):
         """The (q, r) judgement of the `candidates`. A stranger gets a try at each known person."""
         known, people = self._people, candidates.people[:, : candidates.distances.shape[1]]
         cosines = np.vecdot(candidates.signatures[:, None], known.directions[people])
-        least = self._least_cosines[people]
-
-        def grounds(row: int, rank: int) -> str:
-            why = " as those agree so well" if least[row, rank] == known.demanded[people[row, rank]] else ""
-            needed = f"where {least[row, rank]:.3f} is needed{why}"
-            return f"a likeness (cosine) of {cosines[row, rank]:.3f} to this person's pictures, {needed}"
-
-        return Judgement(*self._judge(candidates, cosines, least, len(known.usual)), grounds)
+        return self._judge(candidates, cosines, self._least_cosines[people], len(known.usual))
 
     def verify(self, pairs: Pairs) -> Judgement:
         """The (q, 1) judgement of the `pairs`."""
         least = max(self._people.mean, self.usual_mean) + self._people.deviation * (self._quantile(1) + _MARGIN)
         cosines = np.vecdot(*pairs.signatures)[:, None]
-        return Judgement(
-            *self._judge(pairs, cosines, np.array(least), 1),
-            lambda row, _: f"a likeness (cosine) of {cosines[row, 0]:.3f}, where {least:.3f} is needed",
-        )
+        return self._judge(pairs, cosines, np.full(cosines.shape, least), 1)
 
     def calibrated(self, hold_out: Callable[[], Sequence[HeldOut]], chance: FloatArray) -> Self:
         """This judge, with its usual threshold. There is no need to `hold_out` anybody."""
         return replace(self, usual_threshold=1 - float(np.median(self._least_cosines)))
 
-    def _judge(
-        self, seen: Candidates | Pairs, cosines: FloatArray, least: FloatArray, tries: int
-    ) -> tuple[FloatArray, FloatArray]:
-        """The thresholds and the rates for `cosines` that must reach the `least` ones."""
+    def _judge(self, seen: Candidates | Pairs, cosines: FloatArray, least: FloatArray, tries: int) -> Judgement:
+        """The judgement of `cosines` that must reach the `least` ones, where a stranger gets so many `tries`."""
         below = np.vectorize(NormalDist().cdf)(self._quantile(tries) + (cosines - least) / self._people.deviation)
         # By the cosine, the threshold is 1 − least. Any other distance gets one in proportion, and a copy any at all.
         scale = np.where(cosines < 0.999, seen.distances / np.maximum(1 - cosines, 0.001), 1 + 100 * seen.distances)
-        return (1 - least) * scale, 1 - below**tries
+        return Judgement(cosines, least, (1 - least) * scale, 1 - below**tries)
 
     def _quantile(self, tries: int) -> float:
         """The standard score that the best of so many `tries` passes at the rate that is allowed."""

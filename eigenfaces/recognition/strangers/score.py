@@ -15,8 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray
-from eigenfaces.errors import counted
-from eigenfaces.recognition.strangers import LEAST_RATIO, Grounds
+from eigenfaces.recognition.strangers import LEAST_RATIO
 
 NEAR = "near by signature"
 COHORT = 30
@@ -27,7 +26,6 @@ NEIGHBOURS = 12
 """With so many peers, the other people are the only yardstick."""
 
 _PEOPLE_FOR_BREADTH = 100  # A background of so many people counts for 63%.
-_WORTH_TELLING = 0.1  # A part of the evidence that has less of its full weight is left out of a reason.
 _MOST_DEVIATIONS = 12  # Beyond this the evidence is as strong as it can be.
 
 
@@ -74,11 +72,11 @@ def signs(evidence: Evidence) -> dict[str, FloatArray]:
     signature, rivals = evidence.signature_distances, _geometric_mean(evidence.signature_others)
     return {
         # By a fixed measure.
-        NEAR: (1 - trust) * _lead(signature, evidence.usual_distance),
+        NEAR: (1 - trust) * lead(signature, evidence.usual_distance),
         # Against the other people. From few pictures the space learns little, and the signatures add more.
         "standard deviations ahead of the cohort": trust**2 * _deviations(distances, others),
-        "lead over the rivals": trust * _lead(distances, _mean(others[:, :RIVALS])),
-        "lead over the rivals by signature": trust * _lead(signature, rivals) / evidence.candidates.pictures,
+        "lead over the rivals": trust * lead(distances, _mean(others[:, :RIVALS])),
+        "lead over the rivals by signature": trust * lead(signature, rivals) / evidence.candidates.pictures,
         "lead in a background": evidence.support * np.maximum(1 - distances / (_mean(others) + 1e-9), -1),
     }
 
@@ -103,41 +101,6 @@ def terms(evidence: Evidence) -> dict[str, FloatArray]:
     return signs(evidence) | allowances(evidence)
 
 
-def grounds(evidence: Evidence, room: FloatArray) -> Grounds:
-    """What puts the `signs` that count for each candidate in the `evidence` into words.
-
-    Without peers, a signature could have been further away by the (q, r) share `room`, and still be named.
-    """
-    distances, others, textures = evidence.distances, evidence.others, evidence.signature_distances
-    of_rivals, of_others = (_ratio(distances, _mean(each)) for each in (others[:, :RIVALS], others))
-    in_texture, leads = _ratio(textures, _geometric_mean(evidence.signature_others)), _deviations(distances, others)
-    allowed = np.maximum(textures, LEAST_RATIO * evidence.usual_distance) * (1 + room)
-    count, runners_up = others.shape[1], counted(others[:, :RIVALS].shape[1], "runner-up", "runners-up")
-
-    def in_words(*at: int) -> str:
-        trust, told = float(evidence.trust[at]), []
-        if trust >= _WORTH_TELLING:
-            told.append(f"{_compared(of_rivals[at])} than the {runners_up}")
-        if trust / evidence.candidates.pictures[at] >= _WORTH_TELLING:
-            told[0] += f" ({_compared(in_texture[at])} in texture)"
-        if trust**2 >= _WORTH_TELLING:
-            side = "behind" if leads[at] < 0 else "ahead of"
-            told.append(f"{abs(leads[at]):.1f} standard deviations {side} {count} others")
-        if min(trust, 1 - trust) >= _WORTH_TELLING:
-            told.append(f"which counts only {trust:.0%} as few others are of this person's kind")
-        if count and evidence.support[at] >= _WORTH_TELLING:
-            told.append(f"{_compared(of_others[at])} in the background's space than other known people")
-        if 1 - trust >= _WORTH_TELLING:
-            told.append(f"a difference in texture of {textures[at]:.5f}")
-        if trust < _WORTH_TELLING:
-            told.append(f"where {allowed[at]:.5f} is allowed")
-        if (1 - trust) * evidence.candidates.backdrop[at] >= _WORTH_TELLING:
-            told.append("with a plain backdrop that counts against it")
-        return ", ".join(told)
-
-    return in_words
-
-
 @dataclass(frozen=True)
 class Scoring:
     """The `weights` of the terms, and the `scores` that strangers reach at each of the rising `rates`."""
@@ -160,17 +123,9 @@ class Scoring:
         return float(_along(_log_odds(rate), _log_odds(self.rates), np.array(self.scores)))
 
 
-def _ratio(distances: FloatArray, usual: FloatArray | float) -> FloatArray:
-    return (distances + 1e-9) / (usual + 1e-9)
-
-
-def _compared(ratio: float) -> str:
-    return f"{1 - ratio:.0%} nearer" if ratio <= 1 else f"{ratio - 1:.0%} further"
-
-
-def _lead(distances: FloatArray, usual: FloatArray | float) -> FloatArray:
+def lead(distances: FloatArray, usual: FloatArray | float) -> FloatArray:
     """The logarithm of how many times nearer than `usual` the `distances` are."""
-    return -np.log(np.clip(_ratio(distances, usual), LEAST_RATIO, 1 / LEAST_RATIO))
+    return -np.log(np.clip((distances + 1e-9) / (usual + 1e-9), LEAST_RATIO, 1 / LEAST_RATIO))
 
 
 def _deviations(distances: FloatArray, others: FloatArray) -> FloatArray:

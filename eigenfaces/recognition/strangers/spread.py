@@ -15,6 +15,7 @@ _TOWARDS_CHANCE = 0.15  # how far the limit lies from a person's own distances t
 _PEOPLE_FOR_TRUST = 6  # With so many, the other people's distances count as much as that guess.
 _STEEPNESS = 12  # The share of strangers grows with this power of the distance.
 _USUAL_RATE = 0.01
+_WEIGHT = 10  # This only sets the unit of the score: a face that is 10% nearer gains about one point.
 
 
 class SpreadJudge(Judge):
@@ -40,8 +41,8 @@ class SpreadJudge(Judge):
     def _judge(self, seen: Candidates | Pairs, apart: FloatArray) -> Judgement:
         ratios = np.clip((apart + 1e-12) / (self._limit + 2e-12), 0.01, 100)
         rates = _USUAL_RATE * ratios**_STEEPNESS
-        room = (self.known.rate / rates) ** (1 / _STEEPNESS) - 1
-        return Judgement.of(seen, room, np.minimum(rates, 1), lambda *at: f"the features differ by {apart[at]:.4g}")
+        limit = -_WEIGHT * np.log(self.known.rate / _USUAL_RATE) / _STEEPNESS
+        return Judgement.of(seen, -_WEIGHT * np.log(ratios), limit, np.minimum(rates, 1), _WEIGHT)
 
     @cached_property
     def _limit(self) -> float:

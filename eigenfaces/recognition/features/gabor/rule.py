@@ -10,6 +10,7 @@ from eigenfaces.recognition.features.gabor.signatures import contrast, signature
 from eigenfaces.recognition.rule import FaceTest, StrangerRule
 from eigenfaces.recognition.strangers import Judgement, Pairs
 from eigenfaces.recognition.strangers.cohort import CohortJudge
+from eigenfaces.recognition.strangers.score import NEAR, lead
 from eigenfaces.recognition.subspaces import Projection
 
 _USUAL_CONTRAST = 0.06  # of real faces
@@ -56,16 +57,14 @@ class GaborRule(StrangerRule):
 
 class _AgreeingJudge(GaborJudge):
     def verify(self, pairs: Pairs) -> Judgement:
-        thresholds, rates, by_texture = super().verify(pairs)
-        limit = np.quantile(pairs.chance, max(_CHANCE_SHARE, self.known.rate))
-        by_chance = np.where(pairs.distances > limit, (pairs.chance <= pairs.distances).mean(axis=1)[:, None], 0)
-
-        def grounds(row: int, rank: int) -> str:
-            if not by_chance[row, rank]:
-                return by_texture(row, rank)
-            return f"{by_texture(row, rank)}, and a distance beyond {limit:.4g}, as unrelated faces have"
-
-        return Judgement(np.minimum(thresholds, limit), np.maximum(rates, by_chance), grounds)
+        """The usual judgement, but the score stays below its limit if the method's own distance is too large."""
+        scores, limits, thresholds, rates = super().verify(pairs)
+        furthest = float(np.quantile(pairs.chance, max(_CHANCE_SHARE, self.known.rate)))
+        ceiling = limits + self.for_pairs.weights[NEAR] * lead(pairs.distances, furthest)
+        by_chance = np.where(pairs.distances > furthest, (pairs.chance <= pairs.distances).mean(axis=1)[:, None], 0)
+        return Judgement(
+            np.minimum(scores, ceiling), limits, np.minimum(thresholds, furthest), np.maximum(rates, by_chance)
+        )
 
 
 class BorrowedGaborRule(GaborRule):
