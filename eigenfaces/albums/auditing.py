@@ -19,7 +19,7 @@ from eigenfaces.errors import DataError, inform
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.reading import Reading
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for
-from eigenfaces.model.choosing import choose_method
+from eigenfaces.model.choosing import choose_method, requiring_networks
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.crowds import with_own_faces
 from eigenfaces.model.training import read_training
@@ -86,6 +86,7 @@ def audit(source: BackgroundSource, *, method: str | None = None, **reading: Any
     else:
         recipe, options = recipe_for(None, method), Reading(**reading)
         listing = options.listing(() if given is None else given)
+        options = requiring_networks(method, recipe, options)
         faces, _ = read_training(listing, options if listing.pattern else replace(options, labels=None), [recipe])
         recipe, why = choose_method(method, recipe, faces, options)
         inform(f"The method is {recipe.method}, {why}.")

@@ -19,7 +19,7 @@ from eigenfaces.images.matching import are_copies
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_one_framing, space_of
-from eigenfaces.model.choosing import choose_method
+from eigenfaces.model.choosing import choose_method, requiring_networks
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.training import read_background, require_room
 from eigenfaces.recognition.describing import describe_in
@@ -90,7 +90,7 @@ def group(
     if isinstance(others, Contents):
         cropper = options.following(others.header.preparation, others.mean_face)
     else:
-        cropper = options.planned(listing)
+        cropper = requiring_networks(method, recipe, options, others is not None).planned(listing)
     cropper.every_face = True
     rows, places, faces = _every_face(listing.entries, cropper)
     if faces is None:

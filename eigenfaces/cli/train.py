@@ -85,7 +85,7 @@ def train(
     from eigenfaces.images.reading import Reading
     from eigenfaces.images.saving import PictureFolder
     from eigenfaces.model.background import opened, recipe_for
-    from eigenfaces.model.choosing import choose_method
+    from eigenfaces.model.choosing import choose_method, requiring_networks
     from eigenfaces.model.crowds import with_own_faces
     from eigenfaces.model.guard import refuse_losing
     from eigenfaces.model.training import read_training, train_contents
@@ -105,7 +105,8 @@ def train(
     with working(jobs, scheduler):
         if not force:
             refuse_losing(output, listing, None, how)
-        faces, others = read_training(listing, how, [recipe], given)
+        checking = requiring_networks(settings["method"], recipe, how, given is not None)
+        faces, others = read_training(listing, checking, [recipe], given)
         recipe, why = choose_method(settings["method"], recipe, faces, how, given is not None)
         faces, checked = with_own_faces(faces, recipe), modified(output)
         if not force:

@@ -20,7 +20,7 @@ from eigenfaces.images.loading import NO_FACE, preparation_of, read_faces, warn_
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_others
-from eigenfaces.model.choosing import choose_method
+from eigenfaces.model.choosing import choose_method, requiring_networks
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.crowds import with_own_faces
 from eigenfaces.model.editing import adding, faces_from, pictures_of, trained_again, with_names
@@ -139,7 +139,8 @@ class FaceModel:
         space = {"lighting": lighting, "drop_first": drop_first, "pca_components": pca_components, "ridge": ridge}
         naming = {"metric": metric, "classifier": classifier, "false_match_rate": false_match_rate}
         recipe = recipe_for(given := opened(background), method, components=k, **space, **naming)
-        faces, others = read_training(source, options := Reading(**reading), [recipe], given)
+        options = requiring_networks(method, recipe, Reading(**reading), given is not None)
+        faces, others = read_training(source, options, [recipe], given)
         recipe, _ = choose_method(method, recipe, faces, options, given is not None)
         faces = with_own_faces(faces, recipe)
         # The model keeps these faces, so it takes a copy if they are the caller's.

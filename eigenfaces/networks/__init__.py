@@ -1,1 +1,1 @@
-"""From a checked ONNX file to something that runs. No other package knows onnxruntime or onnx."""
+"""Loading and running the neural networks. No other package imports onnxruntime or onnx."""

@@ -16,8 +16,8 @@ from eigenfaces.storage.files import clear_dead_drafts, replacing
 def rewritten(path: Path, edit: Callable[[Any], None]) -> bytes:
     """The ONNX file at `path`, after `edit` has changed its graph.
 
-    The copy beside that file starts with a checksum of itself and of the module of `edit`, which names the file's own
-    checksum. So a copy that is damaged, or was made by other code, is made again.
+    The result is saved beside that file, with a checksum of the result and of the module that defines `edit`. That
+    module contains the original file's checksum. A copy that is damaged or out of date is therefore made again.
     """
     copy, recipe = path.with_suffix(".prepared"), inspect.getsource(sys.modules[edit.__module__]).encode()
     with suppress(OSError), copy.open("rb") as file:
@@ -32,6 +32,6 @@ def rewritten(path: Path, edit: Callable[[Any], None]) -> bytes:
     edit(model.graph)
     content = model.SerializeToString()
     clear_dead_drafts([copy])
-    with suppress(OutputError), replacing(copy) as draft:  # A shared cache may be read-only.
-        draft.write(hashlib.sha256(recipe + content).digest() + content)
+    with suppress(OutputError), replacing(copy) as saved:  # A shared cache may be read-only.
+        saved.write(hashlib.sha256(recipe + content).digest() + content)
     return content

@@ -9,19 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from eigenfaces.arrays import FloatArray
-from eigenfaces.errors import EigenfacesError, ResourceError
+from eigenfaces.errors import OutputError, ResourceError
 from eigenfaces.storage.downloads import Download
-
-_SILENT_SECONDS = 5  # Nobody should wait longer than this to learn that they are offline.
 
 _lock = threading.RLock()
 _networks: dict[Path, "Network"] = {}
 _sessions: dict[bytes, Any] = {}  # by the checksum of the network
-_failures: dict[object, str] = {}  # what has gone wrong in this process, and would go wrong again
+_failures: dict[str, str] = {}  # by library; a failed import would only fail again
+
+
+class DownloadError(ResourceError):
+    """A network's file is not in the cache, and was not downloaded."""
 
 
 class Network:
-    """The network whose ONNX file has this `content`. Threads may share it, and a cluster's workers can be sent it."""
+    """The network whose ONNX file has this `content`. It can be shared by threads and sent to a cluster's workers."""
 
     def __init__(self, content: bytes) -> None:
         self._content, self._checksum = content, hashlib.sha256(content).digest()
@@ -31,14 +33,14 @@ class Network:
         return self.session().run(outputs, inputs)
 
     def session(self) -> Any:
-        """onnxruntime's session, of which each process starts one."""
+        """onnxruntime's session for this network. Each process starts only one."""
         with _lock:
             if self._checksum not in _sessions:
                 with _onnxruntime() as onnxruntime:
                     options = onnxruntime.SessionOptions()
-                    options.intra_op_num_threads = 1  # Each of our threads has pictures of its own.
-                    options.log_severity_level = 3  # Errors only; it would remark on every output of another size.
-                    # Weights that are stored in 8 bits are then unpacked once, and not for every picture.
+                    options.intra_op_num_threads = 1  # Pictures are already spread over the cores.
+                    options.log_severity_level = 3  # Errors only, or it would warn about every new picture size.
+                    # This unpacks 8-bit weights once, instead of once for every picture.
                     options.add_session_config_entry("session.disable_quant_qdq", "1")
                     session = onnxruntime.InferenceSession(self._content, options, providers=["CPUExecutionProvider"])
                     _sessions[self._checksum] = session
@@ -46,37 +48,39 @@ class Network:
 
 
 def load_network(file: Download, prepare: Callable[[Path], bytes], download: bool) -> Network:
-    """The network that `prepare` makes of `file`, which is in the cache or, with `download`, is fetched.
+    """The network that `prepare` makes of `file`, which is taken from the cache or, with `download`, downloaded.
 
-    If it cannot be had, the `ResourceError` gives the cause and the way out, on one line.
+    If the network is not available, the `ResourceError` says in one line why, and what to do.
     """
     with _lock:
         if file.path not in _networks:
-            with _onnxruntime():  # Without it, a download would be in vain.
+            with _onnxruntime():  # Check this first, since the file is useless without it.
                 pass
             if not file.is_cached():
                 _fetch(file, download)
             network = Network(prepare(file.path))
-            network.session()  # Fail now, while the caller can still do without it.
+            network.session()  # If the network cannot start, fail before any picture is read.
             _networks[file.path] = network
         return _networks[file.path]
 
 
 def _fetch(file: Download, is_allowed: bool) -> None:
-    attempt = file.path, file.address
-    if is_allowed and attempt not in _failures:
-        try:
-            file.fetch(_SILENT_SECONDS)
-            return
-        except EigenfacesError as error:
-            _failures[attempt] = str(error).rstrip(".")
-    cause = _failures.get(attempt, f"{file.name} has not been downloaded")
-    raise ResourceError(f"{cause}. To get it, run this again online, or save {file.address} in {file.path.parent}.")
+    by_hand = f"save {file.address} in {file.path.parent}."
+    if not is_allowed:
+        raise DownloadError(f"{file.name} has not been downloaded. To get it, {by_hand}")
+    try:
+        file.fetch()
+    except OutputError as error:
+        raise DownloadError(f"{error} To get it, set EIGENFACES_CACHE to a folder that you can write to.") from error
+    except ResourceError as error:
+        raise DownloadError(
+            f"{error}. To get it, run this again when the server can be reached, or {by_hand}"
+        ) from error
 
 
 @contextmanager
 def _onnxruntime() -> Iterator[Any]:
-    """The library, with its reports to its makers turned off. Any failure in the block is a `ResourceError`."""
+    """Import onnxruntime with its telemetry turned off. Any failure in the block becomes a `ResourceError`."""
     if "onnxruntime" in _failures:
         raise ResourceError(_failures["onnxruntime"])
     switch = "ORT_DISABLE_TELEMETRY"
@@ -85,7 +89,7 @@ def _onnxruntime() -> Iterator[Any]:
     try:
         import onnxruntime
 
-        onnxruntime.disable_telemetry_events()  # On Windows, only this counts.
+        onnxruntime.disable_telemetry_events()  # On Windows, the environment variable has no effect.
         yield onnxruntime
     except Exception as error:  # A missing DLL or a clash of versions can raise anything.
         _failures["onnxruntime"] = how_to_repair("onnxruntime", error)
@@ -96,7 +100,14 @@ def _onnxruntime() -> Iterator[Any]:
 
 
 def how_to_repair(library: str, error: Exception) -> str:
-    """One line on a `library` that failed with this `error`."""
+    """A one-line message about a `library` that failed with this `error`."""
+    if isinstance(error, ModuleNotFoundError) and error.name == library:
+        return (
+            f"The neural networks need {library}, which is not installed. To get it, run "
+            "`pip install onnxruntime onnx`. If pip finds no version for this Python, use an older one, such as 3.13."
+        )
     cause = " ".join(str(error).split()) or type(error).__name__
     needs = ", and install Microsoft's Visual C++ Redistributable" if os.name == "nt" else ""
-    return f"{library} does not work here ({cause}). To get it, run `pip install --force-reinstall {library}`{needs}."
+    return (
+        f"{library} does not work here ({cause}). To repair it, run `pip install --force-reinstall {library}`{needs}."
+    )

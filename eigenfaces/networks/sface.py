@@ -23,11 +23,11 @@ WEIGHTS = Download(
 )
 CROP_SIZE = (112, 112)
 FEATURES = 128
-_FACES_AT_ONCE = 4  # Quicker than 1, which reads all the weights for each face, and than 16, which overflow the cache.
+_FACES_AT_ONCE = 4  # Faster than 1, which reads all the weights for each face, and 16, which overflows the CPU cache.
 
 
 class SFace:
-    """The network, from the cache or, with `download`, from its makers. Raises `ResourceError` if it cannot be had."""
+    """The network, from the cache or, with `download`, from the web. Raises `ResourceError` if it is unavailable."""
 
     def __init__(self, download: bool = True) -> None:
         self._network = load_network(WEIGHTS, partial(rewritten, edit=_tidy), download)
@@ -42,7 +42,7 @@ class SFace:
 
 
 def _tidy(graph: Any) -> None:
-    """Make the `graph` take a batch of faces and nothing else, and run twice as fast."""
+    """Change the `graph` so that its only input is a batch of faces, and so that it runs twice as fast."""
     del graph.input[1:]  # The file lists its weights as inputs too, so onnxruntime would ask for them.
     del graph.value_info[:]  # These shapes are for one face at a time.
     for end in (*graph.input, *graph.output):

@@ -1,4 +1,4 @@
-"""The file of YuNet, the network that finds faces. `detection/yunet.py` reads its answers."""
+"""The file of YuNet, the network that finds faces. `detection/yunet.py` interprets its output."""
 
 from pathlib import Path
 
@@ -14,14 +14,14 @@ WEIGHTS = Download(
 
 
 def load_yunet(download: bool = True) -> Network:
-    """The network, from the cache or, with `download`, from its makers. Raises `ResourceError` if it cannot be had."""
+    """The network, from the cache or, with `download`, from the web. Raises `ResourceError` if it is unavailable."""
     return load_network(WEIGHTS, _with_free_size, download)
 
 
 def _with_free_size(path: Path) -> bytes:
     """The same network for pictures of any size, which is several times quicker on small ones.
 
-    The file declares an input of 640×640, although convolutions take any size. This swaps those two numbers for
-    the names h and w, which take as many bytes. The file's checksum is known, so nothing else is touched.
+    The file declares an input of 640×640, although convolutions take any size. This replaces those two numbers
+    with the names h and w, which take as many bytes. That is safe because the checksum fixes the file's contents.
     """
     return path.read_bytes().replace(b"\x0a\x03\x08\x80\x05" * 2, b"\x0a\x03\x12\x01h\x0a\x03\x12\x01w")

@@ -16,7 +16,6 @@ from eigenfaces.storage.downloads import Download
 from eigenfaces.storage.files import PathLike
 
 _SERVER = "https://ndownloader.figshare.com/files"
-_SILENT_SECONDS = 15
 
 FILES = {
     "olivetti": Download(
@@ -46,7 +45,7 @@ def fetch(name: str, folder: PathLike, *, force: bool = False) -> int:
     folder : path
         Where the people's folders go.
     force : bool
-        Replace different files that are in the way.
+        Replace existing files that have the same names but different contents.
 
     Returns
     -------
@@ -69,7 +68,7 @@ def _lfw() -> Iterator[tuple[str, bytes]]:
     with archive.open("rb") as packed, tarfile.open(fileobj=packed, mode="r|gz") as members:
         for member in members:
             report_progress("Unpacking", packed.tell(), archive.stat().st_size + 1)
-            # Only plain files, under names that we build from plain parts, so nothing can land outside.
+            # Only regular files with simple names are unpacked, so nothing can be written outside the folder.
             parts = PurePosixPath(member.name).parts[1:]
             safe = len(parts) == 2 and all(re.fullmatch(r"\w[\w.'-]*", part) for part in parts)
             if safe and member.isfile() and member.name.endswith(".jpg") and (picture := members.extractfile(member)):
@@ -80,8 +79,9 @@ def _lfw() -> Iterator[tuple[str, bytes]]:
 
 def _download(wanted: Download) -> Path:
     try:
-        return wanted.fetch(_SILENT_SECONDS)
+        return wanted.fetch()
     except ResourceError as error:
         raise ResourceError(
-            f"{error}. Check the network connection to {wanted.address}; `eigenfaces fetch sample` works offline."
+            f"{error}. Check the network connection and try again, or save {wanted.address} as {wanted.path}. "
+            "`eigenfaces fetch sample` works offline."
         ) from error

@@ -107,9 +107,8 @@ def test_crops_and_the_demo_never_ask_for_it(empty_cache, server, data, cli, tmp
 
 
 def test_offline_the_cascade_takes_over_with_one_line(empty_cache, data, cli, tmp_path):
-    result = cli("train", data / "gt/s02", "-o", tmp_path / "m.npz")
-    line, of_the_method = result.stderr.splitlines()
-    assert "gabor takes the place of sface" in of_the_method
+    result = cli("train", data / "gt/s02", "-o", tmp_path / "m.npz", "--method", "gabor")
+    [line] = result.stderr.splitlines()
     assert "cascade" in line and str(empty_cache) in line and "as photographs" in result.stdout
     assert not cli("identify", tmp_path / "m.npz", data / "gt/s01/02.jpg", "--detector", "cascade").stderr
     refusal = cli("identify", tmp_path / "m.npz", data / "gt/s01/02.jpg", "--detector", "yunet", status=1).stderr
@@ -120,10 +119,10 @@ def test_offline_the_cascade_takes_over_with_one_line(empty_cache, data, cli, tm
 def test_without_onnxruntime_the_cascade_takes_over_with_one_line(photograph, tmp_path, failure):
     (tmp_path / "onnxruntime.py").write_text(f"print('imported'); raise {failure}")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
-    command = [sys.executable, "-m", "eigenfaces", "train", photograph.parent.with_name("s02"), "-o"]
+    command = [sys.executable, "-m", "eigenfaces", "train", photograph.parent.with_name("s02")]
+    command += ["--method", "gabor", "-o"]
     result = subprocess.run([*command, tmp_path / "a.npz"], env=environment, capture_output=True, text=True, check=True)
-    line, of_the_method = result.stderr.splitlines()
-    assert "gabor takes the place of sface" in of_the_method
+    [line] = result.stderr.splitlines()
     assert "cascade" in line and "pip install" in line and result.stdout.count("imported") == 1
     command += [tmp_path / "b.npz", "--detector", "yunet"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)

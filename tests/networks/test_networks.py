@@ -86,11 +86,11 @@ def test_a_read_only_cache_works(original, crops, monkeypatch):
     assert os.listdir(original.parent) == [WEIGHTS.name]
 
 
-def test_a_failed_download_is_not_tried_again(data, tmp_path, monkeypatch):
+def test_a_failed_download_is_tried_again_when_it_is_allowed(data, tmp_path, monkeypatch):
     attempts, fetch = [], Download.fetch
     monkeypatch.setenv("EIGENFACES_CACHE", str(tmp_path))
     monkeypatch.setattr(Download, "fetch", lambda *arguments: attempts.append(1) or fetch(*arguments))
-    for download, count in ((False, 0), (True, 1), (True, 1)):
+    for download, count in ((False, 0), (True, 1), (True, 2)):
         with pytest.raises(ResourceError) as failure:
             SFace(download)
         assert f"save {WEIGHTS.address} in {tmp_path}" in str(failure.value) and len(attempts) == count

@@ -146,7 +146,7 @@ def test_which_method_auto_is(data, cli, tmp_path, workspace):
         ("photos --detector cascade", "sface, as these are photographs"),
         ("photos -k 3", "gabor, as an option"),
         ("photos --lighting equalize", "gabor, as an option"),
-        ("faces", "gabor, as these are ready crops"),
+        ("faces", "gabor, as these are cropped faces"),
     ]:
         result = cli("train", *words.split(), "-o", "m.npz", "--force")
         assert summary in result.stdout and ("--method sface" in result.stderr) == ("gabor" in summary)
@@ -160,8 +160,8 @@ def test_without_the_network(data, cli, halves, tmp_path, monkeypatch):
     FaceModel.train(train).save(tmp_path / "model.npz")
     shutil.copy(data / "models" / YUNET.name, tmp_path)
     monkeypatch.setenv("EIGENFACES_CACHE", str(tmp_path))
-    result = cli("train", data / "unposed-train.csv", "-o", tmp_path / "other.npz")
-    assert result.stderr.count("gabor takes the place of sface") == 1 and "Trained gabor" in result.stdout
+    result = cli("train", data / "unposed-train.csv", "-o", tmp_path / "other.npz", status=1)
+    assert result.stderr.count("`--method gabor` works") == 1 and not (tmp_path / "other.npz").exists()
     result = cli("identify", tmp_path / "model.npz", test.paths[0], status=1)
     assert WEIGHTS.name in result.stderr and "To get it" in result.stderr and not result.stdout
     with pytest.raises(ResourceError, match="To get it"):
