@@ -11,7 +11,15 @@ from eigenfaces.cli.progress import working
 @options.force
 @options.style
 def fetch(name: str, folder: str, force: bool, style: str) -> None:
-    """Write the synthetic sample, or download a public set."""
+    """Get a set of face pictures to try things on.
+
+    The pictures are written to DIR, in one folder for each person.
+
+    \b
+    sample    400 pictures of 40 synthetic people; needs no download
+    olivetti  400 cropped faces of 40 people (the ORL set)
+    lfw       13,233 photographs (Labeled Faces in the Wild), and its pairs.txt
+    """
     from eigenfaces.samples import public
 
     with working():

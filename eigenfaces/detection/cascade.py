@@ -1,8 +1,8 @@
 """Finding faces with scikit-image's frontal-face cascade, which needs no download.
 
 The cascade only says yes or no to an upright window of 24 pixels. A coarse scan gives candidates. Each is then
-shown to the cascade at many sizes, tilts and positions. The mean of the views that it accepts is far steadier
-than any one of them, and their number tells a face from a bookshelf.
+shown to the cascade at many sizes, tilts and positions. Each accepted view is a vote. The mean of the votes
+gives an exact position, and their number separates real faces from false ones.
 """
 
 import cmath
@@ -29,8 +29,8 @@ _LARGEST_TILTED = 400  # pixels; turning a larger level takes too long
 _MARGIN = 4  # pixels round each level, for a face that overflows the picture
 _VIEWS = [1.13**size * cmath.rect(1, math.radians(10 * tilt)) for size, tilt in product(range(-3, 4), range(-2, 3))]
 _VIEW = (33, 33)  # so each view holds 9×9 windows
-# These were chosen on LFW people who are in no split, and on `objects/`.
-_GAMMA = 0.5  # lifts the shadows, in which dark faces lose their contrast
+# These were chosen on LFW people outside the benchmark splits, and on pictures of objects.
+_GAMMA = 0.5  # brightens the shadows, in which dark faces lose their contrast
 _LIFTED = [round(255 * (level / 255) ** _GAMMA) for level in range(256)]
 _ENOUGH_VOTES = 12
 _CERTAIN_VOTES = 60
@@ -43,7 +43,7 @@ _CROP_WIDTHS = (20, 23, 18, 26, 16, 21, 19, 17, 14, 30)
 
 
 class Cascade:
-    """The detector for when YuNet cannot be had. It misses faces that are turned away or partly covered."""
+    """The detector that needs no neural network. It misses faces that are turned away or partly covered."""
 
     long_sides, sure, enough_if_turned = _LONG_SIDES, _UPRIGHT_VOTES, _TURNED_VOTES  # See `find_faces`.
 
@@ -75,7 +75,7 @@ def shows_a_face(crop: Grey) -> bool:
         <= crop.std() / 2
     ):
         return False
-    # The cascade is not quite symmetric, and in the last view each side borrows the light of the other.
+    # The cascade is not quite symmetric, so try the mirror image too. The last view evens out side lighting.
     views = crop, crop[:, ::-1], np.maximum(crop, crop[:, ::-1])
     for tilt, pixels, width in product((0, -11, 11), views, _CROP_WIDTHS):
         size = width, min(max(1, round(width * crop.shape[0] / crop.shape[1])), 2 * width)
@@ -87,12 +87,12 @@ def shows_a_face(crop: Grey) -> bool:
 
 
 def _doubt(pose: Pose, short_side: int) -> float:
-    """How many times the votes of a large face one at `pose` needs, in a picture with this `short_side`."""
+    """The factor, from 1 to 3, by which a face at `pose` needs more votes than a large face does."""
     return min(max(1, _LARGE_FACE * short_side / pose.side), 3)
 
 
 def _with(faces: list[Found], new: Found, short_side: int) -> list[Found]:
-    """The `faces`, and `new` if it has enough votes, in place of any on the same spot that have fewer."""
+    """The `faces`, with `new` added if it has enough votes. It replaces overlapping faces that have fewer."""
     needed = _ENOUGH_VOTES * _doubt(new.pose, short_side)
     rivals = [face for face in faces if face.pose.overlaps(new.pose)]
     if new.score < needed or any(face.score >= new.score for face in rivals):
@@ -128,7 +128,7 @@ def _agreeing(hits: list[Pose], fewest: int) -> Iterator[Pose]:
 
 
 def _refine(image: Image.Image, pose: Pose) -> Found:
-    """Move `pose` to the mean of the accepted views round it, and once more from there. Those views are its votes."""
+    """Move `pose` to the mean of the accepted views round it, twice. Its score is the number of those views."""
     room = 4 * WINDOW  # for the largest view, turned, after the first move
     patch = Patch(image, pose, (room, room), Pose((1 + 1j) * room / 2, 1.15 * WINDOW), "L", Image.Resampling.BILINEAR)
     window = Pose(complex(*_VIEW) / 2, WINDOW)

@@ -1,4 +1,4 @@
-"""Finding the faces in a picture with either detector, and telling which is the main one."""
+"""Finding the faces in a picture with either detector, and deciding which is the main one."""
 
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -12,29 +12,29 @@ from eigenfaces.detection.cascade import Cascade
 from eigenfaces.detection.choice import Detector
 from eigenfaces.detection.geometry import Box, Found, Pose
 
-_AT_THE_EDGE = 0.4  # A face at the picture's edge counts as one in the middle that is this many times as large.
-_TURNED_SIDES = 2  # The finer searches take most of the time, and every landscape would need them four times.
+_AT_THE_EDGE = 0.4  # In choosing the main face, a face at the edge counts as this fraction of its size.
+_TURNED_SIDES = 2  # Rotated pictures are searched at this many scales only, since the finer ones are slow.
 _CROP_WIDTH = 128  # pixels, at which both detectors see a face well
-_USUAL_SPAN = 1.1  # of a research crop's width: about midway between those of ORL and Yale B
+_USUAL_SPAN = 1.1  # A face's side as a multiple of its crop's width, about midway between ORL and Yale B.
 
 
 class _Search(NamedTuple):
     faces: list[Pose]
     best_score: float
-    long_sides: Sequence[int]  # those that it took
+    long_sides: Sequence[int]  # the scales that were searched
 
 
 def find_faces(
     detector: Detector, at_least: Callable[[int], Image.Image], size: Size, every: bool = False
 ) -> list[Pose]:
-    """The faces that `detector` finds in a picture of `size`, in its own pixels, the main one first.
+    """The faces that `detector` finds in a picture of `size`, in the picture's pixels, main face first.
 
-    `at_least(n)` gives the picture with a long side of n pixels or more, as far as it has them. It is searched at
+    `at_least(n)` gives the picture with a long side of n pixels or more, if it is that large. It is searched at
     each of the detector's `long_sides` in turn. Small faces take most of the time. Unless `every` face is wanted, they
     are looked for only if there is no larger one.
 
-    A scan may lie on its side or its head. So if no face has a score that is `sure`, the other three turns are tried.
-    The best of them is taken if it beats the upright one, and its score is `enough_if_turned`.
+    A scan may be sideways or upside down. If no face reaches the detector's `sure` score, the other three rotations
+    are tried. The best of them is used if its score is above both the upright score and `enough_if_turned`.
     """
 
     def search(quarters: int, long_sides: Sequence[int], every: bool) -> _Search:
@@ -42,7 +42,7 @@ def find_faces(
         for count, long_side in enumerate(long_sides, 1):
             image = at_least(long_side)
             image = image.rotate(90 * quarters, expand=True) if quarters else image
-            # One square in the middle of both pictures, which shows how to carry a pose from either to the other.
+            # The same central square in the rotated and the original picture, used to convert poses between them.
             turned = Pose(complex(*image.size) / 2, max(image.size))
             own = Pose(complex(*size) / 2, max(size) * 1j**quarters)
             new = detector.search(image, long_side, [face.pose.carried(own, turned) for face in found])
@@ -76,7 +76,7 @@ def find_in_box(detector: Detector, at_least: Callable[[int], Image.Image], size
 
 
 def find_in_crop(detector: Detector, crop: Array) -> Pose | None:
-    """The pose of the face that fills an (h, w) `crop`, if the `detector` or else the cascade finds it."""
+    """The pose of the face that fills an (h, w) `crop`, if the `detector` or, failing that, the cascade finds it."""
     height, width = crop.shape
     zoom = _CROP_WIDTH / max(width, height / 2)
     face = Image.fromarray(np.rint(crop).astype(np.uint8))
@@ -85,7 +85,7 @@ def find_in_crop(detector: Detector, crop: Array) -> Pose | None:
     image = Image.fromarray(np.pad(np.asarray(face), margin, "edge"))
     # YuNet misses a face that is cut as tightly as Yale B's, which the cascade finds.
     finders: list[Detector] = [detector] if isinstance(detector, Cascade) else [detector, Cascade()]
-    for finder, scale in product(finders, range(2)):  # Finer ones find small faces.
+    for finder, scale in product(finders, range(2)):  # The second scale finds smaller faces.
         if scale and finder.long_sides[0] >= max(image.size):  # The first search has seen every pixel.
             continue
         found = (each.pose for each in finder.search(image, finder.long_sides[scale], []))
@@ -97,7 +97,7 @@ def find_in_crop(detector: Detector, crop: Array) -> Pose | None:
 
 
 def place_in_crops(detector: Detector, mean_face: Array) -> Pose:
-    """The upright pose of the face in ready crops, which `detector` finds in their (h, w) `mean_face`."""
+    """The upright pose of the face in a set of cropped faces, which `detector` finds in their (h, w) `mean_face`."""
     height, width = mean_face.shape
     if pose := find_in_crop(detector, mean_face):
         return Pose(pose.centre, complex(pose.side))

@@ -74,7 +74,7 @@ def fit_whole(image: Image.Image, size: Size) -> Grey:
 
 
 def resized(image: Image.Image, size: Size) -> Grey:
-    """All of `image` at this `size`, whatever that does to its proportions."""
+    """All of `image` at this `size`, even if that changes its proportions."""
     return np.asarray(image if image.size == size else image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3))
 
 
@@ -87,8 +87,8 @@ def cut(image: Image.Image, pose: Pose, size: Size, framing: Pose, mode: str = "
 class Patch:
     """The part of `image` that a crop of `size` covers, when the face at `pose` is to lie at `framing`.
 
-    It is shrunk to the crop's scale first, since turning alone would skip pixels. Beyond its border, the picture
-    continues as it ends. `mode` and `resampling` are Pillow's.
+    It is shrunk to the crop's scale first, since turning alone would skip pixels. Beyond the picture's border, its
+    edge pixels are repeated. `mode` and `resampling` are Pillow's.
     """
 
     def __init__(

@@ -3,7 +3,7 @@
 W. Wu, H. Peng and S. Yu, "YuNet: a tiny millisecond-level face detector", Machine Intelligence Research 20, 2023.
 
 A first look at the whole picture gives candidates. Each is then shown to the network three more times, turned
-upright and at one size, and once in a mirror. That steadies its landmarks, and few things that are not faces pass.
+upright and at one size, and once mirrored. This makes its landmarks more exact, and rejects most false faces.
 """
 
 from collections.abc import Iterator
@@ -27,13 +27,13 @@ _STRIDES = (8, 16, 32)  # The network answers on three grids, whose cells have t
 _LONG_SIDES = (256, 768, 2304, 4608)
 _MARGIN = 32  # pixels round the picture, for a face that fills it
 _TILE, _TILE_OVERLAP = 1024, 128  # pixels; tiles bound the memory, and larger faces were found at an earlier size
-# The close-up and both scores were chosen on LFW people who are in no split, and on `objects/`.
+# The close-up and both scores were chosen on LFW people outside the benchmark splits, and on pictures of objects.
 _CLOSE_UP = (128, 128)
 _IN_CLOSE_UP = Pose(64 + 64j, 70)
 _CANDIDATE_SCORE = 0.6
 _FACE_SCORE = 0.8
-# On LFW people who are in no split and on the training photographs, nine in ten upright faces reach the first of these
-# scores, and hardly any that is upside down. Of the turned `objects/`, none reaches the second.
+# On those LFW people and on the training photographs, nine in ten upright faces reach the first of these scores, and
+# hardly any upside-down face does. No rotated picture of an object reaches the second.
 _SURE_SCORE = 0.91
 _TURNED_SCORE = 0.87
 
@@ -85,7 +85,7 @@ class YuNet:
         return Cells(np.concatenate(scores), np.concatenate(landmarks))
 
     def _confirmed(self, image: Image.Image, pose: Pose) -> Found | None:
-        """The candidate at about `pose`, placed exactly, or None if it is no face."""
+        """The candidate at about `pose`, placed exactly, or None if it is not a face."""
         looks = []
         for in_a_mirror in self._in_a_mirror:
             if (look := self._close_look(image, pose, in_a_mirror)) is None:
@@ -117,7 +117,7 @@ def pose_of(landmarks: Array) -> Pose:
 
 
 def _agreeing(cells: Cells) -> Iterator[tuple[float, Array]]:
-    """For each face, its best score and the mean landmarks of all the cells that see it. The surest comes first."""
+    """For each face, its best score and the mean landmarks of all the cells that see it. The best comes first."""
     centres, free = cells.landmarks.mean(axis=1), np.ones(len(cells.scores), bool)
     for best in np.argsort(-cells.scores):
         if free[best]:

@@ -43,7 +43,7 @@ class Person:
 
     @classmethod
     def random(cls, random: np.random.Generator) -> "Person":
-        """A person drawn by the generator `random`."""
+        """A person whose features are sampled from the generator `random`."""
         between = random.uniform
         long_hair = random.random() < 0.4
         return cls(
@@ -97,7 +97,7 @@ class Moment:
 
     @classmethod
     def random(cls, random: np.random.Generator) -> "Moment":
-        """A pose, an expression and a light, drawn by the generator `random`."""
+        """A pose, an expression and a light, sampled from the generator `random`."""
         about = random.normal
         return cls(
             shift=complex(about(0, 0.022), about(0, 0.022)),

@@ -19,7 +19,7 @@ _PREFIX = "synthetic-"
 
 
 def sample_faces(people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0) -> Faces:
-    """Draw faces of people who do not exist. A person looks the same whatever the counts.
+    """Draw faces of people who do not exist. Each person looks the same however many are drawn.
 
     Parameters
     ----------
@@ -62,14 +62,14 @@ def write_sample(
 
 
 def is_synthetic(people: Sequence[str]) -> bool:
-    """Whether these are the sample's people, so that what shows them can say so."""
+    """Whether these are the sample's people, so that figures can say that they are synthetic."""
     return bool(people) and all(name.startswith(_PREFIX) for name in people)
 
 
 def _names(people: int, pictures: int, seed: int) -> list[str]:
     if people < 1 or pictures < 1 or seed < 0:
-        raise OptionError("The sample needs at least 1 person and 1 picture, and a seed from 0.")
-    # The name is the label that follows these faces into every table and figure.
+        raise OptionError("The sample needs at least 1 person and 1 picture, and its seed must be 0 or more.")
+    # The prefix shows in every table and figure that these people are not real.
     return [f"{_PREFIX}{number:02d}" for number in range(1, people + 1)]
 
 

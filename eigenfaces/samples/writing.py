@@ -1,6 +1,6 @@
 """Writing a face set into a folder.
 
-A set is data to train on, and no result. So its files get no receipt, and other commands take them for the user's.
+A face set is training data, so its files are not recorded as outputs. Other commands treat them as the user's own.
 """
 
 import os
@@ -14,7 +14,7 @@ from eigenfaces.storage.outputs import CSV, FOLDER, PICTURE, claim
 def write_set(folder: PathLike, files: Callable[[], Iterable[tuple[str, bytes]]], force: bool = False) -> int:
     """Write each (relative path, content) that `files()` gives into `folder`; return the number of pictures.
 
-    If a different file is in the way of one of them, nothing is written without `force`.
+    If one of the files already exists with different contents, nothing is written without `force`.
     """
     claim([(folder, FOLDER)])
     if os.path.isdir(folder) and os.listdir(folder):
