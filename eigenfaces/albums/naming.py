@@ -27,7 +27,10 @@ from eigenfaces.sources.entries import Entry
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.receipts import replacing_with_receipt
 
-_NO_FILE = "is no file of its own, so a page cannot name it. Unpack it, or use `group -o`, which makes copies."
+_NO_FILE = (
+    "is not a separate picture file, so the naming page cannot refer to it. "
+    "Unpack the archive first, or use `eigenfaces group -o DIR`, which makes copies of the pictures."
+)
 _MOST_FACES = 20_000  # about 70 MB, which a browser still opens
 _THUMBNAIL = 96  # pixels, as the style sheet shows it
 _FRAMING = Pose(complex(_THUMBNAIL, _THUMBNAIL) / 2, _THUMBNAIL / 1.6)  # with room for the hair and the chin
@@ -47,19 +50,23 @@ def save_page(
 ) -> Path:
     """Write a page to `path` for naming the faces in the `rows` of `group` or of `identify`, and return the path.
 
-    The people of the `model` that gave the rows are offered too. With its `model_path` the page shows the command to
-    enrol, and otherwise the one to train. The page holds the faces, and the full paths of their pictures.
+    If a `model` gave the rows, the page suggests its people's names too. With a `model_path`, the page shows the
+    command that adds the named faces to that model. Otherwise it shows the command that trains a new one.
+    The page contains the faces, and the full paths of their pictures.
     """
     from jinja2 import Environment, PackageLoader
 
     grouped = list(_as_grouped([row for row in rows if isinstance(row, Grouped) or row.rank in (1, None)], model))
     found = sorted((row for row in grouped if row.signature is not None), key=lambda row: row.group or np.inf)
     if not (faces := found[:_MOST_FACES]):
-        raise DataError(f"No face was found, so {path} was not written. Check the paths.")
+        raise DataError(f"No face was found in the pictures, so {path} was not written. Check the paths that you gave.")
     if inside := [face.path for face in faces if not os.path.isfile(face.path)]:
         raise OptionError(f"{inside[0]} {_NO_FILE}")
     if omitted := len(found) - len(faces):
-        warn(f"{path} has room for {_MOST_FACES:,} faces, and lacks {omitted:,}. Name the album in parts.")
+        warn(
+            f"A naming page holds at most {_MOST_FACES:,} faces, so {path} leaves out {omitted:,}. "
+            "To name them all, make a separate page for each part of the album."
+        )
     listed = [{"path": str(Path(face.path).absolute()), "box": face.box, "pile": _pile(face)} for face in faces]
     data = {"faces": listed, "pictures": _pictures(listed), **_questions(faces, model)}
     # The browser keeps the work under this key, so that it is never applied to other faces.
@@ -80,7 +87,7 @@ def require_files(entries: Iterable[Entry]) -> None:
 
 
 def _as_grouped(rows: Sequence[Grouped | Answer], model: FaceModel | None) -> Iterator[Grouped]:
-    """Answers too as rows of `group`. A match has its name, and faces that the `model` does not know are grouped."""
+    """Convert answers of `identify` to rows of `group`. Recognised faces keep their names, and the rest are grouped."""
     unknown = {at: row.signature for at, row in enumerate(rows) if isinstance(row, Answer) and row.status == "unknown"}
     numbers = {}
     if model and len(unknown) > 1:
@@ -127,7 +134,7 @@ def _face(picture: Picture, box: Box | None) -> Array:
 
 
 def _questions(faces: Sequence[Grouped], model: FaceModel | None) -> dict[str, Any]:
-    """The pairs that may be one person, likeliest first, and a portrait of the model's people among them."""
+    """The pairs of piles that may be one person, likeliest first, and portraits of the model's people in them."""
     piles = [f"face:{at}" if _pile(face) == "loose" else _pile(face) for at, face in enumerate(faces)]
     guesses = {pile: f"name:{face.guess or ''}" for pile, face in zip(piles, faces, strict=True) if not face.name}
     signatures, known = np.array([face.signature for face in faces]), {}
@@ -142,7 +149,7 @@ def _questions(faces: Sequence[Grouped], model: FaceModel | None) -> dict[str, A
     means = sums_by(numbers, units) / np.bincount(numbers)[:, None]
     hopeless = _HOPELESS_GABOR if signatures.dtype == np.uint8 else _HOPELESS_SFACE
     likely = _likely_pairs(keys, means.astype(np.float32), guesses, hopeless)
-    # The user renames and merges piles, so each goes by its most typical face, which is the last in this order.
+    # The user renames and merges piles, so a question refers to a pile by its most typical face (sorted last).
     typical = {piles[at]: at for at in np.argsort(np.vecdot(units, means[numbers])).tolist()}
     questions = [[pile if pile in known else typical[pile] for pile in pair] for pair in likely]
     portraits = {pile: data_url(known[pile]) for pile in sorted(known.keys() & set().union(*likely))}

@@ -1,8 +1,9 @@
 """The page for naming, in a real browser."""
 
 import csv
+import os
+import re
 import shutil
-import subprocess
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from eigenfaces import FaceModel, group, load_faces
+from eigenfaces import FaceModel, group, load_faces, shell
 from eigenfaces.albums import naming
 from eigenfaces.albums.grouping import Grouped
 from eigenfaces.albums.naming import save_page
@@ -60,16 +61,21 @@ def saved(page, path="names.csv"):
         return list(csv.DictReader(file))
 
 
-def shown_command(page):
-    """Its words after `eigenfaces`, as a real shell reads them."""
-    script = f"eigenfaces() {{ printf '%s\\0' \"$@\"; }}; {page.inner_text('#command')}"
-    return subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stdout.split("\0")[:-1]
+@pytest.fixture
+def shown_command(words_of):
+    """The words after `eigenfaces` in a page's command, as a real shell reads them."""
+    return lambda page, *program: words_of(page.inner_text("#command"), *program)
 
 
-def test_from_an_unnamed_album_to_a_model_in_15_actions(data, tmp_path, monkeypatch, cli, visit):
+def allowed(name):
+    """A file name without the characters that this system forbids."""
+    return re.sub('[<>"?]', "", name) if os.name == "nt" else name
+
+
+def test_from_an_unnamed_album_to_a_model_in_15_actions(data, tmp_path, monkeypatch, cli, visit, shown_command):
     monkeypatch.chdir(tmp_path)
     training, test = (load_faces(data / f"unposed-{half}.csv") for half in ("train", "test"))
-    album, who = tmp_path / 'Ann\'s "best" $photos', {}
+    album, who = tmp_path / allowed('Ann\'s "best" $photos'), {}
     album.mkdir()
     for number, index in enumerate(np.random.default_rng(0).permutation(len(training))):
         who[str(shutil.copy(training.paths[index], album / f"IMG_{number}.jpg"))] = training.labels[index]
@@ -172,7 +178,7 @@ def test_the_keyboard_is_enough(page):
     page.keyboard.type("Mary\nAmy\n")  # with letters that are keys of the page too
     for key in ["Tab", "Tab", "ArrowLeft", "Enter"]:
         page.keyboard.press(key)
-    assert page.inner_text("#caption").endswith("synthetic-02/1.png")
+    assert Path(page.inner_text("#caption")).match("synthetic-02/1.png")
     for key in ["Escape", "Space", "m", *"Mary", "Enter", "ArrowDown", "Space", "Delete"]:
         page.keyboard.press(key)
     assert dict(piles(page)) == {
@@ -211,8 +217,8 @@ def test_a_browser_without_storage_says_so(page):
         ["Li; Ann", "Li; Bob", "Li|Cy"],
     ],
 )
-def test_names_and_paths_stay_text(rows, visit, cli, names):
-    odd = shutil.copy(rows[0].path, '<b>#1, 100% "é?".png')
+def test_names_and_paths_stay_text(rows, visit, cli, shown_command, names):
+    odd = shutil.copy(rows[0].path, allowed('<b>#1, 100% "é?".png'))
     rows = [replace(row, name=names[0]) if row.group == 1 else row for row in [replace(rows[0], path=odd), *rows[1:]]]
     page = visit(save_page(rows, Path("album.html").absolute()))
     name(page, 1, names[1])
@@ -229,13 +235,27 @@ def test_names_and_paths_stay_text(rows, visit, cli, names):
     assert str(Path(odd).absolute()) in model.paths
 
 
-def test_the_saved_file_may_be_given_as_a_shell_would_take_it(page):
+@pytest.mark.posix("it is the program that expands ~ on Windows, and not the shell")
+def test_the_saved_file_may_be_given_as_a_shell_would_take_it(page, shown_command):
     for typed, meant in [("~/my files/names.csv", f"{Path.home()}/my files/names.csv"), ('"/a b/n.csv"', "/a b/n.csv")]:
         page.fill("#saved-as", typed)
         assert shown_command(page)[1] == meant
 
 
-def test_only_matches_and_accepted_guesses_are_enrolled(data, tmp_path, monkeypatch, cli, visit):
+@pytest.mark.parametrize("program", [pytest.param("sh", marks=pytest.mark.posix("Windows has no sh")), "powershell"])
+def test_the_command_is_quoted_for_the_users_shell(rows, visit, shown_command, monkeypatch, program):
+    monkeypatch.setattr(shell, "ON_WINDOWS", program == "powershell")
+    model = Path("Ann's “best” `$HOME` (1); 50%.npz").absolute()
+    page = visit(save_page(rows, model.with_suffix(".html")))
+    names = r"C:\Users\O’Neil & Co\$(exit 1)\names (1).csv"
+    page.fill("#saved-as", f'"{names}"')  # as "Copy as path" gives it
+    assert shown_command(page, program) == ["train", names, "-o", str(model)]
+    assert page.inner_text("#command") == f"eigenfaces train {shell.quoted(names)} -o {shell.quoted(model)}"
+    page.fill("#saved-as", "-names.csv")
+    assert shown_command(page, program)[1] == "./-names.csv"
+
+
+def test_only_matches_and_accepted_guesses_are_enrolled(data, tmp_path, monkeypatch, cli, visit, shown_command):
     monkeypatch.chdir(tmp_path)
     pictures = {who: sorted((data / "unposed" / who).iterdir()) for who in ("p01", "p02", "p03")}
     model = FaceModel.train(pictures["p01"][:5] + pictures["p02"][:5], labels=["Ann"] * 5 + ["Bob"] * 5)
@@ -299,10 +319,10 @@ def test_a_photograph_that_has_gone(rows, browser):
         page.goto(save_page(rows, Path("album.html").absolute()).as_uri())
         Path(rows[0].path).unlink()
         page.locator(".face img").first.click()
-        page.get_by_text("The photograph is no longer there.").wait_for()
+        page.get_by_text("The photograph has been moved or deleted.").wait_for()
 
 
-def test_the_page_of_an_archive_names_the_copies(data, tmp_path, monkeypatch, cli, visit):
+def test_the_page_of_an_archive_names_the_copies(data, tmp_path, monkeypatch, cli, visit, shown_command):
     monkeypatch.chdir(tmp_path)
     Path("card").mkdir()
     for person, number in np.ndindex(2, 3):
@@ -331,7 +351,7 @@ def test_what_is_refused_before_any_work(workspace, cli, sample):
     assert "--force" in cli("group", "faces", "--page", "mine.html", status=1).stderr
     assert ".html" in cli("group", "faces", "--page", "page.jpg", status=2).stderr
     assert "Nothing was written" in cli("group", "faces", "typo", "--page", "page.html", status=1).stderr
-    with pytest.raises(OptionError, match="no file of its own"):
+    with pytest.raises(OptionError, match="not a separate picture file"):
         save_page(group(sample.images[:4]), "page.html")
     assert Path("mine.html").read_text() == "mine" and not list(Path().glob("page.*"))
     cli("group", "faces", "--page", "mine.html", "--force", "--model", "model.npz")
@@ -340,7 +360,7 @@ def test_what_is_refused_before_any_work(workspace, cli, sample):
 
 def test_a_page_that_is_full_says_so(rows, visit, monkeypatch):
     monkeypatch.setattr(naming, "_MOST_FACES", 5)
-    with pytest.warns(EigenfacesWarning, match="lacks 4"):
+    with pytest.warns(EigenfacesWarning, match="leaves out 4"):
         page = visit(save_page(rows, Path("album.html").absolute()))
     assert "no room for 4 more" in page.inner_text("h1") and len(piles(page)) == 2
 
@@ -349,7 +369,8 @@ def test_identify_writes_the_page_for_what_is_new(workspace, cli, visit):
     command = "identify", "model.npz", "faces/synthetic-02", "--page", "new.html", "-o", "answers.csv"
     assert "Open new.html" in cli(*command).stderr
     page = visit(workspace / "new.html")
-    assert page.inner_text("#command") == f"eigenfaces enroll {workspace / 'model.npz'} names.csv"
+    assert page.inner_text("#command") == f"eigenfaces enroll {shell.quoted(workspace / 'model.npz')} names.csv"
     assert "no new face" in cli(*command).stderr
     shutil.make_archive("faces", "zip", "faces")
-    assert "no file of its own" in cli("identify", "model.npz", "faces.zip", "--page", "new.html", status=2).stderr
+    refusal = cli("identify", "model.npz", "faces.zip", "--page", "new.html", status=2)
+    assert "not a separate picture file" in refusal.stderr

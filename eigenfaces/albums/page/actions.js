@@ -76,8 +76,12 @@ byId("piles").onchange = ({ target }) => {
 byId("selection").onsubmit = () => finishSelection(pileFor(byId("destination").value));
 byId("leave-out").onclick = KEYS.delete;
 byId("deselect").onclick = KEYS.escape;
-byId("yes").onclick = () => act(() => answer(true));
-byId("no").onclick = () => act(() => answer(false));
+for (const id of ["yes", "no"]) {
+  byId(id).onclick = () => {
+    act(() => answer(id === "yes"));
+    byId("question").scrollIntoView({ block: "nearest" }); // The next question may be partly off the screen.
+  };
+}
 byId("undo").onclick = () => act(() => (work = earlier.pop()));
 byId("saved-as").oninput = show;
 byId("command").onfocus = ({ target }) => getSelection().selectAllChildren(target); // ready to be copied

@@ -17,7 +17,7 @@ function quoted(path) {
   if (/^[\w./][\w./-]*$/.test(path)) return path;
   if (data.onWindows) return `"${path.replace(/[`$"“”„]/g, "`$&")}"`;
   // A leading ~/ stays outside the quotes, where it means the home folder.
-  return path.startsWith("~/") ? `~/${quoted(path.slice(2))}` : `'${path.replaceAll("'", "'\\''")}'`;
+  return path.startsWith("~/") ? `~/${quoted(path.slice(2))}` : `'${path.replaceAll("'", `'"'"'`)}'`;
 }
 
 function command(savedAs) {

@@ -1,5 +1,5 @@
 // Showing the work. Names and paths only reach the page through textContent or a property, so they stay text.
-const FACES_A_SIDE = 4; // of a question; they fit on a telephone
+const FACES_A_SIDE = 4; // The most faces on each side of a question, so that they fit on a phone.
 const TITLES = { loose: "In no group", out: "Left out" };
 const byId = (id) => document.getElementById(id);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -30,7 +30,7 @@ function arrange(parent, children) {
 
 function sectionFor(pile, faces, section = byId("pile").content.firstChild.cloneNode(true)) {
   if (section.pile === pile && String(section.faces) === String(faces)) return section;
-  const placeholder = TITLES[pile] ?? (numberOf(pile) ? `Group ${numberOf(pile)}: who?` : "");
+  const placeholder = TITLES[pile] ?? (numberOf(pile) ? `Group ${numberOf(pile)}: type a name` : "");
   Object.assign(section.querySelector("input"), { value: nameOf(pile), placeholder, disabled: pile in TITLES });
   section.querySelector("span").textContent = counted(faces.length);
   arrange(section.querySelector(".faces"), faces.map((face) => tiles[face]));
@@ -40,7 +40,7 @@ function sectionFor(pile, faces, section = byId("pile").content.firstChild.clone
 
 function showPiles() {
   const members = Map.groupBy(everyFace, (face) => work.piles[face]);
-  // A section goes by its middle face, so it stays where it is when it gets a name, or gains or loses a stray.
+  // A section is placed by its middle face, so it stays put when it gets a name, or gains or loses a few faces.
   const placeOf = ([pile, faces]) => ({ loose: tiles.length, out: tiles.length + 1 })[pile] ?? faces[faces.length >> 1];
   const piles = [...members].sort((a, b) => placeOf(a) - placeOf(b));
   sections = new Map(piles.map((each) => [placeOf(each), sectionFor(...each, sections.get(placeOf(each)))]));
@@ -70,7 +70,7 @@ function showPhotograph(face) {
   const [left, top, width, height] = (box ?? []).map((pixels, index) => `${(100 * pixels) / size[index % 2]}%`);
   const frame = make("div", { hidden: !box });
   Object.assign(frame.style, { left, top, width, height });
-  const onerror = () => byId("photograph").replaceChildren("The photograph is no longer there.");
+  const onerror = () => byId("photograph").replaceChildren("The photograph has been moved or deleted.");
   byId("photograph").replaceChildren(make("img", { src: url, alt: "The photograph", onerror }), frame);
   byId("caption").textContent = path;
   byId("viewer").showModal();
