@@ -12,7 +12,6 @@ from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-import trustme
 
 from eigenfaces import running
 from eigenfaces.errors import ResourceError
@@ -257,6 +256,10 @@ def test_hf_endpoint_moves_the_networks_only_and_the_mirror_comes_first(serve, m
 @pytest.fixture
 def authority(tmp_path):
     """A certificate authority that nobody trusts yet. Its certificate is in `authority.pem`."""
+    if os.name == "nt":
+        pytest.importorskip("trustme", reason="Wine 8 lacks a DLL that trustme needs", exc_type=ImportError)
+    import trustme
+
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
     return authority
