@@ -104,7 +104,8 @@ def how_to_repair(library: str, error: Exception) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name == library:
         return (
             f"The neural networks need {library}, which is not installed. To get it, run "
-            "`pip install onnxruntime onnx`. If pip finds no version for this Python, use an older one, such as 3.13."
+            "`pip install onnxruntime onnx`. If pip finds no version, this Python is too new for it (3.13 works) or "
+            "this system is not supported."
         )
     cause = " ".join(str(error).split()) or type(error).__name__
     needs = ", and install Microsoft's Visual C++ Redistributable" if os.name == "nt" else ""
