@@ -12,13 +12,27 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from threadpoolctl import ThreadpoolController
 
 from eigenfaces import FaceModel, load_faces, sample_faces
+from eigenfaces.blocks.machine import cores
 from eigenfaces.cli import main
 from eigenfaces.samples.synthetic import write_sample
 
+pytest_plugins = ["tests.sharing"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite runs in a process for each core. For chosen files, that would cost more than it saves."""
+    return 0 if config.option.file_or_dir else cores()
+
+
+def pytest_configure(config):
+    if config.option.numprocesses:  # The processes fill the cores, so further threads would only wait for each other.
+        os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 
 def pytest_collection_modifyitems(items):
@@ -83,6 +97,23 @@ def workspace(tmp_path, monkeypatch):
     write_sample("faces", 4, 4, size=(40, 48))
     FaceModel.train("faces").save("model.npz")
     return tmp_path
+
+
+@pytest.fixture
+def two_blas_threads():
+    """BLAS starts with two threads, so that a test can tell whether a limit of one was set and lifted."""
+    controller = ThreadpoolController().select(user_api="blas")
+    originals = [library.num_threads for library in controller.lib_controllers]
+
+    def use(counts):
+        # Inside a `limit` block, other threads could not change the setting. So this one is left at once.
+        with controller.select(filepath=[]).limit():
+            for library, count in zip(controller.lib_controllers, counts, strict=True):
+                library.set_num_threads(count)
+
+    use([2] * len(originals))
+    yield
+    use(originals)
 
 
 @pytest.fixture

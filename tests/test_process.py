@@ -14,6 +14,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from eigenfaces import FaceModel, running
 from eigenfaces.blocks import machine, ordered_map
 
+pytestmark = pytest.mark.usefixtures("two_blas_threads")
+
 
 def blas_threads():
     return [library["num_threads"] for library in threadpool_info() if "numpy" in library["filepath"]]

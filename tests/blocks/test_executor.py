@@ -31,13 +31,13 @@ def test_results_come_in_order_and_only_a_few_ahead():
     assert len(started) < 12
 
 
-def test_one_job_is_one_thread():
+def test_one_job_is_one_thread(two_blas_threads):
     with running(jobs=1):
         assert set(ordered_map(lambda _: threading.get_ident(), range(9))) == {threading.get_ident()}
         assert blas_threads() in ([1], [])
 
 
-def test_threads_do_not_fight_blas():
+def test_threads_do_not_fight_blas(two_blas_threads):
     before = blas_threads()
     assert all(threads in ([1], []) for threads in ordered_map(blas_threads, range(4)))
     assert blas_threads() == before

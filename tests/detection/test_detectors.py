@@ -20,6 +20,8 @@ from eigenfaces.detection.geometry import Pose, cut
 from eigenfaces.detection.yunet import LANDMARKS, YuNet, pose_of
 from eigenfaces.networks.yunet import WEIGHTS, load_yunet
 
+pytestmark = pytest.mark.unshared
+
 
 @pytest.fixture
 def photograph(data):

@@ -240,6 +240,7 @@ def test_turned_photographs_are_named_and_boxed_in_their_own_pixels(data, gt_mod
             assert answer.box == pytest.approx((left, top, right - left, bottom - top), abs=1)
 
 
+@pytest.mark.unshared
 @pytest.mark.parametrize(("one_look", "looks"), [(False, 3), (True, 1)])
 def test_a_sure_upright_face_takes_one_search_and_its_close_looks(data, gt_model, monkeypatch, one_look, looks):
     runs, cells = [], YuNet.cells

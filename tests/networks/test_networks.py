@@ -17,6 +17,8 @@ from eigenfaces.networks import rewriting, sface
 from eigenfaces.networks.sface import WEIGHTS, SFace
 from eigenfaces.storage.downloads import Download
 
+pytestmark = pytest.mark.unshared
+
 
 @pytest.fixture(scope="module")
 def crops(data):

@@ -24,21 +24,6 @@ def halves(data):
     return cache(lambda name: [load_faces(data / f"{name}-{half}.csv") for half in ("train", "test")])
 
 
-@pytest.fixture(scope="module", autouse=True)
-def remembering():
-    """The network's real answers, computed once for each crop, since these tests draw from the same faces often."""
-    answers, real = {}, SFace.__call__
-
-    def once(self, crops):
-        new = {crop.tobytes(): crop for crop in crops if crop.tobytes() not in answers}
-        answers.update(zip(new, real(self, np.array(list(new.values()))) if new else (), strict=True))
-        return np.array([answers[crop.tobytes()] for crop in crops], np.float32).reshape(-1, 128)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(SFace, "__call__", once)
-        yield
-
-
 def first(faces, count):
     return faces[np.array([faces.labels[:index].count(label) < count for index, label in enumerate(faces.labels)])]
 

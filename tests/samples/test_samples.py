@@ -14,12 +14,14 @@ from eigenfaces import evaluate, fetch, load_faces, running, sample_faces
 from eigenfaces.samples import public
 
 
+@pytest.mark.unshared
 def test_the_sample_is_seeded_and_a_person_does_not_depend_on_the_counts(sample):
     assert_array_equal(sample_faces(2, 3).images[3:], sample.images[6:9])
     assert not np.array_equal(sample_faces(1, 1, seed=1).images[0], sample.images[0])
 
 
 @pytest.mark.slow
+@pytest.mark.unshared
 def test_the_sample_is_hard_enough_for_plain_eigenfaces(cli, tmp_path):
     assert "Synthetic" in cli("fetch", "sample", tmp_path).stdout
     faces = load_faces(tmp_path)
