@@ -21,7 +21,7 @@ _STARTS_WITH_A_TIME = re.compile(r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|.*\d{12}
 _FIELD_END = re.compile(r"(?<=[^\s_.-])(?=[\s_.-])")
 _LONGEST_NAME = 3  # fields
 _NEARLY_ALL = 0.8  # chosen so that one picture in five may be of a kind that the other people lack
-_COPY_MARK = re.compile(r"(\s*\(\d+\)|( -)? copy( \d+)?)+$", re.IGNORECASE)
+_COPY_MARK = re.compile(r"(\s*\(\d+\)|~\d+|( -)? copy( \d+)?)+$", re.IGNORECASE)
 _COUNTER = re.compile(r"[\s_.-]+\d+$")
 _SUBJECT = re.compile(r"(?:subject|person|user|s|p|id)[\s_.-]?\d+(?=[\s_.-]|$)", re.IGNORECASE)
 

@@ -17,13 +17,17 @@ BY_FOLDER = "a folder per person"
 BY_FILE_NAME = "the person in the file name"
 BY_NOTHING = "no person in the paths"
 
-# Words for what a folder holds, or for a part of a set. `train/Ann` and `Ann/2023` have one shape, so only words tell
-# which level is the people.
-_CONTAINER = re.compile(
-    r"(\w*face|\w*image|img|photo|foto|picture|pic|thumb\w*|frame|crop|cropped|align|aligned|raw|original|all|new|known"
-    r"|data|dataset|set|input|dcim|camera|cam|people|person|student|class|day|session|part|batch|fold"
-    r"|train|training|test|testing|val|valid|validation|dev|eval|gallery|probe|query)s?"
+# A container is a folder that is named after what it holds, or after a part of a data set, and not after a person.
+# `train/Ann` and `Ann/2023` have the same shape, so only the words can tell which level holds the people.
+_WORD_FOR_PICTURES = re.compile(
+    r"\w*faces|\w*images|(image|img|photo|foto|picture|pic|thumb|thumbnail|crop|dataset)s?|cropped|aligned|data|dcim"
 )
+_WORD_FOR_A_PART = re.compile(
+    r"(face|frame|align|raw|original|all|new|known|set|input|camera|cam|people|person|student|class|classes|day|session"
+    r"|part|batch|fold|train|training|test|testing|val|valid|validation|dev|eval|gallery|probe|query)s?"
+)
+_ALSO_A_NAME = {"cam", "day", "dev", "val"}
+_NUMBERED_PERSON = re.compile(r"(face|student|class)[\W_]*\d+", re.IGNORECASE)
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d([-_. ]?[0-3]\d)?)?(\W.*)?|\d{3}[A-Z_]{5}")  # or 100CANON
 _MANY_PEOPLE = 10  # More kinds of picture than this, for only two or three people, are rare.
 _PATTERNS_FOR_FOLDERS = "'^([^/]+)/' for the first folder or '([^/]+)/[^/]+$' for the last"
@@ -39,9 +43,33 @@ class Reading(NamedTuple):
 
 
 def names_a_container(folder: str) -> bool:
-    """Whether a `folder` is called after its content or a date, and not after somebody."""
-    words = re.findall(r"[^\W\d_]+", folder.casefold())
-    return not is_numbered_person(folder) and bool(_DATE.fullmatch(folder) or any(map(_CONTAINER.fullmatch, words)))
+    """Whether a `folder` that has no others beside it is named after its content or a date, and not after a person."""
+    return any(map(_WORD_FOR_PICTURES.fullmatch, _words(folder))) or bool(_containers_among({folder}))
+
+
+def _containers_among(folders: set[str]) -> set[str]:
+    """Which of the `folders` at one level are containers. Every word that tells them apart must say so.
+
+    `my_train` and `my_test` are containers, but `Ann photos` and `Bob photos` are people, and so is `Bob Day`.
+    """
+    shared = set.intersection(*map(_words, folders))
+    containers: set[str] = set()
+    maybe_people: set[str] = set()
+    for folder in folders:
+        words = _words(folder) - shared or _words(folder)
+        if is_numbered_person(folder) or _NUMBERED_PERSON.fullmatch(folder):
+            continue
+        if _DATE.fullmatch(folder):
+            containers.add(folder)
+        elif words and all(_WORD_FOR_PICTURES.fullmatch(word) or _WORD_FOR_A_PART.fullmatch(word) for word in words):
+            is_name = words <= _ALSO_A_NAME and not any(map(str.isdigit, folder))
+            (maybe_people if is_name else containers).add(folder)
+    # `val` beside `train` is a part of a data set, but Val, Dev and Cam on their own are people.
+    return containers | maybe_people if containers else set()
+
+
+def _words(folder: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", folder.casefold()))
 
 
 def read_people(pictures: Sequence[Parts]) -> Reading:
@@ -94,7 +122,7 @@ def _without_containers(folders: list[Parts]) -> list[Parts]:
     for path in distinct:
         for level, name in enumerate(path):
             levels[level].add(name)
-    containers = {level: set(filter(names_a_container, names)) for level, names in levels.items()}
+    containers = {level: _containers_among(names) for level, names in levels.items()}
     # So many folders are no parts of a set. Numbered people can look like years.
     dropped = {
         level: names
