@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from eigenfaces.arrays import Array, BoolArray, Grey, Size
-from eigenfaces.blocks import allocate, spans
+from eigenfaces.arrays import Array, Size
+from eigenfaces.blocks import allocate
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
+from eigenfaces.images.blank import are_blank
 from eigenfaces.images.cropping import Crop, Cropper, Crowd, Photograph
 from eigenfaces.images.faces import Faces, fingerprint
 from eigenfaces.images.preparation import LONGEST_SIDE, Preparation
@@ -18,7 +19,6 @@ from eigenfaces.sources.entries import Entry, Listing, Skipped, people_among
 NO_FACE = "no face found"
 BLANK = "blank frame"
 FIRST_FRAME = "the first of several frames"
-_BLANK_RANGE = 12  # grey levels
 _LISTED_FAULTS = 20
 
 
@@ -109,7 +109,9 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Face
     if animated:
         warn(f"Took the first of several frames in {counted(len(animated), 'file')}: {listed(animated)}.")
     # A picture that was asked for by name stays, however dark.
-    blank = _are_blank(images[: len(kept)]) & np.array([entry.gathered for entry in kept])
+    blank = are_blank(images[: len(kept)], [entry.path for entry in kept]) & np.array(
+        [entry.gathered for entry in kept]
+    )
     skipped += [Skipped(kept[index].path, BLANK) for index in np.flatnonzero(blank)]
     used = np.flatnonzero(~blank)
     for place in np.flatnonzero(used != np.arange(len(used))):
@@ -158,16 +160,3 @@ def warn_skipped(faces: Faces) -> None:
 def _can_stay(faces: Faces, reading: Reading) -> bool:
     is_ready = faces.preparation or (reading.detect in (None, "auto") and max(faces.size) <= LONGEST_SIDE)
     return bool(is_ready) and reading.size in (None, faces.size)
-
-
-def _are_blank(images: Grey) -> BoolArray:
-    """Nearly one grey all over, in a set where that is unusual."""
-    ranges = np.concatenate([_grey_range(images[part]) for part in spans(len(images), 1024)])
-    return (ranges <= _BLANK_RANGE) & (ranges < np.median(ranges) / 8)
-
-
-def _grey_range(images: Grey) -> Array:
-    step = 1 + max(images.shape[1:]) // 32
-    pixels = np.sort(images[:, ::step, ::step].reshape(len(images), -1), kind="stable")
-    outliers = pixels.shape[1] // 100
-    return pixels[:, -1 - outliers] - pixels[:, outliers]

@@ -4,6 +4,8 @@ Two detectors frame one photograph a little differently, so its crops need not b
 scaled and shifted until it lies on the other, which no two pictures of a living face allow.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 
@@ -19,6 +21,8 @@ _HOPELESS = 0.6  # the same, at which to give up early
 _BLURS = (6, 3, 1.5)  # pixels, in a face of `_SIDE`; the blurred picture finds the way, and the sharp one the spot
 _STEPS = 6
 _SIDE = 48
+
+EDGE_SIDE = 20  # pixels; detail that survives resizing, and that a turn of the head changes
 
 
 def same_pictures(wanted: Faces, held: Faces) -> IntArray:
@@ -75,6 +79,12 @@ def overlay(first: Grey, second: Grey) -> float:
     return likeness
 
 
-def _shrunk(faces: Grey, side: int) -> FloatArray:
+def edge_sketches(images: Grey | Sequence[Grey]) -> FloatArray:
+    """The edges of each of the `images` at a small size, as a unit vector, whatever their brightness and contrast."""
+    small = _shrunk(images, EDGE_SIDE)
+    return unit_rows(np.hstack([np.diff(small, axis=axis).reshape(len(images), -1) for axis in (1, 2)]))
+
+
+def _shrunk(faces: Grey | Sequence[Grey], side: int) -> FloatArray:
     pictures = (Image.fromarray(face).convert("F") for face in faces)
     return np.array([picture.resize((side, side), Image.Resampling.BILINEAR) for picture in pictures])
