@@ -1,35 +1,44 @@
-"""A table of answers that is kept up from run to run.
+"""A table of answers that is kept up to date from run to run.
 
-A hidden journal beside the table has each picture's rows, and what its file was like. Rows go there first, so after a
-kill the table is still the start of what the journal says, and is known to be ours.
+A hidden journal beside the table holds each picture's rows, with the size and date of its file. Rows are written to the
+journal first. So after a crash or a full disk the table is still the start of what the journal says, which shows that
+nobody has edited it.
 """
 
+import csv
+import hashlib
+import io
 import json
 import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from eigenfaces.albums.copies import digest_of
-from eigenfaces.errors import DataError
+from eigenfaces.errors import DataError, counted, listed, warn
 from eigenfaces.images.reading import FaceSource
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import FIELDS, Answer
 from eigenfaces.sources.entries import Entry, Listing
+from eigenfaces.sources.manifests import FILE_FIELDS, with_file_fields
 from eigenfaces.storage.delimited import csv_line
-from eigenfaces.storage.files import PathLike, locked, replacing
+from eigenfaces.storage.files import PathLike, cannot_write, holds, locked, replacing
 from eigenfaces.storage.outputs import CSV, claim
-from eigenfaces.storage.receipts import replacing_with_receipt
+from eigenfaces.storage.paths import is_inside, nearest_existing, version_of, widest_mode
+from eigenfaces.storage.receipts import edited_meanwhile, replacing_with_receipt
+
+_COLUMNS = (*FIELDS, *FILE_FIELDS)
 
 
 class Batch:
-    """The table at `path` for the pictures in `listing`, by the model at `model_path` with these `options`.
+    """The table at `path` for the pictures in `listing`, as the model at `model_path` answers with these `options`.
 
-    `pending` lists the pictures that it has no answer for. `force` replaces a table that is not as we wrote it.
+    `force` allows replacing a table that was edited, or dropping the rows of a source that has become empty.
     """
 
     def __init__(
@@ -38,45 +47,108 @@ class Batch:
         if missing := [each.path for each in listing.entries if each.fault] or [
             each for each in listing.asked if not os.path.exists(each)
         ]:
-            raise DataError(f"{missing[0]} cannot be read, so {path} stays as it is. Check the path.")
+            raise DataError(f"{missing[0]} cannot be read, so {path} was not changed. Check the path.")
+        claim([(path, CSV)], [model_path, *listing.inputs()], force=True)  # `updating` checks whose file it is.
         self._path, self._journal = Path(path), Path(path).with_name(f".{Path(path).name}.journal")
+        self._listing, self._force = listing, force
         with zipfile.ZipFile(model_path) as model:  # Its checksums tell one model from another without reading it.
             checksums = [each.CRC for each in model.infolist()]
-        self._job = repr((checksums, FIELDS, sorted(options.items()), import_module("eigenfaces").__version__))
-        earlier = self._read_journal()
-        written = "".join(rows for _, rows in earlier).encode(errors="backslashreplace")
-        is_ours = self._path.is_file() and written.startswith(self._path.read_bytes())
-        claim([(path, CSV)], [model_path, *listing.inputs()], force=force or is_ours)
-        known = dict(earlier) if earlier and earlier[0][0] == self._job else {}
-        self._keys = list(map(_key_of, listing.entries))
-        self._rows = {self._job: csv_line(FIELDS)} | {key: known[key] for key in self._keys if key in known}
-        waiting = [(key, entry) for key, entry in zip(self._keys, listing.entries, strict=True) if key not in known]
-        self._waiting, self.pending = iter(key for key, _ in waiting), replace(listing, entries=[e for _, e in waiting])
+        self._job = repr((checksums, _COLUMNS, sorted(options.items()), import_module("eigenfaces").__version__))
+        self._widest = widest_mode(listing.inputs(), path)  # The table says who is in the pictures.
         self._failed: set[str] = set()
+        self._version, self._was_edited = version_of(path), False
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Within the block, `add` the answers for the `pending` pictures in turn. Other writers of the table wait."""
-        self._rewrite()
-        with locked(self._path), self._journal.open("ab", 0) as self._notes, self._path.open("ab", 0) as self._table:
-            yield
-        self._rewrite()
+    def updating(self) -> Iterator[Listing]:
+        """Give the pictures that have no answer yet. Within the block, `add` their answers in that order.
+
+        Other commands that write this table wait until the block ends.
+        """
+        with locked(self._path):
+            pending = self._plan()
+            self._rewrite()
+            yield pending
+            if self._was_edited or not holds(self._path, bytes(self._table)):
+                raise edited_meanwhile(self._path)
+            self._rewrite()  # The new rows were added at the end; this puts them in order.
 
     def add(self, answers: Sequence[Answer]) -> None:
-        """Write the `answers` for the next of the `pending` pictures."""
-        key, rows = next(self._waiting), "".join(csv_line(getattr(each, name) for name in FIELDS) for each in answers)
-        self._rows[key] = rows
-        if answers[0].status == "error":  # It may only have been half copied, so it is tried again next time.
+        """Write the `answers` for the next picture."""
+        key, records = next(self._waiting), (with_file_fields(vars(answer)) for answer in answers)
+        self._rows[key] = "".join(csv_line(record[name] for name in _COLUMNS) for record in records)
+        if answers[0].status == "error":  # The file may have been only half copied, so it is tried again next time.
             self._failed.add(key)
-        self._notes.write(self._line(key))
-        self._table.write(rows.encode(errors="backslashreplace"))
+        self._append(self._journal, self._line(key))
+        self._was_edited |= version_of(self._path) != self._version
+        if not self._was_edited:
+            self._append(self._path, rows := _encoded(self._rows[key]))
+            self._table += rows
+            self._version = version_of(self._path)
+
+    def _plan(self) -> Listing:
+        """Check that the table may be replaced, keep the rows that still hold, and return the other pictures."""
+        listing, earlier = self._listing, self._read_journal()
+        self._table = bytearray(self._path.read_bytes() if self._path.is_file() else b"")
+        self._is_ours = _encoded("".join(rows for _, rows in earlier)).startswith(self._table) or any(
+            key == _table_key(self._table) for key, _ in earlier[-1:]
+        )
+        claim([(self._path, CSV)], force=self._force or self._is_ours)
+        known = dict(earlier) if earlier and earlier[0][0] == self._job else {}
+        self._keys = list(map(_key_of, listing.entries))
+        if not self._force:
+            self._refuse_emptied_sources()
+            self._keys += self._on_absent_disks(known)
+        self._rows = {self._job: csv_line(_COLUMNS)} | {key: known[key] for key in self._keys if key in known}
+        waiting = [(key, entry) for key, entry in zip(self._keys, listing.entries, strict=False) if key not in known]
+        self._waiting = iter(key for key, _ in waiting)
+        return replace(listing, entries=[entry for _, entry in waiting])
+
+    def _refuse_emptied_sources(self) -> None:
+        """A source that has suddenly become empty is more likely an absent disk than a deleted library."""
+        for source in self._listing.empty:
+            rows = csv.DictReader(io.StringIO(self._table.decode(errors="replace"), newline=""))
+            paths = {row.get("full_path") or row["path"] for row in rows if row.get("path")}
+            if self._listing.entries:  # Only the rows from this source matter.
+                paths = {path for path in paths if is_inside(path, source)}
+            if paths:
+                raise DataError(
+                    f"No pictures were found in {'standard input' if source == '-' else source}, but {self._path} "
+                    f"lists {counted(len(paths), 'picture')} from an earlier run, so it was not changed. "
+                    "Check that the disk is connected. If the pictures are really gone, use --force."
+                )
+
+    def _on_absent_disks(self, known: dict[str, str]) -> list[str]:
+        """The keys of `known` pictures that were in a subfolder which is now empty or cannot be opened."""
+        present, absent_folder, absent = {*self._keys, self._job, ""}, cache(_absent_folder), {}
+        for key in (key for key, rows in known.items() if rows and key not in present):
+            folder = absent_folder(os.path.dirname(json.loads(key)[0]))
+            if folder and any(is_inside(folder.parent, source) for source in self._listing.asked):
+                absent[key] = str(folder)
+        if absent:
+            warn(
+                f"Kept the rows of {counted(len(absent), 'picture')} in {listed(sorted(set(absent.values())), 3)}, "
+                "which is empty or cannot be opened, as when a disk is not connected. "
+                "If the pictures are really gone, delete that folder."
+            )
+        return list(absent)
 
     def _rewrite(self) -> None:
         keys = [self._job, *(key for key in self._keys if key in self._rows)]
-        with replacing_with_receipt(self._path) as file:
-            file.write("".join(map(self._rows.__getitem__, keys)).encode(errors="backslashreplace"))
-        with replacing(self._journal) as file:
+        with replacing(self._journal, widest=self._widest) as file:
             file.writelines(map(self._line, keys))
+            if self._is_ours:  # If the next step fails, this shows that the old table is still ours.
+                file.write(f"{json.dumps([_table_key(self._table), ''])}\n".encode())
+        self._table = bytearray(_encoded("".join(self._rows[key] for key in keys)))
+        with replacing_with_receipt(self._path, widest=self._widest) as file:
+            file.write(self._table)
+        self._is_ours, self._version = True, version_of(self._path)
+
+    def _append(self, path: Path, content: bytes) -> None:
+        try:
+            with path.open("ab") as file:
+                file.write(content)
+        except OSError as error:
+            raise cannot_write(self._path, error) from error
 
     def _line(self, key: str) -> bytes:
         return f"{json.dumps(['' if key in self._failed else key, self._rows[key]])}\n".encode()
@@ -92,27 +164,45 @@ class Batch:
 def identify_into(
     model_path: PathLike, pictures: FaceSource, output: PathLike, *, force: bool = False, **options: Any
 ) -> list[Answer]:
-    """Bring the CSV table `output` up to date for the `pictures`, by the model at `model_path`.
+    """Bring the CSV table `output` up to date for the `pictures`, using the model at `model_path`.
 
-    Returns the answers for those that are new or changed. The `options` are those of `FaceModel.identify`, and `force`
-    replaces a table that is not as we wrote it.
+    Returns the answers for the pictures that are new or changed. The `options` are those of `FaceModel.identify`.
+    `force` allows replacing a table that was edited, or dropping the rows of a source that has become empty.
     """
     every: list[Answer] = []
+    reading: dict[str, Any] = {name: options.get(name) for name in ("encoding", "stored_size")}
     with FaceModel.open(model_path) as model:
-        listing = model.listing(pictures, encoding=options.get("encoding"), stored_size=options.get("stored_size"))
+        listing = model.listing(pictures, keep_going=True, **reading)
         batch = Batch(output, listing, model_path, options, force)
-        results = model.identify_each(batch.pending, **options)
-        with batch.writing():
-            for answers in results:
+        model.identify(Listing(), **options)  # A wrong option must fail before the table is touched.
+        with batch.updating() as pending:
+            for answers in model.identify_each(pending, **options):
                 batch.add(answers)
                 every += answers
     return every
 
 
 def _key_of(entry: Entry) -> str:
-    """What changes whenever the picture in `entry` does. For a file, its size and date save reading it."""
+    """A text that changes whenever the picture in `entry` does. For a file, its size and date save reading it."""
     if isinstance(entry.picture, str):
         with suppress(OSError):
             status = os.stat(entry.picture)
-            return repr((entry.path, entry.box, status.st_size, status.st_mtime_ns))
-    return repr((entry.path, entry.box, digest_of(entry)))
+            return json.dumps([entry.path, entry.box, status.st_size, status.st_mtime_ns])
+    return json.dumps([entry.path, entry.box, digest_of(entry)])
+
+
+def _table_key(table: bytearray) -> str:
+    return hashlib.sha256(table).hexdigest()
+
+
+def _encoded(rows: str) -> bytes:
+    return rows.encode(errors="backslashreplace")
+
+
+def _absent_folder(folder: str) -> Path | None:
+    """What is left of `folder` if that looks like an absent disk: an empty mount point, or a link to nowhere."""
+    place = nearest_existing(folder)
+    try:
+        return None if place.is_file() or any(place.iterdir()) else place
+    except OSError:
+        return place

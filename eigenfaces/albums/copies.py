@@ -3,20 +3,26 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
+from eigenfaces.arrays import Grey
 from eigenfaces.errors import OutputError, PictureError
 from eigenfaces.images.decode import open_picture
-from eigenfaces.images.saving import encode_png
-from eigenfaces.sources.entries import Entry
-from eigenfaces.storage.files import holds, replacing
-from eigenfaces.storage.receipts import note, receipt_for
+from eigenfaces.images.saving import PictureFolder, encode_png
+from eigenfaces.sources.entries import Entry, Listing
+from eigenfaces.storage.files import PathLike, holds, replacing
+from eigenfaces.storage.outputs import CROP, FOLDER, Format
+from eigenfaces.storage.paths import name_key, widest_mode
+from eigenfaces.storage.receipts import Receipts, note, receipt_for, replacing_with_receipt
 
 UNKNOWN = "unknown"
-AMONG_OTHERS = "holds other files, among which copies would get lost. Choose a new folder, or use --force."
+AMONG_OTHERS = "already holds other files. Choose a new or empty folder, or use --force to put the copies among them."
 _LONGEST_NAME = 100  # bytes, which leaves room in the 255 that disks allow
 # What some system forbids in a name, or would hide.
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f]|^[.\s]|[.\s]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.IGNORECASE)
@@ -29,11 +35,11 @@ def safe_name(text: str) -> str:
 
 def folders_for(names: Iterable[str], reserved: Iterable[str] = (UNKNOWN,)) -> dict[str, str]:
     """A folder for each of the `names`. They differ from each other and from the `reserved` ones, even without case."""
-    taken, folders = {name.casefold() for name in reserved}, {}
+    taken, folders = set(map(name_key, reserved)), {}
     for name in names:
         choices = (safe_name(name) + (f"~{number}" if number > 1 else "") for number in count(1))
-        folders[name] = next(choice for choice in choices if choice.casefold() not in taken)
-        taken.add(folders[name].casefold())
+        folders[name] = next(choice for choice in choices if name_key(choice) not in taken)
+        taken.add(name_key(folders[name]))
     return folders
 
 
@@ -44,7 +50,7 @@ def original_of(entry: Entry) -> tuple[str, bytes]:
         content = entry.picture if isinstance(entry.picture, bytes) else Path(entry.picture).read_bytes()
         return safe_name(path.stem) + (path.suffix and f".{safe_name(path.suffix[1:])}"), content
     with open_picture(entry.picture) as picture:
-        return f"{safe_name(path.name)}.png", encode_png(picture.colour())
+        return f"{safe_name(path.name)}.png", encode_png(np.asarray(picture.colour()), picture.rgb_profile)
 
 
 def put_copy(
@@ -55,23 +61,22 @@ def put_copy(
     original: str = "",
     original_digest: str = "",
     link: bool = False,
-) -> None:
+) -> Path:
     """Write `content` into a `subfolder` of `folder`, as `name` or else as `name~2`, unless it is there already.
 
-    The `original` and the `original_digest` are as in its `Receipt`. A whole copy of a file keeps that file's date or,
-    with `link`, is a hard link to it.
+    Returns the path of the copy. `original` and `original_digest` go into its `Receipt`. A copy of a whole file keeps
+    that file's date or, with `link`, is a hard link to it.
     """
-    for number in count(1):
-        place = Path(subfolder, name if number == 1 else Path(name).with_stem(f"{Path(name).stem}~{number}"))
+    for place in _numbered(Path(subfolder, name)):
         if not os.path.lexists(folder / place):
             break
         if holds(folder / place, content):
-            return
-    is_whole = not original_digest and os.path.isfile(original)
+            return folder / place
+    is_whole, widest = not original_digest and os.path.isfile(original), widest_mode([original], folder / place)
 
     def record(file: BinaryIO) -> None:
         receipt = receipt_for(file, place.as_posix(), "copy")
-        note(folder, [receipt._replace(original=original, original_digest=original_digest or receipt.digest)])
+        note(folder, [receipt._replace(original=original, original_digest=original_digest or receipt.digest)], widest)
 
     if link and is_whole:
         (folder / place).parent.mkdir(parents=True, exist_ok=True)
@@ -83,13 +88,60 @@ def put_copy(
             raise OutputError(
                 f"{original} cannot be linked into {folder}: {error.strerror}. Leave out --link."
             ) from error
-        return
-    with replacing(folder / place) as file:
+        return folder / place
+    with replacing(folder / place, widest=widest) as file:
         file.write(content)
         file.flush()
         if is_whole:
             os.utime(file.name, ns=((dates := os.stat(original)).st_atime_ns, dates.st_mtime_ns))
         record(file)
+    return folder / place
+
+
+class CropFolder:
+    """The `folder` of `--save-crops`, for the faces in the pictures of a `listing`.
+
+    Cameras reuse file names, and a crop may outlive its picture. So a crop replaces only a crop of the same picture,
+    and is otherwise saved as `NAME~2.png`.
+    """
+
+    def __init__(self, folder: PathLike, listing: Listing) -> None:
+        self._files, self._receipts = PictureFolder.for_inputs(folder, listing.present()), Receipts(folder)
+        self._entries = {entry.path: entry for entry in listing.entries}
+        self._saved: Counter[str] = Counter()
+
+    def outputs(self) -> list[tuple[PathLike, Format]]:
+        """The folder and every file in it that `save` might replace, for `outputs.claim`."""
+        firsts = set(self._files.paths)
+        found = (path for folder in {path.parent for path in firsts} for path in folder.glob("*.face[0-9]*.png"))
+        later = [path for path in found if path.with_suffix("").with_suffix(".png") in firsts]
+        return [(self._files.folder, FOLDER), *((path, CROP) for path in self._files.paths + later)]
+
+    def save(self, path: str, face: Grey) -> None:
+        """Save a `face` from the picture at `path`. The second face from that picture is called `NAME.face2.png`."""
+        self._saved[path] += 1
+        folder, wanted = self._receipts.folder, self._files.names[path]
+        if self._saved[path] > 1:
+            wanted = wanted.with_suffix(f".face{self._saved[path]}.png")
+        content, digest = encode_png(face), digest_of(self._entries[path])
+
+        def is_free(name: Path) -> bool:
+            if not os.path.lexists(folder / name) or holds(folder / name, content):
+                return True
+            if (earlier := self._receipts.of(name.as_posix())) and earlier.kind != "result":
+                return earlier.original_digest == digest
+            return name == wanted  # `claim` has allowed that one to be replaced.
+
+        target = folder / next(filter(is_free, _numbered(wanted)))
+        origin = {"original": os.path.abspath(path), "original_digest": digest}
+        with replacing_with_receipt(target, folder, "crop", widest=widest_mode([path], target), **origin) as file:
+            file.write(content)
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    """a.jpg, a~2.jpg, a~3.jpg and so on."""
+    yield path
+    yield from (path.with_stem(f"{path.stem}~{number}") for number in count(2))
 
 
 def digest_of(entry: Entry) -> str:

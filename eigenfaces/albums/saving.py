@@ -24,6 +24,7 @@ from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.folders import is_hidden, may_be_a_picture
 from eigenfaces.storage.files import PathLike, draft_folder
 from eigenfaces.storage.outputs import FOLDER, PAGE, claim
+from eigenfaces.storage.paths import is_inside, widest_mode
 from eigenfaces.storage.receipts import Receipt, Receipts, file_digest, keep_only, note
 
 PAGE_NAME = "groups.html"
@@ -38,12 +39,14 @@ def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = Fal
     Without `force`, it raises if they have been sorted by hand since, or if one may be the last of its picture.
     """
     claim([(folder, FOLDER), (Path(folder, PAGE_NAME), PAGE)], force=force)
-    inside = os.path.realpath(folder)
-    if any(Path(os.path.realpath(entry.path)).is_relative_to(inside) for entry in entries):
-        raise OutputError(f"{folder} holds pictures that are being grouped, so it stays. Choose another output.")
+    if os.path.isdir(folder) and any(is_inside(entry.path, folder) for entry in entries):
+        raise OutputError(
+            f"{folder} holds pictures that are being grouped, so it cannot be the output too. Choose another output."
+        )
     receipts = Receipts(folder)
     found = {name: receipts.of(name) for name in _files_in(Path(folder))}
-    earlier = [each for name, each in found.items() if each and each.kind == "copy" and each.name == name]
+    copies = {name: each for name, each in found.items() if each and each.kind == "copy"}
+    earlier = [each._replace(name=name) for name, each in copies.items() if receipts.is_in_place(each, name)]
     if force:
         return earlier
     if others := found.keys() - {each.name for each in earlier}:
@@ -51,12 +54,12 @@ def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = Fal
             raise OutputError(f"{folder} {AMONG_OTHERS}")
         if pictures := sorted(name for name in others if may_be_a_picture(Path(name).name)):
             raise OutputError(
-                f"{folder} has been sorted by hand, or added to, since it was written: {listed(pictures, 3)}. "
+                f"Pictures in {folder} were moved, renamed or added by hand: {listed(pictures, 3)}. "
                 "Choose another output, or use --force."
             )
     in_hand = set(ordered_map(digest_of, entries, "Comparing")) if earlier else set()
     gone = [each for each in earlier if each.original_digest not in in_hand]
-    if last := [each.name for each in gone if not _has_original(each, inside)]:
+    if last := [each.name for each in gone if not _has_original(each, folder)]:
         raise OutputError(
             f"{folder} may hold the only copy of {counted(len(last), 'picture')}: {listed(last, 3)}. "
             "Choose another output, or use --force."
@@ -73,7 +76,7 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
     """
     found = sorted((face for face in faces if face.crop is not None), key=lambda face: face.group or len(faces) + 1)
     if not found:
-        raise DataError(f"No face was found, so {folder} stays as it is. Check the paths.")
+        raise DataError(f"No face was found, so nothing was written to {folder}. Check the paths.")
     home = Path(folder)
     earlier = earlier_copies(folder, [face.entry for face in faces if face.entry], force)
     staying = set(_files_in(home)) - {each.name for each in earlier}
@@ -91,7 +94,7 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
 def _swap(home: Path, earlier: list[Receipt], draft: Path) -> None:
     """Put the copies in `draft` in the place of the `earlier` ones. At every moment, each has its receipt."""
     new, leaving = Receipts(draft).all, set(earlier)
-    note(home, new)
+    note(home, new, widest_mode([each.original for each in new], draft))
     for each in earlier:
         (home / each.name).unlink(missing_ok=True)
         if "/" in each.name:
@@ -116,10 +119,9 @@ def _files_in(folder: Path) -> list[str]:
     return names
 
 
-def _has_original(copy: Receipt, inside: str) -> bool:
-    """Whether the picture that this is a `copy` of is still where it was, and not only `inside` the output."""
-    is_apart = not Path(os.path.realpath(copy.original)).is_relative_to(inside)
-    return is_apart and file_digest(copy.original) == copy.original_digest
+def _has_original(copy: Receipt, output: PathLike) -> bool:
+    """Whether the picture that this is a `copy` of is still where it was, outside the `output` folder."""
+    return not is_inside(copy.original, output) and file_digest(copy.original) == copy.original_digest
 
 
 def _file_for(face: Grouped) -> tuple[str, bytes, str, str]:
@@ -132,7 +134,7 @@ def _file_for(face: Grouped) -> tuple[str, bytes, str, str]:
     with open_picture(face.entry.picture, face.path) as picture:
         pixels = cut_face(picture, face.pose, (side, side), framing, "RGB")
     name = f"{safe_name(Path(face.path).stem)}.face-{face.box[0]}-{face.box[1]}.png"
-    return name, encode_png(pixels), os.path.abspath(face.path), digest_of(face.entry)
+    return name, encode_png(pixels, picture.rgb_profile), os.path.abspath(face.path), digest_of(face.entry)
 
 
 def _on_disk(faces: Sequence[Grouped], home: Path) -> Iterator[Grouped]:

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.folders import is_hidden
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.outputs import FOLDER, claim
+from eigenfaces.storage.paths import identity, location
 from eigenfaces.storage.receipts import Receipts
 
 MAYBE, NO_FACE = "maybe", "no_face"
@@ -24,10 +26,21 @@ _NEAR_MISS = 0.1  # the share of strangers who come as near; a folder with more 
 
 
 class Sorter:
-    """Copies pictures into `folder`, under each of the `people` who is in them. The rest is as in `sort_pictures`."""
+    """Copies pictures into a subfolder of `folder` for each of the `people` in them.
 
-    def __init__(self, folder: PathLike, people: Iterable[str], force: bool = False, link: bool = False) -> None:
+    It never deletes one of the command's `inputs`. `force` and `link` are as in `sort_pictures`.
+    """
+
+    def __init__(
+        self,
+        folder: PathLike,
+        people: Iterable[str],
+        force: bool = False,
+        link: bool = False,
+        inputs: Sequence[str] = (),
+    ) -> None:
         claim([(folder, FOLDER)])
+        self._inputs = inputs
         self._folder, self._link, self._receipts = Path(folder), link, Receipts(folder)
         self._folders = folders_for(people, (UNKNOWN, MAYBE, NO_FACE))
         self._earlier: defaultdict[str, set[str]] = defaultdict(set)  # the names of each picture's copies
@@ -42,17 +55,28 @@ class Sorter:
             return
         places = set(map(self._place, (answer for answer in answers if answer.rank in (None, 1))))
         places, (name, content) = places - {NO_FACE} or places, original_of(entry)
-        for place in places:
-            put_copy(self._folder, place, name, content, os.path.abspath(entry.path), link=self._link)
-        # Its earlier copies go from where they no longer belong, unless they have been changed or are being read.
-        for copy in self._earlier.get(digest := sha256(content).hexdigest(), ()) if entry.box is None else ():
-            is_stale = (
-                copy.rpartition("/")[0] not in places and (now := self._receipts.of(copy)) and now.digest == digest
-            )
-            if is_stale and os.path.realpath(self._folder / copy) != os.path.realpath(entry.path):
-                (self._folder / copy).unlink()
-                with suppress(OSError):  # Only empty folders go, and the receipts keep the outermost.
-                    os.removedirs((self._folder / copy).parent)
+        original = os.path.abspath(entry.path)
+        copies = [put_copy(self._folder, place, name, content, original, link=self._link) for place in places]
+        if entry.box is None:  # A box is about one face, and other faces may belong in other folders.
+            self._delete_misplaced(sha256(content).hexdigest(), copies)
+
+    def _delete_misplaced(self, digest: str, copies: Sequence[Path]) -> None:
+        """Delete our earlier copies of the picture with this `digest` from every folder but those of its `copies`."""
+        earlier = self._earlier.get(digest, ())
+        right_folders = {location(copy)[0] for copy in copies} if earlier else set()
+        for name in earlier:
+            path = self._folder / name
+            if identity(path.parent) in right_folders or path.is_symlink():
+                continue
+            is_unchanged = (receipt := self._receipts.of(name)) and receipt.digest == digest
+            if is_unchanged and location(path) not in self._input_locations:
+                path.unlink()
+                with suppress(OSError):  # This removes only empty folders.
+                    os.removedirs(path.parent)
+
+    @cached_property
+    def _input_locations(self) -> set[object]:
+        return set(map(location, self._inputs))
 
     def _place(self, answer: Answer) -> str:
         if answer.name:
@@ -72,7 +96,8 @@ def sort_pictures(
     for all the faces. The `options` are those of `identify`. `link` makes hard links in place of copies, and `force`
     allows a `folder` that holds other files.
     """
-    listing, sorter, every = model.listing(pictures), Sorter(folder, model.people, force, link), []
+    listing = model.listing(pictures)
+    sorter, every = Sorter(folder, model.people, force, link, listing.inputs()), []
     for answers, entry in zip(model.identify_each(listing, all_faces=True, **options), listing.entries, strict=True):
         sorter.add(entry, answers)
         every += answers

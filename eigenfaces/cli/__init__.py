@@ -1,14 +1,16 @@
 """The command line. Commands import the library when they run, so that `--help` stays instant."""
 
+import errno
 import io
 import logging
 import os
 import signal
+import stat
 import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -28,10 +30,12 @@ from eigenfaces.cli.pca import pca
 from eigenfaces.cli.plot import plot
 from eigenfaces.cli.project import project
 from eigenfaces.cli.reconstruct import reconstruct
+from eigenfaces.cli.repeats import with_repeats_resolved
 from eigenfaces.cli.report import report
 from eigenfaces.cli.train import train
 from eigenfaces.cli.verify import verify
 from eigenfaces.errors import EigenfacesError, EigenfacesWarning, OptionError
+from eigenfaces.storage.receipts import noticing_edits
 
 _COMMANDS = [demo, train, identify, verify, enroll, remove, rename, group, audit, reconstruct, project]
 _COMMANDS += [morph, sample, evaluate, plot, report, info, pca, fetch]
@@ -43,19 +47,21 @@ class _Program(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, arguments = super().resolve_command(ctx, args)
+        return name, command, with_repeats_resolved(command, arguments, ctx) if command else arguments
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         try:
-            with warnings.catch_warnings(), _showing_choices(), _stopping_as_for_ctrl_c():
+            with warnings.catch_warnings(), _showing_choices(), _stopping_as_for_ctrl_c(), noticing_edits():
                 warnings.simplefilter("always", EigenfacesWarning)
                 say_once = cache(say)
                 warnings.showwarning = lambda message, *_, **__: say_once(f"Warning: {message}")
                 super().invoke(ctx)
                 sys.stdout.flush()
-        except BrokenPipeError:  # The reader, such as `head`, has had enough.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except KeyboardInterrupt as stop:
             status = 128 + (stop.args[0] if stop.args else signal.SIGINT)  # as shells report a signal
             say("Interrupted.")
@@ -70,8 +76,19 @@ class _Program(click.Group):
             say("Error: Out of memory. Lower --size or -k, or use fewer pictures.")
             ctx.exit(1)
         except (EigenfacesError, OSError) as error:
+            if _is_closed_pipe(error):  # The reader, such as `head`, has had enough.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                return
             say(f"Error: {error}")
             ctx.exit(2 if isinstance(error, OptionError) else 1)
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Whether an `error` means that nobody reads our output any more. Windows reports that as "invalid argument"."""
+    if isinstance(error, OSError) and error.errno == errno.EINVAL and error.filename is None:
+        with suppress(OSError):
+            return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 @contextmanager

@@ -40,6 +40,7 @@ def group(
     from eigenfaces.albums.naming import require_files
     from eigenfaces.albums.saving import earlier_copies
     from eigenfaces.images.reading import Reading
+    from eigenfaces.sources.manifests import FILE_FIELDS, with_file_fields
     from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 
     listing = Reading(**reading).listing(sources, keep_going=True)
@@ -60,7 +61,12 @@ def group(
             written = eigenfaces.save_groups(faces, output, force=force, model=model, model_path=model_path)
         if page is not None and is_whole:
             written = eigenfaces.save_page(faces, page, model=model, model_path=model_path)
-    write_rows(map(vars, faces), ["path", "box", "group", "note", *["name"] * (style != "table" or bool(model))], style)
+    fields = ["path", "box", "group", "note"]
+    if style != "table":
+        fields += ["name", *FILE_FIELDS]
+    elif model:
+        fields += ["name"]
+    write_rows((with_file_fields(vars(face)) for face in faces), fields, style)
     groups = [face.group for face in faces if face.crop is not None]
     say(
         f"Found {counted(len(groups), 'face')}: {counted(len(set(groups) - {None}), 'group')}, "

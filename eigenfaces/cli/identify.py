@@ -48,10 +48,11 @@ def identify(
     """Say who is in each picture, or that they are unknown."""
     import eigenfaces
     from eigenfaces.albums.batches import Batch
+    from eigenfaces.albums.copies import CropFolder
     from eigenfaces.albums.sorting import Sorter
-    from eigenfaces.images.saving import PictureFolder
     from eigenfaces.model.identifying import FIELDS, Answer
     from eigenfaces.sources.entries import Listing
+    from eigenfaces.sources.manifests import FILE_FIELDS, with_file_fields
     from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 
     if link and sort is None:
@@ -63,7 +64,7 @@ def identify(
         try:
             listing = model.listing(sources, keep_going=True, **reading)
         except NoPicturesError:
-            listing = Listing()
+            listing = Listing(empty=list(sources))
         if page is not None:
             from eigenfaces.albums.naming import require_files
 
@@ -73,19 +74,18 @@ def identify(
             from eigenfaces.figures.annotation import AnnotatedFolder
 
             annotated = AnnotatedFolder.like(annotate, listing.present())
-        crops = None if save_crops is None else PictureFolder.for_inputs(save_crops, listing.present(), "crop")
+        crops = None if save_crops is None else CropFolder(save_crops, listing)
         outputs = [each for files in (annotated, crops) if files for each in files.outputs()]
-        outputs += crops.further_faces() if crops and settings["all_faces"] else []
         if outputs or {sort, page} != {None}:
             claim([*outputs, (sort, FOLDER), (page, PAGE)], [model_path, *sources, *listing.inputs()], force=force)
-        sorter = None if sort is None else Sorter(sort, model.people, force, link)
+        sorter = None if sort is None else Sorter(sort, model.people, force, link, listing.inputs())
         job = settings | reading | {"also": (annotate, save_crops, sort, link)}
         batch = None if output is None else Batch(output, listing, model_path, job, force)
-        pending = batch.pending if batch else listing
-        results = model.identify_each(pending, **settings, **reading)
 
-        def rows() -> Iterator[Row]:
-            for answers, entry in zip(results, pending.entries, strict=True):
+        def rows(pending: Listing) -> Iterator[Row]:
+            for answers, entry in zip(
+                model.identify_each(pending, **settings, **reading), pending.entries, strict=True
+            ):
                 if answers[0].status == "error":
                     failed.append(entry.path)
                 elif annotated:
@@ -93,17 +93,18 @@ def identify(
                 if sorter:
                     sorter.add(entry, answers)
                 if crops:
-                    faces = [answer.crop for answer in answers if answer.rank == 1 and answer.crop is not None]
-                    for number, face in enumerate(faces, 1):
-                        crops.save(entry.path, face, number)
+                    for answer in answers:
+                        if answer.rank == 1 and answer.crop is not None:
+                            crops.save(entry.path, answer.crop)
                 if batch:  # Last, so that a picture counts as done only when it is.
                     batch.add(answers)
                 for_the_page.extend(answers if page else ())
                 yield from map(vars, answers)
 
         if batch:
-            with batch.writing():
-                deque(rows(), 0)
+            model.identify(Listing(), **settings, **reading)  # A wrong option must fail before the table is touched.
+            with batch.updating() as pending:
+                deque(rows(pending), 0)
             show(
                 f"{output} has {counted(len(listing.entries), 'picture')}; {len(pending.entries):,} are new or changed."
             )
@@ -114,7 +115,13 @@ def identify(
             hidden = {"nearest_path": bool(model.people), "rank": settings["top"] == 1}
             hidden |= dict.fromkeys(TOLD_IN_THE_REASON, True)
             fields = [field for field in FIELDS if style != "table" or not hidden.get(field)]
-            write_rows(rows(), fields, style, widths | {"name": name_width, "nearest": name_width})
+            fields += FILE_FIELDS if style != "table" else ()
+            write_rows(
+                map(with_file_fields, rows(listing)),
+                fields,
+                style,
+                widths | {"name": name_width, "nearest": name_width},
+            )
         if page is not None and any(answer.nearest_path for answer in for_the_page):
             say(f"Open {eigenfaces.save_page(for_the_page, page, model=model, model_path=model_path)} to name them.")
         elif page is not None:

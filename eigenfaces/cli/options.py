@@ -35,6 +35,10 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]
             self.fail(f"{value!r} is not {self._expected}.", param, ctx)
 
 
+class ParsedList(Parsed):
+    """Values with commas between them. An option of this type may also be repeated."""
+
+
 def _components(text: str, least: int = 1) -> int | float:
     value = int(text) if text.isdecimal() else float(text[:-1]) / 100 if text.endswith("%") else float(text)
     if not (value >= least if isinstance(value, int) else 0 < value <= 1):
@@ -71,12 +75,12 @@ def _size(text: str) -> tuple[int, int]:
 
 def comma_list(name: str, each: Any) -> Parsed:
     """A type called `name`, for values of the type `each` with commas between them."""
-    return Parsed(name, lambda text: [each(part.strip()) for part in text.split(",")], "a list")
+    return ParsedList(name, lambda text: [each(part.strip()) for part in text.split(",")], "a list")
 
 
 def ranges(parse: Callable[[str], Any], expected: str) -> Parsed:
     """A type for a list of what `parse` reads, with ranges of whole numbers. `expected` is as in `Parsed`."""
-    return Parsed("list", partial(_with_ranges, parse), expected)
+    return ParsedList("list", partial(_with_ranges, parse), expected)
 
 
 def choice(values: tuple[str, ...]) -> Any:

@@ -80,7 +80,8 @@ def reconstruct(
                 row = {field: vars(result).get(field) for field in FIELDS} | result.errors()
                 if result.picture is not None:
                     try:
-                        row |= {"output": str(folders[k].save(result.path, result.picture)), "components": count}
+                        saved = folders[k].save(result.path, result.picture, result.profile)
+                        row |= {"output": str(saved), "components": count}
                     except OutputError as error:
                         row |= {"status": "error", "note": str(error)}
                 if row["status"] == "error":

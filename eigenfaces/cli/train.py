@@ -82,21 +82,22 @@ def train(
 ) -> None:
     """Learn a face space from the pictures in SOURCE."""
     from eigenfaces import FaceModel
+    from eigenfaces.albums.copies import CropFolder
     from eigenfaces.images.reading import Reading
-    from eigenfaces.images.saving import PictureFolder
     from eigenfaces.model.background import opened, recipe_for
     from eigenfaces.model.choosing import choose_method, requiring_networks
     from eigenfaces.model.crowds import with_own_faces
     from eigenfaces.model.guard import refuse_losing
     from eigenfaces.model.training import read_training, train_contents
-    from eigenfaces.storage.files import locked, modified
+    from eigenfaces.storage.files import locked
     from eigenfaces.storage.outputs import MODEL, claim
+    from eigenfaces.storage.paths import version_of
 
     how = Reading(**reading)
     listed_others, background_files = listed_background(background, how)
     recipe = recipe_for(given := opened(listed_others), components=settings.pop("k"), **settings)
     listing = how.listing(source)
-    crops = None if save_crops is None else PictureFolder.for_inputs(save_crops, listing.present(), "crop")
+    crops = None if save_crops is None else CropFolder(save_crops, listing)
     claim(
         [(output, MODEL), *(crops.outputs() if crops else ())],
         [source, *listing.inputs(), *background_files],
@@ -108,12 +109,12 @@ def train(
         checking = requiring_networks(settings["method"], recipe, how, given is not None)
         faces, others = read_training(listing, checking, [recipe], given)
         recipe, why = choose_method(settings["method"], recipe, faces, how, given is not None)
-        faces, checked = with_own_faces(faces, recipe), modified(output)
+        faces, checked = with_own_faces(faces, recipe), version_of(output)
         if not force:
             refuse_losing(output, listing, faces, how)
         model = FaceModel(train_contents(faces, recipe, others, shape=shape, colour=colour))
         with locked(output, only_if_present=True):
-            if not force and modified(output) != checked:  # Somebody has changed it meanwhile.
+            if not force and version_of(output) != checked:  # Somebody has changed it meanwhile.
                 refuse_losing(output, listing, faces, how)
             model.save(output)
     if crops:

@@ -13,6 +13,7 @@ from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.opening import PictureLike
 from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.paths import widest_mode
 from eigenfaces.storage.receipts import replacing_with_receipt
 
 _KNOWN, _UNKNOWN = "#4ade80", "#fdba74"
@@ -29,9 +30,10 @@ class AnnotatedFolder(PictureFolder):
 
     def add(self, entry: Entry, answers: Iterable[Answer]) -> None:
         """Write the picture in `entry`, with its `answers` drawn in."""
-        with replacing_with_receipt(Path(self.folder, self.names[entry.path]), self.folder) as file:
+        path, image = Path(self.folder, self.names[entry.path]), annotate(entry.picture, answers)
+        with replacing_with_receipt(path, self.folder, widest=widest_mode([entry.path], path)) as file:
             kind = "JPEG" if _jpeg_suffix(entry.path) else "PNG"
-            annotate(entry.picture, answers).save(file, kind, quality=90, compress_level=3)
+            image.save(file, kind, quality=90, compress_level=3, icc_profile=image.info["icc_profile"])
 
 
 def _jpeg_suffix(path: str) -> str:
@@ -41,7 +43,7 @@ def _jpeg_suffix(path: str) -> str:
 def annotate(picture: PictureLike, answers: Iterable[Answer]) -> Image.Image:
     """A copy of `picture` with the answers that `identify` gave for it drawn in."""
     with open_picture(picture) as opened:
-        image = opened.colour().copy()
+        image = opened.for_display()
     pen = ImageDraw.Draw(image)
     for answer in answers:
         if answer.rank != 1:

@@ -158,7 +158,7 @@ class Cropper:
 
     def _outcome(self, entry: Entry) -> Outcome:
         if entry.fault:
-            return Outcome([], entry.fault)
+            return Outcome([], f"{entry.fault} ({entry.origin})" if entry.origin else entry.fault)
         try:
             with open_picture((entry := entry.absolute(self._folder)).picture, entry.path) as picture:
                 has_more_frames = picture.has_more_frames()

@@ -14,11 +14,12 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from eigenfaces.arrays import Array, Size
 from eigenfaces.errors import DataError, PictureError
+from eigenfaces.images.whole import WholePicture
 from eigenfaces.sources.levels import to_grey, to_levels
 from eigenfaces.sources.limits import MOST_PIXELS, lenient_pillow, too_large
-from eigenfaces.sources.opening import PictureLike, open_file
+from eigenfaces.sources.opening import PictureLike, open_file, unsupported_format
 
-_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
+_DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA);16[BLN]")
 _PNG_END = 2**16  # bytes; metadata that follows the pixels lies within these
 _FIRST_DECODING = 640  # pixels along the long side, which is enough for the face in most photographs
 
@@ -38,7 +39,8 @@ class Picture:
             raise too_large(name)
         if not width * height:
             raise PictureError(name, "the picture has no pixels")
-        self._orientation = _orientation(image, file)
+        self._orientation, self._profile = _orientation(image, file), image.info.get("icc_profile") or b""
+        self._deep: Array | None = None
         self.size: Size = (height, width) if self._orientation >= 5 else (width, height)
 
     def has_more_frames(self) -> bool:
@@ -62,6 +64,39 @@ class Picture:
         """The pixels in RGB, at full size."""
         return self._decode("RGB", 1)
 
+    @property
+    def rgb_profile(self) -> bytes | None:
+        """The ICC profile of the picture's RGB pixels, such as Display P3. None means sRGB."""
+        return self._profile if _colour_space(self._profile) == b"RGB " else None
+
+    def for_display(self) -> Image.Image:
+        """A copy in RGB, at full size, that a viewer shows in the same colours as the original."""
+        is_grey = _colour_space(self._profile) == b"GRAY"
+        image = _to_srgb(self.grey(), self._profile) if is_grey else self.colour().copy()
+        image.info = {"icc_profile": self.rgb_profile}
+        return image
+
+    def whole(self) -> WholePicture:
+        """The pixels at full size, with all their bits and their transparency."""
+        is_grey = Image.getmodebase(self._image.mode) == "L" and self._image.mode != "P"
+        flat, image = self.grey() if is_grey else self.colour(), self._image
+        if self._deep is not None:
+            pixels = self._deep
+        elif image.mode.startswith("I") and not _is_negative(image) and _fits_16_bits(image):
+            pixels = np.asarray(image).astype(np.uint16)
+        elif image.has_transparency_data:
+            pixels = np.asarray(image.convert("LA" if is_grey else "RGBA"))
+        else:
+            pixels = None
+        if pixels is None:
+            whole = WholePicture(np.asarray(flat))
+        else:  # Pillow cannot hold several channels of 16 bits, so each channel is turned on its own.
+            channels = np.moveaxis(np.atleast_3d(pixels), 2, 0)
+            upright = np.dstack([np.asarray(self._upright(Image.fromarray(each), min(self.size))) for each in channels])
+            whole = WholePicture(upright[..., 0] if pixels.ndim == 2 else upright)
+        fits = _colour_space(self._profile) == (b"RGB " if whole.in_colour else b"GRAY")
+        return whole._replace(profile=self._profile if fits else None)
+
     def at_least(self, long_side: int) -> Image.Image:
         """The pixels, in colour if they have any, with at least that `long_side` or else at full size."""
         if self._decoded is None or max(self._decoded.size) < min(long_side, max(self.size) - 1):
@@ -84,7 +119,10 @@ class Picture:
                 _DEEP_COLOUR.match(_raw_mode(tile)) for tile in getattr(self._image, "tile", ())
             )
             if self._file and is_deep:
-                self._image = _with_all_bits(self._image, self._file, self.name)
+                self._deep = _all_bits(self._image, self._file, self.name)
+                # Colour and opacity are scaled apart, since a program may use all 16 bits for only one of them.
+                parts = np.dsplit(self._deep, [3 if self._deep.shape[2] > 2 else 1])
+                self._image = Image.fromarray(np.dstack([to_levels(part) for part in parts if part.size]))
             return self._upright(_flatten(self._image, mode), least)
 
     def _upright(self, image: Image.Image, short_side: int) -> Image.Image:
@@ -152,21 +190,47 @@ def _raw_mode(tile: Any) -> str:
     return str(tile.args[0] if isinstance(tile.args, tuple) and tile.args else tile.args)
 
 
-def _with_all_bits(image: Image.Image, file: BinaryIO, name: str) -> Image.Image:
-    """Pillow keeps the high byte of 16-bit colour, which is nearly 0 if only 10 or 12 of the bits are used.
+def _all_bits(image: Image.Image, file: BinaryIO, name: str) -> Array:
+    """The (h, w, c) uint16 pixels of an `image` that has several channels of 16 bits.
 
-    Decoding it again in the other byte order gives the low byte.
+    Pillow keeps only the high byte, which is nearly 0 if only 10 or 12 of the bits are used. Decoding the `file` again
+    in the other byte order gives the low byte.
     """
     high = np.asarray(image)
     file.seek(0)
     again: Any = open_file(file, name)
     mode = _raw_mode(again.tile[0])
+    if mode.startswith("LA"):  # Grey and alpha take four bytes, which Pillow can read as if they were RGBA.
+        again.tile = [tile._replace(args="RGBA") for tile in again.tile]
+        return np.asarray(again).view(">u2").astype(np.uint16)
     is_big_endian = mode[-1] == "B" or (mode[-1] == "N" and sys.byteorder == "big")
     swapped = mode[:-1] + ("L" if is_big_endian else "B")
     again.tile = [t._replace(args=(swapped, *t.args[1:]) if isinstance(t.args, tuple) else swapped) for t in again.tile]
-    deep = high.astype(np.uint16) << 8 | np.asarray(again)
-    # Colour and opacity are scaled apart, since a program may fill the 16 bits of one and not of the other.
-    return Image.fromarray(np.dstack([to_levels(part) for part in np.dsplit(deep, [3]) if part.size]))
+    return high.astype(np.uint16) << 8 | np.asarray(again)
+
+
+def _fits_16_bits(image: Image.Image) -> bool:
+    pixels = np.asarray(image)
+    return bool(pixels.min() >= 0 and pixels.max() < 2**16)
+
+
+def _is_negative(image: Image.Image) -> bool:
+    """Whether this is a TIFF in which zero is white. Pillow obeys that only for 8 bits and fewer."""
+    return getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0
+
+
+def _colour_space(profile: bytes) -> bytes:
+    """The kind of pixels that an ICC `profile` describes, from its header."""
+    return profile[16:20]
+
+
+def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
+    """A grey or CMYK `image` in sRGB, converted as its ICC `profile` says."""
+    from PIL import ImageCms
+
+    with suppress(ImageCms.PyCMSError):  # A damaged profile is no reason to refuse good pixels.
+        return ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")  # type: ignore[return-value]
+    return image.convert("RGB")
 
 
 def _flatten(image: Image.Image, mode: str) -> Image.Image:
@@ -176,9 +240,9 @@ def _flatten(image: Image.Image, mode: str) -> Image.Image:
         deep = np.asarray(image)
         declared = image.format == "PPM" and image.mode != "F"
         levels = ((deep.astype(np.uint32) + 128) // 257).astype(np.uint8) if declared else to_levels(deep)
-        # Pillow obeys a TIFF's "white is zero" only for 8 bits and fewer.
-        is_negative = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0
-        image = Image.fromarray(255 - levels if is_negative else levels)
+        image = Image.fromarray(255 - levels if _is_negative(image) else levels)
+    elif image.mode == "CMYK" and mode == "RGB" and image.info.get("icc_profile"):
+        image = _to_srgb(image, image.info["icc_profile"])
     elif image.mode == "LAB":
         image = image.getchannel("L")
     elif image.has_transparency_data:
@@ -199,6 +263,8 @@ def _decoding(name: str) -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise too_large(name) from error
     except UnidentifiedImageError as error:
+        if kind := unsupported_format(name):
+            raise PictureError(name, f"the {kind} format is not supported; save it as JPEG or PNG") from error
         raise PictureError(name, "not a picture, or an empty or damaged one; save it as JPEG or PNG") from error
     except MemoryError:
         raise

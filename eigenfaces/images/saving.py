@@ -3,6 +3,8 @@
 import base64
 import io
 import os
+import struct
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +17,11 @@ from PIL import Image
 from eigenfaces.arrays import Array
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.outputs import FOLDER, PICTURE, Format
-from eigenfaces.storage.receipts import Kind, replacing_with_receipt
+from eigenfaces.storage.paths import name_key, widest_mode
+from eigenfaces.storage.receipts import replacing_with_receipt
 
 _PNG_EFFORT = 3  # of 9; more is much slower, and faces hardly get smaller
+_PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
 _FRAME_MS, _REST_MS = 80, 600
 
 
@@ -26,9 +30,11 @@ def as_image(pixels: Array) -> Image.Image:
     return Image.fromarray(pixels if pixels.dtype == np.uint8 else np.rint(pixels).clip(0, 255).astype(np.uint8))
 
 
-def encode_png(picture: Array | Image.Image) -> bytes:
-    """An (h, w) array or a Pillow image as the bytes of a PNG file."""
-    return _encode(picture, "PNG", icc_profile=None, compress_level=_PNG_EFFORT)
+def encode_png(pixels: Array, profile: bytes | None = None) -> bytes:
+    """(h, w) or (h, w, c) `pixels` as the bytes of a PNG file, with an ICC `profile` if one is given."""
+    if pixels.dtype == np.uint16:
+        return _deep_png(pixels, profile)
+    return _encode(pixels, "PNG", icc_profile=profile, compress_level=_PNG_EFFORT)
 
 
 def data_url(face: Array, longest: int = 96) -> str:
@@ -40,16 +46,15 @@ def data_url(face: Array, longest: int = 96) -> str:
 
 @dataclass(frozen=True)
 class PictureFolder:
-    """A folder of PNG files that one command writes. `kind` is that of their receipts."""
+    """A folder of PNG files that one command writes."""
 
     folder: PathLike
     names: dict[str, Path]  # for each key, such as an input's path, the file's path below the folder
-    kind: Kind = "result"
 
     @classmethod
-    def for_inputs(cls, folder: PathLike, inputs: Sequence[str], kind: Kind = "result") -> "PictureFolder":
+    def for_inputs(cls, folder: PathLike, inputs: Sequence[str]) -> "PictureFolder":
         """A file for each of the `inputs`, which keeps its path below their common folder."""
-        return cls(folder, _names_for(inputs), kind)
+        return cls(folder, _names_for(inputs))
 
     @classmethod
     def of(cls, folder: PathLike, stems: Sequence[str]) -> "PictureFolder":
@@ -65,22 +70,19 @@ class PictureFolder:
         """The folder and its files, for `outputs.claim`."""
         return [(self.folder, FOLDER), *((path, PICTURE) for path in self.paths)]
 
-    def save(self, key: str, picture: Array | Image.Image, face: int = 1) -> Path:
-        """Write the picture for `key`, and return its path. A second `face` goes to `NAME.face2.png`."""
-        name = self.names[key] if face == 1 else self.names[key].with_suffix(f".face{face}.png")
-        with replacing_with_receipt(path := Path(self.folder, name), self.folder, self.kind) as file:
-            file.write(encode_png(picture))
+    def save(self, key: str, picture: Array, profile: bytes | None = None) -> Path:
+        """Write the `picture` for `key`, with its ICC `profile`, and return its path."""
+        path = Path(self.folder, self.names[key])
+        with replacing_with_receipt(path, self.folder, widest=widest_mode([key], path)) as file:
+            file.write(encode_png(picture, profile))
         return path
 
-    def further_faces(self) -> list[tuple[PathLike, Format]]:
-        """The existing files that `save` might replace with a second face or a later one."""
-        firsts = set(self.paths)
-        others = (path for folder in {path.parent for path in firsts} for path in folder.glob("*.face[0-9]*.png"))
-        return [(path, PICTURE) for path in others if path.with_suffix("").with_suffix(".png") in firsts]
 
+def save_sequence(faces: Array, path: PathLike, made_from: Sequence[PathLike] = ()) -> None:
+    """Write (m, h, w) `faces` as an animation that runs there and back, for a .gif, or else side by side.
 
-def save_sequence(faces: Array, path: PathLike) -> None:
-    """Write (m, h, w) `faces` as an animation that runs there and back, for a .gif, or else side by side."""
+    The file will be no easier to read than the pictures that it is `made_from`.
+    """
     suffix = PICTURE.check(path)
     if suffix == ".gif":
         first, *later = (as_image(face) for face in [*faces, *faces[-2:0:-1]])
@@ -88,7 +90,7 @@ def save_sequence(faces: Array, path: PathLike) -> None:
         content = _encode(first, "GIF", save_all=True, append_images=later, duration=pauses, loop=0)
     else:
         content = _encode(np.hstack(list(faces)), Image.registered_extensions()[suffix])
-    with replacing_with_receipt(path) as file:
+    with replacing_with_receipt(path, widest=widest_mode(made_from, path)) as file:
         file.write(content)
 
 
@@ -103,16 +105,28 @@ def _encode(picture: Array | Image.Image, kind: str, **options: Any) -> bytes:
     return content.getvalue()
 
 
+def _deep_png(pixels: Array, profile: bytes | None) -> bytes:
+    """A PNG file with 16 bits for each channel, which Pillow can write only in grey."""
+    height, width, channels = np.atleast_3d(pixels).shape
+    chunks = [b"IHDR" + struct.pack(">2I5B", width, height, 16, _PNG_COLOUR_TYPES[channels], 0, 0, 0)]
+    if profile:
+        chunks.append(b"iCCPprofile\0\0" + zlib.compress(profile))
+    # Each row starts with a 0, which means that it is not filtered.
+    rows = np.pad(np.ascontiguousarray(pixels, ">u2").reshape(height, -1).view(np.uint8), ((0, 0), (1, 0)))
+    chunks += [b"IDAT" + zlib.compress(rows.tobytes(), _PNG_EFFORT), b"IEND"]
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
 def _names_for(inputs: Sequence[str]) -> dict[str, Path]:
     parts = {path: Path(os.path.abspath(path)).parts[1:] or ("picture",) for path in inputs}
     shared = len(os.path.commonprefix([each[:-1] for each in parts.values()]))
-    # Compared without case, as Windows and macOS do.
-    stems = Counter(str(Path(*each).with_suffix("")).casefold() for each in set(parts.values()))
+    stems = Counter(name_key(str(Path(*each).with_suffix(""))) for each in set(parts.values()))
     taken: Counter[str] = Counter()
     names: dict[tuple[str, ...], Path] = {}
     for each in dict.fromkeys(parts.values()):
         relative = Path(*each[shared:])
-        stem = relative if stems[str(Path(*each).with_suffix("")).casefold()] > 1 else relative.with_suffix("")
-        taken[key := str(stem).casefold()] += 1
+        stem = relative if stems[name_key(str(Path(*each).with_suffix("")))] > 1 else relative.with_suffix("")
+        taken[key := name_key(str(stem))] += 1
         names[each] = Path(f"{stem}~{taken[key]}.png" if taken[key] > 1 else f"{stem}.png")
     return {path: names[each] for path, each in parts.items()}

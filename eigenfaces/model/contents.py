@@ -1,6 +1,8 @@
 """Everything that a model consists of."""
 
+import os
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from eigenfaces.arrays import Array, Grey, read_only
 from eigenfaces.images.faces import Faces
@@ -11,12 +13,25 @@ from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import PixelSpace
 
 
+class SourceFile(NamedTuple):
+    """The file that a face was read from. It is equal for the faces of one picture, and tells namesakes apart."""
+
+    path: str  # absolute, unless the model is from a release that did not record that
+    size: int | None = None  # in bytes; None if it was not a file of its own, or is not known
+
+    @classmethod
+    def at(cls, path: str) -> "SourceFile":
+        """The file that is at `path` now."""
+        return cls(os.path.abspath(path), os.path.getsize(path)) if os.path.isfile(path) else cls(path)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents:
     """A model in memory. One in an open file has the same parts."""
 
     header: Header  # with the preparation, which turns a picture into a face
     paths: list[str]
+    files: list[SourceFile]
     crops: Grey  # (m, h, w) the gallery's faces, from which the model can be trained again
     pixels: PixelSpace  # the classic grey eigenfaces
     recogniser: Recogniser

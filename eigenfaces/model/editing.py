@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -21,11 +20,13 @@ from eigenfaces.model.contents import Contents
 from eigenfaces.model.training import require_room, train_contents
 from eigenfaces.recognition.describing import Descriptions, describe_in
 from eigenfaces.recognition.subspaces.unprojected import Identity
+from eigenfaces.shell import quoted
 from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among
 from eigenfaces.sources.listing import Labels
 from eigenfaces.sources.names import is_numbered_person
 from eigenfaces.sources.people import BY_FILE_NAME, names_a_container
 from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.paths import identity, name_key
 
 _UNNAMED = re.compile(r"(group-\d+(~\d+)?)?")
 
@@ -64,7 +65,7 @@ def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:
         if folder and not is_sure and not names_a_container(folder) and (len(names) > 1 or entries[0].gathered):
             raise DataError(
                 f"The pictures in {folder} could show one person, or people called {listed(names, 3)}. "
-                f"Give --name {shlex.quote(folder)} for one, or --labels '([^/]+)\\.\\w+$' to use the file names."
+                f"Give --name {quoted(folder)} for one, or --labels '([^/]+)\\.\\w+$' to use the file names."
             )
 
 
@@ -107,20 +108,50 @@ def pictures_of(known: Faces, names: Iterable[str]) -> BoolArray:
     return np.array([label in wanted for label in known.labels])
 
 
-def faces_from(known: Faces, picture: PathLike, cropper: Cropper) -> BoolArray:
-    """Which of the m `known` faces are from a `picture`: by what `cropper` finds in it, or else by its path."""
-    path = os.fspath(picture)
+def faces_from(model: Contents, picture: PathLike, cropper: Cropper) -> BoolArray:
+    """Which of a `model`'s m faces are from a `picture`.
+
+    The faces that `cropper` finds in the picture show which file is meant, and every face from that file counts, even
+    one that has been painted out since. The path decides only if the picture is gone or shows no face.
+    """
+    path, known = os.fspath(picture), model.faces
     [outcome] = cropper([Entry(path, None, path)])
-    found = np.array([os.path.abspath(each) == os.path.abspath(path) for each in known.paths])
+    is_at_path = _are_at([each.path for each in model.files], path)
     if outcome.crops:
-        same = np.isin(
-            np.arange(len(known)), same_pictures(seen := faces_of(outcome.crops, cropper.preparation), known)
+        seen = faces_of(outcome.crops, cropper.preparation)
+        found = np.isin(np.arange(len(known)), same_pictures(seen, known))
+        found |= np.isin(np.array(known.fingerprints()), np.array(seen.fingerprints()))  # It may be there twice.
+    elif is_at_path.any() or os.path.exists(path):
+        found = is_at_path
+    else:  # It may be a path as the model shows it, which started from another folder.
+        found = _are_at(known.paths, path)
+    files = {each for each, is_found in zip(model.files, found, strict=True) if is_found}
+    if len(names := sorted({each.path for each in files})) > 1 and not outcome.crops:
+        raise DataError(f"{path} could be {listed(names, 3)}. Give the full path of the one that is meant.")
+    if not files and is_at_path.any():
+        raise DataError(
+            f"The model has no face from {path} as it is now, only from an earlier picture with that path. "
+            "To remove the faces of the earlier picture, move this file away and run the command again."
         )
-        same |= np.isin(np.array(known.fingerprints()), np.array(seen.fingerprints()))  # It may be there twice.
-        found = same if same.any() else found
-    if not found.any():
-        raise DataError(f"The model has no face from {path}. `nearest_path` and `audit` give its pictures' paths.")
-    return found
+    if not files:
+        raise DataError(f"The model has no face from {path}, so nothing was changed. Check the path.")
+    # Pictures in memory are only numbered, so the same "path" says nothing about them.
+    return found | np.array([each in files and not each.path.startswith("#") for each in model.files])
+
+
+def _are_at(paths: list[str], wanted: str) -> BoolArray:
+    """Which of the m `paths` lead to the `wanted` file, or did so before it was deleted."""
+    if (file := identity(wanted)) is not None:
+        return np.array([identity(path) == file for path in paths])
+    name, folder = name_key(os.path.basename(wanted)), name_key(os.path.realpath(os.path.dirname(wanted)))
+    return np.array(
+        [
+            name_key(os.path.basename(path)) == name
+            and name_key(os.path.realpath(os.path.dirname(path))) == folder
+            and not os.path.exists(path)
+            for path in paths
+        ]
+    )
 
 
 def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -> Contents:
@@ -142,4 +173,5 @@ def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -
     except DataError as error:
         raise DataError(f"Nothing was changed, as the result could not be trained. {error}") from error
     history: dict[str, Any] = {"enrolled": old.header.enrolled, "removed": old.header.removed} | changes
-    return replace(new, header=replace(new.header, **history))
+    files = [old.files[index] for index in kept] + new.files[len(kept) :]
+    return replace(new, files=files, header=replace(new.header, **history))

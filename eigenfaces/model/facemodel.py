@@ -335,7 +335,8 @@ class FaceModel:
             return self
         leaving = pictures_of(known, names) if names else np.ones(len(known), bool)
         if pictures:
-            leaving &= np.any([faces_from(known, each, self.cropper(every_face=True)) for each in pictures], axis=0)
+            cropper = self.cropper(every_face=True)
+            leaving &= np.any([faces_from(self._contents, each, cropper) for each in pictures], axis=0)
         if not leaving.any():
             raise DataError(f"The model has no face of {listed(names)} from there. Nothing was changed.")
         self._change(trained_again(self._contents, known[~leaving], np.flatnonzero(~leaving), removed=True))

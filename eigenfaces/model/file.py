@@ -12,7 +12,7 @@ import numpy as np
 from eigenfaces.arrays import Array, Grey
 from eigenfaces.errors import ModelError
 from eigenfaces.images.faces import FINGERPRINT_BYTES
-from eigenfaces.model.contents import Contents
+from eigenfaces.model.contents import Contents, SourceFile
 from eigenfaces.model.header import SIGNATURE, Header
 from eigenfaces.model.migration import migrate, recogniser_for_format_1
 from eigenfaces.recognition.gallery import Gallery
@@ -37,6 +37,7 @@ def write_model(parts: Contents, path: PathLike) -> None:
         "format_version": FORMAT_VERSION,
         "header": as_json(parts.header.to_json()),
         "paths": as_json(parts.paths),
+        "files": as_json(parts.files),
         "crops": parts.crops,
         "background_fingerprints": np.frombuffer(b"".join(parts.background_fingerprints), np.uint8),
         **prefixed("pixels", fields_of(parts.pixels)),
@@ -88,6 +89,17 @@ class ModelFile(Contents):
             )
             require(len(paths) == count, f"paths has {len(paths):,} entries for {count:,} pictures")
             return paths
+
+    @cached_property
+    def files(self) -> list[SourceFile]:
+        """The file behind each of the m faces. This member is optional."""
+        if "files" not in self._stored:
+            return list(map(SourceFile, self.paths))
+        with self._reading():
+            files = self._stored.json("files")
+            is_whole = isinstance(files, list) and len(files) == self.header.images and all(map(_is_source_file, files))
+            require(is_whole, "files does not have a path and a size for each picture")
+            return [SourceFile(*each) for each in files]
 
     @cached_property
     def crops(self) -> Grey:
@@ -181,6 +193,10 @@ def open_model(path: PathLike) -> Iterator[ModelFile]:
             raise (_damaged(path, "cut off or damaged") if file.read(2) in (b"PK", b"") else _foreign(path)) from error
     with archive:
         yield ModelFile(archive, path)
+
+
+def _is_source_file(value: object) -> bool:
+    return isinstance(value, list) and list(map(type, value)) in ([str, int], [str, type(None)])
 
 
 def _foreign(path: PathLike) -> ModelError:

@@ -1,28 +1,32 @@
-"""Keeping `train` from replacing a model that its pictures cannot make again."""
+"""Keeping `train` from replacing a model that holds the only copy of a picture, or of a name that somebody typed."""
 
 import os
 import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from eigenfaces.arrays import BoolArray
 from eigenfaces.errors import DataError, ModelError, OutputError, counted, listed
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import preparation_of
 from eigenfaces.images.matching import same_pictures
 from eigenfaces.images.reading import Reading
 from eigenfaces.model.facemodel import FaceModel
-from eigenfaces.sources.entries import Entry, Listing
+from eigenfaces.shell import quoted
+from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.storage.files import PathLike
 
-_WAY_OUT = "Use another name, or --force."
+_WAY_OUT = "Choose another output, or use --force to replace it."
 
 
 def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, reading: Reading) -> None:
-    """Raise if a model of the `faces` in `source`, saved at `path`, would undo or lose something in the one there.
+    """Raise if saving a model of the `faces` in `source` at `path` would lose something in the model that is there.
 
-    Without the `faces`, it only checks what needs none. Pictures are known by their content, found by this `reading`.
+    Without `faces`, only the quick checks are made. Pictures are compared by their content, read as `reading` says.
     """
     if not os.path.isfile(path) or not os.path.getsize(path):
         return
@@ -30,39 +34,71 @@ def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, reading:
         with FaceModel.open(path) as earlier:
             if earlier.info()["enrolled"]:
                 raise OutputError(
-                    f"{path} was changed by enroll or rename, and may hold the only copy of some faces. {_WAY_OUT}"
+                    f"{path} was changed by `enroll` or `rename`, and training again would undo that. {_WAY_OUT}"
                 )
             if earlier.info()["removed"]:
                 raise OutputError(f"Somebody was removed from {path}, and training could bring them back. {_WAY_OUT}")
-            if faces is not None and (gone := _only_copies(earlier, Path(path).parent, source, faces, reading)):
-                raise OutputError(
-                    f"{path} may hold the only copy of {counted(len(gone), 'picture')} that cannot be found any more: "
-                    f"{listed(gone, 3)}. {_WAY_OUT}"
-                )
+            if faces is not None:
+                _refuse_losing_faces(path, earlier, source, faces, reading)
     except ModelError as error:
-        raise OutputError(f"{path} exists and is not a model that can be read. {_WAY_OUT}") from error
+        raise OutputError(f"{path} already exists, and is not a model that can be read. {_WAY_OUT}") from error
 
 
-def _only_copies(model: FaceModel, folder: Path, source: Listing, faces: Faces, reading: Reading) -> list[str]:
-    """The paths of the model's pictures that are neither in `source`, nor still where they came from."""
-    missing = model.faces
-    if is_cut_alike := preparation_of(faces) == model.preparation:
-        missing = missing[same_pictures(missing, faces) < 0]
-    places = {place for path in missing.paths for place in _files_behind(path, folder)}
-    entries: list[Entry] = [] if is_cut_alike else list(source.entries)
-    for place in sorted(places):
+def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, faces: Faces, reading: Reading) -> None:
+    old = model.faces
+    files = [_files_behind(each, Path(path).parent) for each in old.paths]
+    if preparation_of(faces) == model.preparation:
+        places = same_pictures(old, faces)
+        is_kept, is_named = places >= 0, np.array([at >= 0 and faces.labels[at] is not None for at in places])
+    else:  # The new faces were cut out differently, so they are cut again as the old model would cut them.
+        is_named = _are_among(old, [entry for entry in source.entries if entry.label], model, reading)
+        is_kept = is_named | _are_among(old, [entry for entry in source.entries if not entry.label], model, reading)
+    elsewhere: list[Entry] = []
+    for file in sorted({file for index in np.flatnonzero(~is_kept) for file in files[index]}):
         with suppress(DataError):
-            entries += reading.for_others().listing(place, model.preparation).entries
+            elsewhere += reading.for_others().listing(file, model.preparation).entries
+    missing = old[~is_kept]
+    if gone := missing[~_are_among(missing, elsewhere, model, reading)].paths:
+        raise OutputError(
+            f"{path} may hold the only copy of {counted(len(gone), 'picture')} that cannot be found any more: "
+            f"{listed(gone, 3)}. {_WAY_OUT}"
+        )
+    # Leaving out a few faces, or giving them another name, is a correction. Leaving out most of a person is a loss.
+    is_safe = is_named | _are_named_on_disk(old, files)
+    pictures, safe = Counter(old.labels), Counter(np.array(old.labels, object)[is_safe])
+    if lost := [name for name in old.people if 2 * safe[name] < pictures[name]]:
+        raise OutputError(
+            f"{path} may be the only record of the names that were given to the pictures of {listed(lost, 3)}. "
+            f"To add the new pictures to it, run `eigenfaces enroll {quoted(path)} {quoted(source.name or 'SOURCE')}`. "
+            "To replace it, use --force."
+        )
+
+
+def _are_among(faces: Faces, entries: Sequence[Entry], model: FaceModel, reading: Reading) -> BoolArray:
+    """Which of the m `faces` of a `model` are in the pictures of these `entries`."""
     outcomes = model.cropper(every_face=True, detector=reading.detector).each(entries) if entries else ()
-    if crops := [crop.pixels for outcome, _ in outcomes for crop in outcome.crops]:
-        missing = missing[same_pictures(missing, Faces(np.array(crops))) < 0]
-    return missing.paths
+    crops = [crop.pixels for outcome, _ in outcomes for crop in outcome.crops]
+    return same_pictures(faces, Faces(np.array(crops))) >= 0 if crops else np.zeros(len(faces), bool)
+
+
+def _are_named_on_disk(faces: Faces, files: Iterable[list[str]]) -> BoolArray:
+    """Which of the m `faces` could get their names again from the `files` that they were read from."""
+    # A folder that every picture shares, such as the user's home, does not say who is in them.
+    parts = [Path(path).parts for path in faces.paths]
+    shared = len(os.path.commonprefix([each[:-1] for each in parts])) if len(faces.people) > 1 else 0
+    named = []
+    for label, (*folders, name), found in zip(faces.labels, parts, files, strict=True):
+        is_packed = any(Path(file).name != name for file in found)  # An archive or an array file holds its names.
+        in_file_name = label and re.search(rf"(?<![^\W_]){re.escape(label)}(?![^\W\d_])", clean_name(name) or "")
+        named.append(bool(found and (is_packed or in_file_name or label in map(clean_name, folders[shared:]))))
+    return np.array(named)
 
 
 def _files_behind(path: str, folder: Path) -> list[str]:
     # A face in a packed set is FILE#NUMBER, and one in an archive FILE/PATH.
     # A relative path may have started from the model's folder.
-    spellings = {path, re.sub(r"#\d+$", "", path), *map(str, Path(path).parents)}
-    return list(
-        filter(os.path.isfile, {os.path.abspath(start / each) for start in (Path(), folder) for each in spellings})
-    )
+    starts = {os.path.abspath(start / path) for start in (Path(), folder)}
+    if files := list(filter(os.path.isfile, starts)):
+        return files
+    containers = {each for whole in starts for each in (re.sub(r"#\d+$", "", whole), *map(str, Path(whole).parents))}
+    return list(filter(os.path.isfile, containers))

@@ -16,6 +16,7 @@ from eigenfaces.images.decode import open_picture
 from eigenfaces.images.loading import NO_FACE
 from eigenfaces.images.saving import as_image
 from eigenfaces.model.originals import paired
+from eigenfaces.reconstruction.colour import brightness
 from eigenfaces.reconstruction.denoise import Denoiser
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pasting import paste
@@ -35,7 +36,8 @@ class Restoration:
     face: Grey | None = field(default=None, repr=False)  # the picture, as the model saw it
     restored: FloatArray | None = field(default=None, repr=False)
     truth: Grey | None = field(default=None, repr=False)  # what it should be; unknown for a repair without an original
-    pasted: Grey | None = field(default=None, repr=False)  # the whole picture with the result in it
+    pasted: Array | None = field(default=None, repr=False)  # the whole picture, with its own channels and bit depth
+    profile: bytes | None = field(default=None, repr=False)  # the ICC colour profile of `pasted`
 
     @property
     def picture(self) -> Array | None:
@@ -86,7 +88,7 @@ class Restorer:
     def _block(self, pairs: list[tuple[Entry, Entry | None]]) -> list[Restoration]:
         outcomes = self.cropper([entry for entry, _ in pairs])
         found = [(each.crops[0], entry) for each, (entry, _) in zip(outcomes, pairs, strict=True) if each.crops]
-        faces = np.array([self.cropper.face(crop, entry, self.drawing.in_colour) for crop, entry in found])
+        faces = np.array([self._with_channels(self.cropper.face(*each, self.drawing.knows_colours)) for each in found])
         drawn, results = zip(faces, self._draw(faces) if found else (), strict=True), []
         for (entry, original), outcome in zip(pairs, outcomes, strict=True):
             try:
@@ -97,25 +99,33 @@ class Restorer:
                 results.append(Restoration(entry.path, "no_face" if error.reason == NO_FACE else "error", error.reason))
         return results
 
+    def _with_channels(self, face: Grey) -> Grey:
+        """A grey `face` as (h, w, 3), if the model draws faces in that shape."""
+        return np.dstack([face] * 3) if self.drawing.in_colour and face.ndim == 2 else face
+
     def _draw(self, faces: Grey) -> Array:
         if self.denoiser:
             return self.denoiser(faces)
         return faces if self.mask else self.drawing.redraw(faces, self.count, self.exaggerate)
 
     def _finish(self, entry: Entry, original: Entry | None, outcome: Outcome, face: Grey, drawn: Array) -> Restoration:
-        crop, hole, mask, pasted = outcome.crops[0], None, self.mask, None
+        crop, hole, mask = outcome.crops[0], None, self.mask
         if mask and mask.size == self.cropper.preparation.size and (mask.size != outcome.size or crop.pose is None):
             hole, mask = np.asarray(mask) > 0, None  # It is a mask of the face, and not of the whole picture.
         elif mask:
             hole = self._hole(mask, crop, outcome.size)
         if hole is not None:
             drawn = self.drawing.fill_in(drawn, hole, self.count)
+        pasted, profile = None, None
         if self.pastes:
-            pasted = paste(drawn, self.cropper.origin(crop, entry), self.cropper, hole, mask)
+            layer = drawn if self.drawing.knows_colours else brightness(drawn)
+            pasted, profile = paste(layer, self.cropper.origin(crop, entry), self.cropper, hole, mask)
         if (self.mask or self.denoiser) and not original:
-            return Restoration(entry.path, "ok", "to score a repair, give --original", face, drawn, None, pasted)
+            return Restoration(
+                entry.path, "ok", "to score a repair, give --original", face, drawn, None, pasted, profile
+            )
         truth = self._truth(original, crop, outcome.size) if original else face
-        return Restoration(entry.path, "ok", None, face, drawn, truth, pasted)
+        return Restoration(entry.path, "ok", None, face, drawn, truth, pasted, profile)
 
     def _hole(self, mask: Image.Image, crop: Crop, size: Size) -> BoolArray:
         """Which pixels of the `crop` are under the `mask` of its picture, which has this `size`."""
@@ -135,9 +145,9 @@ class Restorer:
             raise PictureError(original.path, f"its original, {original.path}: {error.reason}") from error
         _require_alike("original", found, size)
         origin = Photograph(original.picture, pose)
-        if self.drawing.in_colour:  # One of `Faces` is grey, but knows where its colours are.
+        if self.drawing.knows_colours:  # One of `Faces` is grey, but knows where its colours are.
             return self.cropper.cut_again(original.photograph or origin, "RGB")
-        return self.cropper.cut_again(origin, "L")
+        return self._with_channels(self.cropper.cut_again(origin, "L"))
 
 
 def _require_alike(what: str, found: Size, size: Size) -> None:

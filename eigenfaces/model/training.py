@@ -19,7 +19,7 @@ from eigenfaces.model.background import (
     space_of,
     without_those_in,
 )
-from eigenfaces.model.contents import Contents
+from eigenfaces.model.contents import Contents, SourceFile
 from eigenfaces.model.header import Header
 from eigenfaces.pca.tuning.costs import memory_needed
 from eigenfaces.recognition.describing import Descriptions, describe, describe_in
@@ -122,8 +122,9 @@ def train_contents(
     counts, threshold = (len(faces), components, len(pixels.eigenvalues)), recogniser.judge.usual_threshold
     header = Header(preparation_of(faces), recipe, faces.people, *counts, threshold, background=others)
     header = replace(header, shape=bool(shape), colour=bool(colour))
+    files = list(map(SourceFile.at, faces.paths))
     return Contents(
-        header, faces.paths, faces.images, pixels, recogniser, fingerprints_of(background), drawing, colours
+        header, faces.paths, files, faces.images, pixels, recogniser, fingerprints_of(background), drawing, colours
     )
 
 

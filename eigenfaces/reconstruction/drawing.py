@@ -61,6 +61,11 @@ class Drawing:
         """Whether faces are (h, w, 3)."""
         return self.plain.mean_face.ndim == 3
 
+    @property
+    def knows_colours(self) -> bool:
+        """Whether it has learnt any colours. With `colour`, grey pictures give (h, w, 3) faces that are still grey."""
+        return self.in_colour and not lacks_colour(self.plain.mean_face)
+
     def redraw(self, faces: Array, k: Components = None, exaggerate: float = 1) -> FloatArray:
         """The m `faces` from `k` numbers each. A caricature `exaggerate`s how they differ from the mean."""
         drawn = self.space.redraw(np.array([self._tinted(face) for face in faces]), self.space.count(k), exaggerate)

@@ -12,7 +12,7 @@ from dataclasses import replace
 from eigenfaces.blocks.memory import GIB
 from eigenfaces.errors import DataError, EigenfacesError
 from eigenfaces.sources.entries import Listing
-from eigenfaces.sources.folders import in_natural_order, is_hidden, list_tree, may_be_a_picture
+from eigenfaces.sources.folders import in_natural_order, is_hidden, list_tree, may_be_a_picture, warn_of_unsupported
 from eigenfaces.sources.names import without_suffix
 from eigenfaces.sources.opening import starts_as_picture
 from eigenfaces.sources.people import Parts
@@ -28,12 +28,12 @@ _UTF_8_FLAG = 0x800
 def list_archive(path: str, encoding: str | None = None) -> Listing:
     """The pictures in the archive at `path`, with their people as in a folder. `encoding` is that of their names."""
     contents: dict[Parts, bytes] = {}
-    files, members = 0, _zip_members if path.lower().endswith(".zip") else _tar_members
+    strays: list[str] = []
+    members = _zip_members if path.lower().endswith(".zip") else _tar_members
     try:
         for name, content in members(path, require_encoding(encoding or "utf-8")):
             # A path that points out of the archive is kept inside, since results are named after it.
             parts = tuple(part for part in re.split(r"[/\\]", name) if part.strip("."))
-            files += not any(map(is_hidden, parts[:-1]))
             is_worth_a_look = parts and may_be_a_picture(parts[-1]) and not any(map(is_hidden, parts))
             if is_worth_a_look and (without_suffix(parts[-1]) != parts[-1] or starts_as_picture(io.BytesIO(content))):
                 if _UNDECODED.search(name):
@@ -42,6 +42,8 @@ def list_archive(path: str, encoding: str | None = None) -> Listing:
                         "(Western), cp852 (Central European), cp866 (Russian), cp932 (Japanese) or gbk (Chinese)."
                     )
                 contents[parts] = content
+            elif not any(map(is_hidden, parts[:-1])):
+                strays.append(name)
     except EigenfacesError:
         raise
     except (FileNotFoundError, PermissionError) as error:
@@ -50,11 +52,12 @@ def list_archive(path: str, encoding: str | None = None) -> Listing:
         raise DataError(f"{path} is packed in a way that cannot be read here ({error}). Unpack it first.") from error
     except Exception as error:  # Damaged bytes make the unpackers fail in every possible way.
         raise DataError(f"{path} is cut off or damaged, or is no archive. Get a fresh copy.") from error
+    warn_of_unsupported(strays)
     if not contents:
         raise DataError(f"{path} holds no pictures. If it holds a table or a packed set, unpack it first.")
     found = sorted(contents, key=in_natural_order)
-    listing = list_tree(found, [os.path.join(path, *parts) for parts in found], [contents[parts] for parts in found])
-    return replace(listing, strays=files - len(found), files=[path])
+    paths = [os.path.join(path, *parts) for parts in found]
+    return replace(list_tree(found, paths, [contents[parts] for parts in found], len(strays)), files=[path])
 
 
 def _zip_members(path: str, encoding: str) -> Iterator[tuple[str, bytes]]:

@@ -55,6 +55,7 @@ class Listing:
     doubt: str = ""  # why the people could not be told
     columns: dict[str, dict[str, str]] = field(default_factory=dict)  # for each heading in a manifest, each path's cell
     asked: list[str] = field(default_factory=list)  # the paths that were given
+    empty: list[str] = field(default_factory=list)  # the sources that held no pictures, if that was allowed
     name: str | None = None  # the path that was listed, if it was one
     pattern: str | None = None  # the --labels that it was listed with
 

@@ -60,6 +60,7 @@ def list_sources(
             if not keep_going:
                 raise
             empty, part = error, Listing()
+            whole.empty.append(str(source))
         except DataError as error:
             if not keep_going or len(several) == 1 or not isinstance(source, str | os.PathLike):
                 raise

@@ -4,13 +4,18 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from eigenfaces.errors import DataError
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.names import without_suffix
 from eigenfaces.storage.delimited import Line, read_delimited, spreadsheet_safe
+from eigenfaces.storage.paths import same_file
+
+FILE_FIELDS = ("full_path", "file_bytes")
+"""The last columns of the tables of `identify` and `group`. They lead back to the very files that were read."""
 
 # Best first, for a manifest that has several.
 _LABEL_HEADINGS = ("label", "person", "name", "personname", "identity", "subject", "class", "target", "who", "id")
@@ -41,8 +46,10 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
     above, rows = lines[:first], lines[first:]
     header = next((line for line in reversed(above) if _cell(line, path_column) and any(line.cells[1:])), None)
     label_column = _label_column(manifest, header, rows, path_column) if needs_names else None
-    folder, entries = _folder_of(manifest, [_cell(line, path_column) for line in rows[:_SAMPLED_LINES]]), []
     headings = {name: at for at, cell in enumerate(header.cells if header else ()) if (name := heading_key(cell))}
+    full_path_column, size_column = map(headings.get, FILE_FIELDS)
+    sample = [_cell(line, path_column) for line in rows[:_SAMPLED_LINES]]
+    folder, entries = Path(manifest).parent if full_path_column else _folder_of(manifest, sample), []
     columns: dict[str, dict[str, str]] = {name: {} for name, at in headings.items() if at != path_column}
     box_column = headings.get("box")
     for line in rows:
@@ -54,12 +61,21 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
                 f"{origin} has more cells than the header. Put quotes round a name that holds '{separator}'."
             )
         written = _cell(line, path_column)
-        path = _locate(folder, written) if written else "(no path)"
+        path, fault = _locate(folder, written) if written else "(no path)", ""
+        if written and (full_path := _cell(line, full_path_column)):
+            path, fault = _file_that_was_read(folder, written, full_path, _cell(line, size_column))
         label, box = clean_name(_cell(line, label_column)), _box(_cell(line, box_column), origin)
-        entries.append(Entry(path, label, path, origin, below=written.replace("\\", "/"), box=box))
+        entries.append(Entry(path, label, path, origin, fault=fault, below=written.replace("\\", "/"), box=box))
         for name, cells in columns.items():
             cells[path] = _cell(line, headings[name])
     return Listing(entries, layout="a manifest", files=[manifest], columns=columns)
+
+
+def with_file_fields(row: Mapping[str, Any]) -> dict[str, Any]:
+    """The `row` of a table with the `FILE_FIELDS` of its path. They are None for a picture that is not a file."""
+    is_file = os.path.isfile(path := row["path"])
+    values = (os.path.join(os.getcwd(), Path(path)), os.path.getsize(path)) if is_file else (None, None)
+    return {**row, **dict(zip(FILE_FIELDS, values, strict=True))}
 
 
 def heading_key(heading: str) -> str:
@@ -83,13 +99,35 @@ def _folder_of(manifest: str, sample: list[str]) -> Path:
     if holds(beside):
         return beside
     folders = [folder for folder in sorted(beside.glob("*/")) if holds(folder)]
+    if holds(Path()) and not any(same_file(folder, Path()) for folder in folders):
+        folders.append(Path())
     if len(folders) > 1:
         raise DataError(
             f"The pictures that {manifest} lists are not beside it, and could be those in {folders[0]} or "
-            f"{folders[1]}. Move it into the folder that is meant."
+            f"{folders[1].absolute()}. Move the file into the folder that is meant."
         )
-    # The tables of `identify` and `group` have the paths as they were given.
-    return folders[0] if folders else Path() if holds(Path()) else beside
+    return folders[0] if folders else beside
+
+
+def _file_that_was_read(beside: Path, written: str, full_path: str, size: str) -> tuple[str, str]:
+    """The file for a row of one of our own tables, and why it cannot be used, if it cannot.
+
+    The pictures may have been moved since, so a file at the `written` path will do too if it has the right `size`.
+    """
+    candidates = [_locate(beside, written), _locate(Path(), written)]
+    if Path(full_path).name.strip(" '") == Path(written).name.strip(" '"):  # Otherwise the user has changed the path.
+        candidates.insert(0, _locate(Path(), full_path))
+    else:
+        size = ""
+    found = list(filter(os.path.isfile, candidates))
+    for path in found:
+        if not size.isdecimal() or os.path.getsize(path) == int(size):
+            return path, ""
+    if not found:
+        return candidates[0], ""
+    return found[
+        0
+    ], "its size differs from that of the file in the table; if it is the same picture, clear `file_bytes`"
 
 
 def _label_column(manifest: str, header: Line | None, rows: list[Line], path_column: int) -> int | None:
@@ -126,11 +164,11 @@ def _rejoined(line: Line, manifest: str) -> Line:
 
 def _locate(folder: Path, written: str) -> str:
     """The file that is meant, whichever system's slashes and Unicode form the manifest uses."""
-    spellings = [unicodedata.normalize(form, written.replace("\\", "/")) for form in ("NFC", "NFD")]
-    paths = [
-        str(folder / os.path.expanduser(spelling)) for spelling in dict.fromkeys([spellings[0], written, *spellings])
-    ]
-    return paths[0] if len(paths) == 1 else next(filter(os.path.exists, paths), paths[0])
+    composed, decomposed = (unicodedata.normalize(form, written.replace("\\", "/")) for form in ("NFC", "NFD"))
+    # Cells are trimmed, but a file name can start or end with a space.
+    spellings = dict.fromkeys([written, composed, decomposed, f" {written}", f"{written} "])
+    paths = (str(folder / os.path.expanduser(spelling)) for spelling in spellings)
+    return next(filter(os.path.exists, paths), None) or str(folder / os.path.expanduser(composed))
 
 
 def _cell(line: Line, column: int | None) -> str:

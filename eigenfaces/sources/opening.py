@@ -1,6 +1,7 @@
 """Recognising a picture file by its content, and opening it without decoding its pixels."""
 
 import io
+import os
 import re
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -26,7 +27,22 @@ _TIFF_SIGNATURES = (b"II*\0", b"MM\0*")
 _RAW_SIGNATURE = re.compile(
     rb"(?s)II\*\0.{4}CR\x02|.{4}ftypcrx|II.{4}HEAPCCDR|FUJIFILMCCD|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb"
 )
-_RAW_SUFFIXES = (".dng", ".cr2", ".nef", ".nrw", ".arw", ".sr2", ".pef", ".srw", ".3fr", ".erf", ".iiq", ".dcr")
+RAW_SUFFIXES = (
+    *(".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".sr2", ".raf", ".orf", ".rw2"),
+    *(".pef", ".srw", ".3fr", ".erf", ".iiq", ".dcr", ".mrw", ".x3f"),
+)
+_UNSUPPORTED_FORMATS = {
+    ".jxl": "JPEG XL",
+    ".jxr": "JPEG XR",
+    ".wdp": "JPEG XR",
+    ".bpg": "BPG",
+    ".flif": "FLIF",
+    ".exr": "OpenEXR",
+    ".hdr": "Radiance HDR",
+    ".xcf": "GIMP XCF",
+    ".dcm": "DICOM",
+    ".svg": "SVG",
+}
 
 
 def is_picture(path: PathLike) -> bool:
@@ -36,6 +52,11 @@ def is_picture(path: PathLike) -> bool:
             return starts_as_picture(file)
     except OSError:
         return False
+
+
+def unsupported_format(name: str) -> str | None:
+    """The picture format that a file's `name` indicates, if it is one that Pillow cannot read."""
+    return _UNSUPPORTED_FORMATS.get(os.path.splitext(name)[1].lower())
 
 
 def starts_as_picture(file: BinaryIO) -> bool:
@@ -56,7 +77,7 @@ def open_file(file: BinaryIO, name: str) -> Image.Image:
     if start.startswith(_LFS_SIGNATURE):
         raise PictureError(name, "a Git LFS pointer, not the picture; run `git lfs pull`")
     if _RAW_SIGNATURE.match(start) or (start.startswith(_TIFF_SIGNATURES) and _is_raw_tiff(file, start, name)):
-        raise PictureError(name, "a camera's raw file, and raw files are not read; export it as JPEG or TIFF")
+        raise PictureError(name, "this is a camera's raw file, and raw files are not read; export it as JPEG or TIFF")
     if header := _NETPBM_HEADER.match(start):
         return _open_netpbm(file, header, name)
     file.seek(0)
@@ -74,7 +95,7 @@ def _is_raw_tiff(file: BinaryIO, start: bytes, name: str) -> bool:
     file.seek(tags.next)
     tags.load(file)
     is_thumbnail = tags.get(Tag.NewSubfileType) == 1 and Tag.SubIFDs in tags
-    return is_thumbnail or Tag.DNGVersion in tags or name.lower().endswith(_RAW_SUFFIXES)
+    return is_thumbnail or Tag.DNGVersion in tags or name.lower().endswith(RAW_SUFFIXES)
 
 
 def _open_netpbm(file: BinaryIO, header: re.Match[bytes], name: str) -> Image.Image:

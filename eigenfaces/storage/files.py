@@ -10,11 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 from eigenfaces.errors import OutputError
-
-PathLike: TypeAlias = str | os.PathLike[str]
+from eigenfaces.storage.paths import OPEN_TO_ALL, name_key, nearest_existing
+from eigenfaces.storage.paths import PathLike as PathLike
 
 _DRAFT = re.compile(r"\.(.+)\.[0-9a-f]{8}\.tmp", re.DOTALL)
 _NAME_IN_A_DRAFT = 40  # letters, so that the draft's name stays within the 255 bytes that disks allow
@@ -22,27 +22,27 @@ _PATIENCE = 20  # seconds; far longer than it takes to read a model of a gigabyt
 
 
 @contextmanager
-def replacing(path: PathLike, *, is_a_model: bool = False) -> Iterator[BinaryIO]:
-    """Open a hidden draft, which takes the place of `path` only once the block has finished.
+def replacing(path: PathLike, *, is_a_model: bool = False, widest: int = OPEN_TO_ALL) -> Iterator[BinaryIO]:
+    """Open a hidden temporary file (the draft), which replaces `path` only when the block has finished.
 
-    Missing folders are made, and a file that is replaced keeps its permissions.
-    A model is replaced only by what `is_a_model` too. It holds faces, so a new one is for its owner alone.
+    Missing folders are made. A file that is replaced keeps its permissions, but gets no more than `widest` allows.
+    A model can only be replaced by another model. A model holds faces, so only its owner may read a new one.
     """
     target = Path(os.path.realpath(path))  # Through a link, so that the link survives.
     try:
         require_replaceable(path, is_a_model)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _draft_for(target, 0o600 if is_a_model or target.exists() else 0o666) as file:
+        with _draft_for(target, 0o600 if is_a_model or target.exists() else widest) as file:
             yield file
             file.flush()
             if is_a_model:  # A model may be the only copy of its faces, so it must survive a power cut.
                 os.fsync(file.fileno())
-            _copy_permissions(target, file.name)
+            _copy_permissions(target, file.name, widest)
             if os.name == "nt":  # Windows cannot rename an open file.
                 file.close()
             _rename_patiently(file.name, target)
     except OSError as error:
-        raise _cannot_write(path, error) from error
+        raise cannot_write(path, error) from error
 
 
 @contextmanager
@@ -76,10 +76,10 @@ def clear_dead_drafts(paths: Iterable[PathLike]) -> None:
 
     names: defaultdict[Path, set[str]] = defaultdict(set)
     for target in map(Path, map(os.path.realpath, paths)):
-        names[target.parent].add(target.name[:_NAME_IN_A_DRAFT])
+        names[target.parent].add(name_key(target.name[:_NAME_IN_A_DRAFT]))
     for folder, wanted in names.items():
         for draft in folder.glob(".*.tmp"):
-            if (found := _DRAFT.fullmatch(draft.name)) and found[1] in wanted and draft.is_file():
+            if (found := _DRAFT.fullmatch(draft.name)) and name_key(found[1]) in wanted and draft.is_file():
                 with suppress(OSError), draft.open("rb") as file:
                     if lock_descriptor(file.fileno(), blocking=False):
                         if os.name == "nt":  # Nor can Windows delete one.
@@ -90,11 +90,6 @@ def clear_dead_drafts(paths: Iterable[PathLike]) -> None:
 def holds(path: Path, content: bytes) -> bool:
     """Whether there is a file at `path` with exactly this `content`."""
     return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
-
-
-def modified(path: PathLike) -> int | None:
-    """When the file at `path` last changed, in nanoseconds, or None if there is none."""
-    return os.stat(path).st_mtime_ns if os.path.exists(path) else None
 
 
 def is_model(path: PathLike) -> bool:
@@ -109,18 +104,17 @@ def require_replaceable(path: PathLike, by_a_model: bool = False) -> None:
     if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
         raise OutputError(f"{path} is a folder or a device. Give the name of a file.")
     if not by_a_model and is_model(path):
-        raise OutputError(f"{path} is a model, so it stays. Choose another output.")
+        raise OutputError(f"{path} is a model, and only another model may replace it. Choose another output.")
 
 
 def require_writable(folder: PathLike) -> None:
     """Fail before long work rather than after it if no file can be put into `folder`, which need not exist yet."""
-    place = Path(folder).absolute()
-    probe = next(filter(os.path.lexists, (place, *place.parents)), place) / f".{secrets.token_hex(4)}.tmp"
+    probe = nearest_existing(folder) / f".{secrets.token_hex(4)}.tmp"
     try:
         probe.touch()
         probe.unlink()
     except OSError as error:
-        raise _cannot_write(folder, error) from error
+        raise cannot_write(folder, error) from error
 
 
 @contextmanager
@@ -136,7 +130,7 @@ def locked(path: PathLike, only_if_present: bool = False) -> Iterator[None]:
     try:
         lock.acquire()
     except OSError as error:
-        raise _cannot_write(path, error) from error
+        raise cannot_write(path, error) from error
     try:
         yield
     finally:
@@ -162,9 +156,9 @@ def _draft_for(target: Path, mode: int) -> Iterator[BinaryIO]:
                 draft.unlink()
 
 
-def _copy_permissions(target: Path, draft: str) -> None:
+def _copy_permissions(target: Path, draft: str, widest: int) -> None:
     with suppress(OSError):  # There may be no earlier file, and some disks have no permissions.
-        shutil.copymode(target, draft)
+        os.chmod(draft, target.stat().st_mode & (widest | 0o111))
         if hasattr(os, "chown"):  # Not on Windows.
             os.chown(draft, -1, target.stat().st_gid)
             os.chown(draft, target.stat().st_uid, -1)
@@ -183,7 +177,8 @@ def _rename_patiently(draft: str, target: Path) -> None:
             time.sleep(0.05)
 
 
-def _cannot_write(path: PathLike, error: OSError) -> OutputError:
+def cannot_write(path: PathLike, error: OSError) -> OutputError:
+    """The message for an `error` that happened while `path` was written."""
     in_the_way = isinstance(error, FileExistsError | NotADirectoryError)
-    cause = "a file stands where its folder should be" if in_the_way else error.strerror or error
-    return OutputError(f"{path} cannot be written: {cause}. Free that place or choose another.")
+    cause = "one of the folders in its path is a file" if in_the_way else error.strerror or error
+    return OutputError(f"{path} cannot be written: {cause}. Correct that, or choose another output.")

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from eigenfaces.errors import OptionError, OutputError
 from eigenfaces.storage.files import PathLike, clear_dead_drafts, is_model, require_replaceable, require_writable
-from eigenfaces.storage.receipts import Receipts
+from eigenfaces.storage.paths import identity, name_key
+from eigenfaces.storage.receipts import Receipts, remember_versions
 
 # Formats that our users have, and that Python's own table of suffixes lacks.
 _MORE_SUFFIXES = ".docx .xlsx .pptx .odt .ods .odp .rtf .md .ipynb .yaml .yml .toml .npy .npz .mat .pkl .pickle .webp"
@@ -43,6 +44,7 @@ NUMBERS = Format("a table of numbers", (".csv", ".txt", ".npy"))
 COORDINATES = Format("a table of coordinates", (".csv", ".npz"), chooses=True)
 FIGURE = Format("a figure", (".png", ".svg", ".pdf"), chooses=True)
 PICTURE = Format("a picture", (".png", ".gif", ".jpg", ".jpeg", ".pgm", ".tif", ".tiff", ".bmp"), chooses=True)
+CROP = Format("a cropped face", (".png",), chooses=True)
 
 
 def claim(
@@ -69,32 +71,38 @@ def claim(
         if kind is not FOLDER:
             require_replaceable(path, by_a_model=kind is MODEL)
             kind.check(path)
-            if not force and not _may_go(path, receipts_in):
+            if not force and not _may_go(path, kind, receipts_in):
                 raise OutputError(
-                    f"{path} exists, and is not as eigenfaces wrote it. Choose another output, or use --force."
+                    f"{path} already exists, and may be a file of yours or the only copy of a picture. "
+                    "Choose another output, or use --force to replace it."
                 )
         elif not os.path.isdir(path):
             kind.check(path)
     for folder in {path if kind is FOLDER else Path(path).parent for path, kind in wanted}:
         require_writable(folder)
-    clear_dead_drafts(path for path, kind in wanted if kind is not FOLDER)
+    files = [path for path, kind in wanted if kind is not FOLDER]
+    clear_dead_drafts(files)
+    remember_versions(files)
 
 
-def _may_go(path: PathLike, receipts_in: Callable[[Path], Receipts]) -> bool:
-    """Whether nothing of the user's is at `path`. A copy may be the last of its picture; `train` judges a model."""
+def _may_go(path: PathLike, kind: Format, receipts_in: Callable[[Path], Receipts]) -> bool:
+    """Whether an output of this `kind` can be written at `path` without losing anything of the user's.
+
+    A copy or a crop may be all that is left of its picture. Models and crops are allowed here because the code that
+    writes them makes its own check.
+    """
     if not os.path.isfile(path) or not os.path.getsize(path) or is_model(path):
         return True
     places = dict.fromkeys([Path(os.path.realpath(path)), Path(os.path.abspath(path))])
     found = (receipts_in(home).of(place.relative_to(home).as_posix()) for place in places for home in place.parents)
-    return any(receipt and receipt.kind != "copy" for receipt in found)
+    return any(each and (each.kind == "result" or (each.kind == "crop" and kind is CROP)) for each in found)
 
 
 def _refuse_sharing_a_place(outputs: Sequence[tuple[PathLike, Format]]) -> None:
     taken: dict[Path, tuple[PathLike, Format]] = {}
     for path, kind in outputs:
-        # Compared without case, as Windows and macOS do.
-        if (place := Path(os.path.realpath(path).casefold())) in taken:
-            raise OptionError(f"Two outputs, {taken[place][0]} and {path}, are in one place. Give each its own.")
+        if (place := Path(name_key(os.path.realpath(path)))) in taken:
+            raise OptionError(f"Two outputs, {taken[place][0]} and {path}, have the same path. Give each its own.")
         taken[place] = path, kind
     parents = {place.parent for place in taken}
     for folder in parents.union(*(parent.parents for parent in parents)):
@@ -103,20 +111,12 @@ def _refuse_sharing_a_place(outputs: Sequence[tuple[PathLike, Format]]) -> None:
 
 
 def _refuse_inputs(outputs: Sequence[PathLike], inputs: Iterable[PathLike | None]) -> None:
-    existing = {identity: path for path in outputs if (identity := _identity(path))}
+    existing = {found: path for path in outputs if (found := identity(path))}
     for path in inputs if existing else ():
-        if path is not None and (identity := _identity(path)) in existing:
-            raise OutputError(f"{existing[identity]} is an input of this command, so it stays. Choose another output.")
-
-
-def _identity(path: PathLike) -> tuple[int, int] | str | None:
-    """The same for all the names and links of one file, and None if there is no such file."""
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    # Some network drives give every file the number 0.
-    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(os.path.realpath(path))
+        if path is not None and (found := identity(path)) in existing:
+            raise OutputError(
+                f"{existing[found]} is an input of this command, so it cannot be an output too. Choose another output."
+            )
 
 
 @cache

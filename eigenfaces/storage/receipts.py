@@ -9,16 +9,22 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple, TypeAlias
 
+from eigenfaces.errors import OutputError
 from eigenfaces.storage.files import PathLike, replacing
+from eigenfaces.storage.paths import OPEN_TO_ALL, location, version_of
 
 RECEIPTS = ".eigenfaces"
 
 Kind: TypeAlias = Literal["result", "crop", "copy"]
 """Something that we drew or worked out; a face as a model saw it; or a copy of a picture, or of a part of one."""
+
+# The version that each output had when the running command checked it. See `noticing_edits`.
+_checked_versions: ContextVar[dict[str, object] | None] = ContextVar("checked_versions", default=None)
 
 
 class Receipt(NamedTuple):
@@ -29,7 +35,7 @@ class Receipt(NamedTuple):
     digest: str
     size: int
     modified: int  # nanoseconds
-    original: str = ""  # for a copy, the path of the picture that it was made from
+    original: str = ""  # for a copy or a crop, the path of the picture that it was made from
     original_digest: str = ""
 
 
@@ -56,16 +62,63 @@ class Receipts:
                 return expected if expected and expected.digest == digest else self._by_digest.get(digest)
         return None
 
+    def is_in_place(self, receipt: Receipt, name: str) -> bool:
+        """Whether the file called `name` is the one that `receipt` was written for, and not a moved one or a copy."""
+        return receipt.name == name or location(self.folder / receipt.name) == location(self.folder / name)
+
 
 @contextmanager
-def replacing_with_receipt(path: PathLike, folder: PathLike | None = None, kind: Kind = "result") -> Iterator[BinaryIO]:
-    """As `files.replacing`, with a receipt of this `kind` beside the file, or in a `folder` above it."""
+def noticing_edits() -> Iterator[None]:
+    """Within the block, refuse to replace an output that somebody has edited since `remember_versions` saw it.
+
+    A command checks its outputs before it starts, and may write them hours later.
+    """
+    token = _checked_versions.set({})
+    try:
+        yield
+    finally:
+        _checked_versions.reset(token)
+
+
+def remember_versions(paths: Iterable[PathLike]) -> None:
+    """Record the present version of each of the `paths`, if `noticing_edits` is in force."""
+    if (versions := _checked_versions.get()) is not None:
+        versions.update({os.path.abspath(path): version_of(path) for path in paths})
+
+
+@contextmanager
+def replacing_with_receipt(
+    path: PathLike,
+    folder: PathLike | None = None,
+    kind: Kind = "result",
+    *,
+    widest: int = OPEN_TO_ALL,
+    **origin: str,
+) -> Iterator[BinaryIO]:
+    """Like `files.replacing`, but also write a receipt of this `kind` beside the file, or in a `folder` above it.
+
+    `origin` holds the receipt's `original` and `original_digest`, if it has them.
+    """
     target = Path(os.path.realpath(path)) if folder is None else Path(path)
     home = target.parent if folder is None else Path(folder)
-    with replacing(path) as file:
+    name = target.relative_to(home).as_posix()
+    with replacing(path, widest=widest) as file:
         yield file
+        now = version_of(path)
+        before = (_checked_versions.get() or {}).pop(os.path.abspath(path), now)
+        if now not in (None, before) and not Receipts(home).of(name):
+            raise edited_meanwhile(path)
         # The receipt comes first, so that no file of ours is ever without one, even if we are killed.
-        note(home, [receipt_for(file, target.relative_to(home).as_posix(), kind)])
+        receipt = receipt_for(file, name, kind)._replace(**origin)  # type: ignore[arg-type]
+        note(home, [receipt], OPEN_TO_ALL if folder is None else widest)
+
+
+def edited_meanwhile(path: PathLike) -> OutputError:
+    """The error for an output that somebody changed while the command was running."""
+    return OutputError(
+        f"{path} was edited while this command was running, so the edited version was kept. "
+        "To get the new results, rename that file and run the command again."
+    )
 
 
 def receipt_for(file: BinaryIO, name: str, kind: Kind) -> Receipt:
@@ -77,11 +130,14 @@ def receipt_for(file: BinaryIO, name: str, kind: Kind) -> Receipt:
     return Receipt(name, kind, digest, status.st_size, status.st_mtime_ns)
 
 
-def note(folder: Path, receipts: Iterable[Receipt]) -> None:
-    """Add `receipts` to those of `folder`."""
-    with suppress(OSError):  # Without its receipt a file is still good. Replacing it will only need --force.
+def note(folder: Path, receipts: Iterable[Receipt], widest: int = OPEN_TO_ALL) -> None:
+    """Add `receipts` to those of `folder`. They name people and pictures, so `widest` limits who may read them."""
+    # In a shared folder the list may belong to another user. Replacing our file will then need --force.
+    with suppress(PermissionError):
         _tidy_once(folder.absolute())
         with (folder / RECEIPTS).open("ab") as file:
+            if widest != OPEN_TO_ALL:
+                os.chmod(file.name, os.stat(file.name).st_mode & widest)
             file.write(_lines(receipts))
 
 

@@ -292,7 +292,7 @@ def test_research_sets_as_distributed(data):
     assert (len(yale.people), yale.size) == (38, (168, 192))
     assert sum("Ambient" in path for path, _ in yale.skipped) >= 37
     assert {reason for _, reason in yale.skipped} == {"blank frame", "no face found"}
-    assert len(yale) >= 2400
+    assert len(yale) == 2414 and not any("Ambient" in path or ".bad" in path for path in yale.paths)
     lfw = load_faces(data / "lfw")
     assert (len(lfw), len(lfw.people)) == (13_233, 5749)
 
