@@ -56,7 +56,7 @@ def test_a_half_copied_file_is_tried_again(workspace, cli):
     Path("faces/late.png").write_bytes(b"\x89PNG")
     for _ in range(2):
         assert "1 file failed" in cli(*NIGHT, status=1).stderr
-    assert Path("out.csv").read_text().count("late.png") == 1
+    assert sum("late.png" in line for line in Path("out.csv").read_text().splitlines()) == 1
 
 
 def test_after_a_kill_it_goes_on(workspace, cli):
