@@ -106,7 +106,7 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
 def require_count(name: str, value: object, least: int = 1) -> int:
     """`value` as a whole number from `least`, or an `OptionError` about the option `name`."""
     if not isinstance(value, Integral) or int(value) < least:
-        raise OptionError(f"{name} must be a whole number from {least}, not {value!r}.")
+        raise OptionError(f"{name} must be a whole number of {least} or more, not {value!r}.")
     return int(value)
 
 

@@ -83,7 +83,9 @@ def group(
     [1, 1, 1]
     """
     if model is not None and background is not None:
-        raise OptionError("Give --model or --background. To have both, train the model with that background.")
+        raise OptionError(
+            "--model and --background cannot be used together. To use both, train the model with that background."
+        )
     options = Reading(**reading | {"detect": None} if reading.get("detect") == "auto" else reading)
     listing, others = options.listing(source, keep_going=True), opened(background if model is None else model)
     recipe = recipe_for(others, method)
@@ -96,7 +98,7 @@ def group(
     if faces is None:
         return rows
     recipe, why = choose_method(method, recipe, faces, options, others is not None)
-    inform(f"The method is {recipe.method}, {'as in the model' if model else why}.")
+    inform(f"The method is {recipe.method}, {'because the model uses it' if model else why}.")
     if not isinstance(others, Contents | None):
         others = read_background(others, options, faces, partial(require_room, recipe))
     elif others and (not model or others.header.background is not None):
@@ -106,7 +108,10 @@ def group(
     is_a_background = others is not None and (not model or model.info()["background"] is not None)
     helps = is_a_background and projection is not None and rule.groups_better_in(projection)
     if background is not None and not helps:
-        warn("The background is left out: it would join strangers. It needs `gabor`, and 100 people or so.")
+        warn(
+            "The background was not used, because it would put different people into one group. "
+            "A background helps grouping only with the method gabor, and only if it has about 100 people or more."
+        )
     # In the order of their content, so that the order of the files plays no part, and each only once.
     _, distinct, copy_of = np.unique(np.array(faces.fingerprints()), return_index=True, return_inverse=True)
     is_face = _are_faces(rule, faces, signatures, distinct)
@@ -121,7 +126,7 @@ def group(
             rows[place] = replace(rows[place], note=NO_FACE)
         else:
             number = numbers.get(label)
-            note = rows[place].note or (None if number else "like nobody else")
+            note = rows[place].note or (None if number else "no similar face was found")
             rows[place] = replace(
                 rows[place], group=number, name=names.get(label), note=note, crop=crop, signature=signature
             )

@@ -1,4 +1,4 @@
-"""The command line. Commands import the library when they run, so that `--help` stays instant."""
+"""The command line. Each command imports the library only when it runs, so that `--help` is quick."""
 
 import errno
 import io
@@ -37,15 +37,26 @@ from eigenfaces.cli.verify import verify
 from eigenfaces.errors import EigenfacesError, EigenfacesWarning, OptionError
 from eigenfaces.storage.receipts import noticing_edits
 
-_COMMANDS = [demo, train, identify, verify, enroll, remove, rename, group, audit, reconstruct, project]
-_COMMANDS += [morph, sample, evaluate, plot, report, info, pca, fetch]
+_COMMANDS_BY_USE = {
+    "Start here": [demo, fetch, train, info],
+    "Demonstrations of how eigenfaces work": [reconstruct, morph, sample, plot, report],
+    "Experiments that compare methods": [evaluate, project, pca],
+    "Photo collections": [identify, verify, group, enroll, rename, remove, audit],
+}
+_COMMANDS = [command for commands in _COMMANDS_BY_USE.values() for command in commands]
 
 
 class _Program(click.Group):
-    """Turns what can go wrong into a line on standard error and an exit status."""
+    """Lists the commands by use, and turns whatever goes wrong into a line on standard error and an exit status."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for use, commands in _COMMANDS_BY_USE.items():
+            with formatter.section(use):
+                formatter.write_dl([(f"{each.name:{width}}", each.get_short_help_str(200)) for each in commands])
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name, command, arguments = super().resolve_command(ctx, args)
@@ -73,7 +84,7 @@ class _Program(click.Group):
             say(f"See `{(error.ctx or ctx).command_path} --help`.")
             ctx.exit(2)
         except MemoryError:
-            say("Error: Out of memory. Lower --size or -k, or use fewer pictures.")
+            say("Error: The computer ran out of memory. Use a smaller --size, a smaller -k, or fewer pictures.")
             ctx.exit(1)
         except (EigenfacesError, OSError) as error:
             if _is_closed_pipe(error):  # The reader, such as `head`, has had enough.
@@ -126,10 +137,11 @@ def _stopping_as_for_ctrl_c() -> Iterator[None]:
 @click.group("eigenfaces", _Program, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="eigenfaces")
 def main() -> None:
-    """Turn face pictures into a face space by PCA, then recognise and reconstruct faces in it.
+    """Learn eigenfaces from pictures of faces, then reconstruct faces and recognise people.
 
-    New here? Run `eigenfaces demo`.
+    If you are new here, run `eigenfaces demo`. `eigenfaces COMMAND --help` explains each command.
 
-    A SOURCE is a picture, a folder (a subfolder per person, or the person in each file name), an archive, a manifest of
-    `path,label` lines, or a .mat or .npz file of faces.
+    A MODEL is a file that `eigenfaces train` writes. A SOURCE is where the pictures come from: usually a folder with a
+    subfolder for each person. It can also be one picture, a zip or tar archive, a CSV file with the columns `path` and
+    `label` (a manifest), or a .mat or .npz file of faces.
     """

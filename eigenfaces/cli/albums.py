@@ -14,9 +14,17 @@ from eigenfaces.errors import counted
 
 @click.command()
 @options.sources
-@options.output("DIR", "Also write a folder for each group, and a page for naming them.", default=None)
-@click.option("--page", metavar="FILE.html", help="Also write a page for naming the faces, with no copies.")
-@click.option("--model", "model_path", metavar="MODEL", help="Give the groups of its people their names.")
+@options.output(
+    "DIR",
+    "Also copy the pictures into a subfolder of DIR for each group, with a web page for naming the groups.",
+    default=None,
+)
+@click.option(
+    "--page", metavar="FILE.html", help="Also write a web page for naming the groups. No pictures are copied."
+)
+@click.option(
+    "--model", "model_path", metavar="MODEL", help="Name the groups of the people whom this model already knows."
+)
 @options.method
 @options.background
 @options.force
@@ -35,7 +43,15 @@ def group(
     style: str,
     reading: dict[str, Any],
 ) -> None:
-    """Sort the faces in unlabelled pictures by person."""
+    """Group the faces in unlabelled pictures by person.
+
+    It prints one row for each face, with the number of its group. You do not need a model, or to know how many people
+    there are.
+
+    \b
+    Example:
+      eigenfaces group holiday --page holiday.html
+    """
     import eigenfaces
     from eigenfaces.albums.naming import require_files
     from eigenfaces.albums.saving import earlier_copies
@@ -68,12 +84,13 @@ def group(
         fields += ["name"]
     write_rows((with_file_fields(vars(face)) for face in faces), fields, style)
     groups = [face.group for face in faces if face.crop is not None]
-    say(
-        f"Found {counted(len(groups), 'face')}: {counted(len(set(groups) - {None}), 'group')}, "
-        f"and {groups.count(None):,} in none.{f' Name them in {written}.' if written else ''}"
-    )
-    if (output or page) and not written:
-        say(f"Note: Nothing was written to {output or page}.")
+    alone = f" {counted(groups.count(None), 'face is', 'faces are')} in no group." if None in groups else ""
+    say(f"Found {counted(len(groups), 'face')} and made {counted(len(set(groups) - {None}), 'group')}.{alone}")
+    if written:
+        say(f"Open {written} in a browser to name the people.")
+    elif output or page:
+        cause = "a source could not be read" if failed else "no face was found"
+        say(f"Note: Nothing was written to {output or page}, because {cause}.")
     fail_for(failed)
 
 
@@ -84,12 +101,21 @@ def group(
 @options.style
 @options.reading("size", "labels")
 def audit(source: str, method: str | None, jobs: int | None, style: str, reading: dict[str, Any]) -> None:
-    """Find wrong names, copies, and people with two names."""
+    """Find labelling mistakes and duplicate pictures.
+
+    SOURCE is a set of labelled pictures, or a model. Each row is one finding: a picture that seems to have the wrong
+    name (`mislabelled`), a `duplicate`, or two names that seem to be the `same_person`. The nearer `doubt` is to 0, the
+    more certain the finding is.
+
+    \b
+    Example:
+      eigenfaces audit people.npz
+    """
     import eigenfaces
 
     with working(jobs):
-        slips = eigenfaces.audit(source, method=method, **reading)
-    if slips or style != "table":
-        write_rows(map(vars, slips), ["kind", "path", "label", "other_path", "other_label", "doubt"], style)
-    if not slips:
-        say("Found no slips.")
+        findings = eigenfaces.audit(source, method=method, **reading)
+    if findings or style != "table":
+        write_rows(map(vars, findings), ["kind", "path", "label", "other_path", "other_label", "doubt"], style)
+    if not findings:
+        say("Found no labelling mistakes and no duplicates.")

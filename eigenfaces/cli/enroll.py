@@ -16,14 +16,24 @@ if TYPE_CHECKING:
 @click.command()
 @options.model
 @options.sources
-@click.option("--name", help="Who all of these pictures show.  [default: the person in each path]")
+@click.option(
+    "--name", help="The name of the person in all of these pictures.  [default: the names of their folders or files]"
+)
 @options.jobs
 @options.style
 @options.reading("labels", "strict")
 def enroll(
     model_path: str, sources: tuple[str, ...], name: str | None, jobs: int | None, style: str, reading: dict[str, Any]
 ) -> None:
-    """Add people or pictures to a model, and train it again."""
+    """Add people or pictures to a model.
+
+    The file MODEL is updated. The pictures that it was trained on are not needed.
+
+    \b
+    Examples:
+      eigenfaces enroll people.npz carol-1.jpg carol-2.jpg --name Carol
+      eigenfaces enroll people.npz names.csv
+    """
     from eigenfaces import FaceModel
 
     with working(jobs), FaceModel.editing(model_path) as model:
@@ -35,15 +45,29 @@ def enroll(
 @click.command()
 @options.model
 @click.argument("names", metavar="[NAME]...", nargs=-1)
-@click.option("--picture", metavar="PATH", multiple=True, help="Take out only the faces from this picture.")
+@click.option(
+    "--picture",
+    metavar="PATH",
+    multiple=True,
+    help="Remove only the faces that came from this picture. It can be repeated.",
+)
 @options.jobs
 @options.style
 def remove(model_path: str, names: tuple[str, ...], picture: tuple[str, ...], jobs: int | None, style: str) -> None:
-    """Take people out of a model, or pictures, leaving nothing of them."""
+    """Remove people or pictures from a model.
+
+    The file MODEL is trained again without them, so that no trace of their faces remains in it. Your picture files are
+    not touched.
+
+    \b
+    Examples:
+      eigenfaces remove people.npz Carol
+      eigenfaces remove people.npz --picture holiday/17.jpg
+    """
     from eigenfaces import FaceModel
 
     if not names and not picture:
-        raise click.UsageError("Give a NAME, or --picture.")
+        raise click.UsageError("Say what to remove: give the NAME of a person, or --picture.")
     with working(jobs), FaceModel.editing(model_path) as model:
         before = Counter(model.faces.labels)
         model.remove(*names, picture=picture)
@@ -57,7 +81,14 @@ def remove(model_path: str, names: tuple[str, ...], picture: tuple[str, ...], jo
 @options.jobs
 @options.style
 def rename(model_path: str, old: str, new: str, jobs: int | None, style: str) -> None:
-    """Give a person another name, or make two people one."""
+    """Rename a person in a model, or merge two people.
+
+    If the model already has a person called NEW, the pictures of OLD are added to that person.
+
+    \b
+    Example:
+      eigenfaces rename people.npz Bobby Bob
+    """
     from eigenfaces import FaceModel
 
     with working(jobs), FaceModel.editing(model_path) as model:
@@ -70,7 +101,7 @@ def _summarise(model: "FaceModel", path: str, verb: str, changed: Counter[str | 
     count, whom = changed.total(), [f"{name} ({pictures})" for name, pictures in changed.items()]
     if style == "table":
         whose = f" of {listed(whom, 20)}" if whom else ""
-        show(f"{verb.capitalize()} {counted(count, 'picture')}{whose}. {path} holds {model.faces.summary()}.")
+        show(f"{verb.capitalize()} {counted(count, 'picture')}{whose}. {path} now holds {model.faces.summary()}.")
     else:
         write_record({"model": path, verb: count, **model.info(), f"{verb}_people": list(changed)}, style)
-    advise(model)
+    advise(model, path)

@@ -13,17 +13,39 @@ from eigenfaces.errors import NoPicturesError, counted, listed
 @click.command()
 @options.model
 @options.sources
-@click.option("--top", type=options.COUNT, default=1, metavar="N", help="A row for each of the N nearest people.")
-@click.option("--neighbors", type=options.COUNT, default=1, metavar="N", help="Let the N nearest pictures vote.")
-@options.threshold("A fixed distance instead of the calibrated one; `none` always names the nearest.")
-@click.option("--all-faces", is_flag=True, help="A row for every face in a photograph, not only the main one.")
-@click.option("--annotate", metavar="DIR", help="Also write the pictures with boxes and names.")
+@click.option(
+    "--top", type=options.COUNT, default=1, metavar="N", help="Show the N nearest people for each face.  [default: 1]"
+)
+@click.option(
+    "--neighbors",
+    type=options.COUNT,
+    default=1,
+    metavar="N",
+    help="Let the N nearest training pictures vote on the name.  [default: 1]",
+)
+@options.threshold(
+    "Recognise a face if its distance is at most D, instead of using the match score. "
+    "With `none`, always give the nearest person's name."
+)
+@click.option("--all-faces", is_flag=True, help="Identify every face in a photograph, not only the main one.")
+@click.option(
+    "--annotate", metavar="DIR", help="Also save the pictures in this folder, with a box and a name on each face."
+)
 @options.save_crops
-@click.option("--sort", metavar="DIR", help="Also copy each picture into a folder for each person in it.")
-@click.option("--link", is_flag=True, help="With --sort, make hard links in place of copies.")
-@click.option("--page", metavar="FILE.html", help="Also write a page on which to correct and add names.")
-@options.output("FILE.csv", "Write the rows there. Run again, it answers only for new or changed files.", default=None)
-@click.option("--false-match-rate", type=options.RATE, metavar="RATE", help="For this run.  [default: as trained]")
+@click.option("--sort", metavar="DIR", help="Also copy each picture into DIR/NAME for every person in it.")
+@click.option("--link", is_flag=True, help="With --sort, make hard links instead of copies, to save disk space.")
+@click.option("--page", metavar="FILE.html", help="Also write a web page on which you can correct and add names.")
+@options.output(
+    "FILE.csv",
+    "Save the results in this file. When you run the command again, only new and changed pictures are read.",
+    default=None,
+)
+@click.option(
+    "--false-match-rate",
+    type=options.RATE,
+    metavar="RATE",
+    help="The share of strangers that may be recognised by mistake, such as 0.001.  [default: the model's]",
+)
 @options.force
 @options.jobs
 @options.scheduler
@@ -45,7 +67,16 @@ def identify(
     reading: dict[str, Any],
     **settings: Any,
 ) -> None:
-    """Say who is in each picture, or that they are unknown."""
+    """Say who is in each picture, or that the person is unknown.
+
+    It prints one row for each picture. The status is `match` (recognised), `unknown`, `no_face` or `error`, and the
+    reason explains it.
+
+    \b
+    Examples:
+      eigenfaces identify people.npz photo.jpg
+      eigenfaces identify people.npz holiday --sort sorted -o answers.csv
+    """
     import eigenfaces
     from eigenfaces.albums.batches import Batch
     from eigenfaces.albums.copies import CropFolder
@@ -56,7 +87,7 @@ def identify(
     from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 
     if link and sort is None:
-        raise click.UsageError("--link goes with --sort.")
+        raise click.UsageError("--link only works together with --sort.")
     failed: list[str] = []
     for_the_page: list[Answer] = []
     settings["all_faces"] |= sort is not None or page is not None
@@ -106,7 +137,8 @@ def identify(
             with batch.updating() as pending:
                 deque(rows(pending), 0)
             show(
-                f"{output} has {counted(len(listing.entries), 'picture')}; {len(pending.entries):,} are new or changed."
+                f"Wrote {output}. Pictures: {len(listing.entries):,} in all; "
+                f"{len(pending.entries):,} are new or changed."
             )
         else:
             name_width = min(30, max(map(len, model.people), default=0))
@@ -123,14 +155,15 @@ def identify(
                 widths | {"name": name_width, "nearest": name_width},
             )
         if page is not None and any(answer.nearest_path for answer in for_the_page):
-            say(f"Open {eigenfaces.save_page(for_the_page, page, model=model, model_path=model_path)} to name them.")
+            eigenfaces.save_page(for_the_page, page, model=model, model_path=model_path)
+            say(f"Open {page} in a browser to check and add names.")
         elif page is not None:
-            say(f"There is no new face, so {page} was not written.")
+            say(f"There are no new faces, so {page} was not written.")
     fail_for(failed)
 
 
 def fail_for(failed: list[str]) -> None:
     """End a batch that has finished its other files."""
     if failed:
-        say(f"Error: {counted(len(failed), 'file')} failed: {listed(failed, 3)}. The `note` of each row says why.")
+        say(f"Error: {counted(len(failed), 'file')} failed: {listed(failed, 3)}. The `note` column gives the cause.")
         raise SystemExit(1)

@@ -106,7 +106,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 def components(text: str, least: int = 1) -> Callable[[Command], Command]:
     """The option -k, with the help `text`, for counts from `least`."""
-    expected = f"a count from {least}, or a share of the variance up to 1.0"
+    expected = f"a whole number of {least} or more, or a fraction of the variance such as 0.95"
     kind = Parsed("count|fraction", partial(_components, least=least), expected)
     return click.option("-k", "--components", "k", type=kind, help=text)
 
@@ -118,15 +118,15 @@ def output(metavar: str, text: str, **settings: Any) -> Callable[[Command], Comm
 
 def threshold(text: str) -> Callable[[Command], Command]:
     """The option --threshold, with the help `text`."""
-    kind = Parsed("D|none", _threshold, "a distance from 0, or `none`")
+    kind = Parsed("D|none", _threshold, "a distance of 0 or more, or `none`")
     return click.option("--threshold", type=kind, default="auto", help=text)
 
 
 COUNT = click.IntRange(min=1)
 SIZE = Parsed("WxH", _size, "a size such as 92x112")
-COMPONENT_LIST = ranges(_components, "counts, fractions or rising ranges, such as 5,0.95,10-100:10")
-EIGENFACE_LIST = ranges(partial(_components, least=0), "counts or fractions, such as 0,5,0.95")
-THRESHOLD_LIST = ranges(_threshold, "distances or rising ranges, such as 0.5,2000-5000:500, or `auto`")
+COMPONENT_LIST = ranges(_components, "a list of counts, fractions or ranges, such as 5,0.95,10-100:10")
+EIGENFACE_LIST = ranges(partial(_components, least=0), "a list of counts or fractions, such as 0,5,0.95")
+THRESHOLD_LIST = ranges(_threshold, "`auto` or a list of distances and ranges, such as 0.5,2000-5000:500")
 RIDGE = click.FloatRange(min=0)
 RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
@@ -134,42 +134,72 @@ model = click.argument("model_path", metavar="MODEL")
 sources = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 two_images = together(click.argument("first", metavar="IMAGE"), click.argument("second", metavar="IMAGE"))
 style = click.option(
-    "--format", "style", type=choice(("table", "csv", "json")), default="table", help="How to print the result."
+    "--format",
+    "style",
+    type=choice(("table", "csv", "json")),
+    default="table",
+    help="How to print the result.  [default: table]",
 )
-jobs = click.option("--jobs", type=COUNT, metavar="N", help="Use at most N cores.  [default: all]")
+jobs = click.option("--jobs", type=COUNT, metavar="N", help="Use at most N processor cores.  [default: all]")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
-seed = click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seed for the random choices.")
-encoding = click.option("--encoding", metavar="NAME", help="That of a text file or an archive's names, such as cp1250.")
+seed = click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Seed for the random choices. The same seed gives the same result.  [default: 0]",
+)
+encoding = click.option(
+    "--encoding", metavar="NAME", help="Character encoding of a CSV file or of the names in an archive, such as cp1250."
+)
 method = click.option(
     "--method",
     type=choice((methods.AUTO, *METHODS)),
-    help="[default: auto, which is sface for photographs and gabor for ready crops]",
+    help="How faces are compared. eigen is the textbook method, gabor is the best for cropped faces, and sface is a "
+    "neural network for photographs.  [default: auto, which chooses sface or gabor]",
 )
-force = click.option("--force", is_flag=True, help="Replace a file that eigenfaces did not write.")
+force = click.option("--force", is_flag=True, help="Replace an existing output even if it may be a file of yours.")
 background = click.option(
-    "--background", metavar="SOURCE|MODEL", help="Learn the face space from these other people, or take a model's."
+    "--background",
+    metavar="SOURCE|MODEL",
+    help="Learn how faces vary from these other people, or from an existing model. It helps if you have few pictures.",
 )
-save_crops = click.option("--save-crops", metavar="DIR", help="Also write the faces as the model saw them.")
+save_crops = click.option(
+    "--save-crops", metavar="DIR", help="Also save the cropped faces, as the model sees them, in this folder."
+)
 _READING = {
-    "size": click.option("--size", type=SIZE, metavar="WxH", help="The faces' size.  [default: the most common]"),
+    "size": click.option(
+        "--size",
+        type=SIZE,
+        metavar="WxH",
+        help="Resize the faces to this width and height.  [default: the most common size]",
+    ),
     "labels": click.option(
         "--labels",
         metavar="REGEX",
-        help="Find the person in each path: the first group, or the match. Or name a column or an array.",
+        help="A regular expression that finds the person's name in each path, or the name of the column or array "
+        "that holds the names.  [default: folder names, or else file names]",
     ),
     "strict": click.option("--strict", is_flag=True, help="Stop at an unreadable picture instead of skipping it."),
     "detect": click.option(
-        "--detect", type=choice(DETECT_MODES), help="Look for the face in each picture.  [default: auto, or as trained]"
+        "--detect",
+        type=choice(DETECT_MODES),
+        help="Whether to find and align the face in each picture. With `never`, the whole picture is used.  "
+        "[default: auto, or the model's setting]",
     ),
     "detector": click.option(
         "--detector",
         type=choice(DETECTORS),
         default="auto",
-        help="What finds the faces.  [default: YuNet, downloaded once; offline, the cascade]",
+        help="The face detector. yunet is a neural network that is downloaded once. cascade needs no download, "
+        "but misses more faces.  [default: auto, which prefers yunet]",
     ),
     "encoding": encoding,
     "stored_size": click.option(
-        "--stored-size", type=SIZE, metavar="WxH", help="That of faces that a file holds as rows of pixels."
+        "--stored-size",
+        type=SIZE,
+        metavar="WxH",
+        help="Width and height of the faces in a file that stores each face as one row of numbers.",
     ),
 }
 

@@ -10,7 +10,7 @@ from eigenfaces.cli import options
 from eigenfaces.cli.identify import fail_for
 from eigenfaces.cli.output import Row, say, show, write_rows
 from eigenfaces.cli.progress import working
-from eigenfaces.errors import OutputError
+from eigenfaces.errors import OutputError, counted
 
 FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "note")
 
@@ -18,19 +18,32 @@ FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "not
 @click.command()
 @options.model
 @options.sources
-@options.output("DIR", "The folder for the PNG files.")
+@options.output("DIR", "The folder in which to save the results, as PNG files.")
 @click.option(
     "-k",
     "--components",
     "ks",
     type=options.EIGENFACE_LIST,
-    help="How many numbers a face, or what share of the variance; or a list. 0 is the mean face.  [default: all]",
+    help="The number of eigenfaces to use, or the fraction of the variance to keep. 0 gives the mean face. "
+    "A list such as 5,20,50 makes a subfolder for each value.  [default: all]",
 )
-@click.option("--mask", metavar="IMAGE", help="Fill in the pixels that are white in this picture; keep the others.")
-@click.option("--denoise", is_flag=True, help="Remove noise, whose level is estimated from each picture.")
-@click.option("--exaggerate", type=float, default=1, metavar="FACTOR", help="Draw a caricature; try 2.")
-@click.option("--paste", is_flag=True, help="Put the result back into the whole photograph.")
-@click.option("--original", metavar="SOURCE", help="The undamaged pictures, to measure the errors against.")
+@click.option(
+    "--mask", metavar="IMAGE", help="Fill in only the pixels that are white in this image, and keep the others."
+)
+@click.option("--denoise", is_flag=True, help="Remove noise. Its strength is estimated from each picture.")
+@click.option(
+    "--exaggerate",
+    type=float,
+    default=1,
+    metavar="FACTOR",
+    help="Make a caricature by multiplying the difference from the mean face. Try 2.",
+)
+@click.option(
+    "--paste", is_flag=True, help="Save the whole photograph with the result pasted into it, instead of only the face."
+)
+@click.option(
+    "--original", metavar="SOURCE", help="The undamaged pictures, for measuring the errors of --mask or --denoise."
+)
 @options.force
 @options.jobs
 @options.style
@@ -48,10 +61,15 @@ def reconstruct(
     reading: dict[str, Any],
     **settings: Any,
 ) -> None:
-    """Redraw faces from eigenfaces, fill them in or denoise them.
+    """Rebuild faces from eigenfaces, fill in gaps or remove noise.
 
-    The errors (rmse, psnr, ssim) compare each result with the face that was given; rmse is its distance from face
-    space. A repair has errors only with --original. With `--detect never`, any picture is redrawn as a face.
+    It saves a picture for each face, and prints how close that is to the face you gave. `rmse` is the root mean square
+    error in grey levels, so lower is better. For `psnr` (in decibels) and `ssim` (up to 1), higher is better.
+
+    \b
+    Examples:
+      eigenfaces reconstruct people.npz face.png -k 5,20,50 -o out
+      eigenfaces reconstruct people.npz photo.jpg --mask mask.png --paste -o out
     """
     from eigenfaces import FaceModel
     from eigenfaces.images.saving import PictureFolder
@@ -99,5 +117,5 @@ def reconstruct(
     for k, some in scored.items():
         rmse, psnr, ssim = (statistics.fmean(row[field] for row in some) for field in ("rmse", "psnr", "ssim"))
         tell = show if style == "table" else say  # CSV and JSON hold nothing but their rows.
-        tell(f"Mean of {len(some):,} at k = {k}: rmse {rmse:.2f}, psnr {psnr:.2f}, ssim {ssim:.3f}")
+        tell(f"Mean of {counted(len(some), 'picture')} at k = {k}: rmse {rmse:.2f}, psnr {psnr:.2f}, ssim {ssim:.3f}")
     fail_for(list(dict.fromkeys(failed)))

@@ -7,13 +7,14 @@ from eigenfaces.cli.output import say, show, write_record
 from eigenfaces.cli.progress import working
 from eigenfaces.errors import counted, listed
 from eigenfaces.recognition.methods import FOR_PHOTOGRAPHS
+from eigenfaces.shell import quoted
 
 if TYPE_CHECKING:
     from eigenfaces import FaceModel, Faces
     from eigenfaces.images.reading import Reading
     from eigenfaces.sources.entries import Listing
 
-# With fewer pictures a person, or fewer people, a face space turns many known people away. See docs/recognition.md.
+# With fewer pictures of each person, or fewer people, many known people are rejected. See docs/recognition.md.
 _ENOUGH_PICTURES = 3
 _ENOUGH_PEOPLE = 8
 
@@ -22,14 +23,22 @@ _ENOUGH_PEOPLE = 8
 @click.argument("source")
 @options.output("MODEL", "The model file to write, such as people.npz.")
 @options.method
-@options.components("The recogniser's components: a count, or a share of the variance (1.0 is all).")
-@click.option("--metric", type=options.choice(options.METRICS), help="[default: the one that suits the method]")
+@options.components(
+    "The number of components to use for recognition, or the fraction of the variance to keep (1.0 keeps all).  "
+    "[default: depends on the method]"
+)
+@click.option(
+    "--metric",
+    type=options.choice(options.METRICS),
+    help="How the distance between two faces is measured.  [default: depends on the method]",
+)
 @click.option(
     "--classifier",
     type=options.choice(options.CLASSIFIERS),
     default="nearest",
     show_default=True,
-    help="The nearest picture, collaborative representation, or the nearest person's own subspace.",
+    help="How the closest person is found: by the nearest picture, by collaborative representation (crc), "
+    "or by linear regression on each person's pictures (lrc).",
 )
 @options.background
 @click.option(
@@ -37,29 +46,43 @@ _ENOUGH_PEOPLE = 8
     type=options.choice(options.LIGHTINGS),
     default="none",
     show_default=True,
-    help="Even out the light first.",
+    help="Correct for uneven lighting before comparing faces.",
 )
 @click.option(
     "--drop-first",
     type=click.IntRange(min=0),
     default=0,
     metavar="N",
-    help="Ignore the first N components, which are mostly light.",
+    help="Ignore the first N components, which mostly describe the lighting.  [default: 0]",
 )
-@click.option("--pca-components", type=options.COUNT, metavar="N", help="fisher: how many before LDA.  [default: 400]")
-@click.option("--ridge", type=options.RIDGE, metavar="R", help="fisher: 0 is the textbook's LDA.  [default: 0.3]")
+@click.option(
+    "--pca-components",
+    type=options.COUNT,
+    metavar="N",
+    help="For the method fisher: the number of PCA components that LDA starts from.  [default: 400]",
+)
+@click.option(
+    "--ridge",
+    type=options.RIDGE,
+    metavar="R",
+    help="For the method fisher: the strength of the regularisation. 0 gives textbook LDA.  [default: 0.3]",
+)
 @click.option(
     "--false-match-rate",
     type=options.RATE,
     default=0.01,
     metavar="RATE",
     show_default=True,
-    help="The share of strangers' pictures that may be named.",
+    help="The share of strangers (people who are not in the model) that may be recognised by mistake.",
 )
-@click.option("--shape", is_flag=True, help="Draw faces from eigenfaces of shape and of texture, which are sharper.")
-@click.option("--colour", "--color", is_flag=True, help="Keep the faces in colour too, and draw them so.")
 @click.option(
-    "--force", is_flag=True, help="Replace a file that eigenfaces did not write, or a model that cannot be made again."
+    "--shape", is_flag=True, help="Model the shape and the texture of faces separately, for sharper reconstructions."
+)
+@click.option("--colour", "--color", is_flag=True, help="Reconstruct faces in colour instead of grey.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Replace an existing file, even a model that holds the only copy of some faces or names.",
 )
 @options.save_crops
 @options.jobs
@@ -80,7 +103,16 @@ def train(
     reading: dict[str, Any],
     **settings: Any,
 ) -> None:
-    """Learn a face space from the pictures in SOURCE."""
+    """Train a model on a set of face pictures.
+
+    SOURCE is usually a folder with a subfolder for each person. Pictures without names are enough for reconstructing
+    faces, but not for recognising people.
+
+    \b
+    Examples:
+      eigenfaces train faces -o people.npz
+      eigenfaces train faces -o textbook.npz --method eigen -k 50
+    """
     from eigenfaces import FaceModel
     from eigenfaces.albums.copies import CropFolder
     from eigenfaces.images.reading import Reading
@@ -128,32 +160,36 @@ def train(
         last = {name: info.pop(name) for name in ("shape", "colour", "pca_components", "ridge")}
         read = {"layout": faces.layout, "skipped": skipped, "other_files": faces.strays}
         write_record({"model": output, **info, **read, "lost_people": faces.lost_people, **last}, style)
-    advise(model)
+    advise(model, output)
 
 
 def _describe(faces: "Faces", results: int, model: "FaceModel", output: str, why: str) -> None:
     info = model.info()
-    show(f"Read {faces.summary()}, as {info['trained_on']} ({faces.layout}).")
-    if faces.people:
-        show(f"People: {listed(faces.people, 6)}.")
-    if nameless := faces.labels.count(None):
-        show(f"No person in the path of {counted(nameless, 'picture')}; see --labels.")
+    kind = "photographs, from which the faces were cut out" if faces.are_photographs else "cropped faces"
+    show(f"Read {faces.summary()}. They are {kind}.")
+    if not faces.people:
+        show("The model can reconstruct faces. To recognise people too, train on a folder with a subfolder for each.")
+    else:
+        show(f"People: {listed(faces.people, 6)}. Layout: {faces.layout}.")
+        if nameless := faces.labels.count(None):
+            show(f"{counted(nameless, 'picture has', 'pictures have')} no name, and will not be recognised as anybody.")
     if faces.skipped:
         show(f"Skipped {counted(len(faces.skipped), 'picture')}, for the reasons above.")
     if faces.strays:
-        show(f"Passed over {counted(faces.strays, 'other file')}.")
+        show(f"Ignored {counted(faces.strays, 'other file')}.")
     if results:
-        show(f"Passed over {counted(results, 'picture')} that eigenfaces wrote.")
-    distance = info["metric" if info["classifier"] == "nearest" else "classifier"]
-    show(f"Trained {info['method']} with {counted(info['components'], 'component')} and {distance} distance.")
-    if why != "as asked":
-        show(f"The method is {info['method']}, {why}.")
+        show(f"Ignored {counted(results, 'picture')} that eigenfaces wrote earlier.")
+    comparison = f"{info['metric']} distance" if info["classifier"] == "nearest" else f"{info['classifier']} classifier"
+    show(
+        f"The method is {info['method']}, {why}. "
+        f"It uses {counted(info['components'], 'component')} and the {comparison}."
+    )
     if info["background"] is not None:
-        show(f"Its face space is from a background of {counted(info['background'], 'person', 'people')}.")
+        show(f"The face space was learnt from a background of {counted(info['background'], 'person', 'people')}.")
     if info["shape"] or info["colour"]:
-        show(f"It draws faces{' in colour' * info['colour']}{' from shape and texture' * info['shape']}.")
+        show(f"It reconstructs faces{' in colour' * info['colour']}{' from shape and texture' * info['shape']}.")
     if faces.people:
-        show(f"It aims to name at most {100 * info['false_match_rate']:g}% of strangers.")
+        show(f"It aims to mistake at most {100 * info['false_match_rate']:g}% of strangers for a known person.")
     show(f"Wrote {output}.")
 
 
@@ -167,18 +203,24 @@ def listed_background(background: str | None, reading: "Reading") -> "tuple[List
     return listing, [background, *listing.inputs()]
 
 
-def advise(model: "FaceModel") -> None:
-    """Say so if `model` has too little to learn a good face space from, or may have met a slip in the labels."""
+def advise(model: "FaceModel", path: str) -> None:
+    """Say so if `model` has too little to learn a good face space from, or if some labels seem to be wrong."""
     if suspects := [model.paths[index] for index in model.strangers.suspects[:3]]:
-        say(f"Note: Some pictures look much like another person: {listed(suspects)}. `eigenfaces audit` finds slips.")
+        say(
+            f"Note: Some pictures look very like a different person: {listed(suspects)}. "
+            f"`eigenfaces audit {quoted(path)}` checks for labelling mistakes."
+        )
     info = model.info()
     people = len(info["people"])
     if not people or info["method"] == FOR_PHOTOGRAPHS:
         return
     if info["trained_on"] == "photographs":
-        say(f"Note: In unposed photographs {info['method']} names few. `train --method sface` names far more.")
+        say(
+            f"Note: The method {info['method']} recognises few people in everyday photographs. "
+            "The method sface, which is the default for photographs, recognises far more."
+        )
     elif info["background"] is None and (people < _ENOUGH_PEOPLE or info["images"] < _ENOUGH_PICTURES * people):
         say(
-            "Note: So few pictures show little of how faces vary, so known people will often be `unknown`. "
-            "Add pictures, or train with `--method sface` or a `--background`."
+            "Note: With so few people or pictures, known people will often be reported as `unknown`. "
+            "It helps to add pictures, to train with `--method sface`, or to give a `--background` of other people."
         )

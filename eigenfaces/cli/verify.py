@@ -9,11 +9,18 @@ from eigenfaces.cli.output import TOLD_IN_THE_REASON, write_record
 @click.command()
 @options.model
 @options.two_images
-@options.threshold("A fixed distance instead of the calibrated one.")
+@options.threshold("Accept the pair if its distance is at most D, instead of using the match score.")
 @options.style
 @options.reading()
 def verify(model_path: str, first: str, second: str, threshold: float, style: str, reading: dict[str, Any]) -> None:
-    """Say whether two pictures show one person, known or not."""
+    """Say whether two pictures show the same person.
+
+    The person does not have to be in MODEL. The status is `match`, `different` or `no_face`.
+
+    \b
+    Example:
+      eigenfaces verify people.npz passport.jpg party.jpg
+    """
     from eigenfaces import FaceModel
 
     with FaceModel.open(model_path) as model:

@@ -183,7 +183,9 @@ class Cropper:
         if not (0 <= left + width / 2 <= picture.size[0] and 0 <= top + height / 2 <= picture.size[1]) or max(
             box[2:]
         ) > 2 * max(picture.size):
-            raise PictureError(entry.path, "its box does not fit in its {}×{} pixels; correct it".format(*picture.size))
+            raise PictureError(
+                entry.path, "the `box` does not fit in the picture, which is {}×{} pixels".format(*picture.size)
+            )
         if self.preparation.detect == "never":
             faces = [Pose(complex(left + width / 2, top + height / 2), max(width, height))]
         else:

@@ -265,10 +265,12 @@ def _decoding(name: str) -> Iterator[None]:
     except UnidentifiedImageError as error:
         if kind := unsupported_format(name):
             raise PictureError(name, f"the {kind} format is not supported; save it as JPEG or PNG") from error
-        raise PictureError(name, "not a picture, or an empty or damaged one; save it as JPEG or PNG") from error
+        raise PictureError(
+            name, "not a picture, or an empty or damaged one; try saving it again as JPEG or PNG"
+        ) from error
     except MemoryError:
         raise
     except Exception as error:  # Damaged bytes make decoders fail in every possible way.
         if isinstance(error, OSError) and error.errno:
             raise PictureError(name, f"cannot be read: {error.strerror}") from error
-        raise PictureError(name, f"cut off or damaged ({str(error).strip()}); get a whole copy") from error
+        raise PictureError(name, f"cut off or damaged ({str(error).strip()}); get a complete copy") from error

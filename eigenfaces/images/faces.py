@@ -58,7 +58,10 @@ class Faces:
         self.labels = [None] * count if labels is None else clean_labels(labels)
         self.paths = [f"#{number}" for number in range(1, count + 1)] if paths is None else list(map(str, paths))
         if not count == len(self.labels) == len(self.paths):
-            raise DataError(f"There are {count} images, {len(self.labels)} labels and {len(self.paths)} paths.")
+            raise DataError(
+                f"There are {count} images, {len(self.labels)} labels and {len(self.paths)} paths, "
+                "but these must be equal."
+            )
         self.skipped: list[Skipped] = []
         self.lost_people: list[str] = []
         self.strays = self.aligned = 0
@@ -76,8 +79,8 @@ class Faces:
         """The faces at a slice, at some positions, or under a mask."""
         if isinstance(index, bool | np.bool_ | str):
             raise DataError(
-                f"Faces are chosen by a slice, positions or a mask, not by {index!r}. The labels are a list, "
-                "so one person's faces are faces[np.array(faces.labels) == name]."
+                f"Faces can be indexed with a slice, positions or a Boolean mask, but not with {index!r}. "
+                "To select one person's faces, use faces[np.array(faces.labels) == name]."
             )
         return joined([(self, np.atleast_1d(np.arange(len(self))[index]))])
 
@@ -124,8 +127,8 @@ class Faces:
 
     def summary(self) -> str:
         """The numbers of pictures and of people, and the size, in words."""
-        people = counted(len(self.people), "person", "people")
-        return f"{counted(len(self), 'picture')} of {people}, {self.size[0]}×{self.size[1]}"
+        whose = f"of {counted(len(self.people), 'person', 'people')}" if self.people else "without names"
+        return f"{counted(len(self), 'picture')} {whose}, {self.size[0]}×{self.size[1]}"
 
     def fingerprints(self) -> list[bytes]:
         """A digest of each of the m faces, equal for identical ones."""
@@ -142,7 +145,9 @@ class Faces:
         """Training and test faces. "first:N" and "random:N" train on N pictures of each person, or a share."""
         split = Split.parse(how)
         if not split.has_one_fold:
-            raise OptionError(f"{how} gives many folds. Pass it to evaluate(), or use first:N or random:N.")
+            raise OptionError(
+                f"{how} gives more than one training set. Pass it to evaluate(), or use first:N or random:N here."
+            )
         splitter = Splitter(split, self.labels, self.fingerprints())
         [held_back] = splitter(np.random.default_rng(seed))
         return self[~held_back & ~splitter.spare], self[held_back]
@@ -178,7 +183,10 @@ def _as_stack(images: Any) -> Grey:
     try:
         stack = np.asanyarray(images)
     except ValueError as error:
-        raise DataError("The images differ in size. Pass them to load_faces(), which brings them to one.") from error
+        raise DataError("The images differ in size. Pass them to load_faces(), which resizes them.") from error
     if stack.ndim != 3 and not (stack.ndim == 4 and stack.shape[3] in (1, 3, 4)):
-        raise DataError(f"Images must have shape (m, h, w), not {stack.shape}. Reshape vectors first.")
+        raise DataError(
+            f"Images must have shape (m, h, w), not {stack.shape}. If each face is one row of pixels, "
+            "reshape the array first."
+        )
     return to_levels(stack) if stack.ndim == 3 else to_grey(stack)

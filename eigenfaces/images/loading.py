@@ -18,7 +18,7 @@ from eigenfaces.sources.entries import Entry, Listing, Skipped, people_among
 
 NO_FACE = "no face found"
 BLANK = "blank frame"
-FIRST_FRAME = "the first of several frames"
+FIRST_FRAME = "only the first of several frames was used"
 _LISTED_FAULTS = 20
 
 
@@ -107,7 +107,7 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Face
         cause = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
         raise DataError(f"There is no usable picture among the {len(skipped):,} given.{cause}")
     if animated:
-        warn(f"Took the first of several frames in {counted(len(animated), 'file')}: {listed(animated)}.")
+        warn(f"Used only the first of several frames in {counted(len(animated), 'file')}: {listed(animated)}.")
     # A picture that was asked for by name stays, however dark.
     blank = are_blank(images[: len(kept)], [entry.path for entry in kept]) & np.array(
         [entry.gathered for entry in kept]
@@ -140,7 +140,7 @@ def warn_of_crowds(faces: Faces) -> None:
     """Say which of the `faces` are only the main one in a picture of several."""
     pairs = zip(faces.paths, faces.fingerprints(), strict=True) if faces.crowds else ()
     if paths := [path for path, each in pairs if each in faces.crowds]:
-        warn(f"Took the main one of several faces in {counted(len(paths), 'picture')}: {listed(paths)}.")
+        warn(f"Used only the main face in {counted(len(paths), 'picture')} with several faces: {listed(paths)}.")
 
 
 def warn_skipped(faces: Faces) -> None:
@@ -152,9 +152,12 @@ def warn_skipped(faces: Faces) -> None:
     for path, reason in unreadable[:_LISTED_FAULTS]:
         warn(f"Skipped {path}: {reason}.")
     if len(unreadable) > _LISTED_FAULTS:
-        warn(f"Skipped {len(unreadable) - _LISTED_FAULTS:,} more unreadable pictures; `train --format json` lists all.")
+        warn(
+            f"Skipped {len(unreadable) - _LISTED_FAULTS:,} more unreadable pictures. "
+            "`train --format json` lists them all."
+        )
     if lost := faces.lost_people:
-        warn(f"No usable picture is left of {counted(len(lost), 'person', 'people')}: {', '.join(lost)}.")
+        warn(f"Left out {counted(len(lost), 'person', 'people')} with no usable picture: {', '.join(lost)}.")
 
 
 def _can_stay(faces: Faces, reading: Reading) -> bool:

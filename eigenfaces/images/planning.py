@@ -66,7 +66,7 @@ def _need_aligning(sized: list[tuple[Entry, Size]], usual: Size, detector: str) 
     if not mostly_large:  # Thumbnails without a face are used whole, and would not go with a few aligned ones.
         return len(faces) > len(sample) / 2
     if not faces:
-        warn("No face was found in a sample of the pictures, so they are used whole.")
+        warn("No face was found in a sample of the pictures, so each whole picture is used as a face.")
         return False
     return many_sizes or sum(same_shape(size, usual) and fills(face, size) for face, size in faces) < len(faces) * 3 / 4
 

@@ -91,7 +91,9 @@ def check_size(size: Size | str | None) -> Size | None:
     except (TypeError, ValueError):
         width = height = 0
     if width not in _SIDE_RANGE or height not in _SIDE_RANGE:
-        raise OptionError(f"The size must be a width and a height from 4 to 2048, such as 92x112, not {size!r}.")
+        raise OptionError(
+            f"The size must be a width and a height between 4 and 2048 pixels, such as 92x112, not {size!r}."
+        )
     return width, height
 
 

@@ -49,7 +49,11 @@ class Reading:
     def following(self, preparation: Preparation, mean_face: Array, every_face: bool = False) -> Cropper:
         """What cuts out faces to fit others, which have this `preparation` and `mean_face`. See `Cropper`."""
         if self.size not in (None, preparation.size):
-            raise OptionError("The model's faces are {}x{}. Leave out --size.".format(*preparation.size))
+            raise OptionError(
+                "The model's faces are {}x{}, and their size cannot be changed. Leave out --size.".format(
+                    *preparation.size
+                )
+            )
         return Cropper(preparation.detecting(self.detect), mean_face, every_face, self.detector)
 
     def for_others(self) -> Self:

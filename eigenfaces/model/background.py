@@ -96,7 +96,7 @@ def require_others(background: Background, faces: Faces, role: str) -> None:
     if paths := [faces.paths[index] for index in np.flatnonzero(shared)]:
         raise DataError(
             f"The background was learnt from {counted(len(paths), 'picture')} of {role}: {listed(paths, 3)}. "
-            "A background must be of other people; make it again without these."
+            "A background must show other people, so train it again without these pictures."
         )
 
 
@@ -111,7 +111,7 @@ def require_one_framing(faces: Faces, mean_face: Array, people: int, detector: s
     sizes, places = abs(np.log(one.side / other.side)), abs(one.centre - other.centre) / other.side
     if max(sizes / _OTHER_SIZE, places / _OTHER_PLACE) > slack:
         raise DataError(
-            "The background's faces are framed otherwise than the gallery's, and ready crops are not framed again. "
+            "The faces in the background are framed differently from yours, so they cannot be compared. "
             "Use uncropped photographs as the background, or `--detect always` to find the faces in the crops."
         )
 
@@ -127,13 +127,16 @@ def without_those_in(gallery: Faces, background: Faces) -> Faces:
     if shared.all():
         raise DataError("Everybody in the background is in the source too. Give other people as the background.")
     whose = f": {listed(people, 3)}" if people else ""
-    warn(f"Left {counted(int(shared.sum()), 'picture')} of the source's own people out of the background{whose}.")
+    warn(
+        f"Left {counted(int(shared.sum()), 'picture')} out of the background, "
+        f"because the same people are in the source{whose}."
+    )
     return background[~shared]
 
 
 def not_the_models(option: str, asked: object, own: object) -> OptionError:
     """The error for an `option` that was `asked` for, where a background model has its `own`."""
     return OptionError(
-        f"The background model was learnt with --{option} {own}, not {asked}. "
+        f"The background model was trained with --{option} {own}, not {asked}. "
         "Leave that option out, or give the background's pictures instead."
     )

@@ -27,11 +27,11 @@ def choose_method(
     `is_shaped` says that the face space comes from a background, or has options that the `recipe` does not show.
     """
     if asked not in (None, AUTO):
-        return recipe, "as asked"
+        return recipe, "as you asked"
     if _has_space_options(recipe, is_shaped):
-        return recipe, "as an option of the face space was given"
+        return recipe, "because -k, --lighting, --drop-first or --background was given"
     if 2 * faces.cut_from().count(None) >= len(faces):
-        return recipe, "as these are cropped faces"
+        return recipe, "because these are cropped faces"
     chosen = replace(recipe, method=FOR_PHOTOGRAPHS)
     if reading.detector != "cascade":
         _require_sface()
@@ -43,8 +43,8 @@ def choose_method(
                 f"gabor is used in place of sface, and recognises far fewer people in photographs. {error} "
                 "`--detector cascade` never downloads anything."
             )
-            return recipe, "as sface is not available offline"
-    return chosen, "as these are photographs"
+            return recipe, "because sface is not available offline"
+    return chosen, "because these are photographs"
 
 
 def requiring_networks(asked: str | None, recipe: Recipe, reading: Reading, is_shaped: bool = False) -> Reading:

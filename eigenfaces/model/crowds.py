@@ -15,7 +15,7 @@ from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.strangers.peers import as_units
 from eigenfaces.sources.entries import Skipped
 
-IN_DOUBT = "several faces, and none clearly this person's"
+IN_DOUBT = "several faces, and it is not clear which one is this person's"
 _COMPARED_PICTURES = 8  # of each person
 _CLEAR_LEAD = 0.8  # of the next face's distance, at the most; set by hand. In `lfw62p-train`, 41 of 42 are under 0.5.
 
@@ -58,11 +58,14 @@ def with_own_faces(
             elif not ((crowd := crowds[place]) and crowd.has_a_main_face):
                 doubtful.append(place)
     paths = [faces.paths[place] for place in sorted(doubtful)]
-    advice = f"{counted(len(paths), 'picture')} with {IN_DOUBT}: {listed(paths, 20)}. A manifest's `box` can say which."
+    advice = (
+        f"{listed(paths, 20)}. You can choose the faces on the naming page (`group --page`), "
+        "or with a manifest's `box`."
+    )
     if len(paths) == len(faces):
-        raise DataError(f"There is nothing but {advice}")
+        raise DataError(f"Every picture has {IN_DOUBT}: {advice}")
     if paths:
-        warn(f"Skipped {advice}")
+        warn(f"Skipped {counted(len(paths), 'picture')} ({IN_DOUBT}): {advice}")
         chosen = chosen[np.setdiff1d(np.arange(len(faces)), doubtful)]
     chosen.skipped = faces.skipped + [Skipped(path, IN_DOUBT) for path in paths]
     chosen.lost_people = faces.lost_people + [name for name in faces.people if name not in chosen.labels]

@@ -45,10 +45,12 @@ def with_names(listing: Listing, name: str | None, labels: Labels, known: Collec
     # `group` leaves some faces loose, and the user may leave some of its folders as they are.
     named = [each for each in listing.entries if not each.gathered or not _UNNAMED.fullmatch(each.label or "")]
     if listing.layout != BY_FILE_NAME and 0 < len(named) < len(listing.entries):
-        warn(f"Passed over {counted(len(listing.entries) - len(named), 'picture')} in no folder with a name.")
+        warn(
+            f"Ignored {counted(len(listing.entries) - len(named), 'picture')} that no folder gives a person's name to."
+        )
         listing = replace(listing, entries=named)
     if nameless := [entry.path for entry in listing.entries if _UNNAMED.fullmatch(entry.label or "")]:
-        raise DataError(f"No person's name is in the path of {listed(nameless, 3)}. Say who it is with --name.")
+        raise DataError(f"The path does not say who is in {listed(nameless, 3)}. Give the person's name with --name.")
     if listing.layout == BY_FILE_NAME:
         _refuse_occasions(listing.entries, set(known))
     return listing
@@ -64,8 +66,9 @@ def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:
         is_sure |= max(names.values()) > 1 and not any(map(str.islower, names))
         if folder and not is_sure and not names_a_container(folder) and (len(names) > 1 or entries[0].gathered):
             raise DataError(
-                f"The pictures in {folder} could show one person, or people called {listed(names, 3)}. "
-                f"Give --name {quoted(folder)} for one, or --labels '([^/]+)\\.\\w+$' to use the file names."
+                f"The pictures in {folder} could show one person, or several people called {listed(names, 3)}. "
+                f"If it is one person, give --name {quoted(folder)}. "
+                "If the file names are people's names, give --labels '([^/]+)\\.\\w+$'."
             )
 
 
@@ -85,14 +88,15 @@ def adding(known: Faces, new: Faces) -> Faces | None:
             clashes.append(f"{new.paths[index]} ({new.labels[index]}) is already known as {labels[place]}")
     if clashes:
         raise DataError(
-            f"The same picture under two names: {listed(clashes, 3)}. "
-            "Nothing was changed; correct the name, or remove that person first."
+            f"Nothing was changed, because the same picture would be under two names: {listed(clashes, 3)}. "
+            "If the name in the model is wrong, change it with `rename`, or take the picture out with "
+            "`remove --picture` and enroll it again."
         )
     if named := [now for before, now in zip(known.labels, labels, strict=False) if before != now]:
         whom = listed(people_among(named))
         warn(f"Gave a name to {counted(len(named), 'picture')} that the model already held without one: {whom}.")
     if repeats := len(new) - len(added) - len(named):
-        warn(f"{counted(repeats, 'picture')} already in the model.")
+        warn(f"{counted(repeats, 'picture is', 'pictures are')} already in the model.")
     if labels == known.labels:
         return None
     faces = joined([(known, np.arange(len(known))), (new, np.array(added, int))])
@@ -171,7 +175,9 @@ def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -
             faces, recipe, background, described, ceiling=True, shape=old.header.shape, colour=old.header.colour
         )
     except DataError as error:
-        raise DataError(f"Nothing was changed, as the result could not be trained. {error}") from error
+        raise DataError(
+            f"Nothing was changed, because the model could not be trained after that change. {error}"
+        ) from error
     history: dict[str, Any] = {"enrolled": old.header.enrolled, "removed": old.header.removed} | changes
     files = [old.files[index] for index in kept] + new.files[len(kept) :]
     return replace(new, files=files, header=replace(new.header, **history))

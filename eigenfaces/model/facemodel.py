@@ -319,7 +319,7 @@ class FaceModel:
         warn_skipped(new := read_faces(listing, self.cropper(every_face=True, **reading), options.strict))
         new = with_own_faces(new, self._contents.header.recipe, self._contents.recogniser, self.people)
         if self._contents.header.background is not None:
-            require_others(self._contents, new, "those to be enrolled")
+            require_others(self._contents, new, "the people to be enrolled")
         if faces := adding(known, new):
             faces.preparation = replace(self.preparation, framing=preparation_of(new).framing)
             self._change(trained_again(self._contents, faces, np.arange(len(known)), enrolled=True))
@@ -338,7 +338,7 @@ class FaceModel:
             cropper = self.cropper(every_face=True)
             leaving &= np.any([faces_from(self._contents, each, cropper) for each in pictures], axis=0)
         if not leaving.any():
-            raise DataError(f"The model has no face of {listed(names)} from there. Nothing was changed.")
+            raise DataError(f"The model has no face of {listed(names)} from that picture, so nothing was changed.")
         self._change(trained_again(self._contents, known[~leaving], np.flatnonzero(~leaving), removed=True))
         return self
 
@@ -427,7 +427,7 @@ class FaceModel:
             The undamaged pictures, to measure the errors against. They are paired by name, or else in order.
         """
         if denoise and k is not None and mask is None:
-            raise OptionError("Denoising chooses its own components. Leave out -k.")
+            raise OptionError("--denoise chooses the number of components itself. Leave out -k.")
         repairs = None if mask is None else read_mask(mask), self._denoiser if denoise else None
         cropper, entries = self.cropper(**reading), self.listing(pictures, **reading).entries
         count = (self.drawing.space if mask is None else self.drawing.plain).count(k)

@@ -65,7 +65,8 @@ class ModelFile(Contents):
             vars(self)["version"] = int(stored.number("format_version"))
             if self.version > FORMAT_VERSION:
                 raise ModelError(
-                    f"{path} has model format {self.version}, newer than the {FORMAT_VERSION} that this release reads. "
+                    f"{path} has model format {self.version}, "
+                    f"which is newer than this release can read ({FORMAT_VERSION}). "
                     "Upgrade eigenfaces."
                 )
             header = stored.json("header") if "header" in stored else None
@@ -75,7 +76,9 @@ class ModelFile(Contents):
             header, self._stored = migrate(self.version, header, stored)
             method = header["recipe"].get("method") if isinstance(header.get("recipe"), dict) else None
             if isinstance(method, str) and method not in METHODS:
-                raise ModelError(f"{path} uses the method {method!r}, which this release lacks. Upgrade eigenfaces.")
+                raise ModelError(
+                    f"{path} uses the method {method!r}, which this release does not have. Upgrade eigenfaces."
+                )
             vars(self)["header"] = Header.from_json(header)
         self._size = self.header.preparation.size
 

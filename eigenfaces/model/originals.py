@@ -21,7 +21,9 @@ def paired(entries: Sequence[Entry], originals: Sequence[Entry]) -> list[Entry]:
         return list(originals)
     for entry, candidates in zip(entries, likest, strict=True):
         if len(candidates) != 1:
-            raise DataError(f"{len(candidates)} originals are named like {entry.path}. Give each its picture's name.")
+            raise DataError(
+                f"{len(candidates)} originals have the same file name as {entry.path}, but there must be exactly one."
+            )
     return [candidates[0] for candidates in likest]
 
 

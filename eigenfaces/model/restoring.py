@@ -75,7 +75,9 @@ class Restorer:
         if not (isinstance(self.exaggerate, int | float | np.number) and abs(self.exaggerate) <= _MOST_EXAGGERATION):
             raise OptionError(f"--exaggerate takes a factor of up to {_MOST_EXAGGERATION}, such as 2.")
         if self.exaggerate != 1 and (self.mask or self.denoiser):
-            raise OptionError("A repair cannot be exaggerated. Repair the picture first, and exaggerate the result.")
+            raise OptionError(
+                "--exaggerate cannot be used with --mask or --denoise. Run the two steps one after the other."
+            )
 
     def stream(self, entries: Sequence[Entry], originals: Sequence[Entry] | None) -> Iterator[Restoration]:
         """The result for each of the `entries`, in order, to be compared with one of the `originals`."""
@@ -122,7 +124,7 @@ class Restorer:
             pasted, profile = paste(layer, self.cropper.origin(crop, entry), self.cropper, hole, mask)
         if (self.mask or self.denoiser) and not original:
             return Restoration(
-                entry.path, "ok", "to score a repair, give --original", face, drawn, None, pasted, profile
+                entry.path, "ok", "give --original to measure the errors", face, drawn, None, pasted, profile
             )
         truth = self._truth(original, crop, outcome.size) if original else face
         return Restoration(entry.path, "ok", None, face, drawn, truth, pasted, profile)
@@ -152,8 +154,8 @@ class Restorer:
 
 def _require_alike(what: str, found: Size, size: Size) -> None:
     if not math.isclose(found[0] * size[1], found[1] * size[0], rel_tol=0.02):
-        sizes = "{}×{}, and the picture {}×{}".format(*found, *size)
-        raise PictureError(what, f"the {what} is {sizes}; give one of the picture's shape")
+        sizes = "{}×{}, but the picture is {}×{}".format(*found, *size)
+        raise PictureError(what, f"the {what} is {sizes}; they must have the same proportions")
 
 
 def read_mask(mask: PictureLike) -> Image.Image:

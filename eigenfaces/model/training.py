@@ -91,8 +91,8 @@ def train_contents(
     if isinstance(background, Contents):
         if (shape and not background.header.shape) or (colour and not background.header.colour):
             raise OptionError(
-                "Faces are drawn as the background model draws them, and it was trained without that --shape or "
-                "--colour. Train it again with the option, or give the background's pictures instead."
+                "The background model reconstructs the faces, but it was trained without this --shape or --colour "
+                "option. Train it again with the option, or give the background's pictures instead of its model."
             )
         shape, colour = background.header.shape, background.header.colour
     colours = faces.in_colour() if colour else None
@@ -145,7 +145,7 @@ def require_room(recipe: Recipe, count: int, size: Size) -> None:
         + _BYTES_A_PATH * count
         + max(recognising, memory_needed(count, pixels, KEPT_EIGENFACES)),
         f"Training on {counted(count, 'picture')} of {size[0]}×{size[1]}",
-        "Lower --size or -k, or train on fewer pictures.",
+        "Use a smaller --size, a smaller -k, or fewer pictures.",
     )
 
 
@@ -155,7 +155,7 @@ def _check(faces: Faces, is_enrolment: bool) -> None:
         raise DataError("A model needs at least 1 picture.")
     if not is_enrolment and len(faces) < 2:
         raise DataError(
-            f"A face space needs at least 2 pictures, not {len(faces)} ({listed(faces.paths) or 'none'}). Add more."
+            f"Training needs at least 2 pictures, but found {len(faces)} ({listed(faces.paths) or 'none'}). Add more."
         )
     if not is_enrolment and len(set(fingerprints)) == 1:
         raise DataError(f"All {len(faces):,} pictures are identical ({listed(faces.paths, 2)}). Add some that differ.")

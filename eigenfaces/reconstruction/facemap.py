@@ -43,7 +43,9 @@ def face_map(space: PixelSpace, picture: Image.Image, count: int, window: float,
     step = min(window / width, picture.width / width, picture.height / height)  # The window must fit.
     size = max(width, round(picture.width / step)), max(height, round(picture.height / step))
     if size[0] * size[1] > _MOST_PIXELS:
-        raise DataError("So small a face has too many positions in so large a picture. Crop it, or raise --window.")
+        raise DataError(
+            "The window has too many positions in a picture this large. Crop the picture, or use a larger --window."
+        )
     distances = window_distances(space, np.asarray(picture.resize(size, Image.Resampling.BILINEAR)))
     top, left = np.unravel_index(distances.argmin(), distances.shape)
     box = round(left * step), round(top * step), round(width * step), round(height * step)

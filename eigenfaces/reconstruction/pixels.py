@@ -108,9 +108,9 @@ def count_of(k: Components, shares: FloatArray) -> int:
         return 0
     if (wanted := check_components(k)) and (note := limit_note(shares)):
         if wanted > len(shares):
-            raise DataError(f"{wanted:,} components asked for. {note}")
+            raise DataError(f"You asked for {wanted:,} components. {note}")
         if isinstance(wanted, float) and wanted > shares.sum():
-            warn(f"{100 * wanted:g}% of the variance is out of reach. {note}")
+            warn(f"{100 * wanted:g}% of the variance cannot be reached. {note}")
     return count_components(wanted, shares, "the model")
 
 
@@ -120,5 +120,5 @@ def limit_note(shares: FloatArray) -> str:
         return ""
     return (
         f"The model keeps only {len(shares):,} components, which hold {shares.sum():.2%} of the variance. "
-        "`train --method eigen -k 1.0` keeps them all."
+        "To keep all components, train with `--method eigen -k 1.0`."
     )

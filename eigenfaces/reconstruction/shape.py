@@ -43,12 +43,14 @@ class ShapeSpace:
     def fit(cls, faces: Grey, count: int) -> "ShapeSpace":
         """The shapes and up to `count` textures of (m, h, w) or (m, h, w, 3) `faces`."""
         if min(faces.shape[1:3]) < _SMALLEST_SIDE:
-            raise DataError(f"--shape needs faces of at least {_SMALLEST_SIDE} pixels each way. Raise --size.")
+            raise DataError(
+                f"--shape needs faces of at least {_SMALLEST_SIDE} pixels in width and height. Use a larger --size."
+            )
         template = mean_edges(np.array([brightness(face) for face in _some_of(faces, _TEMPLATE_FACES)]))
         greys = [brightness(face) for face in _some_of(faces, _SHAPE_FACES)]
         flows = np.array(list(ordered_map(partial(flow_to, template=template), greys, "Learning shapes")))
         if not np.ptp(flows, axis=0).any():
-            raise DataError("These pictures all have one shape. Add some that differ in it, or leave out --shape.")
+            raise DataError("All these faces have the same shape. Add pictures of other faces, or leave out --shape.")
         shapes, textures = PixelSpace.fit(flows, _SHAPES), allocate(faces.shape, np.uint8)
         for index, texture in enumerate(ordered_map(partial(_texture, template, shapes), list(faces), "Warping")):
             textures[index] = np.rint(texture).clip(0, 255)

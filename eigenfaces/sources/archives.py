@@ -49,12 +49,14 @@ def list_archive(path: str, encoding: str | None = None) -> Listing:
     except (FileNotFoundError, PermissionError) as error:
         raise DataError(f"{path} cannot be read: {error.strerror}.") from error
     except NotImplementedError as error:
-        raise DataError(f"{path} is packed in a way that cannot be read here ({error}). Unpack it first.") from error
+        raise DataError(
+            f"{path} uses a kind of compression that is not supported ({error}). Unpack it first."
+        ) from error
     except Exception as error:  # Damaged bytes make the unpackers fail in every possible way.
-        raise DataError(f"{path} is cut off or damaged, or is no archive. Get a fresh copy.") from error
+        raise DataError(f"{path} is cut off or damaged, or is not an archive. Get a fresh copy.") from error
     warn_of_unsupported(strays)
     if not contents:
-        raise DataError(f"{path} holds no pictures. If it holds a table or a packed set, unpack it first.")
+        raise DataError(f"{path} holds no pictures. If it holds a table or a .mat or .npz file, unpack it first.")
     found = sorted(contents, key=in_natural_order)
     paths = [os.path.join(path, *parts) for parts in found]
     return replace(list_tree(found, paths, [contents[parts] for parts in found], len(strays)), files=[path])

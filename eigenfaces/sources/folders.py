@@ -34,7 +34,10 @@ def list_folder(folder: str) -> Listing:
     warn_of_unsupported(strays)
     found = _without_results(every, written) if written else every
     if every and not found:
-        raise DataError(f"{folder} holds only pictures that eigenfaces wrote. To read those, give their own folder.")
+        raise DataError(
+            f"{folder} holds only pictures that eigenfaces wrote, which are normally ignored. To read them, "
+            "give the subfolder that they were written to."
+        )
     if not found:
         raise NoPicturesError(
             f"{folder} holds no pictures. Give a folder with a subfolder of pictures for each person."

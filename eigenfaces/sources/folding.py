@@ -43,7 +43,10 @@ def unpack_faces(array: Array, sizes: Sequence[Size] = ()) -> tuple[Grey, tuple[
     # Where nothing looks like a picture, only a shape that was given will do.
     best = next(iter(sized or [each for each in plausible if limit <= _ROUGHEST or not each.is_folded]), None)
     if best is None:
-        raise DataError(f"no way to fold an array of shape {array.shape} gives pictures. Give their {option} WxH.")
+        raise DataError(
+            f"an array of shape {array.shape} does not look like pictures at any width and height. "
+            f"Give the size of one face with {option} WxH."
+        )
     faces, height, width = best.faces, *best.faces.shape[1:]
     if not best.is_folded:
         faces = _upright_stack(faces)
@@ -54,8 +57,8 @@ def unpack_faces(array: Array, sizes: Sequence[Size] = ()) -> tuple[Grey, tuple[
         height, width = faces.shape[1:]
         if not sized and height != width and not any(width * down == height * across for across, down in sizes):
             raise DataError(
-                f"the shape of a face of {height * width:,} pixels is not certain. Give it with {option} WxH; "
-                f"it looks like {option} {width}x{height}."
+                f"each face has {height * width:,} pixels, but its width and height are not certain. "
+                f"Give them with {option} WxH; it looks like {option} {width}x{height}."
             )
     return np.ascontiguousarray(faces), best.counts
 

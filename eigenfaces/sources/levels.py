@@ -23,7 +23,7 @@ def black_and_white(pixels: Array) -> tuple[float, float]:
     if pixels.dtype == np.uint8:
         return 0, 255
     if pixels.dtype.kind not in "biuf" or not pixels.size:
-        raise DataError(f"pixels must be numbers, not {pixels.size} values of type {pixels.dtype}")
+        raise DataError(f"pixels must be numbers, but these are {pixels.size} values of type {pixels.dtype}")
     low, high = float(pixels.min()), float(pixels.max())
     if not np.isfinite([low, high]).all():
         raise DataError("the pixels hold NaN or infinity; replace those values")

@@ -86,7 +86,7 @@ def with_labels(listing: Listing, labels: Labels) -> Listing:
     if len(names) != len(listing.entries):
         raise DataError(
             f"There are {counted(len(names), 'label')} for {counted(len(listing.entries), 'picture')}. "
-            "Give one for each. Faces that are rows of pixels also need size=(width, height)."
+            "Give one label for each picture. If each face is one row of pixels, also give size=(width, height)."
         )
     return _renamed(listing, names, "the labels that were given")
 
@@ -111,7 +111,9 @@ def _by_pattern(listing: Listing, labels: str) -> Listing:
 def _with_a_match(listing: Listing, labels: str | None) -> Listing:
     if labels is not None and listing.entries and not any(entry.label for entry in listing.entries):
         first = listing.entries[0]
-        raise DataError(f"--labels {labels} finds nobody in any of the paths, such as {first.below or first.path}.")
+        raise DataError(
+            f"--labels {labels} finds nobody: it matches none of the paths. One of them is {first.below or first.path}."
+        )
     return listing
 
 

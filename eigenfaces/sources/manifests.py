@@ -38,7 +38,9 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
         if _names_picture(manifest, cell)
     )
     if not votes:
-        raise DataError(f"{manifest} lists no pictures. A manifest has a line `path,label` for each picture.")
+        raise DataError(
+            f"{manifest} lists no pictures. It should have a line for each picture, such as `faces/1.jpg,Ann`."
+        )
     # A table may have other pictures too, such as `nearest_path`.
     headed = (at for line in lines[:_SAMPLED_LINES] for at in votes if heading_key(_cell(line, at)) == "path")
     path_column = next(headed, votes.most_common(1)[0][0])
@@ -58,7 +60,7 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
         origin = f"line {line.number} of {manifest}"
         if header and any(line.cells[len(header.cells) :]):
             raise DataError(
-                f"{origin} has more cells than the header. Put quotes round a name that holds '{separator}'."
+                f"{origin} has more cells than the header. Put quotes around any name that contains '{separator}'."
             )
         written = _cell(line, path_column)
         path, fault = _locate(folder, written) if written else "(no path)", ""
@@ -138,8 +140,9 @@ def _label_column(manifest: str, header: Line | None, rows: list[Line], path_col
     filled = [column for column in filled if heading_key(_cell(header, column) if header else "") != "box"]
     if len(filled) > 1:
         raise DataError(
-            f"{manifest} has several columns that could be the person. Add a header that calls one `label`, "
-            "and put quotes round any name that holds the separator."
+            f"{manifest} has several columns that could hold the names. "
+            "Add a header line that calls one of them `label`, "
+            "and put quotes around any name that contains the separator."
         )
     return filled[0] if filled else None
 

@@ -40,16 +40,17 @@ def list_packed(path: str, size: Size | None, labels: str | None = None) -> List
         if not (named or labels in vectors or any(each.size in arrays[keys[0]].shape for each in vectors.values())):
             if labels or all(map(_is_a_name, keys)):
                 return _list_by_person(path, {key: arrays[key] for key in keys}, sizes, labels or ".+")
-            advice = "If each is a person, give --labels '.+'. Otherwise call the one that is meant 'faces'."
+            advice = "If each array is one person, give --labels '.+'. Otherwise rename the right array to 'faces'."
             doubts.append(f"{path} has several arrays that could be faces: {listed(keys)}. {advice}")
         keys = (named or keys)[:1]
     if path.lower().endswith(".npy"):
         vectors = _vectors_beside(Path(path))
         files += [str(Path(path).with_name(name)) for name in vectors]
     if labels is not None and labels not in vectors:
-        choice = f"Choose one of {listed(vectors)}." if vectors else "It holds none that could."
+        choice = f"Choose one of {listed(vectors)}." if vectors else "The file has no suitable array."
         raise OptionError(
-            f"The faces in {path} have no paths, so --labels must name the array of their people. {choice}"
+            f"The faces in {path} have no paths, so --labels must name the array that holds the people's names. "
+            f"{choice}"
         )
     faces: list[Grey] = []
     names: list[str | None] = []
@@ -59,19 +60,21 @@ def list_packed(path: str, size: Size | None, labels: str | None = None) -> List
         candidates = {name: people for name, vector in vectors.items() if (people := _people(vector, groups))}
         chosen = labels or _likeliest(candidates, Path(path).name if path.lower().endswith(".npy") else key)
         if labels is not None and labels not in candidates:
-            raise DataError(f"{path}: {labels} has {vectors[labels].size:,} values, for {len(part):,} faces.")
+            raise DataError(f"{path}: {labels} has {vectors[labels].size:,} values, but there are {len(part):,} faces.")
         if chosen:
             names += _by_name(candidates[chosen], arrays.get(f"{chosen}_names"))
-            told.append(f"the array '{key}', with the people in '{chosen}'")
+            told.append(f"faces in the array '{key}', and names in '{chosen}'")
         else:
             by_axis = len(groups) < len(part)
             names += [str(n) if by_axis else None for n, count in enumerate(groups, 1) for _ in range(count)]
-            how = "a person at each step of its outer axis" if by_axis else "no people"
-            told.append(f"the array '{key}', with {how}")
+            told.append(f"faces in the array '{key}', {'with an axis for the people' if by_axis else 'without names'}")
             if candidates:
-                doubts.append(f"In {path}, the people could be in {listed(candidates)}. Name the array with --labels.")
+                doubts.append(
+                    f"In {path}, the names could be in any of the arrays {listed(candidates)}. "
+                    "Choose one with --labels."
+                )
             elif unfit := label_heading(vectors):
-                doubts.append(f"{path}: {unfit} has {vectors[unfit].size:,} values, for {len(part):,} faces.")
+                doubts.append(f"{path}: {unfit} has {vectors[unfit].size:,} values, but there are {len(part):,} faces.")
         faces += part
     return Listing(packed_entries(path, faces, names), layout="; ".join(told), files=files, doubt=" ".join(doubts[:1]))
 

@@ -102,7 +102,9 @@ def read_people(pictures: Sequence[Parts]) -> Reading:
         return _by_file_name(pictures, [])
     is_own = all(label in (None, clean_name(parts[-2:][0])) for label, parts in zip(labels, pictures, strict=True))
     example = next(index for index, label in enumerate(labels) if label)
-    return Reading(labels, BY_FOLDER if is_own else f"{BY_FOLDER}: {labels[example]} in {'/'.join(pictures[example])}")
+    return Reading(
+        labels, BY_FOLDER if is_own else f"{BY_FOLDER}, such as {labels[example]} in {'/'.join(pictures[example])}"
+    )
 
 
 def _by_file_name(pictures: Sequence[Parts], wrappers: list[str]) -> Reading:
@@ -146,5 +148,8 @@ def _is_crossed(outer: Sequence[str | None], inner: Sequence[str | None]) -> boo
 
 def _in_doubt(outer: list[str | None], inner: list[str | None], patterns: str) -> Reading:
     one, other = (listed(people_among(names), 3) for names in (outer, inner))
-    doubt = f"The people could be {one}, or {other}. Say which with --labels, such as {patterns}."
+    doubt = (
+        f"The paths do not show clearly who is in the pictures. The people could be {one}, or {other}. "
+        f"Choose with --labels, for example {patterns}."
+    )
     return Reading([None] * len(outer), BY_NOTHING, doubt)

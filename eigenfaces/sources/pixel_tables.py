@@ -42,17 +42,18 @@ def list_pixel_table(path: str, size: Size | None, labels: str | None, encoding:
     if len(faces) != len(pixels):  # It has a face in each column, so the other columns say nothing of them.
         columns = {}
     if labels is not None and labels not in columns:
-        choice = f"Choose one of {listed(columns)}." if columns else "It has none that could."
+        choice = f"Choose one of {listed(columns)}." if columns else "The file has no suitable column."
         raise OptionError(
-            f"The faces in {path} have no paths, so --labels must name the column of their people. {choice}"
+            f"The faces in {path} have no paths, so --labels must name the column that holds the people's names. "
+            f"{choice}"
         )
     repeating = [name for name, cells in columns.items() if len(set(cells)) < len(cells)]
     chosen = labels or label_heading(repeating) or label_heading(columns) or (len(repeating) == 1 and repeating[0])
     names = clean_labels(columns[chosen]) if chosen else [None] * len(faces)
-    doubt = f"In {path}, the people could be in {listed(repeating)}. Name the column with --labels."
+    doubt = f"In {path}, the names could be in any of the columns {listed(repeating)}. Choose one with --labels."
     return Listing(
         packed_entries(path, faces, names),
-        layout=f"a table of pixels, with the people in '{chosen}'" if chosen else "a table of pixels, with no people",
+        layout=f"a table of pixels, with names in '{chosen}'" if chosen else "a table of pixels, without names",
         files=[path],
         doubt=doubt if repeating and not chosen else "",
     )
@@ -94,7 +95,7 @@ def _from_strings(path: str, encoding: str | None) -> tuple[FloatArray, dict[str
             pixels[row] = numbers
         except ValueError as error:
             raise DataError(
-                f"{path}, line {number}: expected {width} cells, one with {pixels.shape[1]:,} numbers."
+                f"{path}, line {number}: expected {width} cells, one of which holds the {pixels.shape[1]:,} pixels."
             ) from error
     others = [index for index in range(width) if index != column]
     return pixels, {header[i] or f"column{i + 1}": [cells[i] for _, cells in lines[start:]] for i in others}

@@ -25,10 +25,14 @@ def read_arrays(path: PathLike) -> dict[str, Array]:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise DataError(f"{path} cannot be read: {error.strerror}.") from error
     except NotImplementedError as error:
-        raise DataError(f"{path} is a MATLAB 7.3 file. Save it again with save(..., '-v7').") from error
+        raise DataError(
+            f"{path} is a MATLAB 7.3 file, which is not supported. Save it again in MATLAB with save(..., '-v7')."
+        ) from error
     except Exception as error:  # Damaged bytes make these parsers fail in every possible way.
         if "Object arrays" in str(error):
-            raise DataError(f"{path} holds pickled objects, which are unsafe. Save plain arrays instead.") from error
+            raise DataError(
+                f"{path} holds pickled objects, which are unsafe to open. Save plain arrays instead."
+            ) from error
         raise DataError(f"{path} {_obstacle(Path(path))}.") from error
 
 
@@ -48,7 +52,9 @@ def _obstacle(path: Path) -> str:
             return obstacle
     if start.isascii() and start.strip() and b"\0" not in start and not start.startswith(b"MATLAB"):
         return "is text. If it is a table of numbers, give it the suffix .txt"
-    return f"is damaged, or is no {path.suffix} file. Get a fresh copy, transferred as binary"
+    return (
+        f"is damaged, or is not a {path.suffix} file. Get a fresh copy, and transfer it as binary data and not as text"
+    )
 
 
 def _read_matlab(path: PathLike) -> dict[str, Array]:

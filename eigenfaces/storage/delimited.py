@@ -65,7 +65,8 @@ def read_records(path: PathLike, encoding: str | None = None) -> tuple[dict[int,
                 cells = _cut(chain([line], (later for _, later in numbered)), separator)
             except csv.Error as error:
                 raise DataError(
-                    f"{path}, line {number}: a quote is not closed where its cell ends. Close it, or take it out."
+                    f"{path}, line {number}: a quote is not closed where its cell ends. Add the closing quote, "
+                    "or remove the opening one."
                 ) from error
             record = record_of(cells, separator)
         elif separator == " ":
@@ -107,7 +108,7 @@ def _read_lines(path: PathLike, encoding: str | None) -> list[str]:
     except UnicodeError:
         pass
     if encoding:
-        raise DataError(f"{path} is not in {encoding}. Check --encoding.")
+        raise DataError(f"{path} is not in {encoding}. Give its real character encoding with --encoding.")
     return _read_lines(path, _guess_encoding(path))
 
 

@@ -33,7 +33,7 @@ class Format(NamedTuple):
         if suffix in self.suffixes or not (self.chooses or suffix in _known_suffixes()):
             return suffix
         advice = f"must end in {' or '.join(self.suffixes)}" if self.suffixes else f"must not end in {suffix}"
-        raise OptionError(f"{path}: the name of {self.name} {advice}.")
+        raise OptionError(f"{path} is to be {self.name}, so its name {advice}.")
 
 
 FOLDER = Format("a folder", ())

@@ -119,7 +119,7 @@ def test_enroll_takes_what_group_wrote(family, data, cli):
     assert "--name" in cli("enroll", "m.npz", "out", status=1).stderr
     os.rename("out/group-01", "out/Di")
     result = cli("enroll", "m.npz", "out")
-    assert "Added 3 pictures of Di" in result.stdout and "Passed over 3 pictures" in result.stderr
+    assert "Added 3 pictures of Di" in result.stdout and "Ignored 3 pictures" in result.stderr
 
 
 def test_a_box_is_never_a_name(workspace):

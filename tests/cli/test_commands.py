@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -247,3 +248,17 @@ def test_enroll_does_not_take_occasions_for_people_and_says_whom_it_added(worksp
     FaceModel.train(sample.images[:6]).save("nameless.npz")
     Image.fromarray(sample.images[0]).save("Ann.png")
     assert "Gave a name to 1 picture" in cli("enroll", "nameless.npz", "Ann.png").stderr
+
+
+def test_pictures_without_names_are_no_failure(workspace, cli):
+    for number, path in enumerate(sorted(Path("faces").rglob("*.png"))):
+        os.renames(path, f"mine/IMG_{number}.png")
+    result = cli("train", "mine", "-o", "mine.npz")
+    assert "16 pictures without names" in result.stdout and "can reconstruct faces" in result.stdout
+    assert "0 people" not in result.stdout and not result.stderr
+
+
+def test_the_help_groups_every_command_by_use(cli):
+    sections = cli("--help").stdout.split("\n\n")[-4:]
+    assert [each.split()[0] for each in sections] == ["Start", "Demonstrations", "Experiments", "Photo"]
+    assert re.findall(r"(?m)^  (\w+)", "\n".join(sections)) == list(main.commands)

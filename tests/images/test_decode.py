@@ -189,4 +189,4 @@ def test_of_several_frames_the_first_is_used_and_that_is_said(tmp_path, sample, 
     first.save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=[second])
     with pytest.warns(EigenfacesWarning, match="first of several frames"):
         assert_array_equal(load_faces(path).images[0], first)
-    assert sample_model.identify(path)[0].note == "the first of several frames"
+    assert sample_model.identify(path)[0].note == "only the first of several frames was used"

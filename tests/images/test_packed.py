@@ -140,7 +140,7 @@ def test_what_is_refused_says_why(tmp_path, square):
     (tmp_path / "page.npz").write_text("<!DOCTYPE html>")
     for name, words in [
         ("two.npz", "could be in a, b.*--labels"),
-        ("short.npz", "71 values, for 72 faces"),
+        ("short.npz", "71 values, but there are 72 faces"),
         ("strips.npz", "cannot hold faces|--size"),
         ("octave.mat", "Octave's own format"),
         ("page.npz", "web page"),

@@ -55,7 +55,7 @@ def test_georgia_tech_as_taken_and_moved(data, gt_models, detector, as_taken, mo
     assert [(answer.nearest, answer.box) for answer in saved_crops] == [(each.nearest, None) for each in answers[:20]]
 
 
-@pytest.mark.filterwarnings("ignore:Took the main one")
+@pytest.mark.filterwarnings("ignore:Used only the main face")
 @pytest.mark.parametrize(("detector", "found", "right"), [("yunet", 0.995, 0.95), ("cascade", 0.95, 0.85)])
 def test_lfw_photographs(data, detector, found, right):
     model = FaceModel.train(load_faces(data / "lfw62p-train.csv", detector=detector), method="gabor")
@@ -116,7 +116,7 @@ def test_train_names_those_who_lose_every_picture(data, cli, tmp_path):
     (tmp_path / "list.csv").write_text("\n".join(rows))
     Image.new("L", (640, 480), 200).save(tmp_path / "wall.png")
     result = cli("train", tmp_path / "list.csv", "-o", tmp_path / "m.npz", "--format", "json")
-    assert "No usable picture is left of 2 people: Bob, Cy." in result.stderr
+    assert "Left out 2 people with no usable picture: Bob, Cy." in result.stderr
     assert result.data["lost_people"] == ["Bob", "Cy"]
 
 

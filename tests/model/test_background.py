@@ -54,7 +54,7 @@ def test_a_models_settings_are_taken_and_never_overruled(sample, others):
     info = FaceModel.train(sample, background=background, k=5, metric="cosine").info()
     assert [info[key] for key in ("method", "lighting", "components", "metric")] == ["eigen", "equalize", 5, "cosine"]
     for option in ({"method": "gabor"}, {"size": "40x48"}, {"drop_first": 2}):
-        with pytest.raises(OptionError, match="background model was learnt with"):
+        with pytest.raises(OptionError, match="background model was trained with"):
             FaceModel.train(sample, background=background, **option)
 
 
@@ -67,9 +67,9 @@ def test_the_sources_own_people_are_left_out_of_the_background(sample):
 
 def test_crops_in_another_framing_are_refused(data, orl, orl_model):
     for gallery, background in ((orl[0], data / "lfw62-train.csv"), (data / "yaleb-train.csv", orl[0])):
-        with pytest.raises(DataError, match="framed otherwise"):
+        with pytest.raises(DataError, match="framed differently"):
             FaceModel.train(gallery, background=background)
-    with pytest.raises(DataError, match="framed otherwise"):
+    with pytest.raises(DataError, match="framed differently"):
         FaceModel.train(data / "lfw62-train.csv", background=orl_model)
     assert FaceModel.train(orl[1][:5], background=orl[0][5:]).people == ["s1"]
 
@@ -100,7 +100,7 @@ def test_a_background_that_holds_one_of_the_pictures_is_refused(sample, others, 
 @pytest.mark.parametrize("options", [{"method": "eigen"}, {"method": "lbph"}, {"method": "fisher"}, {"k": 20}, {}])
 def test_a_background_that_cannot_help_never_joins_strangers(orl, options):
     background, album = FaceModel.train(orl[0][150:], **options), orl[1][:50]
-    with pytest.warns(EigenfacesWarning, match="background is left out"):
+    with pytest.warns(EigenfacesWarning, match="background was not used"):
         assert [row.group for row in group(album, background=background)] == [row.group for row in group(album)]
 
 

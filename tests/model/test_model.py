@@ -168,5 +168,5 @@ def test_a_gallery_on_disk_gives_the_same_model(workspace, monkeypatch):
 def test_a_job_too_large_is_refused_before_decoding(workspace, monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 2**28)
     monkeypatch.delattr(loading, "read_faces")
-    with pytest.raises(ResourceError, match="Lower --size"):
+    with pytest.raises(ResourceError, match="smaller --size"):
         FaceModel.train("faces", size="2048x2048")

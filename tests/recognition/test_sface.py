@@ -127,11 +127,11 @@ def test_which_method_auto_is(data, cli, tmp_path, workspace):
     for person in ("s01", "s02"):
         shutil.copytree(data / "gt" / person, f"photos/{person}", ignore=shutil.ignore_patterns("1*", "0[4-9]*"))
     for words, summary in [
-        ("photos", "sface, as these are photographs"),
-        ("photos --detector cascade", "sface, as these are photographs"),
-        ("photos -k 3", "gabor, as an option"),
-        ("photos --lighting equalize", "gabor, as an option"),
-        ("faces", "gabor, as these are cropped faces"),
+        ("photos", "sface, because these are photographs"),
+        ("photos --detector cascade", "sface, because these are photographs"),
+        ("photos -k 3", "gabor, because -k"),
+        ("photos --lighting equalize", "gabor, because -k"),
+        ("faces", "gabor, because these are cropped faces"),
     ]:
         result = cli("train", *words.split(), "-o", "m.npz", "--force")
         assert summary in result.stdout and ("--method sface" in result.stderr) == ("gabor" in summary)

@@ -28,7 +28,7 @@ def test_a_repair_is_scored_only_against_its_original(workspace, cli):
     Image.new("L", (90, 20)).save("wide.png")
     assert "the original is 90×20" in cli(*repair, "--original", "wide.png", status=1).stdout
     Path("damaged/synthetic-02").rename("damaged/somebody")
-    assert "4 originals are named like" in cli(*repair, "--original", "faces", status=1).stderr
+    assert "4 originals have the same file name as" in cli(*repair, "--original", "faces", status=1).stderr
 
 
 def test_a_list_of_k_gets_a_folder_each_and_the_means(workspace, cli):
@@ -36,7 +36,7 @@ def test_a_list_of_k_gets_a_folder_each_and_the_means(workspace, cli):
     result = cli(*words, "--format", "json")
     assert [row["components"] for row in result.data] == [0] * 4 + [3] * 4
     assert Path(result.data[-1]["output"]) == Path("out/k3/4.png")
-    line = f"Mean of 4 at k = 3: rmse {np.mean([row['rmse'] for row in result.data[4:]]):.2f}"
+    line = f"Mean of 4 pictures at k = 3: rmse {np.mean([row['rmse'] for row in result.data[4:]]):.2f}"
     assert line in result.stderr and line in cli(*words).stdout
 
 
@@ -51,7 +51,7 @@ def test_the_training_error_is_the_sum_of_the_dropped_eigenvalues(sample, sample
 def test_the_limit_on_eigenfaces_is_named_and_its_remedy_works():
     noise = np.random.default_rng(0).integers(0, 256, (430, 24, 24), np.uint8)
     model = FaceModel.train(noise, method="eigen")
-    with pytest.warns(EigenfacesWarning, match=r"99.9% of the variance is out of reach.*--method eigen -k 1.0"):
+    with pytest.warns(EigenfacesWarning, match=r"99.9% of the variance cannot be reached.*--method eigen -k 1.0"):
         model.reconstruct(noise[0], 0.999)
     with pytest.raises(DataError, match="keeps only 400"):
         model.reconstruct(noise[0], 419)

@@ -102,7 +102,7 @@ def test_a_background_is_what_draws(colours, full_model):
     for background in (full_model, Faces(*colours)):
         model = FaceModel.train(Faces(own.images, "aabb"), background=background, shape=True, colour=True).remove("b")
         assert_allclose(model.drawing.space.mean_face, full_model.drawing.space.mean_face, atol=1)
-    with pytest.raises(OptionError, match="without that --shape"):
+    with pytest.raises(OptionError, match="without this --shape"):
         FaceModel.train(own, background=FaceModel.train(Faces(*colours)), shape=True)
 
 
@@ -110,5 +110,5 @@ def test_the_smallest_sets(sample):
     assert np.isfinite(FaceModel.train(sample[:2], size=(8, 8), shape=True).reconstruct(sample[9:10])).all()
     with pytest.raises(DataError, match="at least 8 pixels"):
         FaceModel.train(sample, size=(4, 4), shape=True)
-    with pytest.raises(DataError, match="one shape"):
+    with pytest.raises(DataError, match="the same shape"):
         FaceModel.train(np.ones((3, 30, 30), np.uint8) * np.uint8([10, 60, 110])[:, None, None], shape=True)
