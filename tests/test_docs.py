@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from eigenfaces import FaceModel, sample_faces
 from eigenfaces.cli import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "datasets/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "datasets/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text(page):
@@ -23,9 +24,15 @@ def blocks(page, language):
     return "".join(re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL))
 
 
+def anchors(page):
+    """The link targets that GitHub makes of the page's headings."""
+    headings = re.findall(r"^#+ (.*)", text(page).lower(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
 def rough(line):
-    """Without the spacing, and without the last digits of a distance, which differ between machines."""
-    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(line.split()))
+    """The line without what differs between machines: spacing, the kind of slash and the last digits of decimals."""
+    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(line.replace("\\", "/").split()))
 
 
 @pytest.mark.parametrize("name", main.commands)
@@ -40,25 +47,97 @@ def test_the_manual_has_every_option_and_no_others(name):
     assert own - {"-k"} <= real
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/teaching.md"])
-@pytest.mark.slow
-def test_console_examples_print_what_they_show(page, cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    examples = blocks(page, "console").split("$ ")[1:]
-    assert examples
-    for example in examples:
+@pytest.fixture
+def own_photographs(data):
+    """Put the photographs that the manual asks its reader for into the current folder."""
+    people = {"Ann": "s01", "Bob": "s02", "Cy": "s03"}
+    holiday = [(name, f"{people[name]}/0{number}.jpg") for number in (1, 2) for name in people]
+    copies = {f"holiday/IMG_{index}.jpg": source for index, (_, source) in enumerate(holiday, 1)}
+    copies |= {f"family/{name}/{Path(source).name}": source for name, source in holiday}
+    copies |= {"new-photos/beach.jpg": "s01/09.jpg", "new-photos/party.jpg": "s04/09.jpg", "new.jpg": "s01/13.jpg"}
+    copies |= {f"me/{number}.jpg": f"s01/{number:02}.jpg" for number in range(1, 13)}
+    for path, source in copies.items():
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(data / "gt" / source, path)
+    save_names({f"holiday/IMG_{index}.jpg": name for index, (name, _) in enumerate(holiday, 1)})
+
+
+def save_names(names):
+    """Write names.csv, as the reader does on the naming page."""
+    rows = [f"{path},{name}\n" for path, name in names.items()]
+    Path("names.csv").write_text("path,label\n" + "".join(rows), encoding="utf-8")
+
+
+def follow(page, cli, request):
+    """Run the page's console examples in order. Yield each command, the lines shown for it, and the lines printed."""
+    for example in re.split(r"^\$ ", blocks(page, "console"), flags=re.MULTILINE)[1:]:
         command, *shown = example.splitlines()
-        printed = cli(*shlex.split(command, comments=True)[1:]).stdout.splitlines()
-        assert set(map(rough, shown)) <= set(map(rough, printed))
+        words = shlex.split(command)[1:]
+        if {"family", "holiday", "me"} & set(words):
+            request.getfixturevalue("own_photographs")
+        if words[0] == "enroll":
+            save_names({"new-photos/beach.jpg": "Ann", "new-photos/party.jpg": "Dee"})
+        yield command, shown, cli(*words).output.splitlines()
 
 
-@pytest.mark.parametrize(("page", "count"), [("README.md", 4), ("docs/experiments.md", 2)])
-def test_the_orl_commands(page, count, data, cli, tmp_path, monkeypatch):
+@pytest.fixture
+def reader_folder(tmp_path, monkeypatch):
+    """An empty current folder, apart from the files that the manual tells its reader to use."""
     monkeypatch.chdir(tmp_path)
-    commands = [shlex.split(line, comments=True)[1:] for line in blocks(page, "sh").splitlines() if " orl" in line]
-    assert len(commands) == count
-    for words in commands:
-        cli(*(data / word if (data / word).exists() else word for word in words))
+    shutil.copytree(ROOT / "datasets", "datasets")
+    Path("mine.py").write_text(blocks("docs/experiments.md", "python"), encoding="utf-8")
+    yield tmp_path
+    sys.modules.pop("mine", None)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
+@pytest.mark.slow
+def test_console_examples_print_what_they_show(page, cli, reader_folder, request):
+    followed = 0
+    for command, shown, printed in follow(page, cli, request):
+        assert set(map(rough, shown)) - {"..."} <= set(map(rough, printed)), command
+        followed += 1
+    assert followed == text(page).count("$ eigenfaces") > 0
+
+
+@pytest.mark.slow
+def test_the_python_in_the_readme(reader_folder, own_photographs):
+    *steps, question = blocks("README.md", "python").splitlines()
+    exec("\n".join(steps), names := {})
+    assert eval(question, names) == "Ann"
+
+
+@pytest.mark.parametrize("row", range(5))
+def test_the_reference_results(row, data, cli):
+    options, shown = re.findall(r"^\| `(--split .*)` \| (.*) of \d+", text("docs/benchmarks.md"), re.MULTILINE)[row]
+    results = cli("evaluate", data / "orl", *options.split(), "--format", "json").data
+    assert [result["correct"] for result in results] == [int(count) for count in re.findall(r"\d+", shown)]
+
+
+def test_the_readme_is_short():
+    assert len(text("README.md").split()) <= 800
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_table_cells_are_short(page):
+    cells = [cell for line in text(page).splitlines() if line.startswith("|") for cell in line.split("|")]
+    assert [cell for cell in cells if len(cell.split()) > 40] == []
+
+
+def test_every_page_is_in_the_contents():
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in text("README.md")] == []
+
+
+def test_every_picture_is_shown():
+    shown = {name for page in PAGES for name in re.findall(r"images/([\w.]+)\)", text(page))}
+    assert shown == {path.name for path in (ROOT / "docs/images").iterdir()}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page.name != "examples.md"], ids=lambda page: page.name)
+def test_pictures_of_real_faces_have_their_credit(page):
+    captions = re.findall(r"^!\[.*\n\n(.*)", text(page), re.MULTILINE)
+    assert len(captions) == text(page).count("![")
+    assert all("AT&T Laboratories Cambridge" in caption for caption in captions)
 
 
 @pytest.mark.slow
@@ -77,7 +156,7 @@ def test_examples_run_and_are_shown(script, tmp_path):
 
 def test_the_format_page_lists_the_members(tmp_path):
     FaceModel.train(sample_faces(20, 2, size=(16, 16))).save(tmp_path / "model.npz")
-    table = text("docs/model-format.md").split("| member |")[1].split("\n\n")[0]
+    table = text("docs/model-format.md").split("| Member |")[1].split("\n\n")[0]
     listed = {name for line in table.splitlines()[2:] for name in re.findall(r"`(\w+)`", line.split("|")[1])}
     with np.load(tmp_path / "model.npz", allow_pickle=False) as members:
         assert set(members) == listed
@@ -88,7 +167,7 @@ def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
         target = page.parent / (path or page.name)
         assert target.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text(target).lower()
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 def test_the_ten_points_file(cli):

@@ -1,6 +1,7 @@
-"""dlib's deep network as a feature function, in the same folds and the same table as the classic methods.
+"""Compare dlib's neural network with the classic methods, by passing it to `evaluate` as a feature function.
 
-Give a source of face crops, or the synthetic sample is used. It needs `pip install dlib-bin face-recognition-models`.
+Give a folder of cropped faces as the argument. Without one, the built-in sample is used.
+The script needs `pip install dlib-bin face-recognition-models`.
 """
 
 import sys
@@ -19,10 +20,10 @@ network = dlib.face_recognition_model_v1(str(MODELS / "dlib_face_recognition_res
 
 
 def embedding(faces):
-    """(m, h, w) grey faces → (m, 128) numbers."""
+    """Describe each of the (m, h, w) grey faces by 128 numbers."""
     rows = []
     for face in faces:
-        margin = len(face) // 4  # dlib's detector wants room round a face.
+        margin = len(face) // 4  # dlib's detector needs some space around a face.
         picture = np.dstack([np.pad(face, margin, mode="edge")] * 3)
         whole = dlib.rectangle(margin, margin, margin + face.shape[1], margin + face.shape[0])
         box = max(find_faces(picture, 1), key=dlib.rectangle.area, default=whole)

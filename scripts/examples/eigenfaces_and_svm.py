@@ -1,6 +1,6 @@
-"""scikit-learn's example "Faces recognition using eigenfaces and SVMs", beside the nearest neighbour.
+"""Repeat scikit-learn's example "Faces recognition using eigenfaces and SVMs", and compare the nearest neighbour.
 
-Give the folder that `eigenfaces fetch lfw` writes. Without one, synthetic people are used.
+Give the folder that `eigenfaces fetch lfw` writes. Without one, the built-in sample is used.
 """
 
 import sys
@@ -20,11 +20,11 @@ faces = faces[np.array([pictures[label] >= 70 for label in faces.labels])]
 print(faces.summary())
 
 whitened = make_pipeline(StandardScaler(), PCA(150, whiten=True, random_state=0))
-svm = SVC(C=1000, gamma=0.005, class_weight="balanced")  # within the ranges that the original searches
+svm = SVC(C=1000, gamma=0.005, class_weight="balanced")  # These lie in the ranges that the original searches.
 results = evaluate(faces, "random:75%", method=whitened, classifier=["nearest", svm])
 for name, result in zip(["nearest neighbour", "SVM"], results, strict=True):
-    print(f"{name}: {result.correct} of {result.tested} right, {result.accuracy:.1%}")
-print(f"p = {compare(results)[0].p_value:.3f}, with the {len(faces.people)} people as the units")
+    print(f"{name}: {result.correct} of {result.tested} correct, {result.accuracy:.1%}")
+print(f"Paired test over the {len(faces.people)} people: p = {compare(results)[0].p_value:.3f}")
 figure = figures.confusion(results[1:])
-figure.axes[0].set_title("Whom the SVM took each person for")
+figure.axes[0].set_title("Confusion matrix of the SVM")
 figures.save(figure, "eigenfaces_and_svm.png")

@@ -1,6 +1,7 @@
-"""Eigenfaces can only draw faces, so the error of the drawing tells a face from anything else.
+"""Eigenfaces reconstruct faces better than other things, so the reconstruction error tells the two apart.
 
-Give a folder of faces and one of other pictures, or synthetic people and scikit-image's sample pictures are used.
+Give a folder of faces and a folder of other pictures as arguments. Without them, the built-in sample and
+scikit-image's example pictures are used.
 """
 
 import sys
@@ -25,11 +26,12 @@ drawn = {name: model.reconstruct(images, k=50) for name, images in sets.items()}
 errors = {name: np.sqrt(np.mean((drawn[name] - sets[name]) ** 2, axis=(1, 2))) for name in sets}
 for name, values in errors.items():
     print(f"{name}: median distance from face space {np.median(values):.1f} grey levels")
-print(f"pairs in which the face is the nearer: {np.mean(errors['new people'][:, None] < errors['other things']):.1%}")
+share = np.mean(errors["new people"][:, None] < errors["other things"])
+print(f"Pairs of a face and another thing in which the face has the smaller error: {share:.1%}")
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
 left.imshow(np.hstack([np.vstack([sets[n][i], drawn[n][i]]) for n in sets for i in (0, -1)]), "gray", vmin=0, vmax=255)
-left.set(title="Pictures, and what 50 eigenfaces make of them", xticks=[], yticks=[])
+left.set(title="Pictures and their reconstructions from 50 eigenfaces", xticks=[], yticks=[])
 for name, values in errors.items():
     right.hist(values, np.arange(0, 82, 2), density=True, alpha=0.65, label=name)
 right.set(xlabel="distance from face space, in grey levels", yticks=[])

@@ -1,4 +1,4 @@
-"""Eigenfaces from a folder in ten lines. Give your own folder, or the synthetic sample is written."""
+"""Train on a folder, test the model and plot its eigenfaces. Without a folder as argument, the sample is used."""
 
 import sys
 
@@ -10,5 +10,5 @@ if len(sys.argv) == 1:
 train, test = load_faces(folder).split("first:5")
 model = FaceModel.train(train)
 right = sum(answer.nearest == label for answer, label in zip(model.identify(test), test.labels, strict=True))
-print(f"{right} of {len(test)} held-out pictures are nearest to the right person")
+print(f"{right} of {len(test)} test pictures are nearest to the right person")
 figures.save(figures.eigenfaces(model, 11), "from_a_folder.png")

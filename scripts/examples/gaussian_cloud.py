@@ -1,4 +1,4 @@
-"""PCA turns a tilted cloud until its covariance is diagonal."""
+"""PCA rotates a cloud of points until its covariance matrix is diagonal, so that the coordinates are uncorrelated."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,7 +11,7 @@ assert abs(np.cov(scores.T)[0, 1]) < 1e-12
 
 figure, panels = plt.subplots(1, 2, figsize=(9, 4.6), sharex=True, sharey=True, layout="constrained")
 for axes, title, points, names in zip(
-    panels, ["Before", "After"], [cloud, scores], ["xy", ["PC1", "PC2"]], strict=True
+    panels, ["Before PCA", "After PCA"], [cloud, scores], ["xy", ["PC1", "PC2"]], strict=True
 ):
     covariance = np.cov(points.T).round(2) + 0  # Adding zero turns −0 into 0.
     print(title, covariance.tolist())

@@ -1,4 +1,4 @@
-"""The small Gram matrix and the large covariance matrix give the same eigenfaces, at very different cost."""
+"""The small Gram matrix and the large covariance matrix give the same eigenfaces, at very different costs."""
 
 import time
 
@@ -22,5 +22,5 @@ for row, solver, side in zip(figure.subfigures(2), ["gram", "covariance"], faces
 
 print("Largest difference between the two:", np.abs(found[0] - found[1]).max())
 assert np.allclose(*found, atol=1e-6)
-figure.suptitle("The first eigenfaces of 100 synthetic faces, by both routes")
+figure.suptitle("The first eigenfaces of 100 computer-drawn faces, computed in two ways")
 figure.savefig("gram_or_covariance.png")

@@ -1,4 +1,4 @@
-"""Least squares makes the vertical errors small; PCA makes the perpendicular ones small."""
+"""Fit a line in two ways. Least squares minimises the vertical errors, and PCA the perpendicular errors."""
 
 import matplotlib.pyplot as plt
 import numpy as np

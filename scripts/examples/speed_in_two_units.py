@@ -1,4 +1,4 @@
-"""One speed, measured in km/h and in mph, is one component. Scaling makes both columns count alike."""
+"""PCA reduces speeds measured in km/h and in mph to one component. Scaling gives both columns the same weight."""
 
 import matplotlib.pyplot as plt
 import numpy as np

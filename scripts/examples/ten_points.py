@@ -1,4 +1,4 @@
-"""PCA by hand on the ten points of Lindsay Smith's tutorial, then by the library."""
+"""Work through PCA on the ten points of Lindsay Smith's tutorial, and check the result against the library."""
 
 import numpy as np
 
@@ -12,14 +12,14 @@ points = np.c_[x, y]
 centred = points - points.mean(axis=0)
 print("1. The mean:", points.mean(axis=0))
 covariance = centred.T @ centred / (len(points) - 1)
-print("2. The covariance:", covariance.tolist())
+print("2. The covariance matrix:", covariance.tolist())
 values, vectors = np.linalg.eigh(covariance)
 axis = vectors[:, -1] * np.sign(vectors[0, -1])
-print("3. Its eigenvalues:", values[::-1], "and first axis:", axis)
+print("3. Its eigenvalues:", values[::-1], "and its first eigenvector:", axis)
 scores = centred @ axis
-print("4. The scores on that axis:", scores.round(3))
+print("4. The coordinates (scores) along that eigenvector:", scores.round(3))
 error = np.sum((centred - np.outer(scores, axis)) ** 2) / (len(points) - 1)
-print("5. The error without the second axis, which is its eigenvalue:", error)
+print("5. The error from dropping the second component, which equals its eigenvalue:", error)
 
 pca = PCA().fit(points)
 assert np.allclose(pca.transform(points)[:, 0], scores) and np.isclose(pca.explained_variance_[1], error)
