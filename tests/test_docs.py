@@ -37,7 +37,8 @@ def rough(line):
 
 @pytest.mark.parametrize("name", main.commands)
 def test_the_manual_has_every_option_and_no_others(name):
-    sections = dict(section.split("\n", 1) for section in text("docs/commands.md").split("\n## ")[1:])
+    prose = re.sub(r"```.*?```", "", text("docs/commands.md"), flags=re.DOTALL)
+    sections = dict(section.split("\n", 1) for section in prose.split("\n## ")[1:])
     options = [param for param in main.commands[name].params if isinstance(param, click.Option)]
     real = {flag for option in options for flag in option.opts + option.secondary_opts}
     own, shared = (
