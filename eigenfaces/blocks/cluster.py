@@ -14,7 +14,7 @@ try:
     import distributed
 except ImportError as missing:
     raise ResourceError(
-        'A scheduler needs Dask. Install the project with its extra: pip install ".[dask]"'
+        'Running on a cluster needs Dask. Install it with: pip install "dask[array,distributed]"'
     ) from missing
 
 CONNECT_SECONDS = 4
@@ -47,11 +47,13 @@ class Cluster:
                 if future.status == "error":
                     raise
             except ImportError as error:
-                raise ResourceError(f"A worker failed: {error}. Install this release of eigenfaces on it.") from error
+                raise ResourceError(
+                    f"A worker failed: {error}. Install the same version of eigenfaces on it."
+                ) from error
             except (distributed.KilledWorker, distributed.CancelledError) as error:
                 raise ResourceError(
-                    "The cluster gave up on a block: its scheduler stopped or its workers keep dying. "
-                    "Look at their logs, and at their memory limits."
+                    "The cluster could not finish a task, because its scheduler stopped or its workers keep crashing. "
+                    "Check their logs and their memory limits."
                 ) from error
             if self._threads():
                 last_seen = time.monotonic()

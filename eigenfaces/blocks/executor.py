@@ -37,16 +37,16 @@ _runtime: ContextVar[_Runtime] = ContextVar("runtime", default=_Runtime())  # no
 
 @contextmanager
 def running(*, jobs: int | None = None, scheduler: Any = None, progress: Progress | None = None) -> Iterator[None]:
-    """Say how the work inside the block is run.
+    """Choose the cores or the cluster for the work inside a `with` block, and watch its progress.
 
     Parameters
     ----------
     jobs : int or None
-        The most cores to use on this machine, BLAS included.
+        The largest number of cores to use on this machine, including NumPy's own threads. None uses all of them.
     scheduler : str, distributed.Client or None
-        A Dask scheduler's address, or a client of one.
+        The address of a Dask scheduler, or a client that is connected to one.
     progress : callable or None
-        Called as `progress(stage, done, total)`.
+        Called as `progress(stage, done, total)`, with the name of the current stage and its number of steps.
     """
     runtime = _runtime.get()
     with ExitStack() as stack:

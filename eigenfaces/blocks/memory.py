@@ -20,7 +20,8 @@ def require_memory(needed: float, job: str, advice: str) -> None:
     """Refuse a `job` that needs more bytes than are free; `advice` says what to lower."""
     if needed > _NEVER_REFUSED and needed > (available := available_memory()):
         raise ResourceError(
-            f"{job} needs about {needed / GIB:,.1f} GiB of memory, and {available / GIB:,.1f} GiB is free. {advice}"
+            f"{job} needs about {needed / GIB:,.1f} GiB of memory, "
+            f"but only {available / GIB:,.1f} GiB is free. {advice}"
         )
 
 
@@ -32,8 +33,8 @@ def allocate(shape: tuple[int, ...], dtype: Any) -> Array:
     folder = tempfile.gettempdir()
     if size > shutil.disk_usage(folder).free:  # A full disk under a memory map would kill the process.
         raise ResourceError(
-            f"This job keeps {size / GIB:,.1f} GiB in {folder}, which has less room. "
-            "Lower --size, or point TMPDIR at a larger disk."
+            f"This job needs {size / GIB:,.1f} GiB of temporary space, but {folder} does not have that much free. "
+            "Lower --size, or set the environment variable TMPDIR to a folder on a larger disk."
         )
     with tempfile.TemporaryFile() as file:
         return np.memmap(file, dtype, "w+", shape=shape)

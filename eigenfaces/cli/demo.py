@@ -26,9 +26,15 @@ _FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter", 
 @options.style
 @options.reading()
 def demo(source: str | None, output: str, force: bool, jobs: int | None, style: str, reading: dict[str, Any]) -> None:
-    """Train, identify, reconstruct and draw, in one run.
+    """See training, recognition and reconstruction in one run.
 
-    Without SOURCE it uses the built-in sample of synthetic people, offline.
+    The demo trains on half of each person's pictures and tests on the other half. It then writes figures and an
+    interactive report. Without SOURCE, it uses built-in synthetic faces and needs no internet connection.
+
+    \b
+    Examples:
+      eigenfaces demo
+      eigenfaces demo faces -o results
     """
     from eigenfaces import FaceModel, figures, sample_faces
     from eigenfaces.images.reading import Reading
@@ -56,16 +62,16 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
             figures.save(figures.plain_and_shape(shaped, examples), paths["shape"])
         figures.report(shaped, page, test or None)
     if not test:
-        say("Note: Nobody has two different pictures, so there is no accuracy to measure.")
+        say("Note: Accuracy was not measured, because that needs two labelled pictures of the same person.")
     if style != "table":
         write_rows(rows, FIELDS, style)
         return
     show(f"Faces: {faces.summary()}, from {about['source']}.")
-    show(f"Trained on {len(train):,}, and held out {counted(len(test), 'picture')} to test on.")
-    for row, title in zip(rows, ("plain eigenfaces", "the default"), strict=False):
+    show(f"Trained on {counted(len(train), 'picture')}" + (f" and tested on the other {len(test):,}." if test else "."))
+    for row, title in zip(rows, ("plain eigenfaces", "the default for cropped faces"), strict=False):
         show(f"  {row['method']}  accuracy {row['accuracy']:6.1%}  ({row['right']:,} of {row['tested']:,}; {title})")
     show(f"Figures: {', '.join(path.name for path in paths.values() if path.exists())} in {output}")
-    show(f"Report, to open in a browser: {page.resolve()}")
+    show(f"Open the report in a browser: {page.resolve()}")
 
 
 def _halves(faces: "Faces") -> tuple["Faces", "Faces"]:
@@ -78,7 +84,7 @@ def _halves(faces: "Faces") -> tuple["Faces", "Faces"]:
 
 
 def _for_the_report(train: "Faces", has_probes: bool) -> "FaceModel":
-    """A model with shape, if it can be had. It leaves out every fifth person, so that there are strangers to show."""
+    """A model with shape, if possible. Every fifth person is left out, so that the report has strangers to show."""
     from eigenfaces import FaceModel
 
     strangers = train.people[4::5] if has_probes and len(train.people) >= 10 else []

@@ -19,107 +19,162 @@ _ON_A_TERMINAL = (*_SHARES[:4], "correct", "tested", *_SHARES[4:])
 _AT_A_THRESHOLD = ("false_accepts", "false_rejects", "known_named", "wrongly_named", "strangers_named", "tested")
 
 
-@click.command()
+_COLUMNS = """\b
+The columns of the table:
+  accuracy         share of tests in which the nearest person is right
+  ci_low, ci_high  95% confidence interval of the accuracy
+  eer              equal error rate of same-or-different decisions
+  known_named      share of known people's pictures that are recognised
+  wrongly_named    share of known people's pictures given a wrong name
+  strangers_named  share of strangers' pictures given a name
+"""
+
+
+@click.command(epilog=_COLUMNS)
 @click.argument("source")
 @click.option(
     "--split",
-    metavar="HOW",
+    metavar="LIST",
     multiple=True,
-    help="first:N or random:N to train on (also random:1-9, random:50%), kfold:N or loo.  [default: kfold:5]",
+    help="How to divide SOURCE. first:N and random:N train on N pictures of each person (also a range, random:1-9, or "
+    "a share, random:50%). pictures:1,3,5 and pictures:1-5 train on exactly those pictures of each person. kfold:N "
+    "is cross-validation, and loo is leave-one-out.  [default: kfold:5]",
 )
 @click.option(
     "--probe",
     metavar="SOURCE",
     multiple=True,
-    help="Train on all of SOURCE and test on these. People not in SOURCE are strangers.",
+    help="Test on these pictures, and train on all of the main SOURCE. Can be repeated.",
 )
-@click.option("--pairs", metavar="FILE", help="Test on pairs, listed as in LFW's pairs.txt.")
+@click.option("--pairs", metavar="FILE", help="Test same-or-different decisions on pairs listed as in LFW's pairs.txt.")
 @click.option(
-    "--known", type=options.COUNT, metavar="N", help="Train on N people drawn at random; the others are strangers."
+    "--known",
+    type=options.COUNT,
+    metavar="N",
+    help="Train on only N people, chosen at random, and test the others as strangers.  [default: everybody]",
 )
 @click.option(
-    "--repeats", type=click.IntRange(1, 10_000), default=1, metavar="N", help="Draw the random choices N times."
+    "--repeats",
+    type=click.IntRange(1, 10_000),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="Repeat a random split N times, and pool the results.",
 )
 @options.seed
-@click.option("--by", metavar="REGEX", help="Also give a row for each condition in the paths, or in this column.")
-@click.option("--groups", metavar="REGEX", help="Keep each group in the paths, or in this column, on one side.")
+@click.option(
+    "--by",
+    metavar="REGEX|COLUMN",
+    help="Also report the accuracy for each condition, such as the lighting. The condition is what a regular "
+    "expression matches in the path, or a column of the manifest.",
+)
+@click.option(
+    "--groups",
+    metavar="REGEX|COLUMN",
+    help="Keep each group of pictures, such as one session, on one side of the split. Groups are found as for --by.",
+)
 @click.option(
     "--spoil",
     metavar="LIST",
     multiple=True,
-    help="Spoil a share of each test picture, such as none,block:20%,noise:30%.",
+    help="Cover a share of each test picture with a black block or with noise, such as none,block:20%,noise:30%.  "
+    "[default: none]",
 )
 @click.option(
     "--method",
     type=options.choices(("auto", *options.METHODS, "raw")),
-    help=f"Any of auto (the default), {', '.join(options.METHODS)}, raw, or MODULE:TRANSFORMER.",
+    help=f"The methods to test: auto, {', '.join(options.METHODS)}, raw (plain pixels), or your own transformer as "
+    "MODULE:NAME.  [default: auto, which chooses as `train` does]",
 )
 @click.option(
     "--features",
     type=options.comma_list("list", str),
-    metavar="sface|MODULE:FUNCTION",
-    help="The network's, or your own from (m, h, w) faces to (m, n). In a list, `default` is the method's own.",
+    metavar="LIST",
+    help="The features to use: default (the method's own), sface (the SFace embedding), or MODULE:NAME for your own "
+    "function from (m, h, w) faces to (m, n) features.",
 )
 @click.option(
     "--classifier",
     type=options.choices(options.CLASSIFIERS),
     default="nearest",
-    help=f"Any of {', '.join(options.CLASSIFIERS)}, or MODULE:CLASSIFIER.  [default: nearest]",
+    help="The classifiers to test: nearest (nearest neighbour), crc (collaborative representation), lrc (linear "
+    "regression), or your own as MODULE:NAME.  [default: nearest]",
 )
 @click.option(
     "--metric",
     type=options.choices((*options.METRICS, "columns", "chi-square")),
-    help=f"Any of {', '.join(options.METRICS)}, or MODULE:FUNCTION.",
+    help=f"The distances to test: {', '.join(options.METRICS)}, columns (for 2dpca), chi-square (for lbph), or your "
+    "own function as MODULE:NAME.  [default: the method's own]",
 )
 @click.option(
     "-k",
     "--components",
     "k",
     type=options.COMPONENT_LIST,
-    help="Counts, fractions and ranges, such as 5,0.95,10-100:10.",
+    help="The numbers of components to test: counts, shares of the variance or ranges, such as 5,0.95,10-100:10.  "
+    "[default: the method's own]",
 )
 @click.option(
-    "--neighbors", type=options.comma_list("list", options.COUNT), default="1", help="Sizes of the vote, such as 1,3,5."
+    "--neighbors",
+    type=options.comma_list("list", options.COUNT),
+    default="1",
+    help="How many of the nearest training pictures vote, such as 1,3,5.  [default: 1]",
 )
 @click.option(
     "--lighting",
     type=options.comma_list("list", options.choice(options.LIGHTINGS)),
     default="none",
-    help=f"Any of {', '.join(options.LIGHTINGS)}.",
+    help=f"The lighting corrections to test: {', '.join(options.LIGHTINGS)}.  [default: none]",
 )
 @click.option(
     "--drop-first",
     type=options.comma_list("list", click.IntRange(min=0)),
     default="0",
-    help="How many of the first components to ignore, such as 0,3.",
+    help="How many of the first components to ignore, such as 0,3. They often capture the lighting.  [default: 0]",
 )
 @click.option(
     "--pca-components",
-    type=options.ranges(options.COUNT, "counts or rising ranges"),
-    help="fisher: how many before LDA, such as 40-160:20.",
+    type=options.ranges(options.COUNT, "a list of counts or ranges, such as 40-160:20"),
+    help="For fisher: how many principal components to keep before the discriminant analysis, such as 40-160:20.",
 )
 @click.option(
-    "--ridge", type=options.comma_list("list", options.RIDGE), help="fisher: such as 0,0.3. The textbook's is 0."
+    "--ridge",
+    type=options.comma_list("list", options.RIDGE),
+    help="For fisher: the strength of the regularisation, such as 0,0.3. Textbook Fisherfaces use 0.",
 )
 @click.option(
     "--threshold",
     type=options.THRESHOLD_LIST,
-    help="Count the false accepts and rejects at these fixed distances, such as 2000-5000:500. `auto` is our rule.",
+    help="Count false accepts and false rejects at these distance thresholds, such as 2000-5000:500. The value "
+    "`auto` stands for the rule that `identify` uses.",
 )
-@click.option("--size", type=options.comma_list("list", options.SIZE), help="The faces' sizes, such as 92x112,46x56.")
+@click.option(
+    "--size",
+    type=options.comma_list("list", options.SIZE),
+    help="The face sizes to test, such as 92x112,46x56.  [default: as in `train`]",
+)
 @click.option(
     "--false-match-rate",
     type=options.RATE,
     metavar="RATE",
-    help="Set thresholds that name this share of strangers.  [default: 0.01, if strangers are tested]",
+    help="Also decide between recognised and rejected, aiming to give a name to at most this share of strangers.  "
+    "[default: 0.01 if strangers are tested]",
 )
 @options.background
-@click.option("--compare", metavar="FILE", help="Write each two rows' difference, its interval and a test, as CSV.")
-@click.option("--predictions", metavar="FILE", help="Write every answer, as CSV.")
-@click.option("--per-person", metavar="FILE", help="Write each person's accuracy, as CSV.")
-@click.option("--confusion", metavar="FILE", help="Write how often each person was taken for each, as CSV.")
-@click.option("--cmc", metavar="FILE", help="Write the cumulative match curve, as CSV.")
-@click.option("--plot", metavar="FILE", help="Draw the results (.png, .svg, .pdf).")
+@click.option(
+    "--compare",
+    metavar="FILE",
+    help="Write a CSV file that compares every two rows: the difference in accuracy, its interval and a p-value.",
+)
+@click.option("--predictions", metavar="FILE", help="Write the answer for every test picture to a CSV file.")
+@click.option("--per-person", metavar="FILE", help="Write each person's accuracy to a CSV file.")
+@click.option("--confusion", metavar="FILE", help="Write the confusion counts (who was taken for whom) to a CSV file.")
+@click.option(
+    "--cmc",
+    metavar="FILE",
+    help="Write the cumulative match curve to a CSV file: how often the right person is among the nearest 1, 2, 3...",
+)
+@click.option("--plot", metavar="FILE", help="Plot the results in a .png, .svg or .pdf file.")
 @options.force
 @options.jobs
 @options.scheduler
@@ -128,7 +183,8 @@ _AT_A_THRESHOLD = ("false_accepts", "false_rejects", "known_named", "wrongly_nam
     "style",
     type=options.choice(("table", "csv", "json", "markdown", "latex")),
     default="table",
-    help="How to print the result.",
+    show_default=True,
+    help="How to print the results.",
 )
 @options.reading("labels")
 def evaluate(
@@ -143,10 +199,19 @@ def evaluate(
     reading: dict[str, Any],
     **settings: Any,
 ) -> None:
-    """Measure accuracy, with its 95% interval, on pictures that were not trained on.
+    """Measure accuracy on pictures that were not used for training.
 
-    Options that take a LIST have commas between its values, and give a row for each combination. MODULE is a Python
-    file or an installed module.
+    The labelled pictures in SOURCE are split into a training set and a test set. A stranger is a person who is tested
+    but was not trained on.
+
+    A LIST has commas between its values, and the output has a row for each combination of values. In MODULE:NAME,
+    MODULE is a Python file or an installed module.
+
+    \b
+    Examples:
+      eigenfaces evaluate faces
+      eigenfaces evaluate faces --method eigen,fisher --split first:3
+      eigenfaces evaluate faces --method eigen -k 2-10:2 --plot accuracy.png
     """
     from eigenfaces import evaluation
     from eigenfaces.images.reading import Reading
@@ -155,7 +220,7 @@ def evaluate(
 
     tables = {name: path for name in _TABLES if (path := settings.pop(name)) is not None}
     if settings["pairs"] and set(tables) - {"predictions"}:
-        raise OptionError("Pairs have no gallery, so --per-person, --confusion and --cmc do not apply.")
+        raise OptionError("--per-person, --confusion and --cmc cannot be used with --pairs, which identifies nobody.")
     first = Reading(settings["size"] and settings["size"][0], **reading)
     settings |= {name: settings[name] or None for name in ("split", "spoil")}
     listing, probed = first.listing(source), first.listing(list(dict.fromkeys(probe))) if probe else None

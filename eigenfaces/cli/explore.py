@@ -9,11 +9,17 @@ from eigenfaces.cli.output import write_files
 @click.command()
 @options.model
 @options.two_images
-@options.output("FILE", "A .gif for an animation, or a .png for a strip.")
+@options.output("FILE", "The file to write: .gif for an animation, or .png for a row of faces.")
 @click.option(
-    "--steps", type=click.IntRange(2, 500), metavar="N", help="Faces on the way.  [default: 24 in a GIF, 9 in a strip]"
+    "--steps",
+    type=click.IntRange(2, 500),
+    metavar="N",
+    help="The number of faces, including both ends.  [default: 24 for .gif, 9 for .png]",
 )
-@options.components("How many numbers a face.  [default: all; with shape, the pictures themselves]")
+@options.components(
+    "The number of components, or the share of the variance, to use for each face.  "
+    "[default: all; a model trained with --shape morphs the pictures themselves]"
+)
 @options.force
 @options.style
 @options.reading()
@@ -28,7 +34,14 @@ def morph(
     style: str,
     reading: dict[str, Any],
 ) -> None:
-    """Walk through face space from one face to another."""
+    """Morph one face into another.
+
+    The faces in between lie on a straight line in the face space of MODEL.
+
+    \b
+    Example:
+      eigenfaces morph model.npz ann.jpg bob.jpg -o morph.gif
+    """
     from eigenfaces import FaceModel
     from eigenfaces.images.saving import save_sequence
     from eigenfaces.storage.outputs import PICTURE, claim
@@ -46,14 +59,30 @@ def morph(
 @options.model
 @options.output("DIR", "The folder for the PNG files.")
 @click.option(
-    "-n", "--count", type=click.IntRange(1, 10_000), default=16, metavar="N", show_default=True, help="How many faces."
+    "-n",
+    "--count",
+    type=click.IntRange(1, 10_000),
+    default=16,
+    metavar="N",
+    show_default=True,
+    help="How many faces to generate.",
 )
-@options.components("How many numbers a face.  [default: 0.9 of the variance; with shape, 0.8]")
+@options.components(
+    "The number of components, or the share of the variance, to use for each face.  "
+    "[default: 0.9, or 0.8 for a model trained with --shape]"
+)
 @options.seed
 @options.force
 @options.style
 def sample(model_path: str, output: str, count: int, k: int | float | None, seed: int, force: bool, style: str) -> None:
-    """Draw new faces at random from face space."""
+    """Generate new, random faces.
+
+    Each face is the mean face of MODEL plus a random combination of its eigenfaces.
+
+    \b
+    Example:
+      eigenfaces sample model.npz -n 8 -o new-faces
+    """
     from eigenfaces import FaceModel
     from eigenfaces.images.saving import PictureFolder
     from eigenfaces.storage.outputs import claim

@@ -8,7 +8,12 @@ from eigenfaces.cli.output import write_record
 @options.model
 @options.style
 def info(model_path: str, style: str) -> None:
-    """Show what is in a model."""
+    """Show a model's method, settings and people.
+
+    \b
+    Example:
+      eigenfaces info model.npz
+    """
     from eigenfaces import FaceModel
 
     with FaceModel.open(model_path) as model:
@@ -16,8 +21,9 @@ def info(model_path: str, style: str) -> None:
     if style == "table":
         del facts["threshold"]  # No answer uses it.
         facts = {name: value for name, value in facts.items() if value is not None}
+        people = facts["people"]
         facts |= {
             "size": "{}×{}".format(*facts["size"]),
-            "people": f"{len(facts['people']):,}: {', '.join(facts['people'])}",
+            "people": f"{len(people):,}: {', '.join(people)}" if people else "none (the pictures have no labels)",
         }
     write_record(facts, style)

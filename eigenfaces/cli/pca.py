@@ -15,44 +15,72 @@ _SHOWN_COMPONENTS = 8
 
 @click.command()
 @click.argument("path", metavar="TABLE")
-@options.components("How many components, or what share of the variance.  [default: all]")
-@click.option("--scale", is_flag=True, help="Give every column unit variance first.")
-@click.option("--whiten", is_flag=True, help="Give every score unit variance.")
+@options.components("The number of components to keep, or a share of the variance such as 0.95.  [default: all]")
+@click.option("--scale", is_flag=True, help="Scale each column to unit variance first. Use it if the units differ.")
+@click.option("--whiten", is_flag=True, help="Scale the scores of each component to unit variance.")
 @click.option(
     "--ddof",
     type=click.IntRange(0, 1),
     default=1,
     metavar="0|1",
     show_default=True,
-    help="Divide variances by m - ddof.",
+    help="For m samples, 1 divides variances by m - 1, and 0 divides them by m.",
 )
-@click.option("--samples", type=options.choice(("rows", "columns")), default="rows", show_default=True)
+@click.option(
+    "--samples",
+    type=options.choice(("rows", "columns")),
+    default="rows",
+    show_default=True,
+    help="Whether each row or each column of the file is one sample.",
+)
 @click.option(
     "--columns",
     type=options.comma_list("list", str),
-    help="Use only these: names, numbers from 1, or ranges such as 2-5.",
+    help="The columns to analyse: names, numbers counted from 1, or ranges such as 2-5.  "
+    "[default: all numeric columns]",
 )
 @click.option(
     "--rows",
     metavar="all|LIST",
-    help="Which rows below the header are samples, such as 1-5,8.  [default: all but totals and averages]",
+    multiple=True,
+    help="The rows to analyse, counted from 1 below the header, such as 1-5,8.  "
+    "[default: all except totals and averages]",
 )
-@click.option("--label-column", metavar="COLUMN", help="Treat this column as labels, even if it holds numbers.")
-@click.option("--header/--no-header", default=None, help="Whether the first row holds names.  [default: found out]")
-@click.option("--decimal", type=click.Choice((".", ",")), help="The decimal mark.  [default: found out]")
-@click.option("--sheet", metavar="NAME", help="The worksheet, or the array in a .mat or .npz file.")
+@click.option(
+    "--label-column",
+    metavar="COLUMN",
+    multiple=True,
+    help="Treat this column as labels, even if it holds numbers. Can be repeated.",
+)
+@click.option(
+    "--header/--no-header", default=None, help="Whether the first row holds the column names.  [default: detected]"
+)
+@click.option(
+    "--decimal", type=click.Choice((".", ",")), help="The decimal mark, as in 1.5 or 1,5.  [default: detected]"
+)
+@click.option(
+    "--sheet",
+    metavar="NAME",
+    help="The worksheet to read, or the array in a .mat or .npz file.  [default: detected]",
+)
 @click.option(
     "--missing",
     type=options.choice(("error", "drop", "mean")),
     default="error",
     show_default=True,
-    help="For an empty or NA cell: stop, leave out its sample, or put in its column's mean.",
+    help="What to do with an empty or NA cell: stop with an error, drop the sample, or fill in the column's mean.",
 )
 @options.encoding
-@click.option("--covariance", is_flag=True, help="Also print the covariance matrix, before and after.")
-@click.option("--scores", metavar="FILE", help="Write the samples' scores (.csv or .npy).")
-@click.option("--reconstruction", metavar="FILE", help="Write the samples as rebuilt from their scores.")
-@click.option("--plot", metavar="FILE", help="Draw the samples (.png, .svg, .pdf).")
+@click.option("--covariance", is_flag=True, help="Also print the covariance matrices of the columns and of the scores.")
+@click.option(
+    "--scores",
+    metavar="FILE",
+    help="Write each sample's scores (its coordinates along the components) as .csv or .npy.",
+)
+@click.option(
+    "--reconstruction", metavar="FILE", help="Write the samples, reconstructed from their scores, as .csv or .npy."
+)
+@click.option("--plot", metavar="FILE", help="Plot the samples in a .png, .svg or .pdf file.")
 @options.force
 @options.style
 def pca(
@@ -69,12 +97,21 @@ def pca(
     style: str,
     **reading: Any,
 ) -> None:
-    """PCA of any table: CSV, TSV, text, .xlsx, .npy or .mat."""
+    """Run principal component analysis on a table of numbers.
+
+    TABLE is a CSV, TSV, text, .xlsx, .npy, .npz or .mat file. The command prints the eigenvalues, the share of the
+    variance that each component explains, and the loadings (the weight of each column in each component).
+
+    \b
+    Example:
+      eigenfaces pca table.csv -k 2 --scores scores.csv --plot samples.png
+    """
     from eigenfaces import read_table
     from eigenfaces.storage.outputs import FIGURE, NUMBERS, claim
     from eigenfaces.tables.analysis import TableAnalysis
 
     claim([(scores, NUMBERS), (reconstruction, NUMBERS), (plot, FIGURE)], [path], force=force)
+    reading |= {name: reading[name] or None for name in ("rows", "label_column")}
     table = read_table(path, **reading)
     try:
         analysis = TableAnalysis(table, k, scale=scale, whiten=whiten, ddof=ddof)
@@ -97,7 +134,7 @@ def pca(
     else:
         _show(summary, names, table)
     if not scale and (column := table.swamping_column()):
-        say(f"Note: The column {column} has nearly all of the variance. If only its units make it so, use --scale.")
+        say(f"Note: The column {column} has nearly all of the variance. If that is due to its units, use --scale.")
 
 
 def _write_csv(summary: dict[str, Any], names: list[str]) -> None:
@@ -123,17 +160,17 @@ def _show(summary: dict[str, Any], names: list[str], table: "Table") -> None:
     columns = [summary["eigenvalues"], [Share(share) for share in shares], [Share(share) for share in running]]
     _show_matrix("Components", names, ["eigenvalue", "share", "cumulative"], list(zip(*columns, strict=True)))
     shown = names[:_SHOWN_COMPONENTS]
-    more = f" (the first {len(shown)} components; --format csv has all)" if shown != names else ""
+    more = f" (the first {len(shown)} components; --format csv prints them all)" if shown != names else ""
     loadings = list(zip(summary["mean"], *summary["components"][: len(shown)], strict=True))
     _show_matrix(f"Means and loadings{more}", table.columns, ["mean", *shown], loadings)
     if "covariance" in summary:
-        _show_matrix("Covariance before", table.columns, table.columns, summary["covariance"])
+        _show_matrix("Covariance before PCA", table.columns, table.columns, summary["covariance"])
         after = summary["covariance_after"]  # Off the diagonal there is only rounding error.
         cleaned = [
             [v if abs(v) > 1e-9 * (row[i] * after[j][j]) ** 0.5 else 0.0 for j, v in enumerate(row)]
             for i, row in enumerate(after)
         ]
-        _show_matrix("Covariance after", names, names, cleaned)
+        _show_matrix("Covariance after PCA", names, names, cleaned)
 
 
 def _show_matrix(title: str, rows: Sequence[str], columns: Sequence[str], values: Sequence[Sequence[float]]) -> None:

@@ -28,37 +28,54 @@ _ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shape
 
 @click.command()
 @options.model
-@click.argument("kind", type=options.choice(tuple(KINDS)))
-@options.output("FILE", "A .png, .svg or .pdf file; for `images`, a folder.")
+@click.argument("kind", type=options.choice(tuple(KINDS)), metavar="KIND")
+@options.output("FILE", "The .png, .svg or .pdf file to write. For `images`, the folder.")
 @click.option(
     "-n",
     "--count",
     type=options.COUNT,
     metavar="N",
-    help="eigenfaces, basis, average, shapes, images, matches: how many.",
+    help="How many to show.  [default: 17 for eigenfaces, 18 for basis, 48 for average, 6 for shapes and matches, "
+    "all for images]",
 )
-@click.option("--grey", "--gray", is_flag=True, help="eigenfaces, basis: in grey, as in the papers.")
+@click.option("--grey", "--gray", is_flag=True, help="For eigenfaces and basis: use shades of grey, as papers do.")
 @click.option(
     "--probe",
     metavar="SOURCE",
     multiple=True,
-    help="reconstruction, average, error, matches: other faces. facemap: one.",
+    help="For reconstruction, error, average and matches: the pictures to use. Can be repeated. "
+    "For facemap: the one photograph to search.",
 )
 @click.option(
     "-k",
     "--components",
     "k",
     type=options.EIGENFACE_LIST,
-    help="reconstruction, facemap: how many eigenfaces, such as 0,10,50. A face map takes one number.",
+    help="For reconstruction: the numbers of eigenfaces to compare, such as 0,10,50. For facemap: one such number.",
 )
-@click.option("--window", type=options.COUNT, metavar="N", help="facemap: its width in pixels.  [default: the face's]")
-@click.option("--3d", "three", is_flag=True, help="scatter: three dimensions, not two.")
-@click.option("--axes", type=options.comma_list("list", options.COUNT), help="scatter: which components, such as 5,6.")
-@click.option("--people", metavar="LIST", multiple=True, help='scatter: only these, such as Ann,"Lee, Bo".')
+@click.option(
+    "--window",
+    type=options.COUNT,
+    metavar="N",
+    help="For facemap: the width of the search window in pixels.  [default: the width of the face]",
+)
+@click.option("--3d", "three", is_flag=True, help="For scatter: plot three components instead of two.")
+@click.option(
+    "--axes",
+    type=options.comma_list("list", options.COUNT),
+    help="For scatter: the components to plot, such as 5,6.  [default: 1,2]",
+)
+@click.option(
+    "--people",
+    metavar="LIST",
+    multiple=True,
+    help='For scatter: the people to show, such as Ann,"Lee, Bo".  [default: everybody]',
+)
 @click.option(
     "--space",
     type=options.choice(("pixels", "recogniser")),
-    help="scatter: along the eigenfaces, or the recogniser's components.  [default: pixels]",
+    help="For scatter: plot along the eigenfaces (pixels), or along the components that the model uses to recognise "
+    "people (recogniser).  [default: pixels]",
 )
 @options.force
 @options.style
@@ -66,12 +83,28 @@ _ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shape
 def plot(
     model_path: str, kind: str, output: str, force: bool, style: str, reading: dict[str, Any], **settings: Any
 ) -> None:
-    """Draw a figure of a model.
+    """Plot a model's eigenfaces, reconstructions and more.
 
-    `eigenfaces` are those of the pixels, and `basis` is what the recogniser itself uses. `facemap` draws the distance
-    from face space all over a photograph, and `average` each person's mean face. `images` writes the mean face and
-    each eigenface as a picture file of its own. `error` is that of reconstruction, against k, and `shapes` shows
-    what each component of shape does. `matches` puts the pictures of --probe beside their nearest, mistakes first.
+    \b
+    KIND is one of:
+      mean            the mean face
+      average         the mean face of each person
+      eigenfaces      the mean face and the first eigenfaces
+      images          the same, each in a picture file of its own
+      basis           the components used for recognition, such as
+                      Fisherfaces (lbph and sface models have none)
+      spectrum        the eigenvalues and the variance that they explain
+      reconstruction  faces reconstructed from more and more eigenfaces
+      error           reconstruction error against the number of eigenfaces
+      scatter         the training pictures as points in face space
+      matches         --probe pictures beside their nearest matches
+      facemap         distance from face space across a --probe photograph
+      shapes          the shape components of a model trained with --shape
+
+    \b
+    Examples:
+      eigenfaces plot model.npz eigenfaces -o eigenfaces.png
+      eigenfaces plot model.npz reconstruction -k 0,5,10 -o steps.png
     """
     from eigenfaces import FaceModel, figures
     from eigenfaces.reconstruction.pixels import limit_note
@@ -81,13 +114,13 @@ def plot(
     given = {name: value for name, value in settings.items() if value and (name != "grey" or kind not in _ALWAYS_GREY)}
     for option in plot.params:
         if option.name in given.keys() - KINDS[kind]:
-            raise OptionError(f"{option.opts[0]} does not apply to {kind}. See `eigenfaces plot --help`.")
+            raise OptionError(f"{option.opts[0]} does not apply to `plot {kind}`. Leave it out.")
     probe, counts = list(dict.fromkeys(given.pop("probe", ()))), given.pop("k", None)
     given.pop("labels", None)
     if kind == "facemap" and (len(probe) != 1 or len(counts or ()) > 1):
-        raise OptionError("A face map needs one picture, as --probe PHOTO, and at most one number as -k.")
+        raise OptionError("`plot facemap` needs exactly one picture as --probe PHOTO, and at most one number as -k.")
     if kind == "matches" and not probe:
-        raise OptionError("Give the pictures to match, as --probe SOURCE.")
+        raise OptionError("`plot matches` needs pictures to identify. Give them as --probe SOURCE.")
     if "people" in given:
         given["people"] = [name for row in csv.reader(given["people"], skipinitialspace=True) for name in row]
     with FaceModel.open(model_path) as model:

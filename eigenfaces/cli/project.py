@@ -11,14 +11,15 @@ from eigenfaces.errors import counted
 @click.command()
 @options.model
 @options.sources
-@options.output("FILE", "A .csv or .npz file.")
-@options.components("How many coordinates.  [default: all]")
+@options.output("FILE", "The .csv or .npz file to write.")
+@options.components("The number of coordinates to write, or the share of the variance to keep.  [default: all]")
 @click.option(
     "--space",
     type=options.choice(("recogniser", "pixels")),
     default="recogniser",
     show_default=True,
-    help="The space in which the model compares faces, or that of the pixel eigenfaces.",
+    help="recogniser gives the coordinates that the model compares to recognise people. "
+    "pixels gives the weights of the eigenfaces.",
 )
 @options.force
 @options.jobs
@@ -35,7 +36,14 @@ def project(
     style: str,
     reading: dict[str, Any],
 ) -> None:
-    """Write each picture's path, label and face-space coordinates."""
+    """Export the coordinates of pictures in face space.
+
+    The output has a row for each picture, with its path, its label and its coordinates.
+
+    \b
+    Example:
+      eigenfaces project model.npz faces --space pixels -k 10 -o weights.csv
+    """
     from eigenfaces import FaceModel
     from eigenfaces.storage.outputs import COORDINATES, claim
 

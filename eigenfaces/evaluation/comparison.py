@@ -16,26 +16,40 @@ MOST_ROWS = 300  # They make 44,850 comparisons.
 
 
 class Comparison(NamedTuple):
-    """Two results on the test pictures that they share."""
+    """A comparison of two results on the test pictures that they share.
+
+    Attributes
+    ----------
+    first, second : str
+        Short names of the two results.
+    difference, ci_low, ci_high : float
+        The first accuracy minus the second, and the 95% confidence interval of that difference.
+    p_value : float
+        The probability of a difference at least this large if the two were equally good.
+    tested, only_first, only_second : int
+        The number of shared tests, and how many of them only the first or only the second got right.
+    first_row, second_row : int
+        The positions of the two results in the list, counted from 1.
+    """
 
     first: str
     second: str
-    difference: float  # the first's accuracy less the second's
+    difference: float
     ci_low: float
     ci_high: float
     p_value: float
     tested: int
-    only_first: int  # the tests that only the first got right
+    only_first: int
     only_second: int
-    first_row: int  # its place among the results, from 1
+    first_row: int
     second_row: int
 
 
 def compare(results: Sequence[Result]) -> list[Comparison]:
-    """Compare each two of the `results` of `evaluate` that are for the same condition and share test pictures.
+    """Compare every two `results` of `evaluate` that are for the same condition and share test pictures.
 
-    The interval and the test allow for one person's pictures not being independent. Neither allows for the number of
-    comparisons: among twenty of equal methods, one is expected to have a p-value below 0.05.
+    The interval and the p-value take into account that pictures of one person are not independent. They are not
+    corrected for multiple comparisons: in twenty comparisons of equally good methods, expect one p-value below 0.05.
 
     Examples
     --------
@@ -45,7 +59,7 @@ def compare(results: Sequence[Result]) -> list[Comparison]:
     ('eigen, k = 10', 'eigen, k = 1', True)
     """
     if len(results) > MOST_ROWS:
-        raise OptionError(f"At most {MOST_ROWS} rows can be compared, not {len(results):,}. Ask for fewer.")
+        raise OptionError(f"At most {MOST_ROWS} rows can be compared, not {len(results):,}. Test fewer combinations.")
     names, trials, comparisons = names_of(results), [_by_subject(result.trials) for result in results], []
     for first, second in combinations(range(len(results)), 2):
         # A threshold decides the accuracy on pairs, but not who is nearest.

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -113,19 +114,19 @@ def _numbers(listing: Listing, faces: Faces) -> list[int]:
 def _read_probe(probe: Listing, faces: Faces, reading: Reading) -> Faces:
     """The faces in `probe`, prepared as the training `faces` were, and without any that is one of them."""
     probes = read_like(probe, reading, preparation_of(faces), faces.images.mean(axis=0))
+    if not probes.people:
+        raise DataError(
+            "No probe picture has a label, so the answers cannot be checked. Give a folder that holds a folder per "
+            "person, a manifest or --labels. To find out who is in the pictures, use `eigenfaces identify`."
+        )
     describe_reading(probes, "probe picture")
     trained = set(faces.fingerprints())
     fresh = np.array([fingerprint not in trained for fingerprint in probes.fingerprints()])
-    if not fresh.any():
-        raise DataError("Every probe picture is identical to a training picture. Give other pictures as --probe.")
+    if not any(compress(probes.labels, fresh)):
+        raise DataError("Every labelled probe picture is identical to a training picture. Give others as --probe.")
     if not fresh.all():
         warn(f"Left out {counted(int((~fresh).sum()), 'probe picture')} identical to a training picture.")
         probes = probes[fresh]
-    if not probes.people:
-        raise DataError(
-            "No probe picture has a label, so the answers cannot be checked. Label the pictures with a folder per "
-            "person, a manifest or --labels. To find out who is in them, use `eigenfaces identify`."
-        )
     return probes
 
 

@@ -66,42 +66,53 @@ def evaluate(
     background: BackgroundSource | None = None,
     **options: Any,
 ) -> list[Result]:
-    """Measure how well methods do on pictures that they were not trained on.
+    """Measure how well methods recognise pictures that they were not trained on.
+
+    Most options take one value or a list, and every combination of values is tested. How the pictures were read is
+    logged to the "eigenfaces" logger at the level INFO.
 
     Parameters
     ----------
     source : path, Faces, (m, h, w) array, or a list of pictures
-    split : str or None
-        "first:N" or "random:N" pictures of each person to train on, where N may be a share or a range; "kfold:N"; or
-        "loo". The default is "kfold:5".
+        The labelled pictures.
+    split : str, list of str, or None
+        How to divide `source`. "first:N" and "random:N" train on N pictures of each person, where N may also be a
+        share or a range. "pictures:1,3,5" and "pictures:1-5" train on exactly those pictures of each person and test
+        on all the others. "kfold:N" is cross-validation, and "loo" is leave-one-out. The default is "kfold:5".
     probe : source or None
-        Instead of a split, train on all of `source` and test on these.
+        Instead of a split, train on all of `source` and test on these pictures.
     pairs : path or None
-        Instead of a split, test on the pairs in a file like LFW's pairs.txt.
-    method, classifier, metric, k, neighbors, lighting, drop_first, pca_components, ridge, size : one value or several
-        As in `FaceModel.train` and `identify`. Every combination is tested. A method may also be a scikit-learn
-        transformer or classifier, a classifier may be one of those, and a metric may be a function of two vectors.
-    features : function, None, or several
-        Takes (m, h, w) uint8 faces and returns (m, n) vectors, which replace the method's own features.
+        Instead of a split, test same-or-different decisions on the pairs in a file like LFW's pairs.txt.
+    method, classifier, metric, k, neighbors, lighting, drop_first, pca_components, ridge, size : value or list
+        As in `FaceModel.train` and `FaceModel.identify`. A method may also be a scikit-learn transformer or classifier,
+        a classifier may be a scikit-learn classifier, and a metric may be a function of two vectors.
+    features : function, "sface", None, or a list
+        Features that replace the method's own. A function takes (m, h, w) uint8 faces and returns (m, n) vectors.
     known : int or None
-        Train on only so many people, drawn at random. The others play the strangers.
-    repeats, seed : int
-        How often to draw the random choices, and from which seed.
-    by, groups : a manifest's column, a regular expression for the path, a function of it, or a value for each picture
-        Also give the accuracy for each condition that `by` finds. Keep each of the `groups` on one side of a split.
-    spoil : str, None, or several
-        "block:0.3" or "noise:0.3" spoils that share of each test picture.
-    threshold : a distance, "auto", or several
-        A result for each, in which that one distance decides every test. "auto" is the method's own rule.
+        Train on only this many people, chosen at random. The other people are tested as strangers.
+    repeats : int
+        How many times to repeat a random split. The results are pooled.
+    seed : int
+        The seed for the random choices.
+    by : str, function, list or None
+        Also report the accuracy for each condition, such as the lighting. Give a column of the manifest, a regular
+        expression for the path, a function of the path, or a value for each picture.
+    groups : str, function, list or None
+        Keep each group of pictures on one side of the split. Groups are given in the same ways as `by`.
+    spoil : str, None, or a list
+        "block:0.3" covers 30% of each test picture with a black block, and "noise:0.3" replaces 30% with noise.
+    threshold : float, "auto", None, or a list
+        Count false accepts and false rejects at this distance threshold. "auto" is the rule that `identify` uses.
     false_match_rate : float or None
-        Set thresholds for this rate. None sets them for 0.01 if strangers are tested, and otherwise not at all.
+        Also decide between recognised and rejected, aiming to give a name to at most this share of strangers. None
+        means 0.01 if strangers are tested, and no such decision otherwise.
     background, **options
-        As in `FaceModel.train`.
+        As in `FaceModel.train`. For example, detect="never" uses each picture whole.
 
     Returns
     -------
     list of Result
-        One for each combination.
+        One result for each combination.
 
     Examples
     --------
@@ -125,9 +136,11 @@ def evaluate(
     if pairs is not None:
         votes = {(each.recipe.goes_by_nearest, each.neighbors) for family in families for each in family.combinations}
         if votes != {(True, 1)} or any(spoilings) or any(option is not None for option in (known, by, groups)):
-            raise OptionError("Classifiers, --known, --neighbors, --by, --groups and --spoil do not apply to pairs.")
+            raise OptionError(
+                "--pairs cannot be used with a classifier, --known, --neighbors, --by, --groups or --spoil."
+            )
         if repeats != 1:
-            warn("Nothing in this experiment is random, so it is run once.")
+            warn("Nothing in this experiment is random, so it is run once and --repeats is ignored.")
     named = {"source": source, "probe": probe, "pairs": pairs, "background": background, "by": by, "groups": groups}
     named["labels"] = source.pattern if isinstance(source, Listing) and reading.labels is None else reading.labels
     texts: dict[str, Any] = {name: _as_text(value) for name, value in named.items()}
@@ -166,8 +179,9 @@ def evaluate(
         results += runner.on_folds(data, protocols, spoilings, replace(about, digest=data.digest()))
     assert runner  # There is at least one size.
     runner.report_impossible(is_all=not results)
-    # A background model decides for itself how pictures are prepared.
-    was_aligned = about.aligned > 0 and about.detect == "auto" and not isinstance(others, Contents)
+    # --detect has no say over faces that are loaded already, boxes in a manifest, or a background model's framing.
+    is_fixed = isinstance(source, Faces) or any(entry.box for entry in source.entries) or isinstance(others, Contents)
+    was_aligned = about.aligned > 0 and about.detect == "auto" and not is_fixed
     has_duplicates = groups is None and len(set(data.faces.fingerprints())) < len(data.faces)
     tested = [Split.parse(each) for each in dict.fromkeys(result.split for result in results) if each]
     suggest_textbook_protocol(was_aligned, tested if has_duplicates else [])

@@ -15,7 +15,7 @@ from eigenfaces.recognition.recipe import NEAREST, SHAPING, Recipe
 
 
 class Combination(NamedTuple):
-    """One recogniser: its `recipe`, and the size of its vote."""
+    """One recogniser: its `recipe`, and the number of `neighbors` that vote."""
 
     recipe: OwnRecipe
     neighbors: int
@@ -31,7 +31,9 @@ class Combination(NamedTuple):
         """Refuse steps that do not go together. A row must never name one that another has replaced."""
         recipe = self.recipe
         if recipe.function and recipe.steps.subspace.needs_shape:
-            raise OptionError(f"{recipe.method} works only on its own features. Try eigen, fisher or kernel.")
+            raise OptionError(
+                f"{recipe.method} works only on its own features. With --features, use eigen, fisher or kernel."
+            )
         if recipe.classifier != NEAREST and not replace(recipe, classifier=NEAREST).goes_by_nearest:
             raise OptionError(f"{recipe.method} is a classifier already, so --classifier does not apply to it.")
         recipe.check_vote(self.neighbors)
@@ -48,7 +50,7 @@ def several(value: Any) -> list[Any]:
     """An option's values as a list. Text is one value, and so is an estimator, even a forest that has many trees."""
     is_one = isinstance(value, str) or hasattr(value, "fit") or not isinstance(value, Iterable)
     if not (values := [value] if is_one else list(value)):
-        raise OptionError("A list of options is empty.")
+        raise OptionError("An option was given an empty list. Give at least one value, or leave the option out.")
     return values
 
 
@@ -93,7 +95,10 @@ def lay_out(background: object, rate: float, **lists: list[Any]) -> list[Family]
 
 def _space(background: object, own: OwnSteps, function: str | None, method: str | None, **options: Any) -> OwnRecipe:
     if isinstance(background, Contents) and (function or method in own.methods):
-        raise OptionError("A background model brings its own method and features. Give its pictures instead.")
+        raise OptionError(
+            "A background model fixes the method and the features. "
+            "To use others, give the background's pictures instead of the model."
+        )
     recipe = recipe_for(background, None if method in own.methods else method, **options)
     fields: dict[str, Any] = vars(recipe) | {"method": method if method in own.methods else recipe.method}
     return OwnRecipe(**fields, own=own, function=function)

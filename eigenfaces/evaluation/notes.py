@@ -23,7 +23,7 @@ def describe_reading(faces: Faces, noun: str) -> None:
     elif aligned:
         how = f"The face was detected, aligned and cropped to {size} in {aligned:,}, and the rest were used whole."
     elif original is None or original == faces.size:
-        how = f"Each picture was used whole, at {size}."
+        how = f"Each picture was used whole, at the most common size, {size}."
     else:
         how = f"Each picture was used whole, resized from {_size(original)} to {size} (see --size)."
     inform(f"Read {counted(len(faces), noun)} of {counted(len(faces.people), 'person', 'people')}{skipped}. {how}")
@@ -42,10 +42,13 @@ def suggest_textbook_protocol(was_aligned: bool, moved_duplicates: Sequence[Spli
         for split in moved_duplicates
         if split.kind == "first" and isinstance(split.number, int)
     ]
-    options = ([f"--split {','.join(exact)}"] if exact else []) + (["--detect never"] if was_aligned else [])
-    changes = (["whole pictures"] if was_aligned else []) + (["duplicates included"] if exact else [])
-    if options:
-        inform(f"For the textbook protocol ({', '.join(changes)}), use `{' '.join(options)}`.")
+    changes = {f"--split {','.join(exact)}": "keep the duplicates"} if exact else {}
+    if was_aligned:
+        changes["--detect never"] = "use the pictures whole"
+    if changes:
+        inform(
+            f"To {' and '.join(changes.values())}, as the textbook protocol does, use `{' '.join(changes)}` instead."
+        )
 
 
 def _size(size: Size) -> str:

@@ -1,4 +1,4 @@
-"""Telling early that an experiment will take long."""
+"""Warning the user early that an experiment will take a long time."""
 
 from contextlib import AbstractContextManager
 from time import monotonic
@@ -24,7 +24,7 @@ class Pace:
         if seconds >= _SETTLED and left > 2 * self._announced:
             self._announced = left
             length = f"{left / 3600:.1f} hours" if left > 5400 else f"{left / 60:.0f} minutes"
-            warn(f"At this pace the run takes about {length} more. Fewer pictures, folds or options would shorten it.")
+            warn(f"The run will take about {length} more. To shorten it, use fewer pictures, folds or options.")
 
     def of_stages(self, times: int = 1) -> AbstractContextManager[None]:
         """Judge by each stage inside the block, whose work is to be done so many `times` in all.

@@ -46,16 +46,17 @@ def read_pairs(path: PathLike, faces: Faces, encoding: str | None = None) -> Pai
     rows = []
     for (number, cells), fold in zip(lines[start:], folds, strict=True):
         if not (pair := _as_pair(cells)):
-            raise DataError(f"{path}, line {number}: expected `name 1 2` or `name 1 other 2`.")
+            raise DataError(f"{path}, line {number}: expected `name 1 2` (one person) or `name 1 other 2` (two).")
         first, second = (finder.find(name, picture, f"{path}, line {number}") for name, picture in pair)
         if first is not None and second is not None:
             rows.append((first, second, pair[0][0] == pair[1][0], fold))
     if len(rows) < count:
-        warn(f"Left out {counted(count - len(rows), 'pair')} with a picture that was skipped.")
+        warn(f"Left out {counted(count - len(rows), 'pair')} in which a picture could not be used.")
     table = np.array(rows, int).reshape(-1, 4)
     if len(set(table[:, 3])) < 3 or len(set(table[:, 2])) < 2:
         raise DataError(
-            f"{path} needs pairs of both kinds in at least 3 folds: to fit, to set a threshold and to test."
+            f"{path} must list both same-person and different-person pairs, in at least 3 folds: "
+            "one to train on, one to set the threshold and one to test."
         )
     return Pairs(table[:, :2], table[:, 2].astype(bool), np.unique(table[:, 3], return_inverse=True)[1])
 
@@ -82,7 +83,10 @@ class PairSweep:
         )
         try:
             if (len(train) < 2 and not self.background) or len(set(same[tuning])) < 2:
-                raise DataError("The folds need different people from each other, and each needs pairs of both kinds.")
+                raise DataError(
+                    "The folds of the pairs file must not share their people, "
+                    "and each fold needs both same-person and different-person pairs."
+                )
             people = number_people([labels[index] for index in train], self.faces.people)
             whole = (self.background or shared.learn(self.features[train], people, self.faces.size)).projection
         except DataError as error:
@@ -125,7 +129,10 @@ class _PictureFinder:
             return self._by_stem[stem]
         own = self._by_person[clean_name(name)]
         if not 1 <= number <= len(own) or any(f"{name}_{n:04d}" in self._by_stem for n in range(1, len(own) + 2)):
-            raise DataError(f"{place}: the source has no picture {number} of {name}. Check that they belong together.")
+            raise DataError(
+                f"{place}: the source has no picture {number} of {name}. "
+                "Check that the pairs file is meant for these pictures."
+            )
         return own[number - 1]
 
 

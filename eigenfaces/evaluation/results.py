@@ -32,7 +32,7 @@ class Prediction(NamedTuple):
     label: str
     known: bool  # False for a stranger
     nearest: str
-    status: str | None  # None where no threshold was calibrated
+    status: str | None  # None if no decision between recognised and rejected was asked for
     distance: float
     true_rank: int | None
 
@@ -97,7 +97,11 @@ class FoldResult:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result(Settings):
-    """One combination of `Settings`, over all `folds`. Rates are from 0 to 1, and None where there is none to give."""
+    """The result of `evaluate` for one combination of options, pooled over all the folds.
+
+    Each option of `evaluate` is an attribute of the same name. Rates are between 0 and 1. A measure that does not
+    apply to the experiment is None. A stranger is a person who was tested but not trained on.
+    """
 
     folds: list[FoldResult]
     condition: str | None = None  # None for all the test pictures
@@ -107,12 +111,12 @@ class Result(Settings):
         return f"Result({', '.join(f'{name}={value!r}' for name, value in shown.items() if value is not None)})"
 
     def row(self) -> dict[str, Any]:
-        """The figures and every setting, as `eigenfaces evaluate` prints them."""
+        """The measures and the settings as a dictionary, as `eigenfaces evaluate --format json` prints them."""
         names = (*_FIGURES, *(each.name for each in fields(Settings) if each.name not in _LAST), *_LAST)
         return {name: len(self.folds) if name == "folds" else getattr(self, name) for name in names}
 
     def at(self, fixed: float | None) -> "Result":
-        """The same experiment, had one `fixed` threshold decided every test. None leaves that to the method's rule."""
+        """The same result with every test decided by a `fixed` distance threshold. None keeps the method's rule."""
         if fixed is None:
             return replace(self, threshold="auto")
         folds = [fold.at(fixed) for fold in self.folds]
@@ -120,22 +124,22 @@ class Result(Settings):
 
     @property
     def components(self) -> int:
-        """How many were used, in most folds."""
+        """The number of components. If the folds differ, this is the most common number."""
         return statistics.mode(fold.components for fold in self.folds)
 
     @cached_property
     def predictions(self) -> list[Prediction]:
-        """The answers in all folds."""
+        """The answer for each test picture, in all the folds."""
         return [prediction for fold in self.folds for prediction in fold.predictions]
 
     @cached_property
     def trials(self) -> list[Trial]:
-        """All the tests but those of strangers."""
+        """The tests that count towards the accuracy. Tests of strangers do not."""
         return [trial for fold in self.folds for trial in fold.trials]
 
     @property
     def tested(self) -> int:
-        """The number of tests, those of `strangers` included."""
+        """The number of tests, including the tests of strangers."""
         return sum(len(fold.units) for fold in self.folds)
 
     @property
@@ -145,37 +149,37 @@ class Result(Settings):
 
     @property
     def correct(self) -> int:
-        """The number of tests in which the right person came first, or the pair was decided rightly."""
+        """The number of tests in which the nearest person was the right one, or the pair was decided correctly."""
         return sum(trial.right for trial in self.trials)
 
     @property
     def accuracy(self) -> float | None:
-        """`correct` over the tests that are not of strangers."""
+        """The share of the tests that were `correct`, not counting the tests of strangers."""
         return self.correct / len(self.trials) if self.trials else None
 
     @property
     def ci_low(self) -> float | None:
-        """The lower end of the 95% interval for the accuracy."""
+        """The lower end of the 95% confidence interval of the accuracy."""
         return self._interval[0]
 
     @property
     def ci_high(self) -> float | None:
-        """Its upper end."""
+        """The upper end of the 95% confidence interval of the accuracy."""
         return self._interval[1]
 
     @property
     def correlation(self) -> float:
-        """What is assumed between two trials of one unit. A fold of pairs is many people, so it has none."""
+        """The correlation that the interval assumes between two tests of one person. It is 0 for pairs."""
         return 0 if self.folds[0].pairs else USUAL_CORRELATION
 
     @property
     def std(self) -> float | None:
-        """The standard deviation of the folds' accuracies. One fold has none, nor have those of leave-one-out."""
+        """The standard deviation of the folds' accuracies. It is None for one fold and for leave-one-out."""
         return float(self._accuracies.std()) if len(self._accuracies) > 1 and self.split != "loo" else None
 
     @property
     def standard_error(self) -> float | None:
-        """That of the accuracy on pairs. Other folds share their people, so theirs would be too small."""
+        """The standard error of the accuracy, for pairs only. Other folds share people, so it would be too small."""
         return standard_error(self._accuracies) if self.folds[0].pairs else None
 
     @property
@@ -185,7 +189,7 @@ class Result(Settings):
 
     @property
     def wrongly_named(self) -> float | None:
-        """The share of them that get a wrong one."""
+        """The share of known people's pictures that get a wrong name."""
         return _share([p.status == "match" and p.nearest != p.label for p in self._known if p.status])
 
     @property
@@ -195,43 +199,43 @@ class Result(Settings):
 
     @property
     def false_accepts(self) -> int | None:
-        """How many pictures got a name that is not theirs, strangers' or not; or pairs of two people matched."""
+        """The number of pictures that got a wrong name, or of different-person pairs that were accepted."""
         decided = [p.status == "match" and p.nearest != p.label for p in self.predictions if p.status]
         decided += [pair.predicted and not pair.same for fold in self.folds for pair in fold.pairs]
         return sum(decided) if decided else None
 
     @property
     def false_rejects(self) -> int | None:
-        """How many pictures of known people got no name; or pairs of one person did not match."""
+        """The number of known people's pictures, or of same-person pairs, that were rejected."""
         decided = [p.status != "match" for p in self._known if p.status]
         decided += [pair.same and not pair.predicted for fold in self.folds for pair in fold.pairs]
         return sum(decided) if decided else None
 
     @cached_property
     def roc(self) -> Roc | None:
-        """Of the distances to the right person and to others; for pairs, of the two kinds of pair."""
+        """The ROC curve, from the same-person distances and the different-person distances."""
         genuine = np.concatenate([fold.genuine[~np.isnan(fold.genuine)] for fold in self.folds])
         impostor = np.concatenate([fold.impostor[~np.isnan(fold.impostor)] for fold in self.folds])
         return Roc.of(genuine, impostor) if len(genuine) and len(impostor) else None
 
     @property
     def eer(self) -> float | None:
-        """The equal error rate."""
+        """The equal error rate: the point on the ROC curve where false accepts and rejects are equally likely."""
         return self.roc.equal_error_rate if self.roc else None
 
     @property
     def auc(self) -> float | None:
-        """The area under the ROC."""
+        """The area under the ROC curve."""
         return self.roc.area if self.roc else None
 
     @property
     def cmc(self) -> FloatArray:
-        """The share of known people's pictures whose person is among the nearest 1, 2, ... 30."""
+        """The cumulative match curve: how often the right person is among the nearest 1, 2, ... 30 people."""
         ranks = np.array([prediction.true_rank for prediction in self._known], int)
         return cumulative_match(ranks, SHORTLIST) if len(ranks) else np.empty(0)
 
     def per_person(self) -> list[dict[str, Any]]:
-        """For each known person, how many pictures were tested and right, and whom they were most taken for."""
+        """For each known person: the tests, the correct answers, and whom they were most often mistaken for."""
         answers: dict[str, Counter[str]] = {}
         for prediction in self._known:
             answers.setdefault(prediction.label, Counter())[prediction.nearest] += 1
@@ -247,7 +251,7 @@ class Result(Settings):
         ]
 
     def confusion(self) -> tuple[list[str], IntArray]:
-        """The people, and counts with a row for each true person and a column for each nearest one."""
+        """The names, and the confusion matrix with a row for each true person and a column for each answer."""
         people = sorted({name for p in self._known for name in (p.label, p.nearest)}, key=natural_key)
         number = {name: index for index, name in enumerate(people)}
         truth, answers = (

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from eigenfaces.blocks import Rows, ordered_map, report_progress, workers
-from eigenfaces.errors import DataError, warn
+from eigenfaces.errors import DataError, counted, warn
 from eigenfaces.evaluation.dataset import Dataset
 from eigenfaces.evaluation.folds import Copies, Fold, Protocol
 from eigenfaces.evaluation.grid import Combination, Family
@@ -85,7 +85,7 @@ class Runner:
         for (name, _), (skipped, reason) in self._impossible.items():
             if is_all:
                 raise DataError(reason)
-            more = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
+            more = f" and {counted(len(skipped) - 1, 'more combination')}" if len(skipped) > 1 else ""
             warn(f"Skipped {name} ({skipped[0]}){more}: {reason}")
 
     def _run(

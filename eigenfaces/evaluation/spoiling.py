@@ -17,7 +17,7 @@ from eigenfaces.images.splits import read_share
 
 
 class Spoiling(NamedTuple):
-    """So large a `share` of the pixels is lost, to a "block" or to "noise"."""
+    """Damage to a `share` of the pixels, by a black "block" or by "noise"."""
 
     kind: str
     share: float

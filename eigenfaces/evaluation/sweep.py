@@ -74,7 +74,7 @@ class Sweep:
             count = len(names) if len(names) <= _RANKED_PEOPLE and not recogniser else 1
             for place, neighbors in votes.pop().items():
                 if neighbors > len(fold.train):
-                    outcomes[place] = f"there are only {len(fold.train)} training pictures to vote."
+                    outcomes[place] = f"There are only {len(fold.train)} training pictures to vote. Lower --neighbors."
                     continue
                 ranking = _rank(gallery, coordinates, count, neighbors)
                 statuses = recogniser.verdicts(probes, ranking).decisions.statuses[:, 0] if recogniser else None
@@ -86,7 +86,7 @@ def _rank(gallery: Gallery, probes: FloatArray, count: int, neighbors: int) -> R
     """`gallery.rank`, on every core that the folds leave free."""
     _ = gallery.classifier  # Set up once here, and not by every thread at once.
     blocks = [probes[part] for part in spans(len(probes), _PROBES_AT_ONCE)]
-    rankings = ordered_map(partial(gallery.rank, count=count, neighbors=neighbors), blocks, "Comparing")
+    rankings = ordered_map(partial(gallery.rank, count=count, neighbors=neighbors), blocks, "Comparing faces")
     return Ranking(*map(np.concatenate, zip(*rankings, strict=True)))
 
 

@@ -9,14 +9,14 @@ from eigenfaces.evaluation.results import Result
 from eigenfaces.evaluation.settings import RECOGNISER, TASK
 
 _LATEX_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
-_RATES = {"known named": "known_named", "strangers named": "strangers_named"}
+_RATES = {"known people recognised": "known_named", "strangers accepted": "strangers_named"}
 
 
 def typeset(results: Sequence[Result], style: str = "markdown") -> str:
-    """The `results` of `evaluate` as a table in the `style` "markdown" or "latex".
+    """Format the `results` of `evaluate` as a table, in the `style` "markdown" or "latex".
 
-    It has a row for each recogniser, and a column for each split, spoiling and condition. A cell is the accuracy with
-    its 95% interval or, for pairs, its standard error.
+    The table has a row for each recogniser, and a column for each split, `spoil` value and condition. A cell holds the
+    accuracy with its 95% confidence interval or, for pairs, with its standard error.
 
     Examples
     --------
@@ -29,7 +29,9 @@ def typeset(results: Sequence[Result], style: str = "markdown") -> str:
     for result, row, column in zip(results, names_of(results, RECOGNISER), names_of(results, TASK), strict=True):
         cells = table.setdefault(row, {})
         if (heading := column or result.split or "accuracy") in cells:
-            raise OptionError(f"Two results would share the cell for {row}. Typeset other data or seeds apart.")
+            raise OptionError(
+                f"Two results would share the cell for {row}. Make a separate table for each data set or seed."
+            )
         cells[heading] = _accuracy(result)
         for title, name in _RATES.items():
             if (rate := getattr(result, name)) is not None:

@@ -1,6 +1,7 @@
 """What all figures share: a look, a way to be shown, and a way to be saved."""
 
 import io
+import textwrap
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -13,6 +14,7 @@ from eigenfaces.storage.receipts import replacing_with_receipt
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
 FAINT = "#b8bec6"
+_LETTERS_PER_INCH = 11.5  # Ordinary text at 11 points has about 12.5, so this leaves a margin.
 
 
 class NotebookFigure(Figure):
@@ -30,6 +32,13 @@ def new_figure(width: float, height: float, title: str = "") -> Figure:
     if title:
         figure.suptitle(title, fontsize=15, parse_math=False)
     return figure
+
+
+def add_caption(figure: Figure, text: str) -> None:
+    """Write `text` below the `figure`, wrapped to its width."""
+    letters = int(figure.get_figwidth() * _LETTERS_PER_INCH)
+    lines = (textwrap.fill(line, letters) for line in text.split("\n"))
+    figure.supxlabel("\n".join(lines), fontsize=11, parse_math=False)
 
 
 def label_axes(axes: Any, x: str, y: str, title: str = "") -> None:
@@ -65,7 +74,7 @@ def shown_number(value: float) -> str:
 
 
 def save(figure: Figure, path: PathLike) -> None:
-    """Write `figure` to `path` as PNG, SVG or PDF, as the name says."""
+    """Write `figure` to `path` as PNG, SVG or PDF, depending on the file extension."""
     suffix = FIGURE.check(path)
     # matplotlib warns of every letter that the font lacks.
     with filtered_warnings("ignore", message="Glyph .* missing"), replacing_with_receipt(path) as file:

@@ -19,11 +19,15 @@ from eigenfaces.recognition.recipe import Recipe
 _MOST_PEOPLE = 60
 _LONGEST_LEGEND = 90  # a name that is already cut short, and what is added to it
 _MOST_BARS_IN_A_PANEL = 18
-_NUMBERS = {"k": "components (k)", "pca_components": "principal components before LDA", "ridge": "ridge"}
+_NUMBERS = {
+    "k": "number of components (k)",
+    "pca_components": "principal components before LDA",
+    "ridge": "ridge (strength of the regularisation)",
+}
 
 
 def evaluation(results: Sequence[Result]) -> Figure:
-    """Those of the figures below that say something of this experiment, as one."""
+    """Plot the `results` of `evaluate`: accuracy, errors, ROC, cumulative match and confusion, where each applies."""
     distinct = _distinct(results)
     first, curves = distinct[0], [result.cmc for _, result in _one_of_each(distinct)]
     is_useful = {
@@ -42,22 +46,26 @@ def evaluation(results: Sequence[Result]) -> Figure:
 
 
 def accuracy(results: Sequence[Result]) -> Figure:
-    """Accuracy against the training size, the spoiling, or a number of components; else a bar for each result."""
+    """Plot the accuracy of the `results` of `evaluate`.
+
+    If the results differ in the training size, `spoil`, `k`, `pca_components` or `ridge`, the accuracy is a curve
+    against that setting. Otherwise each result gets a bar.
+    """
     return _figure(results, _accuracy)
 
 
 def cmc(results: Sequence[Result]) -> Figure:
-    """For each of the `results`, how often the right person is among the nearest 1, 2, 3 and so on."""
+    """Plot cumulative match curves of the `results`: how often the right person is among the nearest 1, 2, 3..."""
     return _figure(results, _cmc)
 
 
 def roc(results: Sequence[Result]) -> Figure:
-    """For each of the `results`, the right people accepted against the wrong ones, as the threshold rises."""
+    """Plot ROC curves of the `results`: true accepts against false accepts, as the threshold rises."""
     return _figure(results, _roc)
 
 
 def confusion(results: Sequence[Result]) -> Figure:
-    """The confusion matrix of the first recogniser in the `results`."""
+    """Plot the confusion matrix of the first recogniser in the `results`."""
     return _figure(results, _confusion)
 
 
@@ -93,7 +101,7 @@ def _axis_of(results: Sequence[Result]) -> _Axis | None:
         if len(set(kinds) - {""}) == 1 and max(kinds) not in ("kfold", "pictures"):
             shares = {"." in amount for amount in amounts if amount != "0"}
             label = (
-                "of each person's pictures trained on" if setting == "split" else f"of the pixels lost to {max(kinds)}"
+                "of pictures per person used for training" if setting == "split" else f"of pixels spoilt ({max(kinds)})"
             )
             if len(shares) == 1:
                 return _Axis(setting, f"{'share' if shares.pop() else 'number'} {label}", list(map(float, amounts)))
@@ -177,7 +185,7 @@ def _errors(axes: Any, results: Sequence[Result]) -> None:
     for index, each in enumerate(counts):
         axes.plot(thresholds, each, marker="o" if len(each) < 25 else "", **_style(index))
     add_legend(axes, list(axes.lines), ["false accepts", "false rejects"])
-    label_axes(axes, "threshold", f"of {first.tested:,} tests", f"Errors: {name}")
+    label_axes(axes, "distance threshold", f"errors in {first.tested:,} tests", f"Errors: {name}")
 
 
 def _cmc(axes: Any, results: Sequence[Result]) -> None:
@@ -186,7 +194,7 @@ def _cmc(axes: Any, results: Sequence[Result]) -> None:
     for index, (_, result) in enumerate(chosen):
         shares = result.cmc[:longest]
         axes.plot(np.arange(1, len(shares) + 1), shares, marker=".", **_style(index))
-    _finish(axes, [name for name, _ in chosen], "rank", "right person within that rank", "Cumulative match")
+    _finish(axes, [name for name, _ in chosen], "rank r", "right person among the r nearest people", "Cumulative match")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
@@ -195,10 +203,10 @@ def _roc(axes: Any, results: Sequence[Result]) -> None:
     for name, result in _one_of_each(results):
         if curve := result.roc:
             axes.semilogx(np.maximum(curve.false_match, 1e-3), curve.true_match, **_style(len(names)))
-            names.append(f"{name} (equal error {curve.equal_error_rate:.1%})")
+            names.append(f"{name} (equal error rate {curve.equal_error_rate:.1%})")
     axes.set_xlim(1e-3, 1)
     axes.set_xticks([1e-3, 1e-2, 1e-1, 1], ["0.1%", "1%", "10%", "100%"])
-    _finish(axes, names, "other people accepted", "right person accepted", "ROC")
+    _finish(axes, names, "false accept rate (wrong person accepted)", "true accept rate (right person accepted)", "ROC")
 
 
 def _confusion(axes: Any, results: Sequence[Result]) -> None:
@@ -209,8 +217,8 @@ def _confusion(axes: Any, results: Sequence[Result]) -> None:
         mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
         worst = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_PEOPLE])
         people, counts = [people[index] for index in worst], counts[np.ix_(worst, worst)]
-        title += f"\n(the {_MOST_PEOPLE} people with most mistakes)"
-    bar = axes.figure.colorbar(axes.imshow(counts, cmap="Blues"), ax=axes, shrink=0.8, label="pictures")
+        title += f"\n(the {_MOST_PEOPLE} people with the most mistakes)"
+    bar = axes.figure.colorbar(axes.imshow(counts, cmap="Blues"), ax=axes, shrink=0.8, label="test pictures")
     bar.locator = MaxNLocator(integer=True)
     names, size = [shown(name, 16) for name in people], min(10, 230 / len(people))
     axes.set_xticks(range(len(names)), names, fontsize=size, rotation=90, parse_math=False)

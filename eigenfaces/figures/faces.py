@@ -1,4 +1,4 @@
-"""Figures of faces: averaged, redrawn from eigenfaces, and looked for in a photograph."""
+"""Figures of faces: averaged, reconstructed from eigenfaces, and looked for in a photograph."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from eigenfaces.arrays import Array
 from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError, OptionError, counted, require_count
-from eigenfaces.figures.canvas import COLOURS, label_axes, new_figure, shown
+from eigenfaces.figures.canvas import COLOURS, add_caption, label_axes, new_figure, shown
 from eigenfaces.figures.panels import MOST_PANELS, draw_face, face_grid, faces_to_draw, grid_for, titled
 from eigenfaces.images.loading import read_like
 from eigenfaces.images.reading import FaceSource, Reading
@@ -29,16 +29,21 @@ _SHOWN_SIDE = 1200  # pixels; a photograph is drawn no larger
 
 
 def mean_face(model: FaceModel) -> Figure:
-    """The mean of the faces that `model` was trained on."""
+    """Plot the mean of the faces that `model` was trained on."""
     figure = new_figure(4.8, 5.2, titled("The mean face", model))
-    draw_face(figure.add_subplot(), model.drawing.space.mean_face, f"of {model.info()['images']:,} pictures")
+    draw_face(
+        figure.add_subplot(),
+        model.drawing.space.mean_face,
+        f"the average of {counted(model.info()['images'], 'picture')}",
+    )
     return figure
 
 
 def average(model: FaceModel, pictures: FaceSource | None = None, count: int = 48, **reading: Any) -> Figure:
-    """The mean face of each person in `model` or `pictures`, or of each label in the `reading`, like "glasses".
+    """Plot the mean face of each person in `model`, or in `pictures` if they are given.
 
-    If there are more than `count`, those with most pictures are drawn.
+    Pass `labels` to average over other classes, such as "glasses". If there are more than `count` people or classes,
+    those with the most pictures are shown. The `reading` options are those of `load_faces`.
     """
     faces = model.faces
     if pictures is not None or reading.get("labels") is not None:
@@ -46,28 +51,37 @@ def average(model: FaceModel, pictures: FaceSource | None = None, count: int = 4
             faces if pictures is None else pictures, Reading(**reading), model.preparation, model.mean_face
         )
     if not (sizes := Counter(label for label in faces.labels if label)):
-        raise DataError("No picture has a label, so there is nobody to average. Use --labels, or `plot mean`.")
+        raise DataError(
+            "`plot average` needs labelled pictures, and these have no labels. "
+            "Use `plot mean` for the mean of all the faces."
+        )
     chosen = people_among(name for name, _ in sizes.most_common(min(require_count("count", count), MOST_PANELS)))
     figure, grid = grid_for(len(chosen), model.size, titled("Average faces", model))
     for axes, name in zip(grid.flat, chosen, strict=False):
         own = faces[np.array(faces.labels, object) == name]
         mean = model.drawing.space.average(own.in_colour() if model.drawing.in_colour else own.images)
         draw_face(axes, mean, f"{shown(name, 15)} ({sizes[name]:,})")
-    others = f" These are the {len(chosen)} of {len(sizes):,} with most." if len(chosen) < len(sizes) else ""
-    figure.supxlabel(f"In brackets: the number of pictures.{others}", fontsize=11)
+    others = f" Of {len(sizes):,} labels, the {len(chosen)} with the most pictures are shown."
+    add_caption(figure, f"The number of pictures in each average is in brackets.{others * (len(chosen) < len(sizes))}")
     return figure
 
 
 def reconstruction(
     model: FaceModel, pictures: FaceSource | None = None, counts: Sequence[Components] | None = None, **reading: Any
 ) -> Figure:
-    """Faces drawn with each of the `counts` of eigenfaces, and their errors. By default, some of the model's own."""
+    """Plot faces reconstructed from each of the `counts` of eigenfaces, with the error of each reconstruction.
+
+    The faces are the first eight `pictures`, or three of the training faces of `model` if none are given. The
+    `reading` options are those of `load_faces`.
+    """
     faces, drawing = faces_to_draw(model, pictures, _LADDER_ROWS, reading), model.drawing
     usual = [0, *np.unique(np.rint(np.geomspace(1, drawing.space.count(None), 6)).astype(int)).tolist()]
     steps = [drawing.space.count(count) for count in counts or usual]
     if len(steps) > _LADDER_STEPS:
-        raise OptionError(f"At most {_LADDER_STEPS} numbers of eigenfaces fit side by side, not {len(steps)}.")
-    title = f"Reconstruction from k {'numbers of shape and texture' if drawing.shaped else 'eigenfaces'}"
+        raise OptionError(
+            f"The figure has room for at most {_LADDER_STEPS} values of -k, not {len(steps)}. Give fewer."
+        )
+    title = f"Reconstruction from k {'shape and texture components' if drawing.shaped else 'eigenfaces'}"
     figure, grid = face_grid(model.size, len(faces), len(steps) + 1, titled(title, model))
     for column, count in enumerate(steps):
         for row, (face, restored) in enumerate(zip(faces, drawing.redraw(faces, count), strict=True)):
@@ -75,28 +89,28 @@ def reconstruction(
             draw_face(grid[row, column], restored, f"k = {count}, error {error:.1f}")
     for axes, face in zip(grid[:, -1], faces, strict=True):
         draw_face(axes, face, "original")
-    figure.supxlabel("The error is the distance from face space: root mean square, in grey levels", fontsize=11)
+    add_caption(figure, "The error is the root mean square difference from the original, in grey levels (0 to 255).")
     return figure
 
 
 def error(model: FaceModel, pictures: FaceSource | None = None, **reading: Any) -> Figure:
-    """The mean squared error of k plain eigenfaces, for the faces in `model` and for any other `pictures`."""
+    """Plot the reconstruction error against the number of eigenfaces, for `model`'s faces and any other `pictures`."""
     plain, own = model.drawing.plain, model.drawn_faces
     sets = {"training faces" if model.info()["background"] is None else "enrolled faces": own}
     if pictures is not None:
         others = read_like(pictures, Reading(**reading), model.preparation, model.mean_face)
         sets["probe faces"] = others.in_colour() if model.drawing.in_colour else others.images
-    figure = new_figure(8.5, 5.4, titled("The error that k eigenfaces leave", model))
+    figure = new_figure(8.5, 5.4, titled("Reconstruction error", model))
     axes, roots = figure.add_subplot(), np.linspace(0, np.sqrt(len(plain.shares)), _MEASURED_STEPS)
     steps = np.unique(np.rint(roots**2).astype(int))  # They are closest at first, where the error falls fastest.
     for (name, faces), colour in zip(sets.items(), COLOURS, strict=False):
         axes.plot(steps, [_squared_error(Drawing(plain), faces, k) for k in steps], "o-", color=colour, label=name)
     dropped = plain.total_variance * (1 - np.cumsum(np.r_[0, plain.shares])) / plain.mean_face.size
-    axes.plot(dropped, "k--", linewidth=1, label="sum of the dropped eigenvalues, for each pixel")
-    label_axes(axes, "k", "mean squared error (grey levels²)")
+    axes.plot(dropped, "k--", linewidth=1, label="theory: sum of the unused eigenvalues, per pixel")
+    label_axes(axes, "number of eigenfaces (k)", "mean squared error (grey levels²)")
     axes.set_ylim(bottom=0)
     axes.legend(frameon=False)
-    figure.supxlabel(limit_note(plain.shares), fontsize=9)
+    add_caption(figure, limit_note(plain.shares))
     return figure
 
 
@@ -108,7 +122,7 @@ def _squared_error(drawing: Drawing, faces: Array, count: int) -> float:
 def facemap(
     model: FaceModel, picture: PictureLike, k: Components = None, *, window: float | None = None, detector: str = "auto"
 ) -> Figure:
-    """A `picture` beside its distance from face space at every position. The rest is as in `FaceModel.face_map`."""
+    """Plot a `picture` beside its distance from face space at every position. See `FaceModel.face_map`."""
     found = model.face_map(picture, k, window=window, detector=detector)
     (width, height), (left, top, across, down), (rows, columns) = found.picture.size, found.box, found.distances.shape
     figure = new_figure(11.5, 1.3 + 5 * float(np.clip(height / width, 0.3, 1.5)), "Distance from face space")
@@ -122,7 +136,7 @@ def facemap(
     photograph.imshow(small, cmap="gray", vmin=0, vmax=255, extent=(0, width, height, 0))
     photograph.add_patch(Rectangle((left, top), across, down, fill=False, color=COLOURS[4], linewidth=2.5))
     distances.plot(left + across / 2, top + down / 2, "o", color=COLOURS[4], fillstyle="none", markersize=18, mew=2)
-    photograph.set(title=f"The window of {across}×{down} pixels that is most like a face", xticks=[], yticks=[])
-    distances.set(title=f"Dark is near to the space of {counted(found.components, 'eigenface')}", facecolor="#e8edf3")
-    figure.colorbar(image, ax=distances, shrink=0.8, label="root mean square, in grey levels")
+    photograph.set(title=f"The most face-like window ({across}×{down} pixels)", xticks=[], yticks=[])
+    distances.set(title=f"Darker is more face-like ({counted(found.components, 'eigenface')})", facecolor="#e8edf3")
+    figure.colorbar(image, ax=distances, shrink=0.8, label="RMS error (grey levels)")
     return figure

@@ -51,7 +51,11 @@ def side_legend(axes: Any, handles: list[Any], labels: list[str]) -> None:
 
 
 def table(data: Table, pca: PCA) -> Figure:
-    """For two columns, the points with their axes and reconstruction; otherwise the first two components."""
+    """Plot the samples in `data` along the first two components of a fitted `pca`.
+
+    A table with two columns is plotted in its own coordinates instead, with the principal axes and the reconstruction
+    from the first component.
+    """
     figure = new_figure(8.5, 6)
     axes = figure.add_subplot()
     labels = next(iter(data.labels.values()), [""] * len(data.values))

@@ -9,10 +9,11 @@ from matplotlib.ticker import MaxNLocator
 
 from eigenfaces.arrays import FloatArray, Grey, IntArray
 from eigenfaces.blocks import spans
-from eigenfaces.errors import DataError, OptionError, counted, require_choice, require_count
+from eigenfaces.errors import DataError, NoBasisError, OptionError, counted, require_choice, require_count
 from eigenfaces.figures.canvas import COLOURS, FAINT, label_axes, new_figure
 from eigenfaces.figures.panels import titled
 from eigenfaces.figures.points import commonest, draw_points, side_legend
+from eigenfaces.figures.spaces import has_basis
 from eigenfaces.model import FaceModel
 from eigenfaces.model.editing import pictures_of
 
@@ -27,26 +28,26 @@ def scatter(
     axes: Sequence[int] | None = None,
     people: Iterable[str] | None = None,
 ) -> Figure:
-    """The training pictures of `model` as points, coloured by person. Along one component, it is a histogram.
+    """Plot the training pictures of `model` as points, coloured by person. One component gives a histogram.
 
     Parameters
     ----------
     model : FaceModel
     dimensions : 1, 2, 3 or None
-        How many of the first components to draw. None is 2, if the space has so many.
+        How many of the first components to draw. None means 2, or 1 if the space has only one.
     space : {"pixels", "recogniser"}
-        Whether the components are the eigenfaces, or those that the model recognises by.
+        Plot along the eigenfaces, or along the components that the model uses to recognise people.
     axes : numbers from 1, or None
-        Draw these components instead.
+        The components to plot, instead of the first ones.
     people : names or None
-        Draw only their pictures.
+        The people to show. None shows everybody.
     """
     require_choice("space", space, ("pixels", "recogniser"))
     available = len(model.pixels.shares if space == "pixels" else model.gallery.projection)
     wanted = range(1, 1 + (dimensions or min(2, available))) if axes is None else axes
     numbers = [require_count("an axis", number) for number in wanted]
     if not 1 <= len(set(numbers)) == len(numbers) <= 3 or dimensions not in (None, len(numbers)):
-        raise OptionError("A scatter needs 1, 2 or 3 different axes, one for each of its dimensions.")
+        raise OptionError("A scatter plot needs 1, 2 or 3 different axes, such as --axes 1,2. With --3d it needs 3.")
     if max(numbers) > available:
         raise DataError(f"This space has {counted(available, 'component')}, so there is no axis {max(numbers)}.")
     faces = model.faces
@@ -55,10 +56,10 @@ def scatter(
     if people is not None:
         chosen = pictures_of(faces, [people] if isinstance(people, str) else people)
         points, labels = points[chosen], labels[chosen]
-    figure = new_figure(9.5, 6.4, titled("People in face space", model))
+    figure = new_figure(9.5, 6.4, titled("Training pictures in face space", model))
     panel: Any = figure.add_subplot(projection="3d" if len(numbers) == 3 else None)
     side_legend(panel, *(_draw_histogram if len(numbers) == 1 else draw_points)(panel, points, labels.tolist()))
-    label_axes(panel, names[0], [*names, "pictures"][1])
+    label_axes(panel, names[0], [*names, "number of pictures"][1])
     if len(numbers) == 3:
         panel.set_zlabel(names[2], fontsize=12)
         panel.locator_params(nbins=4)
@@ -70,9 +71,12 @@ def _along(model: FaceModel, images: Grey, space: str, columns: IntArray) -> tup
     if space == "pixels":
         count = int(columns.max()) + 1
         blocks = [model.pixels.transform(images[part], count)[:, columns] for part in spans(len(images), 512)]
-        return np.concatenate(blocks), [f"eigenface {n + 1} ({model.pixels.shares[n]:.1%})" for n in columns]
+        return np.concatenate(blocks), [
+            f"eigenface {n + 1} ({model.pixels.shares[n]:.1%} of variance)" for n in columns
+        ]
     projection = model.gallery.projection
-    projection.first(1).directions()  # It raises for a method without a basis, whose first features say nothing.
+    if not has_basis(model.space):
+        raise NoBasisError(f"The method {model.space.method} learns no basis to plot along. Use `--space pixels`.")
     each = projection.width // len(projection)  # Where a component has several coordinates, the middle one is drawn.
     points = model.gallery.coordinates[:, columns * each + each // 2]
     return points, [f"{model.space.method} component {n + 1}" for n in columns]

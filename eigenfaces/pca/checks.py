@@ -23,7 +23,8 @@ def check_components(value: object) -> Components:
     elif isinstance(value, Real) and 0 < float(value) <= 1:
         return float(value)
     raise OptionError(
-        f"The number of components must be a count from 1, or a share of the variance up to 1.0, not {value!r}."
+        f"The number of components must be a whole number of at least 1, "
+        f"or a share of the variance up to 1.0, not {value!r}."
     )
 
 
@@ -35,7 +36,7 @@ def count_components(wanted: Components, shares: Any, holder: str = "the data", 
     if isinstance(wanted, int):
         if wanted > len(shares) and not ceiling:
             raise DataError(
-                f"{counted(wanted, 'component')} asked for, but {holder} has only {len(shares):,}. "
+                f"{counted(wanted, 'component')} requested, but {holder} has only {len(shares):,}. "
                 f"Ask for at most {len(shares)}."
             )
         return min(wanted, len(shares))
@@ -63,7 +64,7 @@ def as_rows(X: Any) -> Rows:
     if rows.dtype.kind not in "biuf":
         raise DataError(f"The data is not a table of numbers: its type is {rows.dtype}.")
     if len(rows.shape) != 2:
-        raise DataError(f"Expected a 2-D array, a row per sample, not shape {rows.shape}. Reshape your data.")
+        raise DataError(f"Expected a 2-D array with a row for each sample, not shape {rows.shape}. Reshape your data.")
     if np.isnan(rows.shape).any():
         raise DataError("The Dask array's length is unknown. Call its compute_chunk_sizes() first.")
     if rows.shape[1] == 0:

@@ -28,24 +28,38 @@ class PCA(Transformer):
     Parameters
     ----------
     n_components : int, float or None
-        A count; a share of the variance; or None for every direction that is not null.
+        The number of components to keep, or the share of the variance to keep, such as 0.95. None keeps every
+        component whose variance is not zero.
     scale : bool
-        Give each feature unit variance first.
+        Scale each feature to unit variance first.
     whiten : bool
-        Give each score unit variance.
+        Scale the scores of each component to unit variance.
     ddof : {0, 1}
         Variances are divided by m − `ddof`.
     solver : {"auto", "gram", "covariance", "svd"}
-        The route to the components. All of them give the same result.
+        How to compute the components: from the (m, m) Gram matrix, from the (n, n) covariance matrix, or by singular
+        value decomposition. They all give the same result, and "auto" chooses by the size of the data.
 
     Attributes
     ----------
     components_ : (k, n) array
-        Orthonormal rows, in the order of their variance.
-    explained_variance_, explained_variance_ratio_, singular_values_ : (k,) arrays
-    mean_, scale_ : (n,) arrays
-        `scale_` is None without `scale`.
-    total_variance_, n_components_, solver_
+        The principal components as orthonormal rows, by decreasing variance.
+    explained_variance_ : (k,) array
+        The variance along each component. These are the eigenvalues of the covariance matrix.
+    explained_variance_ratio_ : (k,) array
+        Each component's share of the total variance.
+    singular_values_ : (k,) array
+        The singular values of the centred data.
+    mean_ : (n,) array
+        The mean of each feature.
+    scale_ : (n,) array or None
+        The standard deviation of each feature, or None if `scale` is False.
+    total_variance_ : float
+        The sum of the variances of all the features.
+    n_components_ : int
+        The number of components that were kept, k.
+    solver_ : str
+        The solver that was used.
 
     References
     ----------
@@ -73,12 +87,12 @@ class PCA(Transformer):
         self.solver = solver
 
     def fit_up_to(self, X: Any) -> Self:
-        """As `fit`, but settle for fewer components if the (m, n) data `X` has fewer than were asked for."""
+        """Like `fit`, but keep fewer than `n_components` if the (m, n) data `X` does not have that many."""
         self._fit(X, ceiling=True)
         return self
 
     def inverse_transform(self, X: Any) -> FloatArray:
-        """The (m, n) samples that have the (m, k) scores `X`."""
+        """Reconstruct (m, n) samples from their (m, k) scores `X`."""
         self._require_fitted()
         scores = np.asarray(_with_width(X, self.n_components_, "scores"))
         require_finite(scores)
@@ -106,7 +120,7 @@ class PCA(Transformer):
             else:
                 found = decompose_in_blocks(rows, solver, most, share, divisor if self.scale else None)
         if not len(found.squares):
-            raise DataError(f"All {m:,} samples are identical, so there are no components. Add some that differ.")
+            raise DataError(f"All {m:,} samples are identical, so there are no components. Add samples that differ.")
         count = count_components(wanted, found.squares / found.total, ceiling=ceiling)
         squares, dtype = found.squares[:count], found.mean.dtype
         self.components_ = found.components if count == len(found.squares) else found.components[:count].copy()

@@ -19,11 +19,11 @@ class Estimator:
     n_features_in_: int
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The arguments of `__init__`, by name."""
+        """Return the parameters of the estimator as a dictionary."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self, **parameters: Any) -> Self:
-        """Change arguments of `__init__`, by name."""
+        """Set parameters of the estimator by name, and return the estimator."""
         known = self.get_params()
         for name, value in parameters.items():
             if name not in known:
@@ -92,18 +92,18 @@ class Transformer(Estimator):
         return library.DataFrame(coordinates, X.index if isinstance(X, library.DataFrame) else None, names)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """`fit`, then `transform` of the same samples."""
+        """Fit to the samples in `X`, and return their (m, k) coordinates."""
         return self.fit(X, y).transform(X)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Make `transform` return "pandas" or "polars" data frames, or by "default" arrays."""
+        """Make `transform` return "pandas" or "polars" data frames, or NumPy arrays for "default"."""
         if transform is not None:
             require_choice("transform", transform, ("default", "pandas", "polars"))
             self._sklearn_output_config = {"transform": transform}  # The name under which `clone` copies it.
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """(k,) names for the coordinates: pca0, pca1 and so on."""
+        """The (k,) names of the output columns: pca0, pca1 and so on."""
         self._require_fitted()
         self._require_same_columns(input_features)
         return np.array([f"{type(self).__name__.lower()}{index}" for index in range(self._output_width)], object)

@@ -40,13 +40,17 @@ def serial_columns(grid: Grid, headings: list[str], numeric: BoolArray) -> list[
     steps = (offsets, np.arange(len(values)))
     counting = [c for c in suspects.tolist() if any((values[:, c] - values[0, c] == each).all() for each in steps)]
     if named := [column for column in counting if _SERIAL.fullmatch(headings[column])]:
-        warn(f"The column {headings[named[0]]} only counts the rows, so it is a label. To analyse it, give --columns.")
+        warn(
+            f"The column {headings[named[0]]} only counts the rows, so it is treated as a label. "
+            "To analyse it, include it in --columns."
+        )
     # Beside one other it is the x of a plot, and several such are made-up data. Nobody numbers rows from 5.
     elif len(counting) == 1 and numeric.sum() > 2 and len(values) > 3:
         column, start = counting[0], int(values[0, counting[0]])
         if start % 100 <= 1 or start in YEARS:
             raise DataError(
                 f"{grid.source}: column {headings[column] or column + 1} rises by 1, so it may only number the rows. "
-                f"If so, give --label-column {column + 1}. Otherwise name it among the --columns."
+                f"If so, give --label-column {column + 1}. "
+                "If it is a measurement, list all the columns to analyse in --columns."
             )
     return named

@@ -94,7 +94,7 @@ def read_grid(path: str, sheet: str | None = None, decimal: str | None = None, e
         if suffix in (".xls", ".ods", ".numbers") and not _is_plain_text(path):
             raise DataError(f"{path}: {suffix} workbooks cannot be read. Save the table as .xlsx or CSV.")
         if sheet is not None:
-            raise OptionError(f"{path} is text, and has no sheets. Leave out --sheet.")
+            raise OptionError(f"{path} is a text file, so it has no sheets. Leave out --sheet.")
         records, separator = read_records(path, encoding)
         for number in [n for n, text in records.items() if text[0] == "#" and not any(cells_of(text, separator)[1:])]:
             del records[number]  # a comment
@@ -103,7 +103,7 @@ def read_grid(path: str, sheet: str | None = None, decimal: str | None = None, e
     widths = [record.count(separator) + 1 for record in records.values()]
     width = max(widths)
     if width * len(widths) > 10**6 + 20 * sum(widths):  # Filling up the short rows would take all the memory.
-        raise DataError(f"{path} is no table: one of its rows has {width:,} cells, and most have far fewer.")
+        raise DataError(f"{path} is not a table: one of its rows has {width:,} cells, and most have far fewer.")
     padded = list(records.values())
     if min(widths) < width:
         padded = [record + separator * (width - own) for record, own in zip(padded, widths, strict=True)]
@@ -124,6 +124,6 @@ def _read_matrix(path: str, name: str | None) -> Grid:
     keys = [name] if name else [key for key in wide if key.lower() in ("x", "data", "fea")] or wide
     if len(keys) != 1 or keys[0] not in arrays:
         choice = f"Choose one of {', '.join(arrays)} with --sheet." if arrays else "Save a 2-D array of numbers."
-        raise DataError(f"{path} does not hold one table of numbers. {choice}")
+        raise DataError(f"{path} does not hold exactly one table of numbers. {choice}")
     values = arrays[keys[0]].astype(np.float64)
     return Grid(path, values, range(1, len(values) + 1), range(1, values.shape[1] + 1))

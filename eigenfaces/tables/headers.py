@@ -10,6 +10,7 @@ from eigenfaces.tables.columns import YEARS, numeric_columns
 from eigenfaces.tables.grid import Grid
 from eigenfaces.tables.numbers import is_word
 
+NO_NUMBERS_ADVICE = "Check the separator between its cells. If each column is a sample, give --samples columns."
 _LONGEST_PREAMBLE = 30  # rows; instruments write a screenful of settings above their data
 _FAR = 5  # Hardly any sample lies this many times a column's whole range away from the others.
 _LONG_SCALE = 6  # So many numbers do not come in even steps by chance.
@@ -28,7 +29,7 @@ def split_header(grid: Grid, header: bool | None = None, transpose: bool = False
     body = _below(grid, rows.stop)
     columns = body.filled_columns()  # A preamble may reach further to the right than the table does.
     if not columns:
-        raise DataError(f"{grid.source} has no column of numbers. Check its separator, and --samples.")
+        raise DataError(f"{grid.source} has no column of numbers. {NO_NUMBERS_ADVICE}")
     levels = [_aligned(grid.row(row), body, len(columns)) for row in rows]
     return body.with_columns(columns), [" ".join(level[c] for level in levels if level[c]) for c in columns]
 
@@ -113,7 +114,7 @@ def _has_numbers_for_headings(grid: Grid, numeric: BoolArray) -> bool:
     if is_far or is_count or (is_scale and len(first) > 3):
         raise DataError(
             f"{grid.source}: the numbers in the first row are unlike the others, so they may be headings. "
-            "Give --header or --no-header."
+            "Give --header if they are, or --no-header if they are data."
         )
     return False
 

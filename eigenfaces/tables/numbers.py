@@ -86,6 +86,7 @@ def find_decimal_mark(records: list[str], separator: str, source: str) -> str:
         if mark != usual or (mark == "." and separator != "," and column in whole):  # 12.345 over 987
             cell = cells_of(record, separator)[column]
             raise DataError(
-                f"{source}: the mark in {cell} may be a decimal one or not. Give --decimal , or --decimal ."
+                f"{source}: the mark in {cell} may be a decimal mark or a thousands separator. "
+                'Say which mark is the decimal one, with --decimal "," or --decimal ".".'
             )
     return usual if either else "."

@@ -11,7 +11,7 @@ from eigenfaces.errors import DataError, OptionError, counted, listed, require_c
 from eigenfaces.storage.files import PathLike
 from eigenfaces.tables.columns import numeric_columns, serial_columns
 from eigenfaces.tables.grid import Grid, read_grid
-from eigenfaces.tables.headers import column_names, split_header
+from eigenfaces.tables.headers import NO_NUMBERS_ADVICE, column_names, split_header
 from eigenfaces.tables.numbers import is_missing
 from eigenfaces.tables.summaries import count_samples
 from eigenfaces.tables.table import Table
@@ -25,7 +25,7 @@ def read_table(
     samples: str = "rows",
     rows: str | int | Iterable[str | int] | None = None,
     columns: Sequence[str | int] | None = None,
-    label_column: str | int | None = None,
+    label_column: str | int | Iterable[str | int] | None = None,
     header: bool | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
@@ -37,28 +37,31 @@ def read_table(
     Parameters
     ----------
     path : path
+        The file to read.
     samples : {"rows", "columns"}
-        Which way the samples run in the file.
-    rows : "all", a list or None
-        Which rows below the header are samples, by number from 1: "1-5,8", or [1, 2, "4-6"]. Empty rows are not
-        counted. None takes all but totals and averages, and raises where that is in doubt.
-    columns, label_column
-        The columns to analyse, and one of labels: by name, by number from 1, or as a range such as "2-5".
+        Whether each row or each column of the file is one sample.
+    rows : "all", str, list or None
+        The rows to use, counted from 1 below the header, such as "1-5,8" or [1, 2, "4-6"]. Empty rows are not counted.
+        None uses all rows except totals and averages, and raises `DataError` if a row could be either.
+    columns : list or None
+        The columns to analyse, by name, by number from 1, or as a range such as "2-5". None uses all numeric columns.
+    label_column : str, int, list or None
+        Columns to treat as labels even if they hold numbers. They are given in the same ways as `columns`.
     header : bool or None
-        Whether the first row holds names. None finds it out.
+        Whether the first row holds the column names. None detects it.
     decimal : {".", ","} or None
-        The decimal mark. None finds it out.
+        The decimal mark. None detects it.
     sheet : str or None
-        A worksheet, or an array in a .mat or .npz file.
+        The worksheet to read, or the array in a .mat or .npz file.
     missing : {"error", "drop", "mean"}
-        What to do about a cell that is empty or says NA: raise, leave out its sample, or put in its column's mean.
+        What to do with an empty or NA cell: raise `DataError`, drop the sample, or fill in the column's mean.
     encoding : str or None
-        That of a text file. None finds it out.
+        The encoding of a text file. None detects it.
 
     Returns
     -------
     Table
-        With (m, n) `values`, n `columns`, and the text columns as `labels`.
+        The (m, n) `values`, the names of the n `columns`, and the text columns as `labels`.
     """
     if samples not in ("rows", "columns") or decimal not in (None, ".", ","):
         raise OptionError("samples must be 'rows' or 'columns', and decimal must be '.' or ','.")
@@ -67,7 +70,7 @@ def read_table(
     if rows is not None:
         grid = grid.with_rows(_chosen_rows(grid, rows))
     names, numeric = column_names(headings), numeric_columns(grid)
-    chosen = [] if label_column is None else _chosen_columns(grid, names, label_column)
+    chosen = [index for column in _as_list(label_column) for index in _chosen_columns(grid, names, column)]
     numeric[chosen] = False
     texts = {index: list(grid.column(index)) for index in [*chosen, *np.flatnonzero(~numeric).tolist()]}
     if rows is None and grid.records:
@@ -84,7 +87,7 @@ def read_table(
 def tabulate(grid: Grid, names: list[str], used: list[int], labels: dict[str, list[str]], missing: str) -> Table:
     """The `used` columns of `grid`, under their `names` and with these `labels`. `missing` is as in `read_table`."""
     if not used:
-        raise DataError(f"{grid.source} has no column of numbers. Check its separator, and --samples.")
+        raise DataError(f"{grid.source} has no column of numbers. {NO_NUMBERS_ADVICE}")
     is_run = used == list(range(used[0], used[-1] + 1))  # Then no copy is needed.
     values = grid.values[:, used[0] : used[-1] + 1] if is_run else grid.values[:, used]
     gaps = ~np.isfinite(values)
@@ -95,13 +98,19 @@ def tabulate(grid: Grid, names: list[str], used: list[int], labels: dict[str, li
             cell, place = cells[used[index]], f"{grid.place(row, used[index])} ({names[used[index]]})"
             if not is_missing(cell):
                 hint = " If that row holds headings, give --header or --rows 2-." if row == 0 else ""
-                raise DataError(f"{place}: '{cell}' is not a number. Correct it, or give --columns or --rows.{hint}")
-            if missing == "error" or is_empty[index]:
+                raise DataError(
+                    f"{place}: '{cell}' is not a number. Correct it, or leave it out with --columns or --rows.{hint}"
+                )
+            if is_empty[index]:
+                raise DataError(f"{place}: every value in the column is missing. Choose the others with --columns.")
+            if missing == "error":
                 problem = f"the value is missing ('{cell}')" if cell else "the cell is empty"
-                filling = "" if gaps[row].all() else ", --missing mean"  # It would make up the whole sample.
-                raise DataError(f"{place}: {problem}. Give --missing drop{filling}, --columns or --rows.")
+                filling = "" if gaps[row].all() else " or --missing mean"  # It would make up the whole sample.
+                raise DataError(
+                    f"{place}: {problem}. Give --missing drop{filling}, or leave it out with --columns or --rows."
+                )
     if gaps.any() and missing == "mean":
-        warn(f"Put its column's mean in the place of {counted(int(gaps.sum()), 'missing value')}.")
+        warn(f"Filled in {counted(int(gaps.sum()), 'missing value')} with the column's mean.")
         values = np.where(gaps, np.mean(values, axis=0, where=~gaps), values)
     elif gaps.any():
         warn(f"Left out {counted(int((~is_whole).sum()), 'sample')} with a missing value.")
@@ -109,9 +118,14 @@ def tabulate(grid: Grid, names: list[str], used: list[int], labels: dict[str, li
     return Table(values, [names[index] for index in used], labels)
 
 
+def _as_list(value: str | int | Iterable[str | int] | None) -> list[str | int]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
 def _chosen_rows(grid: Grid, rows: str | int | Iterable[str | int]) -> Sequence[int]:
-    count, parts = len(grid.values), rows if isinstance(rows, Iterable) and not isinstance(rows, str) else [rows]
-    text = ",".join(map(str, parts))
+    count, text = len(grid.values), ",".join(map(str, _as_list(rows)))
     if text.strip().lower() == "all":
         return range(count)
     spans = [_span(part, count) for part in text.split(",")]

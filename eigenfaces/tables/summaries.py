@@ -52,11 +52,15 @@ def count_samples(grid: Grid, numeric: BoolArray, labels: list[list[str]]) -> in
         row = min(doubtful)
         raise DataError(
             f"{grid.source}, {kind} {grid.row_numbers[row]}: this may be a sample, or the total or the average of "
-            f"others. Give --rows all, or list the samples, as in --rows {f'1-{row}' if row else f'2-{end}'}."
+            f"others. Give --rows all to keep it, or list the samples, "
+            f"as in --rows {f'1-{row}' if row else f'2-{end}'}."
         )
     if lines := list(map(str, grid.row_numbers[end:])):
         kind += "s" * (len(lines) > 1)
-        warn(f"Left out {kind} {', '.join(lines)}, with the total or the average of the others. --rows all keeps all.")
+        warn(
+            f"Left out {kind} {', '.join(lines)} as the total or the average of the others. "
+            "To keep everything, give --rows all."
+        )
     return end
 
 

@@ -13,14 +13,24 @@ from eigenfaces.storage.receipts import replacing_with_receipt
 
 @dataclass(frozen=True)
 class Table:
-    """m samples of n numbers each."""
+    """A table of m samples with n numeric columns, as `read_table` returns it.
 
-    values: FloatArray  # (m, n), a row per sample
-    columns: list[str]  # n names
-    labels: dict[str, list[str]] = field(default_factory=dict)  # the text columns, m cells each
+    Attributes
+    ----------
+    values : (m, n) array
+        The numbers, with a row for each sample.
+    columns : list of str
+        The names of the n numeric columns.
+    labels : dict
+        The text columns by name. Each is a list of m strings.
+    """
+
+    values: FloatArray
+    columns: list[str]
+    labels: dict[str, list[str]] = field(default_factory=dict)
 
     def save(self, path: PathLike) -> None:
-        """Write CSV with the labels first or, to a .npy file, the numbers alone."""
+        """Write the table to `path` as CSV, with the labels first. A .npy file gets only the numbers."""
         if Path(path).suffix.lower() == ".npy":
             with replacing_with_receipt(path) as file:
                 np.save(file, self.values)
@@ -30,7 +40,7 @@ class Table:
         write_csv(path, [*self.labels, *self.columns], rows)
 
     def swamping_column(self) -> str | None:
-        """The column, if any, whose units are so large that PCA would see little else."""
+        """The name of the column that has nearly all of the variance and would dominate a PCA, or None."""
         variances = self.values.var(axis=0)
         varying = variances[variances > 0]
         if len(varying) > 1 and varying.max() > 0.9 * varying.sum() and varying.max() > 100 * varying.min():

@@ -19,7 +19,7 @@ def read_workbook(path: str, sheet: str | None) -> NumberedRows:
     except (FileNotFoundError, PermissionError) as error:
         raise DataError(f"{path} cannot be read: {error.strerror}.") from error
     except Exception as error:  # Damaged bytes make the parser fail in every possible way.
-        raise DataError(f"{path} is damaged, or is no Excel workbook. Save it again as .xlsx.") from error
+        raise DataError(f"{path} is damaged, or is not an Excel workbook. Save it again as .xlsx.") from error
 
 
 def _read(file: BinaryIO, path: str, sheet: str | None) -> NumberedRows:
@@ -27,7 +27,7 @@ def _read(file: BinaryIO, path: str, sheet: str | None) -> NumberedRows:
 
     workbook = load_workbook(file, read_only=True)
     if sheet is not None and sheet not in workbook.sheetnames:
-        raise DataError(f"{path} has no sheet {sheet}. It has {', '.join(workbook.sheetnames)}.")
+        raise DataError(f"{path} has no sheet {sheet}. Its sheets are {', '.join(workbook.sheetnames)}.")
     visible = [worksheet for worksheet in workbook.worksheets if worksheet.sheet_state == "visible"]
     first: NumberedRows = {}
     for worksheet in visible if sheet is None else [workbook[sheet]]:

@@ -200,9 +200,7 @@ def test_a_long_run_says_so_after_its_first_fold(sample, monkeypatch):
     monkeypatch.setattr(runner, "monotonic", lambda: next(clock))
     with pytest.warns(EigenfacesWarning) as said, running(jobs=1):
         evaluate(sample[:24], "loo", method=["eigen", "fisher"])
-    assert [str(each.message).split(".")[:2] for each in said] == [
-        ["At this pace the run takes about 3", "9 hours more"]
-    ]
+    assert [str(each.message).split(".")[:2] for each in said] == [["The run will take about 3", "9 hours more"]]
 
 
 def test_the_estimate_allows_for_steps_that_run_at_once():

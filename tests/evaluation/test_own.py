@@ -98,7 +98,7 @@ def test_no_row_credits_a_classifier_with_the_work_of_another(sample, steps, opt
 
 @pytest.mark.parametrize("steps", [{"method": SVC()}, {"classifier": SVC()}, {"classifier": "crc"}])
 def test_pairs_take_no_classifier(sample, steps):
-    with pytest.raises(OptionError, match=r"Classifiers.*pairs"):
+    with pytest.raises(OptionError, match=r"--pairs cannot be used with a classifier"):
         evaluate(sample, pairs="pairs.txt", **steps)
 
 

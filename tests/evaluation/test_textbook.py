@@ -38,7 +38,8 @@ def test_the_suggested_options_give_what_numpy_gives_on_yale_a(data, cli):
 def test_cropped_faces_are_said_to_be_used_whole(workspace, cli):
     Path(min(Path("faces").glob("*/1.png"))).write_bytes(b"damaged")
     run = cli("evaluate", "faces", "--split", "first:2", *EIGEN)
-    assert "Read 15 pictures of 4 people, and skipped 1. Each picture was used whole, at 40×48." in run.stderr
+    assert "Read 15 pictures of 4 people, and skipped 1." in run.stderr
+    assert "Each picture was used whole, at the most common size, 40×48." in run.stderr
     assert "textbook" not in run.stderr
     assert list(run.data[0].items())[-2:] == [("aligned", 0), ("skipped", 1)]
 

@@ -1,9 +1,12 @@
+import re
+import shlex
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from PIL import Image
 from sklearn import decomposition
 
 from eigenfaces import PCA, FaceModel, Faces, FaceSpace, evaluate, figures, load_faces
@@ -116,6 +119,45 @@ def test_a_method_without_a_basis_says_so(sample):
             draw()
 
 
+@pytest.mark.parametrize("method", ["gabor", "fisher", "kernel", "2dpca", "lbph", "sface"])
+def test_only_a_model_with_a_basis_suggests_plotting_it(sample, method, request):
+    if method == "sface":
+        request.getfixturevalue("data")  # The network's file comes with the real data.
+    model = FaceModel.train(sample[:18], method=method)
+    is_suggested = "plot basis" in " ".join(figures.eigenfaces(model, 1).get_supxlabel().split())
+    assert is_suggested == (method not in ("lbph", "sface"))
+    assert not is_suggested or panels(figures.basis(model, 1))
+
+
+@pytest.mark.parametrize("words", [["basis"], ["average"], ["scatter", "--space", "recogniser"]])
+def test_the_figure_that_an_error_suggests_can_be_drawn(workspace, cli, sample, words):
+    FaceModel.train(Faces(sample.images[:6]), method="lbph").save("unlabelled.npz")
+    plot = "plot", "unlabelled.npz", "-o", "a.png"
+    suggested = re.findall("`(.*?)`", cli(*plot, *words, status=1).stderr)[-1].split()
+    cli(*plot, *(suggested[1:] if suggested[0] == "plot" else [words[0], *suggested]))
+    assert (workspace / "a.png").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["evaluate", "info", "morph", "pca", "plot", "project", "sample"])
+def test_the_examples_in_the_help_run(workspace, cli, command):
+    (workspace / "table.csv").write_text("a,b,c\n1,5,2\n4,2,7\n2,9,3\n8,1,1\n")
+    for name, path in zip(("ann.jpg", "bob.jpg"), workspace.glob("faces/*/1.png"), strict=False):
+        with Image.open(path) as picture:
+            picture.save(name)
+    examples = re.findall(rf"^ +eigenfaces ({command} .*)", cli(command, "--help").stdout, re.MULTILINE)
+    assert examples
+    for example in examples:
+        cli(*shlex.split(example))
+
+
+def test_a_long_caption_stays_inside_a_narrow_figure(sample_model):
+    figure = figures.eigenfaces(sample_model, 1)
+    figure.draw_without_rendering()
+    [caption] = (text for text in figure.texts if text.get_text() == figure.get_supxlabel())
+    assert 0 < caption.get_window_extent().x0 < caption.get_window_extent().x1 < figure.bbox.width
+
+
 def test_average_faces_of_people_and_of_labels(sample, sample_model):
     assert_allclose(panels(figures.average(sample_model))["synthetic-02 (4)"].get_array(), sample.images[6:10].mean(0))
     drawn = panels(figures.average(sample_model, sample, labels=["$odd", "even"] * 36))
@@ -169,7 +211,7 @@ def test_a_scatter_of_some_people_along_other_axes(sample_model):
 
 def test_one_dimension_is_a_histogram(sample):
     [axes] = figures.scatter(FaceModel.train(sample[:10], method="fisher"), space="recogniser").axes
-    assert legend(axes) == ["synthetic-01", "synthetic-02"] and axes.get_ylabel() == "pictures"
+    assert legend(axes) == ["synthetic-01", "synthetic-02"] and axes.get_ylabel() == "number of pictures"
     assert [sum(bar.get_height() for bar in bars) for bars in axes.containers] == [6, 4]
 
 

@@ -159,3 +159,18 @@ def test_a_cell_has_the_same_value_in_bulk(cell, decimal):
         values = bulk.parse_records([f"a;{cell};2", f"b;1;{cell}", "c;3;4"], ";", decimal)
     value = parse_number(cell.strip(), decimal)
     assert_array_equal(values, [[np.nan, value, 2], [np.nan, 1, value], [np.nan, 3, 4]])
+
+
+def test_an_empty_column_is_not_met_with_advice_to_drop_every_sample(tmp_path):
+    np.save(tmp_path / "a.npy", [[1, np.nan, 2], [4, np.nan, 9], [2, np.nan, 3]])
+    with pytest.raises(DataError, match="Choose the others with --columns") as raised:
+        read_table(tmp_path / "a.npy", missing="drop")
+    assert "--missing" not in str(raised.value)
+    assert read_table(tmp_path / "a.npy", columns=[1, 3]).values.shape == (3, 2)
+
+
+def test_rows_and_label_columns_can_be_repeated(tmp_path, cli):
+    (tmp_path / "t.csv").write_text("a,b,c,d\n1,5,2,7\n4,2,7,1\n2,9,3,3\n8,1,1,6\n")
+    options = "--rows", "1-2", "--rows", "4", "--label-column", "a", "--label-column", "c"
+    result = cli("pca", tmp_path / "t.csv", *options, "--format", "json").data
+    assert (result["samples"], result["columns"]) == (3, ["b", "d"])

@@ -159,7 +159,7 @@ BODY = "x,1,2\ny,4,5\nz,2,9\nw,5,4\n"
     ("text", "note"),
     [
         ("sample,400,450\n" + BODY, None),
-        ("name,a,b\n" + BODY + "Summe,12,20", "row 6, with the total"),
+        ("name,a,b\n" + BODY + "Summe,12,20", "row 6 as the total"),
         ("name,a,b\n" + BODY + "平均,3,5", "row 6"),
         ("name,a,b\n" + BODY + "\nTotal,12,20\nMoyenne,3.0,5.0\nSD,1.83,2.94", "rows 7, 8, 9"),
         ("a,b\n1,2\n4,5\n2,9\n5,4\n12,20", "row 6"),
@@ -206,7 +206,7 @@ def test_random_whole_numbers_are_all_samples(tmp_path_factory, seed, rows, colu
         ("name,a,b\nv,n.d.,n.d.\n" + BODY, "row 2, column 2.*'n.d.'"),
         ("Stadt;Leute;km2\nA;12.345;891\nB;3.500;755\nC;987;310", "12.345.*--decimal"),
         ("town\tpeople\nA\t12.345\nB\t987", "12.345.*--decimal"),
-        ("400,450\n1,2\n4,5\n2,9", "--header or --no-header"),
+        ("400,450\n1,2\n4,5\n2,9", "--header if they are, or --no-header"),
         ('a,b\n1,2\n"3,4\n5,6', "line 3: a quote"),
         ("name,a,b\n" + BODY + "v,NA,3", "row 6, column 2.*--missing"),
     ],

@@ -17,7 +17,10 @@ def imported(reference: str) -> Any:
     """What MODULE:NAME stands for. MODULE is a Python file, with or without its .py, or else an installed module."""
     module, _, name = (part.strip() for part in reference.rpartition(":"))
     if not module or not name:
-        raise OptionError(f"Name your own code as MODULE:NAME, such as mine:features for mine.py, not {reference!r}.")
+        raise OptionError(
+            f"{reference!r} is not of the form MODULE:NAME. "
+            "For example, mine:features is the function `features` in mine.py."
+        )
     with blamed_on(reference, OptionError):
         file = Path(f"{module.removesuffix('.py')}.py")
         with _importing_from(file.parent):

@@ -47,7 +47,10 @@ class OwnSteps:
         elif hasattr(step, "fit") and hasattr(step, "predict"):
             self.methods[name] = replace(_RAW, classifier=own_classifier(name, step))
         else:
-            raise OptionError(f"The method {name} needs `fit`, and `transform` or `predict`. A function is features.")
+            raise OptionError(
+                f"The method {name} needs `fit`, and `transform` or `predict`. "
+                "To use a plain function, give it as --features."
+            )
         return name
 
     def add_features(self, value: Any) -> str | None:
@@ -58,7 +61,7 @@ class OwnSteps:
             return FOR_PHOTOGRAPHS
         name, step = _found(value, self.features)
         if not callable(step):
-            raise OptionError(f"The features {name} must be a function. Give a transformer as the method.")
+            raise OptionError(f"The features {name} must be a function. To use a transformer, give it as --method.")
         self.features[name] = OwnFeatures(name, step)
         return name
 
@@ -92,7 +95,7 @@ class OwnRecipe(Recipe):
 
     @property
     def steps(self) -> Method:
-        """The steps of the method. The user's own features turn strangers away by themselves."""
+        """The steps of the method. The user's own features are also used to reject strangers."""
         steps = self.own.methods.get(self.method) or super().steps
         if self.function == FOR_PHOTOGRAPHS:
             lender = Recipe(self.function).steps

@@ -147,7 +147,7 @@ class _OwnMetric(Metric):
         with blamed_on(self.name):
             distances = np.vectorize(type(self).function, [float], signature="(k),(k)->()")(first, second)
         if not np.isfinite(distances).all():
-            raise DataError(f"The metric {self.name} gave NaN or infinity.")
+            raise DataError(f"The metric {self.name} returned NaN or infinity. It must return finite numbers.")
         return distances
 
 
@@ -170,7 +170,10 @@ def _transform(name: str, fitted: Any, dropped: int, features: Array) -> FloatAr
 def _as_rows(result: Any, count: int, name: str) -> FloatArray:
     rows = np.array(result.toarray() if hasattr(result, "toarray") else result, np.float32)
     if rows.ndim != 2 or len(rows) != count or not rows.size:
-        raise DataError(f"{name} must give a row of numbers for each of {count} faces, not the shape {rows.shape}.")
+        raise DataError(
+            f"{name} must return a row of numbers for each of the {count} faces, "
+            f"but it returned an array of shape {rows.shape}."
+        )
     if not np.isfinite(rows).all():
-        raise DataError(f"{name} gave NaN or infinity.")
+        raise DataError(f"{name} returned NaN or infinity. It must return finite numbers.")
     return rows

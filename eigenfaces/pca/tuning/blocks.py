@@ -53,7 +53,7 @@ class Blocks:
 
     def moments(self) -> tuple[FloatArray, FloatArray]:
         """The (n,) column means of A, and the (n,) sums of squares about them."""
-        sums, squares = summed(partial(_sums_and_squares, self._centring), self._row_blocks(), "Averaging")
+        sums, squares = summed(partial(_sums_and_squares, self._centring), self._row_blocks(), "Computing the mean")
         require_finite(squares)
         return sums / self.shape[0], np.maximum(squares - sums**2 / self.shape[0], 0)
 
@@ -62,7 +62,9 @@ class Blocks:
         m, n = self.shape
         # Blocks in proportion to the result, or adding the results up would cost as much as making them.
         rows = min(4 * n, COPY_BYTES // (n * self.dtype.itemsize)) if in_memory(self.rows) else n // 2
-        sums, scatter = summed(partial(_scatter, self._centring), self._row_blocks(rows), "Covariance matrix")
+        sums, scatter = summed(
+            partial(_scatter, self._centring), self._row_blocks(rows), "Computing the covariance matrix"
+        )
         require_finite(scatter.diagonal())
         mean = (sums / m).astype(self.dtype)
         for part in spans(n, 256):
@@ -72,7 +74,7 @@ class Blocks:
     def gram(self) -> FloatArray:
         """The (m, m) matrix AAᵀ about the column means."""
         gram: FloatArray
-        [gram] = summed(_gram, self._column_blocks(), "Gram matrix")
+        [gram] = summed(_gram, self._column_blocks(), "Computing the Gram matrix")
         require_finite(gram.diagonal())
         offsets = gram.mean(axis=1, dtype=np.float64)
         offsets = (offsets - offsets.mean() / 2).astype(self.dtype)
@@ -85,18 +87,18 @@ class Blocks:
         blocks = self._column_blocks()
         if len(blocks) == 1:
             return _combine(weights, blocks[0])
-        return np.hstack(list(ordered_map(partial(_combine, weights), blocks, "Components")))
+        return np.hstack(list(ordered_map(partial(_combine, weights), blocks, "Computing components")))
 
     def times_scatter(self, mean: FloatArray, vectors: FloatArray) -> FloatArray:
         """(k, n) vectors @ AᵀA about its `mean`, in one pass and without the (n, n) matrix."""
         product: FloatArray
-        [product] = summed(partial(_times_scatter, self._centring, vectors), self._row_blocks(), "Iterating")
+        [product] = summed(partial(_times_scatter, self._centring, vectors), self._row_blocks(), "Finding eigenvectors")
         return product - np.multiply.outer(self.shape[0] * (vectors @ mean), mean).astype(self.dtype)
 
     def times_gram(self, vectors: FloatArray) -> FloatArray:
         """(k, m) vectors @ AAᵀ, in one pass and without the (m, m) matrix."""
         product: FloatArray
-        [product] = summed(partial(_times_gram, vectors), self._column_blocks(0), "Iterating")
+        [product] = summed(partial(_times_gram, vectors), self._column_blocks(0), "Finding eigenvectors")
         return product
 
     @property
