@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from eigenfaces.evaluation.results import Result, varying
 from eigenfaces.evaluation.settings import RECOGNISER, TASK
 
-_WORDING = {"k": "k = {}", "neighbors": "{} neighbours", "drop_first": "without the first {} components"}
+_WORDING = {"k": "k = {}", "neighbors": "{} neighbours", "drop_first": "first {} dropped"}
 _WORDING |= {"pca_components": "PCA to {}", "ridge": "ridge {:g}", "threshold": "threshold {}"}
 _UNSAID = {"lighting": "none", "drop_first": 0, "neighbors": 1, "classifier": "nearest"}
 _ALL = {"spoil": "unspoilt", "condition": "all"}

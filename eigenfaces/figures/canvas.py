@@ -14,6 +14,7 @@ from eigenfaces.storage.receipts import replacing_with_receipt
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
 FAINT = "#b8bec6"
+_LEGEND_LINE = 52  # letters; a longer line makes a legend wider than its panel
 _LETTERS_PER_INCH = 11.5  # Ordinary text at 11 points has about 12.5, so this leaves a margin.
 
 
@@ -59,7 +60,7 @@ def add_legend(axes: Any, handles: list[Any], labels: list[str], longest: int = 
         if hasattr(handle, "set_sizes"):
             handle.set_sizes([40])  # However small the points themselves are.
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=shown(label, longest), parse_math=False)
+        text.set(text=textwrap.fill(shown(label, longest), _LEGEND_LINE), parse_math=False)
 
 
 def shown(text: str, longest: int = 44) -> str:

@@ -1,5 +1,6 @@
 """Figures of what `evaluate` found. None of them chooses a setting by how well it did on the test pictures."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from eigenfaces.recognition.recipe import Recipe
 _MOST_PEOPLE = 60
 _LONGEST_LEGEND = 90  # a name that is already cut short, and what is added to it
 _MOST_BARS_IN_A_PANEL = 18
+_BAR_LINE = 34  # letters in a line of a bar's label; longer lines squeeze the panels
 _NUMBERS = {
     "k": "number of components (k)",
     "pca_components": "principal components before LDA",
@@ -100,9 +102,7 @@ def _axis_of(results: Sequence[Result]) -> _Axis | None:
         kinds, _, amounts = zip(*((getattr(result, setting) or ":0").partition(":") for result in results), strict=True)
         if len(set(kinds) - {""}) == 1 and max(kinds) not in ("kfold", "pictures"):
             shares = {"." in amount for amount in amounts if amount != "0"}
-            label = (
-                "of pictures per person used for training" if setting == "split" else f"of pixels spoilt ({max(kinds)})"
-            )
+            label = "of training pictures per person" if setting == "split" else f"of pixels spoilt ({max(kinds)})"
             if len(shares) == 1:
                 return _Axis(setting, f"{'share' if shares.pop() else 'number'} {label}", list(map(float, amounts)))
     for setting, label in _NUMBERS.items():
@@ -168,7 +168,7 @@ def _bars(axes: Any, results: Sequence[Result]) -> None:
     colours = [_style(list(dict.fromkeys(recognisers)).index(name))["color"] for name in recognisers]
     bars = axes.barh(range(len(results)), means, 0.6, xerr=(means - lows, highs - means), color=colours)
     axes.bar_label(bars, [f"{mean:.1%}" for mean in means], padding=4)
-    names = [_with_k(name, [r]) for name, r in zip(names_of(results), results, strict=True)]
+    names = [textwrap.fill(_with_k(name, [r]), _BAR_LINE) for name, r in zip(names_of(results), results, strict=True)]
     axes.set_yticks(range(len(results)), names, parse_math=False)
     spare = max(1, (7 - len(results)) / 2)  # A few bars stay thin.
     axes.set(xlim=(0, 1.2), xticks=np.linspace(0, 1, 6), ylim=(len(results) - 1 + spare, -spare))
@@ -203,7 +203,7 @@ def _roc(axes: Any, results: Sequence[Result]) -> None:
     for name, result in _one_of_each(results):
         if curve := result.roc:
             axes.semilogx(np.maximum(curve.false_match, 1e-3), curve.true_match, **_style(len(names)))
-            names.append(f"{name} (equal error rate {curve.equal_error_rate:.1%})")
+            names.append(f"{name} (EER {curve.equal_error_rate:.1%})")
     axes.set_xlim(1e-3, 1)
     axes.set_xticks([1e-3, 1e-2, 1e-1, 1], ["0.1%", "1%", "10%", "100%"])
     _finish(axes, names, "false accept rate (wrong person accepted)", "true accept rate (right person accepted)", "ROC")

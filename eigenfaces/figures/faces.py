@@ -89,7 +89,7 @@ def reconstruction(
             draw_face(grid[row, column], restored, f"k = {count}, error {error:.1f}")
     for axes, face in zip(grid[:, -1], faces, strict=True):
         draw_face(axes, face, "original")
-    add_caption(figure, "The error is the root mean square difference from the original, in grey levels (0 to 255).")
+    add_caption(figure, "The error is the root mean square difference from the original, in grey levels.")
     return figure
 
 

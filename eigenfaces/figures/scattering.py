@@ -63,6 +63,8 @@ def scatter(
     if len(numbers) == 3:
         panel.set_zlabel(names[2], fontsize=12)
         panel.locator_params(nbins=4)
+        panel.xaxis.labelpad = panel.yaxis.labelpad = panel.zaxis.labelpad = 12  # clear of the tick labels
+        panel.set_box_aspect(None, zoom=0.92)
     return figure
 
 
