@@ -6,6 +6,7 @@ loop here also resumes a transfer that breaks off. Import this module only when 
 
 import hashlib
 import ssl
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -15,7 +16,6 @@ from time import monotonic, sleep
 from typing import Any, BinaryIO
 
 import requests
-import truststore
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry, exceptions
 
@@ -174,6 +174,10 @@ class _SystemCertificates(HTTPAdapter):
     def build_connection_pool_key_attributes(self, *arguments: Any, **keywords: Any) -> Any:
         """The settings of a connection. This is where `requests` lets a subclass supply its own TLS context."""
         host, settings = super().build_connection_pool_key_attributes(*arguments, **keywords)
-        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.set_default_verify_paths()
+        if sys.platform == "darwin":  # Python's own context cannot read the Keychain.
+            from truststore import SSLContext
+        else:
+            from ssl import SSLContext
+        context = SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_default_certs()
         return host, {**settings, "ssl_context": context}

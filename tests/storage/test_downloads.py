@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack, suppress
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -272,6 +273,15 @@ def test_a_certificate_is_trusted_only_if_a_setting_names_it(serve, authority, t
         FILE.fetch()
     monkeypatch.setenv(setting, str(tmp_path / "authority.pem"))
     assert FILE.fetch().read_bytes() == CONTENT and not pauses
+
+
+def test_the_certificate_settings_reach_the_context_that_macos_uses(serve, authority, tmp_path, monkeypatch):
+    monkeypatch.setattr(transfer, "sys", SimpleNamespace(platform="darwin"))
+    serve(body(), authority=authority)
+    with pytest.raises(ResourceError, match="certificate is not trusted"):
+        FILE.fetch()
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "authority.pem"))
+    assert FILE.fetch().read_bytes() == CONTENT
 
 
 def test_a_missing_certificate_file_is_named(serve, authority, tmp_path, monkeypatch):
