@@ -11,14 +11,14 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from PIL import Image
 
-from eigenfaces import EigenfacesWarning, FaceModel, audit, group, load_faces
+from eigenfaces import EigenfacesWarning, FaceModel, audit, evaluate, group, load_faces
 from eigenfaces.errors import ResourceError
 from eigenfaces.images import loading
 from eigenfaces.networks.sface import WEIGHTS as SFACE
 from eigenfaces.networks.yunet import WEIGHTS as YUNET
 from eigenfaces.storage import transfer
 
-COMMANDS = [["train", "-o", "new.npz"], ["group"], ["audit"]]
+COMMANDS = [["train", "-o", "new.npz"], ["group"], ["audit"], ["evaluate", "--split", "first:2"]]
 
 
 @pytest.fixture(autouse=True)
@@ -88,10 +88,10 @@ def test_one_missing_network_stops_training_before_it_reads(
         [line] = cli("train", photos, "-o", "new.npz", "--method", method, status=1).stderr.splitlines()
     assert "HTTP error 503" in line and network.address in line and f"`{advice}` works" in line
     assert busy[network.name] == 1000 - 6  # one round of attempts
-    cli("train", photos, "-o", "new.npz", "--method", method, *advice.split())
+    cli("train", photos, "-o", "new.npz", *advice.split())
 
 
-@pytest.mark.parametrize("function", [FaceModel.train, group, audit])
+@pytest.mark.parametrize("function", [FaceModel.train, group, audit, partial(evaluate, split="first:2")])
 def test_python_raises_too(photos, function):
     with pytest.raises(ResourceError, match="--method gabor"):
         function(photos)
