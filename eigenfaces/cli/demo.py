@@ -56,10 +56,10 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
         shaped = _for_the_report(train, has_probes=bool(test))
         examples = test[:: -(-len(test) // 4)] if test else None
         for name in ("mean_face", "eigenfaces", "spectrum", "scatter"):
-            figures.save(getattr(figures, name)(model), paths[name])
-        figures.save(figures.reconstruction(model, examples), paths["reconstruction"])
+            figures.save(getattr(figures, name)(model), paths[name], faces.paths)
+        figures.save(figures.reconstruction(model, examples), paths["reconstruction"], faces.paths)
         if shaped.drawing.shaped:
-            figures.save(figures.plain_and_shape(shaped, examples), paths["shape"])
+            figures.save(figures.plain_and_shape(shaped, examples), paths["shape"], faces.paths)
         figures.report(shaped, page, test or None)
     if not test:
         say("Note: Accuracy was not measured, because that needs two labelled pictures of the same person.")

@@ -49,9 +49,8 @@ def morph(
     with FaceModel.open(model_path) as model:
         inputs = [model_path, *model.listing([first, second]).inputs()]
         claim([(output, PICTURE)], inputs, force=force)
-        save_sequence(
-            model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k, **reading), output
-        )
+        frames = model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k, **reading)
+        save_sequence(frames, output, made_from=[first, second])
     write_files([output], style)
 
 

@@ -144,7 +144,7 @@ def plot(
             "mean": lambda: figures.mean_face(model),
             "average": lambda: figures.average(model, listing, **given, **reading),
         }
-        figures.save(draw[kind](), output)
+        figures.save(draw[kind](), output, [*model.paths, *(listing.inputs() if listing else ())])
         if kind in ("spectrum", "error") and (note := limit_note(model.pixels.shares)):
             say(f"Note: {note}")
     write_files([Path(output)], style)

@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from collections.abc import Iterable
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 from eigenfaces.errors import filtered_warnings
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.outputs import FIGURE
+from eigenfaces.storage.paths import widest_mode
 from eigenfaces.storage.receipts import replacing_with_receipt
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -74,9 +76,12 @@ def shown_number(value: float) -> str:
     return f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"
 
 
-def save(figure: Figure, path: PathLike) -> None:
-    """Write `figure` to `path` as PNG, SVG or PDF, depending on the file extension."""
-    suffix = FIGURE.check(path)
+def save(figure: Figure, path: PathLike, made_from: Iterable[PathLike] = ()) -> None:
+    """Write `figure` to `path` as PNG, SVG or PDF, depending on the file extension.
+
+    The file will be no easier to read than the picture files that it is `made_from`.
+    """
+    suffix, widest = FIGURE.check(path), widest_mode(made_from, path)
     # matplotlib warns of every letter that the font lacks.
-    with filtered_warnings("ignore", message="Glyph .* missing"), replacing_with_receipt(path) as file:
+    with filtered_warnings("ignore", message="Glyph .* missing"), replacing_with_receipt(path, widest=widest) as file:
         figure.savefig(file, format=suffix[1:], dpi=150)
