@@ -96,7 +96,7 @@ def draw_pages(scratch: Path) -> None:
 def draw_examples(scratch: Path) -> None:
     for script in sorted((ROOT / "scripts/examples").glob("*.py")):
         subprocess.run([sys.executable, script], cwd=scratch, check=True)
-        keep(script.stem, scratch / f"{script.stem}.png")
+        keep(script.stem, scratch / f"{script.stem}.png", colours=192)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,9 @@ from pathlib import Path
 import click
 import numpy as np
 import pytest
+from PIL import Image
 
-from eigenfaces import FaceModel, sample_faces
+from eigenfaces import FaceModel, load_faces, sample_faces
 from eigenfaces.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -113,6 +114,18 @@ def test_the_reference_results(row, data, cli):
     options, shown = re.findall(r"^\| `(--split .*)` \| (.*) of \d+", text("docs/benchmarks.md"), re.MULTILINE)[row]
     results = cli("evaluate", data / "orl", *options.split(), "--format", "json").data
     assert [result["correct"] for result in results] == [int(count) for count in re.findall(r"\d+", shown)]
+
+
+def test_the_folder_layouts_are_read_as_shown(sample, tmp_path):
+    rows = text("docs/input-formats.md").split("| Paths |")[1].split("\n\n")[0].splitlines()[2:]
+    assert rows
+    for number, row in enumerate(rows):
+        _, paths, people, *_ = row.split("|")
+        folder = tmp_path / str(number) / "faces"
+        for path, image in zip(re.findall(r"`(.*?)`", paths), sample.images, strict=False):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(image).save(folder / path, "PNG")
+        assert {label or "none" for label in load_faces(folder).labels} == set(people.strip().split(", ")), row
 
 
 def test_the_readme_is_short():
