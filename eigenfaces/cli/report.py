@@ -9,8 +9,8 @@ from eigenfaces.cli.progress import working
 
 @click.command()
 @options.model
-@click.option("--probe", metavar="SOURCE", help="Also show the model's answers for these pictures.")
-@options.output("FILE.html", "The page to write. It holds pictures of the people.")
+@click.option("--probe", metavar="SOURCE", help="Also identify these test pictures, and show the answers.")
+@options.output("FILE.html", "The page to write. It contains pictures of the people, so share it with care.")
 @options.force
 @options.jobs
 @options.style
@@ -18,7 +18,10 @@ from eigenfaces.cli.progress import working
 def report(
     model_path: str, probe: str | None, output: str, force: bool, jobs: int | None, style: str, reading: dict[str, Any]
 ) -> None:
-    """Write one self-contained web page to explore a model."""
+    """Write an interactive web page about a model.
+
+    The page shows how faces are built from eigenfaces. It is a single file, and works without an internet connection.
+    """
     from eigenfaces import FaceModel, figures
     from eigenfaces.storage.outputs import PAGE, claim
 

@@ -1,20 +1,24 @@
-"""The report's chart of what decides whether a face is named: the share of strangers who do as well."""
+"""The report's two charts: the probes by their score, and the same probes by their distance."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from eigenfaces.figures.probes import Probe
 
-_BINS_A_DECADE = 4
-_LOWEST_SHOWN = 1e-4  # the lowest rate that a model gives, unless it was asked for a lower one
-_TITLES = {"known": "known people", "strangers": "strangers", "unlabelled": "without a label"}
+_BINS_A_TICK = 5
+_STEPS_A_BIN = 10  # This gives the threshold's slider a few hundred positions.
+_SHORTEST_AXIS = 0.01  # An axis needs some length even if all the values are equal.
+
+GROUPS = ("known", "confused", "strangers", "unlabelled")
+"""The rows of a chart. A known person is "confused" if the closest person is somebody else."""
 
 
 class Bar(NamedTuple):
-    """So many `pictures`, between two places on the axis, which runs from 0 to 1."""
+    """The number of `pictures` between two places on the axis, which runs from 0 to 1."""
 
     start: float
     end: float
@@ -22,50 +26,80 @@ class Bar(NamedTuple):
 
 
 class Row(NamedTuple):
-    """The `bars` of one `group` of probes, of which so many were `named`."""
+    """One of the `GROUPS` of probes: their `values`, their `bars`, and how many of them were `recognised`."""
 
     group: str
-    title: str
+    values: list[float]
     bars: list[Bar]
-    named: int
-    total: int
-    tallest: int
+    recognised: int
 
 
 class Histogram(NamedTuple):
-    """A row for each group, over a logarithmic axis with these `ticks`, and the place of the `line` on it."""
+    """A row of bars for each group, over an axis from `low` to `high`, with a line at the value `line`."""
 
     rows: list[Row]
-    ticks: list[tuple[float, float]]  # a place, and the rate there
+    low: float
+    high: float
+    step: float  # the distance by which the line moves, if the reader can move it
+    ticks: list[float]
     line: float
 
+    def place(self, value: float) -> float:
+        """Where `value` lies on the axis, from 0 to 1."""
+        return (value - self.low) / (self.high - self.low)
 
-def histogram(probes: Sequence[Probe], limit: float) -> Histogram | None:
-    """That of the `probes` that were judged, for a model that names a face up to the stranger rate `limit`."""
-    judged = [p for p in probes if p.answers[0].status in ("match", "unknown") and p.answers[0].stranger_rate]
-    if not judged:
+    @property
+    def tallest(self) -> int:
+        """The number of pictures in the tallest bar."""
+        return max(bar.pictures for row in self.rows for bar in row.bars)
+
+
+def shared_limit(probes: Sequence[Probe]) -> float | None:
+    """The limit that the scores of all the `probes` must reach, or None if it differs from person to person."""
+    limits = {probe.answers[0].score_limit for probe in probes} - {None}
+    return limits.pop() if len(limits) == 1 else None
+
+
+def by_score(probes: Sequence[Probe]) -> Histogram | None:
+    """The chart of scores. If each person has their own limit, it shows the score minus that limit."""
+    limit = shared_limit(probes)
+    if limit is None:
+        return _histogram(probes, lambda probe: probe.margin, 0)
+    return _histogram(probes, lambda probe: probe.answers[0].score or 0, limit)
+
+
+def by_distance(probes: Sequence[Probe]) -> Histogram | None:
+    """The chart of distances to the closest person. Its line accepts about as many pictures as the score does."""
+    if not (chart := _histogram(probes, lambda probe: probe.answers[0].distance or 0)):
         return None
-    # The bins are counted from the limit, so that none lies across the line. Bin b ends b steps above it.
-    first, last = (int(np.ceil(_steps(rate, limit))) for rate in (min(_LOWEST_SHOWN, limit), 1))
-    edges = np.minimum(np.arange(first - 1, last + 1), _steps(1, limit))
+    ordered = [chart.low, *sorted(value for row in chart.rows for value in row.values), chart.high]
+    recognised = sum(row.recognised for row in chart.rows)
+    return chart._replace(line=(ordered[recognised] + ordered[recognised + 1]) / 2)
 
-    def place(steps: float) -> float:
-        return float((steps - edges[0]) / (edges[-1] - edges[0]))
 
+def _histogram(probes: Sequence[Probe], value: Callable[[Probe], float], line: float | None = None) -> Histogram | None:
+    """The chart of the `value` of those `probes` that have a score. No bar crosses the `line`."""
+    if not (judged := [probe for probe in probes if probe.answers[0].score is not None]):
+        return None
+    shown = [*map(value, judged), *([] if line is None else [line])]
+    least, most = min(shown), max(*shown, min(shown) + _SHORTEST_AXIS, 1.05 * min(shown))
+    ticks = np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(least, most))
+    width, origin = float(ticks[1] - ticks[0]) / _BINS_A_TICK, line or 0
+
+    def bin_of(number: float) -> int:
+        return int((number - origin) // width)
+
+    first, end = bin_of(least), bin_of(most) + 1
     rows = []
-    for group, title in _TITLES.items():
-        if answers := [probe.answers[0] for probe in judged if probe.group == group]:
-            named = np.array([answer.status == "match" for answer in answers])
-            bins = np.ceil([_steps(answer.stranger_rate or 1, limit) for answer in answers])
-            # A rate is rounded up to two digits, which could carry it over a limit that has more.
-            bins = np.where(named, np.clip(bins, first, 0), np.clip(bins, 1, last)).astype(int)
-            counts = np.bincount(bins - first, minlength=len(edges) - 1).tolist()
-            bars = [Bar(place(a), place(b), n) for (a, b), n in zip(pairwise(edges), counts, strict=True) if n]
-            rows.append(Row(group, title, bars, int(named.sum()), len(answers), max(counts)))
-    powers = range(0, int(np.floor(np.log10(min(_LOWEST_SHOWN, limit)))) - 1, -1)
-    ticks = [(place(_steps(10.0**power, limit)), 10.0**power) for power in powers]
-    return Histogram(rows, [tick for tick in ticks if tick[0] >= 0], place(0))
+    for group in GROUPS:
+        if own := [probe for probe in judged if _group(probe) == group]:
+            values = list(map(value, own))
+            counts = sorted(Counter(bin_of(each) - first for each in values).items())
+            bars = [Bar(index / (end - first), (index + 1) / (end - first), count) for index, count in counts]
+            rows.append(Row(group, values, bars, sum(probe.answers[0].status == "match" for probe in own)))
+    low, high = origin + first * width, origin + end * width
+    return Histogram(rows, low, high, width / _STEPS_A_BIN, [t for t in ticks.tolist() if low <= t <= high], origin)
 
 
-def _steps(rate: float, limit: float) -> float:
-    return round(_BINS_A_DECADE * float(np.log10(rate / limit)), 9)
+def _group(probe: Probe) -> str:
+    return "confused" if probe.group == "known" and probe.answers[0].nearest != probe.entry.label else probe.group

@@ -26,12 +26,15 @@ def matches(model: FaceModel, pictures: FaceSource, count: int = 6, **reading: A
     """
     count = min(require_count("count", count), MOST_PANELS // (1 + RANKS))
     probes = ask(model, model.listing(pictures, **reading), reading)
-    cards, title = cards_for(model, probes[:count], reading), titled("Probes and their nearest pictures", model)
+    cards, title = (
+        cards_for(model, probes[:count], reading),
+        titled("Test pictures and the closest known people", model),
+    )
     figure, grid = face_grid(model.size, len(cards), 1 + RANKS + _TEXT_COLUMNS, title)
     for row, card in zip(grid, cards, strict=True):
         _draw_card(row, card)
     tally = "; ".join(f"{total:,} {outcome.title}" for outcome, total in Counter(p.outcome for p in probes).items())
-    note = f"Below each name: the distance. Of all {len(probes):,}: {tally}."
+    note = f"The number under each name is the distance to that person. Results for all test pictures: {tally}."
     figure.supxlabel(textwrap.fill(note, 110), fontsize=10)
     return figure
 
@@ -39,7 +42,7 @@ def matches(model: FaceModel, pictures: FaceSource, count: int = 6, **reading: A
 def _draw_card(row: Array, card: Card) -> None:
     probe, label = card.probe, card.probe.entry.label
     if card.drawn is not None:
-        draw_face(row[0], card.drawn, f"{shown(label or '', _NAME)}\nasked")
+        draw_face(row[0], card.drawn, f"{shown(label or '', _NAME)}\n(test picture)")
     for axes, (answer, picture) in zip(row[1:], card.nearest, strict=False):
         draw_face(axes, picture, f"{shown(answer.nearest or 'no name', _NAME)}\n{shown_number(answer.distance or 0)}")
         if label and (answer.rank == 1 or answer.nearest == label):

@@ -1,4 +1,4 @@
-"""How the identification of each probe went, and the cards that show it beside its nearest pictures."""
+"""The result for each probe (a test picture), and the cards that show a probe beside its nearest pictures."""
 
 import re
 from collections import Counter
@@ -20,6 +20,7 @@ from eigenfaces.sources.people import BY_FILE_NAME
 
 RANKS = 3
 THUMBNAIL = 96  # pixels
+WHOLE_PICTURE = 240  # pixels; large enough to see why no face was found
 
 
 class Outcome(NamedTuple):
@@ -31,21 +32,21 @@ class Outcome(NamedTuple):
 
 # Worst first.
 WRONG_NAME = Outcome("wrong name", "mistake")
-STRANGER_NAMED = Outcome("stranger named", "mistake")
-WRONG_NEAREST = Outcome("not named, wrong nearest", "miss")
-NOT_NAMED = Outcome("not named", "miss")
+STRANGER_NAMED = Outcome("stranger given a name", "mistake")
+WRONG_NEAREST = Outcome("rejected, wrong person closest", "miss")
+NOT_NAMED = Outcome("rejected, right person closest", "miss")
 NO_FACE = Outcome("no face", "miss")
-ERROR = Outcome("error", "miss")
-STRANGER_REFUSED = Outcome("stranger turned away", "fine")
-REFUSED = Outcome("turned away", "fine")
-NAMED = Outcome("named", "fine")
-RIGHT = Outcome("rightly named", "fine")
+ERROR = Outcome("unreadable", "miss")
+STRANGER_REFUSED = Outcome("stranger rejected correctly", "fine")
+REFUSED = Outcome("rejected", "fine")
+NAMED = Outcome("recognised", "fine")
+RIGHT = Outcome("recognised correctly", "fine")
 _FAILURES = WRONG_NAME, STRANGER_NAMED, WRONG_NEAREST, NOT_NAMED, NO_FACE, ERROR
 OUTCOMES = (*_FAILURES, STRANGER_REFUSED, REFUSED, NAMED, RIGHT)
 
 
 class Probe(NamedTuple):
-    """A picture, the `answers` of `identify` for its nearest people, and what those come to."""
+    """A picture, the `answers` of `identify` for its nearest people, and the `outcome` of the first."""
 
     entry: Entry  # with the label only if that is to be trusted
     group: str  # "known", "strangers" or "unlabelled"
@@ -59,8 +60,13 @@ class Probe(NamedTuple):
 
     @property
     def note(self) -> str:
-        """That of its answer, without the manifest's path."""
+        """The note of its answer, without the manifest's path."""
         return (self.answers[0].note or "").replace(f" ({self.entry.origin})", "")
+
+    @property
+    def margin(self) -> float:
+        """How far its score lies above its limit. This is negative for a rejected face, and 0 without a score."""
+        return (self.answers[0].score or 0) - (self.answers[0].score_limit or 0)
 
 
 class Card(NamedTuple):
@@ -73,18 +79,18 @@ class Card(NamedTuple):
 
 
 def ask(model: FaceModel, listing: Listing, reading: dict[str, Any]) -> list[Probe]:
-    """Identify the pictures in `listing`. The worst outcomes come first, and in each the closest calls."""
+    """Identify the pictures in `listing`. The worst outcomes come first, then the scores nearest their limit."""
     people, probes = set(model.people), []
     answered = model.identify_each(listing, top=RANKS, **reading)
     for answers, entry, label in zip(answered, listing.entries, _trusted_labels(listing, people), strict=True):
         group = "unlabelled" if label is None else "known" if label in people else "strangers"
-        kept = [replace(answer, crop=None) for answer in answers]  # Few will be shown, and those are cut out again.
+        kept = [replace(answer, crop=None) for answer in answers]  # To save memory. The cards crop theirs again.
         probes.append(Probe(entry._replace(label=label), group, _outcome(answers[0], label, group), kept))
-    return sorted(probes, key=_order)
+    return sorted(probes, key=lambda probe: (OUTCOMES.index(probe.outcome), abs(probe.margin)))
 
 
 def share_out(probes: Sequence[Probe], cards: int) -> tuple[list[Probe], list[Probe]]:
-    """The `probes` that get one of so many `cards`, and the failures among the rest. The outcomes take turns."""
+    """The `probes` that get one of the `cards`, shared evenly among the outcomes, and the other failures."""
     seen: Counter[Outcome] = Counter()
     turns = []
     for probe in probes:
@@ -96,20 +102,22 @@ def share_out(probes: Sequence[Probe], cards: int) -> tuple[list[Probe], list[Pr
 
 
 def cards_for(model: FaceModel, probes: Sequence[Probe], reading: dict[str, Any]) -> list[Card]:
-    """The cards of the `probes`, whose faces are cut out again."""
+    """The cards of the `probes`, whose faces are cropped again."""
     gallery, cropper, cards = model.faces, model.cropper(**reading), []
     # Several people may be from one photograph, so a path alone would not do.
     known = dict(zip(zip(gallery.paths, gallery.labels, strict=True), model.drawn_faces, strict=True))
     for (outcome, entry), probe in zip(cropper.each([probe.entry for probe in probes]), probes, strict=True):
-        face = outcome.crops[0].pixels if outcome.crops else None
-        drawn = _whole(entry) if face is None else cropper.face(outcome.crops[0], entry, model.drawing.in_colour)
+        if not outcome.crops or probe.outcome == NO_FACE:
+            cards.append(Card(probe, None, _whole(entry), []))
+            continue
+        face, drawn = outcome.crops[0].pixels, cropper.face(outcome.crops[0], entry, model.drawing.in_colour)
         nearest = [(each, known[each.nearest_path, each.nearest]) for each in probe.answers if each.nearest_path]
         cards.append(Card(probe, face, drawn, nearest))
     return cards
 
 
 def short_path(path: str, label: str | None) -> str:
-    """The file's name, and its folder if that is called after its `label`. The rest may say too much of its owner."""
+    """The file's name, and its folder if that is called after its `label`. The rest of the path may be private."""
     *folders, name = re.split(r"[/\\]", path)
     return f"{folders[-1]}/{name}" if label and folders and clean_name(folders[-1]) == label else name
 
@@ -117,7 +125,9 @@ def short_path(path: str, label: str | None) -> str:
 def _whole(entry: Entry) -> Grey | None:
     """A small copy of the picture in `entry`, if it can be read."""
     with suppress(PictureError), open_picture(entry.picture) as picture:
-        return np.asarray(picture.grey(THUMBNAIL))
+        image = picture.at_least(WHOLE_PICTURE).copy()
+        image.thumbnail((WHOLE_PICTURE, WHOLE_PICTURE))
+        return np.asarray(image)
     return None
 
 
@@ -153,9 +163,3 @@ def _outcome(answer: Answer, label: str | None, group: str) -> Outcome:
     if answer.name:
         return RIGHT if answer.name == label else WRONG_NAME
     return NOT_NAMED if answer.nearest == label else WRONG_NEAREST
-
-
-def _order(probe: Probe) -> tuple[int, float]:
-    """By what decided: with no name or a wrong one the strongest evidence comes first, and otherwise the weakest."""
-    sign = -1 if probe.outcome in (RIGHT, NAMED) else 1
-    return OUTCOMES.index(probe.outcome), sign * (probe.answers[0].stranger_rate or 0)

@@ -11,8 +11,8 @@ from jinja2 import Environment, PackageLoader
 from eigenfaces.arrays import Grey
 from eigenfaces.figures.building import Example, building_data
 from eigenfaces.figures.canvas import COLOURS, shown_number
-from eigenfaces.figures.histogram import histogram
-from eigenfaces.figures.probes import OUTCOMES, THUMBNAIL, Card, ask, cards_for, share_out, short_path
+from eigenfaces.figures.histogram import by_distance, by_score, shared_limit
+from eigenfaces.figures.probes import OUTCOMES, THUMBNAIL, WHOLE_PICTURE, Card, ask, cards_for, share_out, short_path
 from eigenfaces.images.faces import Faces, fingerprint
 from eigenfaces.images.reading import FaceSource
 from eigenfaces.images.saving import data_url
@@ -39,10 +39,12 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
     data = building_data(model, _examples(model, cards))
     data |= {"points": _points(model, _sampled(gallery), thumbnails), "colours": COLOURS}
     data |= {"people": people_among(point["name"] for point in data["points"]), "thumbnails": thumbnails.urls}
+    distances = by_distance(probes)
+    data["distances"] = {row.group: row.values for row in distances.rows} if distances else {}
     tally = Counter(each.outcome for each in probes)
     environment = Environment(loader=PackageLoader("eigenfaces.figures", "page"), autoescape=True, trim_blocks=True)
     environment.filters |= {"grouped": "{:,}".format, "percent": lambda share: f"{100 * share:.3g}%"}
-    environment.filters["figure"] = shown_number
+    environment.filters |= {"figure": shown_number, "exact": "{:z.10g}".format}
     environment.filters["thumbnail"] = thumbnails.add  # The page has its data last, when they have all been added.
     page = environment.get_template("report.html").render(
         info=info,
@@ -50,7 +52,11 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
         data=data,
         probes=probes,
         tally=[(outcome, tally[outcome]) for outcome in OUTCOMES if tally[outcome]],
-        histogram=histogram(probes, info["false_match_rate"]),
+        scale=model.gallery.recipe.steps.strangers.judge.scale,
+        limit=shared_limit(probes),
+        scores=by_score(probes),
+        distances=distances,
+        whole_picture=WHOLE_PICTURE,
         cards=cards,
         listed=listed,
     )
@@ -66,15 +72,15 @@ class _Thumbnails:
         self.urls: list[str] = []
         self._numbers: dict[str, int] = {}
 
-    def add(self, pixels: Grey) -> int:
-        url = data_url(pixels, THUMBNAIL)
+    def add(self, pixels: Grey, longest: int = THUMBNAIL) -> int:
+        url = data_url(pixels, longest)
         if self._numbers.setdefault(url, len(self.urls)) == len(self.urls):
             self.urls.append(url)
         return self._numbers[url]
 
 
 def _examples(model: FaceModel, cards: list[Card]) -> list[Example]:
-    """The faces to build: from the gallery first. If that is enrolled in a background, it was not trained on."""
+    """The faces to reconstruct, starting with the gallery's. With a background, those are not training pictures."""
     gallery, kind = model.faces, "training" if model.info()["background"] is None else "unseen"
     own = [
         Example(short_path(gallery.paths[i], gallery.labels[i]), kind, model.drawn_faces[i])
@@ -83,7 +89,7 @@ def _examples(model: FaceModel, cards: list[Card]) -> list[Example]:
     trained = set(gallery.fingerprints()) if cards else set()
     others: dict[str, list[Example]] = {"unseen": [], "stranger": []}
     for probe, face, drawn, _ in reversed(cards):  # The best outcomes are the most typical faces.
-        if face is None or drawn is None or probe.answers[0].status == "no_face":
+        if face is None or drawn is None:
             continue
         if fingerprint(face) not in trained:
             kind = "stranger" if probe.group == "strangers" else "unseen"

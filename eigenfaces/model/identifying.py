@@ -46,6 +46,7 @@ class Answer:
     crop: Grey | None = field(default=None, repr=False, compare=False)  # what the model saw
     photograph: Photograph | None = field(default=None, repr=False, compare=False)  # and where, for the page
     signature: Array | None = field(default=None, repr=False, compare=False)
+    faces_found: int = field(default=0, repr=False, compare=False)  # in the whole picture
 
 
 FIELDS = tuple(each.name for each in fields(Answer) if each.repr)
@@ -129,6 +130,7 @@ class Identifier:
                     crop.pixels,
                     Photograph(entry.picture, crop.pose) if crop.pose else entry.photograph,
                     probes.signatures[row],
+                    len(outcomes[place].crops),
                 )
             )
         return answers

@@ -51,7 +51,7 @@ def test_training_faces_come_first_and_the_others_are_marked(page, made):
 
 
 def test_the_pages_reconstruction_and_its_figures_equal_pythons(page, made):
-    page.locator("#choices .unseen").first.click()
+    page.locator("#choices .unseen").last.click()
     model, face = made[0], pixels(page, "#original")
     for count in (0, 1, 12, 39):
         page.fill("#components", str(count))
@@ -59,7 +59,7 @@ def test_the_pages_reconstruction_and_its_figures_equal_pythons(page, made):
         assert np.abs(pixels(page, "#rebuilt") - drawn.clip(0, 255)).max() < 0.6
         captured = 1 - np.sum((drawn - face) ** 2) / np.sum((model.mean_face - face) ** 2)
         assert float(re.search(r"([\d.]+)%", page.inner_text("#summary"))[1]) == pytest.approx(100 * captured, abs=0.06)
-    assert "39 numbers are stored in place of 7,680 pixels, a compression of 197 to 1" in page.inner_text("#summary")
+    assert "39 weights are stored instead of 7,680 pixels, a compression of 197 to 1" in page.inner_text("#summary")
 
 
 def test_the_demo_on_orl_arrives_at_the_person(data, cli, visit, tmp_path):
@@ -67,7 +67,8 @@ def test_the_demo_on_orl_arrives_at_the_person(data, cli, visit, tmp_path):
     page = visit(tmp_path / "report.html")
     page.press("#components", "End")
     assert np.array_equal(pixels(page, "#rebuilt"), pixels(page, "#original"))
-    assert "100.0% of how this face differs from the mean, and leaves an error of 0.0" in page.inner_text("#summary")
+    summary = page.inner_text("#summary")
+    assert "100.0% of how this face differs from the mean face" in summary and "off by 0.0" in summary
 
 
 def test_it_arrives_even_if_the_page_cannot_hold_every_eigenface(made, visit, tmp_path, monkeypatch):
@@ -156,6 +157,7 @@ def test_reset_and_back_leave_controls_and_pictures_as_they_were(page, way, tmp_
     page.fill("#slider-0", "2")
     page.select_option("#person", index=4)
     page.locator("#outcomes input").last.check()
+    page.press("#distance", "End")
     assert state(page) != before
     if way == "reset":
         page.click("#reset")
@@ -205,6 +207,32 @@ def test_on_a_phone_the_face_never_hides_the_slider_that_has_the_focus(page):
         face, slider = (page.locator(each).bounding_box() for each in ("figure:has(> #changed)", ":focus"))
         assert face["y"] >= 0 and face["y"] + face["height"] <= slider["y"] <= 560 - slider["height"]
     assert page.locator(":focus").get_attribute("id") == "slider-0"
+
+
+@pytest.mark.parametrize(("width", "height"), [(568, 320), (667, 375), (844, 390)])
+def test_on_a_phone_held_sideways_the_face_stays_in_view(page, width, height):
+    def in_view(selector):
+        box = page.locator(selector).bounding_box()
+        return box["y"] >= -1 and box["y"] + box["height"] <= height + 1
+
+    page.set_viewport_size({"width": width, "height": height})
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.locator("#components").evaluate("slider => slider.scrollIntoView({ block: 'end' })")
+    assert in_view("#rebuilt") and in_view("#components")
+    for slider, edge in (("#slider-0", "start"), ("#slider-3", "center"), ("#slider-7", "end")):
+        page.locator(slider).evaluate("(slider, block) => slider.scrollIntoView({ block })", edge)
+        face, box = (page.locator(each).bounding_box() for each in ("#changed", slider))
+        assert in_view("#changed") and in_view(slider) and face["x"] + face["width"] <= box["x"]
+    page.locator("#scatter").evaluate("chart => chart.scrollIntoView({ block: 'end' })")
+    assert in_view("#scatter") and in_view("#pointed img")
+
+
+@pytest.mark.parametrize("picture", ["#pictures button >> nth=2", "#scatter circle >> nth=12", "#pointed img"])
+def test_a_second_click_unpins_a_picture(page, picture):
+    for is_pinned in (True, False, True):
+        page.click(picture, force=True)
+        assert page.inner_text("#pin").startswith("Pinned") == is_pinned
+        assert page.locator("#pictures [aria-pressed=true]").count() == is_pinned
 
 
 def test_choosing_a_person_shows_their_pictures(page, made):

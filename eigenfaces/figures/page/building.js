@@ -2,18 +2,18 @@
 const FIRST_COUNT = 20;
 const SLIDERS = 8;
 const VERDICTS = {
-  training: "This is a training picture. The eigenfaces were learnt from it, among others, so with all of them it comes back whole.",
-  partly: "This is a training picture. The model keeps fewer eigenfaces than it has pictures, so a little of it stays out of reach.",
-  unseen: "The eigenfaces were not learnt from this picture, so even all of them only come near to it.",
-  stranger: "This is a stranger. The eigenfaces can only mix the faces that they were learnt from, so they give a likeness at best.",
-  yours: "The eigenfaces were not learnt from your picture. They draw the nearest face that they can, whatever it shows.",
+  training: "This is a training picture: one of those that the eigenfaces were learnt from. With all the eigenfaces, it is reconstructed exactly.",
+  partly: "This is a training picture. The model does not keep every eigenface, so the reconstruction is never quite exact.",
+  unseen: "This picture was not used to learn the eigenfaces, so even with all of them the reconstruction is only approximate.",
+  stranger: "This person is not in the model. Eigenfaces can only mix the faces that they were learnt from, so the reconstruction is a resemblance at best.",
+  yours: "Your picture was not used to learn the eigenfaces. Whatever it shows, the reconstruction is the closest mix of the training faces.",
 };
 
 const faces = data.faces.map((each) => ({ ...each, pixels: bytes(each.pixels), leaps: each.leaps.map(bytes) }));
 const sliders = [];
 let face, coordinates;
 
-// The page holds the first eigenfaces. Beyond them the slider leaps to drawings that were made in advance.
+// The page holds only the first eigenfaces. Beyond those, the slider jumps to reconstructions that were made in advance.
 function rebuild() {
   const held = data.steps.length, position = byId("components").valueAsNumber, leap = position - held - 1;
   const drawnAt = (at) => (at > held ? face.leaps[at - held - 1] : combine(mean, coordinates.slice(0, at)));
@@ -23,11 +23,11 @@ function rebuild() {
   if (leap >= 0) {
     const before = drawnAt(position - 1);
     paintSigned(byId("latest"), Float32Array.from(pixels, (level, i) => level - before[i]));
-    byId("latest-caption").textContent = `Eigenfaces ${(data.leaps[leap - 1] ?? held) + 1} to ${count}`;
+    byId("latest-caption").textContent = `Last added: eigenfaces ${(data.leaps[leap - 1] ?? held) + 1} to ${count}`;
   } else {
     if (count) paintSigned(byId("latest"), eigenface(count - 1));
     else paint(byId("latest"), mean);
-    byId("latest-caption").textContent = count ? `Eigenface ${count}` : "The mean face";
+    byId("latest-caption").textContent = count ? `Last added: eigenface ${count}` : "The mean face";
   }
   const total = face.leaps.length ? data.leaps.at(-1) : held;
   byId("components").ariaValueText = byId("used").textContent = `${count} of ${total}`;
@@ -38,14 +38,14 @@ function describe(count, pixels) {
   const left = meanSquaredDifference(pixels, face.pixels), whole = meanSquaredDifference(mean, face.pixels);
   const captured = whole ? Math.max(0, 1 - left / whole) : 1, ratio = pixelCount / count;
   const stored = count
-    ? `${grouped(count)} ${count === 1 ? "number is" : "numbers are"} stored in place of ${grouped(pixelCount)} ${channels === 1 ? "pixels" : "colour values"}, ` +
+    ? `${grouped(count)} ${count === 1 ? "weight is" : "weights are"} stored instead of ${grouped(pixelCount)} ${channels === 1 ? "pixels" : "colour values"}, ` +
       `a compression of ${ratio < 10 ? ratio.toFixed(1) : grouped(Math.round(ratio))} to 1.`
-    : "No number is stored yet, so this is the mean face.";
-  // A blank picture differs from the mean face mostly in brightness, and to match that captures nothing of it.
+    : "No eigenface is used yet, so this is the mean face.";
+  // A blank picture differs from the mean face mostly in brightness, so a percentage would flatter its reconstruction.
   const share = count && left > meanSquaredDifference(blank(face.pixels), face.pixels)
-    ? "A blank picture would be nearer to this one than that is. It leaves"
-    : `That captures ${(100 * captured).toFixed(1)}% of how this face differs from the mean, and leaves`;
-  byId("summary").textContent = `${stored} ${share} an error of ${Math.sqrt(left).toFixed(1)} grey levels.`;
+    ? "A blank picture would be closer to the original than this reconstruction is."
+    : `The reconstruction captures ${(100 * captured).toFixed(1)}% of how this face differs from the mean face.`;
+  byId("summary").textContent = `${stored} ${share} A typical pixel is off by ${Math.sqrt(left).toFixed(1)}, on a scale from 0 to 255.`;
 }
 
 function change() {
@@ -105,11 +105,11 @@ function addSlider(kind, index, picture, hint) {
 function setUpBuilding() {
   faces.forEach(offer);
   data.shares.slice(0, SLIDERS).forEach((share, index) => {
-    addSlider("Eigenface", index, paintSigned(make("canvas"), eigenface(index)), `${(100 * share).toFixed(1)}% of the variance`);
+    addSlider("Eigenface", index, paintSigned(make("canvas"), eigenface(index)), `This eigenface accounts for ${(100 * share).toFixed(1)}% of the variance.`);
   });
   shapes.forEach((_, index) => {
     const bent = bend(faces[0].pixels, shapes.map((_, other) => (other === index ? 3 : 0)));
-    addSlider("Shape", index, paint(make("canvas"), bent), "The small picture shows +3 σ");
+    addSlider("Shape", index, paint(make("canvas"), bent), "The small picture shows this slider at +3 σ.");
   });
   byId("components").addEventListener("input", rebuild);
   byId("from-mean").addEventListener("change", change);

@@ -15,19 +15,26 @@ function show(point, pinned) {
     each.dot.classList.toggle("chosen", each === point);
   }
   if (isNewPerson) byId("pictures").replaceChildren(...picturesOf(point.name).map(buttonFor));
-  for (const each of picturesOf(point.name)) each.button.ariaPressed = each === point;
+  for (const each of picturesOf(point.name)) {
+    each.button.ariaPressed = pinned && each === point;
+    each.button.classList.toggle("current", each === point);
+  }
   const [name, path] = byId("pointed").querySelectorAll(".name");
   name.textContent = name.title = point.name ?? "no name";
   path.textContent = path.title = point.path;
   byId("pointed").querySelector("img").src = data.thumbnails[point.thumbnail];
-  byId("pin").textContent = pinned ? "Pinned. Click it again, or press Esc, to let go." : "";
+  byId("pin").textContent = pinned ? "Pinned. Click it again or press Esc to unpin it." : "";
   byId("person").selectedIndex = names.indexOf(point.name);
+}
+
+function togglePin(point) {
+  show(point, !(isPinned && point === current));
 }
 
 function buttonFor(point) {
   point.button = make("button", { type: "button", title: point.path });
   point.button.append(make("img", { src: data.thumbnails[point.thumbnail], alt: point.path }));
-  point.button.addEventListener("click", () => show(point, true));
+  point.button.addEventListener("click", () => togglePin(point));
   return point.button;
 }
 
@@ -74,10 +81,8 @@ function setUpScatter() {
   byId("person").append(...names.map((name) => new Option(name ?? "no name")));
   byId("person").addEventListener("change", () => showPerson(byId("person").selectedIndex));
   chart.addEventListener("pointermove", (event) => isPinned || show(nearestTo(event), false));
-  chart.addEventListener("click", (event) => {
-    const point = nearestTo(event);
-    show(point, !(isPinned && point === current));
-  });
+  chart.addEventListener("click", (event) => togglePin(nearestTo(event)));
+  byId("pointed").querySelector("img").addEventListener("click", () => togglePin(current));
   chart.addEventListener("keydown", (event) => {
     const turn = { PageDown: 1, PageUp: -1 }[event.key];
     if (ARROWS[event.key]) show(nextPicture(ARROWS[event.key]), true);
