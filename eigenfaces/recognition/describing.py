@@ -32,14 +32,14 @@ def describe_in(projection: Projection | None, recipe: Recipe, faces: Faces) -> 
     """The coordinates of `faces` in a `projection`, or none without one, and their signatures. No features are kept."""
     inputs = recipe.steps.input.of(faces)
     blocks = [inputs[part] for part in spans(len(faces), FACES_AT_ONCE)]
-    described = ordered_map(partial(_describe_block, projection, recipe), blocks, "Describing" * (len(blocks) > 1))
+    described = ordered_map(partial(_describe_block, projection, recipe), blocks, "Features" * (len(blocks) > 1))
     return Descriptions(*map(np.concatenate, zip(*described, strict=True)))
 
 
 def sign(rule: StrangerRule, features: Rows) -> Array:
     """The (m, s) signatures that a `rule` makes from (m, n) `features`, a block at a time."""
     empty = rule.signatures(np.zeros((0, features.shape[1]), np.float32))
-    return np.asarray(MappedRows(rule.signatures, features, empty.shape[1], empty.dtype, stage="Signatures"))
+    return np.asarray(MappedRows(rule.signatures, features, empty.shape[1], empty.dtype, stage="Preparing"))
 
 
 def _describe_block(projection: Projection | None, recipe: Recipe, block: Rows) -> tuple[Array, Array]:

@@ -102,7 +102,7 @@ class FaceClassifier(Estimator):
         """The share of the faces in `X` that get their label in `y`."""
         predicted, labels = self.predict(X), _as_labels(y)
         if len(labels) != len(predicted):
-            raise DataError(f"There are {len(predicted)} faces and {len(labels)} labels.")
+            raise DataError(f"There are {len(predicted)} faces and {len(labels)} labels. Give one label for each face.")
         return float(np.average(predicted == labels, weights=sample_weight))
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:

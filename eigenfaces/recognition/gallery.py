@@ -57,7 +57,9 @@ class Gallery:
     def restore(cls, stored: Stored, recipe: Recipe, projection: Projection, pictures: int, names: int) -> Self:
         """The gallery whose `arrays` are in `stored`, with so many `pictures` and `names`."""
         people = stored.indices("people", pictures, range(NOBODY, names))
-        require(len(np.unique(people[people != NOBODY])) == names, "somebody in the header has no picture")
+        require(
+            len(np.unique(people[people != NOBODY])) == names, "a person who is listed in its header has no picture"
+        )
         return cls(recipe, projection, stored.array("coordinates", pictures, projection.width), people)
 
     def arrays(self) -> dict[str, Any]:

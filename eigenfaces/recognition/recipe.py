@@ -50,9 +50,9 @@ class Recipe:
         if self.metric is not None:
             require_choice("metric", self.metric, self._metrics)
         if not isinstance(self.false_match_rate, Real) or not 0 < self.false_match_rate < 1:
-            raise OptionError(f"The false match rate must lie between 0 and 1, not {self.false_match_rate!r}.")
+            raise OptionError(f"The false match rate must be above 0 and below 1, not {self.false_match_rate!r}.")
         if self.ridge is not None and not (isinstance(self.ridge, Real) and 0 <= float(self.ridge) < math.inf):
-            raise OptionError(f"The ridge must be a number from 0, not {self.ridge!r}.")
+            raise OptionError(f"The ridge must be a finite number from 0 upwards, not {self.ridge!r}.")
         kept = self.pca_components
         self._set(  # As plain Python numbers, which JSON can hold.
             components=check_components(self.components),
@@ -62,12 +62,12 @@ class Recipe:
             ridge=None if self.ridge is None else float(self.ridge),
         )
         if self.lighting != "none" and self.steps.input != GreyCrop():
-            raise OptionError("A network takes the light as it is, so --lighting does not apply to its features.")
+            raise OptionError(f"The {self.method} method needs the colour picture as it is. Leave out --lighting.")
         if not self.steps.subspace.has_components and (self.components or self.drop_first):
-            warn(f"{self.method} has no components to choose among, so -k and --drop-first do not apply to it.")
+            warn(f"{self.method} has no components, so -k and --drop-first do not apply and are ignored.")
             self._set(components=None, drop_first=0)
         if not isinstance(self.steps.subspace, Discriminant) and (self.pca_components, self.ridge) != (None, None):
-            warn(f"--pca-components and --ridge apply to --method fisher, and not to {self.method}.")
+            warn(f"--pca-components and --ridge only apply to --method fisher. They are ignored for {self.method}.")
             self._set(pca_components=None, ridge=None)
 
     def _set(self, **values: Any) -> None:
@@ -111,7 +111,9 @@ class Recipe:
         """Refuse a vote of several `neighbors` where it would overrule the classifier that was asked for."""
         if neighbors > 1 and not self.goes_by_nearest:
             name = self.method if self.classifier == NEAREST else self.classifier
-            raise OptionError(f"{name} decides by itself, so --neighbors does not apply to it.")
+            raise OptionError(
+                f"{name} decides by itself, not by a vote of the nearest pictures. Leave out --neighbors."
+            )
 
     def metric_in(self, projection: Projection) -> Metric:
         """The metric for the coordinates that `projection` gives."""
@@ -123,7 +125,7 @@ class Recipe:
         With `ceiling`, fewer principal components than were asked for will do.
         """
         if len(people) < 2:
-            raise DataError(f"A face space needs at least 2 pictures, not {len(people)}. Add more.")
+            raise DataError(f"Training needs at least 2 pictures, but got {len(people)}. Add more pictures.")
         wanted = self.components, self.drop_first, self.pca_components, self.ridge, ceiling
         return self.steps.subspace.fit(TrainingSet(kept_if_small(features), people, size, *wanted))
 

@@ -34,7 +34,7 @@ class Verdicts(NamedTuple):
 
 @dataclass(frozen=True)
 class Recogniser:
-    """The people who are known in a face space, and the judge who turns others away."""
+    """The people who are known in a face space, and the judge that rejects strangers."""
 
     gallery: Gallery
     judge: Judge

@@ -1,4 +1,4 @@
-"""A method's way to turn strangers away: what it looks at, and what is tuned to that."""
+"""How a method rejects strangers: the features that it looks at, and the judge that is tuned to them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class StrangerRule:
 
     def groups(self, signatures: Array, coordinates: FloatArray | None) -> IntArray:
         """The (m,) groups of different faces, from their `signatures` and any `coordinates` in a background's space."""
-        raise OptionError("This method has no limits for joining faces, so it cannot group them.")
+        raise OptionError("This method cannot group faces. Use the sface or gabor method instead.")
 
     def groups_better_in(self, background: Projection) -> bool:
         """Whether coordinates in this `background` help `groups`."""

@@ -113,12 +113,12 @@ class FaceSpace(Transformer):
         """Fit to the m faces `X` and their labels `y`, and return their (m, k) coordinates, which that finds anyway."""
         recipe = Recipe(self.method, self.n_components, **_shaping(self))
         if len(values := _as_numbers(X)) < 2:
-            raise DataError(f"A face space needs at least 2 pictures, and X has {counted(len(values), 'sample')}.")
+            raise DataError(f"Training needs at least 2 pictures, but X has {counted(len(values), 'sample')}.")
         scale, size = black_and_white(values), self.size or _size_of(values, recipe)
         faces = _as_faces(values, size, scale)
         labels = [None] * len(faces) if y is None else clean_labels(y)
         if len(labels) != len(faces):
-            raise DataError(f"There are {len(faces)} faces and {len(labels)} labels.")
+            raise DataError(f"There are {len(faces)} faces and {len(labels)} labels. Give one label for each face.")
         self._input, self._preparation = recipe.steps.input, None
         fit = recipe.learn(recipe.features.rows(self._inputs(faces)), number_people(labels, people_among(labels)), size)
         self._adopt(recipe, size, recipe.shortened(fit.projection), scale)

@@ -27,11 +27,11 @@ class NearestSubspace(EveryPerson):
 
     @classmethod
     def check(cls, most_pictures: int, width: int) -> None:
-        """Refuse somebody whose `most_pictures` span all the `width` coordinates, and so would draw any probe."""
+        """Raise an error if a person's `most_pictures` span all `width` coordinates, and so would match any probe."""
         if most_pictures >= width:
             raise DataError(
-                f"lrc needs more components than anybody has pictures, but there are {width:,} for {most_pictures:,}. "
-                "Raise -k or --size, or use another classifier."
+                f"The lrc classifier needs more components than anybody has pictures. One person has {most_pictures:,} "
+                f"pictures, and the number of components is {width:,}. Raise -k or --size, or use another classifier."
             )
 
     def distances(self, probes: FloatArray, people: IntArray) -> FloatArray:

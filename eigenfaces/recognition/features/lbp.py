@@ -30,7 +30,7 @@ class PatternHistograms(Features):
         """The (m, 8·8·256) histograms of (m, h, w) `faces`. Each cell's shares add up to 1."""
         height, width = (faces.shape[1] - 2) // CELLS, (faces.shape[2] - 2) // CELLS
         if min(height, width) < 1:
-            raise DataError(f"Local binary patterns need faces of at least {CELLS + 2}×{CELLS + 2}. Raise --size.")
+            raise DataError(f"The lbph method needs faces of at least {CELLS + 2}×{CELLS + 2} pixels. Raise --size.")
         # Every cell has 256 bins of its own, so that one call counts them all.
         first_bins = PATTERNS * np.arange(CELLS**2).reshape(CELLS, 1, CELLS, 1)
         histograms = np.empty((len(faces), CELLS**2 * PATTERNS), np.float32)

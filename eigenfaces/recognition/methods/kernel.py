@@ -23,7 +23,7 @@ from eigenfaces.recognition.features.pixels import Pixels
 from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
-from eigenfaces.recognition.subspaces.base import fit_by
+from eigenfaces.recognition.subspaces.base import NO_COMPONENTS, fit_by
 from eigenfaces.recognition.subspaces.condensing import RotationInvariant
 from eigenfaces.storage.stored import Stored, require
 
@@ -69,7 +69,10 @@ class KernelComponents(RotationInvariant):
     def fit(self, training: TrainingSet) -> RepeatableFit[KernelProjection]:
         """The kernel components of the faces in `training`."""
         if (count := len(training.people)) > MOST_PICTURES:
-            raise DataError(f"kernel takes at most {MOST_PICTURES:,} pictures, not {count:,}. Use another method.")
+            raise DataError(
+                f"The kernel method can learn from at most {MOST_PICTURES:,} pictures, but there are {count:,}. "
+                "Use fewer pictures or another method."
+            )
         return fit_by(_learn, training)
 
     def restore(self, stored: Stored, size: Size, n: int, k: int) -> KernelProjection:
@@ -95,7 +98,7 @@ def _learn(training: TrainingSet) -> KernelProjection:
     kept = slice(training.drop_first, np.count_nonzero(squares > _ROUNDING * max(squares[0], 1)))
     squares, vectors = squares[kept], vectors[kept]
     if not len(squares):
-        raise DataError("No direction is left in which these pictures differ. Add pictures, or drop fewer components.")
+        raise DataError(NO_COMPONENTS)
     fix_signs(vectors)
     weights = vectors / np.sqrt(squares, dtype=np.float32)[:, None]
     return KernelProjection(mean, squares / (len(faces) - 1), squares / squares.sum(), faces, gamma, usual, weights)

@@ -21,7 +21,7 @@ from eigenfaces.recognition.features.pixels import Pixels
 from eigenfaces.recognition.inputs import GreyCrop
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, Subspace, TrainingSet
-from eigenfaces.recognition.subspaces.base import fit_by
+from eigenfaces.recognition.subspaces.base import NO_COMPONENTS, fit_by
 from eigenfaces.storage.stored import Stored
 
 USUAL_AXES = 7  # the setting of the reference result on ORL
@@ -84,7 +84,7 @@ def _learn(training: TrainingSet) -> RowProjection:
     kept = slice(training.drop_first, np.count_nonzero(variances > _ROUNDING * variances[0]))
     variances, axes = variances[kept], axes[kept].astype(np.float32)
     if not len(variances):
-        raise DataError("No axis is left along which these pictures differ. Add pictures, or drop fewer components.")
+        raise DataError(NO_COMPONENTS)
     fix_signs(axes)
     projection = RowProjection(mean.astype(np.float32), variances, variances / variances.sum(), axes)
     # Every axis costs h coordinates for each face, so no more are kept than can be used.

@@ -39,14 +39,14 @@ class Known(NamedTuple):
     """The m pictures of a gallery."""
 
     signatures: Array  # (m, n)
-    people: IntArray  # (m,) numbered from 0; a picture of nobody has −1
-    rate: float  # the share of strangers who may be named
+    people: IntArray  # (m,) numbered from 0; an unlabelled picture has −1
+    rate: float  # the share of strangers who may be given a name
     background: int = 0  # how many other people the face space was learnt from
     are_photographs: bool = False
 
 
 class Candidates(NamedTuple):
-    """The c nearest people to each of q probes, nearest first. The first r of them are to be judged."""
+    """The c nearest people to each of q probes, nearest first. The first r of them get a score."""
 
     signatures: Array  # (q, n) of the probes
     people: IntArray  # (q, c)
@@ -56,7 +56,7 @@ class Candidates(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    """q pairs of faces, neither of which need be known."""
+    """q pairs of faces, which need not show known people."""
 
     signatures: Array  # (2, q, n)
     distances: FloatArray  # (q, 1) in the face space
@@ -65,7 +65,7 @@ class Pairs(NamedTuple):
 
 
 class HeldOut(NamedTuple):
-    """Some (q,) `pictures` of a gallery, as strangers in a space that was learnt without their people."""
+    """Some (q,) `pictures` of a gallery that act as strangers, in a space that was learnt without their people."""
 
     pictures: IntArray
     others: IntArray  # (m,) the gallery's people without those
@@ -99,8 +99,8 @@ class Judge(ABC):
     scale: ClassVar[Scale] = MATCH_SCORE
 
     known: Known
-    usual_threshold: float | None = None  # a first guess for whoever wants a fixed one; no judgement uses it
-    suspects: Sequence[int] = ()  # the pictures that passed for somebody else in calibration; they are not stored
+    usual_threshold: float | None = None  # a suggestion for a fixed threshold; no judgement uses it
+    suspects: Sequence[int] = ()  # pictures that matched somebody else in calibration; this is not stored
 
     @abstractmethod
     def identify(self, candidates: Candidates) -> Judgement:

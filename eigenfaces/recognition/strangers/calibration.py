@@ -1,4 +1,4 @@
-"""Correcting the scores for the gallery in hand, by how high its own people score when they play the strangers."""
+"""Correcting the scores for the gallery in hand, by seeing how high its own people score when they are held out."""
 
 import math
 from collections.abc import Sequence
@@ -17,15 +17,15 @@ FEWEST_PEOPLE = 8  # Fewer would show next to nothing.
 # The rest were set by hand, on the galleries of scripts/derive_stranger_rule.py and benchmark_strangers.py.
 _UNDERSTATED = 1.4  # True strangers pass about this much more often than held-out people.
 _COMPARED_RATES = (0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
-# So many held-out people count as much as what is known from other galleries.
+# Weights of the prior, as numbers of held-out people. Small galleries stay close to the prior.
 _PEOPLE_FOR_LEVEL = 4
 _PEOPLE_FOR_STRETCH = 20
 # A small sample may hold no look-alikes, so trust it when it says "be stricter" more than when it says "be looser".
 _CAUTION = 1.75
 _PEOPLE_FOR_LENIENCY = 18
 _PICTURES_A_PERSON = 3  # With fewer, a held-out person counts for less there.
-_CHANCE_SUSPECTS = 0.3  # in a gallery without slips, at the most
-_SLIP_RATE = 1e-6  # Whoever passes at this rate is a slip in the labels rather than a stranger.
+_CHANCE_SUSPECTS = 0.3  # the most suspects expected by chance in a gallery without labelling mistakes
+_SLIP_RATE = 1e-6  # A held-out picture that passes even at this rate is a labelling mistake, not a stranger.
 
 
 class Seen(NamedTuple):

@@ -1,4 +1,4 @@
-"""Judging a match against the other known people, who are its cohort. `score.py` has the formula.
+"""Scoring a match by comparing it with the other known people, who are called its cohort. `score.py` has the formula.
 
 This is cohort score normalisation: A. Rosenberg and others, "The use of cohort normalized scores for speaker
 verification", ICSLP, 1992; R. Auckenthaler, M. Carey and H. Lloyd-Thomas, "Score normalization for text-independent
@@ -20,7 +20,7 @@ from eigenfaces.recognition.strangers.peers import KnownSignatures, as_units
 from eigenfaces.recognition.strangers.score import COHORT, NEAR, NEIGHBOURS, RIVALS, Evidence, Scoring
 from eigenfaces.storage.stored import Stored, fields_of, prefixed
 
-_MARGIN = 0.7  # One distance for all faces must allow for look-alikes that the held-out people did not include.
+_MARGIN = 0.7  # A fixed threshold must leave room for look-alikes that were not among the held-out people.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class CohortJudge(Judge):
 
     @abstractmethod
     def backdrop(self, means: Array) -> FloatArray:
-        """(p,) that one of the `Traits`, for people whose signatures have these (p, n) `means`."""
+        """(p,) the `backdrop` in the `Traits` of people whose signatures have these (p, n) `means`."""
 
     def identify(self, candidates: Candidates) -> Judgement:
         """The (q, r) judgement of the `candidates`."""
@@ -50,7 +50,7 @@ class CohortJudge(Judge):
     def calibrated(self, hold_out: Callable[[], Sequence[HeldOut]], chance: FloatArray) -> Self:
         """This judge, corrected by how the people that it may `hold_out` score. `chance` is as in `Candidates`."""
         known, folds = self.known, list(map(self.as_strangers, hold_out()))
-        # Strangers come no less near than random points do, however few of them were seen.
+        # Strangers come at least as near as random points do, even if the few held-out people did not.
         seen = [np.concatenate([fold.evidence.distances for fold in folds])] if folds else []
         return replace(
             self,

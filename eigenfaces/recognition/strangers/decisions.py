@@ -55,7 +55,7 @@ class Decisions:
 
     @cached_property
     def stranger_rates(self) -> FloatArray:
-        """(q, r) rounded up to two digits, which is all that the evidence is good for."""
+        """(q, r) rounded up to two digits, because they are only estimates."""
         rates = np.maximum(self.judgement.rates, min(_LOWEST_RATE, self.rate))
         scale = 10 ** (1 - np.floor(np.log10(rates)))
         return np.ceil(np.round(rates * scale, 9)) / scale

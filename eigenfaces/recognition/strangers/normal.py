@@ -1,4 +1,8 @@
-"""A threshold for unit signatures whose cosines, between strangers, follow one known normal distribution."""
+"""Scoring a match by its cosine similarity, for embeddings such as SFace's.
+
+The similarities between different people follow roughly a normal distribution. The limit is placed in the tail of that
+distribution, so that only the allowed share of strangers reach it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,14 +16,15 @@ from eigenfaces.arrays import FloatArray, IntArray, unit_rows
 from eigenfaces.recognition.strangers import SIMILARITY, Candidates, HeldOut, Judge, Judgement, Pairs
 
 # These were chosen on the training halves of the splits.
-_MARGIN = 0.5  # standard deviations; look-alikes are commoner than the normal distribution says
-# So many other people count as much as what is usual: for the gallery's mean, a person's own, and the deviation.
+_MARGIN = 0.5  # in standard deviations, because look-alikes are more common than the normal distribution predicts
+# Weights of the priors, as numbers of people: for the gallery's mean, for one person's mean, and for the deviation.
+# Small galleries stay close to the priors.
 _PEOPLE_FOR_MEAN, _PEOPLE_FOR_OWN_MEAN, _PEOPLE_FOR_DEVIATION = 3, 10, 7
-_SLIP = 0.3  # A picture with a lower cosine to its person's others is probably of somebody else.
-# Where a person's own pictures agree very well, a face that agrees far less may be a relative. Up to a limit, since a
-# burst of pictures agrees with nothing else that well.
+_SLIP = 0.3  # A picture that is less similar than this to its person's other pictures is probably mislabelled.
+# If a person's own pictures are very similar, a much less similar face may be a relative. So a face must reach a share
+# of that similarity. There is a cap, because no other picture is as similar as those of one burst.
 _SHARE_OF_AGREEMENT, _MOST_DEMANDED = 0.62, 0.58
-_COMPARED = 1000  # pictures and people, which bounds the cost in a large gallery
+_COMPARED = 1000  # At most this many pictures and people are compared, to bound the cost in a large gallery.
 
 
 class _People(NamedTuple):
@@ -31,14 +36,14 @@ class _People(NamedTuple):
 
 
 class NormalJudge(Judge):
-    """Nothing is fitted to the gallery, so its own pairs of different people show what strangers are like."""
+    """The features are not fitted to the gallery, so its pairs of different people show what strangers score."""
 
     scale = SIMILARITY
     usual_mean: ClassVar[float]
     usual_deviation: ClassVar[float]
 
     def identify(self, candidates: Candidates) -> Judgement:
-        """The (q, r) judgement of the `candidates`. A stranger gets a try at each known person."""
+        """The (q, r) judgement of the `candidates`. A stranger has one chance of a match per known person."""
         known, people = self._people, candidates.people[:, : candidates.distances.shape[1]]
         cosines = np.vecdot(candidates.signatures[:, None], known.directions[people])
         return self._judge(candidates, cosines, self._least_cosines[people], len(known.usual))
@@ -54,19 +59,19 @@ class NormalJudge(Judge):
         return replace(self, usual_threshold=1 - float(np.median(self._least_cosines)))
 
     def _judge(self, seen: Candidates | Pairs, cosines: FloatArray, least: FloatArray, tries: int) -> Judgement:
-        """The judgement of `cosines` that must reach the `least` ones, where a stranger gets so many `tries`."""
+        """The judgement of `cosines` that must reach the `least` ones, where a stranger has `tries` chances."""
         below = np.vectorize(NormalDist().cdf)(self._quantile(tries) + (cosines - least) / self._people.deviation)
-        # By the cosine, the threshold is 1 − least. Any other distance gets one in proportion, and a copy any at all.
+        # The threshold on the cosine distance is 1 − least. Other distances are scaled to match, and a copy passes.
         scale = np.where(cosines < 0.999, seen.distances / np.maximum(1 - cosines, 0.001), 1 + 100 * seen.distances)
         return Judgement(cosines, least, (1 - least) * scale, 1 - below**tries)
 
     def _quantile(self, tries: int) -> float:
-        """The standard score that the best of so many `tries` passes at the rate that is allowed."""
+        """The z-score that the best of a stranger's `tries` exceeds at the allowed rate."""
         return -NormalDist().inv_cdf(float(-np.expm1(np.log1p(-self.known.rate) / tries)))
 
     @cached_property
     def _least_cosines(self) -> FloatArray:
-        """(p,) for each person's name."""
+        """(p,) the limit for each known person."""
         known = self._people
         by_chance = known.usual + known.deviation * (self._quantile(len(known.usual)) + _MARGIN)
         return np.minimum(np.maximum(by_chance, known.demanded), 0.99)
@@ -81,7 +86,7 @@ class NormalJudge(Judge):
         seen = to_others.sum() / (others + 1)
         mean = self.usual_mean + (seen - self.usual_mean) * others / (others + _PEOPLE_FOR_MEAN)
         usual = (mean + (to_others - seen) * others / (others + _PEOPLE_FOR_OWN_MEAN)) / lengths
-        # A wider spread than usual is believed, and a narrower one is not.
+        # To be safe, the gallery can widen the usual spread but never narrow it.
         rows, columns = (np.arange(0, count, 1 + count // _COMPARED) for count in (len(people), len(sizes)))
         offsets = signatures[rows] @ unit_rows(means[columns]).T - usual[columns]
         excess = offsets[people[rows, None] != columns].std() - self.usual_deviation if others > 1 else 0
@@ -93,7 +98,7 @@ class NormalJudge(Judge):
 
 
 def _without_slips(signatures: FloatArray, people: IntArray) -> tuple[FloatArray, IntArray]:
-    """The named ones of the (m, n) `signatures`, and their `people`, but for a few that are unlike their person's."""
+    """The labelled (m, n) `signatures` and their `people`, without those that are probably mislabelled."""
     signatures, people = signatures[people >= 0], people[people >= 0]
     fits = np.vecdot(signatures, unit_rows(_sums(signatures, people)[people] - signatures)) > _SLIP
     kept = fits | (np.bincount(people, fits) < 3)[people]  # Two pictures cannot outvote a third.

@@ -1,10 +1,15 @@
-"""From distances to a score, and from a score to the share of strangers who reach it. Arrays in, arrays out.
+"""The formula of the match score, and the share of strangers who reach each score.
 
-A face can show that it is somebody in two ways. Its signature can be near theirs by a fixed measure, which needs
-nobody else. Or it can be much nearer to them than to the other people, which also works in bad light, where a face is
-far from everybody. But the others are a fair yardstick only if they are of the same kind: any stranger from a second
-camera stands out towards the one person who was enrolled with it. So the more peers a person has, the more the second
-way counts. `scripts/derive_stranger_rule.py` finds the weights.
+The score is a weighted sum of two kinds of evidence:
+
+1. The face's signature is near the person's. This needs no other people.
+2. The face is much nearer to the person than to the other known people. This also works in poor light, where a face is
+   far from everybody.
+
+The second kind is fair only if the other people were photographed in a similar way. For example, any stranger from a
+second camera is nearest to the one person who was enrolled with that camera. People with similar pictures are called
+*peers*. The more peers a person has, the more the second kind counts, and its share is called the *trust*.
+`scripts/derive_stranger_rule.py` finds the weights.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,23 +24,23 @@ from eigenfaces.recognition.strangers import LEAST_RATIO
 
 NEAR = "near by signature"
 COHORT = 30
-"""A match is judged against the others among so many nearest people."""
+"""The number of nearest people with whom a match is compared, including the match itself."""
 RIVALS = 4
-"""So many of the next nearest people are a candidate's rivals."""
+"""The number of next-nearest people who count as a candidate's rivals."""
 NEIGHBOURS = 12
-"""With so many peers, the other people are the only yardstick."""
+"""With this many peers, only the comparison with other people counts."""
 
-_PEOPLE_FOR_BREADTH = 100  # A background of so many people counts for 63%.
+_PEOPLE_FOR_BREADTH = 100  # A background of this many people gets 63% of the full weight.
 _MOST_DEVIATIONS = 12  # Beyond this the evidence is as strong as it can be.
 
 
 class Traits(NamedTuple):
-    """What the signatures of their own pictures say of some known people. The arrays have one shape."""
+    """Facts about some known people, from the signatures of their pictures. The arrays have the same shape."""
 
     pictures: FloatArray  # how many each has
     spread: FloatArray  # the mean distance between them, each one's from itself included
     backdrop: FloatArray  # from 0: how much of them is a plain wall, which would match any other
-    peers: FloatArray  # how many of the person's neighbours are of their kind
+    peers: FloatArray  # how many of the person's neighbours have similar pictures
 
     def at(self, index: Any) -> "Traits":
         """The same `index` of every array."""
@@ -51,7 +56,7 @@ class Evidence:
     signature_distances: FloatArray  # (q, r)
     signature_others: FloatArray  # (q, up to RIVALS)
     candidates: Traits  # (q, r)
-    trust: FloatArray  # (q, r) from 0 to 1: how far the other people are a yardstick for each candidate
+    trust: FloatArray  # (q, r) from 0 to 1: how much the comparison with other people counts
     people: int  # in the gallery
     background: int  # how many other people the space was learnt from
     usual_distance: float  # between two signatures. It only makes the terms 0 at a natural point.
@@ -60,7 +65,7 @@ class Evidence:
     def support(self) -> FloatArray:
         """(q, r) from 0 to 1: how much of the missing trust a background makes up for.
 
-        Its space was not fitted to the known people, so even one or two peers are a fair yardstick.
+        Its space was not fitted to the known people, so a comparison with even one or two peers is fair.
         """
         breadth = 1 - np.exp(-self.background / _PEOPLE_FOR_BREADTH)
         return (1 - self.trust) * breadth * (self.candidates.peers / np.clip(self.people - 1, 1, NEIGHBOURS)) ** 2
@@ -82,7 +87,7 @@ def signs(evidence: Evidence) -> dict[str, FloatArray]:
 
 
 def allowances(evidence: Evidence) -> dict[str, FloatArray]:
-    """The (q, r) parts of the score that allow for whatever brings strangers nearer too, by name."""
+    """The (q, r) parts of the score that correct for conditions in which strangers come nearer too, by name."""
     trust = evidence.trust
     return {
         "without peers": 1 - trust,
@@ -110,7 +115,7 @@ class Scoring:
     scores: Sequence[float]
 
     def score(self, evidence: Evidence) -> FloatArray:
-        """The (q, r) scores. Higher is surer."""
+        """The (q, r) scores. Higher is a better match."""
         return np.sum([self.weights.get(name, 0) * term for name, term in terms(evidence).items()], axis=0)
 
     def rate(self, scores: FloatArray) -> FloatArray:

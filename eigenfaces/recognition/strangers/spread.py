@@ -1,4 +1,4 @@
-"""A threshold for signatures of which nothing is known beforehand, from how the gallery's own are spread."""
+"""A match score for features of any kind, based on the distances between the gallery's own pictures."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -12,14 +12,14 @@ from eigenfaces.recognition.strangers import Candidates, HeldOut, Judge, Judgeme
 _COMPARED_PICTURES = 1000
 # Set by hand, and not fitted to any set.
 _TOWARDS_CHANCE = 0.15  # how far the limit lies from a person's own distances towards that of shuffled numbers
-_PEOPLE_FOR_TRUST = 6  # With so many, the other people's distances count as much as that guess.
+_PEOPLE_FOR_TRUST = 6  # Weight of that guess, as a number of people. Larger galleries rely on their own distances.
 _STEEPNESS = 12  # The share of strangers grows with this power of the distance.
 _USUAL_RATE = 0.01
 _WEIGHT = 10  # This only sets the unit of the score: a face that is 10% nearer gains about one point.
 
 
 class SpreadJudge(Judge):
-    """A face is named if its signature lies within one Euclidean distance of one of the person's."""
+    """The score depends on the Euclidean distance from a face's signature to the person's nearest signature."""
 
     def identify(self, candidates: Candidates) -> Judgement:
         """The (q, r) judgement of the `candidates`."""

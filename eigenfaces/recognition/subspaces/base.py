@@ -18,6 +18,8 @@ from eigenfaces.storage.stored import Stored, fields_of, require
 NOBODY = -1
 """The person in a picture that has no name. People are numbered from 0."""
 
+NO_COMPONENTS = "No component is left in which these pictures differ. Add different pictures, or lower --drop-first."
+
 _ROWS_AT_ONCE = 256
 
 
@@ -65,7 +67,7 @@ class Projection(ABC):
 
     def directions(self) -> FloatArray:
         """(k, n) the weight of each feature in each component."""
-        raise NoBasisError("This method learns no basis: it compares its features as they are.")
+        raise NoBasisError("This method learns no basis, so it has no components to show.")
 
     def first(self, count: int) -> Self:
         """The same map with only its first `count` components. A subclass also shortens its own arrays."""

@@ -23,6 +23,10 @@ from eigenfaces.storage.stored import Stored
 _LEAST_WITHIN = 1e-3
 _ROUNDING = 1e-9  # An eigenvalue below this share of the largest is zero.
 _NO_VARIATION = 1e-12  # The same for a scatter of float32 coordinates, whose rounding is squared.
+_NO_SCATTER = (
+    "Each person's pictures are too alike for the fisher method to learn how a face varies. "
+    "Raise --ridge, or add different pictures."
+)
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,8 @@ class Discriminant(RotationInvariant):
         sizes = np.bincount(training.people[training.people != NOBODY])
         if np.count_nonzero(sizes) < 2 or sizes.max() < 2:
             raise DataError(
-                "Fisher's discriminant needs at least 2 people, and 2 or more pictures of somebody, to learn how a "
-                "face varies. Add pictures, or use another method."
+                "The fisher method needs at least 2 people, and 2 or more pictures of at least one of them. "
+                "Add pictures, or use another method."
             )
         wanted = replace(
             self,
@@ -49,8 +53,10 @@ class Discriminant(RotationInvariant):
         if training.pca_components and not training.ceiling:
             most = len(wanted._before_lda(training.drop_first, principal, training.people)[1].within)
             if most < wanted.kept:
-                why = " without a ridge (the pictures less the people)" if wanted.ridge == 0 else ""
-                raise DataError(f"These pictures allow --pca-components up to {most}{why}, not {wanted.kept}.")
+                why = (
+                    " without a ridge (the number of pictures minus the number of people)" if wanted.ridge == 0 else ""
+                )
+                raise DataError(f"--pca-components {wanted.kept} is too large. These pictures allow up to {most}{why}.")
         return fit_after([principal], partial(wanted._discriminate, training.drop_first), training.people)
 
     def restore(self, stored: Stored, size: Size, n: int, k: int) -> Linear:
@@ -77,7 +83,7 @@ class Discriminant(RotationInvariant):
         within, between = scatters(principal.coordinates, people)
         count = len(within) if self.ridge else int(np.linalg.matrix_rank(within, hermitian=True, rtol=_NO_VARIATION))
         if not count:
-            raise DataError("Nobody's pictures differ, so LDA needs a ridge. Raise --ridge, or add pictures.")
+            raise DataError(_NO_SCATTER)
         return leaving_out(principal, 0, count), Scatters(within[:count, :count], between[:count, :count])
 
 
@@ -123,12 +129,12 @@ def best_ratio(principal: Linear, wanted: FloatArray, within: FloatArray, ridge:
     try:
         whitening = np.linalg.inv(np.linalg.cholesky(within + ridge * np.eye(len(within))))
     except np.linalg.LinAlgError as error:
-        raise DataError("Along some component nobody's pictures differ. Raise --ridge, or add pictures.") from error
+        raise DataError(_NO_SCATTER) from error
     ratios, columns = np.linalg.eigh(whitening @ wanted @ whitening.T)
     columns = whitening.T @ columns
     real = np.flatnonzero(ratios > max(_ROUNDING * ratios[-1], 0))[::-1]
     if not len(real):
-        raise DataError("These people's pictures are the same, so nothing tells them apart. Check the names.")
+        raise DataError("Every person has the same pictures, so they cannot be told apart. Check the labels.")
     variances, axes = ratios[real], columns.T[real].astype(np.float32)
     basis = axes @ principal.basis  # The two steps, as one matrix.
     axes *= fix_signs(basis)[:, None]

@@ -63,7 +63,7 @@ def leaving_out(fit: Fit[Linear], first: int, most: int | None = None) -> Fit[Li
     """The principal components in `fit`, without the `first` few, and at `most` so many."""
     old = fit.projection
     if first >= len(old):
-        raise DataError(f"Nothing is left after dropping the first {first} components. Drop fewer.")
+        raise DataError(f"--drop-first {first} would drop every component. Use a smaller number.")
     kept = slice(first, most and first + most)
     shares = old.shares[kept] / (1 - old.shares[:first].sum())
     projection = Linear(old.mean, old.variances[kept], shares, old.basis[kept])

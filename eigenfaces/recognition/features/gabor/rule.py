@@ -1,4 +1,4 @@
-"""Turning strangers away by Gabor signatures."""
+"""Rejecting strangers by their Gabor features."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from eigenfaces.recognition.strangers.score import NEAR, lead
 from eigenfaces.recognition.subspaces import Projection
 
 _USUAL_CONTRAST = 0.06  # of real faces
-_CHANCE_SHARE = 0.1  # Set by hand: a lax limit, which a space that is of any use seldom has to apply.
+_CHANCE_SHARE = 0.1  # Set by hand: a loose limit that seldom applies in a good face space.
 
 
 class GaborJudge(CohortJudge):
