@@ -17,7 +17,7 @@ from PIL import Image
 from eigenfaces.arrays import Array
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.outputs import FOLDER, PICTURE, Format
-from eigenfaces.storage.paths import name_key, widest_mode
+from eigenfaces.storage.paths import name_key, shared_depth, widest_mode
 from eigenfaces.storage.receipts import replacing_with_receipt
 
 _PNG_EFFORT = 3  # of 9; more is much slower, and faces hardly get smaller
@@ -120,7 +120,7 @@ def _deep_png(pixels: Array, profile: bytes | None) -> bytes:
 
 def _names_for(inputs: Sequence[str]) -> dict[str, Path]:
     parts = {path: Path(os.path.abspath(path)).parts[1:] or ("picture",) for path in inputs}
-    shared = len(os.path.commonprefix([each[:-1] for each in parts.values()]))
+    shared = shared_depth(each[:-1] for each in parts.values())
     stems = Counter(name_key(str(Path(*each).with_suffix(""))) for each in set(parts.values()))
     taken: Counter[str] = Counter()
     names: dict[tuple[str, ...], Path] = {}

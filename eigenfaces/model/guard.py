@@ -19,6 +19,7 @@ from eigenfaces.model.facemodel import FaceModel
 from eigenfaces.shell import quoted
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.paths import shared_depth
 
 _WAY_OUT = "Choose another output, or use --force to replace it."
 
@@ -85,7 +86,7 @@ def _are_named_on_disk(faces: Faces, files: Iterable[list[str]]) -> BoolArray:
     """Which of the m `faces` could get their names again from the `files` that they were read from."""
     # A folder that every picture shares, such as the user's home, does not say who is in them.
     parts = [Path(path).parts for path in faces.paths]
-    shared = len(os.path.commonprefix([each[:-1] for each in parts])) if len(faces.people) > 1 else 0
+    shared = shared_depth(each[:-1] for each in parts) if len(faces.people) > 1 else 0
     named = []
     for label, (*folders, name), found in zip(faces.labels, parts, files, strict=True):
         is_packed = any(Path(file).name != name for file in found)  # An archive or an array file holds its names.

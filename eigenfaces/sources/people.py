@@ -1,6 +1,5 @@
 """Who is in each picture of a tree of folders: the level of the paths, or the file name, that behaves like a person."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from eigenfaces.errors import listed
 from eigenfaces.sources.entries import clean_name, people_among
 from eigenfaces.sources.names import is_numbered_person, people_in
+from eigenfaces.storage.paths import shared_depth
 
 Parts: TypeAlias = tuple[str, ...]
 """A picture's path below the source: its folders, and then its file name."""
@@ -75,7 +75,7 @@ def _words(folder: str) -> set[str]:
 def read_people(pictures: Sequence[Parts]) -> Reading:
     """The people in these `pictures`."""
     # Folders that every picture shares only wrap the set.
-    depth = len(os.path.commonprefix([parts[:-1] for parts in pictures]))
+    depth = shared_depth(parts[:-1] for parts in pictures)
     folders = _without_containers([parts[depth:-1] for parts in pictures])
     if not any(folders):
         return _by_file_name(pictures, [name for name in pictures[0][:depth] if not names_a_container(name)])

@@ -7,8 +7,9 @@ and every system has links. So paths of existing files are never compared as str
 import os
 import stat
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeAlias
 
@@ -100,3 +101,12 @@ def _file_holding(path: PathLike) -> str:
         if os.path.isfile(candidate):
             return os.path.realpath(candidate) if os.path.islink(candidate) else os.fspath(candidate)
     return str(archive) if (archive := nearest_existing(path)).is_file() else ""
+
+
+def shared_depth(paths: Iterable[Sequence[str]]) -> int:
+    """How many leading parts all the `paths` have in common. Each path is given as its parts.
+
+    >>> shared_depth([("faces", "Ann", "old"), ("faces", "Bob", "old")])
+    1
+    """
+    return len(list(takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False))))
