@@ -33,7 +33,7 @@ def matches(model: FaceModel, pictures: FaceSource, count: int = 6, **reading: A
     figure, grid = face_grid(model.size, len(cards), 1 + RANKS + _TEXT_COLUMNS, title)
     for row, card in zip(grid, cards, strict=True):
         _draw_card(row, card)
-    tally = "; ".join(f"{total:,} {outcome.title}" for outcome, total in Counter(p.outcome for p in probes).items())
+    tally = "; ".join(f"{outcome.title} ({total:,})" for outcome, total in Counter(p.outcome for p in probes).items())
     note = f"The number under each name is the distance to that person. Results for all test pictures: {tally}."
     figure.supxlabel(textwrap.fill(note, 110), fontsize=10)
     return figure

@@ -199,7 +199,7 @@ def test_matches_puts_mistakes_first_beside_their_nearest_pictures(sample, sampl
     asked, *nearest = (axes.images[0].get_array() for axes in figure.axes[:4])
     assert np.array_equal(asked, probes.images[9]) and figure.axes[4].texts[0].get_text().startswith("WRONG NAME")
     assert np.array_equal(nearest, [sample.images[sample.paths.index(answer.nearest_path)] for answer in answers])
-    assert "1 wrong name" in figure.get_supxlabel() and len(figure.axes) == 12
+    assert "wrong name (1)" in figure.get_supxlabel() and len(figure.axes) == 12
 
 
 def test_a_scatter_of_some_people_along_other_axes(sample_model):

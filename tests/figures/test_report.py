@@ -273,6 +273,7 @@ def test_the_keyboard_steps_through_one_person_and_up_goes_up(page, made, key, b
 def test_it_fits_the_screen_and_names_stay_whole_text(page, width):
     page.set_viewport_size({"width": width, "height": 700})
     page.select_option("#person", label=LONG_NAME)
+    page.press("#distance", "End")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     lines = "names => names.map(name => name.clientHeight / parseFloat(getComputedStyle(name).lineHeight))"
     assert max(page.locator(".name").evaluate_all(lines)) < 1.5
