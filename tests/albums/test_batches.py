@@ -88,7 +88,7 @@ def test_nothing_to_do_is_no_failure(workspace, cli):
     assert subprocess.check_output([*EIGENFACES, "identify", "model.npz", "-", "--format=json"], input=b"") == b"[]\n"
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends Unix signals")
+@pytest.mark.posix("sends Unix signals")
 def test_json_is_whole_after_sigterm(workspace):
     command = [*EIGENFACES, "identify", "model.npz", *["faces"] * 500, "--format", "json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -89,7 +90,8 @@ def files(folder):
 def test_from_an_album_to_a_model(album, cli, data):
     rows = cli("group", "album", "-o", "album/out", "--format", "json").data
     assert list(rows[0]) == ["path", "box", "group", "note", "name"] and len(rows) == 21
-    assert rows[-1]["note"] == "no face found" and "sky.jpg: no face" in Path("album/out/groups.html").read_text()
+    assert rows[-1]["note"] == "no face found"
+    assert "sky.jpg: no face" in Path("album/out/groups.html").read_text(encoding="utf-8")
     written = files("album/out")
     assert cli("group", "album", "-o", "album/out", "--format", "json").data == rows and files("album/out") == written
     assert all(path.read_bytes() == content for path, content in album.items())
@@ -137,10 +139,12 @@ def test_names_stay_inside_the_folder_and_stay_text(sample, tmp_path, cli):
     model = FaceModel.train(sample.images[:36], labels=np.repeat(names, 6))
     sort_pictures(model, sample.images[:42:6], tmp_path / "out")
     assert len(files(tmp_path)) == len(files(tmp_path / "out")) == len(list((tmp_path / "out").glob("*/"))) == 7
+    # Windows allows no < or > in a file name.
+    markup, escaped = ("&lt;", r"\u0026lt;") if os.name == "nt" else ("<i>", r"\u003ci\u003e")
     for number in (1, 2):
-        Image.fromarray(sample.images[number]).save(tmp_path / f"<i>{number}.png")
+        Image.fromarray(sample.images[number]).save(tmp_path / f"{markup}{number}.png")
     cli("group", *tmp_path.glob("*.png"), "-o", tmp_path / "groups")
-    page = (tmp_path / "groups/groups.html").read_text()
-    assert r"\u003ci\u003e1.png" in page and "<i>1.png" not in page
+    page = (tmp_path / "groups/groups.html").read_text(encoding="utf-8")
+    assert f"{escaped}1.png" in page and f"{markup}1.png" not in page
     with pytest.raises(DataError):
         group(tmp_path / "nothing.zip")

@@ -216,10 +216,8 @@ def test_names_stay_text(workspace, cli):
         )
 
 
-@pytest.mark.parametrize("stop", ["head", "ctrl-c"])
+@pytest.mark.parametrize("stop", ["head", pytest.param("ctrl-c", marks=pytest.mark.posix("sends a Unix signal"))])
 def test_rows_stream_and_stopping_early_is_quiet(workspace, stop):
-    if stop == "ctrl-c" and os.name != "posix":
-        pytest.skip("sends a Unix signal")
     Path("many.csv").write_text(f"{ONE},a\n" * 20_000)
     command = [*PROGRAM, "identify", "model.npz", "many.csv", "--format", "csv"]
     # A background job ignores SIGINT, and its children would inherit that. A handler is not inherited.

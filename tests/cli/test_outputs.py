@@ -233,7 +233,7 @@ def test_a_drives_bin_is_nobody(workspace, name):
     assert load_faces("faces").people == ["@ann", "synthetic-01", "synthetic-02"]
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends Unix signals")
+@pytest.mark.posix("sends Unix signals")
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL"])
 def test_a_killed_save_leaves_no_faces_behind(workspace, cli, name):
     stalling = (

@@ -355,7 +355,7 @@ def test_what_is_refused_before_any_work(workspace, cli, sample):
         save_page(group(sample.images[:4]), "page.html")
     assert Path("mine.html").read_text() == "mine" and not list(Path().glob("page.*"))
     cli("group", "faces", "--page", "mine.html", "--force", "--model", "model.npz")
-    assert '"enrols": true' in Path("mine.html").read_text()
+    assert '"enrols": true' in Path("mine.html").read_text(encoding="utf-8")
 
 
 def test_a_page_that_is_full_says_so(rows, visit, monkeypatch):

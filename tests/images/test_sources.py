@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import unicodedata
@@ -124,7 +125,8 @@ def test_the_part_of_the_path_that_behaves_like_a_person(put, path, person, suff
         shutil.make_archive(root / "all", "zip" if suffix == ".zip" else "gztar", root, "set")
     faces = load_faces(root / f"all{suffix}" if suffix else root)
     assert {
-        re.sub(".*/set/", "set/", path): label for path, label in zip(faces.paths, faces.labels, strict=True)
+        re.sub(".*/set/", "set/", Path(path).as_posix()): label
+        for path, label in zip(faces.paths, faces.labels, strict=True)
     } == expected
     assert ("file name" in faces.layout) == (person.format(**fields[0]) not in Path(faces.paths[0]).parts)
 
@@ -172,7 +174,7 @@ def test_an_archive_stays_inside_and_within_its_limit(put, monkeypatch, sample_m
 
 def test_where_a_manifests_paths_start(put, monkeypatch):
     root = put("pictures/1.png", "pictures/2.png")
-    monkeypatch.setenv("HOME", str(root))
+    monkeypatch.setenv("USERPROFILE" if os.name == "nt" else "HOME", str(root))
     for text in ("1.png 7\n2.png 8\n", "~/pictures/1.png,7\n~/pictures/2.png,8\n"):
         (root / "identity.txt").write_text(text)
         assert load_faces(root / "identity.txt").labels == ["7", "8"]
@@ -197,19 +199,21 @@ def test_numbers_sort_by_value(numbers):
     assert sorted((f"a{n}.png" for n in numbers), key=natural_key) == [f"a{n}.png" for n in sorted(numbers)]
 
 
-def test_a_messy_folder(put):
+@pytest.mark.parametrize("with_links", [False, True])
+def test_a_messy_folder(put, symlink, with_links):
     root = put(
         "José/1.png", f"x/{unicodedata.normalize('NFD', 'José')}/2.png", "Bo/happy", "Bo/._1.png", "__MACOSX/Bo/1.png"
     )
     for stray in (".DS_Store", "Bo/Thumbs.db", "README", "Bo/WS_FTP.LOG"):
         (root / stray).write_text("P5 is no header")
     (root / "Bo/broken.jpg").write_text("?")
-    (root / "Bo/loop").symlink_to(root)
-    (root / "Bo/self").symlink_to(root / "Bo/self")
-    (root / "Again").symlink_to(root / "Bo")
+    if with_links:
+        symlink(root, root / "Bo/loop")
+        symlink(root / "Bo/self", root / "Bo/self")
+        symlink(root / "Bo", root / "Again")
     faces = load_faces(root)
     assert faces.labels == ["Bo", "José", "José"]
-    assert ([Path(path).name for path, _ in faces.skipped], faces.strays) == (["broken.jpg"], 6)
+    assert ([Path(path).name for path, _ in faces.skipped], faces.strays) == (["broken.jpg"], 5 + with_links)
     with pytest.raises(PictureError, match=r"broken\.jpg"):
         load_faces(root, strict=True)
 
