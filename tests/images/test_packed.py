@@ -139,7 +139,7 @@ def test_what_is_refused_says_why(tmp_path, square):
     (tmp_path / "octave.mat").write_text("# Created by Octave 6.1.0\n# name: X\n# type: matrix\n")
     (tmp_path / "page.npz").write_text("<!DOCTYPE html>")
     for name, words in [
-        ("two.npz", "could be in a, b.*--labels"),
+        ("two.npz", "could be in any of the arrays a, b.*--labels"),
         ("short.npz", "71 values, but there are 72 faces"),
         ("strips.npz", "cannot hold faces|--size"),
         ("octave.mat", "Octave's own format"),

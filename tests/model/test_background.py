@@ -112,7 +112,7 @@ def test_on_the_command_line(workspace, cli):
         result = cli("train", "faces", "-o", "class.npz", "--background", background)
         assert "background of 10 people" in result.stdout and "--background" not in result.stderr
         result = cli("evaluate", "faces", "--split", "first:1", "--background", background, "--format", "json")
-        assert result.data[0]["accuracy"] > 0.8 and "flatters" in result.stderr
+        assert result.data[0]["accuracy"] > 0.8 and "look better than it is" in result.stderr
     assert "is an input" in cli("train", "faces", "-o", "others.npz", "--background", "others.npz", status=1).stderr
 
 

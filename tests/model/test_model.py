@@ -31,6 +31,7 @@ def test_a_saved_model_answers_the_same(tmp_path, sample, options, people):
     assert_array_equal(loaded.reconstruct(sample), model.reconstruct(sample))
 
 
+@pytest.mark.posix("Windows cannot replace an open file, so a model is read whole there, and closed")
 def test_commands_read_only_what_they_need(workspace, cli, monkeypatch):
     read, original = [], zipfile.ZipFile.open
     monkeypatch.setattr(
