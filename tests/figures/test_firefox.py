@@ -142,6 +142,22 @@ def test_points_and_answers(page, report):
     }
 
 
+def test_dragging_the_threshold(page, report):
+    model, probe, path = report
+    page.open(path)
+    chart, thresholds = page["#distances"], []
+    for share in (-0.3, 0.3):  # of the chart's width, from its middle
+        page.evaluate("document.querySelector('#distances').scrollIntoView({ block: 'center' })")
+        mouse = page.driver.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+        mouse.pointer_move(0, 0, origin=chart).pointer_down()
+        mouse.pointer_move(round(share * chart.rect["width"]), 0, origin=chart).pointer_up().perform()
+        thresholds.append(float(page["#distance-value"].text))
+        strangers = model.identify(probe[20:], threshold=thresholds[-1])
+        accepted = page["#textbook [data-groups~=strangers] td b"].text
+        assert int(accepted) == sum(answer.status == "match" for answer in strangers)
+    assert thresholds[0] < thresholds[1]
+
+
 def test_from_an_unnamed_album_to_a_model(page, downloads, data, cli, words_of, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("album").mkdir()
