@@ -35,7 +35,7 @@ class Combination(NamedTuple):
                 f"{recipe.method} works only on its own features. With --features, use eigen, fisher or kernel."
             )
         if recipe.classifier != NEAREST and not replace(recipe, classifier=NEAREST).goes_by_nearest:
-            raise OptionError(f"{recipe.method} is a classifier already, so --classifier does not apply to it.")
+            raise OptionError(f"{recipe.method} is a classifier already. Leave out --classifier.")
         recipe.check_vote(self.neighbors)
 
 

@@ -88,7 +88,7 @@ def test_an_own_transformer_is_copied_and_sees_no_test_picture(sample):
     ],
 )
 def test_no_row_credits_a_classifier_with_the_work_of_another(sample, steps, option, usual, other):
-    cause = f"DummyClassifier.*--{option} does not apply"
+    cause = f"DummyClassifier.*Leave out --{option}"
     with pytest.warns(EigenfacesWarning, match=cause):
         [result] = evaluate(sample, "first:3", **steps, **{option: [usual, other]})
     assert result.accuracy == 1 / len(sample.people)

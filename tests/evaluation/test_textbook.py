@@ -93,9 +93,11 @@ def test_repeated_options_are_all_used(workspace, cli, monkeypatch):
     assert (row["tested"], row["strangers"], row["probe"]) == (8, 0, "a, b")
     lists = ["--split", "first:1", "--split", "pictures:2", "--spoil", "none", "--spoil", "noise:10%"]
     assert len(cli("evaluate", "faces", *lists, *EIGEN).data) == 4
+    rows = cli("evaluate", "faces", *probes, "--method", "fisher", *EIGEN, "-k", 1, "-k", 2).data
+    assert [(row["method"], row["k"]) for row in rows] == [("fisher", 1), ("fisher", 2), ("eigen", 1), ("eigen", 2)]
 
     drawn, people = [], sorted(path.name for path in Path("faces").iterdir() if path.is_dir())
-    monkeypatch.setattr(figures, "save", lambda figure, _: drawn.append(figure))
+    monkeypatch.setattr(figures, "save", lambda figure, *_: drawn.append(figure))
     cli("plot", "model.npz", "reconstruction", *probes, "-k", 1, "-o", "r.png")
     assert [axes.get_title() for axes in drawn[0].axes].count("original") == 8
     cli("plot", "model.npz", "scatter", "--people", people[0], "--people", people[1], "-o", "s.png")
