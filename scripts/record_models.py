@@ -48,13 +48,13 @@ def record(path: Path, model: FaceModel, probes: np.ndarray) -> None:
             crops=model.faces.images,
             probes=probes,
             probe_crops=model.crop(probes),
+            gallery=getattr(getattr(model, "gallery", None), "coordinates", np.zeros(0)),
             coordinates=model.project(probes).coordinates,
             reconstructions=model.reconstruct(probes[:2], k=5),
         )
 
 
-if __name__ == "__main__":
-    folder = Path(sys.argv[1])
+def record_formats_1_and_2(folder: Path) -> None:
     train, test = sample_faces(27, 6, size=(32, 40)).split("first:5")
     record(folder / "gabor", FaceModel.train(train[:105], k=48), test.images)
     record(folder / "fisher", FaceModel.train(train[:105], method="fisher", lighting="tan-triggs"), test.images)
@@ -74,3 +74,29 @@ if __name__ == "__main__":
         others = sample_faces(12, 3, size=(24, 28), seed=5)
         model = FaceModel.train(train[:24], k=12, background=others).remove("synthetic-08")
         record(folder / "background", model, test.images)
+
+
+def in_colour(pictures: np.ndarray) -> np.ndarray:
+    return (pictures[..., None] * [1, 0.8, 0.65]).astype(np.uint8)
+
+
+def record_format_3(folder: Path) -> None:
+    """It needs YuNet and SFace in the cache."""
+    train, test = sample_faces(9, 4, size=(24, 28)).split("first:3")
+    record(folder / "gabor", FaceModel.train(train[:24], k=12), test.images)
+    record(folder / "fisher", FaceModel.train(train[:24], method="fisher", ridge=0, pca_components=12), test.images)
+    record(folder / "lrc", FaceModel.train(train[:24], method="eigen", classifier="lrc", size=(12, 20)), test.images)
+    record(folder / "lbph", FaceModel.train(train[:6], method="lbph"), test.images)
+    colours = Faces(in_colour(train.images[:12]), train.labels[:12], train.paths[:12])
+    record(folder / "shape", FaceModel.train(colours, method="eigen", shape=True, colour=True), test.images)
+    others = sample_faces(12, 3, size=(24, 28), seed=5)
+    record(folder / "background", FaceModel.train(train[:24], k=12, background=others), test.images)
+    photographs = training_photographs()
+    model = FaceModel.train(in_colour(photographs.images), labels=photographs.labels, detect="always", size=(40, 48))
+    probes = in_colour(as_photographs(sample_faces(4, 4, size=(120, 144)).split("first:3")[1]))
+    record(folder / "sface", model, probes)
+
+
+if __name__ == "__main__":
+    version = FaceModel.train(sample_faces(2, 2)).info()["format_version"]
+    (record_formats_1_and_2 if version < 3 else record_format_3)(Path(sys.argv[1]))
