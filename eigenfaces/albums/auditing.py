@@ -6,7 +6,7 @@ label would have bent to fit it.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,18 +19,14 @@ from eigenfaces.errors import DataError, inform
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.reading import Reading
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for
-from eigenfaces.model.choosing import choose_method, requiring_networks
 from eigenfaces.model.contents import Contents
-from eigenfaces.model.crowds import with_own_faces
-from eigenfaces.model.training import read_training
+from eigenfaces.model.pipeline import prepare_training
 from eigenfaces.recognition.describing import Descriptions, describe
 from eigenfaces.recognition.gallery import SHORTLIST, Gallery, number_people, renumbered
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.strangers import Candidates
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit
-from eigenfaces.recognition.subspaces.unprojected import Identity
-from eigenfaces.sources.opening import PictureLike
 
 _FOLDS = 10
 # These were chosen with slips planted in the training halves of the splits.
@@ -77,27 +73,17 @@ def audit(source: BackgroundSource, *, method: str | None = None, **reading: Any
     >>> [(each.kind, each.path, each.other_label) for each in audit(faces)]
     [('mislabelled', 'synthetic-01/1.png', 'synthetic-01')]
     """
-    described: Descriptions | None = None
     if isinstance(given := opened(source), Contents):
         faces, recipe = given.faces, recipe_for(None, method or given.header.recipe.method)
-        pictures: list[PictureLike] = list(faces.images)
-        if recipe.method == given.header.recipe.method and isinstance(given.projection, Identity):
-            described = Descriptions(given.recogniser.gallery.coordinates, given.recogniser.judge.known.signatures)
     else:
-        recipe, options = recipe_for(None, method), Reading(**reading)
-        listing = options.listing(() if given is None else given)
-        options = requiring_networks(method, recipe, options)
-        faces, _ = read_training(listing, options if listing.pattern else replace(options, labels=None), [recipe])
-        recipe, why = choose_method(method, recipe, faces, options)
+        faces, _, recipe, why = prepare_training(() if given is None else given, Reading(**reading), method)
         inform(f"The method is {recipe.method}, {why}.")
-        faces, by_path = with_own_faces(faces, recipe), {entry.path: entry.picture for entry in listing.entries}
-        pictures = [by_path[path] for path in faces.paths]
-    copies = _copies(faces, pictures)
+    copies = _copies(faces, was_just_read=not isinstance(given, Faces | Contents))
     findings = [_finding("duplicate", faces, copy, first, doubt) for copy, (first, doubt) in copies.items()]
     # A copy would vouch for its original's label, right or wrong.
     kept = np.array([label is not None and index not in copies for index, label in enumerate(faces.labels)])
-    faces, described = faces[kept], described and Descriptions(described.vectors[kept], described.signatures[kept])
-    if len(faces.people) > 1 and (looks := _look_up_each(recipe, faces, described or describe(recipe, faces))):
+    faces = faces[kept]
+    if len(faces.people) > 1 and (looks := _look_up_each(recipe, faces, describe(recipe, faces))):
         twins = list(_two_names(faces, looks))
         pairs = {frozenset((each.label, each.other_label)) for each in twins}
         slips = [each for each in _wrong_names(faces, looks) if frozenset((each.label, each.other_label)) not in pairs]
@@ -105,16 +91,15 @@ def audit(source: BackgroundSource, *, method: str | None = None, **reading: Any
     return sorted(findings, key=lambda finding: finding.doubt)
 
 
-def _copies(faces: Faces, pictures: list[PictureLike]) -> dict[int, tuple[int, float]]:
+def _copies(faces: Faces, was_just_read: bool) -> dict[int, tuple[int, float]]:
     """For each picture that repeats an earlier one: that one, and the doubt."""
     firsts: dict[bytes, int] = {}
     originals = [firsts.setdefault(fingerprint, index) for index, fingerprint in enumerate(faces.fingerprints())]
     copies = {index: (first, 0.0) for index, first in enumerate(originals) if first != index}
     distinct = list(firsts.values())
     kept = faces[distinct]
-    for first, second, distance in sorted(
-        near_copies(kept.images, [pictures[index] for index in distinct]), reverse=True
-    ):
+    pictures = [face.source[0] if was_just_read else face.crop for face in kept.records()]
+    for first, second, distance in sorted(near_copies(kept.images, pictures), reverse=True):
         if kept.paths[first] != kept.paths[second]:  # Two people in one photograph are no copies.
             copies[distinct[second]] = distinct[first], distance**2
     return copies

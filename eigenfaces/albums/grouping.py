@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,18 +10,16 @@ import numpy as np
 from eigenfaces.arrays import Array, BoolArray, Grey, IntArray
 from eigenfaces.blocks import ordered_map, spans
 from eigenfaces.detection.cascade import shows_a_face
-from eigenfaces.detection.geometry import Box, Pose
+from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import OptionError, inform, warn
-from eigenfaces.images.cropping import Crop, Cropper
-from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import FIRST_FRAME, NO_FACE, faces_of
+from eigenfaces.images.cropping import FIRST_FRAME, NO_FACE, Scan
+from eigenfaces.images.faces import Face, Faces
 from eigenfaces.images.matching import are_copies
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_one_framing, space_of
-from eigenfaces.model.choosing import choose_method, requiring_networks
 from eigenfaces.model.contents import Contents
-from eigenfaces.model.training import read_background, require_room
+from eigenfaces.model.pipeline import Request, plan_reading, read_background
 from eigenfaces.recognition.describing import describe_in
 from eigenfaces.recognition.recogniser import Probes, Recogniser
 from eigenfaces.recognition.rule import StrangerRule
@@ -43,12 +41,17 @@ class Grouped:
     group: int | None = None
     note: str | None = None
     name: str | None = None  # from a model
-    crop: Grey | None = field(default=None, repr=False, compare=False)
+    face: Face | None = field(default=None, repr=False, compare=False)
     entry: Entry | None = field(default=None, repr=False, compare=False)
-    pose: Pose | None = field(default=None, repr=False, compare=False)  # only in a photograph of several people
+    faces_found: int = field(default=0, repr=False, compare=False)  # in the whole picture
     is_error: bool = False
     signature: Array | None = field(default=None, repr=False, compare=False)
-    guess: str | None = field(default=None, repr=False)  # only for the page: whom `identify` nearly named
+    guess: str | None = field(default=None, repr=False)  # only for the page: whom `identify` nearly recognised
+
+    @property
+    def crop(self) -> Grey | None:
+        """The (h, w) face, or None for a picture without one."""
+        return self.face.crop if self.face else None
 
 
 def group(
@@ -86,21 +89,20 @@ def group(
         raise OptionError(
             "--model and --background cannot be used together. To use both, train the model with that background."
         )
-    options = Reading(**reading | {"detect": None} if reading.get("detect") == "auto" else reading)
-    listing, others = options.listing(source, keep_going=True), opened(background if model is None else model)
-    recipe = recipe_for(others, method)
-    if isinstance(others, Contents):
-        cropper = options.following(others.header.preparation, others.mean_face)
-    else:
-        cropper = requiring_networks(method, recipe, options, others is not None).planned(listing)
-    cropper.every_face = True
-    rows, places, faces = _every_face(listing.entries, cropper)
-    if faces is None:
+    options, others = Reading(**reading), opened(background if model is None else model)
+    recipe, like = recipe_for(others, method), others if isinstance(others, Contents) else None
+    request, listing = Request.of(method, recipe, others), options.listing(source, keep_going=True)
+    plan, choice = plan_reading(
+        source if isinstance(source, Faces) else listing, options, request, like, every_face=True
+    )
+    rows, recipe = list(chain.from_iterable(map(_rows_of, plan.scans()))), choice.applied_to(recipe)
+    if not (places := [place for place, row in enumerate(rows) if row.face]):
         return rows
-    recipe, why = choose_method(method, recipe, faces, options, others is not None)
-    inform(f"The method is {recipe.method}, {'because the model uses it' if model else why}.")
+    faces = plan.cropper.faces_of([row.face for row in rows if row.face])
+    faces.aligned = 0 if isinstance(source, Faces) else sum(row.box is not None for row in rows)
+    inform(f"The method is {recipe.method}, {'because the model uses it' if model else choice.why}.")
     if not isinstance(others, Contents | None):
-        others = read_background(others, options, faces, partial(require_room, recipe))
+        others = read_background(others, options, request, faces)
     elif others and (not model or others.header.background is not None):
         require_one_framing(faces, others.mean_face, 1, options.detector)
     projection, rule = space_of(others, recipe).projection if others else None, recipe.steps.strangers
@@ -119,41 +121,30 @@ def group(
     groups[is_face] = rule.groups(signatures[distinct[is_face]], coordinates[distinct[is_face]] if helps else None)
     groups, names = groups[copy_of], {}
     if model and model.people:
-        names = _names(model._contents.recogniser, model.people, Probes(coordinates, signatures, groups >= 0), groups)
+        names = _names(model.recogniser, model.people, Probes(coordinates, signatures, groups >= 0), groups)
     numbers = _numbers(groups, names, _only_copies(faces, groups))
-    for place, label, crop, signature in zip(places, groups.tolist(), faces.images, signatures, strict=True):
+    for place, label, signature in zip(places, groups.tolist(), signatures, strict=True):
         if label < 0:
-            rows[place] = replace(rows[place], note=NO_FACE)
+            rows[place] = replace(rows[place], note=NO_FACE, face=None)
         else:
             number = numbers.get(label)
             note = rows[place].note or (None if number else "no similar face was found")
-            rows[place] = replace(
-                rows[place], group=number, name=names.get(label), note=note, crop=crop, signature=signature
-            )
+            rows[place] = replace(rows[place], group=number, name=names.get(label), note=note, signature=signature)
     return rows
 
 
-def _every_face(entries: list[Entry], cropper: Cropper) -> tuple[list[Grouped], list[int], Faces | None]:
-    """A row for each face or faceless picture, the places of the faces among those rows, and the faces."""
-    rows: list[Grouped] = []
-    places: list[int] = []
-    crops: list[Crop] = []
-    for outcome, entry in cropper.each(entries):
-        if not outcome.crops:
-            rows.append(Grouped(entry.path, note=outcome.error or NO_FACE, entry=entry, is_error=bool(outcome.error)))
-        for crop in outcome.crops:
-            note = FIRST_FRAME if outcome.has_more_frames else None
-            places.append(len(rows))
-            crops.append(crop)
-            rows.append(
-                Grouped(entry.path, crop.box, note=note, entry=entry, pose=crop.pose if outcome.crops[1:] else None)
-            )
-    return rows, places, faces_of(crops, cropper.preparation) if crops else None
+def _rows_of(scan: Scan) -> list[Grouped]:
+    """A row for each face in a picture, or one row for a picture without any."""
+    path, entry = scan.entry.path, scan.entry
+    if not scan.faces:
+        return [Grouped(path, note=scan.problem, entry=entry, is_error=bool(scan.error))]
+    note, count = FIRST_FRAME if scan.has_more_frames else None, len(scan.faces)
+    return [Grouped(path, face.origin.box, note=note, face=face, entry=entry, faces_found=count) for face in scan.faces]
 
 
 def _are_faces(rule: StrangerRule, faces: Faces, signatures: Array, chosen: IntArray) -> BoolArray:
     """No detector has seen the ready crops. They are faces if they are like those that the cascade accepts."""
-    if all(faces.cut_from()):
+    if all(face.is_in_photograph for face in faces.records()):
         return np.ones(len(chosen), bool)
     sample = [index for index in chosen[:_SAMPLED_CROPS] if shows_a_face(faces.images[index])]
     if len(sample) < max(2, len(chosen[:_SAMPLED_CROPS]) / 4):

@@ -16,7 +16,6 @@ from eigenfaces.arrays import Array
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Box, Pose
 from eigenfaces.errors import DataError, OptionError, warn
-from eigenfaces.images.cropping import cut_face
 from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.saving import data_url
 from eigenfaces.model import FaceModel
@@ -92,7 +91,7 @@ def _as_grouped(rows: Sequence[Grouped | Answer], model: FaceModel | None) -> It
     unknown = {at: row.signature for at, row in enumerate(rows) if isinstance(row, Answer) and row.status == "unknown"}
     numbers = {}
     if model and len(unknown) > 1:
-        groups = model._contents.header.recipe.steps.strangers.groups(np.array(list(unknown.values())), None)
+        groups = model.recipe.steps.strangers.groups(np.array(list(unknown.values())), None)
         ranks = {label: rank for rank, (label, size) in enumerate(Counter(groups).most_common(), 1) if size > 1}
         numbers = {at: ranks.get(label) for at, label in zip(unknown, groups, strict=True)}
     for at, row in enumerate(rows):
@@ -131,7 +130,7 @@ def _face(picture: Picture, box: Box | None) -> Array:
         return np.asarray(picture.at_least(_THUMBNAIL))
     left, top, width, height = box
     pose = Pose(complex(left + width / 2, top + height / 2), max(width, height))
-    return cut_face(picture, pose, (_THUMBNAIL, _THUMBNAIL), _FRAMING, "RGB")
+    return picture.cut(pose, (_THUMBNAIL, _THUMBNAIL), _FRAMING, "RGB")
 
 
 def _questions(faces: Sequence[Grouped], model: FaceModel | None) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from eigenfaces.albums.naming import save_page
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import DataError, OutputError, counted, listed
-from eigenfaces.images.cropping import cut_face
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.saving import encode_png
 from eigenfaces.sources.entries import Entry
@@ -124,17 +123,17 @@ def _has_original(copy: Receipt, output: PathLike) -> bool:
     return not is_inside(copy.original, output) and file_digest(copy.original) == copy.original_digest
 
 
-def _file_for(face: Grouped) -> tuple[str, bytes, str, str]:
-    """The arguments of `put_copy` that say what to write for this `face`."""
-    assert face.entry is not None
-    if face.pose is None or face.box is None:
-        return *original_of(face.entry), os.path.abspath(face.path), ""
-    side = int(np.clip(_CUT_OUT_SPAN * face.pose.side, *_CUT_OUT_SIDES))
+def _file_for(row: Grouped) -> tuple[str, bytes, str, str]:
+    """The arguments of `put_copy` for the face in this `row`: its whole picture, or a cut-out if there are others."""
+    assert row.entry is not None and row.face is not None
+    if row.faces_found == 1 or (pose := row.face.origin.pose) is None or row.box is None:
+        return *original_of(row.entry), os.path.abspath(row.path), ""
+    side = int(np.clip(_CUT_OUT_SPAN * pose.side, *_CUT_OUT_SIDES))
     framing = Pose(complex(side, side) / 2, side / _CUT_OUT_SPAN)
-    with open_picture(face.entry.picture, face.path) as picture:
-        pixels = cut_face(picture, face.pose, (side, side), framing, "RGB")
-    name = f"{safe_name(Path(face.path).stem)}.face-{face.box[0]}-{face.box[1]}.png"
-    return name, encode_png(pixels, picture.rgb_profile), os.path.abspath(face.path), digest_of(face.entry)
+    with open_picture(row.entry.picture, row.path) as picture:
+        content = encode_png(picture.cut(pose, (side, side), framing, "RGB"), picture.rgb_profile)
+    name = f"{safe_name(Path(row.path).stem)}.face-{row.box[0]}-{row.box[1]}.png"
+    return name, content, os.path.abspath(row.path), digest_of(row.entry)
 
 
 def _on_disk(faces: Sequence[Grouped], home: Path) -> Iterator[Grouped]:
@@ -144,5 +143,6 @@ def _on_disk(faces: Sequence[Grouped], home: Path) -> Iterator[Grouped]:
     for face in faces:
         if face.crop is not None and face.entry and not isinstance(face.entry.picture, str | os.PathLike):
             copy = copies[hashlib.sha256(_file_for(face)[1]).hexdigest()]
-            face = replace(face, path=str(copy), box=None if face.pose else face.box)  # A cut-out needs no box.
+            is_cut_out = face.faces_found > 1 or face.entry.face is not None
+            face = replace(face, path=str(copy), box=None if is_cut_out else face.box)
         yield face

@@ -38,7 +38,7 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     """
     from eigenfaces import FaceModel, figures, sample_faces
     from eigenfaces.images.reading import Reading
-    from eigenfaces.model.training import read_training
+    from eigenfaces.model.pipeline import Request, read_training
     from eigenfaces.recognition.recipe import Recipe
     from eigenfaces.storage.outputs import FIGURE, FOLDER, PAGE, claim
 
@@ -47,7 +47,7 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     outputs = [(page, PAGE), *((path, FIGURE) for path in paths.values())]
     claim([(output, FOLDER), *outputs], [source, *(listing.inputs() if listing else ())], force=force)
     with working(jobs):
-        faces = read_training(listing, Reading(**reading), [Recipe()])[0] if listing else sample_faces()
+        faces = read_training(listing, Reading(**reading), Request([Recipe()]))[0] if listing else sample_faces()
         train, test = _halves(faces)
         model = FaceModel.train(train, method=DEFAULT_METHOD)
         models = [FaceModel.train(train, method="eigen"), model] if test else []

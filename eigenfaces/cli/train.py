@@ -116,18 +116,15 @@ def train(
     from eigenfaces import FaceModel
     from eigenfaces.albums.copies import CropFolder
     from eigenfaces.images.reading import Reading
-    from eigenfaces.model.background import opened, recipe_for
-    from eigenfaces.model.choosing import choose_method, requiring_networks
-    from eigenfaces.model.crowds import with_own_faces
     from eigenfaces.model.guard import refuse_losing
-    from eigenfaces.model.training import read_training, train_contents
+    from eigenfaces.model.pipeline import prepare_training
+    from eigenfaces.model.training import train_contents
     from eigenfaces.storage.files import locked
     from eigenfaces.storage.outputs import MODEL, claim
     from eigenfaces.storage.paths import version_of
 
     how = Reading(**reading)
     listed_others, background_files = listed_background(background, how)
-    recipe = recipe_for(given := opened(listed_others), components=settings.pop("k"), **settings)
     listing = how.listing(source)
     crops = None if save_crops is None else CropFolder(save_crops, listing)
     claim(
@@ -138,10 +135,10 @@ def train(
     with working(jobs, scheduler):
         if not force:
             refuse_losing(output, listing, None, how)
-        checking = requiring_networks(settings["method"], recipe, how, given is not None)
-        faces, others = read_training(listing, checking, [recipe], given)
-        recipe, why = choose_method(settings["method"], recipe, faces, how, given is not None)
-        faces, checked = with_own_faces(faces, recipe), version_of(output)
+        faces, others, recipe, why = prepare_training(
+            listing, how, background=listed_others, colour=colour, components=settings.pop("k"), **settings
+        )
+        checked = version_of(output)
         if not force:
             refuse_losing(output, listing, faces, how)
         model = FaceModel(train_contents(faces, recipe, others, shape=shape, colour=colour))

@@ -47,6 +47,10 @@ class Cascade:
 
     long_sides, sure, enough_if_turned = _LONG_SIDES, _UPRIGHT_VOTES, _TURNED_VOTES  # See `find_faces`.
 
+    def refined(self, image: Image.Image, pose: Pose) -> Pose:
+        """The same `pose` in `image`, since `search` has placed it as exactly as the cascade can."""
+        return pose
+
     def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:
         """The faces in `image` that show when it is scaled down to `long_side`, other than the `known` ones."""
         image = image.convert("L").point(_LIFTED)

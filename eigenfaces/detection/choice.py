@@ -20,8 +20,8 @@ _failed: set[tuple[Path, str]] = set()
 _held: ContextVar[list[ResourceError] | None] = ContextVar("held", default=None)
 
 
-def choose_detector(name: str, download: bool = True, one_look: bool = False) -> Detector:
-    """The detector with this `name`. `one_look` is as in `YuNet`.
+def choose_detector(name: str, download: bool = True) -> Detector:
+    """The detector with this `name`.
 
     "auto" is YuNet if it is in the cache or, with `download`, can be downloaded. Otherwise it is the cascade, and a
     failed download gives a warning.
@@ -32,7 +32,7 @@ def choose_detector(name: str, download: bool = True, one_look: bool = False) ->
     attempt = WEIGHTS.path, WEIGHTS.address
     download = name == "yunet" or (download and attempt not in _failed)
     try:
-        return YuNet(load_yunet(download), one_look)
+        return YuNet(load_yunet(download))
     except ResourceError as error:
         if name == "yunet":
             raise ResourceError(f"{error} `--detector cascade` works without it.") from error

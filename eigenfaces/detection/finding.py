@@ -1,8 +1,8 @@
 """Finding the faces in a picture with either detector, and deciding which is the main one."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -18,47 +18,59 @@ _CROP_WIDTH = 128  # pixels, at which both detectors see a face well
 _USUAL_SPAN = 1.1  # A face's side as a multiple of its crop's width, about midway between ORL and Yale B.
 
 
-class _Search(NamedTuple):
-    faces: list[Pose]
-    best_score: float
-    long_sides: Sequence[int]  # the scales that were searched
+class _Search:
+    """The search of a picture of `size` that is rotated by so many `quarters`, at finer and finer scales."""
+
+    def __init__(self, detector: Detector, at_least: Callable[[int], Image.Image], size: Size, quarters: int) -> None:
+        self._detector, self._at_least, self._size, self._quarters = detector, at_least, size, quarters
+        self.found: list[Found] = []
+        self.scales_done = 0
+
+    @property
+    def best_score(self) -> float:
+        return max((face.score for face in self.found), default=0)
+
+    def until(self, side: float, most_scales: int | None = None) -> "_Search":
+        """Go on until a face of this `side` is found, every pixel has been seen, or `most_scales` are done."""
+        long_sides = self._detector.long_sides[:most_scales]
+        while self.scales_done < len(long_sides) and not any(face.pose.side >= side for face in self.found):
+            if self.scales_done and long_sides[self.scales_done - 1] >= max(self._size):
+                break
+            image = self._at_least(long_side := long_sides[self.scales_done])
+            image = image.rotate(90 * self._quarters, expand=True) if self._quarters else image
+            # The same central square in the rotated and the original picture, used to convert poses between them.
+            turned = Pose(complex(*image.size) / 2, max(image.size))
+            own = Pose(complex(*self._size) / 2, max(self._size) * 1j**self._quarters)
+            new = self._detector.search(image, long_side, [face.pose.carried(own, turned) for face in self.found])
+            self.found += [Found(face.pose.carried(turned, own), face.score) for face in new]
+            self.scales_done += 1
+        return self
 
 
 def find_faces(
-    detector: Detector, at_least: Callable[[int], Image.Image], size: Size, every: bool = False
+    detector: Detector, at_least: Callable[[int], Image.Image], size: Size, large_enough: float = 0
 ) -> list[Pose]:
     """The faces that `detector` finds in a picture of `size`, in the picture's pixels, main face first.
 
-    `at_least(n)` gives the picture with a long side of n pixels or more, if it is that large. It is searched at
-    each of the detector's `long_sides` in turn. Small faces take most of the time. Unless `every` face is wanted, they
-    are looked for only if there is no larger one.
+    `at_least(n)` gives the picture with a long side of n pixels or more, if it is that large. Small faces take most of
+    the time, so the search stops at the first scale that shows a face whose side is `large_enough`. Infinity finds
+    every face. Searching further only adds faces: it never moves or removes one.
 
-    A scan may be sideways or upside down. If no face reaches the detector's `sure` score, the other three rotations
-    are tried. The best of them is used if its score is above both the upright score and `enough_if_turned`.
+    A scanned photograph may be sideways or upside down. If no face reaches the detector's `sure` score, the other three
+    rotations are tried. The best of them is used if it scores above both the upright one and `enough_if_turned`.
     """
-
-    def search(quarters: int, long_sides: Sequence[int], every: bool) -> _Search:
-        found: list[Found] = []
-        for count, long_side in enumerate(long_sides, 1):
-            image = at_least(long_side)
-            image = image.rotate(90 * quarters, expand=True) if quarters else image
-            # The same central square in the rotated and the original picture, used to convert poses between them.
-            turned = Pose(complex(*image.size) / 2, max(image.size))
-            own = Pose(complex(*size) / 2, max(size) * 1j**quarters)
-            new = detector.search(image, long_side, [face.pose.carried(own, turned) for face in found])
-            found += [Found(face.pose.carried(turned, own), face.score) for face in new]
-            if (found and not every) or long_side >= max(size):
-                long_sides = long_sides[:count]
-                break
-        return _Search([face.pose for face in found], max((face.score for face in found), default=0), long_sides)
-
-    best = search(0, detector.long_sides, every)
-    if best.best_score < detector.sure:
-        turns = {quarters: search(quarters, best.long_sides[:_TURNED_SIDES], False) for quarters in (1, 2, 3)}
-        quarters = max(turns, key=lambda quarters: turns[quarters].best_score)
-        if turns[quarters].best_score > max(best.best_score, detector.enough_if_turned):
-            best = search(quarters, detector.long_sides, every) if every else turns[quarters]
-    return sorted(best.faces, key=lambda face: -prominence(face, size))
+    best = upright = _Search(detector, at_least, size, 0).until(0)
+    if upright.best_score < detector.sure:
+        scales = min(upright.scales_done, _TURNED_SIDES)
+        turns = [_Search(detector, at_least, size, quarters).until(0, scales) for quarters in (1, 2, 3)]
+        turned = max(turns, key=lambda search: search.best_score)
+        if turned.best_score > max(upright.best_score, detector.enough_if_turned):
+            best = turned
+    faces = [face.pose for face in best.until(large_enough).found]
+    if best is not upright and upright.until(large_enough).best_score >= detector.sure:
+        # Only the largest face was turned, as when somebody is lying down. The smaller ones are upright.
+        faces += [face.pose for face in upright.found if not any(map(face.pose.overlaps, faces))]
+    return sorted(faces, key=lambda face: -prominence(face, size))
 
 
 def find_in_box(detector: Detector, at_least: Callable[[int], Image.Image], size: Size, box: Box) -> list[Pose]:
@@ -70,13 +82,16 @@ def find_in_box(detector: Detector, at_least: Callable[[int], Image.Image], size
     corner, side = (wanted.centre - (1 + 1j) * wanted.side) * zoom, max(1, round(2 * wanted.side * zoom))
     x, y = round(corner.real), round(corner.imag)
     around = image.crop((x, y, x + side, y + side))
-    found = find_faces(detector, lambda _: around, around.size, every=True)
+    found = find_faces(detector, lambda _: around, around.size, math.inf)
     faces = [face.shifted(complex(x, y)).scaled(1 / zoom) for face in found]
     return sorted(filter(wanted.overlaps, faces), key=lambda face: abs(face.centre - wanted.centre))[:1]
 
 
-def find_in_crop(detector: Detector, crop: Array) -> Pose | None:
-    """The pose of the face that fills an (h, w) `crop`, if the `detector` or, failing that, the cascade finds it."""
+def find_in_crop(detector: Detector, crop: Array, exactly: bool = False) -> Pose | None:
+    """The pose of the face that fills an (h, w) `crop`, if the `detector` or, failing that, the cascade finds it.
+
+    Finding it `exactly` takes a little longer.
+    """
     height, width = crop.shape
     zoom = _CROP_WIDTH / max(width, height / 2)
     face = Image.fromarray(np.rint(crop).astype(np.uint8))
@@ -90,7 +105,7 @@ def find_in_crop(detector: Detector, crop: Array) -> Pose | None:
             continue
         found = (each.pose for each in finder.search(image, finder.long_sides[scale], []))
         for pose in sorted(found, key=lambda each: -prominence(each, image.size)):
-            pose = pose.shifted(-(1 + 1j) * margin).scaled(1 / zoom)
+            pose = (finder.refined(image, pose) if exactly else pose).shifted(-(1 + 1j) * margin).scaled(1 / zoom)
             if pose.side > min(width, height) / 3 and pose.axis.real > abs(pose.axis.imag):  # large and upright
                 return pose
     return None
@@ -99,7 +114,7 @@ def find_in_crop(detector: Detector, crop: Array) -> Pose | None:
 def place_in_crops(detector: Detector, mean_face: Array) -> Pose:
     """The upright pose of the face in a set of cropped faces, which `detector` finds in their (h, w) `mean_face`."""
     height, width = mean_face.shape
-    if pose := find_in_crop(detector, mean_face):
+    if pose := find_in_crop(detector, mean_face, exactly=True):
         return Pose(pose.centre, complex(pose.side))
     return Pose(complex(width, height) / 2, complex(_USUAL_SPAN * width))
 

@@ -26,6 +26,15 @@ class Pose:
     centre: complex
     axis: complex  # the square's top edge, left to right: its length is the size and its angle the tilt
 
+    @classmethod
+    def of(cls, x: float, y: float, across: float, down: float) -> "Pose":
+        """The pose with its centre at (`x`, `y`) and the top edge (`across`, `down`)."""
+        return cls(complex(x, y), complex(across, down))
+
+    def numbers(self) -> list[float]:
+        """The four numbers that `of` takes."""
+        return [self.centre.real, self.centre.imag, self.axis.real, self.axis.imag]
+
     @property
     def side(self) -> float:
         """The square's side, in pixels."""

@@ -2,8 +2,9 @@
 
 W. Wu, H. Peng and S. Yu, "YuNet: a tiny millisecond-level face detector", Machine Intelligence Research 20, 2023.
 
-A first look at the whole picture gives candidates. Each is then shown to the network three more times, turned
-upright and at one size, and once mirrored. This makes its landmarks more exact, and rejects most false faces.
+A first look at the whole picture gives candidates. Each is then shown to the network again as an upright close-up,
+which rejects most false faces. Two further close-ups, one of them mirrored, make the landmarks more exact. They are
+used to decide a doubtful candidate, and to align a face for the methods that compare pixels.
 """
 
 from collections.abc import Iterator
@@ -32,6 +33,7 @@ _CLOSE_UP = (128, 128)
 _IN_CLOSE_UP = Pose(64 + 64j, 70)
 _CANDIDATE_SCORE = 0.6
 _FACE_SCORE = 0.8
+_CERTAIN_SCORE = 0.88  # Further looks hardly ever lower a score by as much as the gap to `_FACE_SCORE`.
 # On those LFW people and on the training photographs, nine in ten upright faces reach the first of these scores, and
 # hardly any upside-down face does. No rotated picture of an object reaches the second.
 _SURE_SCORE = 0.91
@@ -46,13 +48,12 @@ class Cells(NamedTuple):
 
 
 class YuNet:
-    """Finds faces with this `network`. With `one_look` at each candidate it is quicker, and a little less exact."""
+    """Finds faces with this `network`."""
 
     long_sides, sure, enough_if_turned = _LONG_SIDES, _SURE_SCORE, _TURNED_SCORE  # See `find_faces`.
 
-    def __init__(self, network: Network, one_look: bool = False) -> None:
+    def __init__(self, network: Network) -> None:
         self._network = network
-        self._in_a_mirror = (False,) if one_look else (False, True, False)
 
     def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:
         """The faces in `image` that show when it is scaled down to `long_side`, other than the `known` ones."""
@@ -84,18 +85,28 @@ class YuNet:
             landmarks.append(stride * ((columns + 1j * rows)[:, None] + offsets[0, seen].view(np.complex64)))
         return Cells(np.concatenate(scores), np.concatenate(landmarks))
 
+    def refined(self, image: Image.Image, pose: Pose) -> Pose:
+        """A more exact pose for the face that `search` found at `pose` in `image`."""
+        return face.pose if (face := self._two_more_looks(image, pose)) else pose
+
     def _confirmed(self, image: Image.Image, pose: Pose) -> Found | None:
-        """The candidate at about `pose`, placed exactly, or None if it is not a face."""
+        """The face at about the candidate's `pose`, or None if there is none."""
+        if (look := self._close_look(image, pose, in_a_mirror=False)) is None:
+            return None
+        score, pose = look[0], pose_of(look[1])
+        face = Found(pose, score) if score >= _CERTAIN_SCORE else self._two_more_looks(image, pose)
+        return face if face and face.score >= _FACE_SCORE else None
+
+    def _two_more_looks(self, image: Image.Image, pose: Pose) -> Found | None:
+        """The mean of what a mirrored and a plain close-up show at about `pose`, or None if one shows no face."""
         looks = []
-        for in_a_mirror in self._in_a_mirror:
+        for in_a_mirror in (True, False):
             if (look := self._close_look(image, pose, in_a_mirror)) is None:
                 return None
             looks.append(look)
             pose = pose_of(look[1])
-        # The first of three looks only serves to turn the face upright.
-        scores, landmarks = zip(*looks[-2:], strict=True)
-        face = Found(pose_of(np.mean(landmarks, axis=0)), float(np.mean(scores)))
-        return face if face.score >= _FACE_SCORE else None
+        scores, landmarks = zip(*looks, strict=True)
+        return Found(pose_of(np.mean(landmarks, axis=0)), float(np.mean(scores)))
 
     def _close_look(self, image: Image.Image, pose: Pose, in_a_mirror: bool) -> tuple[float, Array] | None:
         """The score and the landmarks in `image` of the face at about `pose`, and not of its neighbour."""

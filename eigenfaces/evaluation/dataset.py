@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import TypeAlias
@@ -13,14 +13,13 @@ from eigenfaces.arrays import BoolArray
 from eigenfaces.errors import DataError, counted, listed, warn
 from eigenfaces.evaluation.notes import describe_reading
 from eigenfaces.evaluation.own.importing import blamed_on
-from eigenfaces.images.faces import Faces, joined
-from eigenfaces.images.loading import BLANK, preparation_of, read_like, warn_of_crowds
+from eigenfaces.images.faces import Faces, joined, preparation_of
+from eigenfaces.images.loading import BLANK, read_like, warn_of_crowds
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.images.splits import picture_numbers
 from eigenfaces.model.background import Background, fingerprints_of, require_others
 from eigenfaces.model.contents import Contents
-from eigenfaces.model.training import read_training
-from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.model.pipeline import Choice, Request, read_training
 from eigenfaces.sources.entries import Listing, clean_labels, people_among
 from eigenfaces.sources.listing import found_in
 
@@ -61,16 +60,16 @@ class Dataset:
 
 def read_dataset(
     background: Contents | FaceSource | None,
-    recipes: Sequence[Recipe],
+    request: Request,
     source: Faces | Listing,
     probe: FaceSource | None,
     by: Tagging,
     groups: Tagging,
     reading: Reading,
-) -> Dataset:
-    """Read the `source`, the `probe` and the `background` for the `recipes`, by this `reading`."""
+) -> tuple[Dataset, Choice]:
+    """Read the `source`, the `probe` and the `background` for a `request`, and choose the method for "auto"."""
     first = reading if isinstance(source, Faces) else replace(reading, labels=None)  # A listing has its labels already.
-    faces, others = read_training(source, first, recipes, background)
+    faces, others, choice = read_training(source, first, request, background)
     if not faces.people:
         raise DataError(
             "No picture has a label, so there is no accuracy to measure. "
@@ -81,7 +80,7 @@ def read_dataset(
     parts = [(first.listing(source), faces)]
     if probe is not None:
         listing = reading.listing(probe, preparation_of(faces))
-        parts.append((listing, _read_probe(listing, faces, reading.for_others())))
+        parts.append((listing, _read_probe(listing, faces, reading.for_others(), request.embeds_with(choice))))
         if others:
             require_others(others, parts[-1][1], "the probe")
     is_enrolled = isinstance(others, Contents) and others.header.background is not None
@@ -98,7 +97,7 @@ def read_dataset(
     conditions = [None] * (len(everything) - len(parts[-1][1])) + _tags(parts[-1:], by, "--by")
     is_probe = np.arange(len(everything)) >= len(faces)
     grouped, skipped = None if groups is None else _groups(parts, groups), sum(len(each.skipped) for _, each in parts)
-    return Dataset(everything, is_probe, conditions, grouped, others, _numbers(*parts[0]), skipped)
+    return Dataset(everything, is_probe, conditions, grouped, others, _numbers(*parts[0]), skipped), choice
 
 
 def _numbers(listing: Listing, faces: Faces) -> list[int]:
@@ -111,9 +110,9 @@ def _numbers(listing: Listing, faces: Faces) -> list[int]:
     return [by_path[path].pop(0) for path in faces.paths]
 
 
-def _read_probe(probe: Listing, faces: Faces, reading: Reading) -> Faces:
+def _read_probe(probe: Listing, faces: Faces, reading: Reading, embeds: bool) -> Faces:
     """The faces in `probe`, prepared as the training `faces` were, and without any that is one of them."""
-    probes = read_like(probe, reading, preparation_of(faces), faces.images.mean(axis=0))
+    probes = read_like(probe, reading, preparation_of(faces), faces.images.mean(axis=0), embeds=embeds)
     if not probes.people:
         raise DataError(
             "No probe picture has a label, so the answers cannot be checked. Give a folder that holds a folder per "

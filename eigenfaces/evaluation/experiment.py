@@ -25,11 +25,11 @@ from eigenfaces.images.preparation import check_size
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.images.splits import Split
 from eigenfaces.model.background import BackgroundSource, opened
-from eigenfaces.model.choosing import choose_method, requiring_networks
 from eigenfaces.model.contents import Contents
+from eigenfaces.model.pipeline import Request
 from eigenfaces.pca.checks import Components
 from eigenfaces.recognition.gallery import number_people
-from eigenfaces.recognition.methods import AUTO, FOR_PHOTOGRAPHS
+from eigenfaces.recognition.methods import AUTO
 from eigenfaces.recognition.recipe import NEAREST, Recipe
 from eigenfaces.recognition.strangers.decisions import Threshold, fixed_distance
 from eigenfaces.sources.entries import Listing
@@ -159,14 +159,20 @@ def evaluate(
     if not isinstance(source, Faces):  # Listed once. Vectors have the stored size, or else the first of the sizes.
         like = others.header.preparation if isinstance(others, Contents) else None
         source = replace(reading, size=sizes[0]).listing(source, like)
-    reading = _requiring_networks(steps, reading, others is not None)
+    has_space_options = any(steps["k"]) or any(steps["drop_first"]) or set(steps["lighting"]) != {"none"}
+    is_auto = any(map(_is_auto, steps["method"])) and not any(steps["features"])
+    request = Request(recipes, is_auto, has_space_options or others is not None)
     runner: Runner | None = None
     results: list[Result] = []
     for each in sizes:
-        data = read_dataset(others, recipes, source, probe, by, groups, replace(reading, size=each))
+        data, choice = read_dataset(others, request, source, probe, by, groups, replace(reading, size=each))
         if runner is None:
-            chosen = _with_auto_chosen(steps, data, reading)
-            runner = Runner(families if chosen is None else lay_out(others, rate, **chosen), len(sizes))
+            if is_auto and data.faces.are_photographs:
+                inform(f"The method is {choice.applied_to(Recipe()).method}, {choice.why}.")
+            if choice.method:
+                methods = [choice.method if _is_auto(each) else each for each in steps["method"]]
+                families = lay_out(others, rate, **steps | {"method": methods})
+            runner = Runner(families, len(sizes))
         size_read = "{}x{}".format(*data.faces.size)
         about = replace(settings, size=size_read, aligned=count_aligned(data.faces), skipped=data.skipped)
         if pairs is not None:
@@ -187,30 +193,6 @@ def evaluate(
     tested = [Split.parse(each) for each in dict.fromkeys(result.split for result in results) if each]
     suggest_textbook_protocol(was_aligned, tested if has_duplicates else [])
     return [result.at(each) for result in results for each in thresholds] if thresholds else results
-
-
-def _with_auto_chosen(steps: dict[str, Any], data: Dataset, reading: Reading) -> dict[str, Any] | None:
-    """The `steps` with the method that "auto" stands for on this `data`, or None if that is the default one."""
-    if not any(map(_is_auto, steps["method"])) or any(steps["features"]) or not data.faces.are_photographs:
-        return None
-    recipe, why = choose_method(AUTO, Recipe(), data.faces, reading, _is_shaped(steps) or data.background is not None)
-    inform(f"The method is {recipe.method}, {why}.")
-    if recipe == Recipe():
-        return None
-    return steps | {"method": [recipe.method if _is_auto(each) else each for each in steps["method"]]}
-
-
-def _requiring_networks(steps: dict[str, Any], reading: Reading, has_background: bool) -> Reading:
-    """The `reading`, changed to stop early if one of the methods in `steps` needs a network that is missing."""
-    if FOR_PHOTOGRAPHS in steps["method"]:
-        return requiring_networks(FOR_PHOTOGRAPHS, Recipe(), reading)
-    if any(map(_is_auto, steps["method"])) and not any(steps["features"]):
-        return requiring_networks(AUTO, Recipe(), reading, _is_shaped(steps) or has_background)
-    return reading
-
-
-def _is_shaped(steps: dict[str, Any]) -> bool:
-    return any(steps["k"]) or any(steps["drop_first"]) or set(steps["lighting"]) != {"none"}
 
 
 def _is_auto(method: object) -> bool:

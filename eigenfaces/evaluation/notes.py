@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from eigenfaces.arrays import Size
 from eigenfaces.errors import counted, inform
-from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import preparation_of
+from eigenfaces.images.faces import Faces, preparation_of
 from eigenfaces.images.splits import Split
 
 
 def count_aligned(faces: Faces) -> int:
     """How many of the `faces` were cut out of their pictures. The other pictures were used whole."""
-    return len(faces) - faces.cut_from().count(None)
+    return sum(face.is_in_photograph for face in faces.records()) if preparation_of(faces).framing else 0
 
 
 def describe_reading(faces: Faces, noun: str) -> None:

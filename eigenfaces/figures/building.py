@@ -40,7 +40,7 @@ def building_data(model: FaceModel, examples: Sequence[Example]) -> dict[str, An
     leaps = np.unique(np.linspace(count, total, _LEAPS + 1).round().astype(int))[1:].tolist()
     basis = plain.basis(count)
     steps = np.abs(basis).max(axis=1) / 32767  # The weights are sent as 16-bit multiples of these.
-    framing = Cropper(model.preparation, model.mean_face, download=False).framing
+    framing = Cropper(model.preparation, mean_face=model.mean_face, download=False).framing
     eyes, stretch = framing.centre + LANDMARKS[:2] * framing.axis, np.divide(model.size, model.preparation.frame)
     return {
         "width": model.size[0],

@@ -13,6 +13,7 @@ from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError, OptionError, counted, require_count
 from eigenfaces.figures.canvas import COLOURS, add_caption, label_axes, new_figure, shown
 from eigenfaces.figures.panels import MOST_PANELS, draw_face, face_grid, faces_to_draw, grid_for, titled
+from eigenfaces.images.cropping import colours_of
 from eigenfaces.images.loading import read_like
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
@@ -59,7 +60,7 @@ def average(model: FaceModel, pictures: FaceSource | None = None, count: int = 4
     figure, grid = grid_for(len(chosen), model.size, titled("Average faces", model))
     for axes, name in zip(grid.flat, chosen, strict=False):
         own = faces[np.array(faces.labels, object) == name]
-        mean = model.drawing.space.average(own.in_colour() if model.drawing.in_colour else own.images)
+        mean = model.drawing.space.average(colours_of(own) if model.drawing.in_colour else own.images)
         draw_face(axes, mean, f"{shown(name, 15)} ({sizes[name]:,})")
     others = f" Of {len(sizes):,} labels, the {len(chosen)} with the most pictures are shown."
     add_caption(figure, f"The number of pictures in each average is in brackets.{others * (len(chosen) < len(sizes))}")
@@ -98,8 +99,10 @@ def error(model: FaceModel, pictures: FaceSource | None = None, **reading: Any) 
     plain, own = model.drawing.plain, model.drawn_faces
     sets = {"training faces" if model.info()["background"] is None else "enrolled faces": own}
     if pictures is not None:
-        others = read_like(pictures, Reading(**reading), model.preparation, model.mean_face)
-        sets["probe faces"] = others.in_colour() if model.drawing.in_colour else others.images
+        others = read_like(
+            pictures, Reading(**reading), model.preparation, model.mean_face, colour=model.drawing.in_colour
+        )
+        sets["probe faces"] = colours_of(others) if model.drawing.in_colour else others.images
     figure = new_figure(8.5, 5.4, titled("Reconstruction error", model))
     axes, roots = figure.add_subplot(), np.linspace(0, np.sqrt(len(plain.shares)), _MEASURED_STEPS)
     steps = np.unique(np.rint(roots**2).astype(int))  # They are closest at first, where the error falls fastest.

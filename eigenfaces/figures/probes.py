@@ -84,7 +84,7 @@ def ask(model: FaceModel, listing: Listing, reading: dict[str, Any]) -> list[Pro
     answered = model.identify_each(listing, top=RANKS, **reading)
     for answers, entry, label in zip(answered, listing.entries, _trusted_labels(listing, people), strict=True):
         group = "unlabelled" if label is None else "known" if label in people else "strangers"
-        kept = [replace(answer, crop=None) for answer in answers]  # To save memory. The cards crop theirs again.
+        kept = [replace(answer, face=None) for answer in answers]  # To save memory. The cards crop theirs again.
         probes.append(Probe(entry._replace(label=label), group, _outcome(answers[0], label, group), kept))
     return sorted(probes, key=lambda probe: (OUTCOMES.index(probe.outcome), abs(probe.margin)))
 
@@ -103,14 +103,14 @@ def share_out(probes: Sequence[Probe], cards: int) -> tuple[list[Probe], list[Pr
 
 def cards_for(model: FaceModel, probes: Sequence[Probe], reading: dict[str, Any]) -> list[Card]:
     """The cards of the `probes`, whose faces are cropped again."""
-    gallery, cropper, cards = model.faces, model.cropper(**reading), []
+    gallery, cropper, cards = model.faces, replace(model.cropper(**reading), colour=model.drawing.in_colour), []
     # Several people may be from one photograph, so a path alone would not do.
     known = dict(zip(zip(gallery.paths, gallery.labels, strict=True), model.drawn_faces, strict=True))
-    for (outcome, entry), probe in zip(cropper.each([probe.entry for probe in probes]), probes, strict=True):
-        if not outcome.crops or probe.outcome == NO_FACE:
-            cards.append(Card(probe, None, _whole(entry), []))
+    for scan, probe in zip(cropper.each([probe.entry for probe in probes]), probes, strict=True):
+        if not scan.faces or probe.outcome == NO_FACE:
+            cards.append(Card(probe, None, _whole(scan.entry), []))
             continue
-        face, drawn = outcome.crops[0].pixels, cropper.face(outcome.crops[0], entry, model.drawing.in_colour)
+        face, drawn = scan.faces[0].crop, scan.faces[0].colour if cropper.colour else scan.faces[0].crop
         nearest = [(each, known[each.nearest_path, each.nearest]) for each in probe.answers if each.nearest_path]
         cards.append(Card(probe, face, drawn, nearest))
     return cards

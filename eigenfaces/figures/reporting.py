@@ -20,6 +20,7 @@ from eigenfaces.model import FaceModel
 from eigenfaces.samples.synthetic import is_synthetic
 from eigenfaces.sources.entries import people_among
 from eigenfaces.storage.files import PathLike, clear_dead_drafts
+from eigenfaces.storage.paths import widest_mode
 from eigenfaces.storage.receipts import replacing_with_receipt
 
 Item = TypeVar("Item")
@@ -61,7 +62,8 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
         listed=listed,
     )
     clear_dead_drafts([path])
-    with replacing_with_receipt(path) as file:
+    widest = widest_mode([*gallery.paths, *(each.entry.path for each in probes)], path)
+    with replacing_with_receipt(path, widest=widest) as file:
         file.write(page.encode(errors="replace"))
 
 

@@ -1,221 +1,250 @@
-"""Pictures in, faces out: a ready crop is only scaled, and a face in a photograph is found and aligned."""
+"""From pictures to `Face` records. A cropped face is only resized, and a face in a photograph is found and aligned."""
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, Grey, Size
-from eigenfaces.blocks import on_cluster, ordered_map, spans
+from eigenfaces.blocks import allocate, on_cluster, ordered_map
 from eigenfaces.detection.choice import DETECTORS, Detector, choose_detector
 from eigenfaces.detection.finding import find_faces, find_in_box, place_in_crops, prominence
-from eigenfaces.detection.geometry import Box, Pose, cut
+from eigenfaces.detection.geometry import Box, Pose
 from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture, open_picture
+from eigenfaces.images.embedding import close_up, embed, reopened
+from eigenfaces.images.faces import Face, Faces, Origin, preparation_of
 from eigenfaces.images.preparation import Preparation, photo_framing
+from eigenfaces.networks.sface import SFace
 from eigenfaces.sources.entries import Entry
-from eigenfaces.sources.opening import PictureLike
 
-_DECODED_SIDE = 720  # A larger ready crop is decoded small, down to this short side.
-_STANDING_OUT = 1.5  # times the prominence of the next; set by hand; the subjects of `lfw62p-train` all reach it
-_PORTRAIT = 0.25  # A face of this share of the short side is what its picture is of.
+NO_FACE = "no face found"
+FIRST_FRAME = "only the first of several frames was used"
+
+_DECODED_SIDE = 720  # A large picture of a cropped face is decoded at a reduced size, down to this short side.
+_PORTRAIT = 0.25  # A face that is this share of the short side is the subject of its picture.
 _SIZED_PICTURES = 40  # enough to show what kind of pictures a set holds
 _PHOTOGRAPHS_AT_ONCE = 16  # about a tenth of a second with YuNet
-_EVEN_SHARES = 8  # Photographs come in a multiple of so many blocks, so that the cores finish together.
+_EVEN_SHARES = 8  # Photographs are split into a multiple of this many blocks, so that the cores finish together.
 
 
-class Photograph(NamedTuple):
-    """A `picture`, and the `pose` of one face in it. A ready crop has no pose."""
+class Scan(NamedTuple):
+    """What was found in the picture of one `entry`: its faces with the main one first, or why it could not be read."""
 
-    picture: PictureLike
-    pose: Pose | None
-
-
-class Crop(NamedTuple):
-    """An (h, w) face, and where it was in its picture."""
-
-    pixels: Grey
-    box: Box | None = None  # None for a ready crop
-    pose: Pose | None = None  # in the pixels of the full-size picture
-    photograph: Photograph | None = None  # from which it can be cut again, in colour or at another size
-
-
-class Outcome(NamedTuple):
-    """What became of one picture: its faces, the main one first, or why it could not be read."""
-
-    crops: list[Crop]
+    entry: Entry
+    faces: list[Face]
     error: str = ""
     size: Size = (0, 0)
     has_more_frames: bool = False
 
-
-class Crowd(NamedTuple):
-    """The `crops` of a picture of several people, the main one first."""
-
-    crops: list[Crop]
-    has_a_main_face: bool  # one that the picture is plainly of
-
-    @classmethod
-    def of(cls, outcome: Outcome) -> "Crowd":
-        """For an `outcome` with two faces or more."""
-        first, second, *_ = (prominence(crop.pose, outcome.size) for crop in outcome.crops if crop.pose)
-        return cls(outcome.crops, first >= _STANDING_OUT * second)
+    @property
+    def problem(self) -> str:
+        """Why the picture gave no face, or "" if it gave one."""
+        return "" if self.faces else self.error or NO_FACE
 
 
+@dataclass(frozen=True, eq=False)
 class Cropper:
-    """Applies a `preparation`. It is sent to workers, so it remembers where relative paths start.
+    """Finds the faces in pictures, and cuts them out as a `preparation` says.
 
-    Parameters
-    ----------
-    preparation : Preparation
-    mean_face : (h, w) array or None
-        The mean of the ready crops, which shows where the face of a photograph must go if there is no framing yet.
-    every_face : bool
-        Look for small faces too, even if there is a large one.
-    detector, download, one_look
-        As in `choose_detector`, which is not called until a picture needs searching.
+    The options decide how far it searches and what it adds to each record. They never move a face's box.
     """
 
-    def __init__(
-        self,
-        preparation: Preparation,
-        mean_face: Array | None = None,
-        every_face: bool = False,
-        detector: str = "auto",
-        download: bool = True,
-        one_look: bool = False,
-    ) -> None:
-        require_choice("detector", detector, DETECTORS)
-        self.preparation, self._mean_face, self.every_face = preparation, mean_face, every_face
-        self._choice, self.one_look, self._folder = (detector, download), one_look, os.getcwd()
-        self.close_up: tuple[Size, Pose] | None = None  # of a colour crop to keep in place of the photograph
-        self.sees_crowds = False  # whether to look for small faces too, unless the picture is a portrait
-        self._among_cut_outs = False
+    preparation: Preparation
+    detector: str = "auto"
+    download: bool = True  # whether the detector may be downloaded
+    mean_face: Array | None = None  # shows where the face lies in the crops, if the preparation does not say
+    every_face: bool = False  # also look for small faces when there is a large one
+    checks_labels: bool = False  # do so in a labelled picture that is not a portrait, since the label may mean any face
+    colour: bool = False  # add the crop in colour
+    embeds: bool = False  # add the SFace embedding
+    aligns_exactly: bool = True  # look at each face twice more before cutting; SFace does not need that
+    folder: str = field(default_factory=os.getcwd)  # where relative paths start, since a worker may run elsewhere
 
-    def __call__(self, entries: Sequence[Entry]) -> list[Outcome]:
-        """The outcome for each of the `entries`."""
-        return [self._outcome(entry) for entry in entries]
+    def __post_init__(self) -> None:
+        require_choice("detector", self.detector, DETECTORS)
 
-    def each(self, entries: Sequence[Entry]) -> Iterator[tuple[Outcome, Entry]]:
-        """Each of the `entries` with its outcome, in order, read in parallel."""
-        outcomes = chain.from_iterable(ordered_map(self, self.blocks(entries), "Reading"))
-        return zip(outcomes, entries, strict=True)
+    def __call__(self, entries: Sequence[Entry]) -> list[Scan]:
+        """The scan of each of the `entries`."""
+        return self.with_embeddings(self.scan(entries))
 
-    def blocks(self, entries: Sequence[Entry], most: int = 64) -> list[Sequence[Entry]]:
-        """The `entries` in batches of at `most` so many, and of a fraction of a second, so that rows appear soon.
+    def each(self, entries: Sequence[Entry], done: Mapping[int, Scan] = {}) -> Iterator[Scan]:
+        """The scans of all the `entries` in order, made in parallel. Those at some places may be `done` already."""
+        # A manifest may list the faces of one picture far apart. Reading them together saves decoding it again.
+        by_picture: defaultdict[str | int, list[int]] = defaultdict(list)
+        for index, entry in enumerate(entries):
+            if index not in done:
+                by_picture[entry.path if entry.box else index].append(index)
+        order = list(chain.from_iterable(by_picture.values()))
+        ready = dict(zip(done, self.with_embeddings(list(done.values())), strict=True))
+        blocks = self.blocks([entries[index] for index in order], among=entries)
+        coming = zip(order, chain.from_iterable(ordered_map(self, blocks, "Reading")), strict=True)
+        for index in range(len(entries)):
+            while index not in ready:
+                ready.update([next(coming)])
+            yield ready.pop(index)
+        next(coming, None)  # This lets the progress bar finish.
 
-        Their sizes also tell whether the thumbnails among them are ready crops or cut-outs.
+    def blocks(self, entries: Sequence[Entry], most: int = 64, among: Sequence[Entry] = ()) -> list[list[Entry]]:
+        """The `entries` in blocks of about `most` or fewer, each of which takes a fraction of a second.
+
+        This is the only step that looks at the pictures as a set, or at the larger set that they are `among`. Small
+        pictures of many different sizes were cropped one by one, so they are marked as needing alignment.
         """
-        sample = with_sizes(spread(entries, _SIZED_PICTURES))
-        self._among_cut_outs = self.preparation.are_cut_outs([size for _, size in sample])
-        # A cluster's workers may have no network, so they are sent the detector if any picture needs it.
+        sample = with_sizes([(among or entries)[index] for index in spread(len(among or entries), _SIZED_PICTURES)])
+        is_unaligned = self.preparation.are_unaligned_crops([size for _, size in sample])
+        # A cluster's workers may be offline, so the networks are loaded here and sent along if any picture needs them.
         sized = with_sizes(entries) if on_cluster() else sample
-        if any(
-            each.box or self.preparation.needs_search(size, each.is_crop, self._among_cut_outs) for each, size in sized
-        ):
-            _ = self.detector
+        if any(each.box or self.preparation.needs_search(size, each.is_crop, is_unaligned) for each, size in sized):
+            _ = self.finder, self.embeds and self.network
             count = _EVEN_SHARES * math.ceil(len(entries) / _EVEN_SHARES / _PHOTOGRAPHS_AT_ONCE)
-            most = math.ceil(len(entries) / count)
-        return [entries[part] for part in spans(len(entries), most)]
+            most = math.ceil(len(entries) / max(count, 1))
+        blocks: list[list[Entry]] = []
+        for entry in entries:
+            if not blocks or (len(blocks[-1]) >= most and not (entry.box and entry.path == blocks[-1][-1].path)):
+                blocks.append([])
+            blocks[-1].append(entry._replace(is_unaligned=True) if is_unaligned else entry)
+        return blocks
 
-    def follow(self, image: Image.Image, crop: Crop, size: Size) -> Grey:
-        """Cut `image` to (h, w) just as `crop` was cut from a picture of `size`."""
-        if crop.pose:
-            image = Image.fromarray(
-                cut(image, crop.pose.scaled(image.width / size[0]), self.preparation.frame, self.framing)
-            )
-        return self.preparation.fitted(image)
+    def scan(self, entries: Sequence[Entry]) -> list[Scan]:
+        """The scan of each of the `entries`, with close-ups in place of embeddings. This does not need SFace."""
+        scans: list[Scan] = []
+        for _, neighbours in groupby(entries, lambda entry: entry.path if entry.box and not entry.fault else object()):
+            first, *_ = same_picture = list(neighbours)
+            try:
+                if first.fault:
+                    raise PictureError(first.path, first.fault)
+                with open_picture(first.absolute(self.folder).picture, first.path) as picture:
+                    scans += [self._scan(picture, entry) for entry in same_picture]
+            except PictureError as error:
+                scans += [_failed(entry, error) for entry in same_picture]
+        return scans
 
-    def origin(self, crop: Crop, entry: Entry) -> Photograph:
-        """What the `crop` of an `entry` can be cut from again."""
-        return crop.photograph or Photograph(entry.absolute(self._folder).picture, None)
+    def with_embeddings(self, scans: list[Scan]) -> list[Scan]:
+        """The `scans`, in which the close-up of the main face, or of every face, has become its embedding."""
+        wanted = [
+            (scan.faces, place)
+            for scan in scans
+            for place, face in enumerate(scan.faces[: None if self.every_face else 1])
+            if self.embeds and face.close_up is not None
+        ]
+        if wanted:
+            embeddings = embed(self.network, np.array([faces[place].close_up for faces, place in wanted]))
+            for (faces, place), embedding in zip(wanted, embeddings, strict=True):
+                faces[place] = faces[place]._replace(embedding=embedding, close_up=None)
+        return scans
 
-    def face(self, crop: Crop, entry: Entry, colour: bool) -> Grey:
-        """The (h, w) pixels of the `crop` of an `entry`, or its (h, w, 3) ones in `colour`."""
-        return self.cut_again(self.origin(crop, entry), "RGB") if colour else crop.pixels
+    def pixels(self, picture: Picture, pose: Pose | None, mode: str = "L") -> Grey:
+        """The crop of the face at `pose` in a `picture`, or without a pose of all of it, in Pillow's `mode`."""
+        plan = self.preparation
+        if pose:
+            return plan.fitted(Image.fromarray(picture.cut(pose, plan.frame, self.framing, mode)))
+        return plan.fitted(picture.colour() if mode == "RGB" else picture.grey(max(_DECODED_SIDE, *plan.size)))
 
-    def cut_again(self, origin: Photograph, mode: str) -> Grey:
-        """The face in `origin`, in Pillow's `mode`."""
-        with open_picture(origin.picture) as picture:
-            return self._pixels(picture, origin.pose, mode)
+    def faces_of(self, records: Sequence[Face]) -> Faces:
+        """Some `records` that this cropper made, as a set."""
+        return Faces.of(records, self.preparation, self.detector)
 
     @cached_property
-    def detector(self) -> Detector:
-        """What finds the faces."""
-        return choose_detector(*self._choice, self.one_look)
+    def finder(self) -> Detector:
+        """The detector itself, which is not loaded until a picture has to be searched."""
+        return choose_detector(self.detector, self.download)
+
+    @cached_property
+    def network(self) -> SFace:
+        """SFace, which is loaded just as late."""
+        return SFace()
 
     @cached_property
     def framing(self) -> Pose:
-        """Where the face of a photograph is to lie in its crop."""
-        if self.preparation.framing is None and self._mean_face is not None:
-            return place_in_crops(self.detector, self.preparation.unstretched(self._mean_face))
+        """Where the face of a photograph must lie in its crop."""
+        if self.preparation.framing is None and self.mean_face is not None:
+            return place_in_crops(self.finder, self.preparation.unstretched(self.mean_face))
         return self.preparation.framing or photo_framing(self.preparation.frame)
 
-    def _outcome(self, entry: Entry) -> Outcome:
-        if entry.fault:
-            return Outcome([], f"{entry.fault} ({entry.origin})" if entry.origin else entry.fault)
+    def _scan(self, picture: Picture, entry: Entry) -> Scan:
+        has_more_frames, source = picture.has_more_frames(), entry.absolute(self.folder).picture
+        full_path = os.path.normpath(source) if isinstance(source, str) else ""
         try:
-            with open_picture((entry := entry.absolute(self._folder)).picture, entry.path) as picture:
-                has_more_frames = picture.has_more_frames()
-                return Outcome(self._crops(picture, entry), "", picture.size, has_more_frames)
+            if (poses := self._find(picture, entry)) is None:
+                face = Face(entry.path, entry.label, self.pixels(picture, None), Origin(full_path), picture=source)
+                faces = [self._whole(picture, face, entry.face)]
+            else:
+                origin = Origin(full_path, picture.digest if poses else "", entry.box)
+                faces = [self._aligned(picture, entry, origin, pose)._replace(picture=source) for pose in poses]
         except PictureError as error:
-            return Outcome([], f"{error.reason} ({entry.origin})" if entry.origin else error.reason)
+            return _failed(entry, error)
+        return Scan(entry, faces, "", picture.size, has_more_frames)
 
-    def _crops(self, picture: Picture, entry: Entry) -> list[Crop]:
-        plan = self.preparation
+    def _find(self, picture: Picture, entry: Entry) -> list[Pose] | None:
+        """The poses of the faces in a `picture`, or None if the whole picture is to be used as the face."""
         if entry.box:
-            return self._in_box(picture, entry, entry.box)
-        if plan.needs_search(picture.size, entry.is_crop, self._among_cut_outs):
-            faces = find_faces(self.detector, picture.at_least, picture.size, self.every_face)
-            if self.sees_crowds and not self.every_face and faces and faces[0].side < _PORTRAIT * min(picture.size):
-                faces = find_faces(self.detector, picture.at_least, picture.size, every=True)
-            if not plan.stays_whole(picture.size, faces, self._among_cut_outs):
-                return [self._aligned(picture, entry, face) for face in faces]
-        return [Crop(self._pixels(picture, None), photograph=entry.photograph)]
+            return self._find_in_box(picture, entry.box)
+        if not self.preparation.needs_search(picture.size, entry.is_crop, entry.is_unaligned):
+            return None
+        portrait = _PORTRAIT * min(picture.size) if self.checks_labels and entry.label else 0
+        poses = find_faces(self.finder, picture.at_least, picture.size, math.inf if self.every_face else portrait)
+        return None if self.preparation.stays_whole(picture.size, poses, entry.is_unaligned) else poses
 
-    def _in_box(self, picture: Picture, entry: Entry, box: Box) -> list[Crop]:
-        left, top, width, height = box
-        if not (0 <= left + width / 2 <= picture.size[0] and 0 <= top + height / 2 <= picture.size[1]) or max(
-            box[2:]
-        ) > 2 * max(picture.size):
-            raise PictureError(
-                entry.path, "the `box` does not fit in the picture, which is {}×{} pixels".format(*picture.size)
-            )
+    def _find_in_box(self, picture: Picture, box: Box) -> list[Pose]:
+        (left, top, width, height), (across, down) = box, picture.size
+        centre, side = complex(left + width / 2, top + height / 2), max(width, height)
+        if not (0 <= centre.real <= across and 0 <= centre.imag <= down) or side > 2 * max(across, down):
+            raise PictureError(picture.name, f"the `box` does not fit in the picture, which is {across}×{down} pixels")
         if self.preparation.detect == "never":
-            faces = [Pose(complex(left + width / 2, top + height / 2), max(width, height))]
-        else:
-            faces = find_in_box(self.detector, picture.at_least, picture.size, box)
-        return [self._aligned(picture, entry, face)._replace(box=box) for face in faces]
+            return [Pose(centre, side)]
+        return find_in_box(self.finder, picture.at_least, picture.size, box)
 
-    def _aligned(self, picture: Picture, entry: Entry, face: Pose) -> Crop:
-        photograph = Photograph(entry.picture, face)
-        pixels = self._pixels(picture, face)
-        if self.close_up:
-            photograph = Photograph(cut_face(picture, face, *self.close_up, "RGB"), self.close_up[1])
-        return Crop(pixels, face.box(picture.size), face, photograph)
+    def _whole(self, picture: Picture, face: Face, earlier: Face | None) -> Face:
+        """The record of a `face` that fills its `picture`. If it was cut out `earlier`, its history is kept."""
+        if earlier is None:
+            return face._replace(colour=self.pixels(picture, None, "RGB")) if self.colour else face
+        face = earlier._replace(path=face.path, label=face.label, crop=face.crop)
+        return face._replace(colour=self.colours([face])[0]) if self.colour else face
 
-    def _pixels(self, picture: Picture, face: Pose | None, mode: str = "L") -> Grey:
-        """The `face` in a `picture`, or else all of it, in Pillow's `mode`."""
-        plan = self.preparation
-        if face:
-            return plan.fitted(Image.fromarray(cut_face(picture, face, plan.frame, self.framing, mode)))
-        return plan.fitted(picture.colour() if mode == "RGB" else picture.grey(max(_DECODED_SIDE, *plan.size)))
+    def _aligned(self, picture: Picture, entry: Entry, origin: Origin, pose: Pose) -> Face:
+        alignment = pose
+        if self.aligns_exactly and self.preparation.detect != "never":
+            image, zoom = picture.sharp_enough(pose, self.framing)
+            alignment = self.finder.refined(image, pose.scaled(zoom)).scaled(1 / zoom)
+        return Face(
+            entry.path,
+            entry.label,
+            self.pixels(picture, alignment),
+            origin._replace(box=origin.box or pose.box(picture.size), pose=pose),
+            colour=self.pixels(picture, alignment, "RGB") if self.colour else None,
+            close_up=close_up(picture, pose) if self.embeds else None,
+            alignment=alignment,
+            prominence=prominence(pose, picture.size),
+        )
+
+    def colours(self, faces: Sequence[Face]) -> Grey:
+        """The (m, h, w, 3) crops of `faces`. One without a colour crop is cut again, or else it stays grey."""
+        colours = allocate((len(faces), *self.preparation.size[::-1], 3), np.uint8)
+        for colour, face in zip(colours, faces, strict=True):
+            known = face.crop if face.colour is None else face.colour
+            colour[:] = np.atleast_3d(self.preparation.fitted(Image.fromarray(known)))
+        missing = [index for index, face in enumerate(faces) if face.colour is None]
+        for place, picture in reopened([faces[index] for index in missing]):
+            colours[missing[place]] = self.pixels(picture, faces[missing[place]].alignment, "RGB")
+        return colours
 
 
-def cut_face(picture: Picture, face: Pose, size: Size, framing: Pose, mode: str = "L") -> Grey:
-    """The crop of `size` and `mode` in which the `face` in a `picture` lies at `framing`."""
-    # A small face needs more of the picture's pixels than it took to find it.
-    image = picture.at_least(round(max(picture.size) * framing.side / face.side))
-    return cut(image, face.scaled(max(image.size) / max(picture.size)), size, framing, mode)
+def colours_of(faces: Faces) -> Grey:
+    """The (m, h, w, 3) crops of `faces`."""
+    return Cropper(preparation_of(faces)).colours(faces.records())
 
 
 def with_sizes(entries: Sequence[Entry]) -> list[tuple[Entry, Size]]:
-    """Those of the `entries` that can be opened, each with the size that its header gives."""
+    """Those of the `entries` that can be opened, each with the size that its file's header gives."""
     sized = []
     for entry in entries:
         with suppress(PictureError), open_picture(entry.picture) as picture:
@@ -223,9 +252,13 @@ def with_sizes(entries: Sequence[Entry]) -> list[tuple[Entry, Size]]:
     return sized
 
 
-def spread(entries: Sequence[Entry], count: int) -> Sequence[Entry]:
-    """Up to `count` of the `entries`, from all over the list."""
-    if len(entries) <= count:
-        return entries
-    # By the golden ratio, since a fixed stride could land on the same picture of every person.
-    return [entries[index] for index in sorted({int(step * 0.6180339887 % 1 * len(entries)) for step in range(count)})]
+def spread(length: int, count: int) -> list[int]:
+    """Up to `count` places from all over a list of this `length`."""
+    if length <= count:
+        return list(range(length))
+    # Steps of the golden ratio, since a fixed step could land on the same picture of every person.
+    return sorted({int(step * 0.6180339887 % 1 * length) for step in range(count)})
+
+
+def _failed(entry: Entry, error: PictureError) -> Scan:
+    return Scan(entry, [], f"{error.reason} ({entry.origin})" if entry.origin else error.reason)

@@ -1,27 +1,61 @@
 """Picture files, Pillow images and arrays, as upright grey pixels."""
 
+import hashlib
 import io
 import os
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from eigenfaces.arrays import Array, Size
+from eigenfaces.arrays import Array, Grey, Size
+from eigenfaces.detection.geometry import Pose, cut
 from eigenfaces.errors import DataError, PictureError
-from eigenfaces.images.whole import WholePicture
-from eigenfaces.sources.levels import to_grey, to_levels
+from eigenfaces.sources.levels import black_and_white, to_grey, to_levels
 from eigenfaces.sources.limits import MOST_PIXELS, lenient_pillow, too_large
 from eigenfaces.sources.opening import PictureLike, open_file, unsupported_format
 
 _DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA);16[BLN]")
 _PNG_END = 2**16  # bytes; metadata that follows the pixels lies within these
 _FIRST_DECODING = 640  # pixels along the long side, which is enough for the face in most photographs
+
+
+class WholePicture(NamedTuple):
+    """Upright pixels that keep their bit depth, their transparency and their ICC colour `profile`."""
+
+    pixels: Array  # uint8 or uint16; (h, w), or (h, w, c) with grey and alpha, RGB, or RGB and alpha
+    profile: bytes | None = None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and the height."""
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def in_colour(self) -> bool:
+        """Whether it has red, green and blue channels."""
+        return np.atleast_3d(self.pixels).shape[2] >= 3
+
+    def with_layer(self, layer: Array, opacity: Array, *, fills_holes: bool = False) -> "WholePicture":
+        """This picture under an 8-bit `layer` of the same size, which has an (h, w) `opacity` from 0 to 255.
+
+        Transparent pixels stay transparent, unless the layer `fills_holes`.
+        """
+        pixels, covered = np.atleast_3d(self.pixels).copy(), opacity > 0
+        colours, alpha = np.dsplit(pixels, [3 if self.in_colour else 1])
+        weight = opacity[covered, None] / np.float32(255)
+        white = black_and_white(colours)[1] if pixels.dtype == np.uint16 else 255
+        new = np.atleast_3d(layer)[covered] * np.float32(max(white, 255) / 255)
+        colours[covered] = np.rint(weight * new + (1 - weight) * colours[covered])
+        if fills_holes:
+            alpha[covered] = np.iinfo(pixels.dtype).max
+        return self._replace(pixels=pixels.reshape(self.pixels.shape))
 
 
 class Picture:
@@ -32,7 +66,7 @@ class Picture:
 
     def __init__(self, image: Image.Image, name: str, file: BinaryIO | None = None) -> None:
         self.name, self._image, self._file = name, image, file
-        self._decoded: Image.Image | None = None
+        self._decoded: dict[int, Image.Image] = {}  # by how many times smaller than the picture they are
         self._is_drafted = False
         width, height = image.size
         if width * height > MOST_PIXELS:
@@ -42,6 +76,14 @@ class Picture:
         self._orientation, self._profile = _orientation(image, file), image.info.get("icc_profile") or b""
         self._deep: Array | None = None
         self.size: Size = (height, width) if self._orientation >= 5 else (width, height)
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the picture's file, or of its pixels if it has no file."""
+        if self._file is None:
+            return hashlib.sha256(self._image.tobytes()).hexdigest()
+        self._file.seek(0)
+        return hashlib.file_digest(self._file, "sha256").hexdigest()  # type: ignore[call-overload]
 
     def has_more_frames(self) -> bool:
         """Whether this is the first of several pictures in its file. A phone's preview or depth map does not count."""
@@ -98,11 +140,24 @@ class Picture:
         return whole._replace(profile=self._profile if fits else None)
 
     def at_least(self, long_side: int) -> Image.Image:
-        """The pixels, in colour if they have any, with at least that `long_side` or else at full size."""
-        if self._decoded is None or max(self._decoded.size) < min(long_side, max(self.size) - 1):
-            mode = "L" if self._image.mode in ("1", "L", "I", "F") else "RGB"
-            self._decoded = self._decode(mode, max(self.size) // max(long_side, _FIRST_DECODING))
-        return self._decoded
+        """The pixels, in colour if they have any, with at least that `long_side` or else at full size.
+
+        A JPEG is much quicker to decode at a half, a quarter or an eighth of its size. Each size is decoded only once.
+        """
+        shrink = 2 ** (max(1, max(self.size) // max(long_side, _FIRST_DECODING)).bit_length() - 1)
+        if shrink not in self._decoded:
+            self._decoded[shrink] = self._decode("L" if self._image.mode in ("1", "L", "I", "F") else "RGB", shrink)
+        return self._decoded[shrink]
+
+    def sharp_enough(self, pose: Pose, framing: Pose) -> tuple[Image.Image, float]:
+        """The pixels with enough detail to bring the face at `pose` to the size of `framing`, and their scale."""
+        image = self.at_least(round(max(self.size) * framing.side / pose.side))
+        return image, max(image.size) / max(self.size)
+
+    def cut(self, pose: Pose, size: Size, framing: Pose, mode: str = "L") -> Grey:
+        """The crop of `size`, in Pillow's `mode`, in which the face at `pose` comes to lie at `framing`."""
+        image, zoom = self.sharp_enough(pose, framing)
+        return cut(image, pose.scaled(zoom), size, framing, mode)
 
     def _decode(self, mode: str, shrink: int) -> Image.Image:
         """The upright pixels in that `mode`, up to `shrink` times smaller."""

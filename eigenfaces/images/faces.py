@@ -1,34 +1,76 @@
-"""A set of grey faces of one size, with their people."""
+"""One face (`Face`), and a set of faces of one size (`Faces`)."""
 
 import hashlib
-from collections import ChainMap
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import Grey, IntArray, Size
+from eigenfaces.arrays import FloatArray, Grey, IntArray, Size
 from eigenfaces.blocks import allocate, spans
-from eigenfaces.errors import DataError, OptionError, PictureError, counted
-from eigenfaces.images.cropping import Cropper, Crowd, Photograph
+from eigenfaces.detection.geometry import Box, Pose
+from eigenfaces.errors import DataError, OptionError, counted
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.sources.entries import Entry, Listing, Skipped, clean_labels, people_among
 from eigenfaces.sources.levels import to_grey, to_levels
+from eigenfaces.sources.opening import PictureLike
 
 FINGERPRINT_BYTES = 16
+_NO_PIXELS = np.zeros((0, 0), np.uint8)
+
+
+class Origin(NamedTuple):
+    """Which picture a face came from, and where it is in that picture. A model stores this for each face.
+
+    A picture that is a cropped face already has only a `full_path`. Its own pixels identify it.
+    """
+
+    full_path: str = ""  # empty if the picture was not a file
+    digest: str = ""  # the SHA-256 of the picture, which stays the same when the file is moved or renamed
+    box: Box | None = None
+    pose: Pose | None = None  # as the detector found it, in the pixels of the upright picture
+
+
+class Face(NamedTuple):
+    """Everything that is known about one face. Every step, from detection to output, passes this record on."""
+
+    path: str  # as it is shown to the user
+    label: str | None
+    crop: Grey  # (h, w), aligned and at the model's size
+    origin: Origin = Origin()
+    colour: Grey | None = None  # the same crop as (h, w, 3), if colour was asked for
+    embedding: FloatArray | None = None  # the (128,) features from SFace, if the method uses them
+    close_up: Grey | None = None  # the input for SFace, which is kept only until there is an `embedding`
+    picture: PictureLike | None = None  # the whole picture, from which the face can be cut again
+    alignment: Pose | None = None  # the pose that `crop` was cut at, which may be more exact than the origin's
+    prominence: float = 0  # how much it stands out in its picture, by its size and its place
+    others: tuple["Face", ...] = ()  # for the main face in a picture, the other faces
+
+    @property
+    def is_in_photograph(self) -> bool:
+        """Whether the face was found inside a larger picture, and was not a cropped face already."""
+        return self.origin.pose is not None
+
+    @property
+    def source(self) -> tuple[PictureLike, Pose | None]:
+        """The best pixels that there are of this face, and its pose in them. None means that it fills them."""
+        if self.picture is not None:
+            return self.picture, self.alignment
+        return self.crop if self.colour is None else self.colour, None
 
 
 class Faces:
-    """Grey faces of one size, with their people.
+    """Grey faces of one size, with the names of their people.
+
+    It holds the pixels of all the faces in one array. `records` gives each face as a `Face`.
 
     Parameters
     ----------
     images : (m, h, w) or (m, h, w, 3) array
-        From 0 to 255, or from 0 to 1.
+        Grey levels or colours from 0 to 255, or from 0 to 1.
     labels : m names, or None
-        A label of None is a picture of nobody in particular.
+        The person in each picture. A picture without a name has the label None.
     paths : m strings, or None
         Where each face came from.
 
@@ -37,12 +79,17 @@ class Faces:
     images : (m, h, w) uint8 array
     labels, paths : lists of m
     skipped : list of (path, reason)
-        The pictures that loading left out.
+        The pictures that `load_faces` could not use.
     lost_people : list of names
-        The people who were left without a picture by that.
-    strays, layout, preparation, aligned
-        How many other files loading met, how it read the people, how it cropped the pictures, and in how many of
-        them it had to find the face.
+        The people whose pictures were all skipped.
+    strays : int
+        The number of other files that were ignored.
+    layout : str
+        How the names were found, such as "a folder per person".
+    preparation : Preparation or None
+        How the pictures were cropped.
+    aligned : int
+        The number of pictures in which the face had to be found.
 
     Examples
     --------
@@ -67,10 +114,35 @@ class Faces:
         self.strays = self.aligned = 0
         self.layout = "arrays"
         self.preparation: Preparation | None = None
-        self.photographs: dict[bytes, Photograph] = {}  # by fingerprint, so that a face that is changed has none
-        self.crowds: dict[bytes, Crowd] = {}  # likewise, for the main face in a picture of several
+        self.detector = "auto"  # the one to use if a face has to be looked for again
+        # For each face, a fingerprint of its pixels and the rest of its record. See `records`.
+        self._details: list[tuple[bytes, Face]] = []
         if np.shape(images)[3:] == (3,):
-            self.keep_colours(to_levels(np.asarray(images)))
+            self.attach(Face("", None, _NO_PIXELS, colour=each) for each in to_levels(np.asarray(images)))
+
+    @classmethod
+    def of(cls, records: Sequence[Face], preparation: Preparation, detector: str = "auto") -> "Faces":
+        """The set of these `records`, which were cut out with this `preparation` and `detector`."""
+        images = allocate((len(records), *preparation.size[::-1]), np.uint8)
+        for image, face in zip(images, records, strict=True):
+            image[:] = face.crop
+        faces = cls(images, None, [face.path for face in records])
+        faces.labels, faces.preparation, faces.detector = [face.label for face in records], preparation, detector
+        faces.attach(records)
+        return faces
+
+    def attach(self, records: Iterable[Face]) -> None:
+        """Keep what the m `records` know about these faces, apart from their crops, labels and paths."""
+        rows = zip(self.images, records, strict=True)
+        self._details = [(fingerprint(image), face._replace(crop=_NO_PIXELS)) for image, face in rows]
+
+    def records(self) -> list[Face]:
+        """The m faces as records. If a face's pixels have been changed, nothing else is known about it any more."""
+        records = list(map(Face, self.paths, self.labels, self.images))
+        for index, (pixels_then, details) in enumerate(self._details):
+            if pixels_then == fingerprint((face := records[index]).crop):
+                records[index] = details._replace(path=face.path, label=face.label, crop=face.crop)
+        return records
 
     def __len__(self) -> int:
         return len(self.images)
@@ -104,26 +176,8 @@ class Faces:
 
     @property
     def are_photographs(self) -> bool:
-        """Whether the faces were cut from photographs, and were not a set of ready crops."""
+        """Whether the faces were cut from photographs, and were not cropped faces already."""
         return self.preparation is not None and self.preparation.ready_size is None
-
-    def cut_from(self) -> list[Photograph | None]:
-        """For each of the m faces, the photograph that it was found in, as far as that is known."""
-        return [origin if origin and origin.pose else None for origin in self._origins()]
-
-    def in_colour(self) -> Grey:
-        """The (m, h, w, 3) faces, cut from their pictures again. One whose picture is not to be had stays grey."""
-        cropper, colours = Cropper(self.preparation or Preparation(self.size)), allocate((*self.images.shape, 3), "u1")
-        for index, origin in enumerate(self._origins()):
-            colours[index] = self.images[index, ..., None]
-            if origin:
-                with suppress(PictureError):
-                    colours[index] = cropper.cut_again(origin, "RGB")
-        return colours
-
-    def keep_colours(self, colours: Grey) -> None:
-        """Take these (m, h, w, 3) `colours` as the pictures that the faces are from."""
-        self.photographs = {key: Photograph(each, None) for key, each in zip(self.fingerprints(), colours, strict=True)}
 
     def summary(self) -> str:
         """The numbers of pictures and of people, and the size, in words."""
@@ -137,8 +191,7 @@ class Faces:
     def listing(self) -> Listing:
         """The faces as entries, to be read like any other source."""
         is_crop = self.preparation is not None
-        rows = zip(self.paths, self.labels, self.images, self._origins(), strict=True)
-        entries = [Entry(path, label, image, is_crop=is_crop, photograph=origin) for path, label, image, origin in rows]
+        entries = [Entry(each.path, each.label, each.crop, is_crop=is_crop, face=each) for each in self.records()]
         return Listing(entries, self.strays, self.layout)
 
     def split(self, how: str, seed: int = 0) -> tuple["Faces", "Faces"]:
@@ -152,9 +205,6 @@ class Faces:
         [held_back] = splitter(np.random.default_rng(seed))
         return self[~held_back & ~splitter.spare], self[held_back]
 
-    def _origins(self) -> list[Photograph | None]:
-        return list(map(self.photographs.get, self.fingerprints())) if self.photographs else [None] * len(self)
-
 
 def joined(parts: Sequence[tuple[Faces, IntArray]]) -> Faces:
     """The faces at the given positions in each of the `parts`, copied in blocks since they may not fit in memory."""
@@ -167,11 +217,16 @@ def joined(parts: Sequence[tuple[Faces, IntArray]]) -> Faces:
         start += len(chosen)
     labels = [faces.labels[index] for faces, chosen in parts for index in chosen]
     whole = Faces(images, labels, [faces.paths[index] for faces, chosen in parts for index in chosen])
-    whole.layout, whole.preparation = first.layout, first.preparation
-    known = [faces.photographs for faces, _ in parts]
-    whole.photographs = known[0] if len(known) == 1 else dict(ChainMap(*known))
-    whole.crowds = first.crowds
+    whole.layout, whole.preparation, whole.detector = first.layout, first.preparation, first.detector
+    if any(faces._details for faces, _ in parts):
+        nothing = b"", Face("", None, _NO_PIXELS)
+        whole._details = [faces._details[at] if faces._details else nothing for faces, chosen in parts for at in chosen]
     return whole
+
+
+def preparation_of(faces: Faces) -> Preparation:
+    """How other pictures must be prepared before they can be compared with `faces`."""
+    return faces.preparation or Preparation(faces.size, ready_size=faces.size)
 
 
 def fingerprint(face: Grey) -> bytes:

@@ -1,24 +1,22 @@
 """From a source to `Faces`."""
 
-from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from eigenfaces.arrays import Array, Size
+from eigenfaces.arrays import Array
 from eigenfaces.blocks import allocate
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
 from eigenfaces.images.blank import are_blank
-from eigenfaces.images.cropping import Crop, Cropper, Crowd, Photograph
-from eigenfaces.images.faces import Faces, fingerprint
+from eigenfaces.images.cropping import NO_FACE, Cropper
+from eigenfaces.images.faces import Face, Faces
 from eigenfaces.images.preparation import LONGEST_SIDE, Preparation
-from eigenfaces.images.reading import FaceSource, Reading
-from eigenfaces.sources.entries import Entry, Listing, Skipped, people_among
+from eigenfaces.images.reading import FaceSource, Plan, Reading
+from eigenfaces.sources.entries import Skipped, people_among
 
-NO_FACE = "no face found"
 BLANK = "blank frame"
-FIRST_FRAME = "only the first of several frames was used"
 _LISTED_FAULTS = 20
 
 
@@ -48,78 +46,82 @@ def load_faces(source: FaceSource, **reading: Any) -> Faces:
     -------
     Faces
     """
-    warn_of_crowds(faces := read_source(source, Reading(**reading)))
+    options = Reading(**reading)
+    if (faces := as_they_are(source, options)) is None:
+        faces = read_faces(plan_for(source, options, checks_labels=True), options.strict)
+    warn_of_crowds(faces)
     return faces
 
 
-def read_source(source: FaceSource, reading: Reading, check: Callable[[int, Size], None] = lambda *_: None) -> Faces:
-    """`load_faces` by this `reading`. `check` is told the pictures' number and size first, and may raise."""
-    kept = source if isinstance(source, Faces) and _can_stay(source, reading) else None
-    if kept is not None and reading.labels is None:
-        check(len(kept), kept.size)
-        return kept
-    listing = reading.listing(source).for_learning()
-    cropper = Cropper(kept.preparation) if kept and kept.preparation else reading.planned(listing)
-    check(len(listing.entries), cropper.preparation.size)
-    return read_faces(listing, cropper, reading.strict)
+def as_they_are(source: FaceSource, reading: Reading) -> Faces | None:
+    """The `source`, if it is a set of `Faces` whose crops and labels this `reading` would not change."""
+    if not (isinstance(source, Faces) and _keeps_its_crops(source, reading) and reading.labels is None):
+        return None
+    if reading.detector not in ("auto", source.detector):
+        (source := copy(source)).detector = reading.detector
+    return source
 
 
-def read_like(source: FaceSource, reading: Reading, preparation: Preparation, mean_face: Array) -> Faces:
-    """The faces in `source`, by this `reading`, cut to fit others that have that `preparation` and `mean_face`.
+def plan_for(source: FaceSource, reading: Reading, **options: Any) -> Plan:
+    """How to read a `source` that has no other faces to fit in with. The `options` are those of `Cropper`."""
+    listing = reading.listing(source)
+    listing = listing if options.get("every_face") else listing.for_learning()
+    if isinstance(source, Faces) and source.preparation and _keeps_its_crops(source, reading):
+        return Plan(listing, Cropper(source.preparation, reading.detector, **options))
+    return reading.plan(listing, **options)
 
-    What is skipped gets a warning.
+
+def read_like(
+    source: FaceSource, reading: Reading, preparation: Preparation, mean_face: Array, **options: Any
+) -> Faces:
+    """The faces in `source`, cropped to fit others that have this `preparation` and `mean_face`.
+
+    The `options` are those of `Cropper`. Any picture that is skipped gets a warning.
     """
     listing = reading.listing(source, preparation).for_learning()
-    warn_skipped(faces := read_faces(listing, reading.following(preparation, mean_face), reading.strict))
+    cropper = reading.following(preparation, mean_face, checks_labels=True, **options)
+    warn_skipped(faces := read_faces(Plan(listing, cropper), reading.strict))
     return faces
 
 
-def preparation_of(faces: Faces) -> Preparation:
-    """How other pictures must be prepared to be compared with `faces`."""
-    return faces.preparation or Preparation(faces.size, ready_size=faces.size)
-
-
-def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Faces:
-    """The main face of every usable picture in `listing`."""
-    width, height = cropper.preparation.size
-    images = allocate((len(listing.entries), height, width), np.uint8)
-    kept: list[Entry] = []
-    photographs: dict[bytes, Photograph] = {}
-    skipped, crowds, animated, aligned = [], {}, [], 0
-    cropper.sees_crowds = any(entry.label for entry in listing.entries)
-    for outcome, entry in cropper.each(listing.entries):
-        if outcome.error and strict:
-            raise PictureError(entry.path, outcome.error)
-        if not outcome.crops:
-            skipped.append(Skipped(entry.path, outcome.error or NO_FACE))
+def read_faces(plan: Plan, strict: bool = False) -> Faces:
+    """The main face of every usable picture in a `plan`. With `strict`, an unreadable picture is an error."""
+    listing, cropper = plan.listing, plan.cropper
+    # A large set may not fit in memory, so each crop goes straight into an array that can be on disk.
+    images = allocate((len(listing.entries), *cropper.preparation.size[::-1]), np.uint8)
+    records: list[Face] = []
+    skipped, animated, was_gathered, aligned = [], [], [], 0
+    for scan in plan.scans():
+        if scan.error and strict:
+            raise PictureError(scan.entry.path, scan.error)
+        if scan.problem:
+            skipped.append(Skipped(scan.entry.path, scan.problem))
             continue
-        if len(outcome.crops) > 1:
-            crowds[fingerprint(outcome.crops[0].pixels)] = Crowd.of(outcome)
-        if outcome.has_more_frames:
-            animated.append(entry.path)
-        aligned += outcome.crops[0].pose is not None
-        images[len(kept)] = outcome.crops[0].pixels
-        origin = cropper.origin(outcome.crops[0], entry)
-        if origin.pose or getattr(origin.picture, "ndim", 3) == 3:  # A grey array has nothing more to give.
-            photographs[fingerprint(outcome.crops[0].pixels)] = origin
-        kept.append(entry)
-    if not kept:
+        if scan.has_more_frames:
+            animated.append(scan.entry.path)
+        face, *others = scan.faces
+        aligned += face.is_in_photograph and scan.entry.face is None
+        images[len(records)] = face.crop
+        has_more_to_give = face.is_in_photograph or getattr(face.picture, "ndim", 3) == 3  # A grey array has not.
+        picture = face.picture if has_more_to_give else None
+        records.append(face._replace(crop=images[len(records)], picture=picture, others=tuple(others) or face.others))
+        was_gathered.append(scan.entry.gathered)
+    if not records:
         cause = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
         raise DataError(f"There is no usable picture among the {len(skipped):,} given.{cause}")
     if animated:
         warn(f"Used only the first of several frames in {counted(len(animated), 'file')}: {listed(animated)}.")
-    # A picture that was asked for by name stays, however dark.
-    blank = are_blank(images[: len(kept)], [entry.path for entry in kept]) & np.array(
-        [entry.gathered for entry in kept]
-    )
-    skipped += [Skipped(kept[index].path, BLANK) for index in np.flatnonzero(blank)]
+    # A picture that was asked for by name is used, however dark it is.
+    blank = are_blank(images[: len(records)], [face.path for face in records]) & was_gathered
+    skipped += [Skipped(records[index].path, BLANK) for index in np.flatnonzero(blank)]
     used = np.flatnonzero(~blank)
     for place in np.flatnonzero(used != np.arange(len(used))):
         images[place] = images[used[place]]
-    faces = Faces(images[: len(used)], [kept[i].label for i in used], [kept[i].path for i in used])
-    faces.skipped, faces.strays, faces.layout = skipped, listing.strays, listing.layout
-    faces.preparation, faces.aligned, faces.photographs = cropper.preparation, aligned, photographs
-    faces.crowds = crowds
+    records = [records[index] for index in used]
+    faces = Faces(images[: len(used)], [face.label for face in records], [face.path for face in records])
+    faces.attach(records)
+    faces.skipped, faces.strays, faces.layout, faces.aligned = skipped, listing.strays, listing.layout, aligned
+    faces.preparation, faces.detector = cropper.preparation, cropper.detector
     if aligned:  # Later photographs must be framed as these were.
         faces.preparation = replace(cropper.preparation, framing=cropper.framing)
     remaining = set(faces.labels)
@@ -127,19 +129,9 @@ def read_faces(listing: Listing, cropper: Cropper, strict: bool = False) -> Face
     return faces
 
 
-def faces_of(crops: Sequence[Crop], preparation: Preparation) -> Faces:
-    """The `crops` that were cut out with this `preparation`, as faces of nobody."""
-    faces = Faces(allocate((len(crops), *preparation.size[::-1]), np.uint8))
-    np.stack([crop.pixels for crop in crops], out=faces.images)
-    faces.photographs = {fingerprint(crop.pixels): crop.photograph for crop in crops if crop.photograph}
-    faces.preparation, faces.aligned = preparation, sum(crop.pose is not None for crop in crops)
-    return faces
-
-
 def warn_of_crowds(faces: Faces) -> None:
     """Say which of the `faces` are only the main one in a picture of several."""
-    pairs = zip(faces.paths, faces.fingerprints(), strict=True) if faces.crowds else ()
-    if paths := [path for path, each in pairs if each in faces.crowds]:
+    if paths := [face.path for face in faces.records() if face.others] if faces.aligned else []:
         warn(f"Used only the main face in {counted(len(paths), 'picture')} with several faces: {listed(paths)}.")
 
 
@@ -160,6 +152,6 @@ def warn_skipped(faces: Faces) -> None:
         warn(f"Left out {counted(len(lost), 'person', 'people')} with no usable picture: {', '.join(lost)}.")
 
 
-def _can_stay(faces: Faces, reading: Reading) -> bool:
+def _keeps_its_crops(faces: Faces, reading: Reading) -> bool:
     is_ready = faces.preparation or (reading.detect in (None, "auto") and max(faces.size) <= LONGEST_SIDE)
     return bool(is_ready) and reading.size in (None, faces.size)

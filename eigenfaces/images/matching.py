@@ -4,6 +4,7 @@ Two detectors frame one photograph a little differently, so its crops need not b
 scaled and shifted until it lies on the other, which no two pictures of a living face allow.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,14 +26,24 @@ _SIDE = 48
 EDGE_SIDE = 20  # pixels; detail that survives resizing, and that a turn of the head changes
 
 
-def same_pictures(wanted: Faces, held: Faces) -> IntArray:
-    """For each of the m `wanted` faces, the place of one of the `held` faces that is from the same picture, or −1."""
+def same_faces(wanted: Faces, held: Faces) -> IntArray:
+    """For each of the m `wanted` faces, the place of the same face among the `held` ones, or −1.
+
+    Two faces are the same if their crops are equal, or if they are from the same spot in the same picture. If the
+    picture has been saved again, or its digest was not recorded, the crops are laid over each other.
+    """
     places = {fingerprint: place for place, fingerprint in reversed(list(enumerate(held.fingerprints())))}
     found = np.array([places.get(fingerprint, -1) for fingerprint in wanted.fingerprints()], int)
-    # Ready crops are never framed again, so nothing but the same pixels will do.
-    are_aligned = any(faces.preparation and faces.preparation.framing for faces in (wanted, held))
+    if not any(faces.preparation and faces.preparation.framing for faces in (wanted, held)):
+        return found  # Cropped faces are never framed again, so only equal pixels count.
+    spots = defaultdict(list)
+    for place, face in enumerate(held.records()):
+        spots[face.origin.digest].append((place, face.origin.pose))
+    for index, face in enumerate(wanted.records()):
+        if found[index] < 0 and (pose := face.origin.pose):
+            found[index] = next((at for at, other in spots[face.origin.digest] if other and pose.overlaps(other)), -1)
     rest, free = np.flatnonzero(found < 0), np.setdiff1d(np.arange(len(held)), found)
-    if not (are_aligned and len(rest) and len(free)):
+    if not (len(rest) and len(free)):
         return found
     sketches = np.concatenate([_shrunk(held.images[free[part]], _SKETCH) for part in spans(len(free), 1024)])
 

@@ -57,23 +57,23 @@ class Preparation:
             require_choice("detect", detect, DETECT_MODES)
         return replace(self, detect=detect or self.detect)
 
-    def needs_search(self, size: Size, is_crop: bool = False, among_cut_outs: bool = False) -> bool:
+    def needs_search(self, size: Size, is_crop: bool = False, is_unaligned: bool = False) -> bool:
         """Whether to look for faces in a picture of this `size`. `is_crop` is as in `Entry`."""
         if self.detect != "auto":
             return self.detect == "always"
         if size in (self.size, self.ready_size):
             return False
-        return self.ready_size is None or not (is_crop or (is_thumbnail(size) and not among_cut_outs))
+        return self.ready_size is None or not (is_crop or (is_thumbnail(size) and not is_unaligned))
 
-    def stays_whole(self, size: Size, faces: list[Pose], among_cut_outs: bool = False) -> bool:
+    def stays_whole(self, size: Size, faces: list[Pose], is_unaligned: bool = False) -> bool:
         """Whether a picture of this `size`, in which the search found these `faces`, is a ready crop after all."""
         if self.detect != "auto":
             return False
         if not faces:
             return is_thumbnail(size) or self._is_rescaled(size)
-        return not among_cut_outs and self._is_rescaled(size) and fills(faces[0], size)
+        return not is_unaligned and self._is_rescaled(size) and fills(faces[0], size)
 
-    def are_cut_outs(self, sizes: list[Size]) -> bool:
+    def are_unaligned_crops(self, sizes: list[Size]) -> bool:
         """Whether pictures of these `sizes` were cut out one by one, and are not just the ready crops rescaled."""
         return are_of_many_sizes(sizes) and sum(map(self._is_rescaled, sizes)) < _SHARING * len(sizes)
 

@@ -10,9 +10,8 @@ from eigenfaces.arrays import Array
 from eigenfaces.detection.choice import choose_detector
 from eigenfaces.detection.finding import place_in_crops
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
-from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import preparation_of
-from eigenfaces.images.matching import same_pictures
+from eigenfaces.images.faces import Faces, preparation_of
+from eigenfaces.images.matching import same_faces
 from eigenfaces.images.reading import FaceSource
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.file import open_model
@@ -92,7 +91,7 @@ def require_others(background: Background, faces: Faces, role: str) -> None:
         learnt = set(background.background_fingerprints)
         shared = np.array([each in learnt for each in faces.fingerprints()], bool)
     else:
-        shared = same_pictures(faces, background.faces if isinstance(background, Contents) else background) >= 0
+        shared = same_faces(faces, background.faces if isinstance(background, Contents) else background) >= 0
     if paths := [faces.paths[index] for index in np.flatnonzero(shared)]:
         raise DataError(
             f"The background was learnt from {counted(len(paths), 'picture')} of {role}: {listed(paths, 3)}. "
@@ -118,7 +117,7 @@ def require_one_framing(faces: Faces, mean_face: Array, people: int, detector: s
 
 def without_those_in(gallery: Faces, background: Faces) -> Faces:
     """The `background` without anybody who has a picture in the `gallery`. They would be no other people."""
-    known = {*gallery.fingerprints(), *background[(at := same_pictures(gallery, background))[at >= 0]].fingerprints()}
+    known = {*gallery.fingerprints(), *background[(at := same_faces(gallery, background))[at >= 0]].fingerprints()}
     shared = np.array([fingerprint in known for fingerprint in background.fingerprints()])
     if not shared.any():
         return background

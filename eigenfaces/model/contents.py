@@ -1,28 +1,14 @@
 """Everything that a model consists of."""
 
-import os
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from eigenfaces.arrays import Array, Grey, read_only
-from eigenfaces.images.faces import Faces
+from eigenfaces.images.faces import Face, Faces, Origin
 from eigenfaces.model.header import Header
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import PixelSpace
-
-
-class SourceFile(NamedTuple):
-    """The file that a face was read from. It is equal for the faces of one picture, and tells namesakes apart."""
-
-    path: str  # absolute, unless the model is from a release that did not record that
-    size: int | None = None  # in bytes; None if it was not a file of its own, or is not known
-
-    @classmethod
-    def at(cls, path: str) -> "SourceFile":
-        """The file that is at `path` now."""
-        return cls(os.path.abspath(path), os.path.getsize(path)) if os.path.isfile(path) else cls(path)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +17,7 @@ class Contents:
 
     header: Header  # with the preparation, which turns a picture into a face
     paths: list[str]
-    files: list[SourceFile]
+    origins: list[Origin]
     crops: Grey  # (m, h, w) the gallery's faces, from which the model can be trained again
     pixels: PixelSpace  # the classic grey eigenfaces
     recogniser: Recogniser
@@ -53,9 +39,10 @@ class Contents:
     @property
     def faces(self) -> Faces:
         """The gallery's faces, with a read-only array."""
-        names = [*self.header.people, None]  # Nobody is number −1.
-        faces = Faces(read_only(self.crops), [names[person] for person in self.recogniser.gallery.people], self.paths)
-        faces.preparation = self.header.preparation
-        if self.colour_crops is not None:
-            faces.keep_colours(read_only(self.colour_crops))
+        gallery, names = self.recogniser.gallery, [*self.header.people, None]  # Unlabelled faces have the number −1.
+        faces = Faces(read_only(self.crops), [names[person] for person in gallery.people], self.paths)
+        faces.preparation, nothing = self.header.preparation, [None] * len(faces)
+        colours = nothing if self.colour_crops is None else read_only(self.colour_crops)
+        embeddings = read_only(gallery.coordinates) if self.header.recipe.uses_embeddings else nothing
+        faces.attach(map(Face, faces.paths, faces.labels, faces.images, self.origins, colours, embeddings))
         return faces

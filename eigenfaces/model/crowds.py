@@ -1,14 +1,13 @@
-"""Which of the faces in a picture of several people is the person whom it is filed under."""
+"""Choosing which face, in a labelled picture of several people, is the person that the label names."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from eigenfaces.arrays import FloatArray
 from eigenfaces.errors import DataError, counted, listed, warn
-from eigenfaces.images.cropping import Crop
-from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import faces_of, preparation_of
+from eigenfaces.images.faces import Face, Faces, preparation_of
 from eigenfaces.recognition.describing import describe_in
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Recogniser
@@ -17,64 +16,60 @@ from eigenfaces.sources.entries import Skipped
 
 IN_DOUBT = "several faces, and it is not clear which one is this person's"
 _COMPARED_PICTURES = 8  # of each person
-_CLEAR_LEAD = 0.8  # of the next face's distance, at the most; set by hand. In `lfw62p-train`, 41 of 42 are under 0.5.
+# The best face's distance may be at most this share of the next one's. In `lfw62p-train`, 41 of 42 are below 0.5.
+_CLEAR_LEAD = 0.8
+# A main face stands out if it is this many times as prominent as the next. All the subjects of `lfw62p-train` are.
+_STANDING_OUT = 1.5
 
 
-def with_own_faces(
-    faces: Faces, recipe: Recipe, known: Recogniser | None = None, people: list[str] | None = None
-) -> Faces:
-    """The `faces`, with each picture of several giving the face that is like its person's other pictures.
+def with_own_faces(faces: Faces, recipe: Recipe, known: Recogniser | None = None, people: Sequence[str] = ()) -> Faces:
+    """The `faces`, where each picture of several people gives the face that resembles its person's other pictures.
 
-    They are compared as `recipe` does, also with those that are `known` of these `people`. Where that leaves doubt,
-    a main face that stands out stays, and any other picture is skipped.
+    Faces are compared as `recipe` says, also with the `people` who are `known` already. If that leaves doubt, a main
+    face that stands out is kept, and any other picture is skipped.
     """
-    crowds = [faces.crowds.get(each) for each in faces.fingerprints()] if faces.crowds else []
+    records = faces.records() if preparation_of(faces).framing else []
     crowded: defaultdict[str, list[int]] = defaultdict(list)
-    for index, (crowd, label) in enumerate(zip(crowds, faces.labels, strict=False)):
-        if crowd and label is not None:
-            crowded[label].append(index)
+    alone: defaultdict[str, list[int]] = defaultdict(list)
+    for index, face in enumerate(records):
+        if face.label is not None:
+            (crowded if face.others else alone)[face.label].append(index)
     if not crowded:
         return faces
-    chosen, doubtful, labels = faces[:], [], np.array(faces.labels, object)
-    chosen.photographs = dict(faces.photographs)
 
-    def units(some: Faces) -> FloatArray:
-        return as_units(describe_in(None, recipe, some).signatures)
+    def signatures_of(some: Sequence[Face]) -> FloatArray:
+        return as_units(describe_in(None, recipe, Faces.of(some, preparation_of(faces), faces.detector)).signatures)
 
+    doubtful = set()
     for name, places in crowded.items():
-        candidates: list[list[Crop]] = [crowd.crops for place in places if (crowd := crowds[place])]
-        seen = [units(faces_of(crops, preparation_of(faces))) for crops in candidates]
-        alone = np.setdiff1d(np.flatnonzero(labels == name), places)[:_COMPARED_PICTURES]
-        others = list(units(faces[alone])[:, None]) if len(alone) else []
-        if known and name in (people or ()):
-            own = known.judge.known.signatures[known.gallery.people == (people or []).index(name)]
+        candidates = [(records[place], *records[place].others) for place in places]
+        seen, portraits = list(map(signatures_of, candidates)), alone[name][:_COMPARED_PICTURES]
+        others = list(signatures_of([records[index] for index in portraits])[:, None]) if portraits else []
+        if known and name in people:
+            own = known.judge.known.signatures[known.gallery.people == people.index(name)]
             others += list(as_units(own[:_COMPARED_PICTURES])[:, None])
-        for turn, (place, crops) in enumerate(zip(places, candidates, strict=True)):
-            # Without a picture of them alone, the person is the one who comes up again in the other pictures.
-            best = _likest(seen[turn], others or (seen[:turn] + seen[turn + 1 :])[:_COMPARED_PICTURES])
-            if best is not None:
-                chosen.images[place] = crops[best].pixels
-                chosen.photographs |= faces_of([crops[best]], preparation_of(faces)).photographs
-            elif not ((crowd := crowds[place]) and crowd.has_a_main_face):
-                doubtful.append(place)
+        for turn, (place, (main, second, *_)) in enumerate(zip(places, candidates, strict=True)):
+            # If there is no picture of the person alone, they are the one who appears again in the other pictures.
+            best = _most_similar(seen[turn], others or (seen[:turn] + seen[turn + 1 :])[:_COMPARED_PICTURES])
+            if best is None and main.prominence < _STANDING_OUT * second.prominence:
+                doubtful.add(place)
+            records[place] = candidates[turn][best or 0]._replace(path=main.path, label=name, others=())
     paths = [faces.paths[place] for place in sorted(doubtful)]
-    advice = (
-        f"{listed(paths, 20)}. You can choose the faces on the naming page (`group --page`), "
-        "or with a manifest's `box`."
-    )
+    advice = "You can choose the faces on the naming page (`group --page`), or with a manifest's `box`."
     if len(paths) == len(faces):
-        raise DataError(f"Every picture has {IN_DOUBT}: {advice}")
+        raise DataError(f"Every picture has {IN_DOUBT}: {listed(paths, 20)}. {advice}")
     if paths:
-        warn(f"Skipped {counted(len(paths), 'picture')} ({IN_DOUBT}): {advice}")
-        chosen = chosen[np.setdiff1d(np.arange(len(faces)), doubtful)]
+        warn(f"Skipped {counted(len(paths), 'picture')} ({IN_DOUBT}): {listed(paths, 20)}. {advice}")
+    kept = [face for place, face in enumerate(records) if place not in doubtful]
+    chosen = Faces.of(kept, preparation_of(faces), faces.detector)
     chosen.skipped = faces.skipped + [Skipped(path, IN_DOUBT) for path in paths]
     chosen.lost_people = faces.lost_people + [name for name in faces.people if name not in chosen.labels]
-    chosen.strays, chosen.crowds = faces.strays, {}
+    chosen.strays, chosen.layout = faces.strays, faces.layout
     return chosen
 
 
-def _likest(faces: FloatArray, pictures: list[FloatArray]) -> int | None:
-    """Which of the (f, s) `faces` is clearly the most like somebody in each of the other `pictures`, if one is."""
+def _most_similar(faces: FloatArray, pictures: list[FloatArray]) -> int | None:
+    """Which of the (f, s) `faces` is clearly the most like somebody in each of the other `pictures`, if any is."""
     if not pictures:
         return None
     distances = np.mean([1 - (faces @ others.T).max(axis=1) for others in pictures], axis=0)

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,12 @@ import numpy as np
 from eigenfaces.arrays import BoolArray, IntArray
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 from eigenfaces.images.cropping import Cropper
-from eigenfaces.images.faces import Faces, joined
-from eigenfaces.images.loading import faces_of
-from eigenfaces.images.matching import same_pictures
+from eigenfaces.images.faces import Face, Faces, Origin, joined
+from eigenfaces.images.matching import same_faces
 from eigenfaces.model.contents import Contents
-from eigenfaces.model.training import require_room, train_contents
+from eigenfaces.model.pipeline import require_room
+from eigenfaces.model.training import train_contents
 from eigenfaces.recognition.describing import Descriptions, describe_in
-from eigenfaces.recognition.subspaces.unprojected import Identity
 from eigenfaces.shell import quoted
 from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among
 from eigenfaces.sources.listing import Labels
@@ -77,7 +77,7 @@ def adding(known: Faces, new: Faces) -> Faces | None:
     places: dict[bytes, int] = {}
     labels = list(known.labels)
     added, clashes = [], []
-    for index, (fingerprint, held) in enumerate(zip(new.fingerprints(), same_pictures(new, known), strict=True)):
+    for index, (fingerprint, held) in enumerate(zip(new.fingerprints(), same_faces(new, known), strict=True)):
         place = held if held >= 0 else places.setdefault(fingerprint, len(labels))
         if place == len(labels):
             added.append(index)
@@ -119,28 +119,34 @@ def faces_from(model: Contents, picture: PathLike, cropper: Cropper) -> BoolArra
     one that has been painted out since. The path decides only if the picture is gone or shows no face.
     """
     path, known = os.fspath(picture), model.faces
-    [outcome] = cropper([Entry(path, None, path)])
-    is_at_path = _are_at([each.path for each in model.files], path)
-    if outcome.crops:
-        seen = faces_of(outcome.crops, cropper.preparation)
-        found = np.isin(np.arange(len(known)), same_pictures(seen, known))
+    [scan], records = cropper([Entry(path, None, path)]), known.records()
+    places = [face.origin.full_path or face.path for face in records]
+    is_at_path = _are_at(places, path)
+    if scan.faces:
+        seen = cropper.faces_of(scan.faces)
+        found = np.isin(np.arange(len(known)), same_faces(seen, known))
         found |= np.isin(np.array(known.fingerprints()), np.array(seen.fingerprints()))  # It may be there twice.
     elif is_at_path.any() or os.path.exists(path):
         found = is_at_path
     else:  # It may be a path as the model shows it, which started from another folder.
         found = _are_at(known.paths, path)
-    files = {each for each, is_found in zip(model.files, found, strict=True) if is_found}
-    if len(names := sorted({each.path for each in files})) > 1 and not outcome.crops:
-        raise DataError(f"{path} could be {listed(names, 3)}. Give the full path of the one that is meant.")
-    if not files and is_at_path.any():
+        if len(names := sorted(set(compress(places, found)))) > 1:
+            raise DataError(f"{path} could be {listed(names, 3)}. Give the full path of the one that is meant.")
+    if not found.any() and is_at_path.any():
         raise DataError(
             f"The model has no face from {path} as it is now, only from an earlier picture with that path. "
             "To remove the faces of the earlier picture, move this file away and run the command again."
         )
-    if not files:
+    if not found.any():
         raise DataError(f"The model has no face from {path}, so nothing was changed. Check the path.")
-    # Pictures in memory are only numbered, so the same "path" says nothing about them.
-    return found | np.array([each in files and not each.path.startswith("#") for each in model.files])
+    pictures = [_picture_of(face, model) for face in records]
+    return found | np.isin(pictures, list(set(compress(pictures, found)) - {""}))
+
+
+def _picture_of(face: Face, model: Contents) -> str:
+    """A text that is equal for the faces of one photograph, or "" if a `face` of the `model` can have no others."""
+    is_unrecorded = face.origin == Origin() and model.header.preparation.framing  # It came from format 3 or earlier.
+    return face.path if is_unrecorded and not face.path.startswith("#") else face.origin.digest
 
 
 def _are_at(paths: list[str], wanted: str) -> BoolArray:
@@ -164,7 +170,7 @@ def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -
     The `changes` are those of the header.
     """
     recipe, background, described = old.header.recipe, None if old.header.background is None else old, None
-    if background or isinstance(old.projection, Identity):  # The space stays, and with it the descriptions.
+    if background:  # The face space stays the same, so the faces that are kept need not be described again.
         parts = [Descriptions(old.recogniser.gallery.coordinates[kept], old.recogniser.judge.known.signatures[kept])]
         parts += [describe_in(old.projection, recipe, faces[len(kept) :])] if len(faces) > len(kept) else []
         described = Descriptions(*map(np.concatenate, zip(*parts, strict=True)))
@@ -179,5 +185,4 @@ def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -
             f"Nothing was changed, because the model could not be trained after that change. {error}"
         ) from error
     history: dict[str, Any] = {"enrolled": old.header.enrolled, "removed": old.header.removed} | changes
-    files = [old.files[index] for index in kept] + new.files[len(kept) :]
-    return replace(new, files=files, header=replace(new.header, **history))
+    return replace(new, header=replace(new.header, **history))

@@ -13,24 +13,26 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size, read_only
 from eigenfaces.errors import DataError, OptionError, PictureError, listed, require_choice, require_count
-from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.cropping import NO_FACE, Cropper
 from eigenfaces.images.decode import open_picture
-from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import NO_FACE, preparation_of, read_faces, warn_skipped
+from eigenfaces.images.faces import Faces, preparation_of
+from eigenfaces.images.loading import read_faces, warn_skipped
 from eigenfaces.images.preparation import Preparation
-from eigenfaces.images.reading import FaceSource, Reading
-from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_others
-from eigenfaces.model.choosing import choose_method, requiring_networks
+from eigenfaces.images.reading import FaceSource, Plan, Reading
+from eigenfaces.model.background import BackgroundSource, require_others
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.crowds import with_own_faces
 from eigenfaces.model.editing import adding, faces_from, pictures_of, trained_again, with_names
 from eigenfaces.model.file import FORMAT_VERSION, open_model, write_model
 from eigenfaces.model.identifying import Answer, Identifier, Verification, verify_pair
+from eigenfaces.model.pipeline import prepare_training
 from eigenfaces.model.projecting import Projected, along_eigenfaces, in_face_space, project_entries
 from eigenfaces.model.restoring import Restoration, Restorer, read_mask
-from eigenfaces.model.training import read_training, train_contents
+from eigenfaces.model.training import train_contents
 from eigenfaces.pca.checks import Components, check_components, count_components
 from eigenfaces.recognition.gallery import Gallery
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.space import FaceSpace
 from eigenfaces.recognition.strangers import Judge
 from eigenfaces.recognition.strangers.decisions import Threshold
@@ -74,6 +76,16 @@ class FaceModel:
     def space(self) -> FaceSpace:
         """The space in which faces are compared."""
         return FaceSpace.of(self._contents.header.recipe, self.preparation, self._contents.projection)
+
+    @property
+    def recipe(self) -> Recipe:
+        """The method, and the options that it was trained with."""
+        return self._contents.header.recipe
+
+    @property
+    def recogniser(self) -> Recogniser:
+        """The `gallery` together with the rule for `strangers`."""
+        return self._contents.recogniser
 
     @property
     def gallery(self) -> Gallery:
@@ -138,13 +150,11 @@ class FaceModel:
         """
         space = {"lighting": lighting, "drop_first": drop_first, "pca_components": pca_components, "ridge": ridge}
         naming = {"metric": metric, "classifier": classifier, "false_match_rate": false_match_rate}
-        recipe = recipe_for(given := opened(background), method, components=k, **space, **naming)
-        options = requiring_networks(method, recipe, Reading(**reading), given is not None)
-        faces, others = read_training(source, options, [recipe], given)
-        recipe, _ = choose_method(method, recipe, faces, options, given is not None)
-        faces = with_own_faces(faces, recipe)
-        # The model keeps these faces, so it takes a copy if they are the caller's.
-        return cls(train_contents(faces[:] if faces is source else faces, recipe, others, shape=shape, colour=colour))
+        faces, others, recipe, _ = prepare_training(
+            source, Reading(**reading), method, background, colour, components=k, **space, **naming
+        )
+        is_shared = isinstance(source, Faces) and faces.images is source.images  # The model must have its own copy.
+        return cls(train_contents(faces[:] if is_shared else faces, recipe, others, shape=shape, colour=colour))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -288,36 +298,25 @@ class FaceModel:
         false_match_rate : float or None
             The share of strangers' pictures that may be named, in place of the one that it was trained for.
         """
-        cropper = self._for_probes(self.cropper(all_faces, **reading))
-        identifier = Identifier(
-            cropper,
-            self._contents.recogniser.at(false_match_rate),
-            self.people,
-            self.paths,
-            top,
-            neighbors,
-            threshold,
-            all_faces,
-        )
+        cropper, recogniser = self._probe_cropper(reading, all_faces), self.recogniser.at(false_match_rate)
+        identifier = Identifier(cropper, recogniser, self.people, self.paths, top, neighbors, threshold)
         return identifier.stream(self.listing(pictures, **reading).entries)
 
     def verify(
         self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto", **reading: Any
     ) -> Verification:
         """Whether the pictures `first` and `second` show one person, known or not. `threshold` is as in `identify`."""
-        return verify_pair(
-            self._contents.recogniser,
-            self._for_probes(self.cropper(**reading)),
-            [self._one(first), self._one(second)],
-            threshold,
-        )
+        entries = [self._one(first), self._one(second)]
+        return verify_pair(self.recogniser, self._probe_cropper(reading), entries, threshold)
 
     def enroll(self, pictures: FaceSource, name: str | None = None, **reading: Any) -> Self:
         """Add `pictures`, all under one `name` or else under their own, and train again. Returns this model."""
         options, known = Reading(**reading), self.faces
         listing = with_names(options.listing(pictures, self.preparation), name, options.labels, self.people)
-        warn_skipped(new := read_faces(listing, self.cropper(every_face=True, **reading), options.strict))
-        new = with_own_faces(new, self._contents.header.recipe, self._contents.recogniser, self.people)
+        cropper = self.cropper(every_face=True, **reading)
+        cropper = replace(cropper, embeds=self.recipe.uses_embeddings, colour=self._contents.header.colour)
+        warn_skipped(new := read_faces(Plan(listing, cropper), options.strict))
+        new = with_own_faces(new, self.recipe, self.recogniser, self.people)
         if self._contents.header.background is not None:
             require_others(self._contents, new, "the people to be enrolled")
         if faces := adding(known, new):
@@ -356,11 +355,11 @@ class FaceModel:
         shape = (*self.size[::-1], 3) if colour else self.size[::-1]
         if isinstance(pictures, np.ndarray) and pictures.shape[-len(shape) :] == shape and _is_unrounded(pictures):
             return pictures.reshape(-1, *shape)
-        faces, cropper = [], self.cropper(**reading)
-        for outcome, entry in cropper.each(self.listing(pictures, **reading).entries):
-            if not outcome.crops:
-                raise PictureError(entry.path, outcome.error or NO_FACE)
-            faces.append(cropper.face(outcome.crops[0], entry, colour))
+        faces = []
+        for scan in replace(self.cropper(**reading), colour=colour).each(self.listing(pictures, **reading).entries):
+            if not scan.faces:
+                raise PictureError(scan.entry.path, scan.problem)
+            faces.append(scan.faces[0].colour if colour else scan.faces[0].crop)
         return np.array(faces, np.uint8).reshape(-1, *shape)
 
     def project(
@@ -374,7 +373,7 @@ class FaceModel:
             return project_entries(entries, cropper, partial(along_eigenfaces, self.pixels, count), count)
         projection, recipe = self._contents.projection, self._contents.header.recipe
         width = projection.first(count_components(check_components(k), projection.shares, "the model")).width
-        return project_entries(entries, self._for_probes(cropper), partial(in_face_space, recipe, projection), width)
+        return project_entries(entries, self._probe_cropper(reading), partial(in_face_space, recipe, projection), width)
 
     def transform(self, pictures: FaceSource, k: Components = None, **reading: Any) -> FloatArray:
         """The (m, k) coordinates of `pictures` along the eigenfaces."""
@@ -429,7 +428,8 @@ class FaceModel:
         if denoise and k is not None and mask is None:
             raise OptionError("--denoise chooses the number of components itself. Leave out -k.")
         repairs = None if mask is None else read_mask(mask), self._denoiser if denoise else None
-        cropper, entries = self.cropper(**reading), self.listing(pictures, **reading).entries
+        cropper = replace(self.cropper(**reading), colour=self.drawing.knows_colours)
+        entries = self.listing(pictures, **reading).entries
         count = (self.drawing.space if mask is None else self.drawing.plain).count(k)
         restorer = Restorer(cropper, self.drawing, count, *repairs, exaggerate, paste)
         return restorer.stream(entries, None if original is None else self.listing(original).entries)
@@ -445,7 +445,7 @@ class FaceModel:
         entry, cropper = self._one(picture), self.cropper(detect="always", detector=detector)
         count = min(USUAL_EIGENFACES, self.pixels.count(None)) if k is None else self.pixels.count(k)
         if window is None:
-            pose = next((crop.pose for crop in cropper([entry])[0].crops), None)
+            pose = next((face.alignment for face in cropper([entry])[0].faces), None)
             window = self.preparation.frame[0] * (pose.side / cropper.framing.side if pose else 1)
         elif not isinstance(window, Real) or not window >= 1:
             raise OptionError(f"The window must be a width of at least 1 pixel, not {window!r}.")
@@ -469,7 +469,7 @@ class FaceModel:
 
     def cropper(self, every_face: bool = False, **reading: Any) -> Cropper:
         """What applies the preparation, to the main face or to `every_face`."""
-        return Reading(**reading).following(self.preparation, self._contents.mean_face, every_face)
+        return Reading(**reading).following(self.preparation, self._contents.mean_face, every_face=every_face)
 
     @cached_property
     def _denoiser(self) -> Denoiser:
@@ -482,9 +482,13 @@ class FaceModel:
             raise DataError(f"Expected one picture, not {len(entries)} ({paths}).")
         return entries[0]
 
-    def _for_probes(self, cropper: Cropper) -> Cropper:
-        (recipe := self._contents.header.recipe).features.require()
-        return recipe.steps.input.for_probes(cropper)
+    def _probe_cropper(self, reading: dict[str, Any], every_face: bool = False) -> Cropper:
+        """The cropper for faces that are only to be recognised."""
+        cropper = self.cropper(every_face, **reading)
+        if self.recipe.uses_embeddings:
+            cropper = replace(cropper, embeds=True, aligns_exactly=False)
+            _ = cropper.network  # If the network is missing, fail before any picture is read.
+        return cropper
 
     def _change(self, contents: Contents) -> None:
         self._contents = contents

@@ -6,13 +6,15 @@ from contextlib import contextmanager
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from eigenfaces.arrays import Array, Grey
+from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import ModelError
-from eigenfaces.images.faces import FINGERPRINT_BYTES
-from eigenfaces.model.contents import Contents, SourceFile
+from eigenfaces.images.faces import FINGERPRINT_BYTES, Origin
+from eigenfaces.model.contents import Contents
 from eigenfaces.model.header import SIGNATURE, Header
 from eigenfaces.model.migration import migrate, recogniser_for_format_1
 from eigenfaces.recognition.gallery import Gallery
@@ -24,7 +26,7 @@ from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.storage.files import PathLike, clear_dead_drafts, replacing
 from eigenfaces.storage.stored import Damage, Stored, as_json, fields_of, prefixed, require
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def write_model(parts: Contents, path: PathLike) -> None:
@@ -37,13 +39,15 @@ def write_model(parts: Contents, path: PathLike) -> None:
         "format_version": FORMAT_VERSION,
         "header": as_json(parts.header.to_json()),
         "paths": as_json(parts.paths),
-        "files": as_json(parts.files),
+        "origins": as_json(list(map(_origin_to_json, parts.origins))),
         "crops": parts.crops,
         "background_fingerprints": np.frombuffer(b"".join(parts.background_fingerprints), np.uint8),
         **prefixed("pixels", fields_of(parts.pixels)),
         **prefixed("space", {} if is_stored_already else projection.arrays()),
         **prefixed("gallery", gallery.arrays()),
-        **prefixed("strangers", {"signatures": judge.known.signatures, **judge.arrays()}),
+        **prefixed("strangers", judge.arrays()),
+        # SFace's embeddings are both the coordinates and the signatures, so they are stored only as the coordinates.
+        **({} if parts.header.recipe.uses_embeddings else {"strangers_signatures": judge.known.signatures}),
         **parts.drawing.arrays(),
         **({} if parts.colour_crops is None else {"colour_crops": parts.colour_crops}),
     }
@@ -94,15 +98,14 @@ class ModelFile(Contents):
             return paths
 
     @cached_property
-    def files(self) -> list[SourceFile]:
-        """The file behind each of the m faces. This member is optional."""
-        if "files" not in self._stored:
-            return list(map(SourceFile, self.paths))
+    def origins(self) -> list[Origin]:
+        """Which picture each of the m faces came from, and where in it. Earlier formats did not record that."""
+        if self.version < 4:
+            return [Origin()] * self.header.images
         with self._reading():
-            files = self._stored.json("files")
-            is_whole = isinstance(files, list) and len(files) == self.header.images and all(map(_is_source_file, files))
-            require(is_whole, "files does not have a path and a size for each picture")
-            return [SourceFile(*each) for each in files]
+            rows = self._stored.json("origins")
+            require(isinstance(rows, list) and len(rows) == self.header.images, "origins lacks a row for each picture")
+            return list(map(_origin_from_json, rows))
 
     @cached_property
     def crops(self) -> Grey:
@@ -156,8 +159,10 @@ class ModelFile(Contents):
             )
             if self.version == 1:
                 return recogniser_for_format_1(header, self.crops, gallery)
-            like = rule.signatures(np.zeros((0, rule.looks_at(header.recipe.features).width(self._size)), np.float32))
-            signatures = stored.array("signatures", header.images, like.shape[1], kinds=like.dtype.kind)
+            signatures = gallery.coordinates
+            if not header.recipe.uses_embeddings:
+                like = rule.signatures(np.zeros((0, rule.looks_at(header.recipe.features).width(self._size)), "f4"))
+                signatures = stored.array("signatures", header.images, like.shape[1], kinds=like.dtype.kind)
             is_aligned = header.preparation.ready_size is None
             judge = Recogniser.of(gallery, signatures, header.background or 0, header.threshold, is_aligned).judge
             return Recogniser(gallery, judge.restored(stored))
@@ -198,8 +203,18 @@ def open_model(path: PathLike) -> Iterator[ModelFile]:
         yield ModelFile(archive, path)
 
 
-def _is_source_file(value: object) -> bool:
-    return isinstance(value, list) and list(map(type, value)) in ([str, int], [str, type(None)])
+def _origin_to_json(origin: Origin) -> list[object]:
+    return [origin.full_path, origin.digest, origin.box, origin.pose and origin.pose.numbers()]
+
+
+def _origin_from_json(row: Any) -> Origin:
+    try:
+        full_path, digest, box, pose = row
+        require(isinstance(full_path, str) and isinstance(digest, str), "origins has a path that is not text")
+        left, top, width, height = map(int, box or (0,) * 4)
+        return Origin(full_path, digest, (left, top, width, height) if box else None, pose and Pose.of(*pose))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise Damage("origins has a row that makes no sense") from error
 
 
 def _foreign(path: PathLike) -> ModelError:

@@ -11,9 +11,8 @@ import numpy as np
 
 from eigenfaces.arrays import BoolArray
 from eigenfaces.errors import DataError, ModelError, OutputError, counted, listed
-from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import preparation_of
-from eigenfaces.images.matching import same_pictures
+from eigenfaces.images.faces import Face, Faces, preparation_of
+from eigenfaces.images.matching import same_faces
 from eigenfaces.images.reading import Reading
 from eigenfaces.model.facemodel import FaceModel
 from eigenfaces.shell import quoted
@@ -47,9 +46,9 @@ def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, reading:
 
 def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, faces: Faces, reading: Reading) -> None:
     old = model.faces
-    files = [_files_behind(each, Path(path).parent) for each in old.paths]
+    files = [_files_behind(face, Path(path).parent) for face in old.records()]
     if preparation_of(faces) == model.preparation:
-        places = same_pictures(old, faces)
+        places = same_faces(old, faces)
         is_kept, is_named = places >= 0, np.array([at >= 0 and faces.labels[at] is not None for at in places])
     else:  # The new faces were cut out differently, so they are cut again as the old model would cut them.
         is_named = _are_among(old, [entry for entry in source.entries if entry.label], model, reading)
@@ -77,9 +76,9 @@ def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, face
 
 def _are_among(faces: Faces, entries: Sequence[Entry], model: FaceModel, reading: Reading) -> BoolArray:
     """Which of the m `faces` of a `model` are in the pictures of these `entries`."""
-    outcomes = model.cropper(every_face=True, detector=reading.detector).each(entries) if entries else ()
-    crops = [crop.pixels for outcome, _ in outcomes for crop in outcome.crops]
-    return same_pictures(faces, Faces(np.array(crops))) >= 0 if crops else np.zeros(len(faces), bool)
+    cropper = model.cropper(every_face=True, detector=reading.detector)
+    found = [face for scan in cropper.each(entries) for face in scan.faces]
+    return same_faces(faces, cropper.faces_of(found)) >= 0 if found else np.zeros(len(faces), bool)
 
 
 def _are_named_on_disk(faces: Faces, files: Iterable[list[str]]) -> BoolArray:
@@ -95,10 +94,10 @@ def _are_named_on_disk(faces: Faces, files: Iterable[list[str]]) -> BoolArray:
     return np.array(named)
 
 
-def _files_behind(path: str, folder: Path) -> list[str]:
+def _files_behind(face: Face, folder: Path) -> list[str]:
     # A face in a packed set is FILE#NUMBER, and one in an archive FILE/PATH.
     # A relative path may have started from the model's folder.
-    starts = {os.path.abspath(start / path) for start in (Path(), folder)}
+    starts = {os.path.abspath(start / face.path) for start in (Path(), folder)} | {face.origin.full_path}
     if files := list(filter(os.path.isfile, starts)):
         return files
     containers = {each for whole in starts for each in (re.sub(r"#\d+$", "", whole), *map(str, Path(whole).parents))}

@@ -35,7 +35,7 @@ class Header:
         """The header as plain lists and dictionaries."""
         stored = {"kind": SIGNATURE, **asdict(self)}
         if pose := self.preparation.framing:
-            stored["preparation"]["framing"] = [pose.centre.real, pose.centre.imag, pose.axis.real, pose.axis.imag]
+            stored["preparation"]["framing"] = pose.numbers()
         return stored
 
     @classmethod
@@ -72,8 +72,7 @@ def _preparation(size: Any, detect: Any, ready_size: Any, framing: Any, stretche
         width, height = (require_count("ready_size", side) for side in ready_size)
         ready_size = width, height
     if framing is not None:
-        x, y, across, down = framing
-        framing = Pose(complex(x, y), complex(across, down))
+        framing = Pose.of(*framing)
         require(cmath.isfinite(framing.centre) and 1 <= framing.side < 1e6, "the header's framing is no face's square")
     width, height = (require_count("size", side) for side in size)
     return Preparation((width, height), detect, ready_size, framing, bool(stretched))

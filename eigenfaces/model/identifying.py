@@ -11,8 +11,8 @@ from eigenfaces.arrays import Array, Grey
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import PictureError, require_count
-from eigenfaces.images.cropping import Cropper, Outcome, Photograph
-from eigenfaces.images.loading import FIRST_FRAME, NO_FACE, faces_of
+from eigenfaces.images.cropping import FIRST_FRAME, NO_FACE, Cropper, Scan
+from eigenfaces.images.faces import Face
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.strangers import reasons
 from eigenfaces.recognition.strangers.decisions import Decisions, Threshold, fixed_distance
@@ -43,10 +43,14 @@ class Answer:
     reason: str = ""  # one sentence that explains the status
     score: float | None = None
     score_limit: float | None = None
-    crop: Grey | None = field(default=None, repr=False, compare=False)  # what the model saw
-    photograph: Photograph | None = field(default=None, repr=False, compare=False)  # and where, for the page
+    face: Face | None = field(default=None, repr=False, compare=False)
     signature: Array | None = field(default=None, repr=False, compare=False)
     faces_found: int = field(default=0, repr=False, compare=False)  # in the whole picture
+
+    @property
+    def crop(self) -> Grey | None:
+        """The (h, w) face as the model saw it."""
+        return self.face.crop if self.face else None
 
 
 FIELDS = tuple(each.name for each in fields(Answer) if each.repr)
@@ -84,7 +88,6 @@ class Identifier:
     top: int = 1
     neighbors: int = 1
     threshold: Threshold = "auto"
-    all_faces: bool = False
 
     def __post_init__(self) -> None:
         require_count("top", self.top)
@@ -101,36 +104,35 @@ class Identifier:
 
     def __call__(self, entries: Sequence[Entry]) -> list[list[Answer]]:
         """The answers for each of one block of `entries`."""
-        outcomes = self.cropper(entries)
-        shown = [outcome.crops[: None if self.all_faces else 1] for outcome in outcomes]
-        answers = [[] if o.crops else [_faceless(entry, o)] for entry, o in zip(entries, outcomes, strict=True)]
-        faces = [(place, crop) for place, crops in enumerate(shown) for crop in crops]
+        scans = self.cropper(entries)
+        shown = [scan.faces[: None if self.cropper.every_face else 1] for scan in scans]
+        answers = [[] if scan.faces else [_faceless(scan)] for scan in scans]
+        faces = [(place, face) for place, some in enumerate(shown) for face in some]
         if not faces:
             return answers
-        probes = self.recogniser.probes(faces_of([crop for _, crop in faces], self.cropper.preparation))
+        probes = self.recogniser.probes(self.cropper.faces_of([face for _, face in faces]))
         people, pictures, decisions = self.recogniser.identify(probes, self.top, self.neighbors, self.threshold)
         for (row, rank), person in np.ndenumerate(people):
-            (place, crop), status = faces[row], str(decisions.statuses[row, rank])
-            entry, name = entries[place], self.people[person] if person >= 0 else None
-            note = _note(outcomes[place], len(shown[place])) if name else "the model knows no names"
+            (place, face), status = faces[row], str(decisions.statuses[row, rank])
+            name = self.people[person] if person >= 0 else None
+            note = _note(scans[place], len(shown[place])) if name else "the model knows no names"
             opening = reasons.NEXT if rank else reasons.VOTED if self.neighbors > 1 else reasons.CLOSEST
             answers[place].append(
                 Answer(
-                    entry.path,
+                    face.path,
                     status,
                     name if status == "match" else None,
                     name,
                     self.paths[pictures[row, rank]],
                     *_figures(decisions, row, rank),
                     rank + 1,
-                    crop.box,
+                    face.origin.box,
                     NOT_A_FACE if status == "no_face" else note,
                     decisions.reason(row, rank, opening, name or ""),
                     *decisions.score(row, rank),
-                    crop.pixels,
-                    Photograph(entry.picture, crop.pose) if crop.pose else entry.photograph,
+                    face,
                     probes.signatures[row],
-                    len(outcomes[place].crops),
+                    len(scans[place].faces),
                 )
             )
         return answers
@@ -144,31 +146,30 @@ def probe_block(gallery_size: int) -> int:
 def verify_pair(recogniser: Recogniser, cropper: Cropper, entries: list[Entry], threshold: Threshold) -> Verification:
     """Compare the main faces that `cropper` finds in two `entries`."""
     first, second = paths = [entry.path for entry in entries]
-    outcomes = cropper(entries)
-    for path, outcome in sorted(zip(paths, outcomes, strict=True), key=lambda each: not each[1].error):
-        if outcome.error:
-            raise PictureError(path, outcome.error)
-        if not outcome.crops:
-            return Verification(
-                first, second, "no_face", False, note=f"{path}: {NO_FACE}", reason=reasons.NO_FACE_FOUND
-            )
-    probes = recogniser.probes(faces_of([each.crops[0] for each in outcomes], cropper.preparation))
+    scans = cropper(entries)
+    for scan in sorted(scans, key=lambda each: not each.error):
+        if scan.error:
+            raise PictureError(scan.entry.path, scan.error)
+        if not scan.faces:
+            note = f"{scan.entry.path}: {NO_FACE}"
+            return Verification(first, second, "no_face", False, note=note, reason=reasons.NO_FACE_FOUND)
+    probes = recogniser.probes(cropper.faces_of([scan.faces[0] for scan in scans]))
     decisions = recogniser.verify(probes, np.array([[0], [1]]), threshold)
     status = decisions.statuses.item().replace("unknown", "different")
-    note = f"{paths[int(probes.is_face.argmin())]}: {NOT_A_FACE}" if status == "no_face" else None
+    cause = f"{paths[int(probes.is_face.argmin())]}: {NOT_A_FACE}" if status == "no_face" else None
     figures, reason = _figures(decisions, 0, 0), decisions.reason(0, 0, reasons.PAIR)
-    return Verification(first, second, status, status == "match", *figures, note, reason, *decisions.score(0, 0))
+    return Verification(first, second, status, status == "match", *figures, cause, reason, *decisions.score(0, 0))
 
 
-def _faceless(entry: Entry, outcome: Outcome) -> Answer:
-    reason = reasons.UNREADABLE if outcome.error else reasons.NO_FACE_FOUND
-    return Answer(entry.path, "error" if outcome.error else "no_face", note=outcome.error or NO_FACE, reason=reason)
+def _faceless(scan: Scan) -> Answer:
+    reason = reasons.UNREADABLE if scan.error else reasons.NO_FACE_FOUND
+    return Answer(scan.entry.path, "error" if scan.error else "no_face", note=scan.problem, reason=reason)
 
 
-def _note(outcome: Outcome, shown: int) -> str | None:
+def _note(scan: Scan, shown: int) -> str | None:
     """A note on the faces and frames of a picture that were left out. `shown` faces were answered for."""
-    notes = [f"the main one of {len(outcome.crops)} faces; see --all-faces"] * (len(outcome.crops) > shown)
-    return "; ".join(notes + [FIRST_FRAME] * outcome.has_more_frames) or None
+    notes = [f"the main one of {len(scan.faces)} faces; see --all-faces"] * (len(scan.faces) > shown)
+    return "; ".join(notes + [FIRST_FRAME] * scan.has_more_frames) or None
 
 
 def _figures(decisions: Decisions, row: int, rank: int) -> tuple[float | None, float | None, float | None]:

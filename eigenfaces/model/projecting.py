@@ -10,9 +10,8 @@ import numpy as np
 from eigenfaces.arrays import FloatArray
 from eigenfaces.blocks import Rows, allocate, ordered_map
 from eigenfaces.errors import DataError
-from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.cropping import NO_FACE, Cropper
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.loading import NO_FACE, faces_of
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.reconstruction.pixels import PixelSpace
@@ -68,10 +67,10 @@ def project_entries(
 
 
 def _block(cropper: Cropper, encode: Callable[[Faces], Rows], entries: Sequence[Entry]) -> tuple[list[str], FloatArray]:
-    outcomes = cropper(entries)
-    crops = [outcome.crops[0] for outcome in outcomes if outcome.crops]
-    coordinates = np.asarray(encode(faces_of(crops, cropper.preparation))) if crops else np.zeros((0, 1))
-    return ["" if o.crops else o.error or NO_FACE for o in outcomes], coordinates
+    scans = cropper(entries)
+    faces = [scan.faces[0] for scan in scans if scan.faces]
+    coordinates = np.asarray(encode(cropper.faces_of(faces))) if faces else np.zeros((0, 1))
+    return [scan.problem for scan in scans], coordinates
 
 
 def in_face_space(recipe: Recipe, projection: Projection, faces: Faces) -> FloatArray:

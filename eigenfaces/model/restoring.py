@@ -10,10 +10,11 @@ from PIL import Image, ImageFilter
 
 from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size
 from eigenfaces.blocks import ordered_map
+from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import DataError, OptionError, PictureError
-from eigenfaces.images.cropping import Crop, Cropper, Outcome, Photograph
+from eigenfaces.images.cropping import NO_FACE, Cropper, Scan
 from eigenfaces.images.decode import open_picture
-from eigenfaces.images.loading import NO_FACE
+from eigenfaces.images.faces import Face
 from eigenfaces.images.saving import as_image
 from eigenfaces.model.originals import paired
 from eigenfaces.reconstruction.colour import brightness
@@ -88,68 +89,72 @@ class Restorer:
         return chain.from_iterable(ordered_map(self._block, blocks, "Reconstructing"))
 
     def _block(self, pairs: list[tuple[Entry, Entry | None]]) -> list[Restoration]:
-        outcomes = self.cropper([entry for entry, _ in pairs])
-        found = [(each.crops[0], entry) for each, (entry, _) in zip(outcomes, pairs, strict=True) if each.crops]
-        faces = np.array([self._with_channels(self.cropper.face(*each, self.drawing.knows_colours)) for each in found])
-        drawn, results = zip(faces, self._draw(faces) if found else (), strict=True), []
-        for (entry, original), outcome in zip(pairs, outcomes, strict=True):
+        scans = self.cropper([entry for entry, _ in pairs])
+        faces = np.array([self._as_drawn(scan.faces[0]) for scan in scans if scan.faces])
+        drawn, results = zip(faces, self._draw(faces) if len(faces) else (), strict=True), []
+        for (entry, original), scan in zip(pairs, scans, strict=True):
             try:
-                if not outcome.crops:
-                    raise PictureError(entry.path, outcome.error or NO_FACE)
-                results.append(self._finish(entry, original, outcome, *next(drawn)))
+                if not scan.faces:
+                    raise PictureError(entry.path, scan.problem)
+                results.append(self._finish(scan, original, *next(drawn)))
             except PictureError as error:
                 results.append(Restoration(entry.path, "no_face" if error.reason == NO_FACE else "error", error.reason))
         return results
 
-    def _with_channels(self, face: Grey) -> Grey:
-        """A grey `face` as (h, w, 3), if the model draws faces in that shape."""
-        return np.dstack([face] * 3) if self.drawing.in_colour and face.ndim == 2 else face
+    def _as_drawn(self, face: Face) -> Grey:
+        """The crop of a `face`, with as many channels as the model's reconstructions have."""
+        if self.cropper.colour and face.colour is not None:
+            return face.colour
+        return np.dstack([face.crop] * 3) if self.drawing.in_colour else face.crop
 
     def _draw(self, faces: Grey) -> Array:
         if self.denoiser:
             return self.denoiser(faces)
         return faces if self.mask else self.drawing.redraw(faces, self.count, self.exaggerate)
 
-    def _finish(self, entry: Entry, original: Entry | None, outcome: Outcome, face: Grey, drawn: Array) -> Restoration:
-        crop, hole, mask = outcome.crops[0], None, self.mask
-        if mask and mask.size == self.cropper.preparation.size and (mask.size != outcome.size or crop.pose is None):
+    def _finish(self, scan: Scan, original: Entry | None, face: Grey, drawn: Array) -> Restoration:
+        record, hole, mask = scan.faces[0], None, self.mask
+        pose = None if scan.entry.face else record.alignment  # If the picture is an earlier crop, it was used whole.
+        if mask and mask.size == self.cropper.preparation.size and (mask.size != scan.size or pose is None):
             hole, mask = np.asarray(mask) > 0, None  # It is a mask of the face, and not of the whole picture.
         elif mask:
-            hole = self._hole(mask, crop, outcome.size)
+            hole = self._hole(mask, pose, scan.size)
         if hole is not None:
             drawn = self.drawing.fill_in(drawn, hole, self.count)
         pasted, profile = None, None
         if self.pastes:
             layer = drawn if self.drawing.knows_colours else brightness(drawn)
-            pasted, profile = paste(layer, self.cropper.origin(crop, entry), self.cropper, hole, mask)
+            pasted, profile = paste(layer, record, self.cropper, hole, mask)
         if (self.mask or self.denoiser) and not original:
-            return Restoration(
-                entry.path, "ok", "give --original to measure the errors", face, drawn, None, pasted, profile
-            )
-        truth = self._truth(original, crop, outcome.size) if original else face
-        return Restoration(entry.path, "ok", None, face, drawn, truth, pasted, profile)
+            note = "give --original to measure the errors"
+            return Restoration(record.path, "ok", note, face, drawn, None, pasted, profile)
+        truth = self._truth(original, pose, scan.size) if original else face
+        return Restoration(record.path, "ok", None, face, drawn, truth, pasted, profile)
 
-    def _hole(self, mask: Image.Image, crop: Crop, size: Size) -> BoolArray:
-        """Which pixels of the `crop` are under the `mask` of its picture, which has this `size`."""
+    def _hole(self, mask: Image.Image, pose: Pose | None, size: Size) -> BoolArray:
+        """Which pixels of the face at `pose` are under the `mask` of its picture, which has this `size`."""
         _require_alike("mask", mask.size, size)
+        with open_picture(mask) as picture:
+            covered = self.cropper.pixels(picture, pose and pose.scaled(mask.width / size[0]))
         # Scaling smears the hidden pixels into their neighbours, so those count as missing too.
-        hole = np.asarray(Image.fromarray(self.cropper.follow(mask, crop, size)).filter(ImageFilter.MaxFilter(3))) > 0
+        hole = np.asarray(Image.fromarray(covered).filter(ImageFilter.MaxFilter(3))) > 0
         if hole.all():
             raise PictureError("mask", "the mask hides the whole face; leave some of it black")
         return hole
 
-    def _truth(self, original: Entry, crop: Crop, size: Size) -> Grey:
-        """The `original`, cut just as the `crop` was cut from the damaged picture of this `size`."""
+    def _truth(self, original: Entry, pose: Pose | None, size: Size) -> Grey:
+        """The face in the `original`, cut at the same `pose` as in the damaged picture, which has this `size`."""
         try:
             with open_picture(original.picture, original.path) as picture:
-                found, pose = picture.size, crop.pose and crop.pose.scaled(picture.size[0] / size[0])
+                found, pose = picture.size, pose and pose.scaled(picture.size[0] / size[0])
+                crop = self.cropper.pixels(picture, pose)
+                colour = self.cropper.pixels(picture, pose, "RGB") if self.cropper.colour else None
         except PictureError as error:
             raise PictureError(original.path, f"its original, {original.path}: {error.reason}") from error
         _require_alike("original", found, size)
-        origin = Photograph(original.picture, pose)
-        if self.drawing.knows_colours:  # One of `Faces` is grey, but knows where its colours are.
-            return self.cropper.cut_again(original.photograph or origin, "RGB")
-        return self._with_channels(self.cropper.cut_again(origin, "L"))
+        if self.cropper.colour and original.face:  # Its crop is grey, but its record has the colours.
+            [colour] = self.cropper.colours([original.face])
+        return self._as_drawn(Face(original.path, None, crop, colour=colour))
 
 
 def _require_alike(what: str, found: Size, size: Size) -> None:

@@ -17,7 +17,7 @@ from eigenfaces.recognition.classifiers.regression import NearestSubspace
 from eigenfaces.recognition.features import Features, kept_if_small
 from eigenfaces.recognition.features.lighting import LIGHTINGS, lit
 from eigenfaces.recognition.features.pixels import Pixels
-from eigenfaces.recognition.inputs import GreyCrop
+from eigenfaces.recognition.inputs import Embedding
 from eigenfaces.recognition.methods import DEFAULT_METHOD, METHODS
 from eigenfaces.recognition.methods.method import Method
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
@@ -61,7 +61,7 @@ class Recipe:
             pca_components=None if kept is None else require_count("pca_components", kept),
             ridge=None if self.ridge is None else float(self.ridge),
         )
-        if self.lighting != "none" and self.steps.input != GreyCrop():
+        if self.lighting != "none" and self.uses_embeddings:
             raise OptionError(f"The {self.method} method needs the colour picture as it is. Leave out --lighting.")
         if not self.steps.subspace.has_components and (self.components or self.drop_first):
             warn(f"{self.method} has no components, so -k and --drop-first do not apply and are ignored.")
@@ -72,9 +72,6 @@ class Recipe:
 
     def _set(self, **values: Any) -> None:
         vars(self).update(values)  # It is frozen for everybody else.
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_sent": self.features}  # Features may take something along to a cluster's workers.
 
     @property
     def steps(self) -> Method:
@@ -106,6 +103,11 @@ class Recipe:
     def uses_eigenfaces(self) -> bool:
         """Whether the face space is that of the pixels' own eigenfaces, from which faces are drawn too."""
         return self.features == Pixels() and isinstance(self.steps.subspace, Principal) and not self.drop_first
+
+    @property
+    def uses_embeddings(self) -> bool:
+        """Whether the features come from the SFace network, and not from the grey crop."""
+        return isinstance(self.steps.input, Embedding)
 
     def check_vote(self, neighbors: int) -> None:
         """Refuse a vote of several `neighbors` where it would overrule the classifier that was asked for."""

@@ -25,7 +25,8 @@ class Entry(NamedTuple):
     is_crop: bool = False  # from a set of faces held as arrays, so no photograph
     fault: str = ""  # why this source could not be listed
     below: str = ""  # its path below the source, where --labels looks; empty for a picture that has none
-    photograph: Any = None  # for a face that has been cut out already, the `Photograph` that it is from
+    face: Any = None  # if the picture is a face that was cut out earlier, its record (a `Face`)
+    is_unaligned: bool = False  # whether it is one of a set of small pictures that were cropped one by one
     box: tuple[int, int, int, int] | None = None  # left, top, width and height of the face that is meant
 
     def absolute(self, folder: str) -> "Entry":

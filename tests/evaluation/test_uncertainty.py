@@ -31,7 +31,7 @@ def test_the_interval_covers_the_true_accuracy(pictures, accuracy, correlation):
         assert np.mean(high - low) < 1.5 * 2 * 1.96 * (rights.sum(axis=1) / pictures.sum()).std()
 
 
-def test_testing_the_same_pictures_again_does_not_narrow_the_interval():
+def test_testing_the_same_faces_again_does_not_narrow_the_interval():
     right, pictures = np.array([5, 4, 5, 2, 5, 3]), np.full(6, 5)
     assert accuracy_interval(20 * right, 20 * pictures, pictures) == pytest.approx(
         accuracy_interval(right, pictures, pictures)

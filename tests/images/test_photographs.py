@@ -241,14 +241,14 @@ def test_turned_photographs_are_named_and_boxed_in_their_own_pixels(data, gt_mod
 
 
 @pytest.mark.unshared
-@pytest.mark.parametrize(("one_look", "looks"), [(False, 3), (True, 1)])
-def test_a_sure_upright_face_takes_one_search_and_its_close_looks(data, gt_model, monkeypatch, one_look, looks):
+@pytest.mark.parametrize(("exactly", "looks"), [(True, 3), (False, 1)])
+def test_a_sure_upright_face_takes_one_search_and_its_close_looks(data, gt_model, monkeypatch, exactly, looks):
     runs, cells = [], YuNet.cells
     entries = gt_model.listing(data / "gt/s01/08.jpg").entries
-    [usual] = gt_model.cropper()(entries)[0].crops
+    [usual] = gt_model.cropper()(entries)[0].faces
     monkeypatch.setattr(YuNet, "cells", lambda *arguments: runs.append(1) or cells(*arguments))
-    [crop] = Cropper(gt_model.preparation, one_look=one_look)(entries)[0].crops
-    assert len(runs) == 1 + looks and crop.box == pytest.approx(usual.box, abs=6)
+    [face] = Cropper(gt_model.preparation, aligns_exactly=exactly)(entries)[0].faces
+    assert len(runs) == 1 + looks and face.origin == usual.origin
 
 
 def test_cut_outs_of_many_sizes_are_aligned(data, orl_model, gt_model):

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from eigenfaces import FaceModel, Faces, sample_faces
 from eigenfaces.blocks import memory
 from eigenfaces.errors import DataError, EigenfacesWarning, ModelError, ResourceError
-from eigenfaces.images import loading
+from eigenfaces.model import pipeline
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_unusable_model_files(workspace):
     Path("cut.npz").write_bytes(whole[: len(whole) // 2])
     Path("flipped.npz").write_bytes(whole[:9000] + bytes(50) + whole[9050:])
     np.savez("foreign.npz", a=1)
-    np.savez("newer.npz", format_version=4)
+    np.savez("newer.npz", format_version=5)
     np.savez("pickled.npz", format_version=np.array({}))
     cases = {"gone.npz": "no such", "cut.npz": "cut off", "flipped.npz": "damaged", "foreign.npz": "not an eigenfaces"}
     cases |= {
@@ -168,6 +168,6 @@ def test_a_gallery_on_disk_gives_the_same_model(workspace, monkeypatch):
 
 def test_a_job_too_large_is_refused_before_decoding(workspace, monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 2**28)
-    monkeypatch.delattr(loading, "read_faces")
+    monkeypatch.delattr(pipeline, "read_faces")
     with pytest.raises(ResourceError, match="smaller --size"):
         FaceModel.train("faces", size="2048x2048")

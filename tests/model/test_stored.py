@@ -16,19 +16,26 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenfaces import FaceModel
 from eigenfaces.errors import DataError, ModelError
+from eigenfaces.networks.sface import SFace
 
 STORED = Path(__file__).with_name("format-1")  # by scripts/record_models.py, at the commit 070149c
 RECORDER = Path(__file__).parents[2] / "scripts/record_models.py"
 NAMES = ["gabor", "eigen", "fisher", "small", "photographs"]
 
 
-FORMAT_2 = Path(__file__).with_name("format-2")  # at the commit 2c61aa4
-RELEASED = [(1, name) for name in NAMES] + [(2, path.stem) for path in sorted(FORMAT_2.glob("*.model"))]
+# Format 2 was recorded at the commit 2c61aa4, and format 3 at b69e1f9.
+RELEASED = [
+    (version, path.stem)
+    for version in (1, 2, 3)
+    for path in sorted(STORED.with_name(f"format-{version}").glob("*.model"))
+    if path.stem != "sface"  # It needs the networks, so it has tests of its own.
+]
+SFACE = STORED.with_name("format-3") / "sface.model"
 
 
 @cache
 def recorded(name, version=1):
-    with np.load((STORED if version == 1 else FORMAT_2) / f"{name}.recorded") as arrays:
+    with np.load(STORED.with_name(f"format-{version}") / f"{name}.recorded") as arrays:
         return SimpleNamespace(**arrays, **json.loads(str(arrays["facts"])))
 
 
@@ -41,7 +48,7 @@ def test_released_formats_open_whole(version, name, saved_again, tmp_path):
         model = FaceModel.load(tmp_path / "model.npz")
     newer = {"removed": False, "background": None, "classifier": "nearest", "shape": False, "colour": False}
     newer |= {"pca_components": None, "ridge": None}
-    assert model.info() == newer | then.info | {"format_version": 3 if saved_again else version}
+    assert model.info() == newer | then.info | {"format_version": 4 if saved_again else version}
     assert (model.faces.labels, model.faces.paths) == (then.labels, then.paths)
     assert_array_equal(model.faces.images, then.crops)
     crops, whole = then.probe_crops, {"detect": "never"}
@@ -52,12 +59,36 @@ def test_released_formats_open_whole(version, name, saved_again, tmp_path):
         if then.labels[then.paths.index(expected["nearest_path"])] == answer.nearest:  # It could be a loose stranger's.
             assert answer.nearest_path == expected["nearest_path"]
         assert answer.distance == pytest.approx(expected["distance"], rel=1e-3)
-        if version == 2 and name != "photographs":  # Format 2 kept its stranger rule.
+        if version > 1 and name != "photographs":  # Since format 2, a model keeps its stranger rule.
             assert (answer.status, answer.stranger_rate) == (
                 expected["status"],
                 pytest.approx(expected["stranger_rate"], rel=0.11),
             )
     assert "synthetic-01" not in model.remove("synthetic-01").people
+
+
+def test_format_3_keeps_its_sface_embeddings_through_every_change(tmp_path, monkeypatch):
+    monkeypatch.delattr(
+        SFace, "__call__"
+    )  # They came from colour photographs, and cannot be made again from the crops.
+    then = recorded("sface", 3)
+    FaceModel.load(SFACE).rename("synthetic-01", "synthetic-00").remove("synthetic-03").save(tmp_path / "model.npz")
+    model = FaceModel.load(tmp_path / "model.npz")
+    assert_array_equal(model.gallery.coordinates, then.gallery[:6])
+    assert_array_equal(model.strangers.known.signatures, then.gallery[:6])
+    assert_array_equal(model.faces.images, then.crops[:6])
+    with np.load(tmp_path / "model.npz") as members:
+        assert [name for name in members if members[name].shape == (6, 128)] == ["gallery_coordinates"]
+
+
+def test_format_3_with_sface_answers_as_it_did(data):
+    model, then = FaceModel.load(SFACE), recorded("sface", 3)
+    assert model.info() == then.info
+    for answer, expected in zip(model.identify(then.probes, top=2)[:6], then.answers, strict=False):
+        assert (answer.status, answer.nearest) == (expected["status"], expected["nearest"])
+        assert answer.distance == pytest.approx(expected["distance"], abs=0.03)
+        assert answer.box == pytest.approx(expected["box"], abs=3)
+    assert_array_equal(model.enroll(then.probes[3:], "Di").gallery.coordinates[:9], then.gallery)
 
 
 @pytest.mark.parametrize("name", NAMES[:4])
@@ -114,10 +145,10 @@ def spoil(tmp_path_factory):
 
     @cache
     def read(name, version):
-        if version == 3:
+        if version == 4:
             FaceModel.load(STORED / f"{name}.model").save(path)
         with zipfile.ZipFile(
-            path if version == 3 else STORED.with_name(f"format-{version}") / f"{name}.model"
+            path if version == 4 else STORED.with_name(f"format-{version}") / f"{name}.model"
         ) as archive:
             return {member.removesuffix(".npy"): archive.read(member) for member in archive.namelist()}
 
@@ -131,7 +162,7 @@ def spoil(tmp_path_factory):
     return read, write
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 4])
 @pytest.mark.parametrize("name", ["gabor", "small", "fisher"])
 def test_every_shortened_array_is_an_error_that_names_the_damage(spoil, name, version):
     read, write = spoil
@@ -171,7 +202,7 @@ VALUES = st.sampled_from([None, -1, 0, 3, 10**12, 1.5, "x", "eigen", [], [1], [3
 
 @pytest.mark.slow
 @settings(max_examples=200)
-@given(st.sampled_from(["gabor", "small", "fisher"]), st.sampled_from([1, 2, 3]), st.data())
+@given(st.sampled_from(["gabor", "small", "fisher"]), st.sampled_from([1, 2, 4]), st.data())
 def test_a_damaged_model_answers_or_says_so(spoil, name, version, data):
     contents, write = spoil[0](name, version), spoil[1]
     member = data.draw(st.sampled_from([*contents, *["header"] * 12]))

@@ -13,7 +13,7 @@ from PIL import Image
 
 from eigenfaces import EigenfacesWarning, FaceModel, audit, evaluate, group, load_faces
 from eigenfaces.errors import ResourceError
-from eigenfaces.images import loading
+from eigenfaces.model import pipeline
 from eigenfaces.networks.sface import WEIGHTS as SFACE
 from eigenfaces.networks.yunet import WEIGHTS as YUNET
 from eigenfaces.storage import transfer
@@ -84,7 +84,7 @@ def test_one_missing_network_stops_training_before_it_reads(
     shutil.copy(data / "models" / (YUNET if network == SFACE else SFACE).name, cache)
     busy[network.name] = 1000
     with monkeypatch.context() as patch:
-        patch.setattr(loading, "read_faces", lambda *_: pytest.fail("The photographs were read."))
+        patch.setattr(pipeline, "read_faces", lambda *_: pytest.fail("The photographs were read."))
         [line] = cli("train", photos, "-o", "new.npz", "--method", method, status=1).stderr.splitlines()
     assert "HTTP error 503" in line and network.address in line and f"`{advice}` works" in line
     assert busy[network.name] == 1000 - 6  # one round of attempts

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +41,7 @@ def test_correcting_and_adding_names_needs_no_force(workspace, cli, size):
     cli(*TRAIN, *size)
 
 
-def test_the_same_names_on_other_pictures_or_the_same_pictures_without_names(workspace, cli):
+def test_the_same_names_on_other_pictures_or_the_same_faces_without_names(workspace, cli):
     name({1: "Ann", 2: "Bob"})
     cli(*TRAIN)
     for people in ({3: "Ann", 4: "Bob"}, {1: "", 2: ""}):
@@ -116,7 +115,7 @@ def test_another_picture_in_the_same_place_is_not_the_picture(two_folders):
 
 
 @pytest.mark.parametrize("painted", [np.s_[:, 300:], np.s_[:]], ids=["one", "both"])
-@pytest.mark.parametrize("is_old", [False, True], ids=["model", "model without files"])
+@pytest.mark.parametrize("is_old", [False, True], ids=["model", "format 3"])
 def test_a_face_that_was_painted_out_goes_too(data, tmp_path, monkeypatch, painted, is_old):
     monkeypatch.chdir(tmp_path)
     pair = np.hstack([np.asarray(Image.open(data / f"gt/s0{n}/07.jpg"))[:, 170:470] for n in (1, 2)])
@@ -125,9 +124,8 @@ def test_a_face_that_was_painted_out_goes_too(data, tmp_path, monkeypatch, paint
     lines = ["path,box,label", "two.png,50 150 200 220,Ann", "two.png,350 150 200 220,Bob", *others]
     Path("names.csv").write_text("\n".join(lines))
     FaceModel.train("names.csv").save("new.npz")
-    with zipfile.ZipFile("new.npz") as new, zipfile.ZipFile("m.npz", "w") as model:
-        for member in set(new.namelist()) - ({"files.npy"} if is_old else set()):
-            model.writestr(member, new.read(member))
+    with np.load("new.npz") as members:  # Format 3 differs only in that it has no origins.
+        np.savez("m.npz", **dict(members) | ({"format_version": 3} if is_old else {}))
     pair[painted] = 128
     Image.fromarray(pair).save("two.png")
     assert FaceModel.load("m.npz").remove(picture="two.png").faces.labels == ["Ann", "Cy"]

@@ -20,6 +20,7 @@ COMMANDS = [
     "group faces --page out/p.html",
     "reconstruct model.npz faces -o out --paste",
     f"morph model.npz {ONE} {TWO} -o out/m.gif",
+    "report model.npz -o out/r.html",
     "plot model.npz average -o out/a.png",
 ]
 

@@ -27,9 +27,6 @@ class Features(ABC):
         """n, for faces of this `size`."""
         return self(np.zeros((0, size[1], size[0]), np.uint8)).shape[1]
 
-    def require(self, download: bool = True) -> None:  # noqa: B027 - most features need nothing
-        """Raise `ResourceError` unless all that they need is at hand or, with `download`, can be fetched."""
-
     def as_pictures(self, weights: FloatArray, size: Size) -> FloatArray:
         """(k, n) `weights` of the features as k pictures of faces of this `size`. This is for one feature a pixel."""
         return weights.reshape(len(weights), size[1], size[0])

@@ -2,51 +2,40 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray, Size, unit_rows
-from eigenfaces.blocks import MappedRows, Rows
+from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray, Size
+from eigenfaces.blocks import Rows
 from eigenfaces.detection.cascade import shows_a_face
 from eigenfaces.images.faces import Faces
-from eigenfaces.networks.sface import FEATURES, SFace
+from eigenfaces.networks.sface import FEATURES
 from eigenfaces.recognition.features import Features
 from eigenfaces.recognition.linkage import link, nearest_pairs
 from eigenfaces.recognition.rule import FaceTest, StrangerRule
 from eigenfaces.recognition.strangers.normal import NormalJudge
 
-_FACES_AT_ONCE = 16  # about a third of a second
 # The mean cosine at which groups are joined, chosen on the training halves. The more faces, the nearer a stranger
 # comes, so it rises with each tenfold beyond a small album, as chosen on LFW people who are in no split.
 _ONE_PERSON, _RISE, _SMALL_ALBUM = 0.41, 0.05, 600
 _SURELY_A_FACE = 0.45  # cosine with a known face
 
-_received: list[SFace] = []
-
 
 @dataclass(frozen=True)
 class SFaceFeatures(Features):
-    """What the network makes of a colour crop, at unit length."""
+    """The embeddings themselves, which are the input of this method."""
 
     def __call__(self, faces: Array) -> FloatArray:
-        """The (m, 128) features of (m, 112, 112, 3) `faces`."""
-        return unit_rows(_network()(faces))
+        """The (m, 128) embeddings of the `faces`, unchanged."""
+        return faces
 
     def width(self, size: Size) -> int:
         """128, whatever the `size`."""
         return FEATURES
 
     def rows(self, faces: Rows) -> Rows:
-        """The (m, 128) features of the `faces`, computed when they are read."""
-        return MappedRows(self, faces, FEATURES, step=_FACES_AT_ONCE, stage="Features")
-
-    def require(self, download: bool = True) -> None:
-        """Raise `ResourceError` unless the network is in the cache or, with `download`, can be fetched."""
-        SFace(download)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _receive, (_network(),)  # A cluster's workers may have no network of their own.
+        """The (m, 128) embeddings of the `faces`, unchanged."""
+        return faces
 
 
 class SFaceJudge(NormalJudge):
@@ -72,17 +61,8 @@ class SFaceRule(StrangerRule):
 
 def _are_faces(known: Array, signatures: Array, faces: Faces) -> BoolArray:
     """The network describes anything as a face. So it must have been found as one, or be near one, or look like one."""
-    is_face = np.array([photograph is not None for photograph in faces.cut_from()])
+    is_face = np.array([face.is_in_photograph for face in faces.records()])
     for row in np.flatnonzero(~is_face):
         is_near = faces.images[row].std() > 1 and (known @ signatures[row]).max(initial=0) >= _SURELY_A_FACE
         is_face[row] = is_near or shows_a_face(faces.images[row])
     return is_face
-
-
-def _network() -> SFace:
-    return _received[0] if _received else SFace()
-
-
-def _receive(network: SFace) -> SFaceFeatures:
-    _received[:] = [network]
-    return SFaceFeatures()

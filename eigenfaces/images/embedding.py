@@ -1,0 +1,90 @@
+"""Giving faces their SFace embeddings, and cutting faces again from their pictures when that is needed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from eigenfaces.arrays import FloatArray, Grey, unit_rows
+from eigenfaces.blocks import ordered_map, spans
+from eigenfaces.detection.choice import choose_detector
+from eigenfaces.detection.finding import find_in_crop, place_in_crops
+from eigenfaces.detection.geometry import Pose, cut
+from eigenfaces.errors import PictureError
+from eigenfaces.images.decode import Picture, open_picture
+from eigenfaces.images.faces import Face, Faces, preparation_of
+from eigenfaces.images.preparation import Preparation
+from eigenfaces.networks.sface import CROP_SIZE, FEATURES, SFace
+
+# This puts the eyes, the nose and the mouth where they were in the pictures that SFace was trained on.
+FRAMING = Pose(56.5 + 63.8j, 101)
+_FACES_AT_ONCE = 16  # about a third of a second
+
+
+def close_up(picture: Picture, pose: Pose) -> Grey:
+    """SFace's input for the face at `pose` in a `picture`."""
+    return picture.cut(pose, CROP_SIZE, FRAMING, "RGB")
+
+
+def embed(network: SFace, close_ups: Grey | Sequence[Grey]) -> FloatArray:
+    """The (m, 128) embeddings of m `close_ups`, each of length 1."""
+    return unit_rows(network(np.array(close_ups, np.uint8).reshape(-1, *CROP_SIZE[::-1], 3)))
+
+
+def embeddings_of(faces: Faces) -> FloatArray:
+    """The (m, 128) embeddings of `faces`. Those that were not made while the pictures were read are made now."""
+    records, embeddings = faces.records(), np.empty((len(faces), FEATURES), np.float32)
+    for index, face in enumerate(records):
+        if face.embedding is not None:
+            embeddings[index] = face.embedding
+    if missing := [index for index, face in enumerate(records) if face.embedding is None]:
+        missing.sort(key=faces.paths.__getitem__)  # so that the faces of one picture are cut together
+        blocks = [[records[index] for index in missing[part]] for part in spans(len(missing), _FACES_AT_ONCE)]
+        work = partial(_embed_block, SFace(), preparation_of(with_framing(faces)), faces.detector)
+        embeddings[missing] = np.concatenate(list(ordered_map(work, blocks, "Features" * (len(blocks) > 1))))
+    return embeddings
+
+
+def with_framing(faces: Faces) -> Faces:
+    """The `faces`, with a preparation that says where the face usually lies in their crops."""
+    if (preparation := preparation_of(faces)).framing is None:
+        mean_face = preparation.unstretched(faces.images.mean(axis=0))
+        framing = place_in_crops(choose_detector(faces.detector, download=False), mean_face)
+        (faces := copy(faces)).preparation = replace(preparation, framing=framing)
+    return faces
+
+
+def reopened(faces: Sequence[Face]) -> Iterator[tuple[int, Picture]]:
+    """The place of each of the `faces` whose picture can still be opened, with that picture. Each is opened once."""
+    by_picture = defaultdict(list)
+    for index, face in enumerate(faces):
+        if face.picture is not None:
+            by_picture[face.picture if isinstance(face.picture, str) else id(face.picture)].append(index)
+    for places in by_picture.values():
+        with suppress(PictureError), open_picture(faces[places[0]].source[0]) as picture:
+            picture.at_least(1)  # A damaged file fails here, and not in the caller's loop.
+            yield from ((index, picture) for index in places)
+
+
+def _embed_block(network: SFace, preparation: Preparation, detector: str, faces: Sequence[Face]) -> FloatArray:
+    close_ups = [face.close_up for face in faces]
+    to_cut = [index for index, face in enumerate(faces) if face.close_up is None and face.is_in_photograph]
+    for place, picture in reopened([faces[index] for index in to_cut]):
+        if pose := faces[to_cut[place]].origin.pose:
+            close_ups[to_cut[place]] = close_up(picture, pose)
+    rows = zip(faces, close_ups, strict=True)
+    return embed(network, [_from_grey(face, preparation, detector) if each is None else each for face, each in rows])
+
+
+def _from_grey(face: Face, preparation: Preparation, detector: str) -> Grey:
+    """SFace's input from nothing but the grey crop of a `face`."""
+    # Somebody else may have framed the crop, and to SFace all badly framed faces look alike. So the face is looked for.
+    grey = preparation.unstretched(face.crop)
+    pose = find_in_crop(choose_detector(detector, download=False), grey) or preparation.framing or FRAMING
+    margin = max(grey.shape)  # The margin is black, because streaks from repeated edges also make faces look alike.
+    return cut(Image.fromarray(np.pad(grey, margin)), pose.shifted(margin * (1 + 1j)), CROP_SIZE, FRAMING, "RGB")

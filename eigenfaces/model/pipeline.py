@@ -1,0 +1,238 @@
+"""From a source to faces that can be learnt from. `train`, `evaluate`, `group` and `audit` all start here.
+
+The steps are: list the pictures, decide from a sample whether they are cropped faces or photographs, choose the method,
+and then read each picture once, taking from it everything that the method needs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from eigenfaces.arrays import Size
+from eigenfaces.blocks import require_memory
+from eigenfaces.blocks.memory import SPILL_BYTES
+from eigenfaces.detection.choice import holding_failures
+from eigenfaces.errors import ResourceError, counted, warn
+from eigenfaces.images.faces import Faces, preparation_of
+from eigenfaces.images.loading import as_they_are, plan_for, read_faces, read_like, warn_skipped
+from eigenfaces.images.reading import FaceSource, Plan, Reading
+from eigenfaces.model.background import (
+    Background,
+    BackgroundSource,
+    not_the_models,
+    opened,
+    recipe_for,
+    require_one_framing,
+    require_others,
+    without_those_in,
+)
+from eigenfaces.model.contents import Contents
+from eigenfaces.model.crowds import with_own_faces
+from eigenfaces.networks import sface
+from eigenfaces.networks.running import DownloadError
+from eigenfaces.pca.tuning.costs import memory_needed
+from eigenfaces.recognition.features import FEATURE_BYTES
+from eigenfaces.recognition.methods import AUTO, DEFAULT_METHOD, FOR_PHOTOGRAPHS
+from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES
+
+_BYTES_A_PATH = 1000  # with its entry, label and fingerprint
+_WITHOUT_NETWORKS = "`--method gabor` works without it, but recognises far fewer people in photographs."
+
+
+class Request(NamedTuple):
+    """The methods that the faces are being read for."""
+
+    recipes: Sequence[Recipe]  # where the method is "auto", they have the default one
+    is_auto: bool = False
+    has_space_options: bool = False  # whether an option was given that only makes sense for a learnt face space
+
+    @classmethod
+    def of(cls, method: str | None, recipe: Recipe, background: object = None) -> "Request":
+        """The request for one `recipe`, whose `method` is as the user gave it."""
+        has_options = background is not None or recipe.components or recipe.lighting != "none" or recipe.drop_first
+        return cls([recipe], method in (None, AUTO), bool(has_options))
+
+    @property
+    def may_choose(self) -> bool:
+        """Whether photographs get the method for photographs."""
+        return self.is_auto and not self.has_space_options
+
+    def embeds_with(self, choice: "Choice | None" = None) -> bool:
+        """Whether one of the recipes needs SFace embeddings, or the method in the `choice` does."""
+        is_chosen = choice is not None and choice.method == FOR_PHOTOGRAPHS
+        return is_chosen or any(recipe.uses_embeddings for recipe in self.recipes)
+
+
+class Choice(NamedTuple):
+    """The method that "auto" stands for, and the reason in words. The `method` is None if the recipes decide."""
+
+    method: str | None
+    why: str
+
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        """The `recipe` with this method."""
+        return replace(recipe, method=self.method) if self.method else recipe
+
+
+class Training(NamedTuple):
+    """Faces that are ready to be learnt from by a `recipe`, with any `background` and the reason for the method."""
+
+    faces: Faces
+    background: Background | None
+    recipe: Recipe
+    why: str
+
+
+def prepare_training(
+    source: FaceSource,
+    reading: Reading,
+    method: str | None = None,
+    background: BackgroundSource | None = None,
+    colour: bool = False,
+    **options: Any,
+) -> Training:
+    """Read a labelled `source` for training. The `options` are those of `Recipe`; see also `FaceModel.train`."""
+    recipe = recipe_for(given := opened(background), method, **options)
+    faces, others, choice = read_training(source, reading, Request.of(method, recipe, given), given, colour)
+    recipe = choice.applied_to(recipe)
+    return Training(with_own_faces(faces, recipe), others, recipe, choice.why)
+
+
+def read_training(
+    source: FaceSource,
+    reading: Reading,
+    request: Request,
+    background: Contents | FaceSource | None = None,
+    colour: bool = False,
+) -> tuple[Faces, Background | None, Choice]:
+    """The main face of each picture in `source`, the faces or the model of the `background`, and the method.
+
+    The faces are cropped to fit a background model. A background of pictures is cropped to fit the faces.
+    """
+    model = background if isinstance(background, Contents) else None
+    if model is None and (faces := as_they_are(source, reading)) is not None:
+        if request.embeds_with():
+            _require_sface()
+        choice = _choose(request, _are_from_photographs(faces), reading)
+        _require_room_for(request, choice, len(faces), faces.size)
+    else:
+        colour = colour or bool(model and model.header.colour)
+        plan, choice = plan_reading(source, reading, request, model, checks_labels=True, colour=colour)
+        _require_room_for(request, choice, len(plan.listing.entries), plan.cropper.preparation.size)
+        warn_skipped(faces := read_faces(plan, reading.strict))
+    if isinstance(background, Contents):
+        require_one_framing(faces, background.mean_face, len(faces.people) or len(faces), reading.detector)
+        require_others(background, faces, "the source")
+        return faces, background, choice
+    return faces, None if background is None else read_background(background, reading, request, faces, colour), choice
+
+
+def plan_reading(
+    source: FaceSource, reading: Reading, request: Request, like: Contents | None = None, **options: Any
+) -> tuple[Plan, Choice]:
+    """How to read a `source` for a `request`, and which method to use. The `options` are those of `Cropper`.
+
+    The faces are cropped `like` those of a model, if one is given. With the option `every_face`, labels are ignored.
+    """
+    if is_asked_for := request.embeds_with():
+        _require_sface()
+
+    def options_if(embeds: bool) -> dict[str, Any]:  # Grouping by SFace has no use for exactly aligned grey crops.
+        return options | {"embeds": embeds, "aligns_exactly": not (embeds and options.get("every_face"))}
+
+    if like is not None:
+        preparation = like.header.preparation
+        if reading.size not in (None, preparation.size):
+            raise not_the_models("size", *("{}x{}".format(*size or ()) for size in (reading.size, preparation.size)))
+        reading = replace(reading, detect=None if reading.detect == "auto" else reading.detect)
+        cropper, listing = reading.following(preparation, like.mean_face), reading.listing(source, preparation)
+        listing = listing if options.get("every_face") else listing.for_learning()
+        return Plan(listing, replace(cropper, **options_if(is_asked_for))), _choose(request, False, reading)
+    wants_sface = is_asked_for or request.may_choose
+    with holding_failures() as failures:
+        plan = plan_for(source, reading, **options_if(wants_sface))
+        if wants_sface and plan.is_of_photographs and reading.detect != "never":
+            _ = plan.cropper.finder
+            if failures:  # The cascade would silently give a worse model.
+                raise ResourceError(_without_yunet(failures[0])) from failures[0]
+        are_photographs = plan.is_of_photographs or (isinstance(source, Faces) and _are_from_photographs(source))
+        choice = _choose(request, are_photographs, reading)
+    return plan._replace(cropper=replace(plan.cropper, **options_if(request.embeds_with(choice)))), choice
+
+
+def read_background(
+    source: FaceSource, reading: Reading, request: Request, faces: Faces, colour: bool = False
+) -> Faces:
+    """The other people in `source`, cropped to fit the `faces`. The other arguments are as in `read_training`."""
+    preparation, mean_face, reading = preparation_of(faces), faces.images.mean(axis=0), reading.for_others()
+    listing = reading.listing(source, preparation)
+    for recipe in request.recipes:
+        require_room(recipe, len(listing.entries), faces.size)
+    others = read_like(listing, reading, preparation, mean_face, embeds=request.embeds_with(), colour=colour)
+    fewest_people = min(len(each.people) or len(each) for each in (faces, others))
+    require_one_framing(others, mean_face, fewest_people, reading.detector)
+    return without_those_in(faces, others)
+
+
+def require_room(recipe: Recipe, count: int, size: Size) -> None:
+    """Refuse to train by `recipe` on `count` faces of this `size`, if that cannot fit in memory."""
+    pixels, n = size[0] * size[1], recipe.features.width(size)
+    recognising = min(4 * count * n, FEATURE_BYTES) + recipe.steps.subspace.memory_needed(count, n, recipe.components)
+    require_memory(
+        min(count * pixels, SPILL_BYTES)
+        + _BYTES_A_PATH * count
+        + max(recognising, memory_needed(count, pixels, KEPT_EIGENFACES)),
+        f"Training on {counted(count, 'picture')} of {size[0]}×{size[1]}",
+        "Use a smaller --size, a smaller -k, or fewer pictures.",
+    )
+
+
+def _require_room_for(request: Request, choice: Choice, count: int, size: Size) -> None:
+    for recipe in request.recipes:
+        require_room(choice.applied_to(recipe) if len(request.recipes) == 1 else recipe, count, size)
+
+
+def _choose(request: Request, are_photographs: bool, reading: Reading) -> Choice:
+    """A failed download never changes the method, since gabor recognises far fewer people in photographs than sface."""
+    if not request.is_auto:
+        return Choice(None, "as you asked")
+    if request.has_space_options:
+        return Choice(None, "because -k, --lighting, --drop-first or --background was given")
+    if not are_photographs:
+        return Choice(None, "because these are cropped faces")
+    if reading.detector != "cascade":
+        _require_sface()
+    else:  # This option promises to stay offline, so SFace is used only if it is already in the cache.
+        try:
+            sface.SFace(download=False)
+        except ResourceError as error:
+            warn(
+                f"{DEFAULT_METHOD} is used in place of sface, and recognises far fewer people in photographs. {error} "
+                "`--detector cascade` never downloads anything."
+            )
+            return Choice(None, "because sface is not available offline")
+    return Choice(FOR_PHOTOGRAPHS, "because these are photographs")
+
+
+def _are_from_photographs(faces: Faces) -> bool:
+    """Whether most of these `faces`, which were read earlier, have more for SFace to see than their grey crops."""
+    records = faces.records() if faces.preparation and faces.preparation.framing else []
+    usable = [face.is_in_photograph and (face.picture is not None or face.embedding is not None) for face in records]
+    return 2 * sum(usable) > len(faces)
+
+
+def _require_sface() -> None:
+    try:
+        sface.SFace()
+    except ResourceError as error:
+        raise ResourceError(f"{error} {_WITHOUT_NETWORKS}") from error
+
+
+def _without_yunet(failure: ResourceError) -> str:
+    """The message for YuNet's `failure`. It names every missing file, so that the user can get them all at once."""
+    if not isinstance(failure, DownloadError):
+        return f"{failure} {_WITHOUT_NETWORKS}"
+    if sface.WEIGHTS.is_cached():
+        return f"{failure} `--detector cascade` works without it, but misses more faces."
+    return f"{failure} Save {sface.WEIGHTS.address} there too. {_WITHOUT_NETWORKS}"
