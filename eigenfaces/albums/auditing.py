@@ -1,32 +1,31 @@
-"""`audit`: the slips in a labelled set.
-
-Each picture is held out in turn, and looked up in a space that was learnt without it. A space that had seen its wrong
-label would have bent to fit it.
-"""
+"""`audit`: finding labelling mistakes, duplicate pictures, and people who have two names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenfaces.albums.duplicates import near_copies
-from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
-from eigenfaces.blocks import ordered_map
+from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, IntArray
+from eigenfaces.blocks import MappedRows, ordered_map
 from eigenfaces.errors import DataError, inform
+from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Faces
+from eigenfaces.images.matching import EDGE_SIDE, edge_sketches
 from eigenfaces.images.reading import Reading
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.pipeline import prepare_training
 from eigenfaces.recognition.describing import Descriptions, describe
 from eigenfaces.recognition.gallery import SHORTLIST, Gallery, number_people, renumbered
+from eigenfaces.recognition.linkage import nearest_pairs
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.strangers import Candidates
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit
+from eigenfaces.sources.opening import PictureLike
 
 _FOLDS = 10
 # These were chosen with slips planted in the training halves of the splits.
@@ -35,6 +34,11 @@ _HIGHEST_RATE = 0.3
 _AS_NEAR = 1.35  # Under two names, a person is at most this much further from the other name than from their own.
 _FAR_RANK = 4  # So many other people are nearer to an intruder than the person whose name the picture has.
 _RARE = 0.03  # If more of the pictures are so far from their own person, it is the set that is hard.
+_NEIGHBOURS = 4
+# On the training halves, copies at half the size and a JPEG quality of 50 lie within these distances. The faces may
+# differ more than the whole pictures, since each is aligned anew.
+_SAME_FACE = 0.06
+_SAME_PICTURE = 0.005
 
 
 @dataclass(frozen=True)
@@ -175,3 +179,18 @@ def _two_names(faces: Faces, looks: _Looks) -> Iterator[Slip]:
 def _finding(kind: str, faces: Faces, picture: int, other: int | None, doubt: float) -> Slip:
     path, label = (None, None) if other is None else (faces.paths[other], faces.labels[other])
     return Slip(kind, faces.paths[picture], faces.labels[picture], path, label, float(f"{min(doubt, 1):.2g}"))
+
+
+def near_copies(faces: Grey, pictures: Sequence[PictureLike]) -> Iterator[tuple[int, int, float]]:
+    """Each two of the `pictures` that are one, and their distance. Their (m, h, w) `faces` say which to compare."""
+
+    @cache
+    def whole(index: int) -> FloatArray:
+        with open_picture(pictures[index]) as picture:
+            return edge_sketches([np.asarray(picture.grey(8 * EDGE_SIDE))])[0]
+
+    sketches = np.asarray(MappedRows(edge_sketches, faces, 2 * EDGE_SIDE * (EDGE_SIDE - 1), stage="Looking for copies"))
+    for first, second in nearest_pairs(sketches, _NEIGHBOURS).tolist():
+        is_candidate = 1 - sketches[first] @ sketches[second] <= _SAME_FACE
+        if is_candidate and (distance := 1 - float(whole(first) @ whole(second))) <= _SAME_PICTURE:
+            yield first, second, max(distance, 0)

@@ -15,8 +15,15 @@ from PIL import Image
 
 from eigenfaces.arrays import Array, Grey, Size
 from eigenfaces.blocks import allocate, on_cluster, ordered_map
-from eigenfaces.detection.choice import DETECTORS, Detector, choose_detector
-from eigenfaces.detection.finding import find_faces, find_in_box, place_in_crops, prominence
+from eigenfaces.detection.finding import (
+    DETECTORS,
+    Detector,
+    choose_detector,
+    find_faces,
+    find_in_box,
+    place_in_crops,
+    prominence,
+)
 from eigenfaces.detection.geometry import Box, Pose
 from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture, open_picture

@@ -12,8 +12,7 @@ from PIL import Image
 
 from eigenfaces.arrays import FloatArray, Grey, unit_rows
 from eigenfaces.blocks import ordered_map, spans
-from eigenfaces.detection.choice import choose_detector
-from eigenfaces.detection.finding import find_in_crop, place_in_crops
+from eigenfaces.detection.finding import choose_detector, find_in_crop, place_in_crops
 from eigenfaces.detection.geometry import Pose, cut
 from eigenfaces.errors import PictureError
 from eigenfaces.images.decode import Picture, open_picture

@@ -1,23 +1,30 @@
-"""From a source to `Faces`."""
+"""From a source to `Faces`: reading every picture, and leaving out those that cannot be used."""
 
+import os
+import re
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from eigenfaces.arrays import Array
-from eigenfaces.blocks import allocate
+from eigenfaces.arrays import Array, BoolArray, Grey
+from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
-from eigenfaces.images.blank import are_blank
 from eigenfaces.images.cropping import NO_FACE, Cropper
 from eigenfaces.images.faces import Face, Faces
+from eigenfaces.images.matching import edge_sketches
 from eigenfaces.images.preparation import LONGEST_SIDE, Preparation
 from eigenfaces.images.reading import FaceSource, Plan, Reading
 from eigenfaces.sources.entries import Skipped, people_among
 
 BLANK = "blank frame"
 _LISTED_FAULTS = 20
+_FLAT_RANGE = 12  # grey levels; so little contrast looks blank on a screen
+_NEIGHBOURS = 32  # pictures on each side in the listing, which usually include others of the same person
+# Correlation of edges. The darkest faces of Extended Yale B reach 0.51 to 0.80, noise 0.1, and a vignetted wall 0.47.
+_SHOWS_A_FACE = 0.5
 
 
 def load_faces(source: FaceSource, **reading: Any) -> Faces:
@@ -155,3 +162,34 @@ def warn_skipped(faces: Faces) -> None:
 def _keeps_its_crops(faces: Faces, reading: Reading) -> bool:
     is_ready = faces.preparation or (reading.detect in (None, "auto") and max(faces.size) <= LONGEST_SIDE)
     return bool(is_ready) and reading.size in (None, faces.size)
+
+
+def are_blank(images: Grey, paths: Sequence[str]) -> BoolArray:
+    """Which of the (m, h, w) `images`, read from these `paths`, are blank.
+
+    A frame is suspect if it is nearly one grey all over, in a set where that is unusual. It is still kept if it
+    belongs with the pictures around it: its file is named in the same way, and its faint edges are like theirs.
+    """
+    ranges = np.concatenate([_grey_range(images[part]) for part in spans(len(images), 1024)])
+    is_flat = (ranges <= _FLAT_RANGE) & (ranges < np.median(ranges) / 8)
+    is_blank = is_flat.copy()
+    for index in np.flatnonzero(is_flat).tolist():
+        nearby = range(max(0, index - _NEIGHBOURS), min(len(images), index + _NEIGHBOURS + 1))
+        pattern = _name_pattern(paths[index])
+        if alike := [at for at in nearby if not is_flat[at] and _name_pattern(paths[at]) == pattern]:
+            sketches = edge_sketches(images[[index, *alike]])
+            is_blank[index] = (sketches[1:] @ sketches[0]).max() < _SHOWS_A_FACE
+    return is_blank
+
+
+def _grey_range(images: Grey) -> Array:
+    """The (m,) differences between light and dark, leaving out the most extreme 1% of pixels at each end."""
+    step = 1 + max(images.shape[1:]) // 32
+    pixels = np.sort(images[:, ::step, ::step].reshape(len(images), -1), kind="stable")
+    outliers = pixels.shape[1] // 100
+    return pixels[:, -1 - outliers] - pixels[:, outliers]
+
+
+def _name_pattern(path: str) -> str:
+    """The shape of a file name, which is "a_0.a" for both Ann_1.jpg and Bob_27.png."""
+    return re.sub(r"[+-]?\d+", "0", re.sub(r"[^\W\d_]+", "a", os.path.basename(path)))

@@ -7,8 +7,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 
 from eigenfaces.arrays import Array
-from eigenfaces.detection.choice import choose_detector
-from eigenfaces.detection.finding import place_in_crops
+from eigenfaces.detection.finding import choose_detector, place_in_crops
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 from eigenfaces.images.faces import Faces, preparation_of
 from eigenfaces.images.matching import same_faces

@@ -1,9 +1,12 @@
-"""The model file: one uncompressed .npz, in which each step stores its own arrays. See docs/model-format.md."""
+"""The model file: one uncompressed .npz, in which each step stores its own arrays. See docs/model-format.md.
+
+Files of earlier formats are read as if they had today's. Formats 2 and 3 differ only in the members that they lack.
+"""
 
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import fields
+from contextlib import contextmanager, suppress
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,21 +15,32 @@ import numpy as np
 
 from eigenfaces.arrays import Array, Grey
 from eigenfaces.detection.geometry import Pose
-from eigenfaces.errors import ModelError
-from eigenfaces.images.faces import FINGERPRINT_BYTES, Origin
-from eigenfaces.model.contents import Contents
-from eigenfaces.model.header import SIGNATURE, Header
-from eigenfaces.model.migration import migrate, recogniser_for_format_1
+from eigenfaces.errors import DataError, ModelError
+from eigenfaces.images.faces import FINGERPRINT_BYTES, Faces, Origin
+from eigenfaces.model.contents import SIGNATURE, Contents, Header
+from eigenfaces.recognition.describing import Descriptions, describe_in
 from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.methods import METHODS
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.subspaces import Projection
+from eigenfaces.recognition.training import enrol, learn
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.storage.files import PathLike, clear_dead_drafts, replacing
 from eigenfaces.storage.stored import Damage, Stored, as_json, fields_of, prefixed, require
 
 FORMAT_VERSION = 4
+_CALIBRATED_PICTURES = 700  # It takes a second or two, each time that the file is opened.
+
+# For each member, its name in format 1. The others have kept their names, and all their meanings.
+_FORMAT_1_NAMES = {
+    "gallery_coordinates": "codes",
+    "gallery_people": "people",
+    "space_basis": "space_basis0",
+    "space_even": "space_basis0",
+    "space_odd": "space_basis1",
+    "space_half": "space_part",
+}
 
 
 def write_model(parts: Contents, path: PathLike) -> None:
@@ -223,3 +237,26 @@ def _foreign(path: PathLike) -> ModelError:
 
 def _damaged(path: PathLike, how: str) -> ModelError:
     return ModelError(f"{path} is {how}. Restore it from a copy, or train it again.")
+
+
+def migrate(version: int, header: dict[str, Any], stored: Stored) -> tuple[dict[str, Any], Stored]:
+    """The `header` and the `stored` members of a file of format `version`, as today's format has them."""
+    if version == 1:
+        # Format 1 kept no record of `remove`, and had no backgrounds.
+        header, stored = {"removed": False, "background": None} | header, replace(stored, aliases=_FORMAT_1_NAMES)
+    return header, stored
+
+
+def recogniser_for_format_1(header: Header, crops: Grey, gallery: Gallery) -> Recogniser:
+    """A `gallery` of format 1 with today's stranger rule, which is made from its (m, h, w) `crops`."""
+    recipe, signatures = header.recipe, describe_in(None, header.recipe, Faces(crops)).signatures
+    judge = Recogniser.of(gallery, signatures, 0, header.threshold, header.preparation.ready_size is None).judge
+    named = np.flatnonzero(gallery.people >= 0)
+    turns = np.random.default_rng(0).permutation(len(gallery))[gallery.people[named]]
+    chosen = np.sort(named[np.argsort(turns, kind="stable")][:_CALIBRATED_PICTURES])  # person by person
+    people = np.unique(gallery.people[chosen], return_inverse=True)[1]
+    with suppress(DataError):  # Too few or too alike to learn from, so there is nothing to calibrate on.
+        space = learn(recipe, features := recipe.features.rows(crops[chosen]), people, header.preparation.size)
+        some = enrol(recipe, space, Descriptions(space.coordinates(features), signatures[chosen]), people, ceiling=True)
+        judge = replace(some.judge, known=judge.known, usual_threshold=header.threshold, suspects=())
+    return Recogniser(gallery, judge)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from eigenfaces.arrays import Size
 from eigenfaces.blocks import require_memory
 from eigenfaces.blocks.memory import SPILL_BYTES
-from eigenfaces.detection.choice import holding_failures
+from eigenfaces.detection.finding import holding_failures
 from eigenfaces.errors import ResourceError, counted, warn
 from eigenfaces.images.faces import Faces, preparation_of
 from eigenfaces.images.loading import as_they_are, plan_for, read_faces, read_like, warn_skipped

@@ -1,9 +1,11 @@
-"""From pictures to their reconstructions, a block at a time."""
+"""From pictures to their reconstructions, one block of pictures at a time."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import PurePath
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -16,7 +18,6 @@ from eigenfaces.images.cropping import NO_FACE, Cropper, Scan
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Face
 from eigenfaces.images.saving import as_image
-from eigenfaces.model.originals import paired
 from eigenfaces.reconstruction.colour import brightness
 from eigenfaces.reconstruction.denoise import Denoiser
 from eigenfaces.reconstruction.drawing import Drawing
@@ -171,3 +172,28 @@ def read_mask(mask: PictureLike) -> Image.Image:
     if missing.all():
         raise DataError(f"The mask {picture.name} is all white, which hides everything. Paint the visible part black.")
     return Image.fromarray(missing.astype(np.uint8) * 255)
+
+
+def paired(entries: Sequence[Entry], originals: Sequence[Entry]) -> list[Entry]:
+    """For each of the `entries`, the one of the `originals` whose path ends most alike, or else the next in order."""
+    if len(originals) == 1:
+        return list(originals) * len(entries)
+    by_ending = defaultdict(list)
+    for original in originals:
+        for ending in _endings(original.path):
+            by_ending[ending].append(original)
+    likest = [next((by_ending[end] for end in _endings(entry.path) if end in by_ending), []) for entry in entries]
+    if not any(likest) and len(entries) == len(originals):
+        return list(originals)
+    for entry, candidates in zip(entries, likest, strict=True):
+        if len(candidates) != 1:
+            raise DataError(
+                f"{len(candidates)} originals have the same file name as {entry.path}, but there must be exactly one."
+            )
+    return [candidates[0] for candidates in likest]
+
+
+def _endings(path: str) -> list[tuple[str, ...]]:
+    """For "a/b.png": ("a", "b"), and then ("b",)."""
+    parts = (*PurePath(path).parent.parts, PurePath(path).stem)
+    return [parts[start:] for start in range(len(parts))]

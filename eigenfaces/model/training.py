@@ -6,8 +6,7 @@ from eigenfaces.errors import DataError, OptionError, listed, warn
 from eigenfaces.images.cropping import colours_of
 from eigenfaces.images.faces import Faces, preparation_of
 from eigenfaces.model.background import Background, fingerprints_of, space_of
-from eigenfaces.model.contents import Contents
-from eigenfaces.model.header import Header
+from eigenfaces.model.contents import Contents, Header
 from eigenfaces.recognition.describing import Descriptions, describe, describe_in
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.recipe import Recipe

@@ -13,7 +13,7 @@ from PIL import Image
 
 from eigenfaces import FaceModel
 from eigenfaces.cli import main, options
-from eigenfaces.detection.choice import DETECTORS
+from eigenfaces.detection.finding import DETECTORS
 from eigenfaces.images.preparation import DETECT_MODES
 from eigenfaces.recognition.classifiers.metrics import METRICS
 from eigenfaces.recognition.features.lighting import LIGHTINGS
