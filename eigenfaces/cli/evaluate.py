@@ -261,8 +261,7 @@ def _print(results: list["Result"], style: str) -> None:
 
 def _naming_fields(results: list["Result"]) -> list[str]:
     """The fields that tell the rows apart. The number of components stands for k."""
-    from eigenfaces.evaluation.results import varying
-    from eigenfaces.evaluation.settings import RECOGNISER, TASK
+    from eigenfaces.evaluation.results import RECOGNISER, TASK, varying
 
     unusual = ["features"] * any(r.features for r in results) + ["classifier"] * (results[0].classifier != "nearest")
     unusual += [

@@ -1,5 +1,6 @@
-"""Whether one row of an experiment is really better than another."""
+"""Comparing the results of an experiment: with paired tests, or side by side in a table for a paper."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
@@ -7,12 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenfaces.errors import OptionError
-from eigenfaces.evaluation.naming import names_of
-from eigenfaces.evaluation.results import Result, Trial, varying
+from eigenfaces.errors import OptionError, require_choice
+from eigenfaces.evaluation.results import RECOGNISER, TASK, Result, Trial, varying
 from eigenfaces.evaluation.uncertainty import difference_interval, sign_flip_test
 
 MOST_ROWS = 300  # They make 44,850 comparisons.
+_LATEX_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
+_RATES = {"known people recognised": "known_named", "strangers accepted": "strangers_named"}
+_WORDING = {"k": "k = {}", "neighbors": "{} neighbours", "drop_first": "first {} dropped"}
+_WORDING |= {"pca_components": "PCA to {}", "ridge": "ridge {:g}", "threshold": "threshold {}"}
+_UNSAID = {"lighting": "none", "drop_first": 0, "neighbors": 1, "classifier": "nearest"}
+_ALL = {"spoil": "unspoilt", "condition": "all"}
 
 
 class Comparison(NamedTuple):
@@ -98,3 +104,78 @@ def _by_subject(trials: list[Trial]) -> dict[tuple[str, int], Trial]:
         keyed[trial.subject, seen[trial.subject]] = trial
         seen[trial.subject] += 1
     return keyed
+
+
+def typeset(results: Sequence[Result], style: str = "markdown") -> str:
+    """Format the `results` of `evaluate` as a table, in the `style` "markdown" or "latex".
+
+    The table has a row for each recogniser, and a column for each split, `spoil` value and condition. A cell holds the
+    accuracy with its 95% confidence interval or, for pairs, with its standard error.
+
+    Examples
+    --------
+    >>> from eigenfaces import evaluate, sample_faces
+    >>> typeset(evaluate(sample_faces(4, 4), "first:1-2", method="eigen")).splitlines()[0]
+    '| accuracy in % (95% interval) | first:1 | first:2 |'
+    """
+    require_choice("style", style, ("markdown", "latex"))
+    table: dict[str, dict[str, str]] = {}
+    for result, row, column in zip(results, names_of(results, RECOGNISER), names_of(results, TASK), strict=True):
+        cells = table.setdefault(row, {})
+        if (heading := column or result.split or "accuracy") in cells:
+            raise OptionError(
+                f"Two results would share the cell for {row}. Make a separate table for each data set or seed."
+            )
+        cells[heading] = _accuracy(result)
+        for title, name in _RATES.items():
+            if (rate := getattr(result, name)) is not None:
+                cells[f"{column}, {title}" if column else title] = f"{100 * rate:.1f}"
+        if result.threshold is not None:
+            cells[f"{column}, false accepts / rejects".lstrip(", ")] = (
+                f"{result.false_accepts} / {result.false_rejects}"
+            )
+    columns = list(dict.fromkeys(column for cells in sorted(table.values(), key=len, reverse=True) for column in cells))
+    spread = "(95% interval)" if results[0].standard_error is None else "± standard error"
+    lines = [[f"accuracy in % {spread}", *columns]]
+    lines += [[row, *(cells.get(column, "") for column in columns)] for row, cells in table.items()]
+    return "\n".join(_markdown(lines) if style == "markdown" else _latex(lines))
+
+
+def _accuracy(result: Result) -> str:
+    if result.accuracy is None or result.ci_low is None or result.ci_high is None:
+        return ""
+    if result.standard_error is not None:
+        return f"{100 * result.accuracy:.1f} ± {100 * result.standard_error:.1f}"
+    return f"{100 * result.accuracy:.1f} ({100 * result.ci_low:.1f}–{100 * result.ci_high:.1f})"
+
+
+def _markdown(lines: list[list[str]]) -> list[str]:
+    header, *rows = (" | ".join(re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", cell) for cell in line) for line in lines)
+    return [f"| {header} |", "|---" + "|---:" * (len(lines[0]) - 1) + "|", *(f"| {row} |" for row in rows)]
+
+
+def _latex(lines: list[list[str]]) -> list[str]:
+    header, *rows = (" & ".join(map(_latex_text, line)) + r" \\" for line in lines)
+    start = rf"\begin{{tabular}}{{l{'r' * (len(lines[0]) - 1)}}}"
+    return [start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+
+
+def _latex_text(text: str) -> str:
+    special = {sign: rf"\text{word}{{}}" for sign, word in _LATEX_WORDS.items()} | {s: rf"\{s}" for s in "&%$#_{}"}
+    return text.translate(str.maketrans(special | {"–": "--", "±": r"$\pm$", "[": "{[}", "*": "{*}"}))
+
+
+def names_of(results: Sequence[Result], settings: Sequence[str] = (*RECOGNISER, *TASK)) -> list[str]:
+    """For each of the `results`, those of the `settings` that tell it from the others. The method is always named."""
+    differing = {"method", *varying(results, settings)}
+    # Each method has a metric of its own, which goes without saying.
+    if len({(result.method, result.metric) for result in results}) == len({result.method for result in results}):
+        differing.discard("metric")
+    return [", ".join(filter(None, (_said(r, name) for name in settings if name in differing))) for r in results]
+
+
+def _said(result: Result, name: str) -> str:
+    value = getattr(result, name)
+    if value is None or (name in _UNSAID and value == _UNSAID[name]):
+        return _ALL.get(name, "")
+    return _WORDING.get(name, "{}").format(str(value).removesuffix(".0") if name == "threshold" else value)

@@ -9,10 +9,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eigenfaces.arrays import BoolArray
-from eigenfaces.errors import DataError, counted, listed, warn
-from eigenfaces.evaluation.notes import describe_reading
-from eigenfaces.evaluation.own.importing import blamed_on
+from eigenfaces.arrays import BoolArray, Size
+from eigenfaces.errors import DataError, counted, inform, listed, warn
+from eigenfaces.evaluation.own_steps import blamed_on
 from eigenfaces.images.faces import Faces, joined, preparation_of
 from eigenfaces.images.loading import BLANK, read_like, warn_of_crowds
 from eigenfaces.images.reading import FaceSource, Reading
@@ -76,7 +75,7 @@ def read_dataset(
             "Put each person's pictures in a folder of their own, or use a manifest or --labels."
         )
     if faces is not source:
-        describe_reading(faces, "picture")
+        _describe_reading(faces, "picture")
     parts = [(first.listing(source), faces)]
     if probe is not None:
         listing = reading.listing(probe, preparation_of(faces))
@@ -118,7 +117,7 @@ def _read_probe(probe: Listing, faces: Faces, reading: Reading, embeds: bool) ->
             "No probe picture has a label, so the answers cannot be checked. Give a folder that holds a folder per "
             "person, a manifest or --labels. To find out who is in the pictures, use `eigenfaces identify`."
         )
-    describe_reading(probes, "probe picture")
+    _describe_reading(probes, "probe picture")
     trained = set(faces.fingerprints())
     fresh = np.array([fingerprint not in trained for fingerprint in probes.fingerprints()])
     if not any(compress(probes.labels, fresh)):
@@ -167,3 +166,27 @@ def _tags(parts: list[tuple[Listing, Faces]], tagging: Tagging, option: str, nee
             )
         warn(f"{message} These pictures are counted only in the overall rows.")
     return tags
+
+
+def count_aligned(faces: Faces) -> int:
+    """How many of the `faces` were cut out of their pictures. The other pictures were used whole."""
+    return sum(face.is_in_photograph for face in faces.records()) if preparation_of(faces).framing else 0
+
+
+def _describe_reading(faces: Faces, noun: str) -> None:
+    """Say how the pictures became these `faces`. The `noun` is "picture" or "probe picture"."""
+    aligned, size, original = count_aligned(faces), _size(faces.size), preparation_of(faces).ready_size
+    skipped = f", and skipped {len(faces.skipped):,}" if faces.skipped else ""
+    if aligned == len(faces):
+        how = f"Each face was detected, aligned and cropped to {size}."
+    elif aligned:
+        how = f"The face was detected, aligned and cropped to {size} in {aligned:,}, and the rest were used whole."
+    elif original is None or original == faces.size:
+        how = f"Each picture was used whole, at the most common size, {size}."
+    else:
+        how = f"Each picture was used whole, resized from {_size(original)} to {size} (see --size)."
+    inform(f"Read {counted(len(faces), noun)} of {counted(len(faces.people), 'person', 'people')}{skipped}. {how}")
+
+
+def _size(size: Size) -> str:
+    return "{}×{}".format(*size)

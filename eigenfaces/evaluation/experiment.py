@@ -1,7 +1,7 @@
 """`evaluate`: read the options, and run every combination of them."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from numbers import Integral
@@ -11,15 +11,12 @@ import numpy as np
 
 from eigenfaces.arrays import Size
 from eigenfaces.errors import OptionError, inform, require_count, warn
-from eigenfaces.evaluation.dataset import Dataset, Tagging, read_dataset
-from eigenfaces.evaluation.folds import Protocol, draw_protocols
+from eigenfaces.evaluation.dataset import Dataset, Tagging, count_aligned, read_dataset
+from eigenfaces.evaluation.folds import Protocol, Spoiling, draw_protocols
 from eigenfaces.evaluation.grid import lay_out, several
-from eigenfaces.evaluation.notes import count_aligned, suggest_textbook_protocol
 from eigenfaces.evaluation.pairs import read_pairs
-from eigenfaces.evaluation.results import Result
+from eigenfaces.evaluation.results import Result, Settings
 from eigenfaces.evaluation.runner import Runner
-from eigenfaces.evaluation.settings import Settings
-from eigenfaces.evaluation.spoiling import Spoiling
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.preparation import check_size
 from eigenfaces.images.reading import FaceSource, Reading
@@ -191,7 +188,7 @@ def evaluate(
     was_aligned = about.aligned > 0 and about.detect == "auto" and not is_fixed
     has_duplicates = groups is None and len(set(data.faces.fingerprints())) < len(data.faces)
     tested = [Split.parse(each) for each in dict.fromkeys(result.split for result in results) if each]
-    suggest_textbook_protocol(was_aligned, tested if has_duplicates else [])
+    _suggest_textbook_protocol(was_aligned, tested if has_duplicates else [])
     return [result.at(each) for result in results for each in thresholds] if thresholds else results
 
 
@@ -221,3 +218,19 @@ def _as_text(value: object) -> str | None:
     if isinstance(value, Listing):
         return value.name or ", ".join(value.asked) or None
     return os.fsdecode(value) if isinstance(value, str | os.PathLike) else None
+
+
+def _suggest_textbook_protocol(was_aligned: bool, moved_duplicates: Sequence[Split]) -> None:
+    """Name the options that use the files as they are, if faces were aligned or some splits moved duplicates."""
+    exact = [
+        str(Split("pictures", pictures=tuple(range(1, split.number + 1))))
+        for split in moved_duplicates
+        if split.kind == "first" and isinstance(split.number, int)
+    ]
+    changes = {f"--split {','.join(exact)}": "keep the duplicates"} if exact else {}
+    if was_aligned:
+        changes["--detect never"] = "use the pictures whole"
+    if changes:
+        inform(
+            f"To {' and '.join(changes.values())}, as the textbook protocol does, use `{' '.join(changes)}` instead."
+        )

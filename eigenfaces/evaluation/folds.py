@@ -1,5 +1,6 @@
-"""Which faces are trained on and which are tested, in each fold of each split."""
+"""What each fold of an experiment trains on and tests on, including the spoilt copies of its test faces."""
 
+import reprlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -7,13 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import BoolArray, IntArray
-from eigenfaces.errors import DataError, listed, require_count, warn
+from eigenfaces.arrays import BoolArray, Grey, IntArray
+from eigenfaces.errors import DataError, OptionError, counted, inform, listed, require_count, warn
 from eigenfaces.evaluation.dataset import Dataset
-from eigenfaces.evaluation.notes import describe_split
-from eigenfaces.evaluation.spoiling import Spoiling
-from eigenfaces.images.faces import Faces, joined
-from eigenfaces.images.splits import Split, Splitter
+from eigenfaces.images.faces import Faces, fingerprint, joined
+from eigenfaces.images.splits import Split, Splitter, read_share
 from eigenfaces.sources.entries import people_among
 
 
@@ -53,12 +52,54 @@ def draw_protocols(
         folds = [fold for masks in drawn for fold in _folds(data.faces, masks, usable, known, random)]
         protocols.append(Protocol(split, draws, folds))
         if split and len(splits) == len(folds) == 1:
-            describe_split(split, len(folds[0].train), len(folds[0].test), int((~usable & ~drawn[0][0]).sum()))
+            _describe_split(split, len(folds[0].train), len(folds[0].test), int((~usable & ~drawn[0][0]).sum()))
     if not protocols:
         raise refusals[0]
     if refusals:
         warn(f"Skipped {len(refusals)} of the splits. {refusals[0]}")
     return protocols
+
+
+class Spoiling(NamedTuple):
+    """Damage to a `share` of the pixels, by a black "block" or by "noise".
+
+    Both kinds follow J. Wright, A. Yang, A. Ganesh, S. Sastry and Y. Ma, "Robust face recognition via sparse
+    representation", IEEE Transactions on Pattern Analysis and Machine Intelligence 31(2), 2009. Their block shows an
+    unrelated picture, and ours is black.
+    """
+
+    kind: str
+    share: float
+
+    @classmethod
+    def several(cls, text: str) -> list["Spoiling | None"]:
+        """Those in a `text` such as none,block:0.1,0.2,noise:30%. None is no spoiling."""
+        spoilings: list[Spoiling | None] = []
+        kind = ""
+        for part in str(text).lower().split(","):
+            named, _, amount = part.rpartition(":")
+            kind, share = named.strip() or kind, read_share(amount)
+            if part.strip() != "none" and (kind not in ("block", "noise") or share is None):
+                raise OptionError(
+                    f"--spoil takes none, block:SHARE or noise:SHARE, such as block:30%, not {reprlib.repr(part)}."
+                )
+            spoilings.append(cls(kind, share) if share else None)
+        return spoilings
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.share}"
+
+    def apply(self, face: Grey, seed: int) -> None:
+        """Spoil an (h, w) `face` in place. How depends only on it and the `seed`, so it is the same in every run."""
+        random, (height, width) = np.random.default_rng([seed, int.from_bytes(fingerprint(face))]), face.shape
+        if self.kind == "noise":
+            lost = random.permutation(face.size)[: round(self.share * face.size)]
+            face.flat[lost] = random.integers(0, 256, len(lost))
+        else:
+            down = max(1, round(height * self.share**0.5))
+            across = min(width, round(self.share * face.size / down))
+            top, left = random.integers(height - down + 1), random.integers(width - across + 1)
+            face[top : top + down, left : left + across] = 0
 
 
 @dataclass(frozen=True)
@@ -103,3 +144,9 @@ def _folds(
     if (nameless := np.flatnonzero(masks[0] & ~named)).size:
         warn(f"Pictures without a label are not tested: {listed([faces.paths[index] for index in nameless])}.")
     return (Fold(np.flatnonzero(usable & ~mask), np.flatnonzero(mask & named)) for mask in masks)
+
+
+def _describe_split(split: Split, trained: int, tested: int, duplicates: int) -> None:
+    """Say how many pictures a `split` with one fold trains on and tests on, and how many `duplicates` it leaves out."""
+    left_out = f", and leaves out {counted(duplicates, 'duplicate')}" if duplicates else ""
+    inform(f"The split {split} trains on {counted(trained, 'picture')} and tests on {tested:,}{left_out}.")

@@ -6,7 +6,7 @@ from itertools import product, starmap
 from typing import Any, NamedTuple
 
 from eigenfaces.errors import OptionError, require_count, warn
-from eigenfaces.evaluation.own.recipe import RAW, OwnRecipe, OwnSteps
+from eigenfaces.evaluation.own_recipe import RAW, OwnRecipe, OwnSteps
 from eigenfaces.model.background import recipe_for
 from eigenfaces.model.contents import Contents
 from eigenfaces.pca.checks import Components, check_components

@@ -1,7 +1,8 @@
-"""Running every family of recognisers on every fold, with whatever they can share computed once."""
+"""Running every family of recognisers on every fold, with progress reports and an estimate of the time left."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
@@ -10,16 +11,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from eigenfaces.blocks import Rows, ordered_map, report_progress, workers
+from eigenfaces.blocks import Rows, ordered_map, report_progress, watching, workers
 from eigenfaces.errors import DataError, counted, warn
 from eigenfaces.evaluation.dataset import Dataset
-from eigenfaces.evaluation.folds import Copies, Fold, Protocol
+from eigenfaces.evaluation.folds import Copies, Fold, Protocol, Spoiling
 from eigenfaces.evaluation.grid import Combination, Family
-from eigenfaces.evaluation.pace import Pace
 from eigenfaces.evaluation.pairs import Pairs, PairSweep
-from eigenfaces.evaluation.results import FoldResult, Result
-from eigenfaces.evaluation.settings import Settings
-from eigenfaces.evaluation.spoiling import Spoiling
+from eigenfaces.evaluation.results import FoldResult, Result, Settings
 from eigenfaces.evaluation.sweep import Outcomes, Sweep
 from eigenfaces.images.faces import Faces
 from eigenfaces.model.background import space_of
@@ -33,6 +31,8 @@ Item = TypeVar("Item")
 _SIDE_BY_SIDE_PICTURES = 1000  # Folds of so few pictures are too small to fill the cores one at a time.
 _MOST_CONDENSED = 5000  # faces; it needs the eigenvectors of a matrix with so many rows
 _KEPT_FEATURES = 3  # kinds at a time, each of at most `FEATURE_BYTES`
+_LONG_RUN = 600  # seconds; about as long as anybody waits without wondering
+_SETTLED = 2  # seconds; the very first steps are slow, and say little of the pace
 
 
 class Runner:
@@ -147,3 +147,36 @@ def _parts_of(
             chosen[level] = condition is None or own == condition
             parts += [whole.where(chosen.ravel())] if chosen.any() else []
         yield replace(result, spoil=spoiling and str(spoiling), condition=condition, folds=parts)
+
+
+class Pace:
+    """Warns as soon as the steps so far show that a run will be long, and again if the estimate doubles."""
+
+    def __init__(self) -> None:
+        self._announced = _LONG_RUN / 2
+
+    def judge(self, seconds: float, done: int, total: int, at_once: int) -> None:
+        """Take note that `done` of `total` like steps, so many `at_once`, took so many `seconds`."""
+        if done % at_once:  # The others that started with this step are nearly done, and would not be counted.
+            return
+        left = seconds / done * (total - done)
+        if seconds >= _SETTLED and left > 2 * self._announced:
+            self._announced = left
+            length = f"{left / 3600:.1f} hours" if left > 5400 else f"{left / 60:.0f} minutes"
+            warn(f"The run will take about {length} more. To shorten it, use fewer pictures, folds or options.")
+
+    def of_stages(self, times: int = 1) -> AbstractContextManager[None]:
+        """Judge by each stage inside the block, whose work is to be done so many `times` in all.
+
+        One fold alone can take hours, and then its end is too late to say so.
+        """
+        starts: dict[str, float] = {}
+        at_once = workers()
+
+        def watch(stage: str, done: int, total: int) -> None:
+            if done == 0:
+                starts[stage] = monotonic()
+            elif stage in starts:
+                self.judge(monotonic() - starts[stage], done, total * times, at_once)
+
+        return watching(watch)

@@ -3,13 +3,11 @@
 from eigenfaces.figures.annotation import annotate
 from eigenfaces.figures.canvas import save
 from eigenfaces.figures.experiments import accuracy, cmc, confusion, evaluation, roc
-from eigenfaces.figures.faces import average, error, facemap, mean_face, reconstruction
-from eigenfaces.figures.matching import matches
-from eigenfaces.figures.points import table
+from eigenfaces.figures.faces import average, error, facemap, mean_face, plain_and_shape, reconstruction, shapes
+from eigenfaces.figures.points import scatter, table
+from eigenfaces.figures.probes import matches
 from eigenfaces.figures.reporting import report
-from eigenfaces.figures.scattering import scatter
 from eigenfaces.figures.spaces import basis, eigenfaces, save_eigenfaces, spectrum
-from eigenfaces.figures.warping import plain_and_shape, shapes
 
 __all__ = [
     "accuracy",

@@ -10,9 +10,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from eigenfaces.errors import DataError
 from eigenfaces.evaluation import Result
-from eigenfaces.evaluation.naming import names_of
-from eigenfaces.evaluation.results import varying
-from eigenfaces.evaluation.settings import RECOGNISER, TASK
+from eigenfaces.evaluation.comparison import names_of
+from eigenfaces.evaluation.results import RECOGNISER, TASK, varying
 from eigenfaces.figures.canvas import COLOURS, add_legend, label_axes, new_figure, shown
 from eigenfaces.recognition.methods import METHODS
 from eigenfaces.recognition.recipe import Recipe

@@ -1,4 +1,4 @@
-"""Figures of faces: averaged, reconstructed from eigenfaces, and looked for in a photograph."""
+"""Figures of faces: averaged, reconstructed, changed in shape, and searched for in a photograph."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,8 +11,20 @@ from matplotlib.patches import Rectangle
 from eigenfaces.arrays import Array
 from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError, OptionError, counted, require_count
-from eigenfaces.figures.canvas import COLOURS, add_caption, label_axes, new_figure, shown
-from eigenfaces.figures.panels import MOST_PANELS, draw_face, face_grid, faces_to_draw, grid_for, titled
+from eigenfaces.figures.canvas import (
+    COLOURS,
+    MOST_PANELS,
+    add_caption,
+    draw_face,
+    face_grid,
+    faces_to_draw,
+    grid_for,
+    label_axes,
+    label_rows,
+    new_figure,
+    shown,
+    titled,
+)
 from eigenfaces.images.cropping import colours_of
 from eigenfaces.images.loading import read_like
 from eigenfaces.images.reading import FaceSource, Reading
@@ -20,6 +32,7 @@ from eigenfaces.model import FaceModel
 from eigenfaces.pca.checks import Components
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import limit_note
+from eigenfaces.reconstruction.shape import ShapeSpace
 from eigenfaces.sources.entries import people_among
 from eigenfaces.sources.opening import PictureLike
 
@@ -27,6 +40,8 @@ _LADDER_ROWS = 8
 _LADDER_STEPS = 12
 _MEASURED_STEPS = 16
 _SHOWN_SIDE = 1200  # pixels; a photograph is drawn no larger
+_DEVIATIONS = (-3, 0, 3)
+_COMPARED_FACES, _COMPARED_NUMBERS = 4, 50
 
 
 def mean_face(model: FaceModel) -> Figure:
@@ -143,3 +158,45 @@ def facemap(
     distances.set(title=f"Darker is more face-like ({counted(found.components, 'eigenface')})", facecolor="#e8edf3")
     figure.colorbar(image, ax=distances, shrink=0.8, label="RMS error (grey levels)")
     return figure
+
+
+def shapes(model: FaceModel, count: int = 6) -> Figure:
+    """Plot how each of the first `count` shape components changes the mean face. The `model` needs `shape=True`."""
+    space = _shaped(model)
+    count = min(require_count("count", count), len(space.shapes.shares), MOST_PANELS // len(_DEVIATIONS))
+    figure, grid = face_grid(model.size, len(_DEVIATIONS), count, titled("Shape components", model))
+    for (row, index), axes in np.ndenumerate(grid):
+        shape = np.r_[np.zeros(index), _DEVIATIONS[row] * np.sqrt(space.shapes.eigenvalues[index])]
+        draw_face(axes, space.draw(shape, np.zeros(0)), "" if row else f"{index + 1}: {space.shapes.shares[index]:.1%}")
+    label_rows(grid, [f"{deviation:+} σ" if deviation else "mean" for deviation in _DEVIATIONS])
+    add_caption(
+        figure,
+        "Each column moves the mean face 3 standard deviations (σ) each way along one shape component. "
+        "It is labelled with the component's number and its share of the variance in shape.",
+    )
+    return figure
+
+
+def plain_and_shape(model: FaceModel, pictures: FaceSource | None = None, **reading: Any) -> Figure:
+    """Plot the first `pictures` as a `model` reconstructs them from plain eigenfaces, and from shape and texture."""
+    drawings = Drawing(model.drawing.plain), Drawing(model.drawing.plain, _shaped(model))
+    faces = faces_to_draw(model, pictures, _COMPARED_FACES, reading)
+    count = min(_COMPARED_NUMBERS, model.drawing.plain.count(None))
+    figure, grid = face_grid(
+        model.size, 3, len(faces) + 3, titled("Reconstruction with and without a shape model", model)
+    )
+    for axes, face in zip(grid[0], faces, strict=False):
+        draw_face(axes, face, "")
+    titles = [*[counted(count, "component")] * len(faces), "half-way morph", "mean face", "random face"]
+    for row, each in zip(grid[1:], drawings, strict=True):
+        others = each.morph(faces[0], faces[-1], 3)[1], each.space.mean_face, each.space.sample(1, seed=0)[0]
+        for axes, face, title in zip(row, [*each.redraw(faces, count), *others], titles, strict=True):
+            draw_face(axes, face, title)
+    label_rows(grid, ["original", "eigenfaces", "shape and texture"])
+    return figure
+
+
+def _shaped(model: FaceModel) -> ShapeSpace:
+    if model.drawing.shaped is None:
+        raise DataError("This model has no shape components. To get them, train it again with --shape.")
+    return model.drawing.shaped

@@ -1,6 +1,7 @@
-"""The result for each probe (a test picture), and the cards that show a probe beside its nearest pictures."""
+"""How a model did on each probe (a test picture), and the cards that show a probe beside its nearest pictures."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -8,10 +9,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from eigenfaces.arrays import Grey
-from eigenfaces.errors import PictureError
+from eigenfaces.arrays import Array, Grey
+from eigenfaces.errors import PictureError, require_count
+from eigenfaces.figures.canvas import COLOURS, MOST_PANELS, draw_face, face_grid, shown, shown_number, titled
 from eigenfaces.images.decode import open_picture
+from eigenfaces.images.reading import FaceSource
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry, Listing, clean_name
@@ -21,6 +25,9 @@ from eigenfaces.sources.people import BY_FILE_NAME
 RANKS = 3
 THUMBNAIL = 96  # pixels
 WHOLE_PICTURE = 240  # pixels; large enough to see why no face was found
+_TEXT_COLUMNS = 2  # So many panels' width is left for the words.
+_LINE, _NAME = 41, 17  # letters
+_RIGHT, _WRONG = COLOURS[2], COLOURS[1]
 
 
 class Outcome(NamedTuple):
@@ -163,3 +170,35 @@ def _outcome(answer: Answer, label: str | None, group: str) -> Outcome:
     if answer.name:
         return RIGHT if answer.name == label else WRONG_NAME
     return NOT_NAMED if answer.nearest == label else WRONG_NEAREST
+
+
+def matches(model: FaceModel, pictures: FaceSource, count: int = 6, **reading: Any) -> Figure:
+    """`count` of the `pictures`, mistakes first, each beside the pictures of the nearest people in `model`.
+
+    Where a picture has a label, the name of that person is green, and a wrong first one is red.
+    """
+    count = min(require_count("count", count), MOST_PANELS // (1 + RANKS))
+    probes = ask(model, model.listing(pictures, **reading), reading)
+    cards, title = (
+        cards_for(model, probes[:count], reading),
+        titled("Test pictures and the closest known people", model),
+    )
+    figure, grid = face_grid(model.size, len(cards), 1 + RANKS + _TEXT_COLUMNS, title)
+    for row, card in zip(grid, cards, strict=True):
+        _draw_card(row, card)
+    tally = "; ".join(f"{outcome.title} ({total:,})" for outcome, total in Counter(p.outcome for p in probes).items())
+    note = f"The number under each name is the distance to that person. Results for all test pictures: {tally}."
+    figure.supxlabel(textwrap.fill(note, 110), fontsize=10)
+    return figure
+
+
+def _draw_card(row: Array, card: Card) -> None:
+    probe, label = card.probe, card.probe.entry.label
+    if card.drawn is not None:
+        draw_face(row[0], card.drawn, f"{shown(label or '', _NAME)}\n(test picture)")
+    for axes, (answer, picture) in zip(row[1:], card.nearest, strict=False):
+        draw_face(axes, picture, f"{shown(answer.nearest or 'no name', _NAME)}\n{shown_number(answer.distance or 0)}")
+        if label and (answer.rank == 1 or answer.nearest == label):
+            axes.title.set(color=_RIGHT if answer.nearest == label else _WRONG, weight="bold")
+    words = probe.outcome.title.upper(), shown(probe.shown_path, _LINE), textwrap.fill(probe.answers[0].reason, _LINE)
+    row[1 + RANKS].text(0, 0.5, "\n".join(words), va="center", fontsize=10, parse_math=False, in_layout=False)

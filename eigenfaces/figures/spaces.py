@@ -9,8 +9,16 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.errors import DataError, NoBasisError, OptionError, require_count
-from eigenfaces.figures.canvas import COLOURS, add_caption, label_axes, new_figure
-from eigenfaces.figures.panels import MOST_PANELS, draw_face, grid_for, titled
+from eigenfaces.figures.canvas import (
+    COLOURS,
+    MOST_PANELS,
+    add_caption,
+    draw_face,
+    grid_for,
+    label_axes,
+    new_figure,
+    titled,
+)
 from eigenfaces.images.preparation import check_size
 from eigenfaces.images.saving import PictureFolder, signed_levels
 from eigenfaces.model import FaceModel

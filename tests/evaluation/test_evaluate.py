@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from eigenfaces import FaceModel, Faces, evaluate, load_faces, running, sample_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, OptionError
-from eigenfaces.evaluation import pace, runner
+from eigenfaces.evaluation import runner
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.recognition.features import gabor
 from eigenfaces.recognition.methods import METHODS
@@ -204,7 +204,7 @@ def test_a_long_run_says_so_after_its_first_fold(sample, monkeypatch):
 
 
 def test_the_estimate_allows_for_steps_that_run_at_once():
-    watched = pace.Pace()
+    watched = runner.Pace()
     with pytest.warns(EigenfacesWarning) as said:
         for done in range(1, 1601):  # 100 rounds of 16, a minute each
             watched.judge(60 * -(-done // 16), done, 1600, at_once=16)
@@ -227,8 +227,8 @@ def test_a_single_slow_fold_says_so_before_it_is_half_done(slow, monkeypatch):
         np.random.default_rng(0).integers(0, 256, (2000, 8, 8), np.uint8), [f"p{n % 20}" for n in range(2000)]
     )
     said = []
-    monkeypatch.setattr(pace, "monotonic", lambda: seconds[0])
-    monkeypatch.setattr(pace, "warn", lambda message: said.append((seconds[0], message)))
+    monkeypatch.setattr(runner, "monotonic", lambda: seconds[0])
+    monkeypatch.setattr(runner, "warn", lambda message: said.append((seconds[0], message)))
     with running(jobs=1):
         evaluate(faces, "first:2", method="eigen", k=2, **{slow: {"metric": metric, "features": features}[slow]})
     ((when, message),) = said

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from eigenfaces import Faces, evaluate, figures
 from eigenfaces.errors import DataError, EigenfacesWarning, OptionError
-from eigenfaces.evaluation.spoiling import Spoiling
+from eigenfaces.evaluation.folds import Spoiling
 from eigenfaces.images.splits import Split, Splitter
 
 

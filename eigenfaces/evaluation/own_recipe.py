@@ -1,14 +1,20 @@
-"""A recipe that knows the user's own steps by name, beside the built-in ones."""
+"""Finding the user's own steps, and naming them in a recipe. They are never saved, so no model file holds code."""
 
 import re
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
 from inspect import isfunction
+from operator import attrgetter
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from eigenfaces.errors import OptionError
-from eigenfaces.evaluation.own.importing import blamed_on, imported
-from eigenfaces.evaluation.own.steps import OwnFeatures, OwnSubspace, own_classifier, own_metric
+from eigenfaces.evaluation.own_steps import OwnFeatures, OwnSubspace, blamed_on, own_classifier, own_metric
 from eigenfaces.recognition.classifiers import Classifier
 from eigenfaces.recognition.classifiers.metrics import METRICS, Euclidean, Metric
 from eigenfaces.recognition.classifiers.nearest import NearestPicture
@@ -135,7 +141,7 @@ def _is_built_in(value: Any) -> bool:
 
 def _found(value: Any, taken: Collection[str]) -> tuple[str, Any]:
     """A name that is not `taken`, and the object, for a `value` that is an object, a class or MODULE:NAME."""
-    step = imported(value) if isinstance(value, str) else value
+    step = _imported(value) if isinstance(value, str) else value
     if isinstance(step, type):
         with blamed_on(step.__name__, OptionError):
             step = step()
@@ -153,3 +159,38 @@ def _described(step: Any) -> str:
     if hasattr(step, "named_steps"):
         return " + ".join(map(_described, step.named_steps.values()))
     return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(step).split()))  # An address differs in every run.
+
+
+def _imported(reference: str) -> Any:
+    """What MODULE:NAME stands for. MODULE is a Python file, with or without its .py, or else an installed module."""
+    module, _, name = (part.strip() for part in reference.rpartition(":"))
+    if not module or not name:
+        raise OptionError(
+            f"{reference!r} is not of the form MODULE:NAME. "
+            "For example, mine:features is the function `features` in mine.py."
+        )
+    with blamed_on(reference, OptionError):
+        file = Path(f"{module.removesuffix('.py')}.py")
+        with _importing_from(file.parent):
+            return attrgetter(name)(_run(file) if file.is_file() or module.endswith(".py") else import_module(module))
+
+
+def _run(file: Path) -> ModuleType:
+    """The `file` as a module. Its name is none that another has, since it may be called `features` or `test`."""
+    spec = spec_from_file_location(f"eigenfaces_own_{file.stem}", file)
+    assert spec and spec.loader  # Every .py file has both.
+    sys.modules[spec.name] = module = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    finally:
+        del sys.modules[spec.name]  # A cluster is then sent the code itself, and does not look for the module.
+    return module
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    sys.path.append(entry := str(folder.resolve()))
+    try:
+        yield
+    finally:
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(entry)]

@@ -1,6 +1,7 @@
 """Functions and scikit-learn objects, dressed as the steps of a method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
@@ -10,8 +11,7 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, IntArray, Size
 from eigenfaces.blocks import Rows, report_progress, spans
-from eigenfaces.errors import DataError
-from eigenfaces.evaluation.own.importing import blamed_on
+from eigenfaces.errors import DataError, EigenfacesError
 from eigenfaces.recognition.classifiers import Classifier, EveryPerson
 from eigenfaces.recognition.classifiers.metrics import Metric
 from eigenfaces.recognition.classifiers.search import Index
@@ -23,6 +23,17 @@ from eigenfaces.recognition.subspaces.unprojected import Identity
 from eigenfaces.storage.stored import Stored
 
 _FACES_AT_ONCE = 512
+
+
+@contextmanager
+def blamed_on(name: str, kind: type[EigenfacesError] = DataError) -> Iterator[None]:
+    """Within the block, turn any error into one of this `kind` that has the `name` of the user's code in it."""
+    try:
+        yield
+    except (EigenfacesError, MemoryError):
+        raise
+    except Exception as error:
+        raise kind(f"{name} failed with {type(error).__name__}: {' '.join(str(error).split())}") from error
 
 
 @dataclass(frozen=True)
