@@ -1,1 +1,1 @@
-"""Whole collections of photographs: grouping them by person, and finding the slips in their labels."""
+"""Whole collections of photographs: grouping them by person, and finding labelling mistakes."""

@@ -28,12 +28,12 @@ from eigenfaces.recognition.subspaces import Projection, RepeatableFit
 from eigenfaces.sources.opening import PictureLike
 
 _FOLDS = 10
-# These were chosen with slips planted in the training halves of the splits.
-_CHANCE_FINDINGS = 1.5  # of each kind, in the whole set
+# These were chosen by planting labelling mistakes in the training halves of the benchmark sets.
+_CHANCE_FINDINGS = 1.5  # the number of false alarms of each kind to allow for, in the whole set
 _HIGHEST_RATE = 0.3
-_AS_NEAR = 1.35  # Under two names, a person is at most this much further from the other name than from their own.
-_FAR_RANK = 4  # So many other people are nearer to an intruder than the person whose name the picture has.
-_RARE = 0.03  # If more of the pictures are so far from their own person, it is the set that is hard.
+_AS_NEAR = 1.35  # If two names are one person, a picture is at most this many times as far from the other name.
+_FAR_RANK = 4  # A picture is far from its own person if this many other people are nearer.
+_RARE = 0.03  # If a larger share of the pictures is that far, the set is simply hard, and none is reported.
 _NEIGHBOURS = 4
 # On the training halves, copies at half the size and a JPEG quality of 50 lie within these distances. The faces may
 # differ more than the whole pictures, since each is aligned anew.
@@ -42,32 +42,32 @@ _SAME_PICTURE = 0.005
 
 
 @dataclass(frozen=True)
-class Slip:
-    """One probable slip. `kind` is "mislabelled", "duplicate" or "same_person"."""
+class Finding:
+    """One finding of `audit`. `kind` is "mislabelled", "duplicate" or "same_person"."""
 
     kind: str
     path: str
     label: str | None
     other_path: str | None  # the copy, or the other person's nearest picture
     other_label: str | None
-    doubt: float  # about the share of innocent pictures that look as suspect
+    doubt: float  # roughly the share of correctly labelled pictures that look equally suspicious
 
 
 class _Looks(NamedTuple):
-    """What became of the (q,) `pictures` when they were held out. Every array is (q,)."""
+    """The results of identifying each of q `pictures` without training on it. Every array is (q,)."""
 
     pictures: IntArray
-    own: FloatArray  # the distance to their own person, or NaN if that has no other picture
+    own: FloatArray  # the distance to their own person, or NaN if that person has no other picture
     rank: IntArray  # how many other people are nearer
     other: IntArray  # the nearest other person's nearest picture
     distance: FloatArray  # to that person
     rate: FloatArray  # the share of strangers who come as near to somebody
 
 
-def audit(source: BackgroundSource, *, method: str | None = None, **reading: Any) -> list[Slip]:
-    """The pictures in a `source` or a model that may have the wrong name, the copies, and the people with two names.
+def audit(source: BackgroundSource, *, method: str | None = None, **reading: Any) -> list[Finding]:
+    """Find labelling mistakes, duplicates and people with two names, in a `source` or in a model.
 
-    `method` and `reading` are as in `FaceModel.train`. The surest finding comes first.
+    The most certain finding comes first. `method` and the `reading` options are as in `FaceModel.train`.
 
     Examples
     --------
@@ -84,19 +84,21 @@ def audit(source: BackgroundSource, *, method: str | None = None, **reading: Any
         inform(f"The method is {recipe.method}, {why}.")
     copies = _copies(faces, was_just_read=not isinstance(given, Faces | Contents))
     findings = [_finding("duplicate", faces, copy, first, doubt) for copy, (first, doubt) in copies.items()]
-    # A copy would vouch for its original's label, right or wrong.
+    # A duplicate would always confirm the label of its original, even a wrong one.
     kept = np.array([label is not None and index not in copies for index, label in enumerate(faces.labels)])
     faces = faces[kept]
     if len(faces.people) > 1 and (looks := _look_up_each(recipe, faces, describe(recipe, faces))):
         twins = list(_two_names(faces, looks))
         pairs = {frozenset((each.label, each.other_label)) for each in twins}
-        slips = [each for each in _wrong_names(faces, looks) if frozenset((each.label, each.other_label)) not in pairs]
-        findings += twins + slips
+        mistakes = [
+            each for each in _wrong_names(faces, looks) if frozenset((each.label, each.other_label)) not in pairs
+        ]
+        findings += twins + mistakes
     return sorted(findings, key=lambda finding: finding.doubt)
 
 
 def _copies(faces: Faces, was_just_read: bool) -> dict[int, tuple[int, float]]:
-    """For each picture that repeats an earlier one: that one, and the doubt."""
+    """For each picture that is a duplicate of an earlier one, the earlier one's place and the doubt."""
     firsts: dict[bytes, int] = {}
     originals = [firsts.setdefault(fingerprint, index) for index, fingerprint in enumerate(faces.fingerprints())]
     copies = {index: (first, 0.0) for index, first in enumerate(originals) if first != index}
@@ -104,14 +106,14 @@ def _copies(faces: Faces, was_just_read: bool) -> dict[int, tuple[int, float]]:
     kept = faces[distinct]
     pictures = [face.source[0] if was_just_read else face.crop for face in kept.records()]
     for first, second, distance in sorted(near_copies(kept.images, pictures), reverse=True):
-        if kept.paths[first] != kept.paths[second]:  # Two people in one photograph are no copies.
+        if kept.paths[first] != kept.paths[second]:  # Two people in one photograph are not duplicates.
             copies[distinct[second]] = distinct[first], distance**2
     return copies
 
 
 def _look_up_each(recipe: Recipe, faces: Faces, described: Descriptions) -> _Looks | None:
     (features, signatures), people = described, number_people(faces.labels, faces.people)
-    # Each person's pictures go round the folds.
+    # Each person's pictures are dealt out to the folds in turn.
     folds = np.argsort(np.argsort(people, kind="stable")) % _FOLDS
     try:
         look_up = partial(_look_up, recipe, recipe.learn(features, people, faces.size), people, signatures)
@@ -142,15 +144,15 @@ def _look_up(
     return _Looks(pictures, own_distance[:, 0], rank, nearest[:, 0], distance[:, 0], rate[:, 0])
 
 
-def _wrong_names(faces: Faces, looks: _Looks) -> Iterator[Slip]:
-    """A picture that is nearer to somebody else, by more than chance. Or one that is far from its own person."""
+def _wrong_names(faces: Faces, looks: _Looks) -> Iterator[Finding]:
+    """The pictures that are suspiciously near to somebody else, or unusually far from their own person."""
     is_nearer, is_far = looks.rank > 0, looks.rank >= _FAR_RANK
     limit = min(_HIGHEST_RATE, _CHANCE_FINDINGS / max(is_nearer.sum(), 1))
     suspect_distances = dict(zip(looks.pictures[is_nearer], looks.own[is_nearer], strict=True))
     sizes = Counter(faces.labels)
     for row in np.flatnonzero(is_nearer):
         picture, other = looks.pictures[row], looks.other[row]
-        # A slip draws its true person's pictures towards the wrong name. It is the one further from its own.
+        # A mislabelled picture makes its nearest picture look suspicious too. Blame the one further from its person.
         if suspect_distances.get(other, 0) > looks.own[row]:
             continue
         if looks.rate[row] <= limit:
@@ -159,8 +161,8 @@ def _wrong_names(faces: Faces, looks: _Looks) -> Iterator[Slip]:
             yield _finding("mislabelled", faces, picture, None, _HIGHEST_RATE + 1 / looks.rank[row])
 
 
-def _two_names(faces: Faces, looks: _Looks) -> Iterator[Slip]:
-    """Two names whose pictures pass for each other: most of those of the rarer name, or a third of both."""
+def _two_names(faces: Faces, looks: _Looks) -> Iterator[Finding]:
+    """The pairs of names whose pictures are mistaken for each other: most of the rarer name's, or a third of all."""
     sizes, rows = Counter(faces.labels), defaultdict(list)
     for row in np.flatnonzero(~(looks.distance > _AS_NEAR * looks.own) & (looks.rate <= _HIGHEST_RATE)):
         rows[frozenset(faces.labels[index] for index in (looks.pictures[row], looks.other[row]))].append(row)
@@ -170,19 +172,19 @@ def _two_names(faces: Faces, looks: _Looks) -> Iterator[Slip]:
         is_common = any(sizes[name] == fewer and passing[name] > fewer / 2 for name in pair)
         is_common |= min(passing[name] for name in pair) > 1 and len(seen) >= sum(sizes[name] for name in pair) / 3
         doubt, best = float(np.median(looks.rate[seen])), seen[looks.rate[seen].argmin()]
-        # Among people with one picture each, every one is a chance for a look-alike.
+        # With many people and few pictures of each, two look-alikes are likely, so more evidence is needed.
         chances = max(len(sizes) / fewer**2, 1 / _HIGHEST_RATE)
         if is_common and doubt <= _CHANCE_FINDINGS / 10 / chances:
             yield _finding("same_person", faces, looks.pictures[best], looks.other[best], doubt)
 
 
-def _finding(kind: str, faces: Faces, picture: int, other: int | None, doubt: float) -> Slip:
+def _finding(kind: str, faces: Faces, picture: int, other: int | None, doubt: float) -> Finding:
     path, label = (None, None) if other is None else (faces.paths[other], faces.labels[other])
-    return Slip(kind, faces.paths[picture], faces.labels[picture], path, label, float(f"{min(doubt, 1):.2g}"))
+    return Finding(kind, faces.paths[picture], faces.labels[picture], path, label, float(f"{min(doubt, 1):.2g}"))
 
 
 def near_copies(faces: Grey, pictures: Sequence[PictureLike]) -> Iterator[tuple[int, int, float]]:
-    """Each two of the `pictures` that are one, and their distance. Their (m, h, w) `faces` say which to compare."""
+    """Each pair of `pictures` that are near duplicates, and their distance. Only similar `faces` are compared."""
 
     @cache
     def whole(index: int) -> FloatArray:

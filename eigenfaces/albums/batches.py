@@ -21,7 +21,7 @@ from typing import Any
 
 from eigenfaces.albums.copies import digest_of
 from eigenfaces.errors import DataError, counted, listed, warn
-from eigenfaces.images.reading import FaceSource
+from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import FIELDS, Answer
 from eigenfaces.sources.entries import Entry, Listing
@@ -170,9 +170,8 @@ def identify_into(
     `force` allows replacing a table that was edited, or dropping the rows of a source that has become empty.
     """
     every: list[Answer] = []
-    reading: dict[str, Any] = {name: options.get(name) for name in ("encoding", "stored_size")}
     with FaceModel.open(model_path) as model:
-        listing = model.listing(pictures, keep_going=True, **reading)
+        listing = model.listing(pictures, keep_going=True, **Reading.among(options))
         batch = Batch(output, listing, model_path, options, force)
         model.identify(Listing(), **options)  # A wrong option must fail before the table is touched.
         with batch.updating() as pending:

@@ -29,12 +29,12 @@ _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f]|^[.\s]|[.\s]$|^(?=(con|prn|aux|
 
 
 def safe_name(text: str) -> str:
-    """`text` as the name of one file or folder, on any system."""
+    """`text` with everything replaced that some system does not allow in the name of a file or a folder."""
     return _UNSAFE.sub("_", os.fsencode(text)[:_LONGEST_NAME].decode(errors="ignore")) or "_"
 
 
 def folders_for(names: Iterable[str], reserved: Iterable[str] = (UNKNOWN,)) -> dict[str, str]:
-    """A folder for each of the `names`. They differ from each other and from the `reserved` ones, even without case."""
+    """A folder name for each of the `names`. No disk takes two of them, or one and a `reserved` one, for the same."""
     taken, folders = set(map(name_key, reserved)), {}
     for name in names:
         choices = (safe_name(name) + (f"~{number}" if number > 1 else "") for number in count(1))
@@ -44,7 +44,7 @@ def folders_for(names: Iterable[str], reserved: Iterable[str] = (UNKNOWN,)) -> d
 
 
 def original_of(entry: Entry) -> tuple[str, bytes]:
-    """A file name for the picture in `entry`, and its content. Pixels that had no file become a PNG."""
+    """A file name for the picture in `entry`, and the content of that file. A picture in memory becomes a PNG."""
     path = Path(entry.path)
     if isinstance(entry.picture, bytes | str | os.PathLike):
         content = entry.picture if isinstance(entry.picture, bytes) else Path(entry.picture).read_bytes()

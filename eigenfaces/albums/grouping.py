@@ -1,4 +1,4 @@
-"""`group`: every face in an album, and which of them are one person."""
+"""`group`: finding every face in an album, and which of the faces show the same person."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
@@ -34,7 +34,7 @@ _FACES_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class Grouped:
-    """One face, or a picture without any. `group` counts from 1, largest first, and is None for a lone face."""
+    """One face, or a picture without a face. Groups are numbered from 1, largest first. A lone face has None."""
 
     path: str
     box: Box | None = None
@@ -62,13 +62,13 @@ def group(
     background: BackgroundSource | None = None,
     **reading: Any,
 ) -> list[Grouped]:
-    """Put the faces of each person together. Names in the paths play no part.
+    """Group the faces in a `source` by person. Names in the paths are ignored.
 
     Parameters
     ----------
     source : any source
     model : FaceModel or None
-        The groups of its people take their names. If it has a background, that is used too.
+        A group that shows one of its people gets that name. If the model has a background, that is used too.
     method, background
         As in `FaceModel.train`. A model brings its own method.
     **reading
@@ -114,7 +114,7 @@ def group(
             "The background was not used, because it would put different people into one group. "
             "A background helps grouping only with the method gabor, and only if it has about 100 people or more."
         )
-    # In the order of their content, so that the order of the files plays no part, and each only once.
+    # Sorting the faces by content, without duplicates, makes the result independent of the order of the files.
     _, distinct, copy_of = np.unique(np.array(faces.fingerprints()), return_index=True, return_inverse=True)
     is_face = _are_faces(rule, faces, signatures, distinct)
     groups, coordinates = np.full(len(distinct), -1), np.asarray(vectors)
@@ -143,7 +143,11 @@ def _rows_of(scan: Scan) -> list[Grouped]:
 
 
 def _are_faces(rule: StrangerRule, faces: Faces, signatures: Array, chosen: IntArray) -> BoolArray:
-    """No detector has seen the ready crops. They are faces if they are like those that the cascade accepts."""
+    """Which of the `chosen` faces really are faces.
+
+    No detector has checked pictures that were cropped already. They count as faces if they resemble a sample that the
+    cascade accepts.
+    """
     if all(face.is_in_photograph for face in faces.records()):
         return np.ones(len(chosen), bool)
     sample = [index for index in chosen[:_SAMPLED_CROPS] if shows_a_face(faces.images[index])]
@@ -156,7 +160,7 @@ def _are_faces(rule: StrangerRule, faces: Faces, signatures: Array, chosen: IntA
 
 
 def _names(recogniser: Recogniser, people: list[str], probes: Probes, groups: IntArray) -> dict[int, str]:
-    """The one of the `people` whom the `recogniser` sees in each of the (m,) `groups` of `probes`, if it sees one."""
+    """For each group of `probes` in which the `recogniser` clearly sees one of the `people`, that person's name."""
     votes: defaultdict[int, Counter[Any]] = defaultdict(Counter)
     for part in spans(len(groups), _FACES_AT_ONCE):
         verdicts = recogniser.identify(Probes(probes.coordinates[part], probes.signatures[part], probes.is_face[part]))
@@ -174,7 +178,7 @@ def _names(recogniser: Recogniser, people: list[str], probes: Probes, groups: In
 
 
 def _only_copies(faces: Faces, groups: IntArray) -> set[int]:
-    """Those of the (m,) `groups` of `faces` that are one picture, however often. That is no sign of a person."""
+    """The `groups` that hold only copies of one picture, which is no evidence of a person who appears twice."""
     members = defaultdict(list)
     for label, image in zip(groups.tolist(), faces.images, strict=True):
         members[label].append(image)
@@ -182,7 +186,10 @@ def _only_copies(faces: Faces, groups: IntArray) -> set[int]:
 
 
 def _numbers(groups: IntArray, names: dict[int, str], lone: set[int]) -> dict[int, int]:
-    """The number of each label in `groups`, the largest first. One name is one group; the `lone` get none."""
+    """The number to show for each of the `groups`, largest first.
+
+    Groups that have the same name share a number, and the `lone` ones get none.
+    """
     sizes: Counter[int | str] = Counter()
     for label, size in sorted(Counter(groups[groups >= 0].tolist()).items()):
         sizes[names.get(label, label)] += size

@@ -48,11 +48,10 @@ def save_page(
     model: FaceModel | None = None,
     model_path: PathLike | None = None,
 ) -> Path:
-    """Write a page to `path` for naming the faces in the `rows` of `group` or of `identify`, and return the path.
+    """Write a page for naming the faces in the `rows` of `group` or `identify`, and return its `path`.
 
-    If a `model` gave the rows, the page suggests its people's names too. With a `model_path`, the page shows the
-    command that adds the named faces to that model. Otherwise it shows the command that trains a new one.
-    The page contains the faces, and the full paths of their pictures.
+    The page also offers the names in the `model` that gave the rows. With a `model_path` it shows the command to enroll
+    the names, and otherwise the command to train. It contains the faces and the full paths of their pictures.
     """
     from jinja2 import Environment, PackageLoader
 
@@ -81,13 +80,13 @@ def save_page(
 
 
 def require_files(entries: Iterable[Entry]) -> None:
-    """Raise if one of the `entries` is in an archive, a packed set or memory, where no manifest can name it."""
+    """Raise if one of the `entries` is not a file of its own, because a manifest could not refer to it."""
     if inside := [entry.path for entry in entries if not isinstance(entry.picture, str | os.PathLike)]:
         raise OptionError(f"{inside[0]} {_NO_FILE}")
 
 
 def _as_grouped(rows: Sequence[Grouped | Answer], model: FaceModel | None) -> Iterator[Grouped]:
-    """Convert answers of `identify` to rows of `group`. Recognised faces keep their names, and the rest are grouped."""
+    """The `rows`, with answers turned into rows of `group`. Faces that the `model` does not know are grouped."""
     unknown = {at: row.signature for at, row in enumerate(rows) if isinstance(row, Answer) and row.status == "unknown"}
     numbers = {}
     if model and len(unknown) > 1:
@@ -103,12 +102,12 @@ def _as_grouped(rows: Sequence[Grouped | Answer], model: FaceModel | None) -> It
 
 
 def _pile(face: Grouped) -> str:
-    """The page keeps the faces that are taken for one person in a pile, and all the lone ones in another."""
+    """The key of a face's pile on the page. Each person has a pile, and all the lone faces share one."""
     return f"name:{face.name}" if face.name else f"group:{face.group}" if face.group else "loose"
 
 
 def _pictures(faces: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """What the page needs of each picture. It is read once, however many of the `faces` it holds."""
+    """What the page needs to know about each picture. It is read once, however many of the `faces` it holds."""
     boxes = defaultdict(list)
     for face in faces:
         boxes[face["path"]].append(face["box"])
@@ -117,7 +116,7 @@ def _pictures(faces: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _look_at(side: int, path_and_boxes: tuple[str, list[Box | None]]) -> dict[str, Any]:
-    """A picture's size, the face in each box, and its address: that of the file, or else a preview of this `side`."""
+    """A picture's size, a thumbnail for each box, and a URL: the file's own, or else a preview of this `side`."""
     path, boxes = path_and_boxes
     with open_picture(path) as picture:
         url = Path(path).as_uri() if picture.suits_browsers() else data_url(np.asarray(picture.at_least(side)), side)
@@ -134,7 +133,7 @@ def _face(picture: Picture, box: Box | None) -> Array:
 
 
 def _questions(faces: Sequence[Grouped], model: FaceModel | None) -> dict[str, Any]:
-    """The pairs of piles that may be one person, likeliest first, and portraits of the model's people in them."""
+    """The pairs of piles that may be one person, most likely first, and portraits of the model's people in them."""
     piles = [f"face:{at}" if _pile(face) == "loose" else _pile(face) for at, face in enumerate(faces)]
     guesses = {pile: f"name:{face.guess or ''}" for pile, face in zip(piles, faces, strict=True) if not face.name}
     signatures, known = np.array([face.signature for face in faces]), {}
@@ -157,12 +156,12 @@ def _questions(faces: Sequence[Grouped], model: FaceModel | None) -> dict[str, A
 
 
 def _likely_pairs(piles: Array, means: Array, guesses: dict[str, str], hopeless: float) -> list[tuple[str, ...]]:
-    """Each pile in `guesses` with its likeliest people among the (p,) `piles`, which have (p, s) `means`."""
+    """Pair each pile in `guesses` with the most likely people among the p `piles`, which have (p, s) `means`."""
     is_a_person = ~np.strings.startswith(piles, "face:")
     people, peoples_means, found = piles[is_a_person], means[is_a_person], {}
     for pile, mean in zip(piles.tolist(), means, strict=True):
         if pile in guesses:
-            # The mean cosine between two piles' faces, plus 1 for a model's own guess, which is the better one.
+            # The mean cosine between two piles' faces, plus 1 for the model's own guess, which is more reliable.
             scores = peoples_means @ mean + (people == guesses[pile])
             hopeful = np.flatnonzero((scores >= hopeless) & (people != pile))
             for at in hopeful[np.argsort(-scores[hopeful])[:_CANDIDATES]]:

@@ -1,4 +1,4 @@
-"""Groups as folders, ready to be renamed and trained on, with a page for naming them."""
+"""Saving groups as folders, which the user can rename and train on, together with a page for naming them."""
 
 import hashlib
 import os
@@ -27,15 +27,15 @@ from eigenfaces.storage.paths import is_inside, widest_mode
 from eigenfaces.storage.receipts import Receipt, Receipts, file_digest, keep_only, note
 
 PAGE_NAME = "groups.html"
-# A cut-out has its face in the middle, with room round it, and is too large to be taken for a ready crop.
+# A cut-out has its face in the middle, with room around it, and is too large to be taken for a cropped face.
 _CUT_OUT_SPAN = 2.1  # times the face's side
 _CUT_OUT_SIDES = (256, 768)
 
 
 def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = False) -> list[Receipt]:
-    """The copies that an earlier run left in `folder`, which a run on these `entries` will take away.
+    """The copies that an earlier run left in `folder`, which a run on these `entries` will delete.
 
-    Without `force`, it raises if they have been sorted by hand since, or if one may be the last of its picture.
+    Without `force`, it raises if the user has sorted them by hand, or if one may be the only copy of its picture.
     """
     claim([(folder, FOLDER), (Path(folder, PAGE_NAME), PAGE)], force=force)
     if os.path.isdir(folder) and any(is_inside(entry.path, folder) for entry in entries):
@@ -67,11 +67,11 @@ def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = Fal
 
 
 def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = False, **page: Any) -> Path:
-    """Write a subfolder of `folder` for each group among the `faces`, and a page of them all, whose path it returns.
+    """Write a subfolder of `folder` for each group among the `faces`, and a naming page, whose path is returned.
 
-    A picture of one person is copied, and a face in a picture of several is cut out. Faces that are in no group lie
-    loose in `folder`, where `train` takes them for nobody. `force` is as in `earlier_copies`, and `page` is
-    the `model` and `model_path` of `save_page`.
+    A picture of one person is copied, and each face in a picture of several is cut out. Faces that are in no group go
+    directly into `folder`, so `train` gives them no name. `force` replaces an earlier output even if it has been
+    changed. `page` takes the `model` and `model_path` of `save_page`.
     """
     found = sorted((face for face in faces if face.crop is not None), key=lambda face: face.group or len(faces) + 1)
     if not found:
@@ -81,17 +81,20 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
     staying = set(_files_in(home)) - {each.name for each in earlier}
     digits = max(2, len(str(max(face.group or 0 for face in found))))
     titles = {face.group: face.name or f"group-{face.group:0{digits}}" for face in found if face.group}
-    # A folder that keeps a picture of the user's must not become somebody else's.
+    # A folder that still holds a picture of the user's must not be reused for another person.
     folders = folders_for(titles.values(), [UNKNOWN, *(name.partition("/")[0] for name in staying)])
+    digests: dict[int, str] = {}  # of the copies whose originals are not files of their own
     with draft_folder(home) as draft:
         for face, file in zip(found, ordered_map(_file_for, found, "Copying"), strict=True):
+            if face.entry and not isinstance(face.entry.picture, str | os.PathLike):
+                digests[id(face)] = hashlib.sha256(file[1]).hexdigest()
             put_copy(draft, folders[titles[face.group]] if face.group else "", *file)
         _swap(home, earlier, draft)
-    return save_page(_on_disk(faces, home), home / PAGE_NAME, **page)
+    return save_page(_on_disk(faces, digests, home), home / PAGE_NAME, **page)
 
 
 def _swap(home: Path, earlier: list[Receipt], draft: Path) -> None:
-    """Put the copies in `draft` in the place of the `earlier` ones. At every moment, each has its receipt."""
+    """Replace the `earlier` copies with the new ones. Every copy is on record at every moment, even after a crash."""
     new, leaving = Receipts(draft).all, set(earlier)
     note(home, new, widest_mode([each.original for each in new], draft))
     for each in earlier:
@@ -109,7 +112,7 @@ def _swap(home: Path, earlier: list[Receipt], draft: Path) -> None:
 
 
 def _files_in(folder: Path) -> list[str]:
-    """The path of each file below `folder`, but for hidden ones. Links to other folders are not followed."""
+    """The path of each file below `folder`, except hidden ones. Links to other folders are not followed."""
     names = []
     for parent, subfolders, files in os.walk(folder):
         links = [name for name in subfolders if os.path.islink(os.path.join(parent, name))]
@@ -136,13 +139,12 @@ def _file_for(row: Grouped) -> tuple[str, bytes, str, str]:
     return name, content, os.path.abspath(row.path), digest_of(row.entry)
 
 
-def _on_disk(faces: Sequence[Grouped], home: Path) -> Iterator[Grouped]:
-    """The `faces`, for the page. One whose picture is no file of its own is replaced by its copy in `home`."""
+def _on_disk(faces: Sequence[Grouped], digests: dict[int, str], home: Path) -> Iterator[Grouped]:
+    """The `faces`, for the page. One whose `id` is among the `digests` is replaced by its copy in `home`."""
     receipts = Receipts(home)
     copies = {each.digest: home / name for name in _files_in(home) if (each := receipts.of(name, trusting_dates=True))}
     for face in faces:
-        if face.crop is not None and face.entry and not isinstance(face.entry.picture, str | os.PathLike):
-            copy = copies[hashlib.sha256(_file_for(face)[1]).hexdigest()]
+        if face.entry and id(face) in digests:
             is_cut_out = face.faces_found > 1 or face.entry.face is not None
-            face = replace(face, path=str(copy), box=None if is_cut_out else face.box)
+            face = replace(face, path=str(copies[digests[id(face)]]), box=None if is_cut_out else face.box)
         yield face

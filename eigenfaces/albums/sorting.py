@@ -11,7 +11,7 @@ from typing import Any
 
 from eigenfaces.albums.copies import AMONG_OTHERS, UNKNOWN, folders_for, original_of, put_copy
 from eigenfaces.errors import OutputError
-from eigenfaces.images.reading import FaceSource
+from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry
@@ -22,7 +22,8 @@ from eigenfaces.storage.paths import identity, location
 from eigenfaces.storage.receipts import Receipts
 
 MAYBE, NO_FACE = "maybe", "no_face"
-_NEAR_MISS = 0.1  # the share of strangers who come as near; a folder with more would not be worth looking through
+# The highest stranger rate that still counts as a near miss. With more, the folder would not be worth looking through.
+_NEAR_MISS = 0.1
 
 
 class Sorter:
@@ -90,13 +91,13 @@ class Sorter:
 def sort_pictures(
     model: FaceModel, pictures: FaceSource, folder: PathLike, *, force: bool = False, link: bool = False, **options: Any
 ) -> list[Answer]:
-    """Copy each of the `pictures` into a subfolder of `folder` for each face in it.
+    """Copy each of the `pictures` into a subfolder of `folder` for each face in it, and return the answers.
 
-    That is the name that `model` gives it; `maybe/NAME` for a near miss; `unknown`; or `no_face`. Returns the answers
-    for all the faces. The `options` are those of `identify`. `link` makes hard links in place of copies, and `force`
-    allows a `folder` that holds other files.
+    The subfolder is the name that `model` gives the face, `maybe/NAME` for a near miss, `unknown` or `no_face`. The
+    `options` are those of `identify`. `link` makes hard links instead of copies, and `force` allows a `folder` that
+    holds other files.
     """
-    listing = model.listing(pictures)
+    listing = model.listing(pictures, **Reading.among(options))
     sorter, every = Sorter(folder, model.people, force, link, listing.inputs()), []
     for answers, entry in zip(model.identify_each(listing, all_faces=True, **options), listing.entries, strict=True):
         sorter.add(entry, answers)

@@ -73,7 +73,7 @@ def shows_a_face(crop: Grey) -> bool:
     """A quick look at an (h, w) `crop`: whether the cascade accepts any window that takes up most of it."""
     if np.ptp(crop) <= _BLANK_RANGE:
         return False
-    # Given so many tries the cascade would accept noise, whose contrast vanishes when it is shrunk.
+    # With this many tries the cascade would even accept noise. Noise is ruled out as it loses contrast when shrunk.
     if (
         np.asarray(Image.fromarray(crop).resize((WINDOW // 2, WINDOW // 2), Image.Resampling.BOX)).std()
         <= crop.std() / 2

@@ -1,4 +1,4 @@
-"""Picture files, Pillow images and arrays, as upright grey pixels."""
+"""Decoding picture files, Pillow images and arrays into upright pixels."""
 
 import hashlib
 import io
@@ -59,9 +59,10 @@ class WholePicture(NamedTuple):
 
 
 class Picture:
-    """A picture whose upright `size` is known, and whose pixels are decoded on request.
+    """A picture whose upright `size` is known, and whose pixels are decoded only when they are needed.
 
-    `image` is called `name` in errors. If it is from a `file` of our own, it can be decoded small, which is quicker.
+    `name` is used in errors. If the `image` comes from a `file` that we opened, it can be decoded at a reduced size,
+    which is quicker.
     """
 
     def __init__(self, image: Image.Image, name: str, file: BinaryIO | None = None) -> None:
@@ -86,20 +87,20 @@ class Picture:
         return hashlib.file_digest(self._file, "sha256").hexdigest()  # type: ignore[call-overload]
 
     def has_more_frames(self) -> bool:
-        """Whether this is the first of several pictures in its file. A phone's preview or depth map does not count."""
+        """Whether its file holds more pictures, as an animation does. A phone's preview does not count."""
         with suppress(Exception):  # Damage further on is no reason to refuse the first.
             return self._file is not None and self._image.format != "MPO" and getattr(self._image, "is_animated", False)
         return False
 
     def suits_browsers(self) -> bool:
-        """Whether all browsers show its file as we do. They agree on turning a picture only for a JPEG's EXIF."""
+        """Whether every browser shows its file as we do. Browsers agree on rotation only for the EXIF of a JPEG."""
         image, is_upright = self._image, self._orientation == 1
         if image.format in ("JPEG", "MPO"):
             return is_upright or ("exif" in image.info and "xmp" not in image.info)
         return is_upright and image.format in ("PNG", "WEBP", "GIF") and image.mode in ("L", "P", "RGB", "RGBA")
 
     def grey(self, short_side: int | None = None) -> Image.Image:
-        """The grey pixels. With `short_side`, a large picture may come smaller, but not below that."""
+        """The grey pixels. With `short_side`, a large picture may be reduced, but not below that size."""
         return self._decode("L", min(self.size) // short_side if short_side else 1)
 
     def colour(self) -> Image.Image:
@@ -289,7 +290,7 @@ def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
 
 
 def _flatten(image: Image.Image, mode: str) -> Image.Image:
-    """Convert to "L" or "RGB": deep pixels are scaled, not clipped, and what is transparent shows white."""
+    """Convert to "L" or "RGB". Pixels of more than 8 bits are scaled, not clipped, and transparency becomes white."""
     if image.mode in ("I", "F") or image.mode.startswith("I;"):
         # Pillow has already stretched a PGM's own maximum to 65535; other formats do not say what is white.
         deep = np.asarray(image)

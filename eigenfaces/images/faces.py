@@ -185,7 +185,7 @@ class Faces:
         return f"{counted(len(self), 'picture')} {whose}, {self.size[0]}×{self.size[1]}"
 
     def fingerprints(self) -> list[bytes]:
-        """A digest of each of the m faces, equal for identical ones."""
+        """A hash of each of the m faces, which is equal for identical faces."""
         return [fingerprint(image) for image in self.images]
 
     def listing(self) -> Listing:
@@ -195,11 +195,16 @@ class Faces:
         return Listing(entries, self.strays, self.layout)
 
     def split(self, how: str, seed: int = 0) -> tuple["Faces", "Faces"]:
-        """Training and test faces. "first:N" and "random:N" train on N pictures of each person, or a share."""
+        """Split into training and test faces.
+
+        `how` is "first:N" or "random:N" to train on N pictures of each person (or a share of them), or "pictures:1,3,5"
+        to train on exactly those. `seed` is for the random choice.
+        """
         split = Split.parse(how)
         if not split.has_one_fold:
             raise OptionError(
-                f"{how} gives more than one training set. Pass it to evaluate(), or use first:N or random:N here."
+                f"{how} gives more than one training set. Pass it to evaluate(), or use first:N, "
+                "random:N or pictures:LIST."
             )
         splitter = Splitter(split, self.labels, self.fingerprints())
         [held_back] = splitter(np.random.default_rng(seed))
@@ -230,7 +235,7 @@ def preparation_of(faces: Faces) -> Preparation:
 
 
 def fingerprint(face: Grey) -> bytes:
-    """A short digest of an (h, w) face, equal for identical ones."""
+    """A short hash of an (h, w) face, which is equal for identical faces."""
     return hashlib.sha256(np.ascontiguousarray(face).data).digest()[:FINGERPRINT_BYTES]
 
 

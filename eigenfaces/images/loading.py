@@ -33,21 +33,21 @@ def load_faces(source: FaceSource, **reading: Any) -> Faces:
     Parameters
     ----------
     source : path, Faces, (m, h, w) array, or a list of pictures
-        A path may be a picture, a folder, an archive, a manifest or a packed set.
+        A path may be a picture, a folder, an archive, a manifest, or a .mat or .npz file of faces.
     size : (width, height), "WxH" or None
-        The faces' size, to which ready crops are resized whole. None is the most common one.
-    stored_size : the same
-        That of faces that are stored as vectors, if it is not `size`.
+        The faces' size, to which cropped faces are stretched. None means the most common size.
+    stored_size : (width, height), "WxH" or None
+        The size of faces that are stored as rows of pixels, if it differs from `size`.
     detect : {"auto", "always", "never"}
-        Whether to look for the face in each picture, or to use the picture whole. A model does as it was trained.
+        Whether to look for the face in each picture, or to use the picture whole. A model has its own default.
     detector : {"auto", "yunet", "cascade"}
-        What finds the faces. "auto" is YuNet, which is downloaded once, or else the cascade.
+        The face detector. "auto" is YuNet, which is downloaded once, or the cascade if YuNet is not available.
     labels : str, m names or None
         A regular expression for the person in each path, or a name for each picture.
     encoding : str or None
-        That of a manifest or a table of pixels. None finds it out.
+        The character encoding of a manifest or a table of pixels. None detects it.
     strict : bool
-        Raise at an unreadable picture, rather than list it in `.skipped`.
+        Raise an error for an unreadable picture, instead of listing it in `.skipped`.
 
     Returns
     -------
@@ -137,13 +137,13 @@ def read_faces(plan: Plan, strict: bool = False) -> Faces:
 
 
 def warn_of_crowds(faces: Faces) -> None:
-    """Say which of the `faces` are only the main one in a picture of several."""
+    """Warn about the `faces` that came from pictures of several people."""
     if paths := [face.path for face in faces.records() if face.others] if faces.aligned else []:
         warn(f"Used only the main face in {counted(len(paths), 'picture')} with several faces: {listed(paths)}.")
 
 
 def warn_skipped(faces: Faces) -> None:
-    """Warn about each unreadable picture, up to a screenful, and about the other kinds in a line each."""
+    """Warn about the pictures that were skipped: each unreadable one, up to a screenful, and the others in a line."""
     for reason in (BLANK, NO_FACE):
         if paths := [path for path, why in faces.skipped if why == reason]:
             warn(f"Skipped {counted(len(paths), 'picture')} ({reason}): {listed(paths, 3)}.")

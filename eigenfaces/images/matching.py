@@ -1,7 +1,8 @@
 """Telling whether two faces were cut from the very same picture.
 
-Two detectors frame one photograph a little differently, so its crops need not be equal. But one of them can be turned,
-scaled and shifted until it lies on the other, which no two pictures of a living face allow.
+Two detectors frame the same photograph a little differently, so its crops need not be equal. But one crop can be
+rotated, scaled and shifted until it lies exactly on the other. That is not possible for two different photographs of a
+living face.
 """
 
 from collections import defaultdict
@@ -18,8 +19,8 @@ from eigenfaces.images.faces import Faces
 _CANDIDATES = 5
 _SKETCH = 6  # pixels; so coarse that the framing hardly shows
 _SAME_DETAIL = 0.935  # correlation; other pictures of the same person reached 0.92
-_HOPELESS = 0.6  # the same, at which to give up early
-_BLURS = (6, 3, 1.5)  # pixels, in a face of `_SIDE`; the blurred picture finds the way, and the sharp one the spot
+_HOPELESS = 0.6  # the correlation below which the search gives up early
+_BLURS = (6, 3, 1.5)  # pixels; a blurred picture gives the rough position, and a sharper one refines it
 _STEPS = 6
 _SIDE = 48
 
@@ -56,7 +57,7 @@ def same_faces(wanted: Faces, held: Faces) -> IntArray:
 
 
 def are_copies(first: Grey, second: Grey) -> bool:
-    """Whether two (h, w) faces that one detector cut out are from one picture, perhaps resized or compressed again."""
+    """Whether two (h, w) faces from the same detector show one picture, which may be resized or compressed again."""
     one, other = (unit_rows((face - face.mean(dtype=np.float32)).ravel()) for face in (first, second))
     return bool(one @ other >= _SAME_DETAIL) and overlay(first, second) >= _SAME_DETAIL
 
@@ -69,10 +70,10 @@ def overlay(first: Grey, second: Grey) -> float:
     from scipy.ndimage import gaussian_filter, map_coordinates
 
     faces = _shrunk(np.stack([first, second]), _SIDE)
-    y, x = np.mgrid[:_SIDE, :_SIDE][:, _SIDE // 6 : -_SIDE // 6, _SIDE // 6 : -_SIDE // 6]  # The rims may not overlap.
+    y, x = np.mgrid[:_SIDE, :_SIDE][:, _SIDE // 6 : -_SIDE // 6, _SIDE // 6 : -_SIDE // 6]  # without the borders
     aspect, middle = first.shape[0] / first.shape[1], (_SIDE - 1) / 2
     points = ((x - middle) + 1j * aspect * (y - middle)).ravel()
-    turn, shift, likeness = 1 + 0j, 0j, 0.0
+    turn, shift, correlation = 1 + 0j, 0j, 0.0
     for blur in _BLURS:
         fixed, moving = gaussian_filter(faces, (0, blur / 3, blur / 3)) - gaussian_filter(faces, (0, blur, blur))
         down, across = (slope[y, x].ravel() for slope in np.gradient(fixed))
@@ -85,9 +86,9 @@ def overlay(first: Grey, second: Grey) -> float:
             seen = map_coordinates(moving, [at.imag / aspect + middle, at.real + middle], order=1, mode="nearest")
             change = solver @ (target - seen)
             turn, shift = turn * complex(1 + change[0], change[1]), shift + turn * complex(*change[2:])
-        if (likeness := float(unit_rows(seen) @ unit_rows(target))) < _HOPELESS:
+        if (correlation := float(unit_rows(seen) @ unit_rows(target))) < _HOPELESS:
             break
-    return likeness
+    return correlation
 
 
 def edge_sketches(images: Grey | Sequence[Grey]) -> FloatArray:

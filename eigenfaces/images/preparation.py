@@ -1,4 +1,4 @@
-"""The settings that turn a picture into a face of the model's size, and the rule for which pictures are aligned."""
+"""The settings that turn a picture into a face of the model's size, and the rules for which pictures are searched."""
 
 import math
 from collections import Counter
@@ -12,53 +12,53 @@ from eigenfaces.errors import OptionError, require_choice
 from eigenfaces.images.saving import as_image
 
 DETECT_MODES = ("auto", "always", "never")
-LONGEST_SIDE = 256  # Larger faces cost time and memory, and name nobody better.
+LONGEST_SIDE = 256  # Larger faces cost time and memory, and are not recognised any better.
 
 # A face from a photograph is cut from the brow to the chin, with its eyes half the width apart. Of the framings tried
-# on `gt` and on LFW people who are in no split, this named most of them.
+# on `gt` and on LFW people who are in no split, this one had the most recognised.
 PHOTO_CROP = (80, 96)
 _IN_A_PHOTO_CROP = Pose(40 + 50.5j, 116)
 
 _THUMBNAIL = 200  # pixels; research crops reach 168×192, and a webcam's pictures start at 320×240
 _FILLED = 0.5  # of a picture's area; ORL's faces take about 0.7 of theirs, and those in portraits 0.2 to 0.4
-_SHARING = 0.75  # of a research set, at least, have its two usual sizes; of cut-outs from the web, about 0.3
+_SHARING = 0.75  # The two commonest sizes cover at least this share of a research set, and 0.3 of web crops.
 _SIDE_RANGE = range(4, 2049)
 
 
 @dataclass(frozen=True)
 class Preparation:
-    """The faces' size, and where the face lies in them."""
+    """The size of the faces, and where the face lies in each crop."""
 
     size: Size
     detect: str = "auto"
-    ready_size: Size | None = None  # the usual size of the training pictures, if they were ready crops
-    framing: Pose | None = None  # where the face lies in a crop; for ready crops, found once a photograph needs it
-    stretched: bool = False  # whether a ready crop of another shape is resized whole, and not trimmed
+    ready_size: Size | None = None  # the usual size of the training pictures, if they were cropped faces
+    framing: Pose | None = None  # where the face lies in a crop; for cropped faces, None until it is needed
+    stretched: bool = False  # whether a picture of other proportions is stretched to `size`, instead of trimmed
 
     @property
     def frame(self) -> Size:
-        """The size of a face in its true proportions. The `framing` is in these pixels."""
+        """The size of a face before it is `stretched`. The `framing` is measured in these pixels."""
         if not (self.stretched and self.ready_size) or same_shape(self.size, self.ready_size):
             return self.size
         zoom = max(self.size[0] / self.ready_size[0], self.size[1] / self.ready_size[1])
         return round(zoom * self.ready_size[0]), round(zoom * self.ready_size[1])
 
     def fitted(self, image: Image.Image) -> Grey:
-        """A whole `image` as an (h, w) or (h, w, 3) face."""
+        """A whole `image`, resized to an (h, w) or (h, w, 3) face."""
         return resized(image, self.size) if self.stretched else fit_whole(image, self.size)
 
     def unstretched(self, face: Array) -> Array:
-        """An (h, w) `face` at the size of the `frame`."""
+        """An (h, w) `face` in its true proportions, at the size of the `frame`."""
         return face if self.frame == self.size else resized(as_image(face), self.frame)
 
     def detecting(self, detect: str | None) -> "Preparation":
-        """The same with another mode to `detect` faces, if one is given."""
+        """The same preparation with another `detect` mode, if one is given."""
         if detect is not None:
             require_choice("detect", detect, DETECT_MODES)
         return replace(self, detect=detect or self.detect)
 
     def needs_search(self, size: Size, is_crop: bool = False, is_unaligned: bool = False) -> bool:
-        """Whether to look for faces in a picture of this `size`. `is_crop` is as in `Entry`."""
+        """Whether to look for faces in a picture of this `size`. The other arguments are the fields of its `Entry`."""
         if self.detect != "auto":
             return self.detect == "always"
         if size in (self.size, self.ready_size):
@@ -66,7 +66,7 @@ class Preparation:
         return self.ready_size is None or not (is_crop or (is_thumbnail(size) and not is_unaligned))
 
     def stays_whole(self, size: Size, faces: list[Pose], is_unaligned: bool = False) -> bool:
-        """Whether a picture of this `size`, in which the search found these `faces`, is a ready crop after all."""
+        """Whether a picture of this `size`, in which the search found these `faces`, is a cropped face after all."""
         if self.detect != "auto":
             return False
         if not faces:
@@ -74,11 +74,11 @@ class Preparation:
         return not is_unaligned and self._is_rescaled(size) and fills(faces[0], size)
 
     def are_unaligned_crops(self, sizes: list[Size]) -> bool:
-        """Whether pictures of these `sizes` were cut out one by one, and are not just the ready crops rescaled."""
+        """Whether pictures of these `sizes` were cropped one by one, and are not the training crops resized."""
         return are_of_many_sizes(sizes) and sum(map(self._is_rescaled, sizes)) < _SHARING * len(sizes)
 
     def _is_rescaled(self, size: Size) -> bool:
-        """Whether this `size` has the shape of the ready crops."""
+        """Whether this `size` has the same proportions as the cropped faces that were trained on."""
         return self.ready_size is not None and any(same_shape(size, known) for known in (self.frame, self.ready_size))
 
 
@@ -103,12 +103,12 @@ def is_thumbnail(size: Size) -> bool:
 
 
 def are_of_many_sizes(sizes: list[Size]) -> bool:
-    """Whether these `sizes` are those of pictures that were cut out one by one. Research crops share a size."""
+    """Whether these `sizes` suggest pictures that were cropped one by one. A research set has one or two sizes."""
     return sum(count for _, count in Counter(sizes).most_common(2)) < _SHARING * len(sizes)
 
 
 def fills(face: Pose, size: Size) -> bool:
-    """Whether the `face` leaves no real background in a picture of this `size`."""
+    """Whether the `face` takes up so much of a picture of this `size` that no real background is left."""
     return face.side**2 >= _FILLED * size[0] * size[1]
 
 

@@ -69,6 +69,11 @@ class Reading:
         object.__setattr__(self, "size", check_size(self.size))
         object.__setattr__(self, "stored_size", check_size(self.stored_size))
 
+    @classmethod
+    def among(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """Those of some keyword `options` that are about reading pictures."""
+        return {name: value for name, value in options.items() if name in cls.__dataclass_fields__}
+
     def listing(self, source: FaceSource, like: Preparation | None = None, keep_going: bool = False) -> Listing:
         """The entries of `source`. Faces that are stored as vectors get the shape of those that they must be `like`.
 

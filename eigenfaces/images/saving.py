@@ -38,7 +38,7 @@ def encode_png(pixels: Array, profile: bytes | None = None) -> bytes:
 
 
 def data_url(face: Array, longest: int = 96) -> str:
-    """An (h, w) `face` as a JPEG of at most so many pixels each way, written out for a page to hold."""
+    """An (h, w) `face` as a small JPEG, at most `longest` pixels wide and high, in a URL that a web page can embed."""
     image = as_image(face).copy()
     image.thumbnail((longest, longest))
     return f"data:image/jpeg;base64,{base64.b64encode(_encode(image, 'JPEG', quality=80, optimize=True)).decode()}"
@@ -79,7 +79,7 @@ class PictureFolder:
 
 
 def save_sequence(faces: Array, path: PathLike, made_from: Sequence[PathLike] = ()) -> None:
-    """Write (m, h, w) `faces` as an animation that runs there and back, for a .gif, or else side by side.
+    """Save (m, h, w) `faces` side by side or, for a .gif, as an animation that runs forwards and backwards.
 
     The file will be no easier to read than the pictures that it is `made_from`.
     """

@@ -1,4 +1,4 @@
-"""A background: other people, in the gallery's framing, whose face space the gallery is only enrolled in."""
+"""A background: a set of other people from whom the face space is learnt. The known people are only enrolled in it."""
 
 import os
 from dataclasses import replace
@@ -20,8 +20,8 @@ from eigenfaces.recognition.recipe import SHAPING, Recipe
 from eigenfaces.recognition.training import Space, learn
 from eigenfaces.storage.files import is_model
 
-# Two framings differ if the face's size or place does, by these shares of its size. One person's own face can be off
-# by nearly twice as much, as measured on the training halves.
+# Two sets are framed differently if the size or the place of their mean faces differs by these shares of the face's
+# size. A single person's face can differ by nearly twice as much, as measured on the training halves.
 _OTHER_SIZE = 0.15
 _OTHER_PLACE = 0.1
 
@@ -39,7 +39,7 @@ Background: TypeAlias = Contents | Faces
 
 
 def opened(background: BackgroundSource | None) -> Contents | FaceSource | None:
-    """The contents of a `background` that is a model or a model's file. Anything else stays as it is."""
+    """The contents of a `background` that is a model or a model's file. Anything else is returned unchanged."""
     if isinstance(background, str | os.PathLike):
         if not is_model(background):
             return background
@@ -49,8 +49,8 @@ def opened(background: BackgroundSource | None) -> Contents | FaceSource | None:
 
 
 def recipe_for(background: object, method: str | None, **options: Any) -> Recipe:
-    """The recipe with this `method` and these `options`. Those that shape the space are a `background` model's."""
-    method = None if method == AUTO else method  # Until the faces are known, it is the default.
+    """The recipe with this `method` and these `options`. A `background` model supplies those of its face space."""
+    method = None if method == AUTO else method  # Until the pictures have been seen, this is the default method.
     if not isinstance(background, Contents):
         return Recipe(method or DEFAULT_METHOD, **options)
     own = background.header.recipe
@@ -63,7 +63,7 @@ def recipe_for(background: object, method: str | None, **options: Any) -> Recipe
 
 
 def space_of(background: Background, recipe: Recipe) -> Space:
-    """The face space of a `background`: as it is in a model, or as `recipe` learns it from faces."""
+    """The face space of a `background`: the one in a model, or the one that `recipe` learns from faces."""
     if isinstance(background, Contents):
         header = background.header
         return Space(background.projection, len(header.people) if header.background is None else header.background)
@@ -74,7 +74,7 @@ def space_of(background: Background, recipe: Recipe) -> Space:
 
 
 def fingerprints_of(background: Background | None) -> list[bytes]:
-    """Those of the faces that the space of a `background` was learnt from."""
+    """The fingerprints of the faces that the face space of a `background` was learnt from."""
     if isinstance(background, Contents):
         is_own = background.header.background is None
         return background.faces.fingerprints() if is_own else background.background_fingerprints
@@ -82,9 +82,9 @@ def fingerprints_of(background: Background | None) -> list[bytes]:
 
 
 def require_others(background: Background, faces: Faces, role: str) -> None:
-    """Raise if the `background` was learnt from one of the `faces`, which play this `role`.
+    """Raise if the `background` was learnt from any of these `faces`. `role` says in the error what they are.
 
-    The space would fit them better than any new picture, and would still hold them after `remove`.
+    The face space would fit them better than any new picture, and would still hold traces of them after `remove`.
     """
     if isinstance(background, Contents) and background.header.background is not None:
         learnt = set(background.background_fingerprints)
@@ -99,11 +99,14 @@ def require_others(background: Background, faces: Faces, role: str) -> None:
 
 
 def require_one_framing(faces: Faces, mean_face: Array, people: int, detector: str) -> None:
-    """Ready crops among the `faces` must fit a `mean_face` as they are. The smaller side has so many `people`."""
+    """Raise if the `faces` were cropped by somebody else, and are framed differently from a `mean_face`.
+
+    `people` is the smaller number of people on either side. With few people, a larger difference is allowed.
+    """
     if faces.aligned > len(faces) / 2:
         return
     finder, slack = choose_detector(detector, download=False), 1 + 1 / np.sqrt(max(people, 1))
-    # With its mirror image, even one turned or half-lit face makes a mean that a detector can place.
+    # Averaged with its mirror image, even a turned or half-lit face is one that the detector can find.
     means = map(preparation_of(faces).unstretched, (faces.images.mean(axis=0), mean_face))
     one, other = (place_in_crops(finder, mean / 2 + mean[:, ::-1] / 2) for mean in means)
     sizes, places = abs(np.log(one.side / other.side)), abs(one.centre - other.centre) / other.side
@@ -115,7 +118,7 @@ def require_one_framing(faces: Faces, mean_face: Array, people: int, detector: s
 
 
 def without_those_in(gallery: Faces, background: Faces) -> Faces:
-    """The `background` without anybody who has a picture in the `gallery`. They would be no other people."""
+    """The `background` without anybody who also has a picture in the `gallery`."""
     known = {*gallery.fingerprints(), *background[(at := same_faces(gallery, background))[at >= 0]].fingerprints()}
     shared = np.array([fingerprint in known for fingerprint in background.fingerprints()])
     if not shared.any():
@@ -133,7 +136,7 @@ def without_those_in(gallery: Faces, background: Faces) -> Faces:
 
 
 def not_the_models(option: str, asked: object, own: object) -> OptionError:
-    """The error for an `option` that was `asked` for, where a background model has its `own`."""
+    """The error for an `option` whose value was `asked` for, when the background model has its `own`."""
     return OptionError(
         f"The background model was trained with --{option} {own}, not {asked}. "
         "Leave that option out, or give the background's pictures instead."

@@ -31,8 +31,8 @@ class Header:
     components: int
     eigenfaces: int
     threshold: float | None
-    enrolled: bool = False  # If so, the file may hold the only copy of a face.
-    removed: bool = False  # If so, training on the same pictures would bring somebody back.
+    enrolled: bool = False  # whether `enroll` or `rename` changed it; it may then hold the only copy of a face
+    removed: bool = False  # whether `remove` changed it; training again could then bring somebody back
     background: int | None = None  # how many other people the space was learnt from; None if from the gallery
     shape: bool = False  # whether faces are drawn from shape and texture
     colour: bool = False  # whether they are drawn in colour
@@ -86,7 +86,7 @@ def _preparation(size: Any, detect: Any, ready_size: Any, framing: Any, stretche
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents:
-    """A model in memory. One in an open file has the same parts."""
+    """A model in memory. `ModelFile` has the same parts, and reads each from its file when it is first used."""
 
     header: Header  # with the preparation, which turns a picture into a face
     paths: list[str]
@@ -94,14 +94,14 @@ class Contents:
     crops: Grey  # (m, h, w) the gallery's faces, from which the model can be trained again
     pixels: PixelSpace  # the classic grey eigenfaces
     recogniser: Recogniser
-    background_fingerprints: list[bytes]  # of the faces that the space was learnt from, unless those are the crops
+    background_fingerprints: list[bytes]  # of the background's faces, if the model has a background
     drawing: Drawing
     colour_crops: Grey | None  # (m, h, w, 3) the same faces, if they are drawn in colour
     version: int | None = None  # the format of the file that it was read from
 
     @property
     def mean_face(self) -> Array:
-        """(h, w)"""
+        """The (h, w) mean of the training faces."""
         return self.pixels.mean_face
 
     @property

@@ -1,4 +1,4 @@
-"""A model after somebody is added or taken out."""
+"""Adding faces to a model and taking them out."""
 
 import os
 import re
@@ -32,7 +32,10 @@ _UNNAMED = re.compile(r"(group-\d+(~\d+)?)?")
 
 
 def with_names(listing: Listing, name: str | None, labels: Labels, known: Collection[str]) -> Listing:
-    """Every picture under `name` or, without one, under its own. `labels` were asked for, and `known` are enrolled."""
+    """The `listing` with the names to enroll: `name` for every picture, or else each picture's own label.
+
+    `labels` is the option of that name, and `known` holds the names that the model has already.
+    """
     if isinstance(name, Iterable) and not isinstance(name, str | bytes):
         raise OptionError("`name` is one person's name. Pass a name for each picture as labels=.")
     if name is not None:
@@ -57,7 +60,7 @@ def with_names(listing: Listing, name: str | None, labels: Labels, known: Collec
 
 
 def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:
-    """`Carol/beach.jpg` and `Carol/party.jpg` are not two people. `Trip/Ann_1.jpg` and `Trip/Ann_2.jpg` are Ann."""
+    """Raise if file names such as `Carol/beach.jpg` would be taken for people. `Trip/Ann_1.jpg` is fine."""
     folders: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for entry in entries:
         folders[Path(entry.path).parent.name][entry.label or ""] += 1
@@ -73,7 +76,7 @@ def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:
 
 
 def adding(known: Faces, new: Faces) -> Faces | None:
-    """`known` and the `new` faces that it lacks, or None if there are none."""
+    """The `known` faces followed by those `new` ones that are not among them, or None if that changes nothing."""
     places: dict[bytes, int] = {}
     labels = list(known.labels)
     added, clashes = [], []
@@ -165,9 +168,9 @@ def _are_at(paths: list[str], wanted: str) -> BoolArray:
 
 
 def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -> Contents:
-    """The `old` model with other `faces`: first those that it had at the places `kept`, and then any new ones.
+    """The `old` model, trained again on `faces`: first those that it had at the places `kept`, then any new ones.
 
-    The `changes` are those of the header.
+    The `changes` are made to the header.
     """
     recipe, background, described = old.header.recipe, None if old.header.background is None else old, None
     if background:  # The face space stays the same, so the faces that are kept need not be described again.

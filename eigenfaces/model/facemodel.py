@@ -1,4 +1,4 @@
-"""The model as users meet it."""
+"""`FaceModel`, the main class of the library."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -48,13 +48,13 @@ from eigenfaces.storage.files import PathLike, clear_dead_drafts, locked
 class FaceModel:
     """A face space, and the people who are known in it. Make one with `train` or `load`.
 
-    A picture goes through four parts: the `preparation` cuts out its face, the `space` gives that coordinates,
-    the `gallery` finds the nearest people, and the rule for `strangers` says whether they are near enough.
-    Beside those, `pixels` holds the classic grey eigenfaces, and `drawing` draws faces.
+    A picture is recognised in four steps. The `preparation` cuts out its face, the `space` turns the face into
+    coordinates, the `gallery` finds the nearest known people, and the rule for `strangers` decides whether they are
+    near enough. For reconstruction, `pixels` holds the classic grey eigenfaces, and `drawing` adds shape and colour.
 
-    Wherever a method takes `pictures`, it takes paths, Pillow images, arrays, `Faces` or any source. It then also
-    takes the keywords of `load_faces`. Wherever it takes `k`, that is a number of components, a
-    share of the variance, or None for all.
+    An argument called `pictures` can be paths, Pillow images, arrays, `Faces` or any other source, and comes with the
+    keywords of `load_faces`. An argument called `k` is a number of components, a fraction of the variance, or None for
+    all components.
 
     Examples
     --------
@@ -94,7 +94,7 @@ class FaceModel:
 
     @property
     def strangers(self) -> Judge:
-        """The rule that turns everybody else away."""
+        """The rule that rejects people who are not in the gallery."""
         return self._contents.recogniser.judge
 
     @property
@@ -104,7 +104,7 @@ class FaceModel:
 
     @property
     def drawing(self) -> Drawing:
-        """What draws faces: those eigenfaces, unless the model was trained with `shape` or `colour`."""
+        """What reconstructs faces: the `pixels`, unless the model was trained with `shape` or `colour`."""
         return self._contents.drawing
 
     @classmethod
@@ -126,25 +126,26 @@ class FaceModel:
         colour: bool = False,
         **reading: Any,
     ) -> Self:
-        """Learn a face space, enrol the people in it, and set the threshold for strangers.
+        """Learn a face space from a `source`, enroll its people, and calibrate the rule that rejects strangers.
 
         Parameters
         ----------
         source : path, Faces, (m, h, w) array, or a list of pictures
             The pictures to learn from: at least two.
         method, k, lighting, drop_first, pca_components, ridge
-            The space, as in `FaceSpace`, where `k` is called `n_components`. The method "auto", or None, is "sface" for
-            photographs, and "gabor" for ready crops or with any of those options or a `background`.
+            The face space, as in `FaceSpace`, where `k` is called `n_components`. The method "auto", or None, means
+            "sface" for photographs. It means "gabor" for cropped faces, and with `k`, `lighting`, `drop_first` or a
+            `background`.
         metric : {"euclidean", "cosine", "manhattan", "mahalanobis-cosine"} or None
             The distance between coordinates. None is the one that suits the method.
         classifier : {"nearest", "crc", "lrc"}
-            What turns coordinates into a distance to each person: their nearest picture, Zhang's CRC or Naseem's LRC.
+            How the distance to a person is found: by their nearest picture, by Zhang's CRC or by Naseem's LRC.
         false_match_rate : float
-            The share of strangers' pictures that may be named.
+            The share of strangers' pictures that may be recognised by mistake.
         background : source, FaceModel, a model's path, or None
-            Other people to learn the space from. Those in `source` are then only enrolled, so one picture will do.
+            Other people to learn the face space from. One picture in `source` is then enough.
         shape, colour : bool
-            Draw faces from eigenfaces of shape and of texture; draw them as (h, w, 3). Neither changes recognition.
+            Reconstruct faces from separate shape and texture, and in colour. Neither option changes recognition.
         **reading
             How to read the source, as in `load_faces`.
         """
@@ -177,7 +178,7 @@ class FaceModel:
     def editing(cls, path: PathLike) -> Iterator[Self]:
         """Load the model at `path`, let the block change it, and save it. Other editors of the file wait."""
         with open_model(path):
-            pass  # A wrong path gets its error before a lock file is left beside it.
+            pass  # If the path is wrong, fail before a lock file is made beside it.
         with locked(path):
             clear_dead_drafts([path])
             model = cls.load(path)
@@ -187,7 +188,7 @@ class FaceModel:
                 model.save(path)
 
     def save(self, path: PathLike) -> None:
-        """Write the model to `path`, in place of any file there. The file holds the people's faces."""
+        """Write the model to `path`, replacing any file there. The file contains the people's faces."""
         write_model(self._contents, path)
 
     def __repr__(self) -> str:
@@ -239,7 +240,7 @@ class FaceModel:
 
     @property
     def threshold(self) -> float | None:
-        """A first guess for a fixed `threshold`, or None if nobody is known. No answer uses it unless you pass it."""
+        """A starting point for a fixed `threshold`, or None if nobody is known. It is not used unless you pass it."""
         return self._contents.header.threshold
 
     @property
@@ -264,11 +265,11 @@ class FaceModel:
 
     @property
     def drawn_faces(self) -> Array:
-        """The same as they are drawn: a read-only (m, h, w) array, or (m, h, w, 3) in colour."""
+        """The gallery's faces in the form that is reconstructed: a read-only (m, h, w) or (m, h, w, 3) array."""
         return read_only(self._contents.crops if self._contents.colour_crops is None else self._contents.colour_crops)
 
     def identify(self, pictures: FaceSource, **options: Any) -> list[Answer]:
-        """An answer for each of the `pictures`, or each face or rank. The `options` are those of `identify_each`."""
+        """Say who is in each of the `pictures`, as a list of answers. The `options` are those of `identify_each`."""
         return list(chain.from_iterable(self.identify_each(pictures, **options)))
 
     def identify_each(
@@ -282,21 +283,21 @@ class FaceModel:
         false_match_rate: float | None = None,
         **reading: Any,
     ) -> Iterator[list[Answer]]:
-        """Yield each picture's answers as soon as they are ready. A bad picture gets the status "error".
+        """Yield each picture's answers as soon as they are ready. An unreadable picture gets the status "error".
 
         Parameters
         ----------
         pictures : any source
         top : int
-            An answer for each of so many nearest people.
+            The number of nearest people to give an answer for.
         neighbors : int
-            Let so many nearest pictures vote.
+            The number of nearest pictures that vote on the name.
         threshold : float, "auto" or None
-            A fixed distance; the calibrated one; or None to name the nearest person always.
+            "auto" decides by the match score, and a number by the distance. None always gives the nearest name.
         all_faces : bool
             Answer for every face in a photograph, and not only for the main one.
         false_match_rate : float or None
-            The share of strangers' pictures that may be named, in place of the one that it was trained for.
+            The share of strangers' pictures that may be recognised by mistake. None means the model's own.
         """
         cropper, recogniser = self._probe_cropper(reading, all_faces), self.recogniser.at(false_match_rate)
         identifier = Identifier(cropper, recogniser, self.people, self.paths, top, neighbors, threshold)
@@ -305,12 +306,12 @@ class FaceModel:
     def verify(
         self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto", **reading: Any
     ) -> Verification:
-        """Whether the pictures `first` and `second` show one person, known or not. `threshold` is as in `identify`."""
+        """Whether `first` and `second` show the same person, known or not. `threshold` is as in `identify_each`."""
         entries = [self._one(first), self._one(second)]
         return verify_pair(self.recogniser, self._probe_cropper(reading), entries, threshold)
 
     def enroll(self, pictures: FaceSource, name: str | None = None, **reading: Any) -> Self:
-        """Add `pictures`, all under one `name` or else under their own, and train again. Returns this model."""
+        """Add `pictures` under one `name`, or else under their own labels, and train again. Returns this model."""
         options, known = Reading(**reading), self.faces
         listing = with_names(options.listing(pictures, self.preparation), name, options.labels, self.people)
         cropper = self.cropper(every_face=True, **reading)
@@ -325,9 +326,10 @@ class FaceModel:
         return self
 
     def remove(self, *names: str, picture: PathLike | Iterable[PathLike] = ()) -> Self:
-        """Take out the people with these `names`, and train again so that nothing of them remains.
+        """Remove the people with these `names`, and train again so that nothing of them remains. Returns this model.
 
-        With a `picture`, or several, only the faces from those go: of these people, or without names of anybody.
+        With one `picture` or several, only the faces from those pictures are removed: the faces of these people, or all
+        the faces if no names are given.
         """
         known, pictures = self.faces, [picture] if isinstance(picture, str | os.PathLike) else list(picture)
         if not names and not pictures:
@@ -342,7 +344,7 @@ class FaceModel:
         return self
 
     def rename(self, old: str, new: str) -> Self:
-        """Give the person `old` the name `new`. If somebody has that already, the two become one person."""
+        """Give the person `old` the name `new`. If that name is in use already, the two become one person."""
         if (name := clean_name(new)) is None:
             raise OptionError("The new name is empty.")
         is_renamed = pictures_of(faces := self.faces, [old])
@@ -384,9 +386,9 @@ class FaceModel:
         return self.pixels.inverse_transform(coordinates)
 
     def reconstruct(self, pictures: FaceSource, k: Components = None, **options: Any) -> Any:
-        """The (m, h, w) or (m, h, w, 3) faces in `pictures`, drawn from `k` numbers. They are floats, and not clipped.
+        """Reconstruct the faces in `pictures` from `k` components, as unclipped floats: (m, h, w) or (m, h, w, 3).
 
-        The error that remains is the distance from face space. With `detect="never"`, any picture is drawn as a face.
+        The error that remains is the distance from face space. With `detect="never"`, any picture is treated as a face.
         The `options` are those of `reconstruct_each`. With `paste=True`, the result is a list of whole photographs.
         """
         results = []
@@ -409,17 +411,17 @@ class FaceModel:
         original: FaceSource | None = None,
         **reading: Any,
     ) -> Iterator[Restoration]:
-        """Yield each picture's reconstruction as soon as it is ready. A bad picture gets the status "error".
+        """Yield each reconstruction as soon as it is ready. An unreadable picture gets the status "error".
 
         Parameters
         ----------
         pictures, k
         mask : picture or None
-            Only fill in the pixels that are white in it, from plain eigenfaces.
+            Fill in only the pixels that are white in this picture, using plain eigenfaces.
         denoise : bool
             Remove noise instead.
         exaggerate : float
-            Draw each face so many times as far from the mean. With shape, only its shape is.
+            Multiply each face's difference from the mean by this. With `shape`, only the shape is exaggerated.
         paste : bool
             Also put each result back into its whole picture.
         original : any source or None
@@ -439,8 +441,8 @@ class FaceModel:
     ) -> FaceMap:
         """The distance from the space of the first `k` eigenfaces, at every position in a `picture`.
 
-        `window` is the width of the part that is taken for a face at each position, in pixels. By default it suits the
-        main face that the `detector` finds, or else is the model's own. A few eigenfaces are the default, not all.
+        A window of width `window`, in pixels, is moved over the picture. By default it has the size of the main face
+        that the `detector` finds, or else the model's size. By default only the first few eigenfaces are used.
         """
         entry, cropper = self._one(picture), self.cropper(detect="always", detector=detector)
         count = min(USUAL_EIGENFACES, self.pixels.count(None)) if k is None else self.pixels.count(k)
@@ -455,20 +457,20 @@ class FaceModel:
     def morph(
         self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None, **reading: Any
     ) -> FloatArray:
-        """`steps` faces on the way from the face in `first` to that in `second`."""
+        """A morph in so many `steps` from the face in `first` to the face in `second`, using `k` components."""
         start, end = self.crop(Listing([self._one(first), self._one(second)]), colour=self.drawing.in_colour, **reading)
         return self.drawing.morph(start, end, require_count("steps", steps, least=2), k)
 
     def sample(self, count: int = 16, *, seed: int = 0, k: Components = None) -> FloatArray:
-        """`count` new faces, drawn from face space at random by `seed`."""
+        """Generate `count` random faces from `k` components. The same `seed` gives the same faces."""
         return self.drawing.space.sample(require_count("count", count), require_count("seed", seed, least=0), k)
 
     def listing(self, pictures: FaceSource, *, keep_going: bool = False, **reading: Any) -> Listing:
-        """The entries for `pictures`, not yet decoded, which any method takes. `keep_going` is as in `Reading`."""
+        """List the `pictures` without decoding them. Any method accepts the result. See `Reading.listing`."""
         return Reading(**reading).listing(pictures, self.preparation, keep_going)
 
     def cropper(self, every_face: bool = False, **reading: Any) -> Cropper:
-        """What applies the preparation, to the main face or to `every_face`."""
+        """The `Cropper` that cuts out the main face of a picture for this model, or `every_face`."""
         return Reading(**reading).following(self.preparation, self._contents.mean_face, every_face=every_face)
 
     @cached_property
@@ -496,7 +498,7 @@ class FaceModel:
 
 
 def _is_unrounded(pictures: Array) -> bool:
-    """Floats on the scale 0 to 255, such as reconstructions, which rounding would move in face space."""
+    """Whether these are floats from 0 to 255, such as reconstructions. Rounding would change their coordinates."""
     return (
         pictures.dtype.kind == "f"
         and pictures.size > 0

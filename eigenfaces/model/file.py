@@ -141,7 +141,7 @@ class ModelFile(Contents):
 
     @cached_property
     def drawing(self) -> Drawing:
-        """What draws faces."""
+        """The part that reconstructs faces."""
         grey = None if self.header.colour else self.pixels
         with self._reading():
             return Drawing.restore(self._stored, self._size, grey, self.header.shape)
@@ -165,7 +165,7 @@ class ModelFile(Contents):
 
     @cached_property
     def recogniser(self) -> Recogniser:
-        """The known faces in that space, and what turns everybody else away."""
+        """The known faces in that space, and the rule that rejects strangers."""
         header, stored, rule = self.header, self._stored.under("strangers"), self.header.recipe.steps.strangers
         with self._reading():
             gallery = Gallery.restore(
@@ -183,7 +183,7 @@ class ModelFile(Contents):
 
     @cached_property
     def background_fingerprints(self) -> list[bytes]:
-        """Those of the background's faces. Earlier formats kept none."""
+        """The fingerprints of the background's faces. Formats 1 and 2 did not store them."""
         with self._reading():
             joined = self._stored.array("background_fingerprints", None, kinds="u") if self.version > 2 else np.zeros(0)
             require(joined.nbytes % FINGERPRINT_BYTES == 0, "background_fingerprints is cut short")
@@ -248,7 +248,7 @@ def migrate(version: int, header: dict[str, Any], stored: Stored) -> tuple[dict[
 
 
 def recogniser_for_format_1(header: Header, crops: Grey, gallery: Gallery) -> Recogniser:
-    """A `gallery` of format 1 with today's stranger rule, which is made from its (m, h, w) `crops`."""
+    """A `gallery` of format 1 with today's rule for strangers, which is calibrated on its (m, h, w) `crops`."""
     recipe, signatures = header.recipe, describe_in(None, header.recipe, Faces(crops)).signatures
     judge = Recogniser.of(gallery, signatures, 0, header.threshold, header.preparation.ready_size is None).judge
     named = np.flatnonzero(gallery.people >= 0)

@@ -32,7 +32,7 @@ class Projected:
 
     @property
     def failed(self) -> bool:
-        """Whether a picture could not be read. One without a face is no failure."""
+        """Whether any picture could not be read. A picture without a face does not count."""
         return any(reason != NO_FACE for _, reason in self.skipped)
 
     def save(self, path: PathLike) -> None:

@@ -25,19 +25,19 @@ from eigenfaces.reconstruction.pasting import paste
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.opening import PictureLike
 
-_MOST_EXAGGERATION = 10  # Long before that, nothing of a face is left.
+_MOST_EXAGGERATION = 10  # A face is unrecognisable long before this factor.
 
 
 @dataclass(frozen=True)
 class Restoration:
-    """One picture, and the (h, w) or (h, w, 3) face that was drawn for it."""
+    """One picture, and the (h, w) or (h, w, 3) face that was reconstructed for it."""
 
     path: str
     status: str  # ok, no_face or error
     note: str | None = None
     face: Grey | None = field(default=None, repr=False)  # the picture, as the model saw it
     restored: FloatArray | None = field(default=None, repr=False)
-    truth: Grey | None = field(default=None, repr=False)  # what it should be; unknown for a repair without an original
+    truth: Grey | None = field(default=None, repr=False)  # the right result; None for a repair without an original
     pasted: Array | None = field(default=None, repr=False)  # the whole picture, with its own channels and bit depth
     profile: bytes | None = field(default=None, repr=False)  # the ICC colour profile of `pasted`
 
@@ -47,7 +47,7 @@ class Restoration:
         return self.restored if self.pasted is None else self.pasted
 
     def errors(self) -> dict[str, float | None]:
-        """How far the drawn face, as it is saved, lies from the truth: RMSE, PSNR in dB, and SSIM."""
+        """How far the reconstruction, as it is saved, is from the `truth`: RMSE, PSNR in dB, and SSIM."""
         from skimage.metrics import mean_squared_error, peak_signal_noise_ratio, structural_similarity
 
         if self.truth is None or self.restored is None:
@@ -63,7 +63,7 @@ class Restoration:
 
 @dataclass(frozen=True)
 class Restorer:
-    """Redraws faces; or fills in what `mask` marks, or denoises, or both. See `FaceModel.reconstruct_each`."""
+    """Reconstructs faces, fills in what `mask` marks, or removes noise. See `FaceModel.reconstruct_each`."""
 
     cropper: Cropper
     drawing: Drawing
@@ -175,7 +175,7 @@ def read_mask(mask: PictureLike) -> Image.Image:
 
 
 def paired(entries: Sequence[Entry], originals: Sequence[Entry]) -> list[Entry]:
-    """For each of the `entries`, the one of the `originals` whose path ends most alike, or else the next in order."""
+    """For each of the `entries`, the original whose path has the most similar ending, or else the next in order."""
     if len(originals) == 1:
         return list(originals) * len(entries)
     by_ending = defaultdict(list)

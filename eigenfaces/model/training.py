@@ -24,10 +24,11 @@ def train_contents(
     shape: bool = False,
     colour: bool = False,
 ) -> Contents:
-    """Learn a space from `faces` by `recipe`, or take that of a `background`, and enrol them in it.
+    """Learn a face space from `faces` by `recipe`, or take the one of a `background`, and enroll the faces in it.
 
-    They may be `described` already in the background's space. `ceiling` is as in `enrol`.
-    `shape` and `colour` say how faces are drawn. That is learnt from the background too, and a model brings its own.
+    The faces may be `described` already in the background's space. With `ceiling`, fewer components than the recipe
+    asks for will do. `shape` and `colour` say how faces are reconstructed, which is also learnt from the background if
+    there is one.
     """
     _check(faces, is_enrolment=background is not None)
     if isinstance(background, Contents):
@@ -41,7 +42,7 @@ def train_contents(
     faces, people = recipe.steps.input.framed(faces), number_people(faces.labels, faces.people)
     if background is None:
         features, signatures = describe(recipe, faces)
-        # Where faces are recognised by eigenfaces, one PCA gives those to draw with as well.
+        # If faces are recognised by eigenfaces, the same PCA also gives the eigenfaces for reconstructing them.
         is_too_few = recipe.uses_eigenfaces and isinstance(recipe.components, int)
         wanted = replace(recipe, components=max(KEPT_EIGENFACES, recipe.components or 0)) if is_too_few else recipe
         space = learn(wanted, features, people, faces.size, ceiling)
@@ -52,7 +53,7 @@ def train_contents(
         described = described or describe_in(space.projection, recipe, faces)
     recogniser = enrol(recipe, space, described, people, ceiling, faces.are_photographs)
     components, others = len(recogniser.gallery.projection), None if background is None else space.people
-    space = space._replace(fit=None)  # It holds much memory, which the eigenfaces need.
+    space = space._replace(fit=None)  # This frees memory for the eigenfaces.
     if isinstance(background, Contents):
         pixels, drawing = background.pixels, background.drawing
     else:
@@ -71,7 +72,7 @@ def train_contents(
 
 
 def _eigenfaces(faces: Faces, recipe: Recipe, space: Space, components: int) -> PixelSpace:
-    """Those of the `faces`, from which the `space` was learnt."""
+    """The eigenfaces of the `faces`. If the `space` is made of eigenfaces already, they are taken from it."""
     count = max(KEPT_EIGENFACES, components if recipe.uses_eigenfaces else 0)
     if recipe.uses_eigenfaces and len(space.projection) >= min(count, len(faces) - 1):
         return PixelSpace.of(space.projection.first(count), faces.size)
