@@ -17,8 +17,8 @@ import pytest
 
 from eigenfaces.detection.cascade import Cascade
 from eigenfaces.detection.yunet import YuNet
+from eigenfaces.networks.pretrained import FEATURES, SFace
 from eigenfaces.networks.running import Network
-from eigenfaces.networks.sface import FEATURES, SFace
 from eigenfaces.samples import synthetic
 
 _is_sharing = True

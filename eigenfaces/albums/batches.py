@@ -28,9 +28,8 @@ from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.sources.manifests import FILE_FIELDS, with_file_fields
 from eigenfaces.storage.delimited import csv_line
 from eigenfaces.storage.files import PathLike, cannot_write, holds, locked, replacing
-from eigenfaces.storage.outputs import CSV, claim
+from eigenfaces.storage.outputs import CSV, claim, edited_meanwhile, writing_output
 from eigenfaces.storage.paths import is_inside, nearest_existing, version_of, widest_mode
-from eigenfaces.storage.receipts import edited_meanwhile, replacing_with_receipt
 
 _COLUMNS = (*FIELDS, *FILE_FIELDS)
 
@@ -139,7 +138,7 @@ class Batch:
             if self._is_ours:  # If the next step fails, this shows that the old table is still ours.
                 file.write(f"{json.dumps([_table_key(self._table), ''])}\n".encode())
         self._table = bytearray(_encoded("".join(self._rows[key] for key in keys)))
-        with replacing_with_receipt(self._path, widest=self._widest) as file:
+        with writing_output(self._path, widest=self._widest) as file:
             file.write(self._table)
         self._is_ours, self._version = True, version_of(self._path)
 

@@ -17,9 +17,8 @@ from eigenfaces.images.decode import open_picture
 from eigenfaces.images.saving import PictureFolder, encode_png
 from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.storage.files import PathLike, holds, replacing
-from eigenfaces.storage.outputs import CROP, FOLDER, Format
+from eigenfaces.storage.outputs import CROP, FOLDER, Format, OutputRecords, add_records, record_for, writing_output
 from eigenfaces.storage.paths import name_key, widest_mode
-from eigenfaces.storage.receipts import Receipts, note, receipt_for, replacing_with_receipt
 
 UNKNOWN = "unknown"
 AMONG_OTHERS = "already holds other files. Choose a new or empty folder, or use --force to put the copies among them."
@@ -64,7 +63,7 @@ def put_copy(
 ) -> Path:
     """Write `content` into a `subfolder` of `folder`, as `name` or else as `name~2`, unless it is there already.
 
-    Returns the path of the copy. `original` and `original_digest` go into its `Receipt`. A copy of a whole file keeps
+    Returns the path of the copy. `original` and `original_digest` go into its record. A copy of a whole file keeps
     that file's date or, with `link`, is a hard link to it.
     """
     for place in _numbered(Path(subfolder, name)):
@@ -75,8 +74,10 @@ def put_copy(
     is_whole, widest = not original_digest and os.path.isfile(original), widest_mode([original], folder / place)
 
     def record(file: BinaryIO) -> None:
-        receipt = receipt_for(file, place.as_posix(), "copy")
-        note(folder, [receipt._replace(original=original, original_digest=original_digest or receipt.digest)], widest)
+        receipt = record_for(file, place.as_posix(), "copy")
+        add_records(
+            folder, [receipt._replace(original=original, original_digest=original_digest or receipt.digest)], widest
+        )
 
     if link and is_whole:
         (folder / place).parent.mkdir(parents=True, exist_ok=True)
@@ -106,7 +107,7 @@ class CropFolder:
     """
 
     def __init__(self, folder: PathLike, listing: Listing) -> None:
-        self._files, self._receipts = PictureFolder.for_inputs(folder, listing.present()), Receipts(folder)
+        self._files, self._receipts = PictureFolder.for_inputs(folder, listing.present()), OutputRecords(folder)
         self._entries = {entry.path: entry for entry in listing.entries}
         self._saved: Counter[str] = Counter()
 
@@ -134,7 +135,7 @@ class CropFolder:
 
         target = folder / next(filter(is_free, _numbered(wanted)))
         origin = {"original": os.path.abspath(path), "original_digest": digest}
-        with replacing_with_receipt(target, folder, "crop", widest=widest_mode([path], target), **origin) as file:
+        with writing_output(target, folder, "crop", widest=widest_mode([path], target), **origin) as file:
             file.write(content)
 
 

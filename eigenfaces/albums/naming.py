@@ -24,8 +24,8 @@ from eigenfaces.recognition.linkage import sums_by
 from eigenfaces.recognition.strangers.peers import as_units
 from eigenfaces.sources.entries import Entry
 from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.outputs import writing_output
 from eigenfaces.storage.paths import widest_mode
-from eigenfaces.storage.receipts import replacing_with_receipt
 
 _NO_FILE = (
     "is not a separate picture file, so the naming page cannot refer to it. "
@@ -74,7 +74,7 @@ def save_page(
     data |= {"enrols": model_path is not None, "people": model.people if model else [], "onWindows": shell.ON_WINDOWS}
     template = Environment(loader=PackageLoader("eigenfaces.albums", "page"), autoescape=True).get_template("page.html")
     page = template.render(data=data, faceless=[row for row in grouped if row.signature is None], omitted=omitted)
-    with replacing_with_receipt(path, widest=widest_mode(data["pictures"], path)) as file:
+    with writing_output(path, widest=widest_mode(data["pictures"], path)) as file:
         file.write(page.encode(errors="replace"))
     return Path(path)
 

@@ -21,10 +21,18 @@ from eigenfaces.images.decode import open_picture
 from eigenfaces.images.saving import encode_png
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.folders import is_hidden, may_be_a_picture
-from eigenfaces.storage.files import PathLike, draft_folder
-from eigenfaces.storage.outputs import FOLDER, PAGE, claim
+from eigenfaces.storage.files import PathLike, temporary_folder
+from eigenfaces.storage.outputs import (
+    FOLDER,
+    PAGE,
+    OutputRecord,
+    OutputRecords,
+    add_records,
+    claim,
+    file_digest,
+    replace_records,
+)
 from eigenfaces.storage.paths import is_inside, widest_mode
-from eigenfaces.storage.receipts import Receipt, Receipts, file_digest, keep_only, note
 
 PAGE_NAME = "groups.html"
 # A cut-out has its face in the middle, with room around it, and is too large to be taken for a cropped face.
@@ -32,7 +40,7 @@ _CUT_OUT_SPAN = 2.1  # times the face's side
 _CUT_OUT_SIDES = (256, 768)
 
 
-def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = False) -> list[Receipt]:
+def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = False) -> list[OutputRecord]:
     """The copies that an earlier run left in `folder`, which a run on these `entries` will delete.
 
     Without `force`, it raises if the user has sorted them by hand, or if one may be the only copy of its picture.
@@ -42,7 +50,7 @@ def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = Fal
         raise OutputError(
             f"{folder} holds pictures that are being grouped, so it cannot be the output too. Choose another output."
         )
-    receipts = Receipts(folder)
+    receipts = OutputRecords(folder)
     found = {name: receipts.of(name) for name in _files_in(Path(folder))}
     copies = {name: each for name, each in found.items() if each and each.kind == "copy"}
     earlier = [each._replace(name=name) for name, each in copies.items() if receipts.is_in_place(each, name)]
@@ -84,7 +92,7 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
     # A folder that still holds a picture of the user's must not be reused for another person.
     folders = folders_for(titles.values(), [UNKNOWN, *(name.partition("/")[0] for name in staying)])
     digests: dict[int, str] = {}  # of the copies whose originals are not files of their own
-    with draft_folder(home) as draft:
+    with temporary_folder(home) as draft:
         for face, file in zip(found, ordered_map(_file_for, found, "Copying"), strict=True):
             if face.entry and not isinstance(face.entry.picture, str | os.PathLike):
                 digests[id(face)] = hashlib.sha256(file[1]).hexdigest()
@@ -93,10 +101,10 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
     return save_page(_on_disk(faces, digests, home), home / PAGE_NAME, **page)
 
 
-def _swap(home: Path, earlier: list[Receipt], draft: Path) -> None:
+def _swap(home: Path, earlier: list[OutputRecord], draft: Path) -> None:
     """Replace the `earlier` copies with the new ones. Every copy is on record at every moment, even after a crash."""
-    new, leaving = Receipts(draft).all, set(earlier)
-    note(home, new, widest_mode([each.original for each in new], draft))
+    new, leaving = OutputRecords(draft).all, set(earlier)
+    add_records(home, new, widest_mode([each.original for each in new], draft))
     for each in earlier:
         (home / each.name).unlink(missing_ok=True)
         if "/" in each.name:
@@ -108,7 +116,7 @@ def _swap(home: Path, earlier: list[Receipt], draft: Path) -> None:
             put_copy(home, "", each.name, (draft / each.name).read_bytes(), each.original, each.original_digest)
         else:
             (draft / each.name).rename(home / each.name)
-    keep_only(home, [each for each in Receipts(home).all if each not in leaving] + new)
+    replace_records(home, [each for each in OutputRecords(home).all if each not in leaving] + new)
 
 
 def _files_in(folder: Path) -> list[str]:
@@ -121,7 +129,7 @@ def _files_in(folder: Path) -> list[str]:
     return names
 
 
-def _has_original(copy: Receipt, output: PathLike) -> bool:
+def _has_original(copy: OutputRecord, output: PathLike) -> bool:
     """Whether the picture that this is a `copy` of is still where it was, outside the `output` folder."""
     return not is_inside(copy.original, output) and file_digest(copy.original) == copy.original_digest
 
@@ -141,7 +149,7 @@ def _file_for(row: Grouped) -> tuple[str, bytes, str, str]:
 
 def _on_disk(faces: Sequence[Grouped], digests: dict[int, str], home: Path) -> Iterator[Grouped]:
     """The `faces`, for the page. One whose `id` is among the `digests` is replaced by its copy in `home`."""
-    receipts = Receipts(home)
+    receipts = OutputRecords(home)
     copies = {each.digest: home / name for name in _files_in(home) if (each := receipts.of(name, trusting_dates=True))}
     for face in faces:
         if face.entry and id(face) in digests:

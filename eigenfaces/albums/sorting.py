@@ -17,9 +17,8 @@ from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.folders import is_hidden
 from eigenfaces.storage.files import PathLike
-from eigenfaces.storage.outputs import FOLDER, claim
+from eigenfaces.storage.outputs import FOLDER, OutputRecords, claim
 from eigenfaces.storage.paths import identity, location
-from eigenfaces.storage.receipts import Receipts
 
 MAYBE, NO_FACE = "maybe", "no_face"
 # The highest stranger rate that still counts as a near miss. With more, the folder would not be worth looking through.
@@ -42,7 +41,7 @@ class Sorter:
     ) -> None:
         claim([(folder, FOLDER)])
         self._inputs = inputs
-        self._folder, self._link, self._receipts = Path(folder), link, Receipts(folder)
+        self._folder, self._link, self._receipts = Path(folder), link, OutputRecords(folder)
         self._folders = folders_for(people, (UNKNOWN, MAYBE, NO_FACE))
         self._earlier: defaultdict[str, set[str]] = defaultdict(set)  # the names of each picture's copies
         for receipt in (each for each in self._receipts.all if each.kind == "copy"):

@@ -18,24 +18,18 @@ import click
 
 from eigenfaces import __version__
 from eigenfaces.cli.albums import audit, group
-from eigenfaces.cli.demo import demo
+from eigenfaces.cli.demo import demo, fetch
 from eigenfaces.cli.enroll import enroll, remove, rename
 from eigenfaces.cli.evaluate import evaluate
-from eigenfaces.cli.explore import morph, sample
-from eigenfaces.cli.fetch import fetch
-from eigenfaces.cli.identify import identify
-from eigenfaces.cli.info import info
+from eigenfaces.cli.identify import identify, verify
+from eigenfaces.cli.options import with_repeats_resolved
 from eigenfaces.cli.output import say
-from eigenfaces.cli.pca import pca
-from eigenfaces.cli.plot import plot
-from eigenfaces.cli.project import project
-from eigenfaces.cli.reconstruct import reconstruct
-from eigenfaces.cli.repeats import with_repeats_resolved
-from eigenfaces.cli.report import report
-from eigenfaces.cli.train import train
-from eigenfaces.cli.verify import verify
+from eigenfaces.cli.pca import pca, project
+from eigenfaces.cli.plot import plot, report
+from eigenfaces.cli.reconstruct import morph, reconstruct, sample
+from eigenfaces.cli.train import info, train
 from eigenfaces.errors import EigenfacesError, EigenfacesWarning, OptionError
-from eigenfaces.storage.receipts import noticing_edits
+from eigenfaces.storage.outputs import noticing_edits
 
 _COMMANDS_BY_USE = {
     "Start here": [demo, fetch, train, info],

@@ -1,3 +1,5 @@
+"""The commands that need no trained model: `group` and `audit`."""
+
 import os
 from contextlib import nullcontext
 from typing import Any
@@ -6,8 +8,7 @@ import click
 
 from eigenfaces.cli import options
 from eigenfaces.cli.identify import fail_for
-from eigenfaces.cli.output import say, write_rows
-from eigenfaces.cli.progress import working
+from eigenfaces.cli.output import say, working, write_rows
 from eigenfaces.cli.train import listed_background
 from eigenfaces.errors import counted
 

@@ -1,3 +1,5 @@
+"""The commands for a first try: `demo` and `fetch`."""
+
 import statistics
 from collections import Counter
 from pathlib import Path
@@ -6,15 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from eigenfaces.cli import options
-from eigenfaces.cli.output import say, show, write_rows
-from eigenfaces.cli.progress import working
+from eigenfaces.cli.output import say, show, working, write_record, write_rows
 from eigenfaces.errors import DataError, counted
 from eigenfaces.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from eigenfaces import FaceModel, Faces
 
-FIELDS = ("method", "components", "accuracy", "right", "tested", "source", "report")
+_FIELDS = ("method", "components", "accuracy", "right", "tested", "source", "report")
 _FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter", "shape")
 
 
@@ -64,7 +65,7 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     if not test:
         say("Note: Accuracy was not measured, because that needs two labelled pictures of the same person.")
     if style != "table":
-        write_rows(rows, FIELDS, style)
+        write_rows(rows, _FIELDS, style)
         return
     show(f"Faces: {faces.summary()}, from {about['source']}.")
     show(f"Trained on {counted(len(train), 'picture')}" + (f" and tested on the other {len(test):,}." if test else "."))
@@ -105,3 +106,29 @@ def _score(model: "FaceModel", test: "Faces") -> dict[str, Any]:
         "right": right,
         "tested": len(test),
     }
+
+
+@click.command()
+@click.argument("name", type=options.choice(("sample", "olivetti", "lfw")))
+@click.argument("folder", metavar="DIR")
+@options.force
+@options.style
+def fetch(name: str, folder: str, force: bool, style: str) -> None:
+    """Get a set of face pictures to try things on.
+
+    The pictures are written to DIR, in one folder for each person.
+
+    \b
+    sample    400 pictures of 40 synthetic people; needs no download
+    olivetti  400 cropped faces of 40 people (the ORL set)
+    lfw       13,233 photographs (Labeled Faces in the Wild), and its pairs.txt
+    """
+    from eigenfaces.samples import public
+
+    with working():
+        count = public.fetch(name, folder, force=force)
+    if style == "table":
+        show(f"Wrote {count:,} pictures to {folder}.")
+        show(public.CREDITS[name])
+    else:
+        write_record({"folder": folder, "pictures": count, "credit": public.CREDITS[name]}, style)

@@ -1,11 +1,12 @@
+"""The commands that change a model: `enroll`, `remove` and `rename`."""
+
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from eigenfaces.cli import options
-from eigenfaces.cli.output import show, write_record
-from eigenfaces.cli.progress import working
+from eigenfaces.cli.output import show, working, write_record
 from eigenfaces.cli.train import advise
 from eigenfaces.errors import counted, listed
 

@@ -1,11 +1,12 @@
+"""The command `evaluate`, which measures accuracy."""
+
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from eigenfaces.cli import options
-from eigenfaces.cli.output import Share, write_rows, write_text
-from eigenfaces.cli.progress import working
+from eigenfaces.cli.output import Share, working, write_rows, write_text
 from eigenfaces.cli.train import listed_background
 from eigenfaces.errors import OptionError
 

@@ -1,3 +1,5 @@
+"""The commands that show what a model has learnt: `plot` and `report`."""
+
 import csv
 from pathlib import Path
 from typing import Any
@@ -5,7 +7,7 @@ from typing import Any
 import click
 
 from eigenfaces.cli import options
-from eigenfaces.cli.output import say, write_files
+from eigenfaces.cli.output import say, working, write_files
 from eigenfaces.errors import OptionError
 
 # Each kind of figure, and the options that apply to it.
@@ -148,3 +150,30 @@ def plot(
         if kind in ("spectrum", "error") and (note := limit_note(model.pixels.shares)):
             say(f"Note: {note}")
     write_files([Path(output)], style)
+
+
+@click.command()
+@options.model
+@click.option("--probe", metavar="SOURCE", help="Also identify these test pictures, and show the answers.")
+@options.output("FILE.html", "The page to write. It contains pictures of the people, so share it with care.")
+@options.force
+@options.jobs
+@options.style
+@options.reading("labels")
+def report(
+    model_path: str, probe: str | None, output: str, force: bool, jobs: int | None, style: str, reading: dict[str, Any]
+) -> None:
+    """Write an interactive web page about a model.
+
+    The page shows how faces are built from eigenfaces. It is a single file, and works without an internet connection.
+    """
+    from eigenfaces import FaceModel, figures
+    from eigenfaces.storage.outputs import PAGE, claim
+
+    with FaceModel.open(model_path) as model, working(jobs):
+        listing = model.listing(probe, **reading) if probe else None
+        if listing:
+            listing.require_clear_labels()
+        claim([(output, PAGE)], [model_path, *(listing.inputs() if listing else ())], force=force)
+        figures.report(model, output, listing, **reading)
+    write_files([output], style)

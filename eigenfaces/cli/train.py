@@ -1,10 +1,11 @@
+"""The commands that make and describe a model: `train` and `info`."""
+
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from eigenfaces.cli import options
-from eigenfaces.cli.output import say, show, write_record
-from eigenfaces.cli.progress import working
+from eigenfaces.cli.output import say, show, working, write_record
 from eigenfaces.errors import counted, listed
 from eigenfaces.recognition.methods import FOR_PHOTOGRAPHS
 from eigenfaces.shell import quoted
@@ -152,11 +153,11 @@ def train(
     if style == "table":
         _describe(faces, listing.results, model, output, why)
     else:
-        info, skipped = model.info(), [skip._asdict() for skip in faces.skipped]
+        facts, skipped = model.info(), [skip._asdict() for skip in faces.skipped]
         # New fields go after the older ones.
-        last = {name: info.pop(name) for name in ("shape", "colour", "pca_components", "ridge")}
+        last = {name: facts.pop(name) for name in ("shape", "colour", "pca_components", "ridge")}
         read = {"layout": faces.layout, "skipped": skipped, "other_files": faces.strays}
-        write_record({"model": output, **info, **read, "lost_people": faces.lost_people, **last}, style)
+        write_record({"model": output, **facts, **read, "lost_people": faces.lost_people, **last}, style)
     advise(model, output)
 
 
@@ -221,3 +222,28 @@ def advise(model: "FaceModel", path: str) -> None:
             "Note: With so few people or pictures, known people will often be reported as `unknown`. "
             "It helps to add pictures, to train with `--method sface`, or to give a `--background` of other people."
         )
+
+
+@click.command()
+@options.model
+@options.style
+def info(model_path: str, style: str) -> None:
+    """Show a model's method, settings and people.
+
+    \b
+    Example:
+      eigenfaces info model.npz
+    """
+    from eigenfaces import FaceModel
+
+    with FaceModel.open(model_path) as model:
+        facts = model.info()
+    if style == "table":
+        del facts["threshold"]  # No answer uses it.
+        facts = {name: value for name, value in facts.items() if value is not None}
+        people = facts["people"]
+        facts |= {
+            "size": "{}×{}".format(*facts["size"]),
+            "people": f"{len(people):,}: {', '.join(people)}" if people else "none (the pictures have no labels)",
+        }
+    write_record(facts, style)

@@ -16,7 +16,7 @@ from eigenfaces.detection.cascade import Cascade
 from eigenfaces.detection.geometry import Box, Found, Pose
 from eigenfaces.detection.yunet import YuNet
 from eigenfaces.errors import ResourceError, require_choice, warn
-from eigenfaces.networks.yunet import WEIGHTS, load_yunet
+from eigenfaces.networks.pretrained import YUNET_WEIGHTS, load_yunet
 
 DETECTORS = ("auto", "yunet", "cascade")
 
@@ -40,7 +40,7 @@ def choose_detector(name: str, download: bool = True) -> Detector:
     require_choice("detector", name, DETECTORS)
     if name == "cascade":
         return Cascade()
-    attempt = WEIGHTS.path, WEIGHTS.address
+    attempt = YUNET_WEIGHTS.path, YUNET_WEIGHTS.address
     download = name == "yunet" or (download and attempt not in _failed)
     try:
         return YuNet(load_yunet(download))

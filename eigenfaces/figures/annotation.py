@@ -13,8 +13,8 @@ from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.opening import PictureLike
 from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.outputs import writing_output
 from eigenfaces.storage.paths import widest_mode
-from eigenfaces.storage.receipts import replacing_with_receipt
 
 _KNOWN, _UNKNOWN = "#4ade80", "#fdba74"
 
@@ -31,7 +31,7 @@ class AnnotatedFolder(PictureFolder):
     def add(self, entry: Entry, answers: Iterable[Answer]) -> None:
         """Write the picture in `entry`, with its `answers` drawn in."""
         path, image = Path(self.folder, self.names[entry.path]), annotate(entry.picture, answers)
-        with replacing_with_receipt(path, self.folder, widest=widest_mode([entry.path], path)) as file:
+        with writing_output(path, self.folder, widest=widest_mode([entry.path], path)) as file:
             kind = "JPEG" if _jpeg_suffix(entry.path) else "PNG"
             image.save(file, kind, quality=90, compress_level=3, icc_profile=image.info["icc_profile"])
 

@@ -17,9 +17,8 @@ from eigenfaces.model import FaceModel
 from eigenfaces.samples.synthetic import is_synthetic
 from eigenfaces.sources.entries import Listing
 from eigenfaces.storage.files import PathLike
-from eigenfaces.storage.outputs import FIGURE
+from eigenfaces.storage.outputs import FIGURE, writing_output
 from eigenfaces.storage.paths import widest_mode
-from eigenfaces.storage.receipts import replacing_with_receipt
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
@@ -92,7 +91,7 @@ def save(figure: Figure, path: PathLike, made_from: Iterable[PathLike] = ()) -> 
     """
     suffix, widest = FIGURE.check(path), widest_mode(made_from, path)
     # matplotlib warns of every letter that the font lacks.
-    with filtered_warnings("ignore", message="Glyph .* missing"), replacing_with_receipt(path, widest=widest) as file:
+    with filtered_warnings("ignore", message="Glyph .* missing"), writing_output(path, widest=widest) as file:
         figure.savefig(file, format=suffix[1:], dpi=150)
 
 

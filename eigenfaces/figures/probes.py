@@ -19,8 +19,7 @@ from eigenfaces.images.reading import FaceSource
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry, Listing, clean_name
-from eigenfaces.sources.names import without_suffix
-from eigenfaces.sources.people import BY_FILE_NAME
+from eigenfaces.sources.people import BY_FILE_NAME, without_suffix
 
 RANKS = 3
 THUMBNAIL = 96  # pixels

@@ -19,9 +19,9 @@ from eigenfaces.images.saving import data_url
 from eigenfaces.model import FaceModel
 from eigenfaces.samples.synthetic import is_synthetic
 from eigenfaces.sources.entries import people_among
-from eigenfaces.storage.files import PathLike, clear_dead_drafts
+from eigenfaces.storage.files import PathLike, delete_stale_temporaries
+from eigenfaces.storage.outputs import writing_output
 from eigenfaces.storage.paths import widest_mode
-from eigenfaces.storage.receipts import replacing_with_receipt
 
 Item = TypeVar("Item")
 
@@ -61,9 +61,9 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
         cards=cards,
         listed=listed,
     )
-    clear_dead_drafts([path])
+    delete_stale_temporaries([path])
     widest = widest_mode([*gallery.paths, *(each.entry.path for each in probes)], path)
-    with replacing_with_receipt(path, widest=widest) as file:
+    with writing_output(path, widest=widest) as file:
         file.write(page.encode(errors="replace"))
 
 

@@ -30,7 +30,7 @@ from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.embedding import close_up, embed, reopened
 from eigenfaces.images.faces import Face, Faces, Origin, preparation_of
 from eigenfaces.images.preparation import Preparation, photo_framing
-from eigenfaces.networks.sface import SFace
+from eigenfaces.networks.pretrained import SFace
 from eigenfaces.sources.entries import Entry
 
 NO_FACE = "no face found"

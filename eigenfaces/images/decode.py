@@ -18,8 +18,14 @@ from eigenfaces.arrays import Array, Grey, Size
 from eigenfaces.detection.geometry import Pose, cut
 from eigenfaces.errors import DataError, PictureError
 from eigenfaces.sources.levels import black_and_white, to_grey, to_levels
-from eigenfaces.sources.limits import MOST_PIXELS, lenient_pillow, too_large
-from eigenfaces.sources.opening import PictureLike, open_file, unsupported_format
+from eigenfaces.sources.opening import (
+    MOST_PIXELS,
+    PictureLike,
+    lenient_pillow,
+    open_file,
+    too_large,
+    unsupported_format,
+)
 
 _DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA);16[BLN]")
 _PNG_END = 2**16  # bytes; metadata that follows the pixels lies within these

@@ -18,7 +18,7 @@ from eigenfaces.errors import PictureError
 from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.faces import Face, Faces, preparation_of
 from eigenfaces.images.preparation import Preparation
-from eigenfaces.networks.sface import CROP_SIZE, FEATURES, SFace
+from eigenfaces.networks.pretrained import CROP_SIZE, FEATURES, SFace
 
 # This puts the eyes, the nose and the mouth where they were in the pictures that SFace was trained on.
 FRAMING = Pose(56.5 + 63.8j, 101)

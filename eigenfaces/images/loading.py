@@ -127,7 +127,7 @@ def read_faces(plan: Plan, strict: bool = False) -> Faces:
     records = [records[index] for index in used]
     faces = Faces(images[: len(used)], [face.label for face in records], [face.path for face in records])
     faces.attach(records)
-    faces.skipped, faces.strays, faces.layout, faces.aligned = skipped, listing.strays, listing.layout, aligned
+    faces.skipped, faces.strays, faces.layout, faces.aligned = skipped, listing.other_files, listing.layout, aligned
     faces.preparation, faces.detector = cropper.preparation, cropper.detector
     if aligned:  # Later photographs must be framed as these were.
         faces.preparation = replace(cropper.preparation, framing=cropper.framing)

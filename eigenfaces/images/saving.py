@@ -16,9 +16,8 @@ from PIL import Image
 
 from eigenfaces.arrays import Array
 from eigenfaces.storage.files import PathLike
-from eigenfaces.storage.outputs import FOLDER, PICTURE, Format
+from eigenfaces.storage.outputs import FOLDER, PICTURE, Format, writing_output
 from eigenfaces.storage.paths import name_key, shared_depth, widest_mode
-from eigenfaces.storage.receipts import replacing_with_receipt
 
 _PNG_EFFORT = 3  # of 9; more is much slower, and faces hardly get smaller
 _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
@@ -73,7 +72,7 @@ class PictureFolder:
     def save(self, key: str, picture: Array, profile: bytes | None = None) -> Path:
         """Write the `picture` for `key`, with its ICC `profile`, and return its path."""
         path = Path(self.folder, self.names[key])
-        with replacing_with_receipt(path, self.folder, widest=widest_mode([key], path)) as file:
+        with writing_output(path, self.folder, widest=widest_mode([key], path)) as file:
             file.write(encode_png(picture, profile))
         return path
 
@@ -90,7 +89,7 @@ def save_sequence(faces: Array, path: PathLike, made_from: Sequence[PathLike] = 
         content = _encode(first, "GIF", save_all=True, append_images=later, duration=pauses, loop=0)
     else:
         content = _encode(np.hstack(list(faces)), Image.registered_extensions()[suffix])
-    with replacing_with_receipt(path, widest=widest_mode(made_from, path)) as file:
+    with writing_output(path, widest=widest_mode(made_from, path)) as file:
         file.write(content)
 
 

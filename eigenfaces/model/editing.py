@@ -23,8 +23,7 @@ from eigenfaces.recognition.describing import Descriptions, describe_in
 from eigenfaces.shell import quoted
 from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among
 from eigenfaces.sources.listing import Labels
-from eigenfaces.sources.names import is_numbered_person
-from eigenfaces.sources.people import BY_FILE_NAME, names_a_container
+from eigenfaces.sources.people import BY_FILE_NAME, is_numbered_person, names_a_container
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.paths import identity, name_key
 

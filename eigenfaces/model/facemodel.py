@@ -42,7 +42,7 @@ from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_ma
 from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.opening import PictureLike
-from eigenfaces.storage.files import PathLike, clear_dead_drafts, locked
+from eigenfaces.storage.files import PathLike, delete_stale_temporaries, locked
 
 
 class FaceModel:
@@ -180,7 +180,7 @@ class FaceModel:
         with open_model(path):
             pass  # If the path is wrong, fail before a lock file is made beside it.
         with locked(path):
-            clear_dead_drafts([path])
+            delete_stale_temporaries([path])
             model = cls.load(path)
             before = model._contents
             yield model

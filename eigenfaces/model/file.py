@@ -26,7 +26,7 @@ from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.recognition.training import enrol, learn
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import PixelSpace
-from eigenfaces.storage.files import PathLike, clear_dead_drafts, replacing
+from eigenfaces.storage.files import PathLike, delete_stale_temporaries, replacing
 from eigenfaces.storage.stored import Damage, Stored, as_json, fields_of, prefixed, require
 
 FORMAT_VERSION = 4
@@ -65,7 +65,7 @@ def write_model(parts: Contents, path: PathLike) -> None:
         **parts.drawing.arrays(),
         **({} if parts.colour_crops is None else {"colour_crops": parts.colour_crops}),
     }
-    clear_dead_drafts([path])
+    delete_stale_temporaries([path])
     with replacing(path, is_a_model=True) as file:
         np.savez(file, **members)
 

@@ -28,7 +28,7 @@ from eigenfaces.model.background import (
 )
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.crowds import with_own_faces
-from eigenfaces.networks import sface
+from eigenfaces.networks.pretrained import SFACE_WEIGHTS, SFace
 from eigenfaces.networks.running import DownloadError
 from eigenfaces.pca.tuning.costs import memory_needed
 from eigenfaces.recognition.features import FEATURE_BYTES
@@ -205,7 +205,7 @@ def _choose(request: Request, are_photographs: bool, reading: Reading) -> Choice
         _require_sface()
     else:  # This option promises to stay offline, so SFace is used only if it is already in the cache.
         try:
-            sface.SFace(download=False)
+            SFace(download=False)
         except ResourceError as error:
             warn(
                 f"{DEFAULT_METHOD} is used in place of sface, and recognises far fewer people in photographs. {error} "
@@ -224,7 +224,7 @@ def _are_from_photographs(faces: Faces) -> bool:
 
 def _require_sface() -> None:
     try:
-        sface.SFace()
+        SFace()
     except ResourceError as error:
         raise ResourceError(f"{error} {_WITHOUT_NETWORKS}") from error
 
@@ -233,6 +233,6 @@ def _without_yunet(failure: ResourceError) -> str:
     """The message for YuNet's `failure`. It names every missing file, so that the user can get them all at once."""
     if not isinstance(failure, DownloadError):
         return f"{failure} {_WITHOUT_NETWORKS}"
-    if sface.WEIGHTS.is_cached():
+    if SFACE_WEIGHTS.is_cached():
         return f"{failure} `--detector cascade` works without it, but misses more faces."
-    return f"{failure} Save {sface.WEIGHTS.address} there too. {_WITHOUT_NETWORKS}"
+    return f"{failure} Save {SFACE_WEIGHTS.address} there too. {_WITHOUT_NETWORKS}"

@@ -18,7 +18,7 @@ from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.sources.entries import Entry, Skipped
 from eigenfaces.storage.delimited import write_csv
 from eigenfaces.storage.files import PathLike
-from eigenfaces.storage.receipts import replacing_with_receipt
+from eigenfaces.storage.outputs import writing_output
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Projected:
         """Write `paths`, `labels` and `coordinates` to a .npz file, or else CSV."""
         labels = [label or "" for label in self.labels]
         if Path(path).suffix.lower() == ".npz":
-            with replacing_with_receipt(path) as file:
+            with writing_output(path) as file:
                 np.savez(file, paths=self.paths, labels=labels, coordinates=self.coordinates)
             return
         header = ["path", "label", *(f"PC{number}" for number in range(1, self.coordinates.shape[1] + 1))]

@@ -1,16 +1,19 @@
 """Getting a network when it is first needed, and running it with onnxruntime."""
 
 import hashlib
+import inspect
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from eigenfaces.arrays import FloatArray
 from eigenfaces.errors import OutputError, ResourceError
 from eigenfaces.storage.downloads import Download
+from eigenfaces.storage.files import delete_stale_temporaries, replacing
 
 _lock = threading.RLock()
 _networks: dict[Path, "Network"] = {}
@@ -112,3 +115,27 @@ def how_to_repair(library: str, error: Exception) -> str:
     return (
         f"{library} does not work here ({cause}). To repair it, run `pip install --force-reinstall {library}`{needs}."
     )
+
+
+def rewritten(path: Path, edit: Callable[[Any], None]) -> bytes:
+    """The ONNX file at `path`, after `edit` has changed its graph.
+
+    The result is saved beside that file, with a checksum of the result and of the module that defines `edit`. That
+    module contains the original file's checksum. A copy that is damaged or out of date is therefore made again.
+    """
+    copy, recipe = path.with_suffix(".prepared"), inspect.getsource(sys.modules[edit.__module__]).encode()
+    with suppress(OSError), copy.open("rb") as file:
+        checksum, content = file.read(hashlib.sha256().digest_size), file.read()
+        if checksum == hashlib.sha256(recipe + content).digest():
+            return content
+    try:
+        import onnx
+    except Exception as error:
+        raise ResourceError(how_to_repair("onnx", error)) from error
+    model = onnx.load_from_string(path.read_bytes())
+    edit(model.graph)
+    content = model.SerializeToString()
+    delete_stale_temporaries([copy])
+    with suppress(OutputError), replacing(copy) as saved:  # A shared cache may be read-only.
+        saved.write(hashlib.sha256(recipe + content).digest() + content)
+    return content

@@ -11,9 +11,9 @@ from eigenfaces.images.saving import encode_png
 from eigenfaces.samples.synthetic import sample_files
 from eigenfaces.samples.writing import write_set
 from eigenfaces.sources.folding import unpack_faces
-from eigenfaces.storage.arrayfiles import read_arrays
 from eigenfaces.storage.downloads import Download
 from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.stored import read_arrays
 
 _SERVER = "https://ndownloader.figshare.com/files"
 

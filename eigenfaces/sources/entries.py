@@ -48,12 +48,12 @@ class Listing:
     """The entries of one source or of several."""
 
     entries: list[Entry] = field(default_factory=list)
-    strays: int = 0  # files that are no pictures
+    other_files: int = 0  # files that are no pictures
     layout: str = ""  # how the people were read, in words
     files: list[str] = field(default_factory=list)  # the manifests and array files that were read
     results: int = 0  # pictures that we wrote ourselves, and passed over
     guessed: bool = False  # whether the labels were read from the names of folders and files, unasked
-    doubt: str = ""  # why the people could not be told
+    ambiguity: str = ""  # why the people could not be told
     columns: dict[str, dict[str, str]] = field(default_factory=dict)  # for each heading in a manifest, each path's cell
     asked: list[str] = field(default_factory=list)  # the paths that were given
     empty: list[str] = field(default_factory=list)  # the sources that held no pictures, if that was allowed
@@ -70,14 +70,14 @@ class Listing:
 
     def for_learning(self) -> "Listing":
         """The entries to learn people from. In a table of faces, with their boxes, one without a name is left out."""
-        self.require_no_doubt()
+        self.require_clear_labels()
         named = [entry for entry in self.entries if entry.label is not None]
         return replace(self, entries=named) if named and "box" in self.columns else self
 
-    def require_no_doubt(self) -> None:
+    def require_clear_labels(self) -> None:
         """Raise if it is not certain who the people are. Only the jobs that need to know ask."""
-        if self.doubt:
-            raise DataError(self.doubt)
+        if self.ambiguity:
+            raise DataError(self.ambiguity)
 
 
 def clean_name(name: object) -> str | None:

@@ -1,23 +1,28 @@
-"""The pictures in a folder, and whom each one shows."""
+"""Listing the pictures in a folder, in a zip or tar archive, or on standard input."""
 
 import codecs
+import io
 import os
+import posixpath
 import re
 import sys
+import tarfile
+import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress, starmap
 from pathlib import Path
 from typing import Any
 
-from eigenfaces.errors import DataError, NoPicturesError, counted, inform, listed, warn
+from eigenfaces.blocks.memory import GIB
+from eigenfaces.errors import DataError, EigenfacesError, NoPicturesError, counted, inform, listed, warn
 from eigenfaces.sources.entries import Entry, Listing, natural_key
-from eigenfaces.sources.names import without_suffix
-from eigenfaces.sources.opening import RAW_SUFFIXES, is_picture, unsupported_format
-from eigenfaces.sources.people import Parts, read_people
+from eigenfaces.sources.opening import RAW_SUFFIXES, is_picture, starts_as_picture, unsupported_format
+from eigenfaces.sources.people import Parts, read_people, without_suffix
+from eigenfaces.storage.delimited import require_encoding
+from eigenfaces.storage.outputs import RECORDS_FILE, OutputRecords
 from eigenfaces.storage.paths import folders_above, identity
-from eigenfaces.storage.receipts import RECEIPTS, Receipts
 
 # The bins, snapshots and thumbnails of systems and network drives. A person's folder may well be called @ann or #7.
 _SYSTEM_FOLDER = re.compile(
@@ -27,11 +32,17 @@ _SYSTEM_FOLDER = re.compile(
 )
 _NEVER_PICTURES = (".txt", ".md", ".log", ".csv", ".json", ".xml", ".ini", ".db", ".npz", ".html", ".mp4", ".mov")
 
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+LARGEST_UNPACKED = 2 * GIB
+MOST_MEMBERS = 500_000
+_UNDECODED = re.compile("[\udc80-\udcff]")  # what errors="surrogateescape" leaves for bytes that it cannot decode
+_UTF_8_FLAG = 0x800
+
 
 def list_folder(folder: str) -> Listing:
     """List the pictures in `folder` and in all the folders below it."""
-    every, strays, written = _walk(folder)
-    warn_of_unsupported(strays)
+    every, other_files, written = _walk(folder)
+    warn_of_unsupported(other_files)
     found = _without_results(every, written) if written else every
     if every and not found:
         raise DataError(
@@ -43,7 +54,7 @@ def list_folder(folder: str) -> Listing:
             f"{folder} holds no pictures. Give a folder with a subfolder of pictures for each person."
         )
     paths = [os.path.join(folder, *parts) for parts in found]  # Path is slow by the 100,000
-    return replace(list_tree(found, paths, paths, len(strays)), results=len(every) - len(found))
+    return replace(list_tree(found, paths, paths, len(other_files)), results=len(every) - len(found))
 
 
 def list_standard_input() -> Listing:
@@ -59,18 +70,18 @@ def list_standard_input() -> Listing:
     return list_tree([Path(path).parts for path in paths], paths, paths, len(lines) - len(paths))
 
 
-def list_tree(found: list[Parts], paths: list[str], pictures: Sequence[str | bytes], strays: int) -> Listing:
-    """The listing of `pictures` that were `found` in a folder or an archive, among so many other files (`strays`).
+def list_tree(found: list[Parts], paths: list[str], pictures: Sequence[str | bytes], other_files: int) -> Listing:
+    """The listing of `pictures` that were `found` in a folder or an archive, among `other_files`.
 
     `paths` are the same pictures as they are shown to the user.
     """
     wanted = _are_wanted(found)
-    labels, layout, doubt = read_people(found := list(compress(found, wanted)))
+    labels, layout, ambiguity = read_people(found := list(compress(found, wanted)))
     rows = zip(compress(paths, wanted), labels, compress(pictures, wanted), found, strict=True)
     entries = [
         Entry(path, label, picture, gathered=True, below="/".join(parts)) for path, label, picture, parts in rows
     ]
-    return Listing(entries, strays + wanted.count(False), layout, guessed=True, doubt=doubt)
+    return Listing(entries, other_files + wanted.count(False), layout, guessed=True, ambiguity=ambiguity)
 
 
 def warn_of_unsupported(paths: Iterable[str]) -> None:
@@ -121,7 +132,7 @@ def in_natural_order(parts: Parts) -> tuple[Any, ...]:
     return tuple(map(natural_key, parts))
 
 
-def _without_results(pictures: list[Parts], written: dict[Parts, Receipts]) -> list[Parts]:
+def _without_results(pictures: list[Parts], written: dict[Parts, OutputRecords]) -> list[Parts]:
     """Leave out the `pictures` that we have `written`, unless they are what the user is pointing at."""
 
     def kind_of(parts: Parts) -> tuple[str | None, bool]:
@@ -147,10 +158,10 @@ def _without_results(pictures: list[Parts], written: dict[Parts, Receipts]) -> l
     return list(compress(pictures, starmap(stays, found)))
 
 
-def _walk(root: str) -> tuple[list[Parts], list[str], dict[Parts, Receipts]]:
+def _walk(root: str) -> tuple[list[Parts], list[str], dict[Parts, OutputRecords]]:
     """Each picture's path below `root`, in natural order; the other files; and the folders that we wrote into."""
     pictures: list[Parts] = []
-    strays, written = [], {}
+    other_files, written = [], {}
     seen = folders_above(root)  # A link to one of these would lead round in a circle.
     plain: list[Parts] = [()]
     linked: list[Parts] = []
@@ -172,11 +183,11 @@ def _walk(root: str) -> tuple[list[Parts], list[str], dict[Parts, Receipts]]:
                     (linked if child.is_symlink() else plain).append((*parts, child.name))
             elif _counts_as_picture(child):
                 pictures.append((*parts, child.name))
-            elif child.name == RECEIPTS:
-                written[parts] = Receipts(folder)
+            elif child.name == RECORDS_FILE:
+                written[parts] = OutputRecords(folder)
             else:
-                strays.append(child.path)
-    return sorted(pictures, key=in_natural_order), strays, written
+                other_files.append(child.path)
+    return sorted(pictures, key=in_natural_order), other_files, written
 
 
 def _counts_as_picture(file: os.DirEntry[str]) -> bool:
@@ -184,3 +195,87 @@ def _counts_as_picture(file: os.DirEntry[str]) -> bool:
         return False
     # A file that is called a picture and is none deserves an error; any other is judged by its content.
     return without_suffix(file.name) != file.name or (Path(file).is_file() and is_picture(file.path))
+
+
+def list_archive(path: str, encoding: str | None = None) -> Listing:
+    """The pictures in the archive at `path`, with their people as in a folder. `encoding` is that of their names."""
+    contents: dict[Parts, bytes] = {}
+    other_files: list[str] = []
+    members = _zip_members if path.lower().endswith(".zip") else _tar_members
+    try:
+        for name, content in members(path, require_encoding(encoding or "utf-8")):
+            # A path that points out of the archive is kept inside, since results are named after it.
+            parts = tuple(part for part in re.split(r"[/\\]", name) if part.strip("."))
+            is_worth_a_look = parts and may_be_a_picture(parts[-1]) and not any(map(is_hidden, parts))
+            if is_worth_a_look and (without_suffix(parts[-1]) != parts[-1] or starts_as_picture(io.BytesIO(content))):
+                if _UNDECODED.search(name):
+                    raise DataError(
+                        f"The names in {path} are not in {encoding or 'UTF-8'}. Give their --encoding, such as cp850 "
+                        "(Western), cp852 (Central European), cp866 (Russian), cp932 (Japanese) or gbk (Chinese)."
+                    )
+                contents[parts] = content
+            elif not any(map(is_hidden, parts[:-1])):
+                other_files.append(name)
+    except EigenfacesError:
+        raise
+    except (FileNotFoundError, PermissionError) as error:
+        raise DataError(f"{path} cannot be read: {error.strerror}.") from error
+    except NotImplementedError as error:
+        raise DataError(
+            f"{path} uses a kind of compression that is not supported ({error}). Unpack it first."
+        ) from error
+    except Exception as error:  # Damaged bytes make the unpackers fail in every possible way.
+        raise DataError(f"{path} is cut off or damaged, or is not an archive. Get a fresh copy.") from error
+    warn_of_unsupported(other_files)
+    if not contents:
+        raise DataError(f"{path} holds no pictures. If it holds a table or a .mat or .npz file, unpack it first.")
+    found = sorted(contents, key=in_natural_order)
+    paths = [os.path.join(path, *parts) for parts in found]
+    return replace(list_tree(found, paths, [contents[parts] for parts in found], len(other_files)), files=[path])
+
+
+def _zip_members(path: str, encoding: str) -> Iterator[tuple[str, bytes]]:
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        _require_room(path, len(members), sum(member.file_size for member in members))
+        if any(member.flag_bits & 1 for member in members):
+            raise DataError(f"{path} is protected by a password. Unpack it first.")
+        for member in members:
+            name = member.orig_filename
+            if not member.flag_bits & _UTF_8_FLAG:  # Then zipfile has assumed code page 437.
+                name = name.encode("cp437").decode(encoding, "surrogateescape")
+            with archive.open(member) as file:
+                yield name, file.read(member.file_size)  # and no more, whatever the stream would give
+
+
+def _tar_members(path: str, encoding: str) -> Iterator[tuple[str, bytes]]:
+    files: dict[str, bytes] = {}
+    links: dict[str, str] = {}
+    size = 0
+    with tarfile.open(path, encoding=encoding) as archive:
+        for count, member in enumerate(archive, 1):
+            _require_room(path, count, size := size + member.size)
+            name = posixpath.normpath(member.name)
+            if member.islnk() or member.issym():
+                start = posixpath.dirname(name) if member.issym() else ""
+                links[name] = posixpath.normpath(posixpath.join(start, member.linkname))
+            elif member.isfile() and (file := archive.extractfile(member)):
+                files[name] = file.read()
+        # tarfile takes a cut or damaged header for the end. The true end is a whole block, with only zeros after it.
+        is_whole = archive.fileobj.tell() == archive.offset + tarfile.BLOCKSIZE
+        while is_whole and (rest := archive.fileobj.read(tarfile.RECORDSIZE)):
+            _require_room(path, 0, size := size + len(rest))
+            is_whole = not any(rest)
+    if not is_whole:
+        raise tarfile.ReadError
+    yield from files.items()
+    # A link to what is not in the archive is an empty file, so that it is reported like any unreadable picture.
+    yield from ((name, files.get(target, b"")) for name, target in links.items())
+
+
+def _require_room(path: str, members: int, size: int) -> None:
+    if size > LARGEST_UNPACKED or members > MOST_MEMBERS:
+        raise DataError(
+            f"{path} is over the limit for an archive: {LARGEST_UNPACKED // GIB} GiB unpacked, "
+            f"and {MOST_MEMBERS:,} files. Unpack it, and give the folder."
+        )

@@ -13,17 +13,14 @@ from PIL import Image
 
 from eigenfaces.arrays import Size
 from eigenfaces.errors import DataError, NoPicturesError, OptionError, counted
-from eigenfaces.sources.archives import ARCHIVE_SUFFIXES, list_archive
 from eigenfaces.sources.entries import Entry, Listing, clean_labels, clean_name
-from eigenfaces.sources.folders import list_folder, list_standard_input
+from eigenfaces.sources.folders import ARCHIVE_SUFFIXES, list_archive, list_folder, list_standard_input
 from eigenfaces.sources.levels import is_colour, to_levels
 from eigenfaces.sources.manifests import heading_key, list_manifest
-from eigenfaces.sources.names import compile_pattern, person_by_pattern, person_in, without_suffix
 from eigenfaces.sources.opening import PictureLike, is_picture
-from eigenfaces.sources.packed import list_packed
-from eigenfaces.sources.people import BY_FILE_NAME
-from eigenfaces.sources.pixel_tables import holds_pixels, list_pixel_table
-from eigenfaces.storage.arrayfiles import ARRAY_SUFFIXES
+from eigenfaces.sources.packed import holds_pixels, list_packed, list_pixel_table
+from eigenfaces.sources.people import BY_FILE_NAME, compile_pattern, person_by_pattern, person_in, without_suffix
+from eigenfaces.storage.stored import ARRAY_SUFFIXES
 
 Sources: TypeAlias = PictureLike | Listing | Iterable[PictureLike]
 """A picture, a folder, a manifest, a packed set or an (m, h, w) array; or several of those."""
@@ -69,10 +66,10 @@ def list_sources(
         whole.files += part.files
         for heading, cells in part.columns.items():
             whole.columns.setdefault(heading, {}).update(cells)
-        whole.strays += part.strays
+        whole.other_files += part.other_files
         whole.results += part.results
         whole.guessed |= part.guessed
-        whole.layout, whole.doubt = whole.layout or part.layout, whole.doubt or part.doubt
+        whole.layout, whole.ambiguity = whole.layout or part.layout, whole.ambiguity or part.ambiguity
     if empty and not whole.entries:
         raise empty
     return _with_a_match(whole, labels) if labels is None or isinstance(labels, str) else with_labels(whole, labels)
@@ -119,7 +116,7 @@ def _with_a_match(listing: Listing, labels: str | None) -> Listing:
 
 def _renamed(listing: Listing, names: list[str | None], layout: str) -> Listing:
     entries = [entry._replace(label=name) for entry, name in zip(listing.entries, names, strict=True)]
-    return replace(listing, entries=entries, layout=layout, guessed=False, doubt="")
+    return replace(listing, entries=entries, layout=layout, guessed=False, ambiguity="")
 
 
 def _each(sources: PictureLike | Iterable[PictureLike], size: Size | None) -> Iterable[PictureLike]:

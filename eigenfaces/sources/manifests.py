@@ -10,7 +10,7 @@ from typing import Any
 
 from eigenfaces.errors import DataError
 from eigenfaces.sources.entries import Entry, Listing, clean_name
-from eigenfaces.sources.names import without_suffix
+from eigenfaces.sources.people import without_suffix
 from eigenfaces.storage.delimited import Line, read_delimited, spreadsheet_safe
 from eigenfaces.storage.paths import same_file
 

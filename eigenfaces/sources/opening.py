@@ -3,6 +3,9 @@
 import io
 import os
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -10,8 +13,7 @@ from PIL import Image, TiffImagePlugin, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 
 from eigenfaces.arrays import Array
-from eigenfaces.errors import PictureError
-from eigenfaces.sources.limits import MOST_PIXELS, lenient_pillow, too_large
+from eigenfaces.errors import PictureError, filtered_warnings
 from eigenfaces.storage.files import PathLike
 
 PictureLike: TypeAlias = PathLike | Image.Image | Array | bytes
@@ -43,6 +45,11 @@ _UNSUPPORTED_FORMATS = {
     ".dcm": "DICOM",
     ".svg": "SVG",
 }
+
+MOST_PIXELS = 250_000_000  # Phones take pictures of 200 megapixels, which is beyond Pillow's own limit.
+
+_lock = threading.Lock()
+_found: list[int | None] = []  # the limit as each reader found it; the first one is the caller's own
 
 
 def is_picture(path: PathLike) -> bool:
@@ -130,3 +137,26 @@ def _open_with_pillow(file: BinaryIO, may_be_heif: bool) -> Image.Image:
 
     file.seek(0)
     return HeifImageFile(file)
+
+
+@contextmanager
+def lenient_pillow() -> Iterator[None]:
+    """Within the block, Pillow allows `MOST_PIXELS` and keeps quiet about broken EXIF.
+
+    The limit is one setting for the whole process, so the last thread to leave puts it back.
+    """
+    with _lock:
+        _found.append(Image.MAX_IMAGE_PIXELS)
+        if Image.MAX_IMAGE_PIXELS is not None:
+            Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
+    try:
+        with filtered_warnings("ignore", module=r"PIL\."):
+            yield
+    finally:
+        with _lock:
+            Image.MAX_IMAGE_PIXELS = _found.pop()
+
+
+def too_large(name: str) -> PictureError:
+    """The error for the picture called `name`, which has more than `MOST_PIXELS`."""
+    return PictureError(name, f"over the limit of {MOST_PIXELS // 10**6} megapixels; scale it down")

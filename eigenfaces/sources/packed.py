@@ -1,6 +1,7 @@
-"""Face sets packed into a .mat, .npz or .npy file, in whichever layout their author liked."""
+"""Face sets that are stored as numbers: in a .mat, .npz or .npy file, or in a text table of pixels."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
@@ -9,20 +10,32 @@ from pathlib import Path
 
 import numpy as np
 
-from eigenfaces.arrays import Array, Grey, Size
+from eigenfaces.arrays import Array, FloatArray, Grey, Size
 from eigenfaces.errors import DataError, OptionError, listed
-from eigenfaces.sources.entries import Entry, Listing, clean_name, natural_key
+from eigenfaces.sources.entries import Entry, Listing, clean_labels, clean_name, natural_key
 from eigenfaces.sources.folding import set_levels, unpack_faces
 from eigenfaces.sources.levels import is_colour, to_grey
 from eigenfaces.sources.manifests import label_heading
-from eigenfaces.sources.names import compile_pattern, is_numbered_person, person_by_pattern
-from eigenfaces.sources.people import names_a_container
-from eigenfaces.storage.arrayfiles import read_arrays
+from eigenfaces.sources.people import compile_pattern, is_numbered_person, names_a_container, person_by_pattern
+from eigenfaces.storage.delimited import read_delimited
+from eigenfaces.storage.stored import read_arrays
+from eigenfaces.tables.columns import numeric_columns
+from eigenfaces.tables.grid import read_grid
+from eigenfaces.tables.headers import column_names, split_header
+from eigenfaces.tables.reading import tabulate
 
 _FEWEST_PIXELS = 16
 _SHORTEST_ROW = 256  # A face of 16 × 16, the smallest in research sets. A 2-D array with shorter sides is one picture.
 _PART_OF_A_SPLIT = re.compile("train|test|val|gallery|probe", re.IGNORECASE)
 _ALL_THE_FACES = re.compile(r"(.*\.)?(x|fea|data|faces|images|imgs|pixels)", re.IGNORECASE)
+
+_FEWEST_IN_A_ROW = 64
+_RUN = rb"(?:[0-9.eE+-]+%b){%d}"
+_ROW_OF_PIXELS = re.compile(_RUN % (rb"[,;\s]+", _FEWEST_IN_A_ROW))
+_STRING_OF_PIXELS = re.compile(rb'[,;\t]["\[ ]*' + _RUN % (rb"\s+", _FEWEST_IN_A_ROW))
+_MARK = re.compile(rb"[,;\t]")
+_GLANCE = 2**16  # bytes of each of the first lines
+_NEIGHBOURS = 0.5  # Neighbouring pixels correlate more than this over a set of faces.
 
 
 def list_packed(path: str, size: Size | None, labels: str | None = None) -> Listing:
@@ -33,7 +46,7 @@ def list_packed(path: str, size: Size | None, labels: str | None = None) -> List
     sizes = [*filter(None, [size]), *(each for each in _sizes_among(arrays) if each[::-1] != size)]
     keys, files = _face_keys(path, arrays), [path]
     vectors = {key: value for key, value in arrays.items() if key not in keys and _is_vector(value)}
-    doubts = []
+    ambiguities = []
     if len(keys) > 1 and not all(map(_PART_OF_A_SPLIT.search, keys)):
         # They may be people. They may also be the faces beside a copy with noise, or beside eigenfaces.
         named = list(filter(_ALL_THE_FACES.fullmatch, keys))
@@ -41,7 +54,7 @@ def list_packed(path: str, size: Size | None, labels: str | None = None) -> List
             if labels or all(map(_is_a_name, keys)):
                 return _list_by_person(path, {key: arrays[key] for key in keys}, sizes, labels or ".+")
             advice = "If each array is one person, give --labels '.+'. Otherwise rename the right array to 'faces'."
-            doubts.append(f"{path} has several arrays that could be faces: {listed(keys)}. {advice}")
+            ambiguities.append(f"{path} has several arrays that could be faces: {listed(keys)}. {advice}")
         keys = (named or keys)[:1]
     if path.lower().endswith(".npy"):
         vectors = _vectors_beside(Path(path))
@@ -69,14 +82,18 @@ def list_packed(path: str, size: Size | None, labels: str | None = None) -> List
             names += [str(n) if by_axis else None for n, count in enumerate(groups, 1) for _ in range(count)]
             told.append(f"faces in the array '{key}', {'with an axis for the people' if by_axis else 'without names'}")
             if candidates:
-                doubts.append(
+                ambiguities.append(
                     f"In {path}, the names could be in any of the arrays {listed(candidates)}. "
                     "Choose one with --labels."
                 )
             elif unfit := label_heading(vectors):
-                doubts.append(f"{path}: {unfit} has {vectors[unfit].size:,} values, but there are {len(part):,} faces.")
+                ambiguities.append(
+                    f"{path}: {unfit} has {vectors[unfit].size:,} values, but there are {len(part):,} faces."
+                )
         faces += part
-    return Listing(packed_entries(path, faces, names), layout="; ".join(told), files=files, doubt=" ".join(doubts[:1]))
+    return Listing(
+        packed_entries(path, faces, names), layout="; ".join(told), files=files, ambiguity=" ".join(ambiguities[:1])
+    )
 
 
 def packed_entries(path: str, faces: Sequence[Grey] | Grey, names: Sequence[str | None]) -> list[Entry]:
@@ -202,3 +219,80 @@ def _by_name(numbers: list[str | None], names: Array | None) -> list[str | None]
 def _texts(values: Array) -> list[str | None]:
     # A MATLAB cell array wraps each value in an array of its own.
     return [clean_name(np.ravel(value).tolist()[0]) if np.size(value) else None for value in values.ravel()]
+
+
+def holds_pixels(path: str) -> bool:
+    """Whether the text file at `path` has rows of very many numbers. A manifest has none."""
+    return any(map(_ROW_OF_PIXELS.search, _first_lines(path)))
+
+
+def list_pixel_table(path: str, size: Size | None, labels: str | None, encoding: str | None) -> Listing:
+    """The faces in the table at `path`, of that `size` and `encoding`. `labels` names the column of their people."""
+    is_string = any(_STRING_OF_PIXELS.search(b"," + line) and _MARK.search(line) for line in _first_lines(path))
+    pixels, columns = (_from_strings if is_string else _from_columns)(path, encoding)
+    try:
+        faces, _ = unpack_faces(pixels, [size] if size else [])
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from error
+    if len(faces) != len(pixels):  # It has a face in each column, so the other columns say nothing of them.
+        columns = {}
+    if labels is not None and labels not in columns:
+        choice = f"Choose one of {listed(columns)}." if columns else "The file has no suitable column."
+        raise OptionError(
+            f"The faces in {path} have no paths, so --labels must name the column that holds the people's names. "
+            f"{choice}"
+        )
+    repeating = [name for name, cells in columns.items() if len(set(cells)) < len(cells)]
+    chosen = labels or label_heading(repeating) or label_heading(columns) or (len(repeating) == 1 and repeating[0])
+    names = clean_labels(columns[chosen]) if chosen else [None] * len(faces)
+    ambiguity = f"In {path}, the names could be in any of the columns {listed(repeating)}. Choose one with --labels."
+    return Listing(
+        packed_entries(path, faces, names),
+        layout=f"a table of pixels, with names in '{chosen}'" if chosen else "a table of pixels, without names",
+        files=[path],
+        ambiguity=ambiguity if repeating and not chosen else "",
+    )
+
+
+def _first_lines(path: str) -> list[bytes]:
+    try:
+        with open(path, "rb") as file:
+            return [file.readline(_GLANCE).replace(b"\0", b"") for _ in range(8)]
+    except OSError:
+        return []  # Labelling it as a manifest will say why.
+
+
+def _from_columns(path: str, encoding: str | None) -> tuple[FloatArray, dict[str, list[str]]]:
+    grid, headings = split_header(read_grid(path, encoding=encoding))
+    values, names, is_pixel = grid.values, column_names(headings), numeric_columns(grid)
+    stems = [name.rstrip("0123456789_x") for name in names]
+    is_pixel &= np.array(stems) == Counter(stems).most_common(1)[0][0]
+    pixels = np.flatnonzero(is_pixel)
+    # Where the headings do not set it apart, a label at either end is not like the pixel next to it.
+    for end in (pixels[:3], pixels[:-4:-1]) if len(set(stems)) == 1 and len(pixels) > 2 else ():
+        with np.errstate(all="ignore"):
+            alike = np.atleast_2d(np.corrcoef(values[:, end], rowvar=False))
+        is_pixel[end[0]] = not (alike[0, 1] < _NEIGHBOURS < alike[1, 2] and not (values[:, end[0]] % 1).any())
+    others = {names[index]: list(grid.column(index)) for index in np.flatnonzero(~is_pixel).tolist()}
+    return tabulate(grid, names, np.flatnonzero(is_pixel).tolist(), others, "error").values, others
+
+
+def _from_strings(path: str, encoding: str | None) -> tuple[FloatArray, dict[str, list[str]]]:
+    lines = read_delimited(path, encoding)[0]
+    width, column = len(lines[-1].cells), int(np.argmax([len(cell) for cell in lines[-1].cells]))
+    start = next(
+        i for i, (_, cells) in enumerate(lines) if len("".join(cells[column:][:1]).split()) >= _FEWEST_IN_A_ROW
+    )
+    header = lines[start - 1].cells if start and len(lines[start - 1].cells) == width else [""] * width
+    pixels = np.empty((len(lines) - start, len(lines[start].cells[column].strip("[ ]").split())), np.float32)
+    for row, (number, cells) in enumerate(lines[start:]):
+        try:
+            if len(cells) != width or len(numbers := cells[column].strip("[ ]").split()) != pixels.shape[1]:
+                raise ValueError
+            pixels[row] = numbers
+        except ValueError as error:
+            raise DataError(
+                f"{path}, line {number}: expected {width} cells, one of which holds the {pixels.shape[1]:,} pixels."
+            ) from error
+    others = [index for index in range(width) if index != column]
+    return pixels, {header[i] or f"column{i + 1}": [cells[i] for _, cells in lines[start:]] for i in others}

@@ -1,13 +1,13 @@
-"""Who is in each picture of a tree of folders: the level of the paths, or the file name, that behaves like a person."""
+"""Working out who is in each picture from the names of its folders and of its file."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
-from eigenfaces.errors import listed
+from eigenfaces.errors import OptionError, listed
 from eigenfaces.sources.entries import clean_name, people_among
-from eigenfaces.sources.names import is_numbered_person, people_in
 from eigenfaces.storage.paths import shared_depth
 
 Parts: TypeAlias = tuple[str, ...]
@@ -33,13 +33,31 @@ _MANY_PEOPLE = 10  # More kinds of picture than this, for only two or three peop
 _PATTERNS_FOR_FOLDERS = "'^([^/]+)/' for the first folder or '([^/]+)/[^/]+$' for the last"
 _PATTERNS_FOR_FILES = "'^[^ _.-]+' for the first word or '^[^ _.-]+.[^ _.-]+' for the first two"
 
+_PICTURE_SUFFIX = re.compile(r"\.(avif|bmp|gif|hei[cf]|jfif|jp2|jpe|jpe?g|p[bgnp]m|png|tiff?|webp)$", re.IGNORECASE)
 
-class Reading(NamedTuple):
-    """Each picture's person, and the rule that found them, in words. Or why it is in `doubt`."""
+# What cameras, phones and programs call a picture, followed by a number or a date.
+_NOBODY = re.compile(
+    r"(_?(img|imag|image|dsc[fn]?|pxl|mvimg|pano|pict|pic|picture|photo|foto|frame|face|crop|scan|capture"
+    r"|sample|file|snapshot|untitled|unknown|download|gopr|dji|cimg|sam(?=_\d{4}$(?<!_00\d\d))|win(?=_\d{8})"
+    r"|fb_img|received|signal|screen ?shot|whatsapp image|test|query|probe|output)(?![^\W\d_])"
+    r"(\W*$|[\W_]*e?\d.*)|p\d{7}|[\W\d_]*|[0-9a-f]{8}[0-9a-f-]{8,})",
+    re.IGNORECASE,
+)
+_STARTS_WITH_A_TIME = re.compile(r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|.*\d{12}")
+_FIELD_END = re.compile(r"(?<=[^\s_.-])(?=[\s_.-])")
+_LONGEST_NAME = 3  # fields
+_NEARLY_ALL = 0.8  # chosen so that one picture in five may be of a kind that the other people lack
+_COPY_MARK = re.compile(r"(\s*\(\d+\)|~\d+|( -)? copy( \d+)?)+$", re.IGNORECASE)
+_COUNTER = re.compile(r"[\s_.-]+\d+$")
+_SUBJECT = re.compile(r"(?:subject|person|user|s|p|id)[\s_.-]?\d+(?=[\s_.-]|$)", re.IGNORECASE)
+
+
+class Labelling(NamedTuple):
+    """Each picture's person, and the rule that found them, in words. Or why it is in `ambiguity`."""
 
     labels: list[str | None]
     layout: str
-    doubt: str = ""
+    ambiguity: str = ""
 
 
 def names_a_container(folder: str) -> bool:
@@ -72,7 +90,7 @@ def _words(folder: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+", folder.casefold()))
 
 
-def read_people(pictures: Sequence[Parts]) -> Reading:
+def read_people(pictures: Sequence[Parts]) -> Labelling:
     """The people in these `pictures`."""
     # Folders that every picture shares only wrap the set.
     depth = shared_depth(parts[:-1] for parts in pictures)
@@ -86,7 +104,7 @@ def read_people(pictures: Sequence[Parts]) -> Reading:
         if inside >= max(_MANY_PEOPLE, 3 * outside):  # The outer level splits the set.
             break
         if inside >= outside:
-            return _in_doubt(outer, inner, _PATTERNS_FOR_FOLDERS)
+            return _ambiguous(outer, inner, _PATTERNS_FOR_FOLDERS)
         level -= 1
     # A deeper folder is the person's own, unless the one at that level holds no pictures: then it groups people.
     holding = set(folders)
@@ -98,23 +116,23 @@ def read_people(pictures: Sequence[Parts]) -> Reading:
     numbered = people_in([parts[-1] for parts in pictures[:1000]])[0]
     if all(name and is_numbered_person(name) for name in numbered) and _is_crossed(labels[:1000], numbered):
         if any(is_numbered_person(name or "") for name in labels):
-            return _in_doubt(labels, numbered, _PATTERNS_FOR_FOLDERS)
+            return _ambiguous(labels, numbered, _PATTERNS_FOR_FOLDERS)
         return _by_file_name(pictures, [])
     is_own = all(label in (None, clean_name(parts[-2:][0])) for label, parts in zip(labels, pictures, strict=True))
     example = next(index for index, label in enumerate(labels) if label)
-    return Reading(
+    return Labelling(
         labels, BY_FOLDER if is_own else f"{BY_FOLDER}, such as {labels[example]} in {'/'.join(pictures[example])}"
     )
 
 
-def _by_file_name(pictures: Sequence[Parts], wrappers: list[str]) -> Reading:
+def _by_file_name(pictures: Sequence[Parts], wrappers: list[str]) -> Labelling:
     """The last of the `wrappers` is the person after all, if the files name nobody else."""
     labels, *others = people_in([parts[-1] for parts in pictures])
     if others:
-        return _in_doubt(labels, others[0], _PATTERNS_FOR_FILES)
+        return _ambiguous(labels, others[0], _PATTERNS_FOR_FILES)
     if wrappers and all(label is None or label.casefold().startswith(wrappers[-1].casefold()) for label in labels):
-        return Reading([clean_name(wrappers[-1])] * len(labels), BY_FOLDER)
-    return Reading(labels, BY_FILE_NAME if any(labels) else BY_NOTHING)
+        return Labelling([clean_name(wrappers[-1])] * len(labels), BY_FOLDER)
+    return Labelling(labels, BY_FILE_NAME if any(labels) else BY_NOTHING)
 
 
 def _without_containers(folders: list[Parts]) -> list[Parts]:
@@ -146,10 +164,96 @@ def _is_crossed(outer: Sequence[str | None], inner: Sequence[str | None]) -> boo
     return 2 * sum(parents[child] > 1 for child in inner if child) > len(inner)
 
 
-def _in_doubt(outer: list[str | None], inner: list[str | None], patterns: str) -> Reading:
+def _ambiguous(outer: list[str | None], inner: list[str | None], patterns: str) -> Labelling:
     one, other = (listed(people_among(names), 3) for names in (outer, inner))
-    doubt = (
+    ambiguity = (
         f"The paths do not show clearly who is in the pictures. The people could be {one}, or {other}. "
         f"Choose with --labels, for example {patterns}."
     )
-    return Reading([None] * len(outer), BY_NOTHING, doubt)
+    return Labelling([None] * len(outer), BY_NOTHING, ambiguity)
+
+
+def without_suffix(file_name: str) -> str:
+    """`file_name` without its suffix, if that is a picture's."""
+    return _PICTURE_SUFFIX.sub("", file_name)
+
+
+def person_in(file_name: str) -> str | None:
+    """`Ann_Lee_0001.jpg`, `Ann (2).jpg` and `subject01.happy` name somebody; `IMG_0001.jpg` does not."""
+    stem = _COPY_MARK.sub("", without_suffix(file_name))
+    if _NOBODY.fullmatch(stem):
+        return None
+    if subject := _SUBJECT.match(stem):  # Here the number is the person.
+        return subject[0]
+    if file_name == without_suffix(file_name):  # A made-up extension tells pictures apart, not people.
+        stem = _COPY_MARK.sub("", stem.rpartition(".")[0] or stem)
+    # Only a counter that is set apart goes: "ann1" may be Ann's first picture, but "emp1" is not "emp2".
+    return clean_name(_COUNTER.sub("", stem))
+
+
+def is_numbered_person(name: str) -> bool:
+    """Whether `name` is the kind of number that research sets give their people, such as `subject01`."""
+    return bool(_SUBJECT.fullmatch(name))
+
+
+def people_in(file_names: list[str]) -> list[list[str | None]]:
+    """The same for a whole folder, whose names show which of their parts is the person: one reading, or two."""
+    people = [person_in(name) for name in file_names]
+    stems = [_COPY_MARK.sub("", without_suffix(name)) for name in file_names]
+    leading, is_sure = _leading_fields(stems, people)
+    # Where both ways make the same groups, the longer names stay.
+    if leading and (None in people or len(set(leading)) < len(set(people))):
+        return [leading] if is_sure else [leading, people]
+    named = [person for person in people if person]
+    bare = {person: person.rstrip("0123456789") for person in named}
+    numbers = {person.removeprefix(stem) for person, stem in bare.items()} - {""}
+    # Several words that each count from the start are people; one word with many numbers is a list of them.
+    counted = sum(person != stem for person, stem in bare.items())
+    if len(bare) == len(named) and len(numbers) < counted and all(bare.values()):
+        return [[person and bare[person] for person in people]]
+    return [people]
+
+
+def _leading_fields(stems: list[str], people: list[str | None]) -> tuple[list[str | None], bool]:
+    """The shortest start of the file names that behaves like a person, if any does, and whether that is sure.
+
+    Files share it. And either it holds a number (`yaleB01_P00A`), or the same words follow nearly all (`Ann_sad`).
+    """
+    is_usable = [
+        bool(person) or (stem[:1].isdigit() and not _STARTS_WITH_A_TIME.match(stem))
+        for stem, person in zip(stems, people, strict=True)
+    ]
+    fields = [_FIELD_END.split(stem) for stem in compress(stems, is_usable)]
+    for length in range(1, _LONGEST_NAME + 1):
+        pairs = [("".join(each[:length]), each[length][1:]) for each in fields if len(each) > length]
+        starts = Counter(start for start, _ in pairs)
+        if 2 * len(pairs) <= len(stems) or 2 * len(starts) > len(pairs) + 1:
+            break
+        is_numbered = all(start[-1].isdigit() for start in starts) and (len(starts) > 1 or pairs[0][0][0].isalpha())
+        followed = Counter(word for _, word in set(pairs) if not word.isdigit())
+        shared = [word for _, word in pairs if followed[word] >= max(2, len(starts) / 2)]
+        is_crossed = len(shared) >= _NEARLY_ALL * len(pairs) and len(followed) > 1
+        if len(shared) < len(pairs) and all(" " in stem and stem.istitle() for stem in stems):
+            is_crossed = False  # Written as full names are, and not all of them share a word.
+        if is_crossed or (is_numbered and length == 1):
+            cut = iter(clean_name("".join(each[:length])) for each in fields)
+            # Surnames repeat as moods do. But a surname is written as the first name is: Ann_Lee, or ann_lee.
+            is_sure = is_numbered or (all(map(str.islower, shared)) and not any(map(str.islower, starts)))
+            return [next(cut) if usable else None for usable in is_usable], is_sure
+    return [], False
+
+
+def compile_pattern(pattern: str, option: str) -> re.Pattern[str]:
+    """The regular expression `pattern`, or an `OptionError` about the `option` that gave it."""
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise OptionError(f"{option} {pattern} is not a regular expression: {error}.") from error
+
+
+def person_by_pattern(pattern: re.Pattern[str], relative_path: str) -> str | None:
+    """The first group, or else the whole match, in the file name or failing that in the path."""
+    path = clean_name(relative_path) or ""
+    found = None if "/" in pattern.pattern.replace("[^/]", "") else pattern.search(path.rpartition("/")[2])
+    found = found or pattern.search(path)
+    return clean_name(found[min(1, pattern.groups)]) if found else None

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from eigenfaces.errors import DataError, OptionError, warn
 from eigenfaces.storage.files import PathLike
-from eigenfaces.storage.receipts import replacing_with_receipt
+from eigenfaces.storage.outputs import writing_output
 
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
@@ -176,6 +176,6 @@ def csv_line(values: Iterable[object]) -> str:
 
 def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write a `header` and `rows` to `path`, in UTF-8."""
-    with replacing_with_receipt(path) as file:
+    with writing_output(path) as file:
         file.write(csv_line(header).encode())
         file.writelines(csv_line(row).encode(errors="backslashreplace") for row in rows)

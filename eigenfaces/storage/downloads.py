@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from eigenfaces.blocks import report_progress
 from eigenfaces.errors import ResourceError
-from eigenfaces.storage.files import clear_dead_drafts, replacing
+from eigenfaces.storage.files import delete_stale_temporaries, replacing
 
 HUGGING_FACE = "https://huggingface.co"
 
@@ -55,7 +55,7 @@ class Download(NamedTuple):
             size = total
             report_progress(stage, min(done, total), total)
 
-        clear_dead_drafts([self.path])
+        delete_stale_temporaries([self.path])
         try:
             with replacing(self.path) as file:
                 transfer(self.address, file, self.sha256, progress)

@@ -46,13 +46,13 @@ def replacing(path: PathLike, *, is_a_model: bool = False, widest: int = OPEN_TO
 
 
 @contextmanager
-def draft_folder(home: Path) -> Iterator[Path]:
+def temporary_folder(home: Path) -> Iterator[Path]:
     """A hidden folder in `home`, for files that are to appear all at once. If none do, no trace is left."""
     missing = [each for each in (home, *home.parents) if not each.exists()]
     try:
         home.mkdir(parents=True, exist_ok=True)
         # A folder cannot be locked, so a draft file beside it shows whether its writer is alive.
-        clear_dead_drafts([home / "eigenfaces"])
+        delete_stale_temporaries([home / "eigenfaces"])
         for dead in (each for each in home.glob(".eigenfaces.*.tmp.d") if not each.with_suffix("").exists()):
             shutil.rmtree(dead, ignore_errors=True)
         with _draft_for(home / "eigenfaces", 0o600) as lock:
@@ -67,7 +67,7 @@ def draft_folder(home: Path) -> Iterator[Path]:
                 each.rmdir()
 
 
-def clear_dead_drafts(paths: Iterable[PathLike]) -> None:
+def delete_stale_temporaries(paths: Iterable[PathLike]) -> None:
     """Delete the drafts of `paths` that a killed process left behind.
 
     A writer holds a lock on its draft, and the system lifts that lock when the writer dies.

@@ -9,8 +9,8 @@ import numpy as np
 
 from eigenfaces.arrays import FloatArray
 from eigenfaces.errors import DataError, OptionError
-from eigenfaces.storage.arrayfiles import ARRAY_SUFFIXES, read_arrays
 from eigenfaces.storage.delimited import MASK, cells_of, read_records, record_of
+from eigenfaces.storage.stored import ARRAY_SUFFIXES, read_arrays
 from eigenfaces.tables.bulk import parse_records
 from eigenfaces.tables.numbers import as_text, find_decimal_mark
 from eigenfaces.tables.workbook import read_workbook

@@ -8,7 +8,7 @@ import numpy as np
 from eigenfaces.arrays import FloatArray
 from eigenfaces.storage.delimited import write_csv
 from eigenfaces.storage.files import PathLike
-from eigenfaces.storage.receipts import replacing_with_receipt
+from eigenfaces.storage.outputs import writing_output
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Table:
     def save(self, path: PathLike) -> None:
         """Write the table to `path` as CSV, with the labels first. A .npy file gets only the numbers."""
         if Path(path).suffix.lower() == ".npy":
-            with replacing_with_receipt(path) as file:
+            with writing_output(path) as file:
                 np.save(file, self.values)
             return
         labels = self.labels.values()

@@ -18,7 +18,7 @@ from PIL import Image
 from eigenfaces import load_faces
 from eigenfaces.detection.geometry import Pose, cut
 from eigenfaces.detection.yunet import LANDMARKS, YuNet, pose_of
-from eigenfaces.networks.yunet import WEIGHTS, load_yunet
+from eigenfaces.networks.pretrained import YUNET_WEIGHTS, load_yunet
 
 pytestmark = pytest.mark.unshared
 
@@ -53,7 +53,7 @@ def server(data, monkeypatch):
 @pytest.mark.parametrize("size", [(640, 480), (320, 224), (192, 160)])
 def test_yunets_outputs_are_read_as_opencv_reads_them(data, photograph, size):
     pixels = cv2.resize(cv2.imread(str(photograph)), size)
-    [theirs] = cv2.FaceDetectorYN.create(str(data / "models" / WEIGHTS.name), "", size, 0.8).detect(pixels)[1]
+    [theirs] = cv2.FaceDetectorYN.create(str(data / "models" / YUNET_WEIGHTS.name), "", size, 0.8).detect(pixels)[1]
     cells = YuNet(load_yunet()).cells(pixels[..., ::-1])
     assert cells.scores.max() == pytest.approx(theirs[-1], abs=1e-4)
     assert_allclose(cells.landmarks[cells.scores.argmax()], theirs[4:14].copy().view(np.complex64), atol=0.01)
@@ -83,14 +83,14 @@ def test_a_cut_is_opencvs_warp(offset, axis):
 
 def test_yunet_is_downloaded_once(empty_cache, server, photograph):
     assert len(load_faces([photograph] * 20)) == 20 and len(load_faces(photograph)) == 1
-    assert server == [f"/{WEIGHTS.name}"] and os.listdir(empty_cache) == [WEIGHTS.name]
+    assert server == [f"/{YUNET_WEIGHTS.name}"] and os.listdir(empty_cache) == [YUNET_WEIGHTS.name]
 
 
 def test_a_damaged_copy_is_replaced(empty_cache, server, photograph):
     empty_cache.mkdir()
-    (empty_cache / WEIGHTS.name).write_text("half")
+    (empty_cache / YUNET_WEIGHTS.name).write_text("half")
     load_faces(photograph, detector="yunet")
-    assert WEIGHTS.is_cached()
+    assert YUNET_WEIGHTS.is_cached()
 
 
 def test_crops_and_the_demo_never_ask_for_it(empty_cache, server, data, cli, tmp_path):

@@ -17,7 +17,7 @@ from eigenfaces.albums import naming
 from eigenfaces.albums.grouping import Grouped
 from eigenfaces.albums.naming import save_page
 from eigenfaces.errors import EigenfacesWarning, OptionError
-from eigenfaces.sources.limits import lenient_pillow
+from eigenfaces.sources.opening import lenient_pillow
 
 
 @pytest.fixture

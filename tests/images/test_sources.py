@@ -16,7 +16,7 @@ from eigenfaces import Faces, load_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, PictureError
 from eigenfaces.images.saving import PictureFolder
 from eigenfaces.sources.entries import natural_key
-from eigenfaces.sources.names import person_in
+from eigenfaces.sources.people import person_in
 
 
 @pytest.fixture
@@ -166,7 +166,7 @@ def test_an_archive_stays_inside_and_within_its_limit(put, monkeypatch, sample_m
     (root / "cut.zip").write_bytes((root / "set.zip").read_bytes()[:-40])
     with pytest.raises(DataError, match="cut off"):
         load_faces(root / "cut.zip")
-    monkeypatch.setattr("eigenfaces.sources.archives.LARGEST_UNPACKED", 100)
+    monkeypatch.setattr("eigenfaces.sources.folders.LARGEST_UNPACKED", 100)
     for archive in (root / "set.zip", shutil.make_archive(root / "set", "xztar", root / "out")):
         with pytest.raises(DataError, match="over the limit"):
             load_faces(archive)

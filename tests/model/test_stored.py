@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenfaces import FaceModel
 from eigenfaces.errors import DataError, ModelError
-from eigenfaces.networks.sface import SFace
+from eigenfaces.networks.pretrained import SFace
 
 STORED = Path(__file__).with_name("format-1")  # by scripts/record_models.py, at the commit 070149c
 RECORDER = Path(__file__).parents[2] / "scripts/record_models.py"

@@ -14,8 +14,8 @@ from PIL import Image
 from eigenfaces import EigenfacesWarning, FaceModel, audit, evaluate, group, load_faces
 from eigenfaces.errors import ResourceError
 from eigenfaces.model import pipeline
-from eigenfaces.networks.sface import WEIGHTS as SFACE
-from eigenfaces.networks.yunet import WEIGHTS as YUNET
+from eigenfaces.networks.pretrained import SFACE_WEIGHTS as SFACE
+from eigenfaces.networks.pretrained import YUNET_WEIGHTS as YUNET
 from eigenfaces.storage import transfer
 
 COMMANDS = [["train", "-o", "new.npz"], ["group"], ["audit"], ["evaluate", "--split", "first:2"]]

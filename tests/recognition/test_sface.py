@@ -13,8 +13,8 @@ from PIL import Image
 from eigenfaces import FaceClassifier, FaceModel, audit, evaluate, group, load_faces
 from eigenfaces.errors import OptionError, ResourceError
 from eigenfaces.images.faces import joined
-from eigenfaces.networks.sface import WEIGHTS, SFace
-from eigenfaces.networks.yunet import WEIGHTS as YUNET
+from eigenfaces.networks.pretrained import SFACE_WEIGHTS, SFace
+from eigenfaces.networks.pretrained import YUNET_WEIGHTS as YUNET
 
 pytestmark = pytest.mark.filterwarnings("ignore::eigenfaces.EigenfacesWarning")
 
@@ -91,7 +91,7 @@ def test_a_clean_set_has_no_slips_and_a_planted_one_is_found(halves):
 
 def test_our_crop_and_features_are_opencvs(data, halves, tmp_path):
     model, path = FaceModel.train(halves("unposed")[0]), str(data / "gt/s01/01.jpg")
-    network = onnx.load(data / "models" / WEIGHTS.name)
+    network = onnx.load(data / "models" / SFACE_WEIGHTS.name)
     del network.graph.input[1:]  # OpenCV would ask for the weights.
     onnx.save(network, tmp_path / "sface.onnx")
     theirs = cv2.FaceRecognizerSF.create(str(tmp_path / "sface.onnx"), "")
@@ -148,7 +148,7 @@ def test_without_the_network(data, cli, halves, tmp_path, monkeypatch):
     result = cli("train", data / "unposed-train.csv", "-o", tmp_path / "other.npz", status=1)
     assert result.stderr.count("`--method gabor` works") == 1 and not (tmp_path / "other.npz").exists()
     result = cli("identify", tmp_path / "model.npz", test.paths[0], status=1)
-    assert WEIGHTS.name in result.stderr and "To get it" in result.stderr and not result.stdout
+    assert SFACE_WEIGHTS.name in result.stderr and "To get it" in result.stderr and not result.stdout
     with pytest.raises(ResourceError, match="To get it"):
         FaceModel.train(train, method="sface")
     cli("remove", tmp_path / "model.npz", train.labels[0])

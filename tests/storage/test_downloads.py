@@ -16,7 +16,7 @@ import pytest
 
 from eigenfaces import running
 from eigenfaces.errors import ResourceError
-from eigenfaces.networks import sface, yunet
+from eigenfaces.networks.pretrained import SFACE_WEIGHTS, YUNET_WEIGHTS
 from eigenfaces.samples import public
 from eigenfaces.storage import transfer
 from eigenfaces.storage.downloads import Download
@@ -245,13 +245,13 @@ def test_a_malformed_mirror_is_a_plain_error(monkeypatch, pauses, mirror):
 def test_hf_endpoint_moves_the_networks_only_and_the_mirror_comes_first(serve, monkeypatch):
     hub = serve(body())
     monkeypatch.setenv("HF_ENDPOINT", f"{hub.url}/hub/")
-    assert yunet.WEIGHTS.address == f"{hub.url}/{yunet.WEIGHTS.name}"
+    assert YUNET_WEIGHTS.address == f"{hub.url}/{YUNET_WEIGHTS.name}"
     monkeypatch.delenv("EIGENFACES_MIRROR")
     assert public.FILES["lfw"].address == public.FILES["lfw"].url
-    for network in (yunet.WEIGHTS, sface.WEIGHTS):
+    for network in (YUNET_WEIGHTS, SFACE_WEIGHTS):
         assert network.address.startswith(f"{hub.url}/hub/opencv/")
         assert network._replace(sha256=FILE.sha256).fetch().read_bytes() == CONTENT
-    assert hub.asked[-1][0] == f"/hub/opencv/face_recognition_sface/resolve/main/{sface.WEIGHTS.name}"
+    assert hub.asked[-1][0] == f"/hub/opencv/face_recognition_sface/resolve/main/{SFACE_WEIGHTS.name}"
 
 
 @pytest.fixture

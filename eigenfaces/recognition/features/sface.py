@@ -9,7 +9,7 @@ from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray, Size
 from eigenfaces.blocks import Rows
 from eigenfaces.detection.cascade import shows_a_face
 from eigenfaces.images.faces import Faces
-from eigenfaces.networks.sface import FEATURES
+from eigenfaces.networks.pretrained import FEATURES
 from eigenfaces.recognition.features import Features
 from eigenfaces.recognition.linkage import link, nearest_pairs
 from eigenfaces.recognition.rule import FaceTest, StrangerRule

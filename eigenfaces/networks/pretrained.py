@@ -1,22 +1,30 @@
-"""SFace, the network that describes a face by 128 numbers, which are compared by their cosine.
+"""The two pretrained networks: YuNet finds faces, and SFace describes a face by 128 numbers.
 
-Y. Zhong, W. Deng, J. Hu, D. Zhao, X. Li and D. Wen, "SFace: sigmoid-constrained hypersphere loss for robust face
-recognition", 2021. The file is from OpenCV's model zoo, under the Apache 2.0 licence.
+Both files are from OpenCV's model zoo. `detection/yunet.py` interprets YuNet's output. SFace is under the Apache 2.0
+licence, and is described in Y. Zhong, W. Deng, J. Hu, D. Zhao, X. Li and D. Wen, "SFace: sigmoid-constrained
+hypersphere loss for robust face recognition", 2021.
 """
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray
 from eigenfaces.blocks import spans
-from eigenfaces.networks.rewriting import rewritten
-from eigenfaces.networks.running import load_network
+from eigenfaces.networks.running import Network, load_network, rewritten
 from eigenfaces.storage.downloads import Download
 
+YUNET_WEIGHTS = Download(
+    "face_detection_yunet_2023mar.onnx",
+    "https://huggingface.co/opencv/face_detection_yunet/resolve/3cc26e7f1014a5ee5d74a42acee58bafc9d0a310/"
+    "face_detection_yunet_2023mar.onnx",
+    "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+)
+
 _NAME = "face_recognition_sface_2021dec_int8bq.onnx"
-WEIGHTS = Download(
+SFACE_WEIGHTS = Download(
     _NAME,
     f"https://huggingface.co/opencv/face_recognition_sface/resolve/main/{_NAME}",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
@@ -26,11 +34,25 @@ FEATURES = 128
 _FACES_AT_ONCE = 4  # Faster than 1, which reads all the weights for each face, and 16, which overflows the CPU cache.
 
 
+def load_yunet(download: bool = True) -> Network:
+    """The network, from the cache or, with `download`, from the web. Raises `ResourceError` if it is unavailable."""
+    return load_network(YUNET_WEIGHTS, _with_free_size, download)
+
+
+def _with_free_size(path: Path) -> bytes:
+    """The same network for pictures of any size, which is several times quicker on small ones.
+
+    The file declares an input of 640×640, although convolutions take any size. This replaces those two numbers
+    with the names h and w, which take as many bytes. That is safe because the checksum fixes the file's contents.
+    """
+    return path.read_bytes().replace(b"\x0a\x03\x08\x80\x05" * 2, b"\x0a\x03\x12\x01h\x0a\x03\x12\x01w")
+
+
 class SFace:
     """The network, from the cache or, with `download`, from the web. Raises `ResourceError` if it is unavailable."""
 
     def __init__(self, download: bool = True) -> None:
-        self._network = load_network(WEIGHTS, partial(rewritten, edit=_tidy), download)
+        self._network = load_network(SFACE_WEIGHTS, partial(rewritten, edit=_tidy), download)
 
     def __call__(self, crops: Array) -> FloatArray:
         """The (m, 128) features, not scaled to unit length, of (m, 112, 112, 3) RGB `crops` from 0 to 255."""
