@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from eigenfaces.pca import PCA as PCA
     from eigenfaces.recognition.estimator import FaceClassifier as FaceClassifier
     from eigenfaces.recognition.space import FaceSpace as FaceSpace
-    from eigenfaces.samples.public import fetch as fetch
+    from eigenfaces.samples.fetching import fetch as fetch
     from eigenfaces.samples.synthetic import sample_faces as sample_faces
     from eigenfaces.tables import read_table as read_table
 
@@ -46,7 +46,7 @@ _HOMES = {
     "pca": "PCA",
     "recognition.estimator": "FaceClassifier",
     "recognition.space": "FaceSpace",
-    "samples.public": "fetch",
+    "samples.fetching": "fetch",
     "samples.synthetic": "sample_faces",
     "tables": "read_table",
 }

@@ -32,3 +32,11 @@ def unit_rows(rows: FloatArray) -> FloatArray:
     """(..., n) `rows` scaled to the length 1. A row of zeros stays as it is."""
     lengths = np.sqrt(np.vecdot(rows, rows))[..., None]
     return rows / np.where(lengths > 0, lengths, 1)
+
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # Pillow's weights for red, green and blue
+
+
+def brightness(face: Array) -> Array:
+    """The (h, w) grey levels of an (h, w) or (h, w, 3) `face`."""
+    return face @ _LUMA if face.ndim == 3 else face

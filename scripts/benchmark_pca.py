@@ -22,7 +22,7 @@ from scipy.sparse.linalg import eigsh, lobpcg
 from sklearn import decomposition
 
 from eigenfaces import PCA, load_faces
-from eigenfaces.pca.tuning.lanczos import quick_eigenpairs
+from eigenfaces.pca.lanczos import quick_eigenpairs
 
 COMPONENTS = 150
 SHAPES = [(100, 100), (100, 10_000), (1000, 100), (1000, 1000), (1000, 10_000), (3000, 3000)]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarking import EIGENFACES, MIB, data_folder, print_table, watch
 
-from eigenfaces.samples.synthetic import write_sample
+from eigenfaces.samples.fetching import write_sample
 
 LARGEST = 100_000
 

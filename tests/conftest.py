@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 from eigenfaces import FaceModel, load_faces, sample_faces
 from eigenfaces.blocks.machine import cores
 from eigenfaces.cli import main
-from eigenfaces.samples.synthetic import write_sample
+from eigenfaces.samples.fetching import write_sample
 
 pytest_plugins = ["tests.sharing"]
 

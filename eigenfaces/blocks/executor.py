@@ -1,4 +1,4 @@
-"""Where blocks of work run: on this machine's threads, or on a Dask cluster."""
+"""Running work a block of rows at a time, on this machine's threads or on a Dask cluster."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,10 +7,12 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
-from eigenfaces.blocks import blas
-from eigenfaces.blocks.machine import cores
+import numpy as np
+
+from eigenfaces.arrays import Array
+from eigenfaces.blocks.machine import blas_limit, cores, hold_blas, release_blas
 from eigenfaces.errors import require_count
 
 if TYPE_CHECKING:
@@ -53,7 +55,7 @@ def running(*, jobs: int | None = None, scheduler: Any = None, progress: Progres
         if jobs is not None:
             jobs = min(require_count("jobs", jobs), cores())
             runtime = replace(runtime, jobs=jobs)
-            stack.enter_context(blas.limited(jobs))
+            stack.enter_context(blas_limit(jobs))
         if scheduler is not None:
             from eigenfaces.blocks.cluster import connect
 
@@ -133,16 +135,16 @@ def _threads(function: Callable[[Item], Result], count: int) -> Iterator[Callabl
     def submit(item: Item) -> Future[Result]:
         # BLAS is held back task by task, so that it is free again if the caller stops reading the results.
         holders.append(holder := object())
-        blas.hold(holder, 1)
+        hold_blas(holder, 1)
         future = pool.submit(function, item)
-        future.add_done_callback(lambda _: blas.release(holder))
+        future.add_done_callback(lambda _: release_blas(holder))
         return future
 
     try:
         yield submit
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-        blas.release(*holders)
+        release_blas(*holders)
 
 
 def _total(terms: Iterator[Sequence[Any]]) -> list[Any]:
@@ -183,3 +185,60 @@ def _on_one_core(function: Callable[[Item], Result], item: Item) -> Result:
         return function(item)
     finally:
         _runtime.reset(token)
+
+
+class Rows(Protocol):
+    """An array, a memory map, a Dask array or `MappedRows`: slicing is free, and `np.asarray` does the work."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(m, n)"""
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the values."""
+
+    def __getitem__(self, index: Any, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class MappedRows:
+    """The (m, width) result of `function` on the rows of `source`, computed in parallel when it is read."""
+
+    function: Callable[[Array], Array]
+    source: Rows
+    width: int
+    dtype: np.dtype[Any] = np.dtype(np.float32)  # noqa: RUF009 - immutable
+    step: int = 128
+    stage: str = ""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(m, width)"""
+        return self.source.shape[0], self.width
+
+    def __getitem__(self, index: Any) -> "MappedRows":
+        return replace(self, source=self.source[index], stage="")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        result = np.empty(self.shape, dtype or self.dtype)
+        parts = spans(len(result), self.step)
+        blocks = ordered_map(partial(_apply, self.function), [self.source[part] for part in parts], self.stage)
+        for block, part in zip(blocks, parts, strict=True):
+            result[part] = block
+        return result
+
+
+def _apply(function: Callable[[Array], Array], block: Rows) -> Array:
+    return function(np.asarray(block))
+
+
+def spans(count: int, longest: int) -> list[slice]:
+    """Cut `range(count)` into as few slices as `longest` allows, of nearly equal length."""
+    parts = -(-count // max(1, longest))
+    return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+
+
+def in_memory(rows: object) -> bool:
+    """Whether `rows` is an array in memory, which costs nothing to read again."""
+    return isinstance(rows, np.ndarray) and not isinstance(rows, np.memmap)

@@ -123,12 +123,12 @@ def fetch(name: str, folder: str, force: bool, style: str) -> None:
     olivetti  400 cropped faces of 40 people (the ORL set)
     lfw       13,233 photographs (Labeled Faces in the Wild), and its pairs.txt
     """
-    from eigenfaces.samples import public
+    from eigenfaces.samples import fetching
 
     with working():
-        count = public.fetch(name, folder, force=force)
+        count = fetching.fetch(name, folder, force=force)
     if style == "table":
         show(f"Wrote {count:,} pictures to {folder}.")
-        show(public.CREDITS[name])
+        show(fetching.CREDITS[name])
     else:
-        write_record({"folder": folder, "pictures": count, "credit": public.CREDITS[name]}, style)
+        write_record({"folder": folder, "pictures": count, "credit": fetching.CREDITS[name]}, style)

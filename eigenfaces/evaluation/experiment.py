@@ -24,7 +24,7 @@ from eigenfaces.images.splits import Split
 from eigenfaces.model.background import BackgroundSource, opened
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.pipeline import Request
-from eigenfaces.pca.checks import Components
+from eigenfaces.pca.projection import Components
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.methods import AUTO
 from eigenfaces.recognition.recipe import NEAREST, Recipe

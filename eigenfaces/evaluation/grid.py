@@ -9,7 +9,7 @@ from eigenfaces.errors import OptionError, require_count, warn
 from eigenfaces.evaluation.own_recipe import RAW, OwnRecipe, OwnSteps
 from eigenfaces.model.background import recipe_for
 from eigenfaces.model.contents import Contents
-from eigenfaces.pca.checks import Components, check_components
+from eigenfaces.pca.projection import Components, check_components
 from eigenfaces.recognition.methods import AUTO
 from eigenfaces.recognition.recipe import NEAREST, SHAPING, Recipe
 

@@ -13,7 +13,7 @@ import numpy as np
 from eigenfaces.arrays import BoolArray, FloatArray, IntArray
 from eigenfaces.evaluation.measures import Roc, confusion_matrix, cumulative_match
 from eigenfaces.evaluation.uncertainty import USUAL_CORRELATION, accuracy_interval, standard_error
-from eigenfaces.pca.checks import Components
+from eigenfaces.pca.projection import Components
 from eigenfaces.recognition.gallery import SHORTLIST
 from eigenfaces.sources.entries import natural_key
 

@@ -29,7 +29,7 @@ from eigenfaces.images.cropping import colours_of
 from eigenfaces.images.loading import read_like
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
-from eigenfaces.pca.checks import Components
+from eigenfaces.pca.projection import Components
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import limit_note
 from eigenfaces.reconstruction.shape import ShapeSpace

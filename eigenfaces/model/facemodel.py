@@ -29,17 +29,17 @@ from eigenfaces.model.pipeline import prepare_training
 from eigenfaces.model.projecting import Projected, along_eigenfaces, in_face_space, project_entries
 from eigenfaces.model.restoring import Restoration, Restorer, read_mask
 from eigenfaces.model.training import train_contents
-from eigenfaces.pca.checks import Components, check_components, count_components
+from eigenfaces.pca.projection import Components, check_components, count_components
 from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.space import FaceSpace
 from eigenfaces.recognition.strangers import Judge
 from eigenfaces.recognition.strangers.decisions import Threshold
-from eigenfaces.reconstruction.denoise import Denoiser
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_map
 from eigenfaces.reconstruction.pixels import PixelSpace
+from eigenfaces.reconstruction.repair import Denoiser
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.opening import PictureLike
 from eigenfaces.storage.files import PathLike, delete_stale_temporaries, locked

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from eigenfaces.arrays import Size
 from eigenfaces.blocks import require_memory
-from eigenfaces.blocks.memory import SPILL_BYTES
+from eigenfaces.blocks.machine import SPILL_BYTES
 from eigenfaces.detection.finding import holding_failures
 from eigenfaces.errors import ResourceError, counted, warn
 from eigenfaces.images.faces import Faces, preparation_of
@@ -30,7 +30,7 @@ from eigenfaces.model.contents import Contents
 from eigenfaces.model.crowds import with_own_faces
 from eigenfaces.networks.pretrained import SFACE_WEIGHTS, SFace
 from eigenfaces.networks.running import DownloadError
-from eigenfaces.pca.tuning.costs import memory_needed
+from eigenfaces.pca.large import memory_needed
 from eigenfaces.recognition.features import FEATURE_BYTES
 from eigenfaces.recognition.methods import AUTO, DEFAULT_METHOD, FOR_PHOTOGRAPHS
 from eigenfaces.recognition.recipe import Recipe

@@ -10,7 +10,7 @@ from pathlib import PurePath
 import numpy as np
 from PIL import Image, ImageFilter
 
-from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size
+from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size, brightness
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import DataError, OptionError, PictureError
@@ -18,10 +18,9 @@ from eigenfaces.images.cropping import NO_FACE, Cropper, Scan
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Face
 from eigenfaces.images.saving import as_image
-from eigenfaces.reconstruction.colour import brightness
-from eigenfaces.reconstruction.denoise import Denoiser
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pasting import paste
+from eigenfaces.reconstruction.repair import Denoiser
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.opening import PictureLike
 

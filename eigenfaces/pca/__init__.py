@@ -1,7 +1,7 @@
 """Principal component analysis: arrays in, arrays out.
 
-Read `projection.py`, `gram.py` and `covariance.py` first. They are the textbook, and `decomposition.py` runs them on
-data of ordinary size. Larger data goes to `tuning/`, which computes the same in blocks.
+Read `projection.py`, `gram.py` and `covariance.py` first. They are the textbook, and `estimator.py` runs them on
+data of ordinary size. Larger data goes to `large.py`, which computes the same in blocks.
 """
 
 from eigenfaces.pca.estimator import PCA

@@ -8,16 +8,16 @@ from typing import Any, Self
 import numpy as np
 
 from eigenfaces.arrays import FloatArray, is_dask
-from eigenfaces.blocks import MappedRows, Rows, running
+from eigenfaces.blocks import MappedRows, Rows, require_memory, running
 from eigenfaces.errors import DataError, OptionError, counted, require_choice
-from eigenfaces.pca.checks import Components, as_rows, check_components, count_components, working_type
-from eigenfaces.pca.decomposition import SOLVERS, decompose
-from eigenfaces.pca.eigen import fix_signs
-from eigenfaces.pca.projection import project, reconstruct
-from eigenfaces.pca.transformer import Transformer
-from eigenfaces.pca.tuning.blocks import BLOCK_BYTES, Blocks, require_finite
-from eigenfaces.pca.tuning.costs import choose_solver, is_ordinary
-from eigenfaces.pca.tuning.large import decompose_in_blocks
+from eigenfaces.pca.blockwise import BLOCK_BYTES, Blocks, require_finite, working_type
+from eigenfaces.pca.covariance import by_covariance
+from eigenfaces.pca.eigen import Decomposition, by_svd, fix_signs
+from eigenfaces.pca.gram import by_gram
+from eigenfaces.pca.large import choose_solver, decompose_in_blocks, is_ordinary
+from eigenfaces.pca.projection import Components, centre, check_components, count_components, project, reconstruct
+from eigenfaces.pca.rounding import mend_covariance, mend_gram, mend_svd
+from eigenfaces.pca.transformer import Transformer, as_rows
 
 
 class PCA(Transformer):
@@ -164,3 +164,34 @@ def _on_its_cluster(rows: Rows) -> AbstractContextManager[None]:
     from eigenfaces.blocks.cluster import default_client
 
     return running(scheduler=default_client())
+
+
+SOLVERS = ("gram", "covariance", "svd")
+
+
+def decompose(rows: Rows, solver: str, count: int, divisor: int | None = None) -> Decomposition:
+    """The first `count` components of (m, n) `rows`, if it has so many, by the route that `solver` names.
+
+    With a `divisor`, each feature is first scaled so that its sum of squares over that divisor is 1.
+    """
+    (m, n), dtype = rows.shape, working_type(rows)
+    if solver == "svd":
+        require_memory(8 * (4 * m * n + 4 * min(m, n) ** 2), f"The SVD of {m:,} × {n:,} numbers", "Use solver='auto'.")
+    X = np.asarray(rows)
+    mean = X.mean(axis=0, dtype=np.float64).astype(dtype)
+    A = centre(X, mean, np.float64 if solver == "svd" else dtype)
+    A -= (rounding := A.mean(axis=0))  # What rounding the mean has left could pass for a component.
+    column_squares, scale = np.einsum("ij,ij->j", A, A).astype(np.float64), None
+    require_finite(column_squares)
+    if divisor:
+        scale = np.where(column_squares > 0, np.sqrt(column_squares / divisor), 1).astype(dtype)
+        A /= scale
+        column_squares /= np.square(scale, dtype=np.float64)
+    # Each route is followed by a check on which of its components are more than rounding error.
+    if solver == "gram":
+        squares, components = mend_gram(*by_gram(A, min(count, m - 1)))
+    elif solver == "covariance":
+        squares, components = mend_covariance(*by_covariance(A, count), column_squares, Blocks(A, dtype), 0 * mean)
+    else:
+        squares, components = mend_svd(*by_svd(A, min(m, n)), m, mean / (1 if scale is None else scale), column_squares)
+    return Decomposition((mean + rounding).astype(dtype), scale, float(column_squares.sum()), squares, components)

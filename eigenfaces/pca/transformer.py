@@ -8,8 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray
-from eigenfaces.errors import DataError, NotFittedError, OptionError, require_choice
+from eigenfaces.arrays import Array, FloatArray, is_dask
+from eigenfaces.blocks import MappedRows, Rows
+from eigenfaces.errors import DataError, NotFittedError, NotNumbersError, OptionError, require_choice
 
 
 class Estimator:
@@ -143,3 +144,40 @@ def also_scikit_learns(ours: type, name: str = "") -> Any:
 def _column_names(X: Any) -> Array | None:
     """A data frame's column names, as text. Numbers are names too, since they can be put in another order."""
     return np.array([str(name) for name in X.columns], object) if hasattr(X, "columns") else None
+
+
+def as_rows(X: Any) -> Rows:
+    """`X` as an (m, n) matrix of real numbers, neither copied nor loaded."""
+    if hasattr(X, "toarray"):
+        raise DataError("Sparse matrices are not supported. Pass X.toarray().")
+    if np.ma.is_masked(X):
+        raise DataError("The array has masked values. Fill them, or remove their rows.")
+    if hasattr(X, "isna") and hasattr(X, "columns"):
+        X = _frame_values(X)
+    try:
+        rows = X if isinstance(X, MappedRows | np.memmap) or is_dask(X) else np.asarray(X)
+        if rows.dtype.kind in "OSU":
+            rows = np.asarray(rows, np.float64)
+    except (ValueError, TypeError) as error:
+        raise NotNumbersError(f"The data is not a table of numbers: {error}") from error
+    if rows.dtype.kind == "c":
+        raise DataError("Complex data not supported.")
+    if rows.dtype.kind not in "biuf":
+        raise DataError(f"The data is not a table of numbers: its type is {rows.dtype}.")
+    if len(rows.shape) != 2:
+        raise DataError(f"Expected a 2-D array with a row for each sample, not shape {rows.shape}. Reshape your data.")
+    if np.isnan(rows.shape).any():
+        raise DataError("The Dask array's length is unknown. Call its compute_chunk_sizes() first.")
+    if rows.shape[1] == 0:
+        raise DataError(f"The data has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required.")
+    return rows
+
+
+def _frame_values(frame: Any) -> Any:
+    """The numbers in a pandas data frame, or an error that names a column which has something else."""
+    for (name, kind), has_gaps in zip(frame.dtypes.items(), frame.isna().any(), strict=True):
+        if has_gaps:
+            raise NotNumbersError(f"The column {name!r} has missing values (NaN or NA). Fill them, or drop their rows.")
+        if kind.kind in "mM":
+            raise NotNumbersError(f"The column {name!r} holds dates or times. Turn them into numbers, or drop it.")
+    return frame.to_numpy()

@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.errors import DataError, EigenfacesWarning, require_count
-from eigenfaces.pca.checks import Components
+from eigenfaces.pca.projection import Components
 from eigenfaces.pca.transformer import Estimator, also_scikit_learns
 from eigenfaces.recognition.gallery import Gallery, Ranking
 from eigenfaces.recognition.methods import DEFAULT_METHOD

@@ -9,7 +9,7 @@ from typing import Any
 from eigenfaces.arrays import IntArray, Size
 from eigenfaces.blocks import Rows
 from eigenfaces.errors import DataError, OptionError, require_choice, require_count, warn
-from eigenfaces.pca.checks import Components, check_components, count_components
+from eigenfaces.pca.projection import Components, check_components, count_components
 from eigenfaces.recognition.classifiers import Classifier, EveryPerson
 from eigenfaces.recognition.classifiers.collaborative import Collaborative
 from eigenfaces.recognition.classifiers.metrics import METRICS, Metric

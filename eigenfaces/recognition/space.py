@@ -10,8 +10,8 @@ from eigenfaces.blocks import Rows
 from eigenfaces.errors import DataError, counted, require_count
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.preparation import Preparation
-from eigenfaces.pca.checks import Components, as_rows
-from eigenfaces.pca.transformer import Transformer
+from eigenfaces.pca.projection import Components
+from eigenfaces.pca.transformer import Transformer, as_rows
 from eigenfaces.recognition.features.pixels import flatten
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.inputs import GreyCrop

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size
+from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size, brightness
 from eigenfaces.blocks import allocate
 from eigenfaces.errors import warn
-from eigenfaces.pca.checks import Components
-from eigenfaces.reconstruction.colour import faded, lacks_colour, tinted
-from eigenfaces.reconstruction.fill import fill_in
+from eigenfaces.pca.projection import Components
 from eigenfaces.reconstruction.flow import edges
 from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES, PixelSpace
+from eigenfaces.reconstruction.repair import fill_in
 from eigenfaces.reconstruction.shape import ShapeSpace
 from eigenfaces.storage.stored import Stored, fields_of, prefixed
 
@@ -99,3 +98,29 @@ def _all_tinted(faces: Grey) -> Grey:
     for index, face in enumerate(faces):
         result[index] = np.rint(tinted(face, mean))
     return result
+
+
+_FAINTEST_COLOUR = 1  # grey levels; JPEG leaves about so much in a grey picture
+
+
+def hues(face: Array) -> FloatArray:
+    """What an (h, w, 3) `face` has beyond its brightness."""
+    return face - brightness(face)[..., None]
+
+
+def lacks_colour(face: Array) -> bool:
+    """Whether a `face` has red, green and blue, but is grey all the same."""
+    return face.ndim == 3 and bool(np.abs(hues(face)).mean() < _FAINTEST_COLOUR)
+
+
+def tinted(face: Array, like: Array) -> Array:
+    """The `face` or, if it lacks colour, one as bright with the hues of the face that it is to be `like`."""
+    if not lacks_colour(face):
+        return face
+    tint = np.clip(hues(like) / (brightness(like)[..., None] + 1), -1, 1)
+    return face + tint * np.minimum(face, 255 - face)  # Black and white have no room for colour.
+
+
+def faded(face: Array, share: float) -> Array:
+    """The `face` without this `share` of its colour."""
+    return face - np.float32(share) * hues(face) if share else face

@@ -10,7 +10,7 @@ from eigenfaces.images.decode import WholePicture, open_picture
 from eigenfaces.images.faces import Face
 from eigenfaces.images.preparation import same_shape
 from eigenfaces.images.saving import as_image
-from eigenfaces.reconstruction.colour import hues
+from eigenfaces.reconstruction.drawing import hues
 
 _FADING = 0.2  # of the crop's width and height, at each edge. More would let the old eyes show through.
 

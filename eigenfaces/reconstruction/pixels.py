@@ -8,8 +8,7 @@ import numpy as np
 from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.errors import DataError, warn
 from eigenfaces.pca import PCA
-from eigenfaces.pca.checks import Components, check_components, count_components
-from eigenfaces.pca.projection import centre, project, reconstruct
+from eigenfaces.pca.projection import Components, centre, check_components, count_components, project, reconstruct
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.storage.stored import Stored, require

@@ -13,14 +13,13 @@ from functools import partial
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray, Grey
+from eigenfaces.arrays import Array, FloatArray, Grey, brightness
 from eigenfaces.blocks import allocate, ordered_map
 from eigenfaces.errors import DataError
-from eigenfaces.pca.checks import Components
-from eigenfaces.reconstruction.colour import brightness
-from eigenfaces.reconstruction.fill import INDEPENDENT_PATCHES
+from eigenfaces.pca.projection import Components
 from eigenfaces.reconstruction.flow import edges, flow_to, inverse, mean_edges, warp
 from eigenfaces.reconstruction.pixels import PixelSpace, count_of
+from eigenfaces.reconstruction.repair import INDEPENDENT_PATCHES
 
 _SMALLEST_SIDE = 8  # pixels
 # Chosen on ORL's people 1–34 and on the training half of `lfw62`.

@@ -11,8 +11,6 @@ from eigenfaces.errors import OptionError
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.saving import encode_png
 from eigenfaces.samples.drawing import Moment, Person, draw
-from eigenfaces.samples.writing import write_set
-from eigenfaces.storage.files import PathLike
 
 SAMPLE_SIZE = (80, 96)
 _PREFIX = "synthetic-"
@@ -52,13 +50,6 @@ def sample_files(
     for portraits, name in zip(drawn, names, strict=True):
         for number, portrait in enumerate(portraits, 1):
             yield f"{name}/{number}.png", encode_png(portrait)
-
-
-def write_sample(
-    folder: PathLike, people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0
-) -> int:
-    """Write the faces of `sample_faces` into `folder`, a folder per person, and return their number."""
-    return write_set(folder, partial(sample_files, people, pictures, size=size, seed=seed))
 
 
 def is_synthetic(people: Sequence[str]) -> bool:

@@ -15,7 +15,7 @@ from itertools import compress, starmap
 from pathlib import Path
 from typing import Any
 
-from eigenfaces.blocks.memory import GIB
+from eigenfaces.blocks.machine import GIB
 from eigenfaces.errors import DataError, EigenfacesError, NoPicturesError, counted, inform, listed, warn
 from eigenfaces.sources.entries import Entry, Listing, natural_key
 from eigenfaces.sources.opening import RAW_SUFFIXES, is_picture, starts_as_picture, unsupported_format

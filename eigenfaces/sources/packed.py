@@ -19,9 +19,9 @@ from eigenfaces.sources.manifests import label_heading
 from eigenfaces.sources.people import compile_pattern, is_numbered_person, names_a_container, person_by_pattern
 from eigenfaces.storage.delimited import read_delimited
 from eigenfaces.storage.stored import read_arrays
-from eigenfaces.tables.columns import numeric_columns
 from eigenfaces.tables.grid import read_grid
 from eigenfaces.tables.headers import column_names, split_header
+from eigenfaces.tables.measurements import numeric_columns
 from eigenfaces.tables.reading import tabulate
 
 _FEWEST_PIXELS = 16

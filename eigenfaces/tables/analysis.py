@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenfaces.errors import DataError
 from eigenfaces.pca import PCA
-from eigenfaces.pca.checks import Components
+from eigenfaces.pca.projection import Components
 from eigenfaces.tables.table import Table
 
 _SVD_CELLS = 2_000_000

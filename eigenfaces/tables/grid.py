@@ -4,16 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
 from eigenfaces.arrays import FloatArray
-from eigenfaces.errors import DataError, OptionError
+from eigenfaces.errors import DataError, OptionError, filtered_warnings
 from eigenfaces.storage.delimited import MASK, cells_of, read_records, record_of
 from eigenfaces.storage.stored import ARRAY_SUFFIXES, read_arrays
-from eigenfaces.tables.bulk import parse_records
-from eigenfaces.tables.numbers import as_text, find_decimal_mark
-from eigenfaces.tables.workbook import read_workbook
+from eigenfaces.tables.numbers import as_text, find_decimal_mark, parse_records
 
 
 @dataclass(frozen=True)
@@ -127,3 +126,57 @@ def _read_matrix(path: str, name: str | None) -> Grid:
         raise DataError(f"{path} does not hold exactly one table of numbers. {choice}")
     values = arrays[keys[0]].astype(np.float64)
     return Grid(path, values, range(1, len(values) + 1), range(1, values.shape[1] + 1))
+
+
+NumberedRows: TypeAlias = dict[int, list[str | float]]
+
+
+def read_workbook(path: str, sheet: str | None) -> NumberedRows:
+    """The rows of the named `sheet` in the workbook at `path`, or else of the first visible one that has numbers."""
+    try:
+        # Its warnings are about styles and extensions, which play no part here.
+        with Path(path).open("rb") as file, filtered_warnings("ignore", module="openpyxl"):
+            return _read(file, path, sheet)
+    except DataError:
+        raise
+    except (FileNotFoundError, PermissionError) as error:
+        raise DataError(f"{path} cannot be read: {error.strerror}.") from error
+    except Exception as error:  # Damaged bytes make the parser fail in every possible way.
+        raise DataError(f"{path} is damaged, or is not an Excel workbook. Save it again as .xlsx.") from error
+
+
+def _read(file: BinaryIO, path: str, sheet: str | None) -> NumberedRows:
+    from openpyxl import load_workbook
+
+    workbook = load_workbook(file, read_only=True)
+    if sheet is not None and sheet not in workbook.sheetnames:
+        raise DataError(f"{path} has no sheet {sheet}. Its sheets are {', '.join(workbook.sheetnames)}.")
+    visible = [worksheet for worksheet in workbook.worksheets if worksheet.sheet_state == "visible"]
+    first: NumberedRows = {}
+    for worksheet in visible if sheet is None else [workbook[sheet]]:
+        rows = _rows(worksheet)
+        if formulas := [cell for row in rows for cell in row if cell.data_type == "f"]:
+            rows = _rows(load_workbook(file, read_only=True, data_only=True)[worksheet.title])
+        for formula in formulas:
+            if (result := rows[formula.row - 1][formula.column - 1]).value is None and result.data_type != "str":
+                raise DataError(
+                    f"{path}, cell {formula.coordinate}: the formula has no stored value. "
+                    "Open the workbook in a spreadsheet program, and save it again."
+                )
+        cells = ([_cell(cell.value) for cell in row] for row in rows)
+        found = {number: row for number, row in enumerate(cells, 1) if any(cell != "" for cell in row)}
+        if sum(any(isinstance(cell, float) for cell in row) for row in found.values()) > 1:
+            return found
+        first = first or found
+    return first
+
+
+def _rows(worksheet: Any) -> list[Any]:
+    worksheet.reset_dimensions()  # Some programs record them wrongly.
+    return list(worksheet.iter_rows())
+
+
+def _cell(value: object) -> str | float:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return float(value)
+    return "" if value is None else str(value).strip()

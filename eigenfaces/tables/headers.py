@@ -6,8 +6,8 @@ import numpy as np
 
 from eigenfaces.arrays import BoolArray
 from eigenfaces.errors import DataError
-from eigenfaces.tables.columns import YEARS, numeric_columns
 from eigenfaces.tables.grid import Grid
+from eigenfaces.tables.measurements import YEARS, numeric_columns
 from eigenfaces.tables.numbers import is_word
 
 NO_NUMBERS_ADVICE = "Check the separator between its cells. If each column is a sample, give --samples columns."

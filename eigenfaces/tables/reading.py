@@ -9,11 +9,10 @@ import numpy as np
 
 from eigenfaces.errors import DataError, OptionError, counted, listed, require_choice, warn
 from eigenfaces.storage.files import PathLike
-from eigenfaces.tables.columns import numeric_columns, serial_columns
 from eigenfaces.tables.grid import Grid, read_grid
 from eigenfaces.tables.headers import NO_NUMBERS_ADVICE, column_names, split_header
+from eigenfaces.tables.measurements import count_samples, numeric_columns, serial_columns
 from eigenfaces.tables.numbers import is_missing
-from eigenfaces.tables.summaries import count_samples
 from eigenfaces.tables.table import Table
 
 MISSING = ("error", "drop", "mean")

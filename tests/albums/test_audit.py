@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from eigenfaces import audit, load_faces
-from eigenfaces.samples.synthetic import write_sample
+from eigenfaces.samples.fetching import write_sample
 
 
 @pytest.fixture(scope="module", params=["orl", "gt"])

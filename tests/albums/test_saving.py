@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from eigenfaces import load_faces
-from eigenfaces.samples.synthetic import write_sample
+from eigenfaces.samples.fetching import write_sample
 
 
 def snapshot(pattern="*"):

@@ -13,7 +13,7 @@ from distributed import Client
 from numpy.testing import assert_allclose
 
 from eigenfaces import PCA, FaceModel, running
-from eigenfaces.samples.synthetic import write_sample
+from eigenfaces.samples.fetching import write_sample
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info
 
-from eigenfaces.blocks import MappedRows, allocate, memory, ordered_map, running, spans, summed
+from eigenfaces.blocks import MappedRows, allocate, machine, ordered_map, running, spans, summed
 from eigenfaces.errors import ResourceError
 
 
@@ -58,7 +58,7 @@ def test_mapped_rows_compute_only_what_is_read():
 
 
 def test_large_arrays_go_to_disk_or_are_refused(monkeypatch):
-    monkeypatch.setattr(memory, "SPILL_BYTES", 100)
+    monkeypatch.setattr(machine, "SPILL_BYTES", 100)
     assert isinstance(allocate((20, 20), np.uint8), np.memmap)
     with pytest.raises(ResourceError, match="TMPDIR"):
         allocate((10**9, 10**7), np.uint8)

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from eigenfaces import FaceModel, Faces, sample_faces
-from eigenfaces.blocks import memory
+from eigenfaces.blocks import machine
 from eigenfaces.errors import DataError, EigenfacesWarning, ModelError, ResourceError
 from eigenfaces.model import pipeline
 
@@ -159,7 +159,7 @@ def test_simultaneous_changes_lose_nothing(workspace, sample):
 
 def test_a_gallery_on_disk_gives_the_same_model(workspace, monkeypatch):
     expected = FaceModel.load("model.npz").identify("faces", top=2)
-    monkeypatch.setattr(memory, "SPILL_BYTES", 1000)
+    monkeypatch.setattr(machine, "SPILL_BYTES", 1000)
     FaceModel.train("faces").save("spilled.npz")
     model = FaceModel.load("spilled.npz")
     assert isinstance(model.faces.images, np.memmap)
@@ -167,7 +167,7 @@ def test_a_gallery_on_disk_gives_the_same_model(workspace, monkeypatch):
 
 
 def test_a_job_too_large_is_refused_before_decoding(workspace, monkeypatch):
-    monkeypatch.setattr(memory, "available_memory", lambda: 2**28)
+    monkeypatch.setattr(machine, "available_memory", lambda: 2**28)
     monkeypatch.delattr(pipeline, "read_faces")
     with pytest.raises(ResourceError, match="smaller --size"):
         FaceModel.train("faces", size="2048x2048")

@@ -14,11 +14,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from eigenfaces import PCA, load_faces
 from eigenfaces.errors import DataError, NotFittedError, OptionError, ResourceError
+from eigenfaces.pca import blockwise, large
 from eigenfaces.pca.covariance import by_covariance
+from eigenfaces.pca.eigen import by_svd
 from eigenfaces.pca.gram import by_gram
-from eigenfaces.pca.svd import by_svd
-from eigenfaces.pca.tuning import blocks, costs
-from eigenfaces.pca.tuning.lanczos import quick_eigenpairs
+from eigenfaces.pca.lanczos import quick_eigenpairs
 
 SOLVERS = ["gram", "covariance", "svd"]
 TEN_POINTS = np.array(
@@ -138,8 +138,8 @@ def test_iteration_finds_repeated_and_zero_eigenvalues(spectrum):
 def test_memory_maps_are_streamed(tmp_path, monkeypatch, shape, square_bytes):
     X = cloud(*shape).astype(np.float32) + 9
     np.save(tmp_path / "x.npy", X)
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**18)
-    monkeypatch.setattr(costs, "SQUARE_BYTES", square_bytes)
+    monkeypatch.setattr(blockwise, "BLOCK_BYTES", 2**18)
+    monkeypatch.setattr(large, "SQUARE_BYTES", square_bytes)
     tracemalloc.start()
     pca = PCA(10, scale=True).fit(np.load(tmp_path / "x.npy", mmap_mode="r"))
     peak = tracemalloc.get_traced_memory()[1]

@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 
 from eigenfaces import FaceModel, load_faces
 from eigenfaces.errors import DataError, PictureError
-from eigenfaces.reconstruction.denoise import Denoiser
+from eigenfaces.reconstruction.repair import Denoiser
 
 
 def psnr(truth, results):

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from eigenfaces import FaceModel, identify_into, load_faces
 from eigenfaces.albums import batches
 from eigenfaces.errors import DataError
-from eigenfaces.samples.synthetic import write_sample
+from eigenfaces.samples.fetching import write_sample
 
 NIGHT = ["identify", "model.npz", "faces", "-o", "a.csv"]
 

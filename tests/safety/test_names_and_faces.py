@@ -11,7 +11,7 @@ from PIL import Image
 
 from eigenfaces import FaceModel, load_faces
 from eigenfaces.errors import DataError
-from eigenfaces.samples.synthetic import write_sample
+from eigenfaces.samples.fetching import write_sample
 
 TRAIN = ["train", "names.csv", "-o", "f.npz"]
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
 from eigenfaces import evaluate, fetch, load_faces, running, sample_faces
-from eigenfaces.samples import public
+from eigenfaces.samples import fetching
 
 
 @pytest.mark.unshared
@@ -41,9 +41,9 @@ def mirror(tmp_path, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
 
         def publish(key, content):
-            (served / public.FILES[key].url.rpartition("/")[2]).write_bytes(content)
+            (served / fetching.FILES[key].url.rpartition("/")[2]).write_bytes(content)
             monkeypatch.setitem(
-                public.FILES, key, public.FILES[key]._replace(sha256=hashlib.sha256(content).hexdigest())
+                fetching.FILES, key, fetching.FILES[key]._replace(sha256=hashlib.sha256(content).hexdigest())
             )
 
         yield server, served, publish
@@ -80,7 +80,7 @@ def test_lfw_is_unpacked_safely(mirror, cli, tmp_path):
 
 def test_a_wrong_checksum_and_no_network(mirror, cli, tmp_path):
     server, served, _ = mirror
-    (served / public.FILES["olivetti"].url.rpartition("/")[2]).write_text("something else")
+    (served / fetching.FILES["olivetti"].url.rpartition("/")[2]).write_text("something else")
     assert "checksum" in cli("fetch", "olivetti", tmp_path / "out", status=1).stderr
     server.shutdown()
     server.server_close()

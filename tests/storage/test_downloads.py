@@ -17,7 +17,7 @@ import pytest
 from eigenfaces import running
 from eigenfaces.errors import ResourceError
 from eigenfaces.networks.pretrained import SFACE_WEIGHTS, YUNET_WEIGHTS
-from eigenfaces.samples import public
+from eigenfaces.samples import fetching
 from eigenfaces.storage import transfer
 from eigenfaces.storage.downloads import Download
 
@@ -247,7 +247,7 @@ def test_hf_endpoint_moves_the_networks_only_and_the_mirror_comes_first(serve, m
     monkeypatch.setenv("HF_ENDPOINT", f"{hub.url}/hub/")
     assert YUNET_WEIGHTS.address == f"{hub.url}/{YUNET_WEIGHTS.name}"
     monkeypatch.delenv("EIGENFACES_MIRROR")
-    assert public.FILES["lfw"].address == public.FILES["lfw"].url
+    assert fetching.FILES["lfw"].address == fetching.FILES["lfw"].url
     for network in (YUNET_WEIGHTS, SFACE_WEIGHTS):
         assert network.address.startswith(f"{hub.url}/hub/opencv/")
         assert network._replace(sha256=FILE.sha256).fetch().read_bytes() == CONTENT

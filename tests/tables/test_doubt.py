@@ -11,8 +11,7 @@ from numpy.testing import assert_array_equal
 
 from eigenfaces import read_table
 from eigenfaces.errors import DataError, EigenfacesWarning, OptionError
-from eigenfaces.tables import bulk
-from eigenfaces.tables.numbers import parse_number
+from eigenfaces.tables.numbers import _FEWEST_CELLS, parse_number, parse_records
 
 SHOPS = "shop,in,out,share N,120,80,33.3% S,200,150,25.0% E,90,70,22.2% W,310,200,35.5%"
 DESIGN = "run,temp,press,time ll,100,10,20 hl,200,10,40 lh,100,30,40 hh,200,30,20 centre,150,20,30"
@@ -139,7 +138,7 @@ def test_size_never_changes_a_reading(tmp_path_factory, separator, fraction, lab
     numbers = [[f"{n}{fraction}" for n in row] for row in np.random.default_rng(0).integers(900, size=(10, 29))]
     body, late = [line(row, label) for row in numbers], line([*numbers[0][:7], odd, *numbers[0][8:]], label)
     path, readings = tmp_path_factory.mktemp("size") / "t.csv", []
-    for copies in (2, bulk._FEWEST_CELLS // 300 + 1):
+    for copies in (2, _FEWEST_CELLS // 300 + 1):
         lines = [line([f"x{n}" for n in range(29)], "pet"), *body * copies, late, *body]
         path.write_text("\n".join(lines), encoding="utf-8")
         try:
@@ -155,8 +154,8 @@ def test_size_never_changes_a_reading(tmp_path_factory, separator, fraction, lab
 @given(st.text("0123456789eE+-., ", max_size=6) | st.floats().map(repr), st.sampled_from(".,"))
 def test_a_cell_has_the_same_value_in_bulk(cell, decimal):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bulk, "_FEWEST_CELLS", 0)
-        values = bulk.parse_records([f"a;{cell};2", f"b;1;{cell}", "c;3;4"], ";", decimal)
+        patch.setattr("eigenfaces.tables.numbers._FEWEST_CELLS", 0)
+        values = parse_records([f"a;{cell};2", f"b;1;{cell}", "c;3;4"], ";", decimal)
     value = parse_number(cell.strip(), decimal)
     assert_array_equal(values, [[np.nan, value, 2], [np.nan, 1, value], [np.nan, 3, 4]])
 

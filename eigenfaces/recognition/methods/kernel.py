@@ -13,9 +13,8 @@ import numpy as np
 
 from eigenfaces.arrays import FloatArray, Size
 from eigenfaces.errors import DataError
-from eigenfaces.pca.checks import Components
 from eigenfaces.pca.eigen import fix_signs, leading_eigenpairs
-from eigenfaces.pca.projection import centre, project
+from eigenfaces.pca.projection import Components, centre, project
 from eigenfaces.recognition.classifiers.metrics import Euclidean
 from eigenfaces.recognition.classifiers.nearest import NearestPicture
 from eigenfaces.recognition.features.gabor.rule import BorrowedGaborRule

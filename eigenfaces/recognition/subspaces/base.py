@@ -11,8 +11,7 @@ import numpy as np
 from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray, Size
 from eigenfaces.blocks import MappedRows, Rows
 from eigenfaces.errors import NoBasisError
-from eigenfaces.pca.checks import Components
-from eigenfaces.pca.projection import centre
+from eigenfaces.pca.projection import Components, centre
 from eigenfaces.storage.stored import Stored, fields_of, require
 
 NOBODY = -1

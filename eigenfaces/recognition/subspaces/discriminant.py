@@ -10,9 +10,8 @@ import numpy as np
 from eigenfaces.arrays import FloatArray, IntArray, Size
 from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError
-from eigenfaces.pca.checks import Components
 from eigenfaces.pca.eigen import fix_signs
-from eigenfaces.pca.projection import project
+from eigenfaces.pca.projection import Components, project
 from eigenfaces.recognition.subspaces.base import NOBODY, Fit, RepeatableFit, TrainingSet, fit_after
 from eigenfaces.recognition.subspaces.condensing import RotationInvariant
 from eigenfaces.recognition.subspaces.linear import Linear

@@ -13,8 +13,7 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, IntArray, Size
 from eigenfaces.blocks import MappedRows, Rows, spans
-from eigenfaces.pca.checks import Components
-from eigenfaces.pca.projection import project
+from eigenfaces.pca.projection import Components, project
 from eigenfaces.recognition.subspaces.base import Fit, Projection, RepeatableFit, Subspace, TrainingSet, fit_after
 from eigenfaces.recognition.subspaces.condensing import condense
 from eigenfaces.recognition.subspaces.discriminant import best_ratio, ridge_for, scatters

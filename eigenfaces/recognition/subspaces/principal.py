@@ -9,8 +9,8 @@ from eigenfaces.arrays import BoolArray, Size
 from eigenfaces.blocks import Rows
 from eigenfaces.errors import DataError
 from eigenfaces.pca import PCA
-from eigenfaces.pca.checks import Components
-from eigenfaces.pca.tuning.costs import memory_needed
+from eigenfaces.pca.large import memory_needed
+from eigenfaces.pca.projection import Components
 from eigenfaces.recognition.subspaces.base import Fit, RepeatableFit, TrainingSet, fit_after
 from eigenfaces.recognition.subspaces.condensing import RotationInvariant
 from eigenfaces.recognition.subspaces.linear import Linear

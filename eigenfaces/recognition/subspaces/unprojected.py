@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenfaces.arrays import BoolArray, FloatArray, Size
 from eigenfaces.blocks import spans
-from eigenfaces.pca.checks import Components
+from eigenfaces.pca.projection import Components
 from eigenfaces.recognition.subspaces.base import Fit, Projection, RepeatableFit, Subspace, TrainingSet
 from eigenfaces.storage.stored import Stored
 

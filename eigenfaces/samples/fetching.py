@@ -1,18 +1,21 @@
-"""Public face sets: downloaded, checked, and written as a folder per person."""
+"""Writing a face set as a folder per person: the built-in sample, or a public set that is downloaded."""
 
+import os
 import re
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 
+from eigenfaces.arrays import Size
 from eigenfaces.blocks import report_progress
 from eigenfaces.errors import ResourceError, require_choice
 from eigenfaces.images.saving import encode_png
-from eigenfaces.samples.synthetic import sample_files
-from eigenfaces.samples.writing import write_set
+from eigenfaces.samples.synthetic import SAMPLE_SIZE, sample_files
 from eigenfaces.sources.folding import unpack_faces
 from eigenfaces.storage.downloads import Download
-from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.files import PathLike, holds, replacing
+from eigenfaces.storage.outputs import CSV, FOLDER, PICTURE, claim
 from eigenfaces.storage.stored import read_arrays
 
 _SERVER = "https://ndownloader.figshare.com/files"
@@ -85,3 +88,28 @@ def _download(wanted: Download) -> Path:
             f"{error}. Check the network connection and try again, or save {wanted.address} as {wanted.path}. "
             "`eigenfaces fetch sample` works offline."
         ) from error
+
+
+def write_set(folder: PathLike, files: Callable[[], Iterable[tuple[str, bytes]]], force: bool = False) -> int:
+    """Write each (relative path, content) that `files()` gives into `folder`; return the number of pictures.
+
+    If one of the files already exists with different contents, nothing is written without `force`.
+    """
+    claim([(folder, FOLDER)])
+    if os.path.isdir(folder) and os.listdir(folder):
+        changed = [Path(folder, name) for name, content in files() if not holds(Path(folder, name), content)]
+        claim([(path, CSV if path.suffix == ".txt" else PICTURE) for path in changed], force=force)
+    count = 0
+    for name, content in files():
+        if not holds(path := Path(folder, name), content):
+            with replacing(path) as file:
+                file.write(content)
+        count += path.suffix in PICTURE.suffixes
+    return count
+
+
+def write_sample(
+    folder: PathLike, people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0
+) -> int:
+    """Write the faces of `sample_faces` into `folder`, a folder per person, and return their number."""
+    return write_set(folder, partial(sample_files, people, pictures, size=size, seed=seed))

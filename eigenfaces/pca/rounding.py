@@ -3,8 +3,8 @@
 import numpy as np
 
 from eigenfaces.arrays import BoolArray, FloatArray
+from eigenfaces.pca.blockwise import Blocks
 from eigenfaces.pca.eigen import Eigenpairs
-from eigenfaces.pca.tuning.blocks import Blocks
 
 
 def rounding_noise(values: FloatArray, vectors: FloatArray, diagonal: FloatArray) -> FloatArray:

@@ -190,3 +190,8 @@ def _times_scatter(centring: Blocks, vectors: FloatArray, rows: Rows) -> tuple[F
 def _times_gram(vectors: FloatArray, columns: Blocks) -> tuple[FloatArray]:
     block = columns.load(columns.rows)
     return ((vectors @ block) @ block.T,)
+
+
+def working_type(rows: Rows) -> np.dtype[Any]:
+    """The type to compute in: float32 for `rows` of bytes or of float32, otherwise float64."""
+    return np.dtype(np.float32 if rows.dtype.type in (np.uint8, np.float32) else np.float64)
