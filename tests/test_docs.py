@@ -32,8 +32,9 @@ def anchors(page):
 
 
 def rough(line):
-    """The line without what differs between machines: spacing, the kind of slash and the last digits of decimals."""
-    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(line.replace("\\", "/").split()))
+    """The line without what differs between machines: spacing, slashes, exact boxes and the last decimals."""
+    line = re.sub(r"(?<=  )\d+ \d+ \d+ \d+(?=  )", "BOX", line.replace("\\", "/"))
+    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(line.split()))
 
 
 @pytest.mark.parametrize("name", main.commands)
