@@ -12,13 +12,13 @@ from eigenfaces.errors import OptionError, require_choice
 from eigenfaces.evaluation.results import RECOGNISER, TASK, Result, Trial, varying
 from eigenfaces.evaluation.uncertainty import difference_interval, sign_flip_test
 
-MOST_ROWS = 300  # They make 44,850 comparisons.
+MOST_ROWS = 300  # The number of comparisons grows with the square of the rows. 300 rows give 44,850.
 _LATEX_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
 _RATES = {"known people recognised": "known_named", "strangers accepted": "strangers_named"}
 _WORDING = {"k": "k = {}", "neighbors": "{} neighbours", "drop_first": "first {} dropped"}
 _WORDING |= {"pca_components": "PCA to {}", "ridge": "ridge {:g}", "threshold": "threshold {}"}
-_UNSAID = {"lighting": "none", "drop_first": 0, "neighbors": 1, "classifier": "nearest"}
-_ALL = {"spoil": "unspoilt", "condition": "all"}
+_DEFAULTS = {"lighting": "none", "drop_first": 0, "neighbors": 1, "classifier": "nearest"}
+_NAMES_FOR_NONE = {"spoil": "unspoilt", "condition": "all"}
 
 
 class Comparison(NamedTuple):
@@ -68,9 +68,9 @@ def compare(results: Sequence[Result]) -> list[Comparison]:
         raise OptionError(f"At most {MOST_ROWS} rows can be compared, not {len(results):,}. Test fewer combinations.")
     names, trials, comparisons = names_of(results), [_by_subject(result.trials) for result in results], []
     for first, second in combinations(range(len(results)), 2):
-        # A threshold decides the accuracy on pairs, but not who is nearest.
-        alike = ("condition", "threshold") if results[first].predictions else ("condition",)
-        if varying([results[first], results[second]], alike):
+        # Comparing two thresholds makes sense only for pairs. For pictures, they give the same accuracy.
+        must_match = ("condition", "threshold") if results[first].predictions else ("condition",)
+        if varying([results[first], results[second]], must_match):
             continue
         shared = [(one, trials[second][key]) for key, one in trials[first].items() if key in trials[second]]
         if not shared:
@@ -97,7 +97,7 @@ def compare(results: Sequence[Result]) -> list[Comparison]:
 
 
 def _by_subject(trials: list[Trial]) -> dict[tuple[str, int], Trial]:
-    """The `trials` by their picture, and by how often that has been tested before."""
+    """Index the `trials` by their picture, and by how many times that picture was tested before."""
     seen: Counter[str] = Counter()
     keyed = {}
     for trial in trials:
@@ -131,9 +131,8 @@ def typeset(results: Sequence[Result], style: str = "markdown") -> str:
             if (rate := getattr(result, name)) is not None:
                 cells[f"{column}, {title}" if column else title] = f"{100 * rate:.1f}"
         if result.threshold is not None:
-            cells[f"{column}, false accepts / rejects".lstrip(", ")] = (
-                f"{result.false_accepts} / {result.false_rejects}"
-            )
+            title = "false accepts / rejects"
+            cells[f"{column}, {title}" if column else title] = f"{result.false_accepts} / {result.false_rejects}"
     columns = list(dict.fromkeys(column for cells in sorted(table.values(), key=len, reverse=True) for column in cells))
     spread = "(95% interval)" if results[0].standard_error is None else "± standard error"
     lines = [[f"accuracy in % {spread}", *columns]]
@@ -166,16 +165,16 @@ def _latex_text(text: str) -> str:
 
 
 def names_of(results: Sequence[Result], settings: Sequence[str] = (*RECOGNISER, *TASK)) -> list[str]:
-    """For each of the `results`, those of the `settings` that tell it from the others. The method is always named."""
+    """A short name for each of the `results`, made of its method and the `settings` in which the results differ."""
     differing = {"method", *varying(results, settings)}
-    # Each method has a metric of its own, which goes without saying.
+    # If each method has only one metric, the method's name is enough.
     if len({(result.method, result.metric) for result in results}) == len({result.method for result in results}):
         differing.discard("metric")
-    return [", ".join(filter(None, (_said(r, name) for name in settings if name in differing))) for r in results]
+    return [", ".join(filter(None, (_describe(r, name) for name in settings if name in differing))) for r in results]
 
 
-def _said(result: Result, name: str) -> str:
+def _describe(result: Result, name: str) -> str:
     value = getattr(result, name)
-    if value is None or (name in _UNSAID and value == _UNSAID[name]):
-        return _ALL.get(name, "")
+    if value is None or (name in _DEFAULTS and value == _DEFAULTS[name]):
+        return _NAMES_FOR_NONE.get(name, "")
     return _WORDING.get(name, "{}").format(str(value).removesuffix(".0") if name == "threshold" else value)

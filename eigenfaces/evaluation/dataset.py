@@ -1,4 +1,4 @@
-"""The faces of an experiment, with all that is known of each."""
+"""Reading the faces of an experiment, with their labels, conditions and groups."""
 
 import hashlib
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eigenfaces.arrays import BoolArray, Size
+from eigenfaces.arrays import BoolArray
 from eigenfaces.errors import DataError, counted, inform, listed, warn
 from eigenfaces.evaluation.own_steps import blamed_on
 from eigenfaces.images.faces import Faces, joined, preparation_of
@@ -43,14 +43,14 @@ class Dataset:
 
     @property
     def units(self) -> list[str]:
-        """The person of each face, over whom confidence intervals are computed. This is its label or its group."""
+        """The person in each face, taken from its label or its group. Confidence intervals are computed over people."""
         labels = [label or "" for label in self.faces.labels]
         if self.groups and len(set(labels)) < min(_ENOUGH_LABELS, len(set(self.groups))):
             return self.groups
         return labels
 
     def digest(self, others: Iterable[bytes] = ()) -> str:
-        """A short text that changes with any pixel, label, condition or group, or with the bytes in `others`."""
+        """A short hash of the pixels, labels, conditions and groups, and of the bytes in `others`."""
         whole = hashlib.sha256(repr((self.faces.labels, self.conditions, self.groups)).encode(errors="replace"))
         for part in (*self.faces.fingerprints(), self.is_probe.tobytes(), *fingerprints_of(self.background), *others):
             whole.update(part)
@@ -90,16 +90,16 @@ def read_dataset(
             "If they are the same people, the accuracy will look better than it is."
         )
     everything = joined([(each, np.arange(len(each))) for _, each in parts]) if probe is not None else faces
-    for _, each in parts:  # A label must not choose the face that it is then tested on.
+    for _, each in parts:  # The label is not used to choose among several faces, because that would bias the test.
         warn_of_crowds(each)
     # Only the pictures that can be tested need a condition.
     conditions = [None] * (len(everything) - len(parts[-1][1])) + _tags(parts[-1:], by, "--by")
     is_probe = np.arange(len(everything)) >= len(faces)
     grouped, skipped = None if groups is None else _groups(parts, groups), sum(len(each.skipped) for _, each in parts)
-    return Dataset(everything, is_probe, conditions, grouped, others, _numbers(*parts[0]), skipped), choice
+    return Dataset(everything, is_probe, conditions, grouped, others, _picture_numbers(*parts[0]), skipped), choice
 
 
-def _numbers(listing: Listing, faces: Faces) -> list[int]:
+def _picture_numbers(listing: Listing, faces: Faces) -> list[int]:
     """Which picture of its person each of the `faces` is. An unusable picture keeps its number, unless it is blank."""
     blank = {path for path, reason in faces.skipped if reason == BLANK} - set(faces.paths)
     entries = [entry for entry in listing.for_learning().entries if entry.path not in blank]
@@ -110,7 +110,7 @@ def _numbers(listing: Listing, faces: Faces) -> list[int]:
 
 
 def _read_probe(probe: Listing, faces: Faces, reading: Reading, embeds: bool) -> Faces:
-    """The faces in `probe`, prepared as the training `faces` were, and without any that is one of them."""
+    """Read the `probe` in the same way as the training `faces`, and leave out any copies of training faces."""
     probes = read_like(probe, reading, preparation_of(faces), faces.images.mean(axis=0), embeds=embeds)
     if not probes.people:
         raise DataError(
@@ -140,7 +140,7 @@ def _groups(parts: list[tuple[Listing, Faces]], tagging: Tagging) -> list[str]:
 
 
 def _tags(parts: list[tuple[Listing, Faces]], tagging: Tagging, option: str, needed: bool = False) -> list[str | None]:
-    """What `tagging` gives for the faces of all the `parts`. If it is `needed`, every face must get something."""
+    """The value that `tagging` gives each face in the `parts`. If values are `needed`, a missing one is an error."""
     paths = [path for _, faces in parts for path in faces.paths]
     if tagging is None:
         return [None] * len(paths)
@@ -175,7 +175,7 @@ def count_aligned(faces: Faces) -> int:
 
 def _describe_reading(faces: Faces, noun: str) -> None:
     """Say how the pictures became these `faces`. The `noun` is "picture" or "probe picture"."""
-    aligned, size, original = count_aligned(faces), _size(faces.size), preparation_of(faces).ready_size
+    aligned, size, original = count_aligned(faces), "{}×{}".format(*faces.size), preparation_of(faces).ready_size
     skipped = f", and skipped {len(faces.skipped):,}" if faces.skipped else ""
     if aligned == len(faces):
         how = f"Each face was detected, aligned and cropped to {size}."
@@ -184,9 +184,5 @@ def _describe_reading(faces: Faces, noun: str) -> None:
     elif original is None or original == faces.size:
         how = f"Each picture was used whole, at the most common size, {size}."
     else:
-        how = f"Each picture was used whole, resized from {_size(original)} to {size} (see --size)."
+        how = f"Each picture was used whole, resized from {original[0]}×{original[1]} to {size} (see --size)."
     inform(f"Read {counted(len(faces), noun)} of {counted(len(faces.people), 'person', 'people')}{skipped}. {how}")
-
-
-def _size(size: Size) -> str:
-    return "{}×{}".format(*size)

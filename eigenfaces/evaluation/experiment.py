@@ -1,4 +1,4 @@
-"""`evaluate`: read the options, and run every combination of them."""
+"""`evaluate`, which checks the options of an experiment and runs every combination of them."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -12,8 +12,8 @@ import numpy as np
 from eigenfaces.arrays import Size
 from eigenfaces.errors import OptionError, inform, require_count, warn
 from eigenfaces.evaluation.dataset import Dataset, Tagging, count_aligned, read_dataset
-from eigenfaces.evaluation.folds import Protocol, Spoiling, draw_protocols
-from eigenfaces.evaluation.grid import lay_out, several
+from eigenfaces.evaluation.folds import SplitFolds, Spoiling, draw_folds
+from eigenfaces.evaluation.grid import list_families, several
 from eigenfaces.evaluation.pairs import read_pairs
 from eigenfaces.evaluation.results import Result, Settings
 from eigenfaces.evaluation.runner import Runner
@@ -126,10 +126,12 @@ def evaluate(
     steps = {"method": method, "features": features, "classifier": classifier, "metric": metric, "neighbors": neighbors}
     steps |= {"k": k, "lighting": lighting, "drop_first": drop_first, "pca_components": pca_components, "ridge": ridge}
     steps = {name: several(value) for name, value in steps.items()}
-    asked = [] if threshold is None else several(threshold) + ["auto"] * (false_match_rate is not None)
+    asked = [] if threshold is None else several(threshold)
+    if asked and false_match_rate is not None:
+        asked.append("auto")
     thresholds = list(dict.fromkeys(map(fixed_distance, asked)))  # None stands for the method's own rule.
     is_rule_wanted = false_match_rate is not None or None in thresholds
-    families = lay_out(others, rate, **steps)
+    families = list_families(others, rate, **steps)
     if pairs is not None:
         votes = {(each.recipe.goes_by_nearest, each.neighbors) for family in families for each in family.combinations}
         if votes != {(True, 1)} or any(spoilings) or any(option is not None for option in (known, by, groups)):
@@ -153,23 +155,22 @@ def evaluate(
     )
     repeats, recipes = require_count("repeats", repeats), [family.recipe for family in families]
 
-    if not isinstance(source, Faces):  # Listed once. Vectors have the stored size, or else the first of the sizes.
+    if not isinstance(source, Faces):  # List the source only once. Rows of pixels may need a size to be read.
         like = others.header.preparation if isinstance(others, Contents) else None
         source = replace(reading, size=sizes[0]).listing(source, like)
     has_space_options = any(steps["k"]) or any(steps["drop_first"]) or set(steps["lighting"]) != {"none"}
     is_auto = any(map(_is_auto, steps["method"])) and not any(steps["features"])
     request = Request(recipes, is_auto, has_space_options or others is not None)
-    runner: Runner | None = None
+    runner = Runner(families, len(sizes))
     results: list[Result] = []
     for each in sizes:
         data, choice = read_dataset(others, request, source, probe, by, groups, replace(reading, size=each))
-        if runner is None:
+        if each == sizes[0]:  # The first reading of the pictures decides the method "auto".
             if is_auto and data.faces.are_photographs:
                 inform(f"The method is {choice.applied_to(Recipe()).method}, {choice.why}.")
             if choice.method:
                 methods = [choice.method if _is_auto(each) else each for each in steps["method"]]
-                families = lay_out(others, rate, **steps | {"method": methods})
-            runner = Runner(families, len(sizes))
+                runner = Runner(list_families(others, rate, **steps | {"method": methods}), len(sizes))
         size_read = "{}x{}".format(*data.faces.size)
         about = replace(settings, size=size_read, aligned=count_aligned(data.faces), skipped=data.skipped)
         if pairs is not None:
@@ -177,13 +178,12 @@ def evaluate(
             digest = data.digest(part.tobytes() for part in listed)
             results += runner.on_pairs(data, listed, replace(about, digest=digest))
             continue
-        protocols = draw_protocols(data, splits, known, repeats, seed)
-        if is_rule_wanted or (threshold is None and (known is not None or _has_strangers(data, protocols))):
+        drawn = draw_folds(data, splits, known, repeats, seed)
+        if is_rule_wanted or (threshold is None and (known is not None or _has_strangers(data, drawn))):
             about = replace(about, false_match_rate=float(rate))
-        results += runner.on_folds(data, protocols, spoilings, replace(about, digest=data.digest()))
-    assert runner  # There is at least one size.
+        results += runner.on_folds(data, drawn, spoilings, replace(about, digest=data.digest()))
     runner.report_impossible(is_all=not results)
-    # --detect has no say over faces that are loaded already, boxes in a manifest, or a background model's framing.
+    # --detect has no effect on faces that are already loaded, on boxes in a manifest, or with a background model.
     is_fixed = isinstance(source, Faces) or any(entry.box for entry in source.entries) or isinstance(others, Contents)
     was_aligned = about.aligned > 0 and about.detect == "auto" and not is_fixed
     has_duplicates = groups is None and len(set(data.faces.fingerprints())) < len(data.faces)
@@ -197,31 +197,31 @@ def _is_auto(method: object) -> bool:
 
 
 def _parsed(parse: Callable[[str], list[Any]], texts: Any) -> list[Any]:
-    """The different things that `parse` finds in one text or in several."""
+    """Apply `parse` to one text or to a list of `texts`, and join the results without duplicates."""
     return list(dict.fromkeys(each for text in several(texts) for each in parse(text)))
 
 
 def _sizes(size: Any) -> list[Size | None]:
     sizes = several(size)
-    if all(isinstance(each, Integral) for each in sizes):  # a width and a height
+    if all(isinstance(each, Integral) for each in sizes):  # Two numbers are one size: a width and a height.
         sizes = [size]
     return list(dict.fromkeys(map(check_size, sizes)))
 
 
-def _has_strangers(data: Dataset, protocols: list[Protocol]) -> bool:
+def _has_strangers(data: Dataset, drawn: list[SplitFolds]) -> bool:
     people = number_people(data.faces.labels, data.faces.people)
-    return not all(np.isin(people[test], people[train]).all() for each in protocols for train, test in each.folds)
+    return not all(np.isin(people[test], people[train]).all() for each in drawn for train, test in each.folds)
 
 
 def _as_text(value: object) -> str | None:
-    """How the command line would give `value`, if it could."""
+    """`value` as it would be written on the command line, or None if it exists only in Python."""
     if isinstance(value, Listing):
         return value.name or ", ".join(value.asked) or None
     return os.fsdecode(value) if isinstance(value, str | os.PathLike) else None
 
 
 def _suggest_textbook_protocol(was_aligned: bool, moved_duplicates: Sequence[Split]) -> None:
-    """Name the options that use the files as they are, if faces were aligned or some splits moved duplicates."""
+    """If faces were aligned or splits left out duplicates, suggest the options that use the files as they are."""
     exact = [
         str(Split("pictures", pictures=tuple(range(1, split.number + 1))))
         for split in moved_duplicates

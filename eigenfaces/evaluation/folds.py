@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
 
@@ -23,19 +22,19 @@ class Fold(NamedTuple):
     test: IntArray
 
 
-class Protocol(NamedTuple):
-    """The `folds` of one `split`, drawn `repeats` times. Without a split, the probe is tested."""
+class SplitFolds(NamedTuple):
+    """The `folds` of all the `repeats` of one `split`. If the split is None, one fold tests the probe pictures."""
 
     split: Split | None
     repeats: int
     folds: list[Fold]
 
 
-def draw_protocols(
+def draw_folds(
     data: Dataset, splits: Sequence[Split | None], known: int | None, repeats: int, seed: int
-) -> list[Protocol]:
-    """The folds of each of the `splits` that is possible. Each starts from the `seed`, so it can be repeated alone."""
-    protocols, refusals = [], []
+) -> list[SplitFolds]:
+    """Draw the folds of each possible split. Each split starts from the `seed`, so it can be repeated alone."""
+    drawn_splits, errors = [], []
     fingerprints = data.faces.fingerprints()
     for split in splits:
         random, draws = np.random.default_rng(seed), repeats
@@ -45,19 +44,21 @@ def draw_protocols(
         try:
             splitter = split and Splitter(split, data.faces.labels, fingerprints, data.groups, data.numbers)
         except DataError as error:
-            refusals.append(error)
+            errors.append(error)
             continue
         drawn = [list(splitter(random)) if splitter else [data.is_probe] for _ in range(draws)]
         usable = ~splitter.spare if splitter else np.ones(len(data.faces), bool)
         folds = [fold for masks in drawn for fold in _folds(data.faces, masks, usable, known, random)]
-        protocols.append(Protocol(split, draws, folds))
+        drawn_splits.append(SplitFolds(split, draws, folds))
         if split and len(splits) == len(folds) == 1:
-            _describe_split(split, len(folds[0].train), len(folds[0].test), int((~usable & ~drawn[0][0]).sum()))
-    if not protocols:
-        raise refusals[0]
-    if refusals:
-        warn(f"Skipped {len(refusals)} of the splits. {refusals[0]}")
-    return protocols
+            trained, duplicates = counted(len(folds[0].train), "picture"), int((~usable & ~drawn[0][0]).sum())
+            left_out = f", and leaves out {counted(duplicates, 'duplicate')}" if duplicates else ""
+            inform(f"The split {split} trains on {trained} and tests on {len(folds[0].test):,}{left_out}.")
+    if not drawn_splits:
+        raise errors[0]
+    if errors:
+        warn(f"Skipped {len(errors)} of the splits. {errors[0]}")
+    return drawn_splits
 
 
 class Spoiling(NamedTuple):
@@ -73,7 +74,7 @@ class Spoiling(NamedTuple):
 
     @classmethod
     def several(cls, text: str) -> list["Spoiling | None"]:
-        """Those in a `text` such as none,block:0.1,0.2,noise:30%. None is no spoiling."""
+        """Parse a `text` such as "none,block:0.1,0.2,noise:30%". None stands for no spoiling."""
         spoilings: list[Spoiling | None] = []
         kind = ""
         for part in str(text).lower().split(","):
@@ -90,7 +91,7 @@ class Spoiling(NamedTuple):
         return f"{self.kind}:{self.share}"
 
     def apply(self, face: Grey, seed: int) -> None:
-        """Spoil an (h, w) `face` in place. How depends only on it and the `seed`, so it is the same in every run."""
+        """Spoil an (h, w) `face` in place. The damage depends only on the face and the `seed`."""
         random, (height, width) = np.random.default_rng([seed, int.from_bytes(fingerprint(face))]), face.shape
         if self.kind == "noise":
             lost = random.permutation(face.size)[: round(self.share * face.size)]
@@ -102,17 +103,18 @@ class Spoiling(NamedTuple):
             face[top : top + down, left : left + across] = 0
 
 
-@dataclass(frozen=True)
-class Copies:
-    """The m `faces` of a data set, followed by a copy of those that are tested for each spoiling."""
+class Copies(NamedTuple):
+    """The m faces of a data set, followed by a spoilt copy of the test faces for each spoiling."""
 
     faces: Faces
-    originals: IntArray  # for each face, its position in the data set
-    positions: IntArray  # (spoilings, m) where each original is, as each spoiling leaves it
+    originals: IntArray  # for each of the `faces`, the position of its original in the data set
+    positions: IntArray  # (spoilings, m): where to find each original's copy for each spoiling
+    units: list[str]  # see `Dataset.units`
 
     @classmethod
-    def of(cls, faces: Faces, folds: Sequence[Fold], spoilings: Sequence[Spoiling | None], seed: int) -> "Copies":
-        """For those `faces` that are tested in any of the `folds`. The spoiling None needs no copies."""
+    def of(cls, data: Dataset, folds: Sequence[Fold], spoilings: Sequence[Spoiling | None], seed: int) -> "Copies":
+        """Copy and spoil the faces that any of the `folds` tests. The spoiling None uses the originals."""
+        faces = data.faces
         everything, tested = np.arange(len(faces)), np.unique(np.concatenate([fold.test for fold in folds]))
         parts = [everything, *(tested for spoiling in spoilings if spoiling)]
         whole = joined([(faces, part) for part in parts]) if len(parts) > 1 else faces
@@ -123,17 +125,13 @@ class Copies:
                 start += len(tested)
                 for position in row[tested]:
                     spoiling.apply(whole.images[position], seed)
-        return cls(whole, np.concatenate(parts), positions)
-
-    def widened(self, fold: Fold) -> Fold:
-        """The `fold` with its test faces once for each spoiling, so that one fit serves them all."""
-        return Fold(fold.train, self.positions[:, fold.test].ravel())
+        return cls(whole, np.concatenate(parts), positions, data.units)
 
 
 def _folds(
     faces: Faces, masks: list[BoolArray], usable: BoolArray, known: int | None, random: np.random.Generator
 ) -> Iterator[Fold]:
-    """Each of the `masks` is tested, and the other faces are trained on as far as they are `usable` and `known`."""
+    """Make a fold that tests each of the `masks`. It trains on the other `usable` faces, of `known` random people."""
     named = np.array([label is not None for label in faces.labels])
     if known is not None:
         people = people_among(compress(faces.labels, ~masks[0]))
@@ -144,9 +142,3 @@ def _folds(
     if (nameless := np.flatnonzero(masks[0] & ~named)).size:
         warn(f"Pictures without a label are not tested: {listed([faces.paths[index] for index in nameless])}.")
     return (Fold(np.flatnonzero(usable & ~mask), np.flatnonzero(mask & named)) for mask in masks)
-
-
-def _describe_split(split: Split, trained: int, tested: int, duplicates: int) -> None:
-    """Say how many pictures a `split` with one fold trains on and tests on, and how many `duplicates` it leaves out."""
-    left_out = f", and leaves out {counted(duplicates, 'duplicate')}" if duplicates else ""
-    inform(f"The split {split} trains on {counted(trained, 'picture')} and tests on {tested:,}{left_out}.")

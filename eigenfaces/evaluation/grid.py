@@ -1,8 +1,8 @@
-"""From lists of options to the combinations to test, grouped by the face space that they share."""
+"""Turning lists of options into the combinations to test, grouped by the face space that they share."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import product, starmap
+from itertools import product
 from typing import Any, NamedTuple
 
 from eigenfaces.errors import OptionError, require_count, warn
@@ -21,43 +21,32 @@ class Combination(NamedTuple):
     neighbors: int
 
     def settings(self) -> dict[str, Any]:
-        """Its part of `Settings`."""
+        """The fields of `Settings` that this combination decides."""
         recipe = self.recipe
         shared = {name: getattr(recipe, name) for name in ("method", "classifier", *SHAPING)}
         renamed = {"metric": recipe.metric_name, "k": recipe.components, "features": recipe.function}
         return shared | renamed | {"neighbors": self.neighbors}
 
-    def check(self) -> None:
-        """Refuse steps that do not go together. A row must never name one that another has replaced."""
-        recipe = self.recipe
-        if recipe.function and recipe.steps.subspace.needs_shape:
-            raise OptionError(
-                f"{recipe.method} works only on its own features. With --features, use eigen, fisher or kernel."
-            )
-        if recipe.classifier != NEAREST and not replace(recipe, classifier=NEAREST).goes_by_nearest:
-            raise OptionError(f"{recipe.method} is a classifier already. Leave out --classifier.")
-        recipe.check_vote(self.neighbors)
-
 
 class Family(NamedTuple):
-    """The `combinations` that one fit of this `recipe` serves. It has as many components as any of them needs."""
+    """The `combinations` that share one fit of `recipe`, which has enough components for all of them."""
 
     recipe: Recipe
     combinations: list[Combination]
 
 
 def several(value: Any) -> list[Any]:
-    """An option's values as a list. Text is one value, and so is an estimator, even a forest that has many trees."""
+    """An option's values as a list. A string counts as one value, and so does an estimator, even an iterable one."""
     is_one = isinstance(value, str) or hasattr(value, "fit") or not isinstance(value, Iterable)
     if not (values := [value] if is_one else list(value)):
         raise OptionError("An option was given an empty list. Give at least one value, or leave the option out.")
     return values
 
 
-def lay_out(background: object, rate: float, **lists: list[Any]) -> list[Family]:
-    """The families for those `lists` of `evaluate`'s options that concern the recogniser, at this false match `rate`.
+def list_families(background: object, rate: float, **lists: list[Any]) -> list[Family]:
+    """Combine the `lists` of values of `evaluate`'s options, and group the combinations into families.
 
-    A `background` model brings its own method.
+    `rate` is the false match rate. If the `background` is a model, it decides the method.
     """
     own = OwnSteps()
     counts = [check_components(count) for count in lists["k"]]
@@ -72,19 +61,24 @@ def lay_out(background: object, rate: float, **lists: list[Any]) -> list[Family]
         # The user's features are compared as they are, unless components are asked for.
         if function and method in (None, AUTO):
             method = "eigen" if any(counts) or shaping["drop_first"] else RAW
-        space = _space(background, own, function, method, **shaping, false_match_rate=rate)
-        # The first 10 of our components are those that k = 10 gives. A user's transformer must be fitted for each k.
+        space = _base_recipe(background, own, function, method, **shaping, false_match_rate=rate)
+        # A built-in method is fitted once and cut short for each k. A user's transformer is fitted for each k.
         for shared in ([count] for count in counts) if space.is_own_transformer else [counts]:
             recipes = (
                 replace(space, classifier=classifier, metric=metric or space.metric_name, components=count)
                 for classifier, metric, count in product(classifiers, metrics, shared)
             )
-            # Keyed by type too, since the count 1 equals the share 1.0.
+            # The keys include the type, because Python treats the count 1 and the share 1.0 as equal.
             distinct = {(recipe, type(recipe.components)): recipe for recipe in recipes}.values()
-            combinations, refused = _sifted(starmap(Combination, product(distinct, dict.fromkeys(votes))))
-            refusals += refused
+            combinations = []
+            for recipe, vote in product(distinct, dict.fromkeys(votes)):
+                try:
+                    _check(recipe, vote)
+                    combinations.append(Combination(recipe, vote))
+                except OptionError as error:
+                    refusals.append(str(error))
             if combinations:
-                whole = replace(space, components=_largest(space, shared))
+                whole = replace(space, components=_largest_request(space, shared))
                 families[whole, type(whole.components)] = Family(whole, combinations)
     if not families:
         raise OptionError(refusals[0])
@@ -93,7 +87,9 @@ def lay_out(background: object, rate: float, **lists: list[Any]) -> list[Family]
     return list(families.values())
 
 
-def _space(background: object, own: OwnSteps, function: str | None, method: str | None, **options: Any) -> OwnRecipe:
+def _base_recipe(
+    background: object, own: OwnSteps, function: str | None, method: str | None, **options: Any
+) -> OwnRecipe:
     if isinstance(background, Contents) and (function or method in own.methods):
         raise OptionError(
             "A background model fixes the method and the features. "
@@ -104,20 +100,19 @@ def _space(background: object, own: OwnSteps, function: str | None, method: str 
     return OwnRecipe(**fields, own=own, function=function)
 
 
-def _sifted(combinations: Iterable[Combination]) -> tuple[list[Combination], list[str]]:
-    """Those of the `combinations` whose steps go together, and the reason against each of the others."""
-    allowed, refusals = [], []
-    for combination in combinations:
-        try:
-            combination.check()
-            allowed.append(combination)
-        except OptionError as error:
-            refusals.append(str(error))
-    return allowed, refusals
+def _check(recipe: OwnRecipe, neighbors: int) -> None:
+    """Raise an error if one step would override another, because the row would then name a step that was not used."""
+    if recipe.function and recipe.steps.subspace.needs_shape:
+        raise OptionError(
+            f"{recipe.method} works only on its own features. With --features, use eigen, fisher or kernel."
+        )
+    if recipe.classifier != NEAREST and not replace(recipe, classifier=NEAREST).goes_by_nearest:
+        raise OptionError(f"{recipe.method} is a classifier already. Leave out --classifier.")
+    recipe.check_vote(neighbors)
 
 
-def _largest(recipe: Recipe, counts: list[Components]) -> Components:
-    """The request that covers all the others."""
+def _largest_request(recipe: Recipe, counts: list[Components]) -> Components:
+    """The number of components, or the share of the variance, that is enough for all the `counts`."""
     if len(counts) == 1:
         return counts[0]
     if any(isinstance(count, float) for count in counts):

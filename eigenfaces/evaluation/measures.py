@@ -8,7 +8,7 @@ from eigenfaces.arrays import FloatArray, IntArray
 
 
 class Roc(NamedTuple):
-    """The share of impostors and of genuine comparisons that each rising threshold accepts."""
+    """A ROC curve: the shares of different-person and of same-person distances that each threshold accepts."""
 
     false_match: FloatArray
     true_match: FloatArray
@@ -16,7 +16,7 @@ class Roc(NamedTuple):
 
     @classmethod
     def of(cls, genuine: FloatArray, impostor: FloatArray) -> "Roc":
-        """The curve for (g,) `genuine` distances, within a person, and (i,) `impostor` ones, between people."""
+        """The curve for the `genuine` (same-person) and the `impostor` (different-person) distances."""
         thresholds = np.r_[-np.inf, np.unique(np.r_[genuine, impostor])]
         false = np.searchsorted(np.sort(impostor), thresholds, "right") / len(impostor)
         true = np.searchsorted(np.sort(genuine), thresholds, "right") / len(genuine)
@@ -29,7 +29,7 @@ class Roc(NamedTuple):
 
     @property
     def equal_error_rate(self) -> float:
-        """Where as many impostors are accepted as genuine comparisons are refused."""
+        """The error rate at the threshold where false accepts and false rejects are equally likely."""
         return float(np.interp(1, self.false_match + self.true_match, self.false_match))
 
     @property
@@ -39,7 +39,7 @@ class Roc(NamedTuple):
 
 
 def true_ranks(ranked: IntArray, truth: IntArray) -> IntArray:
-    """Where each true person stands in their (q, r) ranking, from 1; r + 1 if they are not in it."""
+    """The rank of the true person in each row of the (q, r) `ranked` people, from 1. It is r + 1 if they are absent."""
     found = ranked == truth[:, None]
     return np.where(found.any(axis=1), found.argmax(axis=1), ranked.shape[1]) + 1
 
@@ -50,5 +50,5 @@ def cumulative_match(ranks: IntArray, longest: int) -> FloatArray:
 
 
 def confusion_matrix(truth: IntArray, answers: IntArray, people: int) -> IntArray:
-    """Counts, with a row for each true person and a column for each answer."""
+    """Count the answers, with a row for each true person and a column for each answer."""
     return np.bincount(truth * people + answers, minlength=people**2).reshape(people, people)

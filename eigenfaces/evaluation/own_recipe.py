@@ -2,8 +2,7 @@
 
 import re
 import sys
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -36,7 +35,7 @@ _RAW = Method(GreyCrop(), Pixels(), Unprojected(), NearestPicture, Euclidean, Bo
 
 @dataclass(eq=False)
 class OwnSteps:
-    """The steps that one experiment was given, by name. Each `add_…` takes an option's value, and returns its name."""
+    """The user's own steps in one experiment. Each `add_…` method takes an option's value and returns its name."""
 
     methods: dict[str, Method] = field(default_factory=lambda: {RAW: _RAW})
     features: dict[str, OwnFeatures] = field(default_factory=dict)
@@ -44,10 +43,10 @@ class OwnSteps:
     metrics: dict[str, type[Metric]] = field(default_factory=dict)
 
     def add_method(self, value: Any) -> str | None:
-        """A transformer is the subspace of the pixels. A classifier, or a pipeline that ends in one, gets them raw."""
+        """Add a scikit-learn transformer, classifier or pipeline. It is given the raw pixels."""
         if _is_built_in(value):
             return value
-        name, step = _found(value, {*self.methods, *METHODS})
+        name, step = _name_and_step(value, {*self.methods, *METHODS})
         if hasattr(step, "fit") and hasattr(step, "transform"):
             self.methods[name] = replace(_RAW, subspace=OwnSubspace(name, step))
         elif hasattr(step, "fit") and hasattr(step, "predict"):
@@ -60,32 +59,32 @@ class OwnSteps:
         return name
 
     def add_features(self, value: Any) -> str | None:
-        """A function from faces to vectors, or "sface". None or "default" leaves each method its own."""
+        """Add a function from faces to vectors, or "sface". With None or "default", the method's features are used."""
         if value is None or value == "default":
             return None
         if value == FOR_PHOTOGRAPHS:
             return FOR_PHOTOGRAPHS
-        name, step = _found(value, self.features)
+        name, step = _name_and_step(value, self.features)
         if not callable(step):
             raise OptionError(f"The features {name} must be a function. To use a transformer, give it as --method.")
         self.features[name] = OwnFeatures(name, step)
         return name
 
     def add_classifier(self, value: Any) -> str | None:
-        """A scikit-learn classifier."""
+        """Add a scikit-learn classifier."""
         if _is_built_in(value):
             return value
-        name, step = _found(value, self.classifiers)
+        name, step = _name_and_step(value, self.classifiers)
         if not (hasattr(step, "fit") and hasattr(step, "predict")):
             raise OptionError(f"The classifier {name} needs `fit` and `predict`.")
         self.classifiers[name] = own_classifier(name, step)
         return name
 
     def add_metric(self, value: Any) -> str | None:
-        """A function of two vectors."""
+        """Add a function that returns the distance between two vectors."""
         if _is_built_in(value):
             return value
-        name, step = _found(value, {*self.metrics, *METRICS})
+        name, step = _name_and_step(value, {*self.metrics, *METRICS})
         if not callable(step):
             raise OptionError(f"The metric {name} must be a function of two vectors.")
         self.metrics[name] = own_metric(name, step)
@@ -94,7 +93,7 @@ class OwnSteps:
 
 @dataclass(frozen=True)
 class OwnRecipe(Recipe):
-    """A recipe whose names may be among the `own` steps, and whose features may be those of a `function` there."""
+    """A recipe that can also name the user's `own` steps. `function` names the features that replace the method's."""
 
     own: OwnSteps = field(default_factory=OwnSteps)
     function: str | None = None
@@ -104,11 +103,9 @@ class OwnRecipe(Recipe):
         """The steps of the method. The user's own features are also used to reject strangers."""
         steps = self.own.methods.get(self.method) or super().steps
         if self.function == FOR_PHOTOGRAPHS:
-            lender = Recipe(self.function).steps
-            metric = lender.metric if self.method == RAW else steps.metric
-            return replace(
-                steps, input=lender.input, features=lender.features, metric=metric, strangers=lender.strangers
-            )
+            sface = Recipe(self.function).steps
+            metric = sface.metric if self.method == RAW else steps.metric
+            return replace(steps, input=sface.input, features=sface.features, metric=metric, strangers=sface.strangers)
         return replace(steps, input=GreyCrop(), strangers=StrangerRule()) if self.function else steps
 
     @property
@@ -123,7 +120,7 @@ class OwnRecipe(Recipe):
         return isinstance(self.steps.subspace, OwnSubspace)
 
     def shortened(self, projection: Projection, ceiling: bool = False) -> Projection:
-        """As in `Recipe`. A user's transformer was told how many components to learn, so its `projection` stays."""
+        """As in `Recipe`, except that a user's transformer already has the right number of components."""
         return projection if self.is_own_transformer else super().shortened(projection, ceiling)
 
     @property
@@ -139,8 +136,8 @@ def _is_built_in(value: Any) -> bool:
     return value is None or (isinstance(value, str) and ":" not in value)
 
 
-def _found(value: Any, taken: Collection[str]) -> tuple[str, Any]:
-    """A name that is not `taken`, and the object, for a `value` that is an object, a class or MODULE:NAME."""
+def _name_and_step(value: Any, taken: Collection[str]) -> tuple[str, Any]:
+    """Turn a `value` (an object, a class or MODULE:NAME) into a step, and give it a name that is not `taken`."""
     step = _imported(value) if isinstance(value, str) else value
     if isinstance(step, type):
         with blamed_on(step.__name__, OptionError):
@@ -153,7 +150,7 @@ def _found(value: Any, taken: Collection[str]) -> tuple[str, Any]:
 
 
 def _described(step: Any) -> str:
-    """A function as MODULE:NAME, a pipeline by its steps, and anything else as it describes itself."""
+    """Name a function as MODULE:NAME, a pipeline by its steps, and anything else by its `repr`."""
     if isfunction(step):
         return f"{step.__module__}:{step.__name__}".removeprefix("__main__:")
     if hasattr(step, "named_steps"):
@@ -162,35 +159,29 @@ def _described(step: Any) -> str:
 
 
 def _imported(reference: str) -> Any:
-    """What MODULE:NAME stands for. MODULE is a Python file, with or without its .py, or else an installed module."""
+    """Import MODULE:NAME. MODULE is a Python file, with or without its .py, or else an installed module."""
     module, _, name = (part.strip() for part in reference.rpartition(":"))
     if not module or not name:
         raise OptionError(
             f"{reference!r} is not of the form MODULE:NAME. "
             "For example, mine:features is the function `features` in mine.py."
         )
+    file = Path(f"{module.removesuffix('.py')}.py")
     with blamed_on(reference, OptionError):
-        file = Path(f"{module.removesuffix('.py')}.py")
-        with _importing_from(file.parent):
+        sys.path.append(folder := str(file.parent.resolve()))  # The file may import the files beside it.
+        try:
             return attrgetter(name)(_run(file) if file.is_file() or module.endswith(".py") else import_module(module))
+        finally:
+            del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]  # The last such entry is the one added here.
 
 
 def _run(file: Path) -> ModuleType:
-    """The `file` as a module. Its name is none that another has, since it may be called `features` or `test`."""
+    """Run `file` as a module. The module's name has a prefix, so that a file such as test.py hides no other module."""
     spec = spec_from_file_location(f"eigenfaces_own_{file.stem}", file)
     assert spec and spec.loader  # Every .py file has both.
     sys.modules[spec.name] = module = module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
     finally:
-        del sys.modules[spec.name]  # A cluster is then sent the code itself, and does not look for the module.
+        del sys.modules[spec.name]  # Then a cluster's workers are sent the code, and need not import it.
     return module
-
-
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    sys.path.append(entry := str(folder.resolve()))
-    try:
-        yield
-    finally:
-        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(entry)]

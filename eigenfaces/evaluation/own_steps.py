@@ -1,4 +1,4 @@
-"""Functions and scikit-learn objects, dressed as the steps of a method."""
+"""Adapters that let the user's functions and scikit-learn objects act as the steps of a method."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,7 +27,7 @@ _FACES_AT_ONCE = 512
 
 @contextmanager
 def blamed_on(name: str, kind: type[EigenfacesError] = DataError) -> Iterator[None]:
-    """Within the block, turn any error into one of this `kind` that has the `name` of the user's code in it."""
+    """Turn any error inside the block into an error of this `kind`, which gives the `name` of the user's code."""
     try:
         yield
     except (EigenfacesError, MemoryError):
@@ -38,7 +38,7 @@ def blamed_on(name: str, kind: type[EigenfacesError] = DataError) -> Iterator[No
 
 @dataclass(frozen=True)
 class OwnFeatures(Features):
-    """What a `function` returns for uint8 faces, after the `lighting` step."""
+    """Features from the user's `function`, which gets uint8 faces after the `lighting` step."""
 
     name: str
     function: Callable[[Array], Any]
@@ -46,18 +46,17 @@ class OwnFeatures(Features):
 
     def __call__(self, faces: Array) -> FloatArray:
         """The (m, n) features of (m, h, w) `faces`. The function gets a copy, which it may change."""
-        even_out = LIGHTINGS[self.lighting] or np.asarray
+        correct_lighting = LIGHTINGS[self.lighting] or np.asarray
         with blamed_on(self.name):
-            return _as_rows(
-                self.function(np.rint(even_out(faces), dtype=np.float32).astype(np.uint8)), len(faces), self.name
-            )
+            corrected = np.rint(correct_lighting(faces), dtype=np.float32).astype(np.uint8)
+            return _as_rows(self.function(corrected), len(faces), self.name)
 
     def width(self, size: Size) -> int:
-        """A guess, for the check on memory. The function is not called only to find out."""
+        """A guess at the number of features, for the memory check. Calling the function could be slow."""
         return size[0] * size[1]
 
     def rows(self, faces: Rows) -> Rows:
-        """The (m, n) features, computed now and in this thread, since many networks cannot be shared by two."""
+        """Compute all the (m, n) features now, in one thread, because many networks are not thread-safe."""
         blocks = []
         for part in spans(faces.shape[0], _FACES_AT_ONCE):
             report_progress(self.name, part.start, faces.shape[0])
@@ -77,27 +76,27 @@ class _Transformed(Projection):
 
 @dataclass(frozen=True, eq=False)
 class OwnSubspace(Subspace):
-    """A scikit-learn `transformer`, of which a copy is fitted in each fold."""
+    """A scikit-learn `transformer`. Each fold fits its own copy."""
 
     name: str
     transformer: Any
 
     @property
     def has_components(self) -> bool:  # type: ignore[override]
-        """Whether it has a number of components that can be set."""
-        return self._count_name is not None
+        """Whether the transformer has a number of components that can be set."""
+        return self._components_parameter is not None
 
     def fit(self, training: TrainingSet) -> RepeatableFit[Projection]:
-        """Fit it to the named faces in `training`, with their people as the labels."""
+        """Fit the transformer to the labelled faces in `training`."""
         return fit_by(self._learn, training)
 
     def restore(self, stored: Stored, size: Size, n: int, k: int) -> Projection:
-        """Never called, since it is never stored."""
+        """This is never called, because a user's transformer is never saved."""
         raise NotImplementedError
 
     @property
-    def _count_name(self) -> str | None:
-        """That of its `n_components`. In a pipeline, it is that of the last step which has one."""
+    def _components_parameter(self) -> str | None:
+        """The full name of the parameter `n_components`. In a pipeline, the last step that has one is used."""
         names = self.transformer.get_params() if hasattr(self.transformer, "get_params") else dir(self.transformer)
         return next((name for name in reversed(list(names)) if name.split("__")[-1] == "n_components"), None)
 
@@ -106,7 +105,7 @@ class OwnSubspace(Subspace):
         features = np.asarray(training.features, np.float64)[named]
         with blamed_on(self.name):
             fitted, count = deepcopy(self.transformer), training.components
-            if count and (name := self._count_name):
+            if count and (name := self._components_parameter):
                 count += training.drop_first if isinstance(count, int) else 0
                 if hasattr(fitted, "set_params"):
                     fitted.set_params(**{name: count})
@@ -132,15 +131,15 @@ class _OwnClassifier(EveryPerson):
             self._fitted.fit(np.concatenate(coordinates)[order].astype(np.float64), people[order])
 
     def distances(self, probes: FloatArray, people: IntArray) -> FloatArray:
-        """One less the chance that the estimator gives each of the `people`. Whom it predicts is always nearest."""
+        """One minus the probability of each of the `people`. The predicted person is always made the nearest."""
         with blamed_on(self.name):
             probes = probes.astype(np.float64)
             predicted = np.asarray(self._fitted.predict(probes), int)
-            distances = np.maximum(1 - self._chances(probes, predicted), 1e-12)
+            distances = np.maximum(1 - self._probabilities(probes, predicted), 1e-12)
             distances[np.arange(len(probes)), predicted] = distances.min(axis=1) * (1 - 1e-9)
             return distances[:, people]
 
-    def _chances(self, probes: FloatArray, predicted: IntArray) -> FloatArray:
+    def _probabilities(self, probes: FloatArray, predicted: IntArray) -> FloatArray:
         from scipy.special import softmax
 
         if hasattr(self._fitted, "predict_proba"):
@@ -163,12 +162,12 @@ class _OwnMetric(Metric):
 
 
 def own_classifier(name: str, estimator: Any) -> type[Classifier]:
-    """The classifier with this `name` that fits a copy of a scikit-learn `estimator` to the gallery."""
+    """Make a classifier that fits a copy of a scikit-learn `estimator` to the gallery."""
     return type("OwnClassifier", (_OwnClassifier,), {"name": name, "estimator": estimator})
 
 
 def own_metric(name: str, function: Callable[[Array, Array], float]) -> type[Metric]:
-    """The metric with this `name` whose `function` gives the distance between two (k,) vectors."""
+    """Make a metric from a `function` that returns the distance between two (k,) vectors."""
     return type("OwnMetric", (_OwnMetric,), {"name": name, "function": staticmethod(function)})
 
 

@@ -1,7 +1,6 @@
-"""Same person or not, on a list of pairs in the format of LFW's pairs.txt."""
+"""Verification: deciding whether two pictures show the same person, for pairs in the format of LFW's pairs.txt."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from eigenfaces.errors import DataError, counted, warn
 from eigenfaces.evaluation.grid import Family
 from eigenfaces.evaluation.measures import Roc
 from eigenfaces.evaluation.results import FoldResult, PairPrediction
-from eigenfaces.evaluation.sweep import Outcomes
+from eigenfaces.evaluation.sweep import ResultsOrReasons
 from eigenfaces.images.faces import Faces
 from eigenfaces.recognition.gallery import number_people
 from eigenfaces.recognition.training import Space
@@ -24,16 +23,16 @@ from eigenfaces.storage.files import PathLike
 _DEFAULT_FOLDS = 10
 
 
-class Pairs(NamedTuple):
-    """p pairs of pictures, whether each shows one person, and its fold."""
+class PairList(NamedTuple):
+    """The contents of a pairs file: p pairs of pictures, whether each pair shows one person, and the pair's fold."""
 
     pictures: IntArray  # (p, 2)
     same: BoolArray
     fold: IntArray
 
 
-def read_pairs(path: PathLike, faces: Faces, encoding: str | None = None) -> Pairs:
-    """Lines of `name 1 2` (the same person) or `name 1 other 2`, below a line that may give the folds."""
+def read_pairs(path: PathLike, faces: Faces, encoding: str | None = None) -> PairList:
+    """Read lines of `name 1 2` (one person) or `name 1 other 2`. A heading may give the number and size of folds."""
     lines = [(line.number, [cell for cell in line.cells if cell]) for line in read_delimited(path, encoding)[0]]
     start = next((index for index, (_, cells) in enumerate(lines) if _as_pair(cells)), len(lines))
     heading = " ".join(lines[start - 1][1]).split() if start else []
@@ -58,64 +57,57 @@ def read_pairs(path: PathLike, faces: Faces, encoding: str | None = None) -> Pai
             f"{path} must list both same-person and different-person pairs, in at least 3 folds: "
             "one to train on, one to set the threshold and one to test."
         )
-    return Pairs(table[:, :2], table[:, 2].astype(bool), np.unique(table[:, 3], return_inverse=True)[1])
+    return PairList(table[:, :2], table[:, 2].astype(bool), np.unique(table[:, 3], return_inverse=True)[1])
 
 
-@dataclass(frozen=True)
-class PairSweep:
-    """Tests one fold. The next fold sets the threshold, and the space is fitted on the others."""
+def sweep_pairs(
+    faces: Faces, family: Family, features: Rows, pairs: PairList, background: Space | None, fold: int
+) -> ResultsOrReasons:
+    """Test every combination in a `family` on one `fold` of the `pairs`.
 
-    faces: Faces
-    family: Family
-    features: Rows
-    pairs: Pairs
-    background: Space | None = None
-
-    def __call__(self, fold: int) -> Outcomes:
-        """The result of each combination on the pairs of that `fold`."""
-        (pictures, same, folds), (shared, combinations) = self.pairs, self.family
-        testing, tuning = folds == fold, folds == (fold + 1) % (folds.max() + 1)
-        unseen = np.unique(pictures[testing | tuning])
-        labels, fingerprints = self.faces.labels, self.faces.fingerprints()
-        taken = {key for index in unseen for key in (labels[index], fingerprints[index])}
-        train = np.array(
-            [i for i in np.unique(pictures) if labels[i] not in taken and fingerprints[i] not in taken], int
-        )
-        try:
-            if (len(train) < 2 and not self.background) or len(set(same[tuning])) < 2:
-                raise DataError(
-                    "The folds of the pairs file must not share their people, "
-                    "and each fold needs both same-person and different-person pairs."
-                )
-            people = number_people([labels[index] for index in train], self.faces.people)
-            whole = (self.background or shared.learn(self.features[train], people, self.faces.size)).projection
-        except DataError as error:
-            return [str(error)] * len(combinations)
-        coordinates = whole.over(self.features[unseen])
-        outcomes: Outcomes = []
-        for recipe, _ in combinations:
-            try:
-                projection = recipe.shortened(whole)
-            except DataError as error:
-                outcomes.append(str(error))
-                continue
-            metric = recipe.metric_in(projection)
-            prepared = metric.prepare(coordinates[:, : projection.width])
-            tuned, tested = (
-                metric.between(*prepared[np.searchsorted(unseen, pictures[part].T)]) for part in (tuning, testing)
+    The next fold sets the threshold. The face space is fitted to the people who are in neither of the two folds.
+    """
+    (pictures, same, folds), (shared, combinations) = pairs, family
+    testing, tuning = folds == fold, folds == (fold + 1) % (folds.max() + 1)
+    unseen = np.unique(pictures[testing | tuning])
+    labels, fingerprints = faces.labels, faces.fingerprints()
+    held_out = {labels[index] for index in unseen} | {fingerprints[index] for index in unseen}
+    train = np.array([i for i in np.unique(pictures) if held_out.isdisjoint((labels[i], fingerprints[i]))], int)
+    try:
+        if (len(train) < 2 and not background) or len(set(same[tuning])) < 2:
+            raise DataError(
+                "The folds of the pairs file must not share their people, "
+                "and each fold needs both same-person and different-person pairs."
             )
-            accepted = tested <= Roc.of(tuned[same[tuning]], tuned[~same[tuning]]).best_threshold
-            paths = ([self.faces.paths[index] for index in side] for side in pictures[testing].T)
-            columns = (*paths, same[testing].tolist(), accepted.tolist(), tested.tolist())
-            predictions = [PairPrediction(*row) for row in zip(*columns, strict=True)]
-            genuine, impostor = np.where(same[testing], tested, np.nan), np.where(same[testing], np.nan, tested)
-            units = [str(fold)] * len(tested)
-            outcomes.append(FoldResult(len(projection), units, genuine, impostor[:, None], pairs=predictions))
-        return outcomes
+        people = number_people([labels[index] for index in train], faces.people)
+        whole = (background or shared.learn(features[train], people, faces.size)).projection
+    except DataError as error:
+        return [str(error)] * len(combinations)
+    coordinates = whole.over(features[unseen])
+    outcomes: ResultsOrReasons = []
+    for recipe, _ in combinations:
+        try:
+            projection = recipe.shortened(whole)
+        except DataError as error:
+            outcomes.append(str(error))
+            continue
+        metric = recipe.metric_in(projection)
+        prepared = metric.prepare(coordinates[:, : projection.width])
+        tuned, tested = (
+            metric.between(*prepared[np.searchsorted(unseen, pictures[part].T)]) for part in (tuning, testing)
+        )
+        accepted = tested <= Roc.of(tuned[same[tuning]], tuned[~same[tuning]]).best_threshold
+        paths = ([faces.paths[index] for index in side] for side in pictures[testing].T)
+        columns = (*paths, same[testing].tolist(), accepted.tolist(), tested.tolist())
+        predictions = [PairPrediction(*row) for row in zip(*columns, strict=True)]
+        genuine, impostor = np.where(same[testing], tested, np.nan), np.where(same[testing], np.nan, tested)
+        units = [str(fold)] * len(tested)
+        outcomes.append(FoldResult(len(projection), units, genuine, impostor[:, None], pairs=predictions))
+    return outcomes
 
 
 class _PictureFinder:
-    """A person's picture by its number: `Name_0003`, or else their third."""
+    """Finds a person's picture by its number. Picture 3 is the file `Name_0003`, or else the person's third."""
 
     def __init__(self, faces: Faces) -> None:
         self._by_stem: dict[str, int | None] = {Path(path).stem: None for path, _ in faces.skipped}

@@ -12,17 +12,17 @@ import numpy as np
 
 from eigenfaces.arrays import BoolArray, FloatArray, IntArray
 from eigenfaces.evaluation.measures import Roc, confusion_matrix, cumulative_match
-from eigenfaces.evaluation.uncertainty import USUAL_CORRELATION, accuracy_interval, standard_error
+from eigenfaces.evaluation.uncertainty import USUAL_CORRELATION, accuracy_interval
 from eigenfaces.pca.projection import Components
-from eigenfaces.recognition.gallery import SHORTLIST
+from eigenfaces.recognition.gallery import SHORTLIST, number_people
 from eigenfaces.sources.entries import natural_key
 
-_FIGURES = (
+_FIRST_FIELDS = (
     *("method", "metric", "components", "neighbors", "accuracy", "std"),
     *("known_named", "wrongly_named", "strangers_named", "eer", "auc", "folds", "tested"),
     *("correct", "ci_low", "ci_high", "condition", "strangers", "standard_error"),
 )
-_LAST = ("false_accepts", "false_rejects", "aligned", "skipped")  # New fields go last, so no CSV column moves.
+_LAST_FIELDS = ("false_accepts", "false_rejects", "aligned", "skipped")  # Add new fields here, so no column moves.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -54,8 +54,8 @@ class Settings:
     probe: str | None = None
     pairs: str | None = None
     background: str | None = None
-    version: str = ""  # of eigenfaces
-    digest: str = ""  # of the faces as they were read, with their labels
+    version: str = ""  # the version of eigenfaces
+    digest: str = ""  # a hash of the faces as they were read, and of their labels
     stored_size: str | None = None
     pca_components: int | None = None
     ridge: float | None = None
@@ -99,24 +99,24 @@ class Trial(NamedTuple):
     """One test that counts towards the accuracy."""
 
     subject: str  # the picture or the pair
-    unit: str  # Trials of one unit are not independent: a person, a group, or a fold of pairs.
+    unit: str  # a person, a group, or a fold of pairs; trials of one unit are not independent
     right: bool
 
 
 @dataclass(frozen=True)
 class FoldResult:
-    """What one combination gave on the q tests of one fold."""
+    """The result of one combination of options on the q tests of one fold."""
 
     components: int
     units: list[str]  # (q,) as in `Trial`
-    genuine: FloatArray  # (q,) distances within a person; NaN where a test has none
-    impostor: FloatArray  # (q, i) distances between people; NaN likewise
+    genuine: FloatArray  # (q,) same-person distances, with NaN where a test has none
+    impostor: FloatArray  # (q, i) different-person distances, with NaN where a test has none
     predictions: list[Prediction] = field(default_factory=list)
     pairs: list[PairPrediction] = field(default_factory=list)
 
     @property
     def trials(self) -> list[Trial]:
-        """The pairs, or the pictures of known people."""
+        """The tests that count towards the accuracy: the pairs, or the pictures of known people."""
         if self.pairs:
             tests = zip(self.pairs, self.units, strict=True)
             return [Trial(f"{p.first}\n{p.second}", unit, p.same == p.predicted) for p, unit in tests]
@@ -125,7 +125,7 @@ class FoldResult:
 
     @property
     def accuracy(self) -> float | None:
-        """None if only strangers were tested."""
+        """The share of correct trials, or None if only strangers were tested."""
         return _share([trial.right for trial in self.trials])
 
     def at(self, threshold: float) -> "FoldResult":
@@ -136,7 +136,7 @@ class FoldResult:
         return replace(self, predictions=predictions, pairs=pairs)
 
     def where(self, chosen: BoolArray) -> "FoldResult":
-        """Only the predictions under the (q,) mask `chosen`."""
+        """Select the tests for which the (q,) mask `chosen` is true."""
         units, predictions = list(compress(self.units, chosen)), list(compress(self.predictions, chosen))
         return replace(
             self, units=units, genuine=self.genuine[chosen], impostor=self.impostor[chosen], predictions=predictions
@@ -153,6 +153,7 @@ class Result(Settings):
 
     folds: list[FoldResult]
     condition: str | None = None  # None for all the test pictures
+    original: "Result | None" = None  # the result that `at` made this one from, whose ROC curve and interval it reuses
 
     def __repr__(self) -> str:
         shown = {name: getattr(self, name) for name in (*RECOGNISER, *TASK, "accuracy", "ci_low", "ci_high")}
@@ -160,15 +161,20 @@ class Result(Settings):
 
     def row(self) -> dict[str, Any]:
         """The measures and the settings as a dictionary, as `eigenfaces evaluate --format json` prints them."""
-        names = (*_FIGURES, *(each.name for each in fields(Settings) if each.name not in _LAST), *_LAST)
+        names = (
+            *_FIRST_FIELDS,
+            *(each.name for each in fields(Settings) if each.name not in _LAST_FIELDS),
+            *_LAST_FIELDS,
+        )
         return {name: len(self.folds) if name == "folds" else getattr(self, name) for name in names}
 
     def at(self, fixed: float | None) -> "Result":
         """The same result with every test decided by a `fixed` distance threshold. None keeps the method's rule."""
         if fixed is None:
-            return replace(self, threshold="auto")
+            return replace(self, threshold="auto", original=self)
         folds = [fold.at(fixed) for fold in self.folds]
-        return replace(self, threshold=fixed if fixed < np.inf else "none", false_match_rate=None, folds=folds)
+        threshold = fixed if fixed < np.inf else "none"
+        return replace(self, threshold=threshold, false_match_rate=None, folds=folds, original=self)
 
     @property
     def components(self) -> int:
@@ -203,7 +209,7 @@ class Result(Settings):
     @property
     def accuracy(self) -> float | None:
         """The share of the tests that were `correct`, not counting the tests of strangers."""
-        return self.correct / len(self.trials) if self.trials else None
+        return _share([trial.right for trial in self.trials])
 
     @property
     def ci_low(self) -> float | None:
@@ -228,7 +234,7 @@ class Result(Settings):
     @property
     def standard_error(self) -> float | None:
         """The standard error of the accuracy, for pairs only. Other folds share people, so it would be too small."""
-        return standard_error(self._accuracies) if self.folds[0].pairs else None
+        return float(self._accuracies.std(ddof=1) / np.sqrt(len(self.folds))) if self.folds[0].pairs else None
 
     @property
     def known_named(self) -> float | None:
@@ -262,6 +268,8 @@ class Result(Settings):
     @cached_property
     def roc(self) -> Roc | None:
         """The ROC curve, from the same-person distances and the different-person distances."""
+        if self.original:
+            return self.original.roc
         genuine = np.concatenate([fold.genuine[~np.isnan(fold.genuine)] for fold in self.folds])
         impostor = np.concatenate([fold.impostor[~np.isnan(fold.impostor)] for fold in self.folds])
         return Roc.of(genuine, impostor) if len(genuine) and len(impostor) else None
@@ -301,10 +309,8 @@ class Result(Settings):
     def confusion(self) -> tuple[list[str], IntArray]:
         """The names, and the confusion matrix with a row for each true person and a column for each answer."""
         people = sorted({name for p in self._known for name in (p.label, p.nearest)}, key=natural_key)
-        number = {name: index for index, name in enumerate(people)}
-        truth, answers = (
-            np.array([number[getattr(p, side)] for p in self._known], int) for side in ("label", "nearest")
-        )
+        truth = number_people([prediction.label for prediction in self._known], people)
+        answers = number_people([prediction.nearest for prediction in self._known], people)
         return people, confusion_matrix(truth, answers, len(people))
 
     @cached_property
@@ -317,6 +323,8 @@ class Result(Settings):
 
     @cached_property
     def _interval(self) -> tuple[float, float] | tuple[None, None]:
+        if self.original and self.predictions:  # A threshold changes the accuracy only for pairs.
+            return self.original._interval
         if not self.trials:
             return None, None
         tested = Counter(trial.unit for trial in self.trials)
@@ -327,7 +335,7 @@ class Result(Settings):
 
 
 def varying(results: Sequence[Result], names: Sequence[str]) -> list[str]:
-    """Those of the settings with these `names` in which the `results` differ."""
+    """The `names` of the settings that are not the same in all the `results`."""
     return [name for name in names if len({repr(getattr(result, name)) for result in results}) > 1]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from time import monotonic
 from typing import TypeVar
@@ -14,11 +14,11 @@ import numpy as np
 from eigenfaces.blocks import Rows, ordered_map, report_progress, watching, workers
 from eigenfaces.errors import DataError, counted, warn
 from eigenfaces.evaluation.dataset import Dataset
-from eigenfaces.evaluation.folds import Copies, Fold, Protocol, Spoiling
+from eigenfaces.evaluation.folds import Copies, Fold, SplitFolds, Spoiling
 from eigenfaces.evaluation.grid import Combination, Family
-from eigenfaces.evaluation.pairs import Pairs, PairSweep
+from eigenfaces.evaluation.pairs import PairList, sweep_pairs
 from eigenfaces.evaluation.results import FoldResult, Result, Settings
-from eigenfaces.evaluation.sweep import Outcomes, Sweep
+from eigenfaces.evaluation.sweep import ResultsOrReasons, Sweep
 from eigenfaces.images.faces import Faces
 from eigenfaces.model.background import space_of
 from eigenfaces.recognition.describing import sign
@@ -28,28 +28,31 @@ from eigenfaces.sources.entries import people_among
 
 Item = TypeVar("Item")
 
-_SIDE_BY_SIDE_PICTURES = 1000  # Folds of so few pictures are too small to fill the cores one at a time.
-_MOST_CONDENSED = 5000  # faces; it needs the eigenvectors of a matrix with so many rows
-_KEPT_FEATURES = 3  # kinds at a time, each of at most `FEATURE_BYTES`
-_LONG_RUN = 600  # seconds; about as long as anybody waits without wondering
-_SETTLED = 2  # seconds; the very first steps are slow, and say little of the pace
+_PARALLEL_FOLD_PICTURES = 1000  # A fold this small cannot keep all the cores busy, so several run at once.
+_MOST_CONDENSED = 5000  # faces; condensing the features of m faces needs the eigenvectors of an m × m matrix
+_KEPT_FEATURES = 3  # how many kinds of features stay in memory for later families
+_LONG_RUN = 600  # seconds; a run that will take longer than this gets a warning
+_WARM_UP = 2  # seconds; the first steps are slower than the rest, so no estimate is made before this
 
 
 class Runner:
-    """Tests the `families` on data sets of so many `sizes`, and remembers what proved impossible."""
+    """Tests the `families` on one data set for each of the `sizes`, and records the combinations that fail."""
 
     def __init__(self, families: list[Family], sizes: int) -> None:
         self._families = families
         self._sweeps_left, self._pace = len(families) * sizes, Pace()
+        # For each method and cause: the combinations that were skipped, and the reason to show.
         self._impossible: dict[tuple[str, str], tuple[list[str], str]] = {}
 
     def on_folds(
-        self, data: Dataset, protocols: list[Protocol], spoilings: list[Spoiling | None], settings: Settings
+        self, data: Dataset, splits: list[SplitFolds], spoilings: list[Spoiling | None], settings: Settings
     ) -> Iterator[Result]:
-        """The results for the folds of the `protocols`. They get thresholds if the `settings` have a rate."""
-        copies = Copies.of(data.faces, [f for each in protocols for f in each.folds], spoilings, settings.seed)
-        folds = [copies.widened(fold) for protocol in protocols for fold in protocol.folds]
-        features_of = self._computing_once(copies.faces)
+        """Test on the folds of the `splits`. Faces are rejected only if the `settings` have a false match rate."""
+        folds = [fold for each in splits for fold in each.folds]
+        copies = Copies.of(data, folds, spoilings, settings.seed)
+        # Each fold tests its faces once for every spoiling, so that one fit serves them all.
+        folds = [Fold(train, copies.positions[:, test].ravel()) for train, test in folds]
+        features_of = self._feature_cache(copies.faces)
         for family in self._families:
             recipe, rule, signatures = family.recipe, family.recipe.steps.strangers, None
             background = space_of(data.background, recipe) if data.background else None
@@ -58,30 +61,29 @@ class Runner:
                 signatures = sign(rule, features_of(recipe.steps.input, rule.looks_at(recipe.features)))
             if not background and isinstance(features, np.ndarray) and _pays_to_condense(features.shape, folds):
                 features = recipe.steps.subspace.condensed(features)
-            sweep = Sweep(copies.faces, copies.originals, data.units, family, features, signatures, background)
-            outcomes = self._run(sweep, family, folds, max(len(fold.train) for fold in folds))
-            for place, combination in enumerate(family.combinations):
-                remaining = (outcome[place] for outcome in outcomes)
-                for split, repeats, own in protocols:
+            sweep = Sweep(copies, family, features, signatures, background)
+            for combination, outcomes in self._run(sweep, family, folds, max(len(fold.train) for fold in folds)):
+                remaining = iter(outcomes)
+                for split, repeats, own in splits:
                     about = replace(settings, split=split and str(split), repeats=repeats)
-                    for result in self._result(about, combination, [next(remaining) for _ in own]):
-                        yield from _parts_of(result, own, spoilings, data.conditions)
+                    if result := self._result(about, combination, [next(remaining) for _ in own]):
+                        yield from _split_by_test(result, own, spoilings, data.conditions)
 
-    def on_pairs(self, data: Dataset, pairs: Pairs, settings: Settings) -> Iterator[Result]:
-        """The results for the `pairs` in the `data`."""
+    def on_pairs(self, data: Dataset, pairs: PairList, settings: Settings) -> Iterator[Result]:
+        """Test on the `pairs` of faces in `data`."""
         used, places = np.unique(pairs.pictures, return_inverse=True)
         faces, pairs = data.faces[used], pairs._replace(pictures=places.reshape(-1, 2))
-        features_of = self._computing_once(faces)
+        features_of = self._feature_cache(faces)
         for family in self._families:
             features = features_of(family.recipe.steps.input, family.recipe.features)
             background = space_of(data.background, family.recipe) if data.background else None
-            sweep = PairSweep(faces, family, features, pairs, background)
-            outcomes = self._run(sweep, family, range(pairs.fold.max() + 1), len(faces))
-            for place, combination in enumerate(family.combinations):
-                yield from self._result(settings, combination, [outcome[place] for outcome in outcomes])
+            sweep = partial(sweep_pairs, faces, family, features, pairs, background)
+            for combination, outcomes in self._run(sweep, family, range(pairs.fold.max() + 1), len(faces)):
+                if result := self._result(settings, combination, outcomes):
+                    yield result
 
     def report_impossible(self, is_all: bool) -> None:
-        """Warn about the combinations that were skipped, or raise if that `is_all` there were."""
+        """Warn about the combinations that were skipped. If all of them were (`is_all`), raise an error instead."""
         for (name, _), (skipped, reason) in self._impossible.items():
             if is_all:
                 raise DataError(reason)
@@ -89,63 +91,67 @@ class Runner:
             warn(f"Skipped {name} ({skipped[0]}){more}: {reason}")
 
     def _run(
-        self, sweep: Callable[[Item], Outcomes], family: Family, folds: Sequence[Item], pictures: int
-    ) -> list[Outcomes]:
+        self, sweep: Callable[[Item], ResultsOrReasons], family: Family, folds: Sequence[Item], pictures: int
+    ) -> Iterator[tuple[Combination, ResultsOrReasons]]:
+        """Call `sweep` on all the `folds`, and return each combination with its outcome in each fold."""
         stage, start, outcomes = f"Evaluating {family.recipe.method}", monotonic(), []
-        side_by_side = pictures <= _SIDE_BY_SIDE_PICTURES and len(folds) > 1
-        at_once = min(workers(), len(folds)) if side_by_side else 1
+        in_parallel = pictures <= _PARALLEL_FOLD_PICTURES and len(folds) > 1
+        at_once = min(workers(), len(folds)) if in_parallel else 1
         report_progress(stage, 0, len(folds))
-        for outcome in ordered_map(sweep, folds) if side_by_side else self._in_turn(sweep, folds):
+        for outcome in ordered_map(sweep, folds) if in_parallel else self._one_by_one(sweep, folds):
             outcomes.append(outcome)
             report_progress(stage, len(outcomes), len(folds))
             self._pace.judge(monotonic() - start, len(outcomes), len(folds) * self._sweeps_left, at_once)
         self._sweeps_left -= 1
-        return outcomes
+        return zip(family.combinations, map(list, zip(*outcomes, strict=True)), strict=True)
 
-    def _in_turn(self, sweep: Callable[[Item], Outcomes], folds: Sequence[Item]) -> Iterator[Outcomes]:
+    def _one_by_one(
+        self, sweep: Callable[[Item], ResultsOrReasons], folds: Sequence[Item]
+    ) -> Iterator[ResultsOrReasons]:
         for done, fold in enumerate(folds):
-            with self._pace.of_stages(times=len(folds) * self._sweeps_left - done):
+            with self._pace.watching_stages(times=len(folds) * self._sweeps_left - done):
                 outcome = sweep(fold)
             yield outcome
 
-    def _computing_once(self, faces: Faces) -> Callable[[GreyCrop, Features], Rows]:
+    def _feature_cache(self, faces: Faces) -> Callable[[GreyCrop, Features], Rows]:
         @lru_cache(_KEPT_FEATURES)
         def features_of(kind: GreyCrop, features: Features) -> Rows:
-            with self._pace.of_stages():
+            with self._pace.watching_stages():
                 return kept_if_small(features.rows(kind.of(faces)))
 
         return features_of
 
-    def _result(self, settings: Settings, combination: Combination, folds: Outcomes) -> Iterator[Result]:
-        """The result, unless the `combination` was impossible in one of the `folds`."""
+    def _result(self, settings: Settings, combination: Combination, folds: ResultsOrReasons) -> Result | None:
+        """Pool the `folds` into a result. If the `combination` failed in any of them, record why and return None."""
         about = vars(settings) | combination.settings()
         if reason := next((fold for fold in folds if isinstance(fold, str)), None):
             cause = re.sub(r"\d+", "", reason)  # Reasons that differ only in their numbers share a warning.
             skipped, _ = self._impossible.setdefault((about["method"], cause), ([], reason))
             named = {name: about[name] for name in ("split", "metric", "k", "neighbors", "pca_components")}
             skipped.append(", ".join(f"{name} {value}" for name, value in named.items() if value))
-        else:
-            yield Result(**about, folds=[fold for fold in folds if isinstance(fold, FoldResult)])
+            return None
+        return Result(**about, folds=[fold for fold in folds if isinstance(fold, FoldResult)])
 
 
 def _pays_to_condense(shape: tuple[int, ...], folds: list[Fold]) -> bool:
-    """Condensing costs about two fits of all m faces, and the cost of a fit grows with the square of its faces."""
+    """Whether to shorten the (m, n) features first. That costs two fits, and a fit's cost grows with m squared."""
     m, n = shape
     return m <= min(_MOST_CONDENSED, n / 4) and sum(len(fold.train) ** 2 for fold in folds) > 2 * m**2
 
 
-def _parts_of(
+def _split_by_test(
     result: Result, folds: list[Fold], spoilings: list[Spoiling | None], conditions: list[str | None]
 ) -> Iterator[Result]:
-    """A result for each of the `spoilings`: for all the test faces of the `folds`, and for each of their conditions."""
+    """Divide a `result` by spoiling, and then into a row for all the test faces and a row for each condition."""
     tags = [np.array([conditions[index] for index in fold.test], object) for fold in folds]
     names = [None, *people_among(tag for each in tags for tag in each)]
     for (level, spoiling), condition in product(enumerate(spoilings), names):
         parts = []
         for whole, own in zip(result.folds, tags, strict=True):
-            chosen = np.zeros((len(spoilings), len(own)), bool)  # `Copies.widened` put them in this order.
+            chosen = np.zeros((len(spoilings), len(own)), bool)  # The tests are in order of spoiling.
             chosen[level] = condition is None or own == condition
-            parts += [whole.where(chosen.ravel())] if chosen.any() else []
+            if chosen.any():
+                parts.append(whole.where(chosen.ravel()))
         yield replace(result, spoil=spoiling and str(spoiling), condition=condition, folds=parts)
 
 
@@ -156,19 +162,19 @@ class Pace:
         self._announced = _LONG_RUN / 2
 
     def judge(self, seconds: float, done: int, total: int, at_once: int) -> None:
-        """Take note that `done` of `total` like steps, so many `at_once`, took so many `seconds`."""
-        if done % at_once:  # The others that started with this step are nearly done, and would not be counted.
+        """Estimate the time left, given that `done` of `total` equal steps took `seconds`, running `at_once`."""
+        if done % at_once:  # Wait for the steps that started together with this one, or the estimate would be too long.
             return
         left = seconds / done * (total - done)
-        if seconds >= _SETTLED and left > 2 * self._announced:
+        if seconds >= _WARM_UP and left > 2 * self._announced:
             self._announced = left
             length = f"{left / 3600:.1f} hours" if left > 5400 else f"{left / 60:.0f} minutes"
             warn(f"The run will take about {length} more. To shorten it, use fewer pictures, folds or options.")
 
-    def of_stages(self, times: int = 1) -> AbstractContextManager[None]:
-        """Judge by each stage inside the block, whose work is to be done so many `times` in all.
+    def watching_stages(self, times: int = 1) -> AbstractContextManager[None]:
+        """Estimate from the progress reports inside the block, whose work will be done `times` times in all.
 
-        One fold alone can take hours, and then its end is too late to say so.
+        A single fold can take hours, so the warning must not wait for the fold to end.
         """
         starts: dict[str, float] = {}
         at_once = workers()
