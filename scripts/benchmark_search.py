@@ -9,9 +9,9 @@ from benchmarking import print_table, race
 
 from eigenfaces.blocks import ordered_map, spans
 from eigenfaces.model.identifying import probe_block
-from eigenfaces.recognition.classifiers.metrics import METRICS
-from eigenfaces.recognition.classifiers.search import Index
-from eigenfaces.recognition.gallery import SHORTLIST
+from eigenfaces.recognition.classifiers import Index
+from eigenfaces.recognition.metrics import METRICS
+from eigenfaces.recognition.recogniser import SHORTLIST
 
 CODES, QUERIES = 1_000_000, 1024
 

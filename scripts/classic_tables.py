@@ -7,7 +7,7 @@ import sys
 from benchmarking import data_folder
 
 from eigenfaces import evaluate, load_faces, typeset
-from eigenfaces.recognition.methods import METHODS
+from eigenfaces.recognition import METHODS
 
 # Yale B's usual subsets, by the greatest angle between the light and the camera. Two lights at 51° count as 50°.
 SUBSETS = {25: "to 25°", 52: "to 50°", 77: "to 77°", 180: "wider"}

@@ -24,13 +24,11 @@ from sklearn.linear_model import LogisticRegression
 
 from eigenfaces import load_faces, sample_faces
 from eigenfaces.blocks import ordered_map
-from eigenfaces.recognition.features.gabor import Gabor
-from eigenfaces.recognition.features.gabor.signatures import signatures_of
-from eigenfaces.recognition.gallery import Gallery
+from eigenfaces.recognition.features.gabor import Gabor, signatures_of
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.recogniser import Gallery, Recogniser
 from eigenfaces.recognition.strangers import Candidates
-from eigenfaces.recognition.strangers.calibration import Calibration, Seen
+from eigenfaces.recognition.strangers.cohort import Calibration, Seen
 from eigenfaces.recognition.strangers.score import Evidence, Scoring, signs, terms
 from eigenfaces.recognition.training import Space, hold_out, learn
 

@@ -18,11 +18,9 @@ from eigenfaces.images.reading import Reading
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.pipeline import prepare_training
-from eigenfaces.recognition.describing import Descriptions, describe
-from eigenfaces.recognition.gallery import SHORTLIST, Gallery, number_people, renumbered
 from eigenfaces.recognition.linkage import nearest_pairs
-from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.recipe import Descriptions, Recipe, describe
+from eigenfaces.recognition.recogniser import SHORTLIST, Gallery, Recogniser, number_people, renumbered
 from eigenfaces.recognition.strangers import Candidates
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit
 from eigenfaces.sources.opening import PictureLike

@@ -20,7 +20,7 @@ from eigenfaces.model import FaceModel
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_one_framing, space_of
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.pipeline import Request, plan_reading, read_background
-from eigenfaces.recognition.describing import describe_in
+from eigenfaces.recognition.recipe import describe_in
 from eigenfaces.recognition.recogniser import Probes, Recogniser
 from eigenfaces.recognition.rule import StrangerRule
 from eigenfaces.sources.entries import Entry

@@ -10,7 +10,7 @@ import click
 from eigenfaces.cli import options
 from eigenfaces.cli.output import say, show, working, write_record, write_rows
 from eigenfaces.errors import DataError, counted
-from eigenfaces.recognition.methods import DEFAULT_METHOD
+from eigenfaces.recognition import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from eigenfaces import FaceModel, Faces

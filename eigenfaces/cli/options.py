@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import click
 
-from eigenfaces.recognition import methods
+from eigenfaces import recognition
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-METHODS = tuple(methods.METHODS)
+METHODS = tuple(recognition.METHODS)
 # Repeated from the library, which `--help` must not import; a test keeps them equal.
 METRICS = ("euclidean", "cosine", "manhattan", "mahalanobis-cosine")
 CLASSIFIERS = ("nearest", "crc", "lrc")
@@ -154,7 +154,7 @@ encoding = click.option(
 )
 method = click.option(
     "--method",
-    type=choice((methods.AUTO, *METHODS)),
+    type=choice((recognition.AUTO, *METHODS)),
     help="How faces are compared. eigen is the textbook method, gabor is the best for cropped faces, and sface is a "
     "neural network for photographs.  [default: auto, which chooses sface or gabor]",
 )

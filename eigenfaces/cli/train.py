@@ -7,7 +7,7 @@ import click
 from eigenfaces.cli import options
 from eigenfaces.cli.output import say, show, working, write_record
 from eigenfaces.errors import counted, listed
-from eigenfaces.recognition.methods import FOR_PHOTOGRAPHS
+from eigenfaces.recognition import FOR_PHOTOGRAPHS
 from eigenfaces.shell import quoted
 
 if TYPE_CHECKING:

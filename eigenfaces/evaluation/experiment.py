@@ -25,10 +25,9 @@ from eigenfaces.model.background import BackgroundSource, opened
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.pipeline import Request
 from eigenfaces.pca.projection import Components
-from eigenfaces.recognition.gallery import number_people
-from eigenfaces.recognition.methods import AUTO
+from eigenfaces.recognition import AUTO
 from eigenfaces.recognition.recipe import NEAREST, Recipe
-from eigenfaces.recognition.strangers.decisions import Threshold, fixed_distance
+from eigenfaces.recognition.recogniser import Threshold, fixed_distance, number_people
 from eigenfaces.sources.entries import Listing
 from eigenfaces.storage.files import PathLike
 

@@ -10,7 +10,7 @@ from eigenfaces.evaluation.own_recipe import RAW, OwnRecipe, OwnSteps
 from eigenfaces.model.background import recipe_for
 from eigenfaces.model.contents import Contents
 from eigenfaces.pca.projection import Components, check_components
-from eigenfaces.recognition.methods import AUTO
+from eigenfaces.recognition import AUTO
 from eigenfaces.recognition.recipe import NEAREST, SHAPING, Recipe
 
 

@@ -14,23 +14,19 @@ from typing import Any
 
 from eigenfaces.errors import OptionError
 from eigenfaces.evaluation.own_steps import OwnFeatures, OwnSubspace, blamed_on, own_classifier, own_metric
-from eigenfaces.recognition.classifiers import Classifier
-from eigenfaces.recognition.classifiers.metrics import METRICS, Euclidean, Metric
-from eigenfaces.recognition.classifiers.nearest import NearestPicture
-from eigenfaces.recognition.features import Features
+from eigenfaces.recognition import FOR_PHOTOGRAPHS, METHODS
+from eigenfaces.recognition.classifiers import Classifier, NearestPicture
+from eigenfaces.recognition.features import Features, Pixels
 from eigenfaces.recognition.features.gabor.rule import BorrowedGaborRule
-from eigenfaces.recognition.features.pixels import Pixels
-from eigenfaces.recognition.inputs import GreyCrop
-from eigenfaces.recognition.methods import FOR_PHOTOGRAPHS, METHODS
-from eigenfaces.recognition.methods.method import Method
+from eigenfaces.recognition.methods import Method
+from eigenfaces.recognition.metrics import METRICS, Euclidean, Metric
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.rule import StrangerRule
-from eigenfaces.recognition.subspaces import Projection
-from eigenfaces.recognition.subspaces.unprojected import Unprojected
+from eigenfaces.recognition.subspaces import Projection, Unprojected
 
 RAW = "raw"
 """The name of the method that compares the features as they are."""
-_RAW = Method(GreyCrop(), Pixels(), Unprojected(), NearestPicture, Euclidean, BorrowedGaborRule())
+_RAW = Method(Pixels(), Unprojected(), NearestPicture, Euclidean, BorrowedGaborRule())
 
 
 @dataclass(eq=False)
@@ -105,8 +101,8 @@ class OwnRecipe(Recipe):
         if self.function == FOR_PHOTOGRAPHS:
             sface = Recipe(self.function).steps
             metric = sface.metric if self.method == RAW else steps.metric
-            return replace(steps, input=sface.input, features=sface.features, metric=metric, strangers=sface.strangers)
-        return replace(steps, input=GreyCrop(), strangers=StrangerRule()) if self.function else steps
+            return replace(steps, features=sface.features, metric=metric, strangers=sface.strangers)
+        return replace(steps, features=Pixels(), strangers=StrangerRule()) if self.function else steps
 
     @property
     def features(self) -> Features:

@@ -12,14 +12,11 @@ import numpy as np
 from eigenfaces.arrays import Array, FloatArray, IntArray, Size
 from eigenfaces.blocks import Rows, report_progress, spans
 from eigenfaces.errors import DataError, EigenfacesError
-from eigenfaces.recognition.classifiers import Classifier, EveryPerson
-from eigenfaces.recognition.classifiers.metrics import Metric
-from eigenfaces.recognition.classifiers.search import Index
-from eigenfaces.recognition.features import Features
-from eigenfaces.recognition.features.lighting import LIGHTINGS
-from eigenfaces.recognition.subspaces import Projection, RepeatableFit, Subspace, TrainingSet
-from eigenfaces.recognition.subspaces.base import NOBODY, fit_by
-from eigenfaces.recognition.subspaces.unprojected import Identity
+from eigenfaces.recognition.classifiers import Classifier, Index
+from eigenfaces.recognition.features import LIGHTINGS, Features
+from eigenfaces.recognition.metrics import Metric
+from eigenfaces.recognition.regression import EveryPerson
+from eigenfaces.recognition.subspaces import NOBODY, Identity, Projection, RepeatableFit, Subspace, TrainingSet, fit_by
 from eigenfaces.storage.stored import Stored
 
 _FACES_AT_ONCE = 512

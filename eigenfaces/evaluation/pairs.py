@@ -14,7 +14,7 @@ from eigenfaces.evaluation.measures import Roc
 from eigenfaces.evaluation.results import FoldResult, PairPrediction
 from eigenfaces.evaluation.sweep import ResultsOrReasons
 from eigenfaces.images.faces import Faces
-from eigenfaces.recognition.gallery import number_people
+from eigenfaces.recognition.recogniser import number_people
 from eigenfaces.recognition.training import Space
 from eigenfaces.sources.entries import clean_name
 from eigenfaces.storage.delimited import read_delimited

@@ -14,7 +14,7 @@ from eigenfaces.arrays import BoolArray, FloatArray, IntArray
 from eigenfaces.evaluation.measures import Roc, confusion_matrix, cumulative_match
 from eigenfaces.evaluation.uncertainty import USUAL_CORRELATION, accuracy_interval
 from eigenfaces.pca.projection import Components
-from eigenfaces.recognition.gallery import SHORTLIST, number_people
+from eigenfaces.recognition.recogniser import SHORTLIST, number_people
 from eigenfaces.sources.entries import natural_key
 
 _FIRST_FIELDS = (

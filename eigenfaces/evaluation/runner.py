@@ -21,9 +21,8 @@ from eigenfaces.evaluation.results import FoldResult, Result, Settings
 from eigenfaces.evaluation.sweep import ResultsOrReasons, Sweep
 from eigenfaces.images.faces import Faces
 from eigenfaces.model.background import space_of
-from eigenfaces.recognition.describing import sign
 from eigenfaces.recognition.features import Features, kept_if_small
-from eigenfaces.recognition.inputs import GreyCrop
+from eigenfaces.recognition.recipe import sign
 from eigenfaces.sources.entries import people_among
 
 Item = TypeVar("Item")
@@ -56,9 +55,9 @@ class Runner:
         for family in self._families:
             recipe, rule, signatures = family.recipe, family.recipe.steps.strangers, None
             background = space_of(data.background, recipe) if data.background else None
-            features = features_of(recipe.steps.input, recipe.features)
+            features = features_of(recipe.features)
             if settings.false_match_rate:
-                signatures = sign(rule, features_of(recipe.steps.input, rule.looks_at(recipe.features)))
+                signatures = sign(rule, features_of(rule.looks_at(recipe.features)))
             if not background and isinstance(features, np.ndarray) and _pays_to_condense(features.shape, folds):
                 features = recipe.steps.subspace.condensed(features)
             sweep = Sweep(copies, family, features, signatures, background)
@@ -75,7 +74,7 @@ class Runner:
         faces, pairs = data.faces[used], pairs._replace(pictures=places.reshape(-1, 2))
         features_of = self._feature_cache(faces)
         for family in self._families:
-            features = features_of(family.recipe.steps.input, family.recipe.features)
+            features = features_of(family.recipe.features)
             background = space_of(data.background, family.recipe) if data.background else None
             sweep = partial(sweep_pairs, faces, family, features, pairs, background)
             for combination, outcomes in self._run(sweep, family, range(pairs.fold.max() + 1), len(faces)):
@@ -113,11 +112,11 @@ class Runner:
                 outcome = sweep(fold)
             yield outcome
 
-    def _feature_cache(self, faces: Faces) -> Callable[[GreyCrop, Features], Rows]:
+    def _feature_cache(self, faces: Faces) -> Callable[[Features], Rows]:
         @lru_cache(_KEPT_FEATURES)
-        def features_of(kind: GreyCrop, features: Features) -> Rows:
+        def features_of(features: Features) -> Rows:
             with self._pace.watching_stages():
-                return kept_if_small(features.rows(kind.of(faces)))
+                return kept_if_small(features.of(faces))
 
         return features_of
 

@@ -15,8 +15,7 @@ from eigenfaces.evaluation.grid import Family
 from eigenfaces.evaluation.measures import true_ranks
 from eigenfaces.evaluation.results import FoldResult, Prediction
 from eigenfaces.images.faces import Faces
-from eigenfaces.recognition.gallery import SHORTLIST, Gallery, Ranking, number_people
-from eigenfaces.recognition.recogniser import Probes, Recogniser
+from eigenfaces.recognition.recogniser import SHORTLIST, Gallery, Probes, Ranking, Recogniser, number_people
 from eigenfaces.recognition.training import Space, calibrate, learn
 from eigenfaces.sources.entries import people_among
 

@@ -13,7 +13,7 @@ from eigenfaces.evaluation import Result
 from eigenfaces.evaluation.comparison import names_of
 from eigenfaces.evaluation.results import RECOGNISER, TASK, varying
 from eigenfaces.figures.canvas import COLOURS, add_legend, label_axes, new_figure, shown
-from eigenfaces.recognition.methods import METHODS
+from eigenfaces.recognition import METHODS
 from eigenfaces.recognition.recipe import Recipe
 
 _MOST_PEOPLE = 60

@@ -17,7 +17,7 @@ from eigenfaces.figures.spaces import has_basis
 from eigenfaces.model import FaceModel
 from eigenfaces.model.editing import pictures_of
 from eigenfaces.pca import PCA
-from eigenfaces.recognition.gallery import number_people
+from eigenfaces.recognition.recogniser import number_people
 from eigenfaces.tables import Table
 
 _BINS = 30

@@ -14,9 +14,9 @@ from eigenfaces.images.matching import same_faces
 from eigenfaces.images.reading import FaceSource
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.file import open_model
-from eigenfaces.recognition.gallery import number_people
-from eigenfaces.recognition.methods import AUTO, DEFAULT_METHOD
+from eigenfaces.recognition import AUTO, DEFAULT_METHOD
 from eigenfaces.recognition.recipe import SHAPING, Recipe
+from eigenfaces.recognition.recogniser import number_people
 from eigenfaces.recognition.training import Space, learn
 from eigenfaces.storage.files import is_model
 
@@ -67,7 +67,7 @@ def space_of(background: Background, recipe: Recipe) -> Space:
     if isinstance(background, Contents):
         header = background.header
         return Space(background.projection, len(header.people) if header.background is None else header.background)
-    features = recipe.features.rows(recipe.steps.input.of(background))
+    features = recipe.features.of(background)
     return learn(recipe, features, number_people(background.labels, background.people), background.size)._replace(
         fit=None
     )

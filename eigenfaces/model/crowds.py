@@ -8,8 +8,7 @@ import numpy as np
 from eigenfaces.arrays import FloatArray
 from eigenfaces.errors import DataError, counted, listed, warn
 from eigenfaces.images.faces import Face, Faces, preparation_of
-from eigenfaces.recognition.describing import describe_in
-from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.recipe import Recipe, describe_in
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.strangers.peers import as_units
 from eigenfaces.sources.entries import Skipped

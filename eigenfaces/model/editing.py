@@ -19,7 +19,7 @@ from eigenfaces.images.matching import same_faces
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.pipeline import require_room
 from eigenfaces.model.training import train_contents
-from eigenfaces.recognition.describing import Descriptions, describe_in
+from eigenfaces.recognition.recipe import Descriptions, describe_in
 from eigenfaces.shell import quoted
 from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among
 from eigenfaces.sources.listing import Labels

@@ -30,12 +30,10 @@ from eigenfaces.model.projecting import Projected, along_eigenfaces, in_face_spa
 from eigenfaces.model.restoring import Restoration, Restorer, read_mask
 from eigenfaces.model.training import train_contents
 from eigenfaces.pca.projection import Components, check_components, count_components
-from eigenfaces.recognition.gallery import Gallery
 from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.recogniser import Gallery, Recogniser, Threshold
 from eigenfaces.recognition.space import FaceSpace
 from eigenfaces.recognition.strangers import Judge
-from eigenfaces.recognition.strangers.decisions import Threshold
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_map
 from eigenfaces.reconstruction.pixels import PixelSpace

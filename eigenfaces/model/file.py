@@ -18,10 +18,9 @@ from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import DataError, ModelError
 from eigenfaces.images.faces import FINGERPRINT_BYTES, Faces, Origin
 from eigenfaces.model.contents import SIGNATURE, Contents, Header
-from eigenfaces.recognition.describing import Descriptions, describe_in
-from eigenfaces.recognition.gallery import Gallery
-from eigenfaces.recognition.methods import METHODS
-from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition import METHODS
+from eigenfaces.recognition.recipe import Descriptions, describe_in
+from eigenfaces.recognition.recogniser import Gallery, Recogniser
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.recognition.training import enrol, learn
 from eigenfaces.reconstruction.drawing import Drawing

@@ -13,9 +13,8 @@ from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import PictureError, require_count
 from eigenfaces.images.cropping import FIRST_FRAME, NO_FACE, Cropper, Scan
 from eigenfaces.images.faces import Face
-from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.recogniser import Decisions, Recogniser, Threshold, fixed_distance
 from eigenfaces.recognition.strangers import reasons
-from eigenfaces.recognition.strangers.decisions import Decisions, Threshold, fixed_distance
 from eigenfaces.sources.entries import Entry
 
 NOT_A_FACE = "does not look like a face"

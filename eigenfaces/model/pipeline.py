@@ -31,8 +31,8 @@ from eigenfaces.model.crowds import with_own_faces
 from eigenfaces.networks.pretrained import SFACE_WEIGHTS, SFace
 from eigenfaces.networks.running import DownloadError
 from eigenfaces.pca.large import memory_needed
+from eigenfaces.recognition import AUTO, DEFAULT_METHOD, FOR_PHOTOGRAPHS
 from eigenfaces.recognition.features import FEATURE_BYTES
-from eigenfaces.recognition.methods import AUTO, DEFAULT_METHOD, FOR_PHOTOGRAPHS
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES
 

@@ -75,7 +75,7 @@ def _block(cropper: Cropper, encode: Callable[[Faces], Rows], entries: Sequence[
 
 def in_face_space(recipe: Recipe, projection: Projection, faces: Faces) -> FloatArray:
     """The coordinates of `faces` in a `projection` that was learnt by `recipe`."""
-    return projection(recipe.features(np.asarray(recipe.steps.input.of(faces))))
+    return projection(np.asarray(recipe.features.of(faces)))
 
 
 def along_eigenfaces(pixels: PixelSpace, count: int, faces: Faces) -> FloatArray:

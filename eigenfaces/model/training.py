@@ -7,9 +7,8 @@ from eigenfaces.images.cropping import colours_of
 from eigenfaces.images.faces import Faces, preparation_of
 from eigenfaces.model.background import Background, fingerprints_of, space_of
 from eigenfaces.model.contents import Contents, Header
-from eigenfaces.recognition.describing import Descriptions, describe, describe_in
-from eigenfaces.recognition.gallery import number_people
-from eigenfaces.recognition.recipe import Recipe
+from eigenfaces.recognition.recipe import Descriptions, Recipe, describe, describe_in
+from eigenfaces.recognition.recogniser import number_people
 from eigenfaces.recognition.training import Space, enrol, learn
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES, PixelSpace
@@ -39,7 +38,7 @@ def train_contents(
             )
         shape, colour = background.header.shape, background.header.colour
     colours = colours_of(faces) if colour else None
-    faces, people = recipe.steps.input.framed(faces), number_people(faces.labels, faces.people)
+    faces, people = recipe.features.framed(faces), number_people(faces.labels, faces.people)
     if background is None:
         features, signatures = describe(recipe, faces)
         # If faces are recognised by eigenfaces, the same PCA also gives the eigenfaces for reconstructing them.

@@ -9,9 +9,9 @@ from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.errors import DataError, EigenfacesWarning, require_count
 from eigenfaces.pca.projection import Components
 from eigenfaces.pca.transformer import Estimator, also_scikit_learns
-from eigenfaces.recognition.gallery import Gallery, Ranking
-from eigenfaces.recognition.methods import DEFAULT_METHOD
+from eigenfaces.recognition import DEFAULT_METHOD
 from eigenfaces.recognition.recipe import NEAREST, Recipe
+from eigenfaces.recognition.recogniser import Gallery, Ranking
 from eigenfaces.recognition.space import FaceSpace
 
 

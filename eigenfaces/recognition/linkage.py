@@ -11,8 +11,8 @@ import numpy as np
 
 from eigenfaces.arrays import FloatArray, IntArray
 from eigenfaces.blocks import ordered_map, spans
-from eigenfaces.recognition.classifiers.metrics import Euclidean
-from eigenfaces.recognition.classifiers.search import Index
+from eigenfaces.recognition.classifiers import Index
+from eigenfaces.recognition.metrics import Euclidean
 
 NEIGHBOURS = 12
 _PROBES_AT_ONCE = 512

@@ -2,24 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from importlib import import_module
+from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
-from eigenfaces.arrays import IntArray, Size
-from eigenfaces.blocks import Rows
+import numpy as np
+
+from eigenfaces.arrays import Array, IntArray, Size
+from eigenfaces.blocks import MappedRows, Rows, ordered_map, spans
 from eigenfaces.errors import DataError, OptionError, require_choice, require_count, warn
+from eigenfaces.images.faces import Faces
 from eigenfaces.pca.projection import Components, check_components, count_components
-from eigenfaces.recognition.classifiers import Classifier, EveryPerson
-from eigenfaces.recognition.classifiers.collaborative import Collaborative
-from eigenfaces.recognition.classifiers.metrics import METRICS, Metric
-from eigenfaces.recognition.classifiers.regression import NearestSubspace
-from eigenfaces.recognition.features import Features, kept_if_small
-from eigenfaces.recognition.features.lighting import LIGHTINGS, lit
-from eigenfaces.recognition.features.pixels import Pixels
-from eigenfaces.recognition.inputs import Embedding
-from eigenfaces.recognition.methods import DEFAULT_METHOD, METHODS
-from eigenfaces.recognition.methods.method import Method
+from eigenfaces.recognition import DEFAULT_METHOD
+from eigenfaces.recognition.classifiers import Classifier
+from eigenfaces.recognition.features import FACES_AT_ONCE, LIGHTINGS, Features, Lit, Pixels, kept_if_small
+from eigenfaces.recognition.features.sface import Embeddings
+from eigenfaces.recognition.methods import DEFINITIONS, Method
+from eigenfaces.recognition.metrics import METRICS, Metric
+from eigenfaces.recognition.regression import Collaborative, EveryPerson, NearestSubspace
+from eigenfaces.recognition.rule import StrangerRule
 from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
 from eigenfaces.recognition.subspaces.discriminant import Discriminant
 from eigenfaces.recognition.subspaces.principal import Principal
@@ -76,13 +77,14 @@ class Recipe:
     @property
     def steps(self) -> Method:
         """The steps of the method."""
-        require_choice("method", self.method, METHODS)
-        return import_module(f"eigenfaces.recognition.methods.{METHODS[self.method]}").METHOD
+        require_choice("method", self.method, DEFINITIONS)
+        return DEFINITIONS[self.method]
 
     @property
     def features(self) -> Features:
         """The method's features, after the lighting step."""
-        return lit(self.steps.features, self.lighting)
+        lighting = LIGHTINGS[self.lighting]
+        return Lit(self.steps.features, lighting) if lighting else self.steps.features
 
     @property
     def metric_name(self) -> str:
@@ -107,7 +109,7 @@ class Recipe:
     @property
     def uses_embeddings(self) -> bool:
         """Whether the features come from the SFace network, and not from the grey crop."""
-        return isinstance(self.steps.input, Embedding)
+        return isinstance(self.steps.features, Embeddings)
 
     def check_vote(self, neighbors: int) -> None:
         """Refuse a vote of several `neighbors` where it would overrule the classifier that was asked for."""
@@ -146,3 +148,44 @@ class Recipe:
     @property
     def _classifiers(self) -> dict[str, type[Classifier]]:
         return {NEAREST: self.steps.classifier, "crc": Collaborative, "lrc": NearestSubspace}
+
+
+class Descriptions(NamedTuple):
+    """All that a method needs to know of m faces."""
+
+    vectors: Rows  # (m, n) their features or, once there is a space, their coordinates
+    signatures: Array  # (m, s) what the stranger rule looks at
+
+
+def describe(recipe: Recipe, faces: Faces) -> Descriptions:
+    """The features and signatures of `faces`, by `recipe`. Features too large to keep are computed when read."""
+    features, rule = kept_if_small(recipe.features.of(faces)), recipe.steps.strangers
+    looked_at = rule.looks_at(recipe.features)
+    return Descriptions(features, sign(rule, features if looked_at == recipe.features else looked_at.of(faces)))
+
+
+def describe_in(projection: Projection | None, recipe: Recipe, faces: Faces) -> Descriptions:
+    """The coordinates of `faces` in a `projection`, and their signatures. Without a projection, only the signatures."""
+    if recipe.uses_embeddings:  # An embedding serves as both the coordinates and the signature.
+        embeddings = np.asarray(recipe.features.of(faces))
+        return Descriptions(embeddings[:, :0] if projection is None else projection(embeddings), embeddings)
+    # Other features are large, so they are computed for a block of faces at a time and are not kept.
+    blocks = [faces.images[part] for part in spans(len(faces), FACES_AT_ONCE)]
+    described = ordered_map(partial(_describe_block, projection, recipe), blocks, "Features" if len(blocks) > 1 else "")
+    return Descriptions(*map(np.concatenate, zip(*described, strict=True)))
+
+
+def sign(rule: StrangerRule, features: Rows) -> Array:
+    """The (m, s) signatures that a `rule` makes from (m, n) `features`, a block at a time."""
+    empty = rule.signatures(np.zeros((0, features.shape[1]), np.float32))
+    return np.asarray(MappedRows(rule.signatures, features, empty.shape[1], empty.dtype, stage="Preparing"))
+
+
+def _describe_block(projection: Projection | None, recipe: Recipe, block: Rows) -> tuple[Array, Array]:
+    crops, rule = np.asarray(block), recipe.steps.strangers
+    looked_at = rule.looks_at(recipe.features)
+    features = looked_at(crops)
+    signatures = rule.signatures(features)
+    if projection is None:
+        return np.empty((len(crops), 0), np.float32), signatures
+    return projection(features if looked_at == recipe.features else recipe.features(crops)), signatures

@@ -12,11 +12,11 @@ from eigenfaces.images.faces import Faces
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.pca.projection import Components
 from eigenfaces.pca.transformer import Transformer, as_rows
-from eigenfaces.recognition.features.pixels import flatten
-from eigenfaces.recognition.gallery import number_people
-from eigenfaces.recognition.inputs import GreyCrop
-from eigenfaces.recognition.methods import DEFAULT_METHOD
+from eigenfaces.recognition import DEFAULT_METHOD
+from eigenfaces.recognition.features import Features, flatten
+from eigenfaces.recognition.features.sface import Embeddings
 from eigenfaces.recognition.recipe import SHAPING, Recipe
+from eigenfaces.recognition.recogniser import number_people
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.sources.entries import clean_labels, people_among
 from eigenfaces.sources.levels import black_and_white
@@ -64,7 +64,6 @@ class FaceSpace(Transformer):
     """
 
     _kept_types = ("float32",)
-    _input: GreyCrop
     _preparation: Preparation | None
 
     def __init__(
@@ -91,7 +90,7 @@ class FaceSpace(Transformer):
         """The fitted space of a `projection` that was learnt by `recipe`, from 8-bit faces of this `preparation`."""
         space = cls(recipe.method, recipe.components, size=preparation.size, **_shaping(recipe))
         space._adopt(recipe, preparation.size, projection, _EIGHT_BITS)
-        space._input, space._preparation = recipe.steps.input, preparation
+        space._preparation = preparation
         return space
 
     @property
@@ -119,8 +118,8 @@ class FaceSpace(Transformer):
         labels = [None] * len(faces) if y is None else clean_labels(y)
         if len(labels) != len(faces):
             raise DataError(f"There are {len(faces)} faces and {len(labels)} labels. Give one label for each face.")
-        self._input, self._preparation = recipe.steps.input, None
-        fit = recipe.learn(recipe.features.rows(self._inputs(faces)), number_people(labels, people_among(labels)), size)
+        self._preparation = None
+        fit = recipe.learn(self._features_of(faces, recipe.features), number_people(labels, people_among(labels)), size)
         self._adopt(recipe, size, recipe.shortened(fit.projection), scale)
         return fit.coordinates[:, : self.projection_.width]
 
@@ -128,16 +127,17 @@ class FaceSpace(Transformer):
         self.learn(X, y)
 
     def _transform(self, X: Any) -> FloatArray:
-        return self.projection_.over(
-            self.features_.rows(self._inputs(_as_faces(_as_numbers(X), self.size_, self._scale)))
-        )
+        faces = _as_faces(_as_numbers(X), self.size_, self._scale)
+        return self.projection_.over(self._features_of(faces, self.features_))
 
-    def _inputs(self, images: Array) -> Rows:
-        if self._input == GreyCrop():  # Grey levels need not be whole numbers.
-            return images
-        (faces := Faces(images)).preparation = self._preparation
-        self._preparation = (faces := self._input.framed(faces)).preparation
-        return self._input.of(faces)
+    def _features_of(self, images: Array, features: Features) -> Rows:
+        if not isinstance(features, Embeddings):
+            return features.rows(images)  # `Faces` would round the grey levels to whole numbers.
+        faces = Faces(images)
+        faces.preparation = self._preparation
+        faces = features.framed(faces)
+        self._preparation = faces.preparation
+        return features.of(faces)
 
     def _adopt(self, recipe: Recipe, size: Size, projection: Projection, scale: tuple[float, float]) -> None:
         self.features_, self.projection_, self.metric_ = recipe.features, projection, recipe.metric_name

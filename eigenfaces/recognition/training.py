@@ -12,12 +12,10 @@ import numpy as np
 from eigenfaces.arrays import Array, BoolArray, IntArray, Size
 from eigenfaces.blocks import Rows, ordered_map
 from eigenfaces.errors import DataError
-from eigenfaces.recognition.describing import Descriptions
-from eigenfaces.recognition.gallery import Gallery, renumbered
-from eigenfaces.recognition.recipe import Recipe
-from eigenfaces.recognition.recogniser import Recogniser
+from eigenfaces.recognition.recipe import Descriptions, Recipe
+from eigenfaces.recognition.recogniser import Gallery, Recogniser, renumbered
 from eigenfaces.recognition.strangers import Candidates, HeldOut
-from eigenfaces.recognition.strangers.calibration import FEWEST_PEOPLE
+from eigenfaces.recognition.strangers.cohort import FEWEST_PEOPLE
 from eigenfaces.recognition.subspaces import Fit, Projection, RepeatableFit
 
 _FOLDS = 10

@@ -9,8 +9,7 @@ from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.errors import DataError, warn
 from eigenfaces.pca import PCA
 from eigenfaces.pca.projection import Components, centre, check_components, count_components, project, reconstruct
-from eigenfaces.recognition.subspaces import Projection
-from eigenfaces.recognition.subspaces.linear import Linear
+from eigenfaces.recognition.subspaces import Linear, Projection
 from eigenfaces.storage.stored import Stored, require
 
 KEPT_EIGENFACES = 400  # That is every one for a set of ORL's size, and it bounds the file for a large set.

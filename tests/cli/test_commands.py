@@ -15,9 +15,9 @@ from eigenfaces import FaceModel
 from eigenfaces.cli import main, options
 from eigenfaces.detection.finding import DETECTORS
 from eigenfaces.images.preparation import DETECT_MODES
-from eigenfaces.recognition.classifiers.metrics import METRICS
-from eigenfaces.recognition.features.lighting import LIGHTINGS
-from eigenfaces.recognition.methods import METHODS
+from eigenfaces.recognition import METHODS
+from eigenfaces.recognition.features import LIGHTINGS
+from eigenfaces.recognition.metrics import METRICS
 
 PROGRAM = [sys.executable, "-m", "eigenfaces"]
 ONE = "faces/synthetic-01/1.png"

@@ -15,8 +15,8 @@ from eigenfaces import FaceModel, Faces, evaluate, load_faces, running, sample_f
 from eigenfaces.errors import DataError, EigenfacesWarning, OptionError
 from eigenfaces.evaluation import runner
 from eigenfaces.images.splits import Split, Splitter
+from eigenfaces.recognition import METHODS
 from eigenfaces.recognition.features import gabor
-from eigenfaces.recognition.methods import METHODS
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.strangers.cohort import CohortJudge
 

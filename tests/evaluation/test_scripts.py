@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from eigenfaces import evaluate
-from eigenfaces.recognition.methods import METHODS
+from eigenfaces.recognition import METHODS
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenfaces import FaceModel, Faces, FaceSpace, evaluate, group, load_faces, sample_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, OptionError
-from eigenfaces.recognition.methods import METHODS
+from eigenfaces.recognition import METHODS
 from eigenfaces.samples.fetching import write_sample
 
 

@@ -17,9 +17,8 @@ from sklearn.preprocessing import normalize
 from eigenfaces import FaceClassifier, FaceModel, FaceSpace, evaluate, load_faces, sample_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, NotFittedError, OptionError
 from eigenfaces.recognition.features.lbp import PatternHistograms
-from eigenfaces.recognition.methods import kernel
-from eigenfaces.recognition.methods.lbph import ChiSquare
-from eigenfaces.recognition.subspaces.condensing import condense
+from eigenfaces.recognition.metrics import ChiSquare
+from eigenfaces.recognition.subspaces import condense, kernel
 
 
 def test_kernel_is_scikit_learns_kernel_pca(orl):

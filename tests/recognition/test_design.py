@@ -2,20 +2,18 @@
 
 import sys
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from eigenfaces import PCA, FaceModel, audit, evaluate, group
-from eigenfaces.recognition.classifiers.metrics import Euclidean
-from eigenfaces.recognition.classifiers.nearest import NearestPicture
+from eigenfaces.recognition import METHODS
+from eigenfaces.recognition.classifiers import NearestPicture
 from eigenfaces.recognition.features import Features, gabor
-from eigenfaces.recognition.inputs import GreyCrop
-from eigenfaces.recognition.methods import METHODS
-from eigenfaces.recognition.methods.method import Method
+from eigenfaces.recognition.methods import DEFINITIONS, Method
+from eigenfaces.recognition.metrics import Euclidean
 from eigenfaces.recognition.rule import StrangerRule
-from eigenfaces.recognition.subspaces.unprojected import Unprojected
+from eigenfaces.recognition.subspaces import Unprojected
 
 
 @pytest.fixture
@@ -32,7 +30,7 @@ def count(monkeypatch):
     return during
 
 
-@pytest.mark.filterwarnings("ignore:The background is left out")
+@pytest.mark.filterwarnings("ignore:The background was not used")
 @pytest.mark.parametrize("method", ["gabor", "eigen"])
 def test_each_face_is_described_once(sample, count, method):
     model = FaceModel.train(sample[:60], method=method)
@@ -63,13 +61,16 @@ def test_a_method_with_perfect_features_names_a_lone_person(sample, monkeypatch,
         def __call__(self, faces):
             return np.array([table[face.tobytes()] for face in faces], np.float32).reshape(-1, 64)
 
-    method = Method(GreyCrop(), Perfect(), Unprojected(), NearestPicture, Euclidean, StrangerRule())
-    monkeypatch.setitem(METHODS, "perfect", "perfect")
-    monkeypatch.setitem(sys.modules, "eigenfaces.recognition.methods.perfect", SimpleNamespace(METHOD=method))
+    method = Method(Perfect(), Unprojected(), NearestPicture, Euclidean, StrangerRule())
+    monkeypatch.setitem(DEFINITIONS, "perfect", method)
     for options in ({"method": "perfect"}, {"features": Perfect()}):
         for known in (1, 2, 9):
             [result] = evaluate(sample, "first:3", known=known, repeats=20, **options)
             assert result.known_named >= 0.95 and result.strangers_named == 0
+
+
+def test_every_listed_method_has_a_definition():
+    assert sorted(METHODS) == sorted(DEFINITIONS)
 
 
 def test_verify_heeds_the_method(orl):

@@ -22,14 +22,12 @@ from sklearn.pipeline import make_pipeline
 from eigenfaces import FaceModel, Faces, FaceSpace, evaluate, load_faces
 from eigenfaces.errors import DataError
 from eigenfaces.evaluation.measures import Roc, confusion_matrix, cumulative_match, true_ranks
-from eigenfaces.recognition import features
-from eigenfaces.recognition.classifiers import search
-from eigenfaces.recognition.classifiers.metrics import METRICS
-from eigenfaces.recognition.classifiers.nearest import NearestPicture
-from eigenfaces.recognition.classifiers.search import Index
+from eigenfaces.recognition import METHODS, classifiers, features
+from eigenfaces.recognition.classifiers import Index, NearestPicture
+from eigenfaces.recognition.features import equalize
 from eigenfaces.recognition.features.gabor import WIDTH, Gabor
-from eigenfaces.recognition.features.lighting import equalize
-from eigenfaces.recognition.methods import METHODS, fisher
+from eigenfaces.recognition.methods import DEFINITIONS
+from eigenfaces.recognition.metrics import METRICS
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.subspaces.discriminant import Discriminant
 
@@ -126,7 +124,7 @@ def test_dropping_the_first_components(sample):
 
 
 def test_fisher_spans_scikit_learns_lda_when_barely_regularised(monkeypatch):
-    monkeypatch.setattr(fisher, "METHOD", replace(fisher.METHOD, subspace=Discriminant(400, ridge=1e-9)))
+    monkeypatch.setitem(DEFINITIONS, "fisher", replace(DEFINITIONS["fisher"], subspace=Discriminant(400, ridge=1e-9)))
     random, labels = np.random.default_rng(0), np.arange(200) % 4
     X = (random.integers(0, 99, (200, 16)) + random.integers(0, 99, (4, 16))[labels]).astype(np.uint8)
     ours, theirs = (FaceSpace("fisher").fit_transform(X, labels), LinearDiscriminantAnalysis().fit_transform(X, labels))
@@ -194,7 +192,7 @@ def test_search_is_exact(seed, name, count, tile):
     true = cdist(queries, codes, name.replace("manhattan", "cityblock"))
     by_group = np.stack([true[:, groups == group].min(axis=1) for group in range(groups.max() + 1)], axis=1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "_TILE_VALUES", tile)
+        patch.setattr(classifiers, "_TILE_VALUES", tile)
         index = Index(codes, groups, metric)
         found, distances = index.search(metric.prepare(queries), count)
     assert_allclose(distances, np.sort(by_group, axis=1)[:, :count], atol=1e-4)

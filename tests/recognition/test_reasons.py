@@ -2,9 +2,7 @@
 
 import math
 import re
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,15 +10,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from eigenfaces import FaceModel, Faces, load_faces, sample_faces
-from eigenfaces.recognition.classifiers.metrics import Euclidean
-from eigenfaces.recognition.classifiers.nearest import NearestPicture
+from eigenfaces.recognition.classifiers import NearestPicture
 from eigenfaces.recognition.features import Features
-from eigenfaces.recognition.inputs import GreyCrop
-from eigenfaces.recognition.methods import METHODS
-from eigenfaces.recognition.methods.method import Method
+from eigenfaces.recognition.methods import DEFINITIONS, Method
+from eigenfaces.recognition.metrics import Euclidean
 from eigenfaces.recognition.rule import StrangerRule
 from eigenfaces.recognition.strangers import MATCH_SCORE, SIMILARITY, reasons
-from eigenfaces.recognition.subspaces.unprojected import Unprojected
+from eigenfaces.recognition.subspaces import Unprojected
 
 SCORE = re.compile(r"the (?:match score|similarity) is (\S+) and (\S+) is needed\.$")
 DISTANCE = re.compile(r"the distance is (\S+) and (?:at most (\S+) is allowed|there is no limit)\.$")
@@ -78,9 +74,8 @@ class Thumbnail(Features):
 
 @pytest.mark.parametrize("rate", [0.01, 0.2])
 def test_a_method_with_features_of_ones_own(sample, monkeypatch, rate):
-    method = Method(GreyCrop(), Thumbnail(), Unprojected(), NearestPicture, Euclidean, StrangerRule())
-    monkeypatch.setitem(METHODS, "own", "own")
-    monkeypatch.setitem(sys.modules, "eigenfaces.recognition.methods.own", SimpleNamespace(METHOD=method))
+    method = Method(Thumbnail(), Unprojected(), NearestPicture, Euclidean, StrangerRule())
+    monkeypatch.setitem(DEFINITIONS, "own", method)
     model = FaceModel.train(sample[:36:2], method="own", false_match_rate=rate)
     assert check_every_way_to_ask(model, sample.images) == {"match", "unknown"}
 

@@ -10,8 +10,7 @@ from scipy.spatial.distance import cdist, pdist
 from skimage import data as pictures
 
 from eigenfaces import FaceModel, evaluate, load_faces, sample_faces
-from eigenfaces.recognition.features.gabor import Gabor
-from eigenfaces.recognition.features.gabor.signatures import contrast, signatures_of
+from eigenfaces.recognition.features.gabor import Gabor, contrast, signatures_of
 from eigenfaces.recognition.features.gabor.weights import IDENTIFY, VERIFY
 from eigenfaces.recognition.strangers.peers import KnownSignatures, as_units
 

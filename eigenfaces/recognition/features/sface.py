@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray, Size
-from eigenfaces.blocks import Rows
 from eigenfaces.detection.cascade import shows_a_face
+from eigenfaces.images.embedding import embeddings_of, with_framing
 from eigenfaces.images.faces import Faces
 from eigenfaces.networks.pretrained import FEATURES
 from eigenfaces.recognition.features import Features
 from eigenfaces.recognition.linkage import link, nearest_pairs
 from eigenfaces.recognition.rule import FaceTest, StrangerRule
-from eigenfaces.recognition.strangers.normal import NormalJudge
+from eigenfaces.recognition.strangers import NormalJudge
 
 # The mean cosine at which groups are joined, chosen on the training halves. The more faces, the nearer a stranger
 # comes, so it rises with each tenfold beyond a small album, as chosen on LFW people who are in no split.
@@ -22,20 +22,24 @@ _SURELY_A_FACE = 0.45  # cosine with a known face
 
 
 @dataclass(frozen=True)
-class SFaceFeatures(Features):
-    """The embeddings themselves, which are the input of this method."""
+class Embeddings(Features):
+    """The 128 numbers that the SFace network gives each face."""
 
     def __call__(self, faces: Array) -> FloatArray:
-        """The (m, 128) embeddings of the `faces`, unchanged."""
-        return faces
+        """The (m, 128) embeddings of (m, h, w) `faces`, of which nothing is known but the grey crops."""
+        return self.of(Faces(faces))
+
+    def of(self, faces: Faces) -> FloatArray:
+        """The (m, 128) embeddings of `faces`. Most are on the faces' records already, made from the colour pictures."""
+        return embeddings_of(faces)
+
+    def framed(self, faces: Faces) -> Faces:
+        """The `faces`, with a preparation that says where the face lies, even if somebody else cropped them."""
+        return with_framing(faces)
 
     def width(self, size: Size) -> int:
         """128, whatever the `size`."""
         return FEATURES
-
-    def rows(self, faces: Rows) -> Rows:
-        """The (m, 128) embeddings of the `faces`, unchanged."""
-        return faces
 
 
 class SFaceJudge(NormalJudge):

@@ -12,9 +12,15 @@ from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError
 from eigenfaces.pca.eigen import fix_signs
 from eigenfaces.pca.projection import Components, project
-from eigenfaces.recognition.subspaces.base import NOBODY, Fit, RepeatableFit, TrainingSet, fit_after
-from eigenfaces.recognition.subspaces.condensing import RotationInvariant
-from eigenfaces.recognition.subspaces.linear import Linear
+from eigenfaces.recognition.subspaces import (
+    NOBODY,
+    Fit,
+    Linear,
+    RepeatableFit,
+    RotationInvariant,
+    TrainingSet,
+    fit_after,
+)
 from eigenfaces.recognition.subspaces.principal import leaving_out, principal_components, principal_memory
 from eigenfaces.storage.stored import Stored
 

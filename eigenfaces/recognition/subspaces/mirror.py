@@ -14,10 +14,17 @@ import numpy as np
 from eigenfaces.arrays import Array, FloatArray, IntArray, Size
 from eigenfaces.blocks import MappedRows, Rows, spans
 from eigenfaces.pca.projection import Components, project
-from eigenfaces.recognition.subspaces.base import Fit, Projection, RepeatableFit, Subspace, TrainingSet, fit_after
-from eigenfaces.recognition.subspaces.condensing import condense
+from eigenfaces.recognition.subspaces import (
+    Fit,
+    Linear,
+    Projection,
+    RepeatableFit,
+    Subspace,
+    TrainingSet,
+    condense,
+    fit_after,
+)
 from eigenfaces.recognition.subspaces.discriminant import best_ratio, ridge_for, scatters
-from eigenfaces.recognition.subspaces.linear import Linear
 from eigenfaces.recognition.subspaces.principal import leaving_out, principal_components, principal_memory
 from eigenfaces.storage.stored import Stored
 

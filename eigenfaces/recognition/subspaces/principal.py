@@ -11,9 +11,7 @@ from eigenfaces.errors import DataError
 from eigenfaces.pca import PCA
 from eigenfaces.pca.large import memory_needed
 from eigenfaces.pca.projection import Components
-from eigenfaces.recognition.subspaces.base import Fit, RepeatableFit, TrainingSet, fit_after
-from eigenfaces.recognition.subspaces.condensing import RotationInvariant
-from eigenfaces.recognition.subspaces.linear import Linear
+from eigenfaces.recognition.subspaces import Fit, Linear, RepeatableFit, RotationInvariant, TrainingSet, fit_after
 from eigenfaces.storage.stored import Stored
 
 # Up to this many faces, all components cost hardly more than a few. With all of them, a refit is exact.

@@ -15,15 +15,14 @@ from eigenfaces.arrays import FloatArray, Size
 from eigenfaces.errors import DataError
 from eigenfaces.pca.eigen import fix_signs, leading_eigenpairs
 from eigenfaces.pca.projection import Components, centre, project
-from eigenfaces.recognition.classifiers.metrics import Euclidean
-from eigenfaces.recognition.classifiers.nearest import NearestPicture
-from eigenfaces.recognition.features.gabor.rule import BorrowedGaborRule
-from eigenfaces.recognition.features.pixels import Pixels
-from eigenfaces.recognition.inputs import GreyCrop
-from eigenfaces.recognition.methods.method import Method
-from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
-from eigenfaces.recognition.subspaces.base import NO_COMPONENTS, fit_by
-from eigenfaces.recognition.subspaces.condensing import RotationInvariant
+from eigenfaces.recognition.subspaces import (
+    NO_COMPONENTS,
+    Projection,
+    RepeatableFit,
+    RotationInvariant,
+    TrainingSet,
+    fit_by,
+)
 from eigenfaces.storage.stored import Stored, require
 
 KEPT = 400  # as for eigenfaces
@@ -101,6 +100,3 @@ def _learn(training: TrainingSet) -> KernelProjection:
     fix_signs(vectors)
     weights = vectors / np.sqrt(squares, dtype=np.float32)[:, None]
     return KernelProjection(mean, squares / (len(faces) - 1), squares / squares.sum(), faces, gamma, usual, weights)
-
-
-METHOD = Method(GreyCrop(), Pixels(), KernelComponents(), NearestPicture, Euclidean, BorrowedGaborRule())

@@ -14,14 +14,8 @@ from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError
 from eigenfaces.pca.eigen import fix_signs, leading_eigenpairs
 from eigenfaces.pca.projection import centre, project
-from eigenfaces.recognition.classifiers.metrics import Metric
-from eigenfaces.recognition.classifiers.nearest import NearestPicture
-from eigenfaces.recognition.features.gabor.rule import BorrowedGaborRule
-from eigenfaces.recognition.features.pixels import Pixels
-from eigenfaces.recognition.inputs import GreyCrop
-from eigenfaces.recognition.methods.method import Method
-from eigenfaces.recognition.subspaces import Projection, RepeatableFit, Subspace, TrainingSet
-from eigenfaces.recognition.subspaces.base import NO_COMPONENTS, fit_by
+from eigenfaces.recognition.metrics import Metric
+from eigenfaces.recognition.subspaces import NO_COMPONENTS, Projection, RepeatableFit, Subspace, TrainingSet, fit_by
 from eigenfaces.storage.stored import Stored
 
 USUAL_AXES = 7  # the setting of the reference result on ORL
@@ -110,6 +104,3 @@ class ColumnDistance(Metric):
 
     def _columns(self, coordinates: FloatArray) -> FloatArray:
         return coordinates.reshape(*coordinates.shape[:-1], self.components, len(self.spreads) // self.components)
-
-
-METHOD = Method(GreyCrop(), Pixels(), RowComponents(), NearestPicture, ColumnDistance, BorrowedGaborRule())
