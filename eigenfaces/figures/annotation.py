@@ -1,4 +1,4 @@
-"""A picture with a box and a name on each face."""
+"""Drawing a box and a name on each face in a picture."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -20,11 +20,11 @@ _KNOWN, _UNKNOWN = "#4ade80", "#fdba74"
 
 
 class AnnotatedFolder(PictureFolder):
-    """A folder in which a JPEG stays a JPEG, since a photograph is many times larger as a PNG."""
+    """A folder for annotated pictures. A JPEG stays a JPEG, because a photograph is much larger as a PNG."""
 
     @classmethod
     def like(cls, folder: PathLike, inputs: Sequence[str]) -> "AnnotatedFolder":
-        """A file in `folder` for each of the `inputs`."""
+        """Choose a file name in `folder` for each of the `inputs`."""
         names = PictureFolder.for_inputs(folder, inputs).names
         return cls(folder, {key: name.with_suffix(_jpeg_suffix(key) or ".png") for key, name in names.items()})
 

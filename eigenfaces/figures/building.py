@@ -1,7 +1,8 @@
-"""What the report's script needs to build faces: the eigenfaces, and some faces to build."""
+"""The data from which the report's script reconstructs faces: the eigenfaces, and some example faces."""
 
 import base64
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,17 +13,16 @@ from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.saving import as_image
 from eigenfaces.model import FaceModel
 from eigenfaces.reconstruction.drawing import Drawing
-from eigenfaces.reconstruction.pixels import PixelSpace
 
 _BASIS_BYTES = 4_600_000  # This keeps the page for ORL under 10 MB.
-_FEWEST_EIGENFACES = 60  # unless even those would have more than `_MOST_WEIGHTS`
+_FEWEST_EIGENFACES = 60  # Large faces get this many anyway, unless they would exceed `_MOST_WEIGHTS` numbers.
 _MOST_WEIGHTS = 4_000_000
-_LEAPS = 4
+_LEAPS = 4  # how many values of k are reconstructed in advance, beyond the eigenfaces on the page
 _SHAPE_SLIDERS = 4
 
 
 class Example(NamedTuple):
-    """A face to build. Its `kind` is "training", "unseen" or "stranger"."""
+    """A face that the reader can reconstruct. Its `kind` is "training", "unseen" or "stranger"."""
 
     name: str
     kind: str
@@ -30,9 +30,9 @@ class Example(NamedTuple):
 
 
 def building_data(model: FaceModel, examples: Sequence[Example]) -> dict[str, Any]:
-    """The first eigenfaces of `model`, as many as fit on a page, and the `examples`.
+    """Pack the `examples`, and as many eigenfaces of `model` as fit on a page.
 
-    Where there are more, each example is also drawn here with several larger numbers of them, up to all.
+    If the model has more eigenfaces, the examples are also reconstructed here for a few larger k, called "leaps".
     """
     plain, shaped = model.drawing.plain, model.drawing.shaped
     total, weights = len(plain.eigenvalues), plain.mean_face.size
@@ -42,6 +42,7 @@ def building_data(model: FaceModel, examples: Sequence[Example]) -> dict[str, An
     steps = np.abs(basis).max(axis=1) / 32767  # The weights are sent as 16-bit multiples of these.
     framing = Cropper(model.preparation, mean_face=model.mean_face, download=False).framing
     eyes, stretch = framing.centre + LANDMARKS[:2] * framing.axis, np.divide(model.size, model.preparation.frame)
+    shapes = zip(shaped.shapes.eigenfaces, shaped.shapes.eigenvalues, strict=False) if shaped else ()
     return {
         "width": model.size[0],
         "height": model.size[1],
@@ -51,7 +52,7 @@ def building_data(model: FaceModel, examples: Sequence[Example]) -> dict[str, An
         "steps": steps.tolist(),
         "spreads": np.sqrt(plain.eigenvalues[:count]).tolist(),
         "shares": plain.shares[:count].tolist(),
-        "shapes": _flows(shaped.shapes) if shaped else [],
+        "shapes": [_packed(flow * np.sqrt(variance), "<f4") for flow, variance in islice(shapes, _SHAPE_SLIDERS)],
         "leaps": leaps,
         "stretch": stretch.tolist(),
         "eyes": (np.c_[eyes.real, eyes.imag] * stretch).tolist(),
@@ -65,12 +66,6 @@ def building_data(model: FaceModel, examples: Sequence[Example]) -> dict[str, An
             for name, kind, face in examples
         ],
     }
-
-
-def _flows(shapes: PixelSpace) -> list[str]:
-    """The first `shapes`, each as the flow of one standard deviation."""
-    pairs = zip(shapes.eigenfaces[:_SHAPE_SLIDERS], shapes.eigenvalues, strict=False)
-    return [_packed(flow * np.sqrt(variance), "<f4") for flow, variance in pairs]
 
 
 def _packed(values: Array, dtype: str) -> str:

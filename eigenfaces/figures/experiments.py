@@ -1,5 +1,6 @@
 """Figures of what `evaluate` found. None of them chooses a setting by how well it did on the test pictures."""
 
+import math
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -17,10 +18,10 @@ from eigenfaces.recognition import METHODS
 from eigenfaces.recognition.recipe import Recipe
 
 _MOST_PEOPLE = 60
-_LONGEST_LEGEND = 90  # a name that is already cut short, and what is added to it
-_MOST_BARS_IN_A_PANEL = 18
+_LONGEST_LEGEND = 90  # letters; enough for a shortened name with its k and its error rate
+_MOST_BARS_IN_A_PANEL = 18  # With more bars, the figure is made taller.
 _BAR_LINE = 34  # letters in a line of a bar's label; longer lines squeeze the panels
-_NUMBERS = {
+_NUMERIC_SETTINGS = {
     "k": "number of components (k)",
     "pca_components": "principal components before LDA",
     "ridge": "ridge (strength of the regularisation)",
@@ -29,13 +30,13 @@ _NUMBERS = {
 
 def evaluation(results: Sequence[Result]) -> Figure:
     """Plot the `results` of `evaluate`: accuracy, errors, ROC, cumulative match and confusion, where each applies."""
-    distinct = _distinct(results)
+    distinct = _accuracy_rows(_with_accuracy(results))
     first, curves = distinct[0], [result.cmc for _, result in _one_of_each(distinct)]
     is_useful = {
         _accuracy: len(distinct) > 1,
         _errors: len({result.threshold for result in results if isinstance(result.threshold, float)}) > 1,
         _roc: first.roc is not None,
-        _cmc: any((curve[1:] < 1).any() for curve in curves),  # Otherwise it is only the accuracy again.
+        _cmc: any((curve[1:] < 1).any() for curve in curves),  # Otherwise it only repeats the accuracy.
         _confusion: bool(first.predictions),
     }
     figure = _figure(results, *filter(is_useful.get, is_useful))
@@ -71,32 +72,42 @@ def confusion(results: Sequence[Result]) -> Figure:
 
 
 class _Axis(NamedTuple):
-    """A `setting` that has a number, so that accuracy can be drawn against it."""
+    """A numeric `setting` that the accuracy can be plotted against."""
 
     setting: str
     label: str
     values: list[float]  # for each result
 
 
-def _distinct(results: Sequence[Result]) -> list[Result]:
-    """Those of the `results` that have an accuracy, without those that differ only in their threshold."""
-    if not (results := [result for result in results if result.accuracy is not None]):
+def _with_accuracy(results: Sequence[Result]) -> list[Result]:
+    """The `results` in which some known person was tested."""
+    if not (plottable := [result for result in results if result.accuracy is not None]):
         raise DataError("Only strangers were tested, so there is no accuracy to plot.")
-    # For pairs, the threshold is what decides the accuracy.
-    return [result for result in results if result.threshold == results[0].threshold or not result.predictions]
+    return plottable
+
+
+def _at_first_threshold(results: Sequence[Result]) -> list[Result]:
+    """Leave out the other thresholds, which have the same curves."""
+    return [result for result in results if result.threshold == results[0].threshold]
+
+
+def _accuracy_rows(results: Sequence[Result]) -> Sequence[Result]:
+    """The `results` whose accuracies can differ. A threshold changes the accuracy only for pairs."""
+    return _at_first_threshold(results) if results[0].predictions else results
 
 
 def _figure(results: Sequence[Result], *panels: Callable[[Any, Sequence[Result]], None]) -> Figure:
-    distinct, columns = _distinct(results), 2 if len(panels) == 4 else min(3, len(panels))
-    rows, bars = -(-len(panels) // columns), len(distinct) if _accuracy in panels and not _axis_of(distinct) else 0
-    figure = new_figure(6.8 * columns, 5 * rows * float(np.clip(bars / _MOST_BARS_IN_A_PANEL, 1, 4)))
+    """A figure in which each of the `panels` draws the `results` on its own axes."""
+    columns = 2 if len(panels) == 4 else min(3, len(panels))
+    rows = math.ceil(len(panels) / columns)
+    figure = new_figure(6.8 * columns, 5 * rows)
     for place, panel in enumerate(panels, 1):
-        panel(figure.add_subplot(rows, columns, place), results if panel is _errors else distinct)
+        panel(figure.add_subplot(rows, columns, place), _with_accuracy(results))
     return figure
 
 
 def _axis_of(results: Sequence[Result]) -> _Axis | None:
-    """The first of the training size, the spoiling and the `_NUMBERS` that the `results` differ in."""
+    """The first numeric setting in which the `results` differ: the training size, the spoiling, or another."""
     for setting in varying(results, ("split", "spoil")):
         kinds, _, amounts = zip(*((getattr(result, setting) or ":0").partition(":") for result in results), strict=True)
         if len(set(kinds) - {""}) == 1 and max(kinds) not in ("kfold", "pictures"):
@@ -104,7 +115,7 @@ def _axis_of(results: Sequence[Result]) -> _Axis | None:
             label = "of training pictures per person" if setting == "split" else f"of pixels spoilt ({max(kinds)})"
             if len(shares) == 1:
                 return _Axis(setting, f"{'share' if shares.pop() else 'number'} {label}", list(map(float, amounts)))
-    for setting, label in _NUMBERS.items():
+    for setting, label in _NUMERIC_SETTINGS.items():
         if len({getattr(result, setting) for result in results} - {None}) > 1:
             values = [result.components if setting == "k" else getattr(result, setting) or 0 for result in results]
             return _Axis(setting, label, values)
@@ -112,7 +123,7 @@ def _axis_of(results: Sequence[Result]) -> _Axis | None:
 
 
 def _series(results: Sequence[Result], axis: _Axis | None) -> dict[str, list[tuple[float, Result]]]:
-    """The `results` by what they differ in, other than along the `axis`, and with their places on it."""
+    """Group the `results` into named curves of (position on the `axis`, result)."""
     settings = [name for name in (*RECOGNISER, *TASK) if not axis or name != axis.setting]
     series: dict[str, list[tuple[float, Result]]] = {}
     for index, (name, result) in enumerate(zip(names_of(results, settings), results, strict=True)):
@@ -121,18 +132,17 @@ def _series(results: Sequence[Result], axis: _Axis | None) -> dict[str, list[tup
 
 
 def _one_of_each(results: Sequence[Result]) -> list[tuple[str, Result]]:
-    """From each series for all the pictures, the result at the end of the axis, and a name that says which."""
-    results = [result for result in results if result.condition is None] or results
-    results = [result for result in results if result.threshold == results[0].threshold]
+    """The last result of each curve, with a name for it. Results for single conditions are left out."""
+    results = _at_first_threshold([result for result in results if result.condition is None] or results)
     chosen = [points[-1][1] for points in _series(results, _axis_of(results)).values()]
     names = dict(zip(results, names_of(results), strict=True))
     return [(_with_k(names[result], [result]), result) for result in chosen]
 
 
 def _with_k(name: str, results: Sequence[Result]) -> str:
-    """A legend's `name` for these `results`, with the number of components that they have, if they have any."""
-    fewest, most = (extreme(result.components for result in results) for extreme in (min, max))
-    count, first, name = f"k = {most}" if fewest == most else f"k = {fewest}–{most}", results[0], shown(name, 60)
+    """Add the number of components of the `results` to their `name`, if their method has components."""
+    counts, first, name = [result.components for result in results], results[0], shown(name, 60)
+    count = f"k = {counts[0]}" if len(set(counts)) == 1 else f"k = {min(counts)}–{max(counts)}"
     has_components = first.k or (first.method in METHODS and Recipe(first.method).steps.subspace.has_components)
     return f"{name}, {count}" if has_components and count not in name.split(", ") else name
 
@@ -142,18 +152,19 @@ def _style(index: int) -> dict[str, Any]:
 
 
 def _accuracy(axes: Any, results: Sequence[Result]) -> None:
+    results = _accuracy_rows(results)
     if not (axis := _axis_of(results)):
         _bars(axes, results)
         return
     names = []
     for index, (name, points) in enumerate(_series(results, axis).items()):
         places, means, lows, highs = np.array([(place, r.accuracy, r.ci_low, r.ci_high) for place, r in points]).T
-        if is_level := axis.setting in _NUMBERS and all(getattr(r, axis.setting) is None for _, r in points):
+        if is_flat := axis.setting in _NUMERIC_SETTINGS and all(getattr(r, axis.setting) is None for _, r in points):
             axes.axhline(means[0], **_style(index))  # The setting does not apply to this method.
         else:
             axes.plot(places, means, marker="o" if len(points) < 25 else "", **_style(index))
             axes.fill_between(places, lows, highs, color=_style(index)["color"], alpha=0.12, lw=0)
-        names.append(name if axis.setting == "k" and not is_level else _with_k(name, [r for _, r in points]))
+        names.append(name if axis.setting == "k" and not is_flat else _with_k(name, [r for _, r in points]))
     _finish(axes, names, axis.label, "accuracy", "Accuracy, with its 95% interval")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if axis.setting == "ridge":  # Ridges are tried in powers of ten, and from 0.
@@ -163,21 +174,22 @@ def _accuracy(axes: Any, results: Sequence[Result]) -> None:
 
 def _bars(axes: Any, results: Sequence[Result]) -> None:
     means, lows, highs = np.array([(result.accuracy, result.ci_low, result.ci_high) for result in results]).T
+    axes.figure.set_figheight(axes.figure.get_figheight() * np.clip(len(results) / _MOST_BARS_IN_A_PANEL, 1, 4))
     recognisers = names_of(results, RECOGNISER)
     colours = [_style(list(dict.fromkeys(recognisers)).index(name))["color"] for name in recognisers]
     bars = axes.barh(range(len(results)), means, 0.6, xerr=(means - lows, highs - means), color=colours)
     axes.bar_label(bars, [f"{mean:.1%}" for mean in means], padding=4)
     names = [textwrap.fill(_with_k(name, [r]), _BAR_LINE) for name, r in zip(names_of(results), results, strict=True)]
     axes.set_yticks(range(len(results)), names, parse_math=False)
-    spare = max(1, (7 - len(results)) / 2)  # A few bars stay thin.
+    spare = max(1, (7 - len(results)) / 2)  # Empty space keeps the bars thin when there are only a few.
     axes.set(xlim=(0, 1.2), xticks=np.linspace(0, 1, 6), ylim=(len(results) - 1 + spare, -spare))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     label_axes(axes, "accuracy", "", "Accuracy, with its 95% interval")
 
 
 def _errors(axes: Any, results: Sequence[Result]) -> None:
-    """For the first recogniser alone, since another's distances are in other units."""
-    name, first = _one_of_each(_distinct(results))[0]
+    """Plot the errors against the threshold. Only the first recogniser is shown, as others have other units."""
+    name, first = _one_of_each(results)[0]
     same = (result for result in results if varying([first, result], RECOGNISER + TASK) in ([], ["threshold"]))
     own = (result for result in same if isinstance(result.threshold, float))
     thresholds, *counts = zip(*sorted((r.threshold, r.false_accepts, r.false_rejects) for r in own), strict=True)

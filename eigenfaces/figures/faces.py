@@ -17,10 +17,8 @@ from eigenfaces.figures.canvas import (
     add_caption,
     draw_face,
     face_grid,
-    faces_to_draw,
     grid_for,
     label_axes,
-    label_rows,
     new_figure,
     shown,
     titled,
@@ -33,25 +31,21 @@ from eigenfaces.pca.projection import Components
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import limit_note
 from eigenfaces.reconstruction.shape import ShapeSpace
-from eigenfaces.sources.entries import people_among
+from eigenfaces.sources.entries import Listing, people_among
 from eigenfaces.sources.opening import PictureLike
 
-_LADDER_ROWS = 8
-_LADDER_STEPS = 12
-_MEASURED_STEPS = 16
+_MOST_ROWS, _MOST_COLUMNS = 8, 12  # the faces and the values of k that fit in `reconstruction`
+_MEASURED_STEPS = 16  # the values of k at which `error` measures
 _SHOWN_SIDE = 1200  # pixels; a photograph is drawn no larger
 _DEVIATIONS = (-3, 0, 3)
-_COMPARED_FACES, _COMPARED_NUMBERS = 4, 50
+_COMPARED_FACES, _COMPARED_COMPONENTS = 4, 50
 
 
 def mean_face(model: FaceModel) -> Figure:
     """Plot the mean of the faces that `model` was trained on."""
     figure = new_figure(4.8, 5.2, titled("The mean face", model))
-    draw_face(
-        figure.add_subplot(),
-        model.drawing.space.mean_face,
-        f"the average of {counted(model.info()['images'], 'picture')}",
-    )
+    pictures = counted(model.info()["images"], "picture")
+    draw_face(figure.add_subplot(), model.drawing.space.mean_face, f"the average of {pictures}")
     return figure
 
 
@@ -63,9 +57,8 @@ def average(model: FaceModel, pictures: FaceSource | None = None, count: int = 4
     """
     faces = model.faces
     if pictures is not None or reading.get("labels") is not None:
-        faces = read_like(
-            faces if pictures is None else pictures, Reading(**reading), model.preparation, model.mean_face
-        )
+        source = faces if pictures is None else pictures
+        faces = read_like(source, Reading(**reading), model.preparation, model.mean_face)
     if not (sizes := Counter(label for label in faces.labels if label)):
         raise DataError(
             "`plot average` needs labelled pictures, and these have no labels. "
@@ -78,7 +71,8 @@ def average(model: FaceModel, pictures: FaceSource | None = None, count: int = 4
         mean = model.drawing.space.average(colours_of(own) if model.drawing.in_colour else own.images)
         draw_face(axes, mean, f"{shown(name, 15)} ({sizes[name]:,})")
     others = f" Of {len(sizes):,} labels, the {len(chosen)} with the most pictures are shown."
-    add_caption(figure, f"The number of pictures in each average is in brackets.{others * (len(chosen) < len(sizes))}")
+    note = "The number of pictures in each average is in brackets."
+    add_caption(figure, note + others if len(chosen) < len(sizes) else note)
     return figure
 
 
@@ -90,12 +84,12 @@ def reconstruction(
     The faces are the first eight `pictures`, or three of the training faces of `model` if none are given. The
     `reading` options are those of `load_faces`.
     """
-    faces, drawing = faces_to_draw(model, pictures, _LADDER_ROWS, reading), model.drawing
+    faces, drawing = _faces_to_draw(model, pictures, _MOST_ROWS, reading), model.drawing
     usual = [0, *np.unique(np.rint(np.geomspace(1, drawing.space.count(None), 6)).astype(int)).tolist()]
     steps = [drawing.space.count(count) for count in counts or usual]
-    if len(steps) > _LADDER_STEPS:
+    if len(steps) > _MOST_COLUMNS:
         raise OptionError(
-            f"The figure has room for at most {_LADDER_STEPS} values of -k, not {len(steps)}. Give fewer."
+            f"The figure has room for at most {_MOST_COLUMNS} values of -k, not {len(steps)}. Give fewer."
         )
     title = f"Reconstruction from k {'shape and texture components' if drawing.shaped else 'eigenfaces'}"
     figure, grid = face_grid(model.size, len(faces), len(steps) + 1, titled(title, model))
@@ -111,16 +105,14 @@ def reconstruction(
 
 def error(model: FaceModel, pictures: FaceSource | None = None, **reading: Any) -> Figure:
     """Plot the reconstruction error against the number of eigenfaces, for `model`'s faces and any other `pictures`."""
-    plain, own = model.drawing.plain, model.drawn_faces
+    plain, own, in_colour = model.drawing.plain, model.drawn_faces, model.drawing.in_colour
     sets = {"training faces" if model.info()["background"] is None else "enrolled faces": own}
     if pictures is not None:
-        others = read_like(
-            pictures, Reading(**reading), model.preparation, model.mean_face, colour=model.drawing.in_colour
-        )
-        sets["probe faces"] = colours_of(others) if model.drawing.in_colour else others.images
+        others = read_like(pictures, Reading(**reading), model.preparation, model.mean_face, colour=in_colour)
+        sets["probe faces"] = colours_of(others) if in_colour else others.images
     figure = new_figure(8.5, 5.4, titled("Reconstruction error", model))
     axes, roots = figure.add_subplot(), np.linspace(0, np.sqrt(len(plain.shares)), _MEASURED_STEPS)
-    steps = np.unique(np.rint(roots**2).astype(int))  # They are closest at first, where the error falls fastest.
+    steps = np.unique(np.rint(roots**2).astype(int))  # Denser for small k, where the error falls fastest.
     for (name, faces), colour in zip(sets.items(), COLOURS, strict=False):
         axes.plot(steps, [_squared_error(Drawing(plain), faces, k) for k in steps], "o-", color=colour, label=name)
     dropped = plain.total_variance * (1 - np.cumsum(np.r_[0, plain.shares])) / plain.mean_face.size
@@ -162,13 +154,13 @@ def facemap(
 
 def shapes(model: FaceModel, count: int = 6) -> Figure:
     """Plot how each of the first `count` shape components changes the mean face. The `model` needs `shape=True`."""
-    space = _shaped(model)
+    space = _shape_space(model)
     count = min(require_count("count", count), len(space.shapes.shares), MOST_PANELS // len(_DEVIATIONS))
     figure, grid = face_grid(model.size, len(_DEVIATIONS), count, titled("Shape components", model))
     for (row, index), axes in np.ndenumerate(grid):
         shape = np.r_[np.zeros(index), _DEVIATIONS[row] * np.sqrt(space.shapes.eigenvalues[index])]
         draw_face(axes, space.draw(shape, np.zeros(0)), "" if row else f"{index + 1}: {space.shapes.shares[index]:.1%}")
-    label_rows(grid, [f"{deviation:+} σ" if deviation else "mean" for deviation in _DEVIATIONS])
+    _label_rows(grid, [f"{deviation:+} σ" if deviation else "mean" for deviation in _DEVIATIONS])
     add_caption(
         figure,
         "Each column moves the mean face 3 standard deviations (σ) each way along one shape component. "
@@ -179,12 +171,11 @@ def shapes(model: FaceModel, count: int = 6) -> Figure:
 
 def plain_and_shape(model: FaceModel, pictures: FaceSource | None = None, **reading: Any) -> Figure:
     """Plot the first `pictures` as a `model` reconstructs them from plain eigenfaces, and from shape and texture."""
-    drawings = Drawing(model.drawing.plain), Drawing(model.drawing.plain, _shaped(model))
-    faces = faces_to_draw(model, pictures, _COMPARED_FACES, reading)
-    count = min(_COMPARED_NUMBERS, model.drawing.plain.count(None))
-    figure, grid = face_grid(
-        model.size, 3, len(faces) + 3, titled("Reconstruction with and without a shape model", model)
-    )
+    drawings = Drawing(model.drawing.plain), Drawing(model.drawing.plain, _shape_space(model))
+    faces = _faces_to_draw(model, pictures, _COMPARED_FACES, reading)
+    count = min(_COMPARED_COMPONENTS, model.drawing.plain.count(None))
+    heading = titled("Reconstruction with and without a shape model", model)
+    figure, grid = face_grid(model.size, 3, len(faces) + 3, heading)
     for axes, face in zip(grid[0], faces, strict=False):
         draw_face(axes, face, "")
     titles = [*[counted(count, "component")] * len(faces), "half-way morph", "mean face", "random face"]
@@ -192,11 +183,25 @@ def plain_and_shape(model: FaceModel, pictures: FaceSource | None = None, **read
         others = each.morph(faces[0], faces[-1], 3)[1], each.space.mean_face, each.space.sample(1, seed=0)[0]
         for axes, face, title in zip(row, [*each.redraw(faces, count), *others], titles, strict=True):
             draw_face(axes, face, title)
-    label_rows(grid, ["original", "eigenfaces", "shape and texture"])
+    _label_rows(grid, ["original", "eigenfaces", "shape and texture"])
     return figure
 
 
-def _shaped(model: FaceModel) -> ShapeSpace:
+def _shape_space(model: FaceModel) -> ShapeSpace:
     if model.drawing.shaped is None:
         raise DataError("This model has no shape components. To get them, train it again with --shape.")
     return model.drawing.shaped
+
+
+def _faces_to_draw(model: FaceModel, pictures: FaceSource | None, most: int, reading: dict[str, Any]) -> Array:
+    """The faces in the first `most` of the `pictures`, or three of the model's own faces if none are given."""
+    if pictures is None:
+        return model.drawn_faces[np.unique(np.linspace(0, len(model.drawn_faces) - 1, 3).astype(int))]
+    first = Listing(model.listing(pictures, **reading).entries[:most])
+    return model.crop(first, colour=model.drawing.in_colour, **reading | {"labels": None})
+
+
+def _label_rows(grid: Array, labels: list[str]) -> None:
+    """Write one of the `labels` to the left of each row of the `grid`."""
+    for axes, label in zip(grid[:, 0], labels, strict=True):
+        axes.text(-0.05, 0.5, label, transform=axes.transAxes, rotation=90, ha="right", va="center", fontsize=11)

@@ -7,14 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from eigenfaces.figures.probes import Probe
+from eigenfaces.figures.probes import GROUPS, Probe
 
-_BINS_A_TICK = 5
-_STEPS_A_BIN = 10  # This gives the threshold's slider a few hundred positions.
+_BINS_PER_TICK = 5
+_STEPS_PER_BIN = 10  # This gives the threshold's slider a few hundred positions.
 _SHORTEST_AXIS = 0.01  # An axis needs some length even if all the values are equal.
-
-GROUPS = ("known", "confused", "strangers", "unlabelled")
-"""The rows of a chart. A known person is "confused" if the closest person is somebody else."""
 
 
 class Bar(NamedTuple):
@@ -79,12 +76,12 @@ def by_distance(probes: Sequence[Probe]) -> Histogram | None:
 
 def _histogram(probes: Sequence[Probe], value: Callable[[Probe], float], line: float | None = None) -> Histogram | None:
     """The chart of the `value` of those `probes` that have a score. No bar crosses the `line`."""
-    if not (judged := [probe for probe in probes if probe.answers[0].score is not None]):
+    if not (scored := [probe for probe in probes if probe.answers[0].score is not None]):
         return None
-    shown = [*map(value, judged), *([] if line is None else [line])]
+    shown = [*map(value, scored), *([] if line is None else [line])]
     least, most = min(shown), max(*shown, min(shown) + _SHORTEST_AXIS, 1.05 * min(shown))
     ticks = np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(least, most))
-    width, origin = float(ticks[1] - ticks[0]) / _BINS_A_TICK, line or 0
+    width, origin = float(ticks[1] - ticks[0]) / _BINS_PER_TICK, line or 0
 
     def bin_of(number: float) -> int:
         return int((number - origin) // width)
@@ -92,14 +89,10 @@ def _histogram(probes: Sequence[Probe], value: Callable[[Probe], float], line: f
     first, end = bin_of(least), bin_of(most) + 1
     rows = []
     for group in GROUPS:
-        if own := [probe for probe in judged if _group(probe) == group]:
+        if own := [probe for probe in scored if probe.group == group]:
             values = list(map(value, own))
             counts = sorted(Counter(bin_of(each) - first for each in values).items())
             bars = [Bar(index / (end - first), (index + 1) / (end - first), count) for index, count in counts]
             rows.append(Row(group, values, bars, sum(probe.answers[0].status == "match" for probe in own)))
     low, high = origin + first * width, origin + end * width
-    return Histogram(rows, low, high, width / _STEPS_A_BIN, [t for t in ticks.tolist() if low <= t <= high], origin)
-
-
-def _group(probe: Probe) -> str:
-    return "confused" if probe.group == "known" and probe.answers[0].nearest != probe.entry.label else probe.group
+    return Histogram(rows, low, high, width / _STEPS_PER_BIN, [t for t in ticks.tolist() if low <= t <= high], origin)

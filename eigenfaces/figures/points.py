@@ -22,7 +22,7 @@ from eigenfaces.tables import Table
 
 _BINS = 30
 _MARKERS = "os"
-_MOST_POINTS = 20_000
+_MOST_POINTS, _MOST_SEGMENTS = 20_000, 1000  # Larger sets are thinned out.
 
 
 def scatter(
@@ -56,14 +56,14 @@ def scatter(
     if max(numbers) > available:
         raise DataError(f"This space has {counted(available, 'component')}, so there is no axis {max(numbers)}.")
     faces = model.faces
-    points, names = _along(model, faces.images, space, np.array(numbers) - 1)
+    points, names = _coordinates(model, faces.images, space, np.array(numbers) - 1)
     labels = np.array(faces.labels, object)
     if people is not None:
         chosen = pictures_of(faces, [people] if isinstance(people, str) else people)
         points, labels = points[chosen], labels[chosen]
     figure = new_figure(9.5, 6.4, titled("Training pictures in face space", model))
     panel: Any = figure.add_subplot(projection="3d" if len(numbers) == 3 else None)
-    side_legend(panel, *(_draw_histogram if len(numbers) == 1 else draw_points)(panel, points, labels.tolist()))
+    _side_legend(panel, *(_draw_histogram if len(numbers) == 1 else _draw_points)(panel, points, labels.tolist()))
     label_axes(panel, names[0], [*names, "number of pictures"][1])
     if len(numbers) == 3:
         panel.set_zlabel(names[2], fontsize=12)
@@ -73,14 +73,13 @@ def scatter(
     return figure
 
 
-def _along(model: FaceModel, images: Grey, space: str, columns: IntArray) -> tuple[FloatArray, list[str]]:
-    """The (m, d) coordinates of the model's `images` in these (d,) `columns` of a `space`, and their names."""
+def _coordinates(model: FaceModel, images: Grey, space: str, columns: IntArray) -> tuple[FloatArray, list[str]]:
+    """The (m, d) coordinates of the model's `images` along the (d,) `columns` of a `space`, and the axes' names."""
     if space == "pixels":
         count = int(columns.max()) + 1
         blocks = [model.pixels.transform(images[part], count)[:, columns] for part in spans(len(images), 512)]
-        return np.concatenate(blocks), [
-            f"eigenface {n + 1} ({model.pixels.shares[n]:.1%} of variance)" for n in columns
-        ]
+        names = [f"eigenface {n + 1} ({model.pixels.shares[n]:.1%} of variance)" for n in columns]
+        return np.concatenate(blocks), names
     projection = model.gallery.projection
     if not has_basis(model.space):
         raise NoBasisError(f"The method {model.space.method} learns no basis to plot along. Use `--space pixels`.")
@@ -91,40 +90,38 @@ def _along(model: FaceModel, images: Grey, space: str, columns: IntArray) -> tup
 
 def _draw_histogram(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> tuple[list[Any], list[str]]:
     """Draw (m, 1) `points` as stacked bars; the commonest `labels` get a colour. Returns the legend's entries."""
-    names, groups = commonest(labels, len(COLOURS))
+    names, groups = _commonest(labels, len(COLOURS))
     values = [own for group in [*range(len(names)), -1] if len(own := points[groups == group, 0])]
     axes.hist(values, _BINS, stacked=True, color=[*COLOURS[: len(names)], FAINT][: len(values)])
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     return list(axes.containers), [*names, "others"][: len(values)]
 
 
-def commonest(labels: Sequence[str | None], most: int) -> tuple[list[str], IntArray]:
-    """At `most` so many of the commonest of the m `labels`, and each one's place among those, or −1."""
+def _commonest(labels: Sequence[str | None], most: int) -> tuple[list[str], IntArray]:
+    """Up to `most` of the commonest `labels`, and the index of each label among them (−1 if it is not one)."""
     names = [name for name, _ in Counter(filter(None, labels)).most_common(most)]
     return names, number_people(labels, names)
 
 
-def draw_points(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> tuple[list[Any], list[str]]:
+def _draw_points(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> tuple[list[Any], list[str]]:
     """Draw (m, 2) or (m, 3) points; the commonest labels get a colour. Returns the legend's entries."""
-    coloured, groups = commonest(labels, len(COLOURS) * len(_MARKERS))
+    coloured, groups = _commonest(labels, len(COLOURS) * len(_MARKERS))
     style = {"s": float(np.clip(12_000 / len(points), 7, 40)), "linewidths": 0, "rasterized": len(points) > 3000}
     handles = []
     for index in [*range(len(coloured)), -1]:
         chosen = points[groups == index]
         if not len(chosen):
             continue
-        colour = COLOURS[index % len(COLOURS)] if index >= 0 else FAINT if coloured else COLOURS[0]
-        marker = _MARKERS[max(index, 0) // len(COLOURS)]
+        marker, colour = divmod(max(index, 0), len(COLOURS))
+        look = {"marker": _MARKERS[marker], "color": FAINT if coloured and index < 0 else COLOURS[colour]}
         thinned = chosen[:: 1 + len(points) // _MOST_POINTS]
-        handles.append(
-            axes.scatter(*thinned.T, color=colour, marker=marker, alpha=0.8, zorder=2 + (index >= 0), **style)
-        )
+        handles.append(axes.scatter(*thinned.T, alpha=0.8, zorder=2 + (index >= 0), **look, **style))
     others = len(set(filter(None, labels))) - len(coloured)
     rest = f"{others:,} others" if others else "no label" if coloured else "samples"
     return handles, [*coloured, rest][: len(handles)]
 
 
-def side_legend(axes: Any, handles: list[Any], labels: list[str]) -> None:
+def _side_legend(axes: Any, handles: list[Any], labels: list[str]) -> None:
     """Put a legend of `handles` and `labels` beside `axes`, if there is more than one entry."""
     if len(handles) > 1:
         add_legend(axes, handles, labels, loc="center left", bbox_to_anchor=(1.12 if axes.name == "3d" else 1.01, 0.5))
@@ -140,27 +137,20 @@ def table(data: Table, pca: PCA) -> Figure:
     axes = figure.add_subplot()
     labels = next(iter(data.labels.values()), [""] * len(data.values))
     scores = pca.transform(data.values)
-    names = [
-        f"PC{index} ({share:.1%} of the variance)" for index, share in enumerate(pca.explained_variance_ratio_[:2], 1)
-    ]
+    names = [f"PC{n} ({share:.1%} of the variance)" for n, share in enumerate(pca.explained_variance_ratio_[:2], 1)]
     if data.values.shape[1] != 2:
         if scores.shape[1] == 1:
             scores, names = np.c_[scores, np.arange(1, len(scores) + 1)], [*names, "sample"]
-        side_legend(axes, *draw_points(axes, scores[:, :2], labels))
+        _side_legend(axes, *_draw_points(axes, scores[:, :2], labels))
         label_axes(axes, names[0], names[1], "The samples along their principal components")
         return figure
-    handles, entries = draw_points(axes, data.values, labels)
-    # With both components the reconstruction is the data itself, so the one with the first alone is drawn.
+    handles, entries = _draw_points(axes, data.values, labels)
+    # Reconstruct from the first component only, because both together would give back the data.
     flattened = pca.inverse_transform(scores * (np.arange(scores.shape[1]) == 0))
-    step = 1 + len(scores) // 1000
-    axes.add_collection(
-        LineCollection(list(np.stack([data.values, flattened], axis=1)[::step]), colors=FAINT, linewidths=0.6)
-    )
-    handles.append(
-        axes.scatter(
-            flattened[::step, 0], flattened[::step, 1], marker="x", s=22, linewidths=1, color="#444444", zorder=4
-        )
-    )
+    segments = np.stack([data.values, flattened], axis=1)[:: 1 + len(scores) // _MOST_SEGMENTS]
+    axes.add_collection(LineCollection(list(segments), colors=FAINT, linewidths=0.6))
+    x, y = segments[:, 1].T
+    handles.append(axes.scatter(x, y, marker="x", s=22, linewidths=1, color="#444444", zorder=4))
     entries.append("reconstructed from PC1")
     for index, (component, variance) in enumerate(zip(pca.components_, pca.explained_variance_, strict=True)):
         reach = 2 * np.sqrt(variance) * component * (1 if pca.scale_ is None else pca.scale_)
@@ -168,7 +158,7 @@ def table(data: Table, pca: PCA) -> Figure:
         handles += axes.plot(*ends.T, color="#b2182b", linestyle=("-", "--")[index], linewidth=2, zorder=5)
         entries.append(names[index])
     if pca.scale_ is None:
-        axes.set_aspect("equal", "datalim")  # Or the right angles would not look it.
-    side_legend(axes, handles, entries)
+        axes.set_aspect("equal", "datalim")  # With equal scales, the principal axes appear at right angles.
+    _side_legend(axes, handles, entries)
     label_axes(axes, data.columns[0], data.columns[1], "The samples and their principal axes (±2 standard deviations)")
     return figure

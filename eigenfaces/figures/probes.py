@@ -21,83 +21,92 @@ from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.people import BY_FILE_NAME, without_suffix
 
-RANKS = 3
+RANKS = 3  # how many of the nearest people a card shows
 THUMBNAIL = 96  # pixels
 WHOLE_PICTURE = 240  # pixels; large enough to see why no face was found
-_TEXT_COLUMNS = 2  # So many panels' width is left for the words.
-_LINE, _NAME = 41, 17  # letters
+_TEXT_COLUMNS = 2  # the width of a card's text, in panels
+_LINE, _NAME = 41, 17  # the most letters in a line of that text, and in a name
 _RIGHT, _WRONG = COLOURS[2], COLOURS[1]
 
+GROUPS = ("known", "confused", "strangers", "unlabelled")
+"""The groups of probes. A known person is "confused" if the closest person is somebody else."""
 
-class Outcome(NamedTuple):
-    """One way that an identification can go."""
+
+class ProbeOutcome(NamedTuple):
+    """One way in which the identification of a probe can turn out."""
 
     title: str
-    kind: str  # "mistake" (a wrong name), "miss" (no name where one was due), or "fine"
+    kind: str  # "mistake" (a wrong name), "miss" (no name for somebody who should get one), or "fine"
 
 
-# Worst first.
-WRONG_NAME = Outcome("wrong name", "mistake")
-STRANGER_NAMED = Outcome("stranger given a name", "mistake")
-WRONG_NEAREST = Outcome("rejected, wrong person closest", "miss")
-NOT_NAMED = Outcome("rejected, right person closest", "miss")
-NO_FACE = Outcome("no face", "miss")
-ERROR = Outcome("unreadable", "miss")
-STRANGER_REFUSED = Outcome("stranger rejected correctly", "fine")
-REFUSED = Outcome("rejected", "fine")
-NAMED = Outcome("recognised", "fine")
-RIGHT = Outcome("recognised correctly", "fine")
-_FAILURES = WRONG_NAME, STRANGER_NAMED, WRONG_NEAREST, NOT_NAMED, NO_FACE, ERROR
-OUTCOMES = (*_FAILURES, STRANGER_REFUSED, REFUSED, NAMED, RIGHT)
+# The outcomes, worst first. The key is a failed status, or else the probe's group and whether it was given a name.
+_OUTCOMES: dict[str | tuple[str, bool], ProbeOutcome] = {
+    ("confused", True): ProbeOutcome("wrong name", "mistake"),
+    ("strangers", True): ProbeOutcome("stranger given a name", "mistake"),
+    ("confused", False): ProbeOutcome("rejected, wrong person closest", "miss"),
+    ("known", False): ProbeOutcome("rejected, right person closest", "miss"),
+    "no_face": ProbeOutcome("no face", "miss"),
+    "error": ProbeOutcome("unreadable", "miss"),
+    ("strangers", False): ProbeOutcome("stranger rejected correctly", "fine"),
+    ("unlabelled", False): ProbeOutcome("rejected", "fine"),
+    ("unlabelled", True): ProbeOutcome("recognised", "fine"),
+    ("known", True): ProbeOutcome("recognised correctly", "fine"),
+}
 
 
 class Probe(NamedTuple):
     """A picture, the `answers` of `identify` for its nearest people, and the `outcome` of the first."""
 
-    entry: Entry  # with the label only if that is to be trusted
-    group: str  # "known", "strangers" or "unlabelled"
-    outcome: Outcome
+    entry: Entry  # Its label is None unless it is likely to be a person's name.
+    group: str  # one of `GROUPS`
+    outcome: ProbeOutcome
     answers: list[Answer]
 
     @property
     def shown_path(self) -> str:
-        """Its path, without anything above the source's folder."""
+        """The path to show, without the folders above the source."""
         return self.entry.below if self.entry.gathered else short_path(self.entry.path, self.entry.label)
 
     @property
     def note(self) -> str:
-        """The note of its answer, without the manifest's path."""
+        """The note of the first answer, without the path of the manifest."""
         return (self.answers[0].note or "").replace(f" ({self.entry.origin})", "")
 
     @property
     def margin(self) -> float:
-        """How far its score lies above its limit. This is negative for a rejected face, and 0 without a score."""
+        """The score minus its limit. This is negative for a rejected face, and 0 if there is no score."""
         return (self.answers[0].score or 0) - (self.answers[0].score_limit or 0)
 
 
 class Card(NamedTuple):
-    """A `probe` with its pictures."""
+    """A `probe` with its face, and the `nearest` pictures in the model."""
 
     probe: Probe
     face: Grey | None  # as the recogniser saw it
-    drawn: Grey | None  # the same, in colour if the model draws so. Without a face, it is the whole picture.
+    drawn: Grey | None  # the face to show, in colour if the model has colour; the whole picture if there is no face
     nearest: list[tuple[Answer, Grey]]
 
 
-def ask(model: FaceModel, listing: Listing, reading: dict[str, Any]) -> list[Probe]:
+def identify_probes(model: FaceModel, listing: Listing, reading: dict[str, Any]) -> list[Probe]:
     """Identify the pictures in `listing`. The worst outcomes come first, then the scores nearest their limit."""
     people, probes = set(model.people), []
     answered = model.identify_each(listing, top=RANKS, **reading)
     for answers, entry, label in zip(answered, listing.entries, _trusted_labels(listing, people), strict=True):
-        group = "unlabelled" if label is None else "known" if label in people else "strangers"
-        kept = [replace(answer, face=None) for answer in answers]  # To save memory. The cards crop theirs again.
-        probes.append(Probe(entry._replace(label=label), group, _outcome(answers[0], label, group), kept))
-    return sorted(probes, key=lambda probe: (OUTCOMES.index(probe.outcome), abs(probe.margin)))
+        first = answers[0]
+        if label in people:
+            group = "known" if first.nearest == label else "confused"
+        else:
+            group = "unlabelled" if label is None else "strangers"
+        outcome = _OUTCOMES.get(first.status) or _OUTCOMES[group, bool(first.name)]
+        kept = [replace(answer, face=None) for answer in answers]  # This saves memory. `cards_for` crops faces again.
+        probes.append(Probe(entry._replace(label=label), group, outcome, kept))
+    worst_first = list(_OUTCOMES.values())
+    return sorted(probes, key=lambda probe: (worst_first.index(probe.outcome), abs(probe.margin)))
 
 
-def share_out(probes: Sequence[Probe], cards: int) -> tuple[list[Probe], list[Probe]]:
-    """The `probes` that get one of the `cards`, shared evenly among the outcomes, and the other failures."""
-    seen: Counter[Outcome] = Counter()
+def choose_for_cards(probes: Sequence[Probe], cards: int) -> tuple[list[Probe], list[Probe]]:
+    """Share a number of `cards` evenly among the outcomes. Return the chosen `probes`, and the failures left over."""
+    seen: Counter[ProbeOutcome] = Counter()
     turns = []
     for probe in probes:
         turns.append(seen[probe.outcome])
@@ -108,13 +117,13 @@ def share_out(probes: Sequence[Probe], cards: int) -> tuple[list[Probe], list[Pr
 
 
 def cards_for(model: FaceModel, probes: Sequence[Probe], reading: dict[str, Any]) -> list[Card]:
-    """The cards of the `probes`, whose faces are cropped again."""
+    """Make a card for each of the `probes`, by reading and cropping its picture again."""
     gallery, cropper, cards = model.faces, replace(model.cropper(**reading), colour=model.drawing.in_colour), []
-    # Several people may be from one photograph, so a path alone would not do.
+    # The key includes the label, because one photograph can show several known people.
     known = dict(zip(zip(gallery.paths, gallery.labels, strict=True), model.drawn_faces, strict=True))
     for scan, probe in zip(cropper.each([probe.entry for probe in probes]), probes, strict=True):
-        if not scan.faces or probe.outcome == NO_FACE:
-            cards.append(Card(probe, None, _whole(scan.entry), []))
+        if not scan.faces or probe.answers[0].status == "no_face":
+            cards.append(Card(probe, None, _whole_picture(scan.entry), []))
             continue
         face, drawn = scan.faces[0].crop, scan.faces[0].colour if cropper.colour else scan.faces[0].crop
         nearest = [(each, known[each.nearest_path, each.nearest]) for each in probe.answers if each.nearest_path]
@@ -123,12 +132,12 @@ def cards_for(model: FaceModel, probes: Sequence[Probe], reading: dict[str, Any]
 
 
 def short_path(path: str, label: str | None) -> str:
-    """The file's name, and its folder if that is called after its `label`. The rest of the path may be private."""
+    """The file's name, with its folder if that is named after the `label`. The rest of a path may be private."""
     *folders, name = re.split(r"[/\\]", path)
     return f"{folders[-1]}/{name}" if label and folders and clean_name(folders[-1]) == label else name
 
 
-def _whole(entry: Entry) -> Grey | None:
+def _whole_picture(entry: Entry) -> Grey | None:
     """A small copy of the picture in `entry`, if it can be read."""
     with suppress(PictureError), open_picture(entry.picture) as picture:
         image = picture.at_least(WHOLE_PICTURE).copy()
@@ -138,10 +147,10 @@ def _whole(entry: Entry) -> Grey | None:
 
 
 def _trusted_labels(listing: Listing, people: Collection[str]) -> list[str | None]:
-    """The labels, without those that may be no person's name: `holiday/` and `who.pgm` are not strangers.
+    """The labels, with None for each one that may not be a name. `holiday/` and `who.pgm` are not strangers.
 
-    Names that were read from paths are people if the model knows one of them. A file's name must also be numbered, or
-    be shared with another.
+    Labels that were guessed from paths count only if the model knows at least one of them. An unknown label that is the
+    whole name of a single file does not count.
     """
     labels, by_file_name = [entry.label for entry in listing.entries], listing.layout == BY_FILE_NAME
     if not listing.guessed and not by_file_name:
@@ -149,39 +158,20 @@ def _trusted_labels(listing: Listing, people: Collection[str]) -> list[str | Non
     if not any(label in people for label in labels):
         return [None] * len(labels)
     counts = Counter(labels)
-    return [
-        None if counts[label] == 1 and label not in people and label == _stem(entry.path) else label
-        for entry, label in zip(listing.entries, labels, strict=True)
-    ]
-
-
-def _stem(path: str) -> str | None:
-    return clean_name(without_suffix(short_path(path, None)))
-
-
-def _outcome(answer: Answer, label: str | None, group: str) -> Outcome:
-    if answer.status in ("error", "no_face"):
-        return ERROR if answer.status == "error" else NO_FACE
-    if group == "unlabelled":
-        return NAMED if answer.name else REFUSED
-    if group == "strangers":
-        return STRANGER_NAMED if answer.name else STRANGER_REFUSED
-    if answer.name:
-        return RIGHT if answer.name == label else WRONG_NAME
-    return NOT_NAMED if answer.nearest == label else WRONG_NEAREST
+    stems = [clean_name(without_suffix(short_path(entry.path, None))) for entry in listing.entries]
+    doubtful = {label for label, stem in zip(labels, stems, strict=True) if label == stem and counts[label] == 1}
+    return [None if label in doubtful and label not in people else label for label in labels]
 
 
 def matches(model: FaceModel, pictures: FaceSource, count: int = 6, **reading: Any) -> Figure:
-    """`count` of the `pictures`, mistakes first, each beside the pictures of the nearest people in `model`.
+    """Plot `count` of the `pictures`, mistakes first, each beside the pictures of the nearest people in `model`.
 
-    Where a picture has a label, the name of that person is green, and a wrong first one is red.
+    If a picture has a label, that person's name is green. If somebody else is nearest, their name is red.
     """
     count = min(require_count("count", count), MOST_PANELS // (1 + RANKS))
-    probes = ask(model, model.listing(pictures, **reading), reading)
-    cards, title = (
-        cards_for(model, probes[:count], reading),
-        titled("Test pictures and the closest known people", model),
-    )
+    probes = identify_probes(model, model.listing(pictures, **reading), reading)
+    cards = cards_for(model, probes[:count], reading)
+    title = titled("Test pictures and the closest known people", model)
     figure, grid = face_grid(model.size, len(cards), 1 + RANKS + _TEXT_COLUMNS, title)
     for row, card in zip(grid, cards, strict=True):
         _draw_card(row, card)

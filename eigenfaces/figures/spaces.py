@@ -80,7 +80,7 @@ def basis(model: FaceModel | FaceSpace, count: int = 18, *, grey: bool = False) 
     figure, grid = grid_for(len(pictures), space.size_, titled(title, model) if isinstance(model, FaceModel) else title)
     _draw_components(figure, grid, 0, pictures, space.projection_.shares, grey)
     unsigned = "\nThere are many features at each position. The picture shows the combined size of their weights."
-    add_caption(figure, _SHARES + unsigned * bool(pictures.min() >= 0))
+    add_caption(figure, _SHARES + unsigned if pictures.min() >= 0 else _SHARES)
     return figure
 
 
@@ -94,10 +94,9 @@ def spectrum(model: FaceModel) -> Figure:
     label_axes(left, "eigenface number", "eigenvalue (grey levels²)")
     right.plot(numbers, kept, color=COLOURS[0], marker=marker, linewidth=2)
     for count in sorted({int(np.searchsorted(kept, share)) + 1 for share in (0.5, 0.8, 0.95) if share <= kept[-1]}):
-        right.plot(count, kept[count - 1], "o", color=COLOURS[1])
-        right.annotate(
-            f"{kept[count - 1]:.0%} with {count}", (count, kept[count - 1]), (8, -14), textcoords="offset points"
-        )
+        share = kept[count - 1]
+        right.plot(count, share, "o", color=COLOURS[1])
+        right.annotate(f"{share:.0%} with {count}", (count, share), (8, -14), textcoords="offset points")
     right.set_ylim(0, 1.03)
     right.yaxis.set_major_formatter(PercentFormatter(1))
     label_axes(right, "number of eigenfaces", "cumulative share of the variance")
@@ -133,8 +132,8 @@ def has_basis(space: FaceSpace) -> bool:
 def _draw_components(
     figure: Figure, grid: Array, start: int, pictures: FloatArray, shares: FloatArray, grey: bool
 ) -> None:
-    """Draw (k, h, w) or (k, h, w, 3) `pictures` into the `grid`, from its panel `start` on."""
-    if pictures.ndim == 4:  # Their own colours leave none for a scale. Zero is middle grey.
+    """Draw (k, h, w) or (k, h, w, 3) `pictures` into the `grid`, beginning at the panel `start`."""
+    if pictures.ndim == 4:  # Colour eigenfaces cannot use a colour scale, so zero is shown as middle grey.
         pictures, grey = np.array([signed_levels(picture) for picture in pictures]), True
     limit, is_signed = float(np.quantile(np.abs(pictures), 0.999)) or 1.0, pictures.min() < 0
     for number, (axes, picture, share) in enumerate(zip(grid.flat[start:], pictures, shares, strict=False), 1):
@@ -144,9 +143,8 @@ def _draw_components(
             colours, limits = ("RdBu_r", (-limit, limit)) if is_signed else ("Reds", (0, limit))
         image = draw_face(axes, picture, f"{number}: {share:.1%}", colours, limits)
     if not grey:
-        figure.colorbar(
-            image, ax=grid, shrink=0.7, pad=0.015, label="weight of the pixel" if is_signed else "size of the weights"
-        )
+        label = "weight of the pixel" if is_signed else "size of the weights"
+        figure.colorbar(image, ax=grid, shrink=0.7, pad=0.015, label=label)
 
 
 def _shape_for(pca: PCA, size: Size | None) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-// "Build a face" and "Change a face".
+// The sections "Build a face from eigenfaces" and "Change a face".
 const FIRST_COUNT = 20;
 const SLIDERS = 8;
 const VERDICTS = {
@@ -13,7 +13,7 @@ const faces = data.faces.map((each) => ({ ...each, pixels: bytes(each.pixels), l
 const sliders = [];
 let face, coordinates;
 
-// The page holds only the first eigenfaces. Beyond those, the slider jumps to reconstructions that were made in advance.
+// The page holds only the first eigenfaces. Beyond those, the slider shows "leaps": reconstructions made in advance.
 function rebuild() {
   const held = data.steps.length, position = byId("components").valueAsNumber, leap = position - held - 1;
   const drawnAt = (at) => (at > held ? face.leaps[at - held - 1] : combine(mean, coordinates.slice(0, at)));

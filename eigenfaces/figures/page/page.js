@@ -1,5 +1,5 @@
-// What every part of the page uses. Names and paths only ever reach it through textContent or an attribute, so they
-// stay text.
+// Helpers for the whole page. Always put names and paths in with textContent or an attribute, so that they are never
+// read as HTML.
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const byId = (id) => document.getElementById(id);

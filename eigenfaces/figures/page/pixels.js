@@ -1,6 +1,6 @@
-// Faces as vectors: into face space and back.
-const LUMA = [0.299, 0.587, 0.114]; // Pillow's, by which pictures are made grey
-const channels = data.channels; // 1 for grey; 3 for red, green and blue, which lie side by side
+// Arithmetic on faces as vectors of pixels: projecting, reconstructing and painting them.
+const LUMA = [0.299, 0.587, 0.114]; // the weights of red, green and blue that Pillow uses to make a picture grey
+const channels = data.channels; // 1 for grey; 3 for red, green and blue, which are stored together for each pixel
 const pixelCount = data.width * data.height * channels;
 const mean = new Float32Array(bytes(data.mean).buffer);
 const basis = new Int16Array(bytes(data.basis).buffer);
@@ -17,7 +17,7 @@ function eigenface(index) {
   return basis.subarray(index * pixelCount, (index + 1) * pixelCount);
 }
 
-// How much of each eigenface a picture has: its dot product with the picture minus the mean.
+// The weight of each eigenface in a picture: the dot product of the eigenface with the picture minus the mean face.
 function project(pixels) {
   const centred = mean.map((level, i) => pixels[i] - level);
   return data.steps.map((step, index) => {
@@ -28,6 +28,7 @@ function project(pixels) {
   });
 }
 
+// Add the given amount of each eigenface to the picture `start`.
 function combine(start, amounts) {
   const pixels = Float64Array.from(start);
   amounts.forEach((amount, index) => {
@@ -38,7 +39,7 @@ function combine(start, amounts) {
   return pixels;
 }
 
-// Move the features by so much of each shape: a flow, which has a step down and a step across for each pixel.
+// Warp a face by the given amount of each shape component. A component holds a vertical and a horizontal shift for each pixel.
 function bend(pixels, amounts) {
   const within = (place, length) => Math.min(Math.max(place, 0), length - 1.001);
   const between = (first, second, share) => first + share * (second - first);
@@ -53,13 +54,13 @@ function bend(pixels, amounts) {
 
 const brightness = (colours, at) => LUMA.reduce((sum, weight, c) => sum + weight * colours[at + c], 0);
 
-// What colour eigenfaces draw for a grey face has stray tints, so it is made grey again.
+// Colour eigenfaces reconstruct a grey face with slight tints. If the original is grey, make the result grey too.
 function greyIf(original, pixels) {
   const isGrey = channels === 3 && original.every((level, i) => Math.abs(level - original[i - (i % 3)]) <= 2);
   return isGrey ? pixels.map((_, i) => brightness(pixels, i - (i % 3))) : pixels;
 }
 
-// The picture in its average grey or colour all over.
+// A blank picture, filled with the average grey level or colour of these pixels.
 function blank(pixels) {
   const sums = new Float64Array(channels);
   pixels.forEach((level, i) => (sums[i % channels] += level));
@@ -84,7 +85,7 @@ function paint(canvas, pixels) {
   return canvas;
 }
 
-// Weights of either sign, with zero as middle grey.
+// Paint positive and negative weights, with zero as middle grey.
 function paintSigned(canvas, weights) {
   const largest = weights.reduce((most, weight) => Math.max(most, Math.abs(weight)), 1);
   return paint(canvas, Float32Array.from(weights, (weight) => 127.5 * (1 + weight / largest)));

@@ -1,14 +1,14 @@
-// The reader's own picture, which they move under the guide for the eyes.
-const PREVIEW = 4; // The preview has so many times the model's pixels each way.
+// Lets the reader open their own picture, and move it until the eyes are in the rings.
+const PREVIEW = 4; // The preview is this many times as wide and as high as the model's faces.
 
 const own = { name: "your picture", kind: "yours", leaps: [] };
 let picture;
-let shift = new DOMPoint(); // of the picture's middle from the frame's, in the picture's own pixels
+let shift = new DOMPoint(); // from the centre of the frame to the centre of the picture, in the picture's pixels
 
 async function openPicture(file) {
   if (!file) return;
   try {
-    picture = await createImageBitmap(file); // It comes upright, as its metadata says.
+    picture = await createImageBitmap(file); // The browser applies the picture's EXIF orientation.
   } catch {
     byId("file-error").hidden = false;
     return;
@@ -24,9 +24,9 @@ function centrePicture() {
   byId("zoom").value = byId("tilt").value = 0;
 }
 
-// From the picture's pixels to the model's. At first the picture just covers the frame.
+// The transformation from the picture's pixels to the model's. Without zoom, the picture just covers the frame.
 function turnAndZoom() {
-  const [across, down] = data.stretch; // which --size may have given the model's faces
+  const [across, down] = data.stretch; // The option --size may have stretched the model's faces.
   const cover = Math.max(data.width / across / picture.width, data.height / down / picture.height);
   return new DOMMatrix().scale(across, down).rotate(byId("tilt").valueAsNumber).scale(cover * 2 ** byId("zoom").valueAsNumber);
 }
@@ -56,7 +56,7 @@ function placePicture() {
   choose(own);
 }
 
-// By so many of the model's pixels, whatever the zoom and the tilt.
+// Move the picture by (x, y) in the model's pixels, whatever its zoom and tilt.
 function movePicture(x, y) {
   const step = turnAndZoom().inverse().transformPoint({ x, y });
   shift = new DOMPoint(shift.x + step.x, shift.y + step.y);
@@ -76,7 +76,7 @@ function setUpPlacing() {
   const canvas = byId("own");
   let held;
   byId("file").addEventListener("change", (event) => openPicture(event.target.files[0]));
-  // Anywhere on the page, since a near miss would make the browser leave it for the picture.
+  // Accept a drop anywhere on the page. Otherwise, the browser would leave the page and open the picture.
   addEventListener("dragover", (event) => event.preventDefault());
   addEventListener("drop", (event) => {
     event.preventDefault();

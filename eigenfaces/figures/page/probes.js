@@ -1,4 +1,4 @@
-// "Who is this?". The cards are already in the page, so only their pictures and the filter are left.
+// The section "Who is this?". The template writes the cards, and this script adds their pictures and the filter.
 function filterProbes() {
   const wanted = document.querySelector("#outcomes :checked")?.value;
   for (const item of document.querySelectorAll("[data-outcome]")) item.hidden = Boolean(wanted) && item.dataset.outcome !== wanted;

@@ -1,5 +1,5 @@
-// "People as points".
-const MARGIN = 15; // round the points, in the chart's own units
+// The section "People as points".
+const MARGIN = 15; // the space around the points, in the chart's units
 const chart = byId("scatter");
 const names = data.points.some((point) => point.name === null) ? [...data.people, null] : data.people;
 let current, isPinned;
@@ -90,7 +90,7 @@ function setUpScatter() {
     else return;
     event.preventDefault();
   });
-  // On the whole page, since a point is also pinned by the list of people and by the pictures below the chart.
+  // Escape works on the whole page, because the list of people and the pictures below the chart also pin a point.
   addEventListener("keydown", (event) => event.key === "Escape" && show(current, false));
   byId("reset-scatter").addEventListener("click", resetScatter);
 }

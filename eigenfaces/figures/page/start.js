@@ -13,5 +13,5 @@ setUpProbes();
 setUpThreshold();
 reset();
 byId("reset").addEventListener("click", reset);
-// After Back, a browser may put old values into the controls without an event. A page that it kept whole is fine.
+// After Back, a browser may restore the controls' old values without an event, so reset them. A cached page needs no reset.
 addEventListener("pageshow", (event) => event.persisted || reset());

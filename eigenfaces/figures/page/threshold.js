@@ -31,6 +31,6 @@ function setUpThreshold() {
   area.addEventListener("pointermove", (event) => area.hasPointerCapture(event.pointerId) && dragThreshold(event));
   area.addEventListener("click", (event) => {
     dragThreshold(event);
-    byId("distance").focus({ preventScroll: true }); // The arrow keys then go on from here.
+    byId("distance").focus({ preventScroll: true }); // The arrow keys can then adjust the threshold.
   });
 }
