@@ -15,6 +15,8 @@ Grey: TypeAlias = NDArray[np.uint8]
 Size: TypeAlias = tuple[int, int]
 """Width, then height, as Pillow and the command line give them; an array's shape is the reverse."""
 
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # Pillow's weights for red, green and blue
+
 
 def is_dask(value: object) -> bool:
     """Whether `value` is a Dask collection, found out without importing Dask."""
@@ -29,12 +31,9 @@ def read_only(array: Array) -> Array:
 
 
 def unit_rows(rows: FloatArray) -> FloatArray:
-    """(..., n) `rows` scaled to the length 1. A row of zeros stays as it is."""
+    """Scale (..., n) `rows` to unit length. A row of zeros stays as it is."""
     lengths = np.sqrt(np.vecdot(rows, rows))[..., None]
     return rows / np.where(lengths > 0, lengths, 1)
-
-
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # Pillow's weights for red, green and blue
 
 
 def brightness(face: Array) -> Array:

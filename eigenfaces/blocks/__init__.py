@@ -1,4 +1,4 @@
-"""Work in blocks: rows that are made on demand, and one ordered map over them, on threads or a cluster."""
+"""Processing large arrays in blocks of rows, in parallel and within the available memory."""
 
 from eigenfaces.blocks.executor import (
     MappedRows,

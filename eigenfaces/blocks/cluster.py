@@ -1,4 +1,4 @@
-"""A Dask cluster as a place to run blocks."""
+"""Running blocks of work on a Dask cluster."""
 
 import pickle
 import time
@@ -17,8 +17,8 @@ except ImportError as missing:
         'Running on a cluster needs Dask. Install it with: pip install "dask[array,distributed]"'
     ) from missing
 
-CONNECT_SECONDS = 4
-NO_WORKER_SECONDS = 20
+CONNECT_SECONDS = 4  # how long to wait for the scheduler to answer
+NO_WORKER_SECONDS = 20  # how long to wait for a worker to start or restart
 
 
 class Cluster:
@@ -32,7 +32,7 @@ class Cluster:
         return max(1, self._threads())
 
     def share(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """Send `function` once, and return a function that starts it on an item and gives the future."""
+        """Send `function` to the cluster once. Returns a function that submits an item to it and gives the future."""
         # A task rather than scattered data, so that the scheduler can make it again when a worker dies.
         shared = self._client.submit(pickle.loads, pickle.dumps(function), pure=False)
         return lambda item: self._client.submit(_call, shared, self._argument(item), pure=False)
@@ -65,7 +65,7 @@ class Cluster:
             return self._client.compute(item)
         if isinstance(item, list) and any(map(is_dask, item)):
             return [self._argument(part) for part in item]
-        return pickle.dumps(item)  # Opaque, or Dask would search every list in it for tasks.
+        return pickle.dumps(item)  # Otherwise Dask would search every list in the item for tasks.
 
     def _threads(self) -> int:
         try:
@@ -93,13 +93,11 @@ def connect(scheduler: Any) -> Iterator[Cluster]:
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}))
         if isinstance(scheduler, str):
             try:
-                client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+                scheduler = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
             except (OSError, ValueError) as error:
                 raise ResourceError(
                     f"No Dask scheduler answers at {scheduler}. "
                     "Check the address (as in tcp://host:8786), and that `dask scheduler` runs there."
                 ) from error
-            stack.callback(client.close)
-            yield Cluster(client)
-        else:
-            yield Cluster(scheduler)
+            stack.callback(scheduler.close)
+        yield Cluster(scheduler)

@@ -1,4 +1,7 @@
-"""Staying within the cores and the memory that this process may use."""
+"""Staying within the cores and the memory that this process may use.
+
+Python and psutil see the whole machine, so the limits of a Linux container are read from its control groups.
+"""
 
 import math
 import os
@@ -7,7 +10,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,18 +20,27 @@ import numpy as np
 from eigenfaces.arrays import Array
 from eigenfaces.errors import ResourceError
 
+GIB = 2**30
+SPILL_BYTES = GIB  # `allocate` puts a larger array in a temporary file.
+_NEVER_REFUSED = GIB // 4  # The free memory is not checked for a job that needs less.
 _GROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
-# In versions 2 and 1 of control groups: the limit, the use, and the part of that which is only cached files.
+# What versions 2 and 1 of control groups call the memory limit, the memory in use, and the file cache within it.
 _MEMORY_NAMES = (
     ("memory.max", "memory.current", "inactive_file"),
     ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 )
 
+# BLAS, which multiplies NumPy's matrices, has one thread count for the whole process. So all limits on it are collected
+# here. The lowest limit applies, and the original count is restored when the last limit is released.
+_blas_lock = threading.RLock()
+_blas_limits: dict[object, int] = {}
+_blas_originals: dict[str, int] = {}
+
 
 @cache
 def cores() -> int:
-    """How many cores this process can keep busy."""
+    """The number of cores that this process can use."""
     affinity = getattr(os, "sched_getaffinity", None)  # Only Linux has it.
     counts = [len(affinity(0)) if affinity else os.cpu_count() or 1]
     for group in _own_groups("cpu"):
@@ -40,7 +52,7 @@ def cores() -> int:
 
 
 def available_memory() -> int:
-    """How many more bytes this process can take."""
+    """The number of bytes that this process can still allocate."""
     import psutil
 
     room = [int(psutil.virtual_memory().available)]
@@ -55,7 +67,7 @@ def available_memory() -> int:
 
 
 def _own_groups(resource: str) -> Iterator[Path]:
-    """The folders of this process's groups and of the groups round them, any of which may set a limit."""
+    """The folders of this process's control groups and of their parents, any of which may set a limit."""
     for line in _words(_MEMBERSHIP.parent, _MEMBERSHIP.name):
         resources, _, name = line.partition(":")[2].partition(":")
         if not resources or resource in resources.split(","):
@@ -64,7 +76,7 @@ def _own_groups(resource: str) -> Iterator[Path]:
 
 
 def _words(folder: Path, *names: str) -> list[str]:
-    """The words in those of the files that exist."""
+    """The words in the files with these `names`. Missing files are skipped."""
     words: list[str] = []
     for name in names:
         with suppress(OSError):
@@ -72,13 +84,8 @@ def _words(folder: Path, *names: str) -> list[str]:
     return words
 
 
-GIB = 2**30
-SPILL_BYTES = GIB
-_NEVER_REFUSED = GIB // 4
-
-
 def require_memory(needed: float, job: str, advice: str) -> None:
-    """Refuse a `job` that needs more bytes than are free; `advice` says what to lower."""
+    """Raise `ResourceError`, with the `advice`, if a `job` needs more bytes than are free."""
     if needed > _NEVER_REFUSED and needed > (available := available_memory()):
         raise ResourceError(
             f"{job} needs about {needed / GIB:,.1f} GiB of memory, "
@@ -87,7 +94,7 @@ def require_memory(needed: float, job: str, advice: str) -> None:
 
 
 def allocate(shape: tuple[int, ...], dtype: Any) -> Array:
-    """An empty array: in memory or, when large, mapped onto a private file that vanishes with it."""
+    """An uninitialised array. A large one is mapped to a temporary file, which is deleted with the array."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size <= SPILL_BYTES:
         return np.empty(shape, dtype)
@@ -101,51 +108,37 @@ def allocate(shape: tuple[int, ...], dtype: Any) -> Array:
         return np.memmap(file, dtype, "w+", shape=shape)
 
 
-_lock = threading.RLock()
-_limits: dict[object, int] = {}
-_originals: dict[str, int] = {}
+def hold_blas(threads: int) -> object:
+    """Limit BLAS to this many `threads`, and return a key for `release_blas`."""
+    with _blas_lock:
+        _blas_limits[key := object()] = threads
+        _apply_blas_limits()
+    return key
 
 
-def hold_blas(holder: object, threads: int) -> None:
-    """Allow BLAS at most so many `threads` until `holder`, which is any key, is released."""
-    with _lock:
-        _limits[holder] = threads
-        _apply()
+def release_blas(*keys: object) -> None:
+    """Remove the limits with these `keys`. A limit that was already removed is ignored."""
+    with _blas_lock:
+        for key in keys:
+            _blas_limits.pop(key, None)
+        _apply_blas_limits()
 
 
-def release_blas(*holders: object) -> None:
-    """Drop the limits of those `holders` that still have one."""
-    with _lock:
-        for holder in holders:
-            _limits.pop(holder, None)
-        _apply()
-
-
-@contextmanager
-def blas_limit(threads: int) -> Iterator[None]:
-    """Allow BLAS at most so many `threads` within the block."""
-    hold_blas(holder := object(), threads)
-    try:
-        yield
-    finally:
-        release_blas(holder)
-
-
-def _apply() -> None:
-    controller = _controller(len(sys.modules))
+def _apply_blas_limits() -> None:
+    controller = _blas_libraries(len(sys.modules))
     # threadpoolctl obeys only the first thread that sets a limit, until that thread leaves a `limit` block.
     # This block limits no library. It is here so that the next change may come from any thread.
     with controller.select(filepath=[]).limit():
         for library in controller.lib_controllers:
-            original = _originals.setdefault(library.filepath, library.num_threads)
-            library.set_num_threads(min([original, *_limits.values()]))
-            if not _limits and library.num_threads == original:
-                del _originals[library.filepath]
+            original = _blas_originals.setdefault(library.filepath, library.num_threads)
+            library.set_num_threads(min([original, *_blas_limits.values()]))
+            if not _blas_limits and library.num_threads == original:
+                del _blas_originals[library.filepath]
 
 
 @lru_cache(1)
-def _controller(modules: int) -> Any:
-    """The loaded BLAS libraries. Finding them is slow, and a new one can only arrive with new `modules`."""
+def _blas_libraries(modules: int) -> Any:
+    """The loaded BLAS libraries. Finding them is slow, so it is repeated only when the number of `modules` changes."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -1,7 +1,7 @@
-"""Principal component analysis: arrays in, arrays out.
+"""Principal component analysis (PCA) of arrays that have m samples as rows and n features as columns.
 
-Read `projection.py`, `gram.py` and `covariance.py` first. They are the textbook, and `estimator.py` runs them on
-data of ordinary size. Larger data goes to `large.py`, which computes the same in blocks.
+Start with `estimator.py`, which centres the data and finds its components with `gram.py` or `covariance.py`. Then read
+`projection.py`, which uses the components. `large.py` computes the same result for large data.
 """
 
 from eigenfaces.pca.estimator import PCA

@@ -11,19 +11,16 @@ from eigenfaces.blocks import MappedRows, Rows, in_memory, ordered_map, spans, s
 from eigenfaces.errors import DataError
 from eigenfaces.pca.projection import centre
 
-BLOCK_BYTES = 2**22
-"""A block of this size stays in the processor's cache between being centred and being multiplied."""
-
-COPY_BYTES = 2**29
-"""An array up to this size is centred once, in a copy, rather than anew in every pass."""
+BLOCK_BYTES = 2**22  # A block of this size stays in the processor's cache while it is centred and multiplied.
+COPY_BYTES = 2**29  # An array up to this size is centred once, in a copy. A larger one is centred in every pass.
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """The (m, n) matrix A = (rows − origin) / scale, where the origin lies at or near the mean.
+    """The centred (m, n) data A = (rows − origin) / scale. Without an origin, A is `rows` itself.
 
-    Subtracting before multiplying is what keeps float32 exact when the mean dwarfs the spread. What is left
-    of the mean is small, and each product takes it out afterwards. Without an origin, A is `rows` itself.
+    The (n,) origin is an estimate of the mean. Subtracting it before multiplying keeps float32 accurate when the mean
+    is much larger than the spread. A still has a small mean, which is removed from each product afterwards.
     """
 
     rows: Rows
@@ -37,13 +34,13 @@ class Blocks:
         return self.rows.shape
 
     def copied(self) -> "Blocks":
-        """The same matrix, computed now if it is small enough to keep."""
-        if self._ready or not in_memory(self.rows) or np.prod(self.shape) * self.dtype.itemsize > COPY_BYTES:
+        """The same matrix as a centred copy in memory, or unchanged if a copy would be too large."""
+        if self.origin is None or not in_memory(self.rows) or np.prod(self.shape) * self.dtype.itemsize > COPY_BYTES:
             return self
         return Blocks(self.load(self.rows), self.dtype)
 
     def load(self, block: Rows) -> FloatArray:
-        """Turn a (b, n) block of the rows into that block of A."""
+        """Centre and scale a (b, n) `block` of the rows."""
         if self.origin is None:
             return np.asarray(block)
         values = centre(np.asarray(block), self.origin, self.dtype)
@@ -52,15 +49,15 @@ class Blocks:
         return values
 
     def moments(self) -> tuple[FloatArray, FloatArray]:
-        """The (n,) column means of A, and the (n,) sums of squares about them."""
+        """The (n,) column means of A, and the (n,) sums of squared deviations from them."""
         sums, squares = summed(partial(_sums_and_squares, self._centring), self._row_blocks(), "Computing the mean")
         require_finite(squares)
         return sums / self.shape[0], np.maximum(squares - sums**2 / self.shape[0], 0)
 
     def scatter(self) -> tuple[FloatArray, FloatArray]:
-        """The (n,) column means of A, and the (n, n) matrix AᵀA about them."""
+        """The (n,) column means of A, and the (n, n) scatter matrix AᵀA with those means removed."""
         m, n = self.shape
-        # Blocks in proportion to the result, or adding the results up would cost as much as making them.
+        # Each block gives an (n, n) matrix. With small blocks, adding those up would cost as much as computing them.
         rows = min(4 * n, COPY_BYTES // (n * self.dtype.itemsize)) if in_memory(self.rows) else n // 2
         sums, scatter = summed(
             partial(_scatter, self._centring), self._row_blocks(rows), "Computing the covariance matrix"
@@ -72,8 +69,7 @@ class Blocks:
         return mean, scatter
 
     def gram(self) -> FloatArray:
-        """The (m, m) matrix AAᵀ about the column means."""
-        gram: FloatArray
+        """The (m, m) Gram matrix AAᵀ with the column means removed."""
         [gram] = summed(_gram, self._column_blocks(), "Computing the Gram matrix")
         require_finite(gram.diagonal())
         offsets = gram.mean(axis=1, dtype=np.float64)
@@ -83,36 +79,30 @@ class Blocks:
         return gram
 
     def combine(self, weights: FloatArray) -> FloatArray:
-        """(k, m) weights @ A."""
+        """The (k, n) product `weights @ A`, for (k, m) `weights`."""
         blocks = self._column_blocks()
         if len(blocks) == 1:
             return _combine(weights, blocks[0])
         return np.hstack(list(ordered_map(partial(_combine, weights), blocks, "Computing components")))
 
     def times_scatter(self, mean: FloatArray, vectors: FloatArray) -> FloatArray:
-        """(k, n) vectors @ AᵀA about its `mean`, in one pass and without the (n, n) matrix."""
-        product: FloatArray
+        """Multiply (k, n) `vectors` by the scatter matrix without forming it. `mean` is the (n,) mean of A."""
         [product] = summed(partial(_times_scatter, self._centring, vectors), self._row_blocks(), "Finding eigenvectors")
         return product - np.multiply.outer(self.shape[0] * (vectors @ mean), mean).astype(self.dtype)
 
     def times_gram(self, vectors: FloatArray) -> FloatArray:
-        """(k, m) vectors @ AAᵀ, in one pass and without the (m, m) matrix."""
-        product: FloatArray
+        """Multiply (k, m) `vectors` by AAᵀ without forming it."""
         [product] = summed(partial(_times_gram, vectors), self._column_blocks(0), "Finding eigenvectors")
         return product
 
     @property
-    def _ready(self) -> bool:
-        return self.origin is None
-
-    @property
     def _centring(self) -> "Blocks":
-        """What a task needs to centre its own block, without everybody else's rows."""
+        """The origin and the scale without the rows, which is all that a worker needs to centre its own block."""
         return replace(self, rows=np.empty((0, 0)))
 
     def _row_blocks(self, at_least: int = 1) -> list[Rows]:
         m, n = self.shape
-        if self._ready:
+        if self.origin is None:
             return [self.rows]
         return [self.rows[part] for part in spans(m, max(at_least, BLOCK_BYTES // (n * self.dtype.itemsize)))]
 
@@ -128,13 +118,13 @@ class Blocks:
 
 
 def choose_origin(rows: Rows, dtype: np.dtype[Any], tolerable: float) -> FloatArray | None:
-    """An (n,) point near the mean of the (m, n) `rows`, found from a few of them to save a pass over all.
+    """Estimate the (n,) mean of the (m, n) `rows` from a few of them, which saves a pass over the data.
 
-    Returns None if the rows can be multiplied as they are, which saves a copy. Rounding errors then grow by
-    the ratio of the squared mean to the variance, so that is allowed only if the ratio is below `tolerable`.
+    Returns None if the rows need no centring before they are multiplied, which saves a copy. Rounding errors then grow
+    by the ratio of the squared mean to the variance, so that ratio must be below `tolerable`.
     """
     sample = np.asarray(rows[:: max(1, rows.shape[0] // 32)]).astype(dtype, copy=False)
-    # Measured from one of the rows, so that a constant column centres to exactly zero.
+    # Subtracting the first row makes the mean of a constant column exact.
     mean = sample[0] + (sample - sample[0]).mean(axis=0)
     if tolerable and in_memory(rows) and rows.dtype == dtype and np.asarray(rows).flags.forc:
         squares, variances = np.square(mean), sample.var(axis=0)
@@ -149,7 +139,7 @@ def has_columns(rows: Rows) -> bool:
 
 
 def require_finite(sums: FloatArray) -> None:
-    """Raise unless the `sums` are finite. NaN and infinity survive every sum, so this checks the data as well."""
+    """Raise `DataError` unless the `sums` are finite. This also checks the data from which they were computed."""
     if not np.isfinite(sums).all():
         raise DataError(
             "The data holds NaN or infinity, or numbers too large to square. Remove or replace those values."
@@ -163,7 +153,7 @@ def _column_sums(block: FloatArray) -> FloatArray:
 def _sums_and_squares(centring: Blocks, rows: Rows) -> tuple[FloatArray, FloatArray]:
     block = centring.load(rows)
     squares = np.zeros(block.shape[1])
-    for part in spans(len(block), 1024):  # Short runs keep float32 sums accurate.
+    for part in spans(len(block), 1024):  # A float32 sum is accurate only over a few rows at a time.
         squares += np.einsum("ij,ij->j", block[part], block[part])
     return _column_sums(block), squares
 

@@ -1,4 +1,4 @@
-"""The PCA class: options in, fitted attributes out."""
+"""The PCA estimator: it centres the data, runs a solver, and stores the components."""
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -14,9 +14,9 @@ from eigenfaces.pca.blockwise import BLOCK_BYTES, Blocks, require_finite, workin
 from eigenfaces.pca.covariance import by_covariance
 from eigenfaces.pca.eigen import Decomposition, by_svd, fix_signs
 from eigenfaces.pca.gram import by_gram
-from eigenfaces.pca.large import choose_solver, decompose_in_blocks, is_ordinary
+from eigenfaces.pca.large import choose_solver, decompose_in_blocks, is_small
 from eigenfaces.pca.projection import Components, centre, check_components, count_components, project, reconstruct
-from eigenfaces.pca.rounding import mend_covariance, mend_gram, mend_svd
+from eigenfaces.pca.rounding import clean_covariance, clean_gram, clean_svd
 from eigenfaces.pca.transformer import Transformer, as_rows
 
 
@@ -98,25 +98,25 @@ class PCA(Transformer):
         require_finite(scores)
         if self.whiten:
             scores = scores * np.sqrt(self.explained_variance_)
-        return reconstruct(
-            scores, self.components_ if self.scale_ is None else self.components_ * self.scale_, self.mean_
-        )
+        components = self.components_ if self.scale_ is None else self.components_ * self.scale_
+        return reconstruct(scores, components, self.mean_)
 
     def _fit(self, X: Any, y: Any = None, ceiling: bool = False) -> None:
         wanted = check_components(self.n_components)
-        require_choice("solver", self.solver, ("auto", *SOLVERS))
+        require_choice("solver", self.solver, ("auto", "gram", "covariance", "svd"))
         if self.ddof not in (0, 1):
             raise OptionError(f"ddof must be 0 or 1, not {self.ddof!r}.")
         rows = as_rows(X)
         m, n = rows.shape
         if m < 2:
             raise DataError(f"PCA needs at least 2 samples, and the data has {counted(m, 'sample')}.")
-        solver, divisor = choose_solver(rows) if self.solver == "auto" else self.solver, m - self.ddof
+        solver = choose_solver(rows) if self.solver == "auto" else self.solver
+        divisor = m - self.ddof
         most = min(m, n, wanted) if isinstance(wanted, int) else min(m, n)
         share = wanted if isinstance(wanted, float) and wanted < 1 else None
-        with _on_its_cluster(rows), np.errstate(all="ignore"):  # NaN gets its own error.
-            if solver == "svd" or is_ordinary(rows, most):
-                found = decompose(rows, solver, most, divisor if self.scale else None)
+        with _on_its_cluster(rows), np.errstate(all="ignore"):  # `require_finite` reports NaN and overflow.
+            if solver == "svd" or is_small(rows, most):
+                found = _decompose(rows, solver, most, divisor if self.scale else None)
             else:
                 found = decompose_in_blocks(rows, solver, most, share, divisor if self.scale else None)
         if not len(found.squares):
@@ -145,6 +145,35 @@ class PCA(Transformer):
         return scores
 
 
+def _decompose(rows: Rows, solver: str, count: int, divisor: int | None) -> Decomposition:
+    """Centre the (m, n) `rows` in memory, and find up to `count` components with the `solver`.
+
+    With a `divisor`, which is m − ddof, each feature is first scaled to unit variance.
+    """
+    (m, n), dtype = rows.shape, working_type(rows)
+    if solver == "svd":
+        require_memory(8 * (4 * m * n + 4 * min(m, n) ** 2), f"The SVD of {m:,} × {n:,} numbers", "Use solver='auto'.")
+    X = np.asarray(rows)
+    mean = X.mean(axis=0, dtype=np.float64).astype(dtype)
+    A = centre(X, mean, np.float64 if solver == "svd" else dtype)
+    residual = A.mean(axis=0)
+    A -= residual  # Centre again, because the rounding error of the mean would look like a component.
+    column_squares, scale = np.einsum("ij,ij->j", A, A).astype(np.float64), None
+    require_finite(column_squares)
+    if divisor:
+        scale = np.where(column_squares > 0, np.sqrt(column_squares / divisor), 1).astype(dtype)
+        A /= scale
+        column_squares /= np.square(scale, dtype=np.float64)
+    # After each solver, the components that are only rounding error are dropped.
+    if solver == "gram":
+        found = clean_gram(*by_gram(A, min(count, m - 1)))
+    elif solver == "covariance":
+        found = clean_covariance(*by_covariance(A, count), column_squares, Blocks(A, dtype), np.zeros_like(mean))
+    else:
+        found = clean_svd(*by_svd(A, min(m, n)), m, mean if scale is None else mean / scale, column_squares)
+    return Decomposition((mean + residual).astype(dtype), scale, float(column_squares.sum()), *found)
+
+
 def _with_width(X: Any, width: int, kind: str) -> Rows:
     rows = as_rows(X)
     if rows.shape[1] != width:
@@ -158,40 +187,9 @@ def _project_block(centring: Blocks, components: FloatArray, block: Rows) -> Flo
 
 
 def _on_its_cluster(rows: Rows) -> AbstractContextManager[None]:
-    """A Dask array is worked on where it lives."""
+    """If `rows` is a Dask array, run the work on the cluster that holds it."""
     if not is_dask(rows) or "distributed" not in sys.modules:
         return nullcontext()
     from eigenfaces.blocks.cluster import default_client
 
     return running(scheduler=default_client())
-
-
-SOLVERS = ("gram", "covariance", "svd")
-
-
-def decompose(rows: Rows, solver: str, count: int, divisor: int | None = None) -> Decomposition:
-    """The first `count` components of (m, n) `rows`, if it has so many, by the route that `solver` names.
-
-    With a `divisor`, each feature is first scaled so that its sum of squares over that divisor is 1.
-    """
-    (m, n), dtype = rows.shape, working_type(rows)
-    if solver == "svd":
-        require_memory(8 * (4 * m * n + 4 * min(m, n) ** 2), f"The SVD of {m:,} × {n:,} numbers", "Use solver='auto'.")
-    X = np.asarray(rows)
-    mean = X.mean(axis=0, dtype=np.float64).astype(dtype)
-    A = centre(X, mean, np.float64 if solver == "svd" else dtype)
-    A -= (rounding := A.mean(axis=0))  # What rounding the mean has left could pass for a component.
-    column_squares, scale = np.einsum("ij,ij->j", A, A).astype(np.float64), None
-    require_finite(column_squares)
-    if divisor:
-        scale = np.where(column_squares > 0, np.sqrt(column_squares / divisor), 1).astype(dtype)
-        A /= scale
-        column_squares /= np.square(scale, dtype=np.float64)
-    # Each route is followed by a check on which of its components are more than rounding error.
-    if solver == "gram":
-        squares, components = mend_gram(*by_gram(A, min(count, m - 1)))
-    elif solver == "covariance":
-        squares, components = mend_covariance(*by_covariance(A, count), column_squares, Blocks(A, dtype), 0 * mean)
-    else:
-        squares, components = mend_svd(*by_svd(A, min(m, n)), m, mean / (1 if scale is None else scale), column_squares)
-    return Decomposition((mean + rounding).astype(dtype), scale, float(column_squares.sum()), squares, components)

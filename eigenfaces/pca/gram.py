@@ -18,7 +18,7 @@ def by_gram(A: FloatArray, count: int) -> Eigenpairs:
     Returns the (k,) sums of squares along the components, and the (k, n) components.
     """
     squares, weights = leading_eigenpairs(A @ A.T, count)
-    varies = squares > np.finfo(float).eps * squares[0]  # The other directions have no length to divide by.
+    varies = squares > np.finfo(float).eps * squares[0]  # Avoid dividing by a zero eigenvalue below.
     squares, components = squares[varies], weights[varies] @ A
     components /= np.sqrt(squares).astype(components.dtype)[:, None]
     return squares, components

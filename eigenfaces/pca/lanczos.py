@@ -16,7 +16,7 @@ from eigenfaces.pca.eigen import Eigenpairs, leading_eigenpairs
 Product: TypeAlias = Callable[[FloatArray], FloatArray]
 """Multiplies (b, d) rows by the (d, d) matrix."""
 
-# A pair has converged when |Mv - λv| is this share of λ. The error in λ is about the square of that.
+# By bytes per float: a pair has converged when |Mv − λv| / λ is this small. The error in λ is about its square.
 _TOLERANCE = {4: 1e-4, 8: 1e-8}
 _MOST_RESTARTS = 200
 
@@ -34,7 +34,7 @@ def iteration_pays(size: int, count: int) -> bool:
 
 
 def block_size(count: int) -> int:
-    """How many vectors to multiply at once for `count` pairs. Few converge sooner, but many multiply faster."""
+    """How many vectors to multiply at once. Small blocks converge sooner, but large blocks multiply faster."""
     return min(128, 8 * max(2, count // 40))
 
 
@@ -46,50 +46,50 @@ def expected_basis(count: int) -> int:
 def krylov_eigenpairs(product: Product, size: int, count: int, dtype: Any, block: int) -> Eigenpairs:
     """The `count` leading eigenpairs of a (size, size) matrix M that is known only through its `product`.
 
-    Start from a `block` of random vectors V. The span of V, VM, VM², ... soon holds the leading eigenvectors.
-    Within that span M is a small matrix, whose eigenpairs are quick to find.
+    Start from a `block` of random vectors V. The Krylov subspace, spanned by V, VM, VM², ..., soon contains the leading
+    eigenvectors. Projected onto that subspace, M is a small matrix whose eigenpairs are quick to find.
     """
-    if count + 5 * block > size:  # No room to iterate.
+    if count + 5 * block > size:  # The matrix is too small for iteration.
         return leading_eigenpairs(product(np.eye(size, dtype=dtype)), count)
-    room = min(size - block, max(count + 6 * block, 3 * expected_basis(count) // 2, 400))
+    capacity = min(size - block, max(count + 6 * block, 3 * expected_basis(count) // 2, 400))
     epsilon, tolerance = np.finfo(dtype).eps, _TOLERANCE[np.dtype(dtype).itemsize]
     random = np.random.default_rng(0)
-    basis = np.empty((room, size), dtype)
-    small = np.zeros((room, room))  # Its lower triangle is basis @ M @ basis.T.
-    fresh = _new_directions(np.zeros((block, size), dtype), basis[:0], random)
+    basis = np.empty((capacity, size), dtype)
+    projected = np.zeros((capacity, capacity))  # Its lower triangle is basis @ M @ basis.T.
+    directions = _new_directions(np.zeros((block, size), dtype), basis[:0], random)
     used, restarts = 0, 0
     next_check = count + 2 * block if block > count else 5 * count // 2 + 2 * block
     while restarts < _MOST_RESTARTS:
         newest = slice(used, used + block)
-        basis[newest] = fresh
+        basis[newest] = directions
         used += block
-        outside = product(fresh)
-        overlap = outside @ basis[:used].T
-        small[newest, :used] = overlap
-        outside -= overlap @ basis[:used]
-        fresh = _new_directions(outside, basis[:used], random)
-        full = used + block > room
+        remainder = product(directions)
+        overlap = remainder @ basis[:used].T
+        projected[newest, :used] = overlap
+        remainder -= overlap @ basis[:used]
+        directions = _new_directions(remainder, basis[:used], random)
+        full = used + block > capacity
         if used < next_check and not full:
             continue
-        values, mixes = np.linalg.eigh(small[:used, :used])
-        values, mixes = values[::-1], np.ascontiguousarray(mixes.T[::-1], dtype)
-        residuals = np.linalg.norm(mixes[:count, newest] @ (outside @ fresh.T).astype(np.float64), axis=1)
-        unsettled = np.count_nonzero(residuals > tolerance * values[:count] + epsilon * values[0] / 16)
-        if not unsettled:
+        values, weights = np.linalg.eigh(projected[:used, :used])
+        values, weights = values[::-1], np.ascontiguousarray(weights.T[::-1], dtype)
+        residuals = np.linalg.norm(weights[:count, newest] @ (remainder @ directions.T).astype(np.float64), axis=1)
+        unconverged = np.count_nonzero(residuals > tolerance * values[:count] + epsilon * values[0] / 16)
+        if not unconverged:
             if _may_hide_repeats(values[:count], block, tolerance, epsilon):
                 return krylov_eigenpairs(product, size, count, dtype, count)
-            return values[:count], mixes[:count] @ basis[:used]
-        next_check = used + max(block, 2 * int(unsettled), min(used // 5, 4 * block))
-        if full:  # Start again from the best vectors so far.
-            kept = min(used - block, count + (room - count) // 4)
-            basis[:kept] = mixes[:kept] @ basis[:used]
-            small[:kept, :kept] = np.diag(values[:kept])
+            return values[:count], weights[:count] @ basis[:used]
+        next_check = used + max(block, 2 * int(unconverged), min(used // 5, 4 * block))
+        if full:  # Restart from the best vectors so far.
+            kept = min(used - block, count + (capacity - count) // 4)
+            basis[:kept] = weights[:kept] @ basis[:used]
+            projected[:kept, :kept] = np.diag(values[:kept])
             next_check, used, restarts = next_check - used + kept, kept, restarts + 1
     raise DataError("The eigenvalues did not converge. Use solver='svd'.")
 
 
 def _may_hide_repeats(values: FloatArray, block: int, tolerance: float, epsilon: float) -> bool:
-    """A block of b vectors finds at most b copies of a repeated eigenvalue, so b equal ones may be more."""
+    """Whether `block` of the `values` are equal. Iteration finds at most that many copies, so there may be more."""
     if block >= len(values):
         return False
     first, last = values[: len(values) - block + 1], values[block - 1 :]
@@ -97,7 +97,7 @@ def _may_hide_repeats(values: FloatArray, block: int, tolerance: float, epsilon:
 
 
 def _new_directions(rows: FloatArray, basis: FloatArray, random: np.random.Generator) -> FloatArray:
-    """Orthonormal rows that span `rows` and are orthogonal to `basis`; random ones fill any that are lacking."""
+    """Orthonormal rows that span `rows` and are orthogonal to `basis`. Random rows replace any dependent ones."""
     for attempt in range(8):
         if attempt:
             rows = rows - (rows @ basis.T) @ basis

@@ -1,4 +1,7 @@
-"""The Gram and covariance routes for large data: a block at a time, and by iteration where that is quicker."""
+"""PCA of large data: choosing the fastest solver, and running it in blocks or by iteration.
+
+The sizes at which one way becomes faster than another were measured with `scripts/benchmark_pca.py grid`.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,101 +21,32 @@ from eigenfaces.pca.lanczos import (
     krylov_eigenpairs,
     quick_eigenpairs,
 )
-from eigenfaces.pca.rounding import are_real, mend_covariance, mend_gram, rounding_noise
+from eigenfaces.pca.rounding import above_noise, clean_covariance, clean_gram, rounding_noise
 
-_FIRST_TRY = 64  # components, when a share of the variance is wanted; each further try takes three times as many
-
-
-def decompose_in_blocks(rows: Rows, solver: str, count: int, share: float | None, divisor: int | None) -> Decomposition:
-    """As `decompose` does. With a `share`, it may stop once the components hold so much variance."""
-    dtype = working_type(rows)
-    # Leaving the mean in costs precision, of which weak components have less to spare than the leading ones.
-    origin, scale = choose_origin(rows, dtype, 0 if divisor else 16 if count <= min(rows.shape) / 8 else 4), None
-    if divisor:
-        spread = np.sqrt(Blocks(rows, dtype, origin).moments()[1] / divisor).astype(dtype)
-        scale = np.where(spread > 0, spread, dtype.type(1))
-    found = (_by_gram if solver == "gram" else _by_covariance)(Blocks(rows, dtype, origin, scale), count, share)
-    mean = found.mean * (1 if scale is None else scale) + (0 if origin is None else origin)
-    return found._replace(mean=mean.astype(dtype), scale=scale)
-
-
-def _by_gram(A: Blocks, count: int, share: float | None) -> Decomposition:
-    A, m = (A if has_columns(A.rows) else Blocks(A.load(A.rows), A.dtype)).copied(), A.shape[0]
-    if should_iterate(A, m, share or count):
-        total = float(A.moments()[1].sum())
-        solve = partial(_iterate, A, lambda vectors: _without_mean(A.times_gram(_without_mean(vectors))), m)
-        values, weights = _enough(solve, count, share and share * total)
-        noise = np.finfo(A.dtype).eps * values[0]
-    else:
-        total = float((gram := A.gram()).trace(dtype=np.float64))
-        values, weights = _enough(partial(quick_eigenpairs, gram), count, share and share * total)
-        noise = rounding_noise(values, weights, gram.diagonal())
-    real = are_real(values, noise, m)
-    # Weights that add up to zero cancel what is left of the mean. One more row of equal weights finds it.
-    weights = _without_mean(weights[real]) / np.sqrt(values[real]).astype(A.dtype)[:, None]
-    combined = A.combine(np.vstack([weights, np.full((1, m), 1 / m, A.dtype)]))
-    return Decomposition(combined[-1].copy(), None, total, *mend_gram(values[real], combined[:-1]))
-
-
-def _by_covariance(A: Blocks, count: int, share: float | None) -> Decomposition:
-    if should_iterate(A, A.shape[1], share or count):
-        mean, diagonal = (A := A.copied()).moments()
-        solve = partial(_iterate, A, partial(A.times_scatter, mean), A.shape[1])
-    else:
-        mean, scatter = A.scatter()
-        diagonal, solve = scatter.diagonal(), partial(quick_eigenpairs, scatter)
-    total = float(diagonal.sum(dtype=np.float64))
-    values, vectors = _enough(solve, count, share and share * total)
-    exact, rest = (replace(A, origin=mean.astype(A.dtype)), 0 * mean) if A.origin is None else (A, mean)
-    return Decomposition(mean, None, total, *mend_covariance(values, vectors, diagonal, exact, rest))
-
-
-def _enough(solve: Callable[[int], Eigenpairs], count: int, squares: float | None) -> Eigenpairs:
-    """`solve(count)` or, where a sum of `squares` is wanted, at least as many pairs as make it up."""
-    trying = _FIRST_TRY if squares else count
-    while True:
-        trying = count if count < 4 * expected_basis(trying) else trying
-        values, vectors = solve(trying)
-        if trying == count or values.sum() >= squares:
-            return values, vectors
-        trying *= 3
-
-
-def _iterate(blocks: Blocks, product: Product, size: int, count: int) -> Eigenpairs:
-    # Where a pass means reading or computing the data again, many vectors at a time make for few passes.
-    vectors = block_size(count) if in_memory(blocks.rows) else count + 16
-    if isinstance(blocks.rows, MappedRows):
-        vectors = max(vectors, 64)
-    return krylov_eigenpairs(product, size, count, blocks.dtype, vectors)
-
-
-def _without_mean(vectors: FloatArray) -> FloatArray:
-    return vectors - vectors.mean(axis=1, keepdims=True)
-
-
-_ORDINARY_VALUES = 2**24  # Up to here, a centred copy of the data costs nothing to speak of.
-_ORDINARY_SIDE = 500
-SQUARE_BYTES = 2**29
-"""A Gram or covariance matrix larger than this is not formed if iterating over the data will do."""
+_SMALL_VALUES = 2**24  # A centred copy of up to this many numbers is cheap.
+_SMALL_SIDE = 500  # Finding all eigenvectors of a matrix with up to this many rows is fast.
+SQUARE_BYTES = 2**29  # A larger Gram or covariance matrix is not formed if iteration can be used instead.
+_FIRST_TRY = 64  # The number of components that is tried first when a share of the variance is wanted.
 
 
 def choose_solver(rows: Rows) -> str:
-    """The name of the route that suits the (m, n) `rows`: the one with the smaller square matrix, as a rule."""
+    """The name of the best solver for the (m, n) `rows`. Usually it is the one with the smaller square matrix."""
     m, n = rows.shape
     if min(m, n) <= 32 and (m * n <= 10_000 or (n <= 32 and in_memory(rows) and _has_mixed_units(rows))):
-        return "svd"  # It costs little here, and squaring would lose a column whose units are tiny.
+        return "svd"  # The SVD is cheap at this size, and the other solvers can lose a feature with tiny units.
     return "gram" if m < n and (has_columns(rows) or 4 * m * n <= COPY_BYTES) else "covariance"
 
 
-def is_ordinary(rows: Rows, count: int) -> bool:
-    """Whether the textbook's way to `count` components of (m, n) `rows` costs about as little as any."""
+def is_small(rows: Rows, count: int) -> bool:
+    """Whether the (m, n) `rows` are so small that blocks and iteration would not find `count` components faster."""
     m, n = rows.shape
-    is_small = m * n <= (_ORDINARY_VALUES if m < n else _ORDINARY_VALUES // 16)
-    return is_small and in_memory(rows) and (min(m, n) <= _ORDINARY_SIDE or not iteration_pays(min(m, n), count))
+    is_cheap_to_copy = m * n <= (_SMALL_VALUES if m < n else _SMALL_VALUES // 16)
+    is_quick_to_solve = min(m, n) <= _SMALL_SIDE or not iteration_pays(min(m, n), count)
+    return in_memory(rows) and is_cheap_to_copy and is_quick_to_solve
 
 
 def memory_needed(m: int, n: int, wanted: int | float, itemsize: int = 4, size: int = 0) -> float:
-    """About how many bytes `wanted` components of (m, n) data take, if the square matrix has `size` rows."""
+    """Estimate the bytes needed for `wanted` components of (m, n) data, with a square matrix of `size` rows."""
     size = size or min(m, n)
     count = min(wanted, size) if isinstance(wanted, int) else size // 8
     if iteration_pays(size, count):
@@ -124,9 +58,9 @@ def memory_needed(m: int, n: int, wanted: int | float, itemsize: int = 4, size: 
 
 
 def should_iterate(blocks: Blocks, size: int, wanted: int | float) -> bool:
-    """Whether to multiply by the data again and again, instead of forming the (size, size) matrix.
+    """Whether to multiply vectors by the data repeatedly, instead of forming the (size, size) matrix.
 
-    Raises if there is too little memory for `wanted` components either way.
+    Raises `ResourceError` if there is too little memory for `wanted` components either way.
     """
     m, n = blocks.shape
     require_memory(
@@ -137,7 +71,7 @@ def should_iterate(blocks: Blocks, size: int, wanted: int | float) -> bool:
     count = wanted if isinstance(wanted, int) else 64
     if size**2 * blocks.dtype.itemsize > SQUARE_BYTES and iteration_pays(size, count):
         return True
-    # Each vector costs 4mn operations. The matrix costs size·mn, and those run about twice as fast.
+    # Each vector takes 4mn operations. Forming the matrix takes size·mn operations, which run about twice as fast.
     return isinstance(wanted, int) and in_memory(blocks.rows) and size > 9 * expected_basis(count)
 
 
@@ -145,3 +79,78 @@ def _has_mixed_units(rows: Rows) -> bool:
     with np.errstate(invalid="ignore", over="ignore"):
         spreads = np.asarray(rows[:: max(1, rows.shape[0] // 32)], np.float64).std(axis=0)
     return bool(((spreads > 0) & (spreads < 1e-3 * spreads.max())).any())
+
+
+def decompose_in_blocks(rows: Rows, solver: str, count: int, share: float | None, divisor: int | None) -> Decomposition:
+    """Find up to `count` components of the (m, n) `rows`, or fewer if they explain this `share` of the variance.
+
+    With a `divisor`, which is m − ddof, each feature is first scaled to unit variance.
+    """
+    dtype = working_type(rows)
+    # Uncentred data loses some precision. That matters more if weak components are wanted too.
+    tolerable = 16 if count <= min(rows.shape) / 8 else 4
+    origin, scale = choose_origin(rows, dtype, 0 if divisor else tolerable), None
+    if divisor:
+        spread = np.sqrt(Blocks(rows, dtype, origin).moments()[1] / divisor).astype(dtype)
+        scale = np.where(spread > 0, spread, dtype.type(1))
+    found = (_by_gram if solver == "gram" else _by_covariance)(Blocks(rows, dtype, origin, scale), count, share)
+    mean = found.mean * (1 if scale is None else scale) + (0 if origin is None else origin)
+    return found._replace(mean=mean.astype(dtype), scale=scale)
+
+
+def _by_gram(A: Blocks, count: int, share: float | None) -> Decomposition:
+    A = A.copied() if has_columns(A.rows) else Blocks(A.load(A.rows), A.dtype)
+    m = A.shape[0]
+    if should_iterate(A, m, share or count):
+        total = float(A.moments()[1].sum())
+        solve = partial(_iterate, A, lambda vectors: _without_mean(A.times_gram(_without_mean(vectors))), m)
+        values, weights = _solve_for_enough(solve, count, share and share * total)
+        noise = np.finfo(A.dtype).eps * values[0]
+    else:
+        gram = A.gram()
+        total = float(gram.trace(dtype=np.float64))
+        values, weights = _solve_for_enough(partial(quick_eigenpairs, gram), count, share and share * total)
+        noise = rounding_noise(values, weights, gram.diagonal())
+    real = above_noise(values, noise, m)
+    # Weights that sum to zero cancel the small mean of A. An extra row of equal weights computes that mean.
+    weights = _without_mean(weights[real]) / np.sqrt(values[real]).astype(A.dtype)[:, None]
+    combined = A.combine(np.vstack([weights, np.full((1, m), 1 / m, A.dtype)]))
+    return Decomposition(combined[-1].copy(), None, total, *clean_gram(values[real], combined[:-1]))
+
+
+def _by_covariance(A: Blocks, count: int, share: float | None) -> Decomposition:
+    if should_iterate(A, A.shape[1], share or count):
+        A = A.copied()
+        mean, diagonal = A.moments()
+        solve = partial(_iterate, A, partial(A.times_scatter, mean), A.shape[1])
+    else:
+        mean, scatter = A.scatter()
+        diagonal, solve = scatter.diagonal(), partial(quick_eigenpairs, scatter)
+    total = float(diagonal.sum(dtype=np.float64))
+    values, vectors = _solve_for_enough(solve, count, share and share * total)
+    # Weak components can only be checked against centred data.
+    centred, residual = (replace(A, origin=mean.astype(A.dtype)), 0 * mean) if A.origin is None else (A, mean)
+    return Decomposition(mean, None, total, *clean_covariance(values, vectors, diagonal, centred, residual))
+
+
+def _solve_for_enough(solve: Callable[[int], Eigenpairs], count: int, squares: float | None) -> Eigenpairs:
+    """Solve for `count` eigenpairs, or for more and more until their eigenvalues add up to `squares`."""
+    trying = _FIRST_TRY if squares else count
+    while True:
+        trying = count if count < 4 * expected_basis(trying) else trying
+        values, vectors = solve(trying)
+        if trying == count or values.sum() >= squares:
+            return values, vectors
+        trying *= 3
+
+
+def _iterate(blocks: Blocks, product: Product, size: int, count: int) -> Eigenpairs:
+    # If each pass must read or compute the data again, multiply many vectors at once to need fewer passes.
+    vectors = block_size(count) if in_memory(blocks.rows) else count + 16
+    if isinstance(blocks.rows, MappedRows):
+        vectors = max(vectors, 64)
+    return krylov_eigenpairs(product, size, count, blocks.dtype, vectors)
+
+
+def _without_mean(vectors: FloatArray) -> FloatArray:
+    return vectors - vectors.mean(axis=1, keepdims=True)

@@ -8,30 +8,29 @@ import numpy as np
 from eigenfaces.arrays import Array, FloatArray
 from eigenfaces.errors import DataError, OptionError, counted
 
+Components: TypeAlias = int | float | None
+"""How many components to use: a number, a share of the variance (1.0 is all of it), or None for the default."""
+
 
 def centre(rows: Array, mean: FloatArray, dtype: Any = np.float32) -> FloatArray:
-    """Subtract the (n,) `mean` from each of the (m, n) `rows`. The result is a new array of type `dtype`."""
+    """Subtract the (n,) `mean` from each of the (m, n) `rows`, and return a new array of type `dtype`."""
     return np.subtract(rows, mean, dtype=dtype, casting="unsafe")
 
 
 def project(centred: FloatArray, components: FloatArray) -> FloatArray:
-    """The (m, k) coordinates of (m, n) `centred` rows: their dot products with the (k, n) `components`."""
+    """The (m, k) coordinates, or scores, of (m, n) `centred` rows: their dot products with the (k, n) `components`."""
     return centred @ components.T
 
 
 def reconstruct(coordinates: FloatArray, components: FloatArray, mean: FloatArray) -> FloatArray:
-    """The (m, n) rows at (m, k) `coordinates`: the (n,) `mean` plus so much of each of the (k, n) `components`."""
+    """Reconstruct (m, n) rows as the (n,) `mean` plus the (k, n) `components` weighted by the (m, k) `coordinates`."""
     rows = coordinates @ components
     rows += mean
     return rows
 
 
-Components: TypeAlias = int | float | None
-"""A count; a share of the variance, where 1.0 is all; or None for the default."""
-
-
 def check_components(value: object) -> Components:
-    """`value` as a count, a share or None. Raises `OptionError` if it is none of those."""
+    """Return `value` as an int, a float or None. Raises `OptionError` if it is not a valid `Components`."""
     if value is None:
         return None
     if isinstance(value, Integral):
@@ -46,9 +45,9 @@ def check_components(value: object) -> Components:
 
 
 def count_components(wanted: Components, shares: Any, holder: str = "the data", *, ceiling: bool = False) -> int:
-    """How many components `wanted` stands for, given their (k,) `shares` of the variance.
+    """The number of components that `wanted` asks for, given the (k,) `shares` of the variance that they explain.
 
-    A count above k is an error that names the `holder`, unless it is only a `ceiling`.
+    Asking for more than k is an error that names the `holder` of the components. With `ceiling`, it gives k instead.
     """
     if isinstance(wanted, int):
         if wanted > len(shares) and not ceiling:

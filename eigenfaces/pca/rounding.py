@@ -1,4 +1,4 @@
-"""Telling weak components from rounding error, and mending what rounding has bent."""
+"""Dropping the components that are only rounding error, and correcting the others."""
 
 import numpy as np
 
@@ -8,41 +8,42 @@ from eigenfaces.pca.eigen import Eigenpairs
 
 
 def rounding_noise(values: FloatArray, vectors: FloatArray, diagonal: FloatArray) -> FloatArray:
-    """How large an eigenvalue rounding alone gives each of the (k, d) `vectors` of a matrix with that `diagonal`.
+    """The (k,) rounding errors in the eigenvalues of a matrix, given its (k, d) eigenvectors and its (d,) `diagonal`.
 
-    The usual bound, d·ε·λ₁, throws away most real components in float32. An entry of the matrix is in
-    fact off by about ε times the lengths of its two rows.
+    The usual bound, d·ε·λ₁, would reject most real components in float32. This bound is tighter, because the error in a
+    dot product is only about ε times the lengths of its two vectors.
     """
-    reach = np.square(np.abs(vectors) @ np.sqrt(np.abs(diagonal)), dtype=np.float64)
-    noise: FloatArray = np.finfo(vectors.dtype).eps * np.minimum(reach, abs(values[0]))
+    bound = np.square(np.abs(vectors) @ np.sqrt(np.abs(diagonal)), dtype=np.float64)
+    noise: FloatArray = np.finfo(vectors.dtype).eps * np.minimum(bound, abs(values[0]))
     return noise + np.finfo(np.float64).eps * abs(values[0])
 
 
-def are_real(values: FloatArray, noise: FloatArray | float, m: int) -> BoolArray:
-    """Which eigenvalues are more than their `noise`. `m` centred rows add up to zero, so at most m − 1 are."""
+def above_noise(values: FloatArray, noise: FloatArray | float, m: int) -> BoolArray:
+    """A (k,) mask of the eigenvalues that are clearly above their `noise`. `m` centred rows have at most m − 1."""
     return (values > 4 * noise) & (np.arange(len(values)) < m - 1)
 
 
-def mend_covariance(
+def clean_covariance(
     values: FloatArray, vectors: FloatArray, diagonal: FloatArray, A: Blocks, mean: FloatArray
 ) -> Eigenpairs:
-    """Keep the real ones of the `values` and `vectors` of AᵀA, which has that `diagonal`. `A` has this small `mean`."""
+    """Drop the eigenpairs of AᵀA that are rounding error. `diagonal` is that of AᵀA, and `mean` is that of `A`."""
     m, noise = A.shape[0], rounding_noise(values, vectors, diagonal)
-    real = are_real(values, noise, m)
-    # Rounding errors that all lean one way can fake a weak direction, so those are checked against the data.
-    # A few rows settle nearly all of them; the rest need every row.
+    real = above_noise(values, noise, m)
+    # Rounding errors can add up to a weak false component, so weak components are checked against the data.
+    # A sample of the rows confirms nearly all of them. The rest are checked against every row.
     if len(weak := np.flatnonzero(real & (values < 256 * noise))):
-        weak = weak[(A.load(A.rows[:: max(1, m // 64)]) @ vectors[weak].T).var(axis=0) <= values[weak] / m / 4]
+        scores = A.load(A.rows[:: max(1, m // 64)]) @ vectors[weak].T
+        weak = weak[scores.var(axis=0) <= values[weak] / m / 4]
     if len(weak):
         real[weak] = np.vecdot(A.times_scatter(mean, vectors[weak]), vectors[weak]) > values[weak] / 2
     return values[real], vectors if real.all() else vectors[real]
 
 
-def mend_gram(squares: FloatArray, components: FloatArray) -> Eigenpairs:
+def clean_gram(squares: FloatArray, components: FloatArray) -> Eigenpairs:
     """Correct the (k,) `squares` and (k, n) `components` that the Gram trick gave.
 
-    Each component should have the length 1. Its true length comes from the data itself, so it corrects the
-    eigenvalue. If it is far too short, or far too weak, the component was only rounding error.
+    Each component should have unit length. Its actual length is computed from the data, so it can be used to correct
+    the eigenvalue. A component that is far too short or too weak is only rounding error, and is dropped.
     """
     lengths = np.vecdot(components, components)
     squares = squares * lengths
@@ -60,10 +61,10 @@ def mend_gram(squares: FloatArray, components: FloatArray) -> Eigenpairs:
     return squares, components
 
 
-def mend_svd(
+def clean_svd(
     squares: FloatArray, components: FloatArray, m: int, mean: FloatArray, column_squares: FloatArray
 ) -> Eigenpairs:
-    """Drop the (k, n) `components` that the SVD could have made, or the rounding of `m` rows with this `mean`."""
+    """Drop the (k, n) `components` that could be rounding error in the SVD, or in `m` rows with this (n,) `mean`."""
     magnitudes = np.where(column_squares > 0, column_squares + m * np.square(mean, dtype=np.float64), 0)
     noise = 2 * np.finfo(mean.dtype).eps * np.sqrt(components**2 @ magnitudes)
     real = np.sqrt(squares) > noise + (8 + np.sqrt(m)) * np.finfo(np.float64).eps * np.sqrt(squares[0])

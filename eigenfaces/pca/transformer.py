@@ -1,4 +1,7 @@
-"""What scikit-learn expects of an estimator and of a transformer, without importing it."""
+"""scikit-learn's conventions for estimators and their input, without importing scikit-learn.
+
+Some error messages use scikit-learn's wording, because its estimator checks look for it.
+"""
 
 import inspect
 import sys
@@ -14,7 +17,7 @@ from eigenfaces.errors import DataError, NotFittedError, NotNumbersError, Option
 
 
 class Estimator:
-    """Parameters are the arguments of `__init__`, stored untouched and checked by `fit`."""
+    """Base class of estimators. `__init__` stores its arguments unchanged, and `fit` checks them."""
 
     n_components_: int
     n_features_in_: int
@@ -57,7 +60,6 @@ class Estimator:
         fitted = getattr(self, "feature_names_in_", None)
         if names is None or fitted is None or list(names) == list(fitted):
             return
-        # In scikit-learn's words, which its users know and its checks look for.
         changes = {
             "unseen at fit time": set(names) - set(fitted),
             "seen at fit time, yet now missing": set(fitted) - set(names),
@@ -71,9 +73,9 @@ class Estimator:
 
 
 class Transformer(Estimator):
-    """An estimator that gives coordinates."""
+    """Base class of estimators that turn samples into coordinates. Subclasses implement `_fit` and `_transform`."""
 
-    _kept_types: tuple[str, ...] = ("float64", "float32")  # Coordinates have the samples' type if it is one of these.
+    _kept_types: tuple[str, ...] = ("float64", "float32")  # Input of these types gives output of the same type.
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the m samples in `X` and, if the transformer uses them, their (m,) labels `y`."""
@@ -84,11 +86,11 @@ class Transformer(Estimator):
     def transform(self, X: Any) -> Any:
         """The (m, k) coordinates of the m samples in `X`: an array, or a data frame after `set_output`."""
         self._require_fit_for(X)
-        coordinates, container = self._transform(X), self._container()
-        if container == "default":
+        coordinates, output = self._transform(X), self._output_library()
+        if output == "default":
             return coordinates
-        library, names = import_module(container), list(self.get_feature_names_out())
-        if container == "polars":
+        library, names = import_module(output), list(self.get_feature_names_out())
+        if output == "polars":
             return library.DataFrame(coordinates, names, orient="row")
         return library.DataFrame(coordinates, X.index if isinstance(X, library.DataFrame) else None, names)
 
@@ -100,7 +102,7 @@ class Transformer(Estimator):
         """Make `transform` return "pandas" or "polars" data frames, or NumPy arrays for "default"."""
         if transform is not None:
             require_choice("transform", transform, ("default", "pandas", "polars"))
-            self._sklearn_output_config = {"transform": transform}  # The name under which `clone` copies it.
+            self._sklearn_output_config = {"transform": transform}  # scikit-learn's `clone` copies this attribute.
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -124,30 +126,30 @@ class Transformer(Estimator):
     def _output_width(self) -> int:
         return self.n_components_
 
-    def _container(self) -> str:
+    def _output_library(self) -> str:
         if own := getattr(self, "_sklearn_output_config", None):
             return own["transform"]
         return sys.modules["sklearn"].get_config()["transform_output"] if "sklearn" in sys.modules else "default"
 
 
 @cache
-def _both(ours: type, theirs: type) -> type:
+def _subclass_of_both(ours: type, theirs: type) -> type:
     return type(theirs.__name__, (ours, theirs), {"__reduce__": lambda self: (ours, self.args)})
 
 
 def also_scikit_learns(ours: type, name: str = "") -> Any:
-    """The error or warning `ours`. Where scikit-learn is in use, it is also theirs of that `name`, or of the same."""
+    """The class `ours`, combined with scikit-learn's class `name` (by default the same name) if it is loaded."""
     theirs = getattr(sys.modules.get("sklearn.exceptions"), name or ours.__name__, None)
-    return _both(ours, theirs) if theirs else ours
+    return _subclass_of_both(ours, theirs) if theirs else ours
 
 
 def _column_names(X: Any) -> Array | None:
-    """A data frame's column names, as text. Numbers are names too, since they can be put in another order."""
+    """The column names of a data frame as strings, even if they are numbers, or None if `X` is not a data frame."""
     return np.array([str(name) for name in X.columns], object) if hasattr(X, "columns") else None
 
 
 def as_rows(X: Any) -> Rows:
-    """`X` as an (m, n) matrix of real numbers, neither copied nor loaded."""
+    """Check that `X` is an (m, n) matrix of real numbers, and return it without copying or loading it."""
     if hasattr(X, "toarray"):
         raise DataError("Sparse matrices are not supported. Pass X.toarray().")
     if np.ma.is_masked(X):
@@ -174,7 +176,7 @@ def as_rows(X: Any) -> Rows:
 
 
 def _frame_values(frame: Any) -> Any:
-    """The numbers in a pandas data frame, or an error that names a column which has something else."""
+    """The numbers in a pandas data frame. A column with missing values or dates is an error."""
     for (name, kind), has_gaps in zip(frame.dtypes.items(), frame.isna().any(), strict=True):
         if has_gaps:
             raise NotNumbersError(f"The column {name!r} has missing values (NaN or NA). Fill them, or drop their rows.")

@@ -1,4 +1,4 @@
-"""Draws a made-up face: a height map and a colour map, seen from one angle under one lamp."""
+"""Drawing a synthetic face: a height map and a map of grey levels, seen from one angle under one lamp."""
 
 from dataclasses import dataclass
 
@@ -7,115 +7,65 @@ import numpy as np
 from eigenfaces.arrays import FloatArray, Grey, Size
 
 
-@dataclass(frozen=True)
 class Person:
-    """Lengths are in head units: y runs down, from about −1 at the crown to 1 at the chin."""
+    """The random features of one person. In their units, y runs from about −1 at the crown to 1 at the chin."""
 
-    width: float
-    chin: float
-    jaw: float
-    skin: float
-    hair: float
-    hairline: float
-    parting: float
-    curl: float
-    hair_volume: float
-    hair_length: float
-    eye_gap: float
-    eye_level: float
-    eye_width: float
-    eye_height: float
-    eye_slant: float
-    iris: float
-    brow_lift: float
-    brow_weight: float
-    brow_slant: float
-    nose_length: float
-    nose_width: float
-    mouth_level: float
-    mouth_width: float
-    lips: float
-    beard: float
-    glasses: float
-    shirt: float
-    relief: FloatArray  # (bumps, 4): x, y, radius and height of each person's own cheeks and folds
-    grain: FloatArray  # (waves, 3): the wave vector and phase of the marks on their skin
-
-    @classmethod
-    def random(cls, random: np.random.Generator) -> "Person":
-        """A person whose features are sampled from the generator `random`."""
+    def __init__(self, random: np.random.Generator) -> None:
         between = random.uniform
         long_hair = random.random() < 0.4
-        return cls(
-            width=between(0.62, 0.76),
-            chin=between(0.9, 1.04),
-            jaw=between(1.8, 2.7),
-            skin=between(0.48, 0.86),
-            hair=between(0.07, 0.5) if random.random() < 0.4 else between(0.07, 0.2),
-            hairline=between(-0.72, -0.45),
-            parting=between(-0.35, 0.35),
-            curl=between(-3.5, 3.5),
-            hair_volume=between(0.04, 0.16),
-            hair_length=between(0.5, 1.3) if long_hair else between(-0.15, 0.05),
-            eye_gap=between(0.26, 0.33),
-            eye_level=between(-0.1, -0.01),
-            eye_width=between(0.115, 0.15),
-            eye_height=between(0.042, 0.068),
-            eye_slant=between(-0.16, 0.1),
-            iris=between(0.08, 0.35),
-            brow_lift=between(0.13, 0.21),
-            brow_weight=between(0.016, 0.042),
-            brow_slant=between(-0.22, 0.15),
-            nose_length=between(0.3, 0.41),
-            nose_width=between(0.085, 0.14),
-            mouth_level=between(0.52, 0.62),
-            mouth_width=between(0.18, 0.28),
-            lips=between(0.035, 0.07),
-            beard=between(0.4, 0.9) if not long_hair and random.random() < 0.35 else 0,
-            glasses=between(2.2, 4.5) if random.random() < 0.22 else 0,
-            shirt=between(0.15, 0.7),
-            relief=between([0.1, -0.5, 0.05, -0.2], [0.6, 0.85, 0.16, 0.2], (10, 4)),
-            grain=random.normal(0, [24, 24, 9], (10, 3)),
-        )
+        self.width = between(0.62, 0.76)
+        self.chin = between(0.9, 1.04)
+        self.jaw = between(1.8, 2.7)
+        self.skin = between(0.48, 0.86)
+        self.hair = between(0.07, 0.5) if random.random() < 0.4 else between(0.07, 0.2)
+        self.hairline = between(-0.72, -0.45)
+        self.parting = between(-0.35, 0.35)
+        self.curl = between(-3.5, 3.5)
+        self.hair_volume = between(0.04, 0.16)
+        self.hair_length = between(0.5, 1.3) if long_hair else between(-0.15, 0.05)
+        self.eye_gap = between(0.26, 0.33)
+        self.eye_level = between(-0.1, -0.01)
+        self.eye_width = between(0.115, 0.15)
+        self.eye_height = between(0.042, 0.068)
+        self.eye_slant = between(-0.16, 0.1)
+        self.iris = between(0.08, 0.35)
+        self.brow_lift = between(0.13, 0.21)
+        self.brow_weight = between(0.016, 0.042)
+        self.brow_slant = between(-0.22, 0.15)
+        self.nose_length = between(0.3, 0.41)
+        self.nose_width = between(0.085, 0.14)
+        self.mouth_level = between(0.52, 0.62)
+        self.mouth_width = between(0.18, 0.28)
+        self.lips = between(0.035, 0.07)
+        self.beard = between(0.4, 0.9) if not long_hair and random.random() < 0.35 else 0
+        self.glasses = between(2.2, 4.5) if random.random() < 0.22 else 0
+        self.shirt = between(0.15, 0.7)
+        # Each row is the x, y, radius and height of a bump, such as a cheek or a fold.
+        self.relief = between([0.1, -0.5, 0.05, -0.2], [0.6, 0.85, 0.16, 0.2], (10, 4))
+        # Each row is the wave vector and the phase of a faint pattern on the skin.
+        self.grain = random.normal(0, [24, 24, 9], (10, 3))
 
 
-@dataclass(frozen=True)
 class Moment:
-    """What changes from one picture of a person to the next."""
+    """The random pose, expression and lighting of one picture."""
 
-    shift: complex
-    zoom: float
-    tilt: float
-    turn: float
-    nod: float
-    lamp: tuple[float, float]
-    exposure: float
-    backdrop: float
-    smile: float
-    eyes_open: float
-    brows_raised: float
-
-    @classmethod
-    def random(cls, random: np.random.Generator) -> "Moment":
-        """A pose, an expression and a light, sampled from the generator `random`."""
+    def __init__(self, random: np.random.Generator) -> None:
         about = random.normal
-        return cls(
-            shift=complex(about(0, 0.022), about(0, 0.022)),
-            zoom=about(1, 0.022),
-            tilt=about(0, 0.045),
-            turn=about(0, 0.09),
-            nod=about(0, 0.04),
-            lamp=(about(0, 0.38), about(-0.35, 0.15)),
-            exposure=about(1, 0.04),
-            backdrop=about(0.42, 0.015),
-            smile=random.uniform(-0.25, 1),
-            eyes_open=random.uniform(0.7, 1.1),
-            brows_raised=about(0, 0.012),
-        )
+        self.shift = complex(about(0, 0.022), about(0, 0.022))
+        self.zoom = about(1, 0.022)
+        self.tilt = about(0, 0.045)
+        self.turn = about(0, 0.09)
+        self.nod = about(0, 0.04)
+        self.lamp = (about(0, 0.38), about(-0.35, 0.15))
+        self.exposure = about(1, 0.04)
+        self.backdrop = about(0.42, 0.015)
+        self.smile = random.uniform(-0.25, 1)
+        self.eyes_open = random.uniform(0.7, 1.1)
+        self.brows_raised = about(0, 0.012)
 
 
 def draw(person: Person, moment: Moment, size: Size, random: np.random.Generator) -> Grey:
-    """One (h, w) picture; `random` gives the sensor's noise."""
+    """Draw an (h, w) picture of the `person`. The generator `random` adds camera noise."""
     width, height = size
     pixel = 2.3 / height / moment.zoom
     points = (np.arange(width) - (width - 1) / 2 + 1j * (np.arange(height)[:, None] - (height - 1) / 2)) * pixel
@@ -123,8 +73,8 @@ def draw(person: Person, moment: Moment, size: Size, random: np.random.Generator
     x, y = points.real, points.imag - 0.03
     canvas = _Canvas(np.full(x.shape, moment.backdrop, np.float32) - 0.04 * y, pixel)
 
-    reach = _outline(person, x, y)
-    dome = np.sqrt(np.maximum(1.08 - reach**2, 0.02))
+    from_centre = _outline(person, x, y)
+    dome = np.sqrt(np.maximum(1.08 - from_centre**2, 0.02))
     # What is nearer the camera moves further when the head turns.
     u, v = x - moment.turn * dome, y - moment.nod * dome
     lamp = np.array([*moment.lamp, 1]) / np.linalg.norm([*moment.lamp, 1])
@@ -138,11 +88,11 @@ def draw(person: Person, moment: Moment, size: Size, random: np.random.Generator
     _paint_beard(face, person, np.abs(u), v)
     _paint_eye(face, person, moment, np.abs(u), v)
     _paint_nose_and_mouth(face, person, moment, np.abs(u), v)
-    canvas.paint((reach - 1) * person.width, face.tones * light)
+    canvas.paint((from_centre - 1) * person.width, face.tones * light)
     fringe = person.hairline + 0.2 * np.abs(u - person.parting) + 0.62 * np.abs(u / person.width) ** 5
-    canvas.paint(np.maximum(v - fringe, (reach - 1.03) * person.width), hair, soft=2)
+    canvas.paint(np.maximum(v - fringe, (from_centre - 1.03) * person.width), hair, soft=2)
     if person.glasses:
-        _paint_glasses(canvas, person, np.abs(u), v, reach)
+        _paint_glasses(canvas, person, np.abs(u), v, from_centre)
     tones = 255 * moment.exposure * canvas.tones + random.normal(0, 2, x.shape)
     return np.rint(tones).clip(0, 255).astype(np.uint8)
 
@@ -167,7 +117,7 @@ def _bump(x: FloatArray, y: FloatArray, across: float, down: float) -> FloatArra
 
 
 def _outline(person: Person, x: FloatArray, y: FloatArray) -> FloatArray:
-    """0 in the middle of the face and 1 on its edge."""
+    """The distance from the centre of the face, scaled so that it is 1 on the outline."""
     power = np.where(y > 0, person.jaw, 2.3).astype(np.float32)
     across = np.abs(x) / person.width * (1 + 0.12 * np.maximum(y, 0) ** 2)
     return (across**power + np.abs(y / np.where(y > 0, person.chin, 0.95)) ** power) ** (1 / power)
@@ -191,8 +141,8 @@ def _shading(height: FloatArray, pixel: float, lamp: FloatArray) -> FloatArray:
 
 
 def _paint_behind(canvas: _Canvas, person: Person, x: FloatArray, y: FloatArray, hair: FloatArray, lamp: float) -> None:
-    mane = _oval(x, np.minimum(y + 0.12, 0), person.width + person.hair_volume, 0.85 + person.hair_volume)
-    canvas.paint(np.maximum(mane, y - person.hair_length), hair, soft=2)
+    long_hair = _oval(x, np.minimum(y + 0.12, 0), person.width + person.hair_volume, 0.85 + person.hair_volume)
+    canvas.paint(np.maximum(long_hair, y - person.hair_length), hair, soft=2)
     canvas.paint(_oval(x, y - 1.65, 1.35, 0.65), person.shirt * (0.9 + 0.2 * lamp * x))
     neck = np.maximum(_oval(x, np.maximum(y - 1, 0), 0.58 * person.width, 0.3), 0.4 - y)
     canvas.paint(neck, person.skin * (0.2 + 0.42 * y + 0.5 * lamp * x))
@@ -235,8 +185,8 @@ def _paint_nose_and_mouth(face: _Canvas, person: Person, moment: Moment, side: F
         face.paint(np.abs(y + 0.002) - parted + 0.004, 0.9)
 
 
-def _paint_glasses(canvas: _Canvas, person: Person, side: FloatArray, v: FloatArray, reach: FloatArray) -> None:
+def _paint_glasses(canvas: _Canvas, person: Person, side: FloatArray, v: FloatArray, from_centre: FloatArray) -> None:
     x, y, power = side - person.eye_gap - 0.01, v - person.eye_level - 0.015, person.glasses
     lens = 0.16 * ((np.abs(x / 0.225) ** power + np.abs(y / 0.16) ** power) ** (1 / power) - 1)
-    bar = np.maximum(np.abs(y + 0.05) - 0.011, np.maximum(-lens, reach - 1.02))
+    bar = np.maximum(np.abs(y + 0.05) - 0.011, np.maximum(-lens, from_centre - 1.02))
     canvas.paint(np.minimum(np.abs(lens) - 0.011, bar), 0.08, 0.85)

@@ -3,7 +3,7 @@
 import os
 import re
 import tarfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -11,13 +11,14 @@ from eigenfaces.arrays import Size
 from eigenfaces.blocks import report_progress
 from eigenfaces.errors import ResourceError, require_choice
 from eigenfaces.images.saving import encode_png
-from eigenfaces.samples.synthetic import SAMPLE_SIZE, sample_files
+from eigenfaces.samples.synthetic import SAMPLE_SIZE, sample_pictures
 from eigenfaces.sources.folding import unpack_faces
 from eigenfaces.storage.downloads import Download
 from eigenfaces.storage.files import PathLike, holds, replacing
 from eigenfaces.storage.outputs import CSV, FOLDER, PICTURE, claim
 from eigenfaces.storage.stored import read_arrays
 
+_Files = Iterator[tuple[str, bytes]]  # the relative path and the contents of each file of a set
 _SERVER = "https://ndownloader.figshare.com/files"
 
 FILES = {
@@ -55,18 +56,29 @@ def fetch(name: str, folder: PathLike, *, force: bool = False) -> int:
     int
         The number of pictures.
     """
-    sets = {"sample": sample_files, "olivetti": _olivetti, "lfw": _lfw}
+    sets = {"sample": _sample, "olivetti": _olivetti, "lfw": _lfw}
     require_choice("The set", name, sets)
-    return write_set(folder, sets[name], force)
+    return _write_set(folder, sets[name], force)
 
 
-def _olivetti() -> Iterator[tuple[str, bytes]]:
+def write_sample(
+    folder: PathLike, people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0
+) -> int:
+    """Write the faces of `sample_faces` into `folder`, a folder per person, and return their number."""
+    return _write_set(folder, partial(_sample, people, pictures, size, seed))
+
+
+def _sample(people: int = 40, pictures: int = 10, size: Size = SAMPLE_SIZE, seed: int = 0) -> _Files:
+    return ((path, encode_png(pixels)) for _, path, pixels in sample_pictures(people, pictures, size, seed))
+
+
+def _olivetti() -> _Files:
     faces, _ = unpack_faces(read_arrays(_download(FILES["olivetti"]))["faces"], [(64, 64)])
     for index, face in enumerate(faces):
         yield f"s{index // 10 + 1}/{index % 10 + 1}.png", encode_png(face)
 
 
-def _lfw() -> Iterator[tuple[str, bytes]]:
+def _lfw() -> _Files:
     pairs, archive = _download(FILES["pairs"]), _download(FILES["lfw"])
     with archive.open("rb") as packed, tarfile.open(fileobj=packed, mode="r|gz") as members:
         for member in members:
@@ -90,10 +102,11 @@ def _download(wanted: Download) -> Path:
         ) from error
 
 
-def write_set(folder: PathLike, files: Callable[[], Iterable[tuple[str, bytes]]], force: bool = False) -> int:
-    """Write each (relative path, content) that `files()` gives into `folder`; return the number of pictures.
+def _write_set(folder: PathLike, files: Callable[[], _Files], force: bool = False) -> int:
+    """Write the `files()` into `folder`, and return the number of pictures.
 
-    If one of the files already exists with different contents, nothing is written without `force`.
+    If a file already exists with different contents, nothing is written without `force`. A face set is training data,
+    so its files are not recorded as outputs. Other commands treat them as the user's own files.
     """
     claim([(folder, FOLDER)])
     if os.path.isdir(folder) and os.listdir(folder):
@@ -106,10 +119,3 @@ def write_set(folder: PathLike, files: Callable[[], Iterable[tuple[str, bytes]]]
                 file.write(content)
         count += path.suffix in PICTURE.suffixes
     return count
-
-
-def write_sample(
-    folder: PathLike, people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0
-) -> int:
-    """Write the faces of `sample_faces` into `folder`, a folder per person, and return their number."""
-    return write_set(folder, partial(sample_files, people, pictures, size=size, seed=seed))

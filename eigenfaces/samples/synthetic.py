@@ -9,11 +9,10 @@ from eigenfaces.arrays import Grey, Size
 from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import OptionError
 from eigenfaces.images.faces import Faces
-from eigenfaces.images.saving import encode_png
 from eigenfaces.samples.drawing import Moment, Person, draw
 
 SAMPLE_SIZE = (80, 96)
-_PREFIX = "synthetic-"
+_PREFIX = "synthetic-"  # of every name, so that tables and figures show that these people are not real
 
 
 def sample_faces(people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0) -> Faces:
@@ -32,24 +31,21 @@ def sample_faces(people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SI
     >>> sample_faces(2, 3).images.shape
     (6, 96, 80)
     """
-    names = _names(people, pictures, seed)
-    drawn = ordered_map(partial(_portraits, pictures, size, seed), range(people), "Drawing")
-    labels = [name for name in names for _ in range(pictures)]
-    paths = [f"{name}/{number}.png" for name in names for number in range(1, pictures + 1)]
-    faces = Faces(np.concatenate(list(drawn)), labels, paths)
+    labels, paths, images = zip(*sample_pictures(people, pictures, size, seed), strict=True)
+    faces = Faces(np.stack(images), list(labels), list(paths))
     faces.layout = "the built-in sample of synthetic people"
     return faces
 
 
-def sample_files(
-    people: int = 40, pictures: int = 10, *, size: Size = SAMPLE_SIZE, seed: int = 0
-) -> Iterator[tuple[str, bytes]]:
-    """The path and the PNG bytes of each of the faces that `sample_faces` gives for the same arguments."""
-    names = _names(people, pictures, seed)
+def sample_pictures(people: int, pictures: int, size: Size, seed: int) -> Iterator[tuple[str, str, Grey]]:
+    """Yield the person's name, the relative path and the (h, w) pixels of each picture of `sample_faces`."""
+    if people < 1 or pictures < 1 or seed < 0:
+        raise OptionError("The sample needs at least 1 person and 1 picture, and its seed must be 0 or more.")
     drawn = ordered_map(partial(_portraits, pictures, size, seed), range(people), "Drawing")
-    for portraits, name in zip(drawn, names, strict=True):
+    for person, portraits in enumerate(drawn, 1):
+        name = f"{_PREFIX}{person:02d}"
         for number, portrait in enumerate(portraits, 1):
-            yield f"{name}/{number}.png", encode_png(portrait)
+            yield name, f"{name}/{number}.png", portrait
 
 
 def is_synthetic(people: Sequence[str]) -> bool:
@@ -57,14 +53,7 @@ def is_synthetic(people: Sequence[str]) -> bool:
     return bool(people) and all(name.startswith(_PREFIX) for name in people)
 
 
-def _names(people: int, pictures: int, seed: int) -> list[str]:
-    if people < 1 or pictures < 1 or seed < 0:
-        raise OptionError("The sample needs at least 1 person and 1 picture, and its seed must be 0 or more.")
-    # The prefix shows in every table and figure that these people are not real.
-    return [f"{_PREFIX}{number:02d}" for number in range(1, people + 1)]
-
-
 def _portraits(pictures: int, size: Size, seed: int, index: int) -> Grey:
     random = np.random.default_rng([seed, index])
-    person = Person.random(random)
-    return np.stack([draw(person, Moment.random(random), size, random) for _ in range(pictures)])
+    person = Person(random)
+    return np.stack([draw(person, Moment(random), size, random) for _ in range(pictures)])
