@@ -1,1 +1,1 @@
-"""From face space back to pictures: project, fill in, denoise, morph and sample."""
+"""From face space back to pictures. Start with `pixels.py`, which has the classic eigenfaces."""

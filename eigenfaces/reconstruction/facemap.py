@@ -1,7 +1,7 @@
-"""Turk and Pentland's face map: the distance from face space at every position of a picture.
+"""Turk and Pentland's face map: the distance from face space at every position in a picture.
 
-A window x lies |x − μ|² − Σ (vᵢ·(x − μ))² from face space, squared. For all the windows at once, each dot product in
-that is a correlation of the picture with one eigenface, and the Fourier transform does those quickly.
+The squared distance of a window x from face space is |x − μ|² − Σ (vᵢ·(x − μ))², where μ is the mean face and vᵢ are
+the eigenfaces. Taken over all windows, each dot product is a correlation, which the Fourier transform makes fast.
 """
 
 from dataclasses import dataclass, field, replace
@@ -12,19 +12,20 @@ from PIL import Image
 from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import DataError
+from eigenfaces.reconstruction.flow import resized_to
 from eigenfaces.reconstruction.pixels import PixelSpace
 
-# With more, any smooth patch can be drawn well too. Chosen for how often the nearest window was the face, among
-# photographs of `gt-train` and `lfw62p-train`.
+# More eigenfaces would reconstruct any smooth patch too. This number found the most faces in the photographs of
+# `gt-train` and `lfw62p-train`.
 USUAL_EIGENFACES = 3
-_LONGEST_SIDE = 64  # pixels; larger eigenfaces are shrunk first, which saves time
-_LEAST_CONTRAST = 8  # grey levels. A flatter window is made up with noise, so a plain wall is no pattern.
-_MOST_PIXELS = 2**24  # in the scaled picture
+_LONGEST_SIDE = 64  # in pixels. Larger eigenfaces are shrunk first, to save time.
+_LEAST_CONTRAST = 8  # in grey levels. A flatter window, such as a plain wall, is not amplified any further.
+_MOST_PIXELS = 2**24  # in the scaled picture, to limit the memory
 
 
 @dataclass(frozen=True)
 class FaceMap:
-    """The distances for windows of one size, and the `box` of the nearest, in the pixels of the `picture`."""
+    """The distance of each window from face space, and the `box` of the nearest window in the `picture`."""
 
     picture: Image.Image = field(repr=False)
     distances: FloatArray = field(repr=False)  # (rows, columns) root mean square, in grey levels
@@ -34,10 +35,7 @@ class FaceMap:
 
 
 def face_map(space: PixelSpace, picture: Image.Image, count: int, window: float, frame: Size) -> FaceMap:
-    """The map of the grey `picture` by the first `count` eigenfaces in `space`, for windows `window` pixels wide.
-
-    They have the proportions of the `frame`.
-    """
+    """Map the grey `picture` with `count` eigenfaces. The windows are `window` pixels wide and shaped like `frame`."""
     space = _shrunk(space, count, frame)
     height, width = space.mean_face.shape
     step = min(window / width, picture.width / width, picture.height / height)  # The window must fit.
@@ -55,8 +53,8 @@ def face_map(space: PixelSpace, picture: Image.Image, count: int, window: float,
 def window_distances(space: PixelSpace, pixels: Array) -> FloatArray:
     """The (H − h + 1, W − w + 1) distances from `space` of all the (h, w) windows in (H, W) `pixels`.
 
-    Each window is first given the mean face's brightness and a face's usual contrast. Otherwise a blank wall, which
-    is hardly more than a paler mean face, would be nearer than any real one.
+    Each window is first given the brightness of the mean face and the contrast of a typical face. Otherwise a blank
+    wall, which resembles a pale mean face, would be nearer to face space than any real face.
     """
     from scipy import fft
 
@@ -73,27 +71,26 @@ def window_distances(space: PixelSpace, pixels: Array) -> FloatArray:
     variances = np.maximum(dot_products(box, fft.rfft2(levels**2, shape)) - dot_products(box) ** 2, 0)
     contrast = usual_contrast(space)
     gain = contrast / np.maximum(np.sqrt(variances), _LEAST_CONTRAST)
-    # A pattern whose own mean is 0 is blind to a window's brightness, so no window needs centring.
-    relief = mean - mean.mean()
-    squares = contrast**2 * size - 2 * gain * dot_products(relief) + np.sum(relief**2)
+    # The dot product with a zero-mean pattern ignores a window's brightness, so the windows need no centring.
+    centred_mean = mean - mean.mean()
+    squares = contrast**2 * size - 2 * gain * dot_products(centred_mean) + np.sum(centred_mean**2)
     for eigenface in space.eigenfaces:
-        squares -= (gain * dot_products(eigenface - eigenface.mean()) - np.sum(eigenface * relief)) ** 2
+        squares -= (gain * dot_products(eigenface - eigenface.mean()) - np.sum(eigenface * centred_mean)) ** 2
     return np.sqrt(np.maximum(squares, 0) / size)
 
 
 def usual_contrast(space: PixelSpace) -> float:
-    """About the standard deviation of the grey levels within one of the training faces."""
+    """The typical standard deviation of the grey levels within one training face."""
     return float(np.sqrt(space.mean_face.var() + space.eigenvalues @ space.eigenfaces.var(axis=(1, 2))))
 
 
 def _shrunk(space: PixelSpace, count: int, frame: Size) -> PixelSpace:
-    """The first `count` eigenfaces of `space`, made small in the shape of the `frame`, and orthonormal again."""
+    """Shrink the first `count` eigenfaces to the proportions of the `frame`, and make them orthonormal again."""
     width, height = frame
     zoom = min(1, _LONGEST_SIDE / max(height, width))
-    size = max(1, round(width * zoom)), max(1, round(height * zoom))
-    pictures = (Image.fromarray(each.astype(np.float32)) for each in (space.mean_face, *space.eigenfaces[:count]))
-    small = np.array([np.asarray(each.resize(size, Image.Resampling.BILINEAR)) for each in pictures])
+    shape = max(1, round(height * zoom)), max(1, round(width * zoom))
+    small = np.array([resized_to(each, shape) for each in (space.mean_face, *space.eigenfaces[:count])])
     axes, lengths = np.linalg.qr(small[1:].reshape(count, small[0].size).T)
     eigenvalues = space.eigenvalues[: len(lengths)] * lengths.diagonal() ** 2
-    eigenfaces = axes.T.reshape(len(lengths), *small[0].shape)
+    eigenfaces = axes.T.reshape(len(lengths), *shape)
     return replace(space, mean_face=small[0], eigenfaces=eigenfaces, eigenvalues=eigenvalues)

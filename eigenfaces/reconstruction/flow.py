@@ -11,18 +11,17 @@ from PIL import Image
 
 from eigenfaces.arrays import Array, FloatArray
 
-# Lengths are in the pixels of a copy whose area is `_SIDE` squared. All were chosen on ORL's people 1–34 and on the
-# training half of `lfw62`.
+# Flows are computed on a small copy of the face, of about `_SIDE` × `_SIDE` pixels. Lengths are in those pixels.
+# All the values were chosen on ORL's people 1–34 and on the training half of `lfw62`.
 _SIDE = 50
-_FINEST, _COARSEST = 0.5, 4  # the details that are matched
-_LEAST_CONTRAST = 4  # grey levels; fainter details are mostly noise
-# Coarse, then fine: the pictures' blur, the radius of the window, and the flow's blur. Too free a flow bends faces.
-_ROUNDS = [(1.5, 10, 5), (0, 4, 3)]
+_FINEST, _COARSEST = 0.5, 4  # the sizes of the details that are matched
+_LEAST_CONTRAST = 4  # in grey levels. Fainter details are mostly noise.
+_ROUNDS = [(1.5, 10, 5), (0, 4, 3)]  # coarse, then fine: the pictures' blur, the window's radius and the flow's blur
 _INVERTING_STEPS = 6
 
 
 def warp(picture: Array, flow: Array, order: int = 3) -> FloatArray:
-    """The (h, w) or (h, w, c) `picture`, read at each pixel's own place plus its `flow`, by splines of this `order`."""
+    """Sample the (h, w) or (h, w, c) `picture` at each pixel's position plus the `flow`, by splines of this `order`."""
     from scipy.ndimage import map_coordinates
 
     places = np.indices(picture.shape[:2]) + np.moveaxis(flow, -1, 0)
@@ -32,7 +31,7 @@ def warp(picture: Array, flow: Array, order: int = 3) -> FloatArray:
 
 
 def inverse(flow: Array) -> FloatArray:
-    """The flow that undoes `flow`. The way back from a point is minus the flow at the place where that way ends."""
+    """The flow that undoes `flow`. It solves back(x) = −flow(x + back(x)) by fixed-point iteration."""
     back = -flow
     for _ in range(_INVERTING_STEPS):
         back = -warp(flow, back, order=1)
@@ -40,16 +39,16 @@ def inverse(flow: Array) -> FloatArray:
 
 
 def edges(face: Array) -> FloatArray:
-    """A small copy of the grey (h, w) `face` with only its details, at an even contrast, so light does not matter."""
+    """A small, band-pass filtered copy of the grey (h, w) `face`. Its contrast is evened out to remove the lighting."""
     from scipy.ndimage import gaussian_filter
 
-    small = _resized(face, [max(2, round(side * _SIDE / np.sqrt(face.size))) for side in face.shape])
+    small = resized_to(face, [max(2, round(side * _SIDE / np.sqrt(face.size))) for side in face.shape])
     details = gaussian_filter(small, _FINEST) - gaussian_filter(small, _COARSEST)
     return details / np.sqrt(gaussian_filter(details**2, _COARSEST) + _LEAST_CONTRAST**2)
 
 
 def mean_edges(faces: Array) -> FloatArray:
-    """The mean of the `edges` of grey (m, h, w) `faces`. It gets sharper each time that they are warped onto it."""
+    """The mean of the `edges` of grey (m, h, w) `faces`, sharpened by warping them onto it and averaging again."""
     each = [edges(face) for face in faces]
     mean = np.mean(each, axis=0)
     for _ in range(2):
@@ -60,13 +59,13 @@ def mean_edges(faces: Array) -> FloatArray:
 
 
 def flow_to(face: Array, template: Array) -> FloatArray:
-    """The flow to a grey (h, w) `face` from a `template`, which is the `edges` of another or their mean."""
+    """The (h, w, 2) flow from a `template`, which comes from `edges` or `mean_edges`, to a grey (h, w) `face`."""
     small = lucas_kanade(template, edges(face))
-    return np.dstack([_resized(small[..., i], face.shape) * face.shape[i] / small.shape[i] for i in range(2)])
+    return np.dstack([resized_to(small[..., i], face.shape) * face.shape[i] / small.shape[i] for i in range(2)])
 
 
 def lucas_kanade(start: Array, end: Array) -> FloatArray:
-    """The smooth flow by which the (h, w) picture `end` is warped onto `start`."""
+    """The smooth (h, w, 2) flow that warps the (h, w) picture `end` onto `start`."""
     from scipy.ndimage import gaussian_filter
     from skimage.registration import optical_flow_ilk
 
@@ -78,6 +77,7 @@ def lucas_kanade(start: Array, end: Array) -> FloatArray:
     return flow
 
 
-def _resized(picture: Array, shape: Sequence[int]) -> FloatArray:
+def resized_to(picture: Array, shape: Sequence[int]) -> FloatArray:
+    """Resize a 2-D array to this (h, w) `shape` by bilinear interpolation."""
     image = Image.fromarray(picture.astype(np.float32))
     return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))

@@ -1,4 +1,4 @@
-"""Putting a drawn face back into its photograph."""
+"""Pasting a reconstructed face back into its photograph."""
 
 import numpy as np
 from PIL import Image
@@ -12,7 +12,7 @@ from eigenfaces.images.preparation import same_shape
 from eigenfaces.images.saving import as_image
 from eigenfaces.reconstruction.drawing import hues
 
-_FADING = 0.2  # of the crop's width and height, at each edge. More would let the old eyes show through.
+_FADING = 0.2  # the share of the crop that fades out at each edge. More would let the original eyes show through.
 
 
 def paste(
@@ -29,10 +29,10 @@ def paste(
     (source, found), plan = record.source, cropper.preparation
     with open_picture(source) as picture:
         whole = picture.whole()
-        if whole.in_colour and face.ndim == 2:  # A grey face borrows the photograph's hues, but not those of a hole.
+        if whole.in_colour and face.ndim == 2:  # Colour a grey face from the photograph, ignoring the hole.
             own = hues(cropper.pixels(picture, found, "RGB"))
             face = face[..., None] + (own if hole is None else inpaint_biharmonic(own, hole, channel_axis=-1))
-    # A face that was not searched for is the middle of its picture, or all of it.
+    # Without detection, the crop was the middle of the picture or all of it.
     size = whole.size if plan.stretched and not found else plan.frame
     pose = found or Pose(complex(*whole.size) / 2, min(whole.size[0] / size[0], whole.size[1] / size[1]))
     framing = cropper.framing if found else Pose(complex(*size) / 2, 1)
@@ -40,10 +40,9 @@ def paste(
     if hole is None and found is None and same_shape(size, whole.size):
         return whole.with_layer(placed, np.full(placed.shape[:2], 255))
     shown = np.outer(*(tukey(side, 2 * _FADING) for side in face.shape[:2])) if hole is None else hole
-    # `cut` continues a picture as it ends, so this one gets a black rim.
-    opacity: Array = cut(
-        as_image(np.pad(resized(as_image(255.0 * shown), size), 1)), framing.shifted(1 + 1j), whole.size, pose
-    )
+    # `cut` repeats the edge pixels outwards, so a black border keeps the opacity at zero outside the face.
+    bordered = as_image(np.pad(resized(as_image(255.0 * shown), size), 1))
+    opacity: Array = cut(bordered, framing.shifted(1 + 1j), whole.size, pose)
     if hole is not None:
         in_mask = mask is None or np.asarray(mask.resize(whole.size, Image.Resampling.NEAREST)) > 0
         opacity = np.uint8(255) * ((opacity > 127) & in_mask)

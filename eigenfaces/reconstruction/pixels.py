@@ -1,4 +1,8 @@
-"""The classic face space: the mean face and the eigenfaces of the pixels themselves."""
+"""Classic eigenfaces: the principal components of the pixels of a set of faces.
+
+An (h, w) face is flattened into a row of n = h·w pixels. The components of those rows, reshaped to (h, w), are the
+eigenfaces. A face is reconstructed as the mean face plus a weighted sum of them. The weights are its coordinates.
+"""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -12,44 +16,41 @@ from eigenfaces.pca.projection import Components, centre, check_components, coun
 from eigenfaces.recognition.subspaces import Linear, Projection
 from eigenfaces.storage.stored import Stored, require
 
-KEPT_EIGENFACES = 400  # That is every one for a set of ORL's size, and it bounds the file for a large set.
-_SAMPLED_SHARE = 0.9  # of the variance; the weaker eigenfaces only add grain to a random face
-_ROUNDING = 1e-5  # of the variance
+KEPT_EIGENFACES = 400  # This keeps all the eigenfaces of a set like ORL, and limits the size of a large model.
+_SAMPLED_SHARE = 0.9  # Random faces use this share of the variance. Weaker eigenfaces would only add noise.
+_ROUNDING = 1e-5  # A smaller share of the variance is rounding error.
 
 
 @dataclass(frozen=True)
 class PixelSpace:
-    """A PCA of pictures. Where (h, w) is written, they may also be (h, w, 3) colours or (h, w, 2) flows."""
+    """The mean face and k eigenfaces. Wherever (h, w) is written, (h, w, 3) colours or (h, w, 2) flows also work."""
 
     mean_face: FloatArray  # (h, w)
     eigenfaces: FloatArray  # (k, h, w), orthonormal
-    eigenvalues: FloatArray  # (k,)
+    eigenvalues: FloatArray  # (k,) the variance of the training faces along each eigenface, largest first
     total_variance: float  # of the training faces, in all directions
 
     @classmethod
     def fit(cls, faces: Array, count: int = KEPT_EIGENFACES) -> "PixelSpace":
-        """The mean and up to `count` eigenfaces of (m, h, w) `faces`."""
+        """Compute the mean face and up to `count` eigenfaces of the (m, h, w) `faces`."""
         pca = PCA(count).fit_up_to(faces.reshape(len(faces), -1))
-        shape = faces.shape[1:]
-        return cls(
-            pca.mean_.reshape(shape), pca.components_.reshape(-1, *shape), pca.explained_variance_, pca.total_variance_
-        )
+        mean, eigenfaces = pca.mean_.reshape(faces.shape[1:]), pca.components_.reshape(-1, *faces.shape[1:])
+        return cls(mean, eigenfaces, pca.explained_variance_, pca.total_variance_)
 
     @classmethod
     def of(cls, principal: Projection, size: Size) -> "PixelSpace":
-        """The `principal` components of the pixels of faces of this `size`, without a copy."""
+        """Reuse the `principal` components that were computed for recognition, as eigenfaces of this `size`."""
         mean, pictures = principal.mean.reshape(size[::-1]), principal.directions().reshape(-1, *size[::-1])
         return cls(mean, pictures, principal.variances.astype(np.float32), principal.variances[0] / principal.shares[0])
 
     def projection(self, count: int) -> Linear:
-        """The first `count` eigenfaces as a face space to recognise in."""
-        return Linear(self.mean_face.ravel(), self.eigenvalues.astype(np.float64), self.shares, self.basis()).first(
-            count
-        )
+        """The first `count` eigenfaces as a projection for recognition."""
+        whole = Linear(self.mean_face.ravel(), self.eigenvalues.astype(np.float64), self.shares, self.basis())
+        return whole.first(count)
 
     @classmethod
     def restore(cls, stored: Stored, shape: tuple[int, ...], count: int | None = None) -> "PixelSpace":
-        """The eigenfaces of this `shape` in `stored`, of which there must be `count`, if that is given."""
+        """Load eigenfaces of this `shape` from a model file, and check their `count` if it is given."""
         eigenvalues, total = stored.array("eigenvalues", count), stored.number("total_variance")
         require(len(eigenvalues) and min(total, eigenvalues.min()) > 0, "an eigenvalue is not positive")
         eigenfaces = stored.array("eigenfaces", len(eigenvalues), *shape)
@@ -57,24 +58,24 @@ class PixelSpace:
 
     @property
     def shares(self) -> FloatArray:
-        """Each eigenface's share of the variance."""
+        """The (k,) shares of the total variance that the eigenfaces explain."""
         return self.eigenvalues.astype(np.float64) / self.total_variance
 
     def count(self, k: Components) -> int:
-        """How many eigenfaces `k` stands for: a count from 0, a share of the variance, or None for all."""
+        """The number of eigenfaces that `k` asks for. It is a number, a share of the variance, or None for all."""
         return count_of(k, self.shares)
 
     def basis(self, count: int | None = None) -> FloatArray:
-        """The first eigenfaces as (count, n) rows."""
+        """The first `count` eigenfaces, flattened into (count, n) rows."""
         return self.eigenfaces.reshape(len(self.eigenfaces), -1)[:count]
 
     def transform(self, faces: Array, k: Components = None) -> FloatArray:
-        """The (m, k) coordinates of (m, h, w) faces."""
+        """Project (m, h, w) `faces` onto the first `k` eigenfaces, and return their (m, k) coordinates."""
         vectors = faces.reshape(len(faces), self.mean_face.size)
         return project(centre(vectors, self.mean_face.ravel()), self.basis(self.count(k)))
 
     def inverse_transform(self, coordinates: Array) -> FloatArray:
-        """The (m, h, w) faces at (m, k) coordinates, for any k up to the number of eigenfaces."""
+        """Reconstruct (m, h, w) faces from their (m, k) `coordinates` along the first k eigenfaces."""
         coordinates = np.atleast_2d(np.asarray(coordinates, np.float32))
         if coordinates.ndim != 2 or coordinates.shape[1] > len(self.eigenfaces) or not np.isfinite(coordinates).all():
             raise DataError(f"Coordinates must be rows of at most {len(self.eigenfaces)} finite numbers.")
@@ -82,16 +83,16 @@ class PixelSpace:
         return vectors.reshape(-1, *self.mean_face.shape)
 
     def redraw(self, faces: Array, count: int, exaggerate: float = 1) -> FloatArray:
-        """The (m, h, w) `faces` from their first `count` coordinates, multiplied by `exaggerate`."""
+        """Reconstruct (m, h, w) `faces` from `count` eigenfaces, with the coordinates multiplied by `exaggerate`."""
         return self.inverse_transform(exaggerate * self.transform(faces, count))
 
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
-        """(steps, h, w) faces along the straight line between two faces' coordinates."""
+        """Generate (steps, h, w) faces along the straight line between the coordinates of two (h, w) faces."""
         start, end = self.transform(np.stack([first, second]), k)
         return self.inverse_transform(np.linspace(start, end, steps))
 
     def sample(self, count: int, seed: int, k: Components = None) -> FloatArray:
-        """(count, h, w) new faces, from the Gaussian that has the training faces' mean and variances."""
+        """Generate (count, h, w) random faces. Each coordinate is Gaussian, with its eigenvalue as the variance."""
         spread = np.sqrt(self.eigenvalues[: self.count(_SAMPLED_SHARE if k is None else k)])
         return self.inverse_transform(np.random.default_rng(seed).standard_normal((count, len(spread))) * spread)
 
@@ -101,7 +102,7 @@ class PixelSpace:
 
 
 def count_of(k: Components, shares: FloatArray) -> int:
-    """How many components `k` stands for, given their `shares` of the variance. It says so if too few were kept."""
+    """Like `count_components`, but allows 0, and explains when `k` asks for more than the model has kept."""
     if isinstance(k, Integral) and not isinstance(k, bool) and k == 0:
         return 0
     if (wanted := check_components(k)) and (note := limit_note(shares)):
@@ -113,7 +114,7 @@ def count_of(k: Components, shares: FloatArray) -> int:
 
 
 def limit_note(shares: FloatArray) -> str:
-    """What to tell the user if the components with these `shares` are not all that there were, or else nothing."""
+    """A note for the user if the model has kept only some components, which have these `shares`. Otherwise empty."""
     if len(shares) < KEPT_EIGENFACES or shares.sum() > 1 - _ROUNDING:
         return ""
     return (

@@ -22,25 +22,25 @@ from eigenfaces.reconstruction.pixels import PixelSpace, count_of
 from eigenfaces.reconstruction.repair import INDEPENDENT_PATCHES
 
 _SMALLEST_SIDE = 8  # pixels
-# Chosen on ORL's people 1–34 and on the training half of `lfw62`.
-_SHAPES = 25
-_SHAPES_SHARE = 0.3  # of the k numbers, until the shapes run out
+# The next three values were chosen on ORL's people 1–34 and on the training half of `lfw62`.
+_SHAPES = 25  # the number of shape components
+_SHAPES_SHARE = 0.3  # the share of a face's k coordinates that describe its shape
 _FITTING_STEPS = 8
-_SAMPLED_SHARE = 0.8  # by eye; more adds ghosts of spectacles to a random face
-_TEMPLATE_FACES, _SHAPE_FACES = 100, 250  # These bound the time and the memory for a large set.
+_SAMPLED_SHARE = 0.8  # of the variance, chosen by eye. More adds faint glasses to a random face.
+_TEMPLATE_FACES, _SHAPE_FACES = 100, 250  # Using at most this many faces limits the time and memory for a large set.
 
 
 @dataclass(frozen=True)
 class ShapeSpace:
-    """Draws faces as a `PixelSpace` does, and has the same methods for it. Its k counts shapes and textures."""
+    """Reconstructs faces with the same methods as `PixelSpace`. Its k counts shape and texture components together."""
 
     template: FloatArray  # the mean face's edges, from which every flow starts
     shapes: PixelSpace  # of (h, w, 2) flows
-    textures: PixelSpace
+    textures: PixelSpace  # of the faces after they are warped onto the mean face
 
     @classmethod
     def fit(cls, faces: Grey, count: int) -> "ShapeSpace":
-        """The shapes and up to `count` textures of (m, h, w) or (m, h, w, 3) `faces`."""
+        """Compute the shape components and up to `count` texture components of (m, h, w) or (m, h, w, 3) `faces`."""
         if min(faces.shape[1:3]) < _SMALLEST_SIDE:
             raise DataError(
                 f"--shape needs faces of at least {_SMALLEST_SIDE} pixels in width and height. Use a larger --size."
@@ -61,21 +61,21 @@ class ShapeSpace:
         return self.draw(np.zeros(0), np.zeros(0))
 
     def count(self, k: Components) -> int:
-        """How many numbers `k` stands for. A share is one of the textures' variance."""
+        """The number of components that `k` asks for. A share refers to the variance of the textures."""
         shapes, _ = self._split(np.arange(1, len(self.shapes.shares) + len(self.textures.shares) + 1))
         shares = np.zeros(len(shapes))
-        shares[np.diff(shapes, prepend=0) == 0] = self.textures.shares
+        shares[np.diff(shapes, prepend=0) == 0] = self.textures.shares  # The shape components get a share of 0.
         return count_of(k, shares)
 
     def draw(self, shape: Array, texture: Array) -> FloatArray:
-        """The face with these coordinates of `shape` and of `texture`."""
+        """Reconstruct a face from its `shape` coordinates and its `texture` coordinates."""
         return warp(self.textures.inverse_transform(texture)[0], inverse(self.shapes.inverse_transform(shape)[0]))
 
     def describe(self, face: Array, count: int) -> tuple[FloatArray, FloatArray]:
-        """The coordinates of shape and of texture, `count` in all, that draw a `face` best.
+        """The shape and texture coordinates, `count` in all, that reconstruct the `face` best.
 
-        The flow gives the first guess. Gauss–Newton steps then change the shape so that the textures miss less, as in
-        Cootes, Edwards and Taylor's active appearance models (ECCV 1998).
+        Optical flow gives a first estimate of the shape. Gauss–Newton steps then adjust it to reduce the texture's
+        reconstruction error, as in Cootes, Edwards and Taylor's active appearance models (ECCV 1998).
         """
         shapes, textures = map(int, self._split(count))
         shape = self.shapes.transform(self._flow_to(face)[None], shapes)[0]
@@ -83,34 +83,36 @@ class ShapeSpace:
         for _ in range(_FITTING_STEPS if shapes else 0):
             warped = warp(face, self.shapes.inverse_transform(shape)[0], order=1)
             drawn = self.textures.redraw(warped[None], textures)[0]
-            missed, slopes = (drawn - warped).ravel(), np.gradient(np.atleast_3d(drawn), axis=(0, 1))
-            effects = (down * slopes[0] + across * slopes[1]).reshape(shapes, -1)  # of each shape on each pixel
-            mimicked = effects @ self.textures.basis(textures).T  # What textures can do as well is no gain.
-            prior = (missed @ missed + 1) / INDEPENDENT_PATCHES / self.shapes.eigenvalues[:shapes]
-            normal = effects @ effects.T - mimicked @ mimicked.T + np.diag(prior)
-            shape += np.linalg.lstsq(normal, effects @ missed - prior * shape)[0]
+            error, slopes = (drawn - warped).ravel(), np.gradient(np.atleast_3d(drawn), axis=(0, 1))
+            # The (shapes, n) derivatives of the pixels, and the part of them that the textures already explain.
+            jacobian = (down * slopes[0] + across * slopes[1]).reshape(shapes, -1)
+            explained = jacobian @ self.textures.basis(textures).T
+            prior = (error @ error + 1) / INDEPENDENT_PATCHES / self.shapes.eigenvalues[:shapes]
+            normal = jacobian @ jacobian.T - explained @ explained.T + np.diag(prior)
+            shape += np.linalg.lstsq(normal, jacobian @ error - prior * shape)[0]
         return shape, self.textures.transform(warp(face, self.shapes.inverse_transform(shape)[0])[None], textures)[0]
 
     def redraw(self, faces: Array, count: int, exaggerate: float = 1) -> FloatArray:
-        """The `faces` from `count` numbers each. Only their shapes are `exaggerate`d, as a caricaturist would."""
+        """Reconstruct the `faces` from `count` coordinates each. `exaggerate` multiplies only those of the shape."""
         described = (self.describe(face, count) for face in faces)
         return np.array([self.draw(exaggerate * shape, texture) for shape, texture in described])
 
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
-        """`steps` faces in which the features move from one face's places to the other's, while the pictures fade."""
+        """Generate `steps` faces whose features move from the `first` face to the `second` as the pictures blend."""
         start, end = self._flow_to(first), self._flow_to(second)
-        # Matching the two with each other mends what matching each with the mean has missed.
+        # Both faces are aligned with the mean face. Aligning them with each other corrects what that missed.
         end += flow_to(brightness(warp(second, end)), edges(brightness(warp(first, start))))
         if k is not None:
             first, second = self.redraw(np.stack([first, second]), self.count(k))
         frames = []
         for share in np.linspace(0, 1, steps):
-            way = warp(end - start, inverse(start + share * (end - start)), order=1)  # of what lies at each pixel now
-            frames.append((1 - share) * warp(first, -share * way) + share * warp(second, (1 - share) * way))
+            # The whole motion, from the first face to the second, of the point that is at each pixel of this frame.
+            motion = warp(end - start, inverse(start + share * (end - start)), order=1)
+            frames.append((1 - share) * warp(first, -share * motion) + share * warp(second, (1 - share) * motion))
         return np.array(frames, np.float32)
 
     def sample(self, count: int, seed: int, k: Components = None) -> FloatArray:
-        """`count` new faces, each with a random shape and a random texture."""
+        """Generate `count` faces, each with a random shape and a random texture."""
         shapes, textures = self._split(self.count(_SAMPLED_SHARE if k is None else k))
         spreads = np.sqrt(np.r_[self.shapes.eigenvalues[:shapes], self.textures.eigenvalues[:textures]])
         coordinates = np.random.default_rng(seed).standard_normal((count, len(spreads))) * spreads
@@ -126,16 +128,16 @@ class ShapeSpace:
         return flow_to(brightness(face), self.template)
 
     def _split(self, count: int | Array) -> tuple[Array, Array]:
-        """How many of `count` numbers are for shape, and how many for texture."""
+        """Divide `count` components into the number for shape and the number for texture."""
         shapes = np.clip(np.floor(_SHAPES_SHARE * count), count - len(self.textures.shares), len(self.shapes.shares))
         return shapes.astype(int), count - shapes.astype(int)
 
 
 def _some_of(faces: Array, most: int) -> Array:
-    """At `most` so many of the `faces`, from all over the set."""
+    """An evenly spaced selection of at most `most` of the `faces`."""
     return faces[:: math.ceil(len(faces) / most)]
 
 
 def _texture(template: Array, shapes: PixelSpace, face: Array) -> FloatArray:
-    """Warp a `face` by its flow as the `shapes` can draw it. What they miss must stay in the texture."""
+    """Warp a `face` by its flow as the `shapes` reconstruct it, so that the texture keeps what they cannot explain."""
     return warp(face, shapes.redraw(flow_to(brightness(face), template)[None], len(shapes.shares))[0])

@@ -141,8 +141,8 @@ def _shading(height: FloatArray, pixel: float, lamp: FloatArray) -> FloatArray:
 
 
 def _paint_behind(canvas: _Canvas, person: Person, x: FloatArray, y: FloatArray, hair: FloatArray, lamp: float) -> None:
-    long_hair = _oval(x, np.minimum(y + 0.12, 0), person.width + person.hair_volume, 0.85 + person.hair_volume)
-    canvas.paint(np.maximum(long_hair, y - person.hair_length), hair, soft=2)
+    back_hair = _oval(x, np.minimum(y + 0.12, 0), person.width + person.hair_volume, 0.85 + person.hair_volume)
+    canvas.paint(np.maximum(back_hair, y - person.hair_length), hair, soft=2)
     canvas.paint(_oval(x, y - 1.65, 1.35, 0.65), person.shirt * (0.9 + 0.2 * lamp * x))
     neck = np.maximum(_oval(x, np.maximum(y - 1, 0), 0.58 * person.width, 0.3), 0.4 - y)
     canvas.paint(neck, person.skin * (0.2 + 0.42 * y + 0.5 * lamp * x))

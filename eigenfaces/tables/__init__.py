@@ -1,4 +1,4 @@
-"""Numeric tables in and out."""
+"""Reading, analysing and writing tables of numbers."""
 
 from eigenfaces.tables.reading import read_table
 from eigenfaces.tables.table import Table

@@ -1,4 +1,4 @@
-"""A file's cells and their values, before anything is known about what they mean."""
+"""Reading the cells of a text file, a workbook or an array file, before deciding what they mean."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,18 +14,20 @@ from eigenfaces.storage.delimited import MASK, cells_of, read_records, record_of
 from eigenfaces.storage.stored import ARRAY_SUFFIXES, read_arrays
 from eigenfaces.tables.numbers import as_text, find_decimal_mark, parse_records
 
+_NumberedRows: TypeAlias = dict[int, list[str | float]]  # the cells of a worksheet, by row number
+
 
 @dataclass(frozen=True)
 class Grid:
-    """m rows of n cells, and where each stood in the file `source`."""
+    """The (m, n) cells of the file `source`, with their row and column numbers in that file."""
 
     source: str
-    values: FloatArray  # (m, n), with NaN for the cells that are no numbers
+    values: FloatArray  # (m, n), with NaN for the cells that are not numbers
     row_numbers: Sequence[int]
     column_numbers: Sequence[int]
     records: Sequence[str] = ()  # the text of each row; an array file has none
     separator: str = "\t"
-    fields: Sequence[int] = ()  # which cell of a record each column is
+    fields: Sequence[int] = ()  # the position of each column within a record
     transposed: bool = False
 
     def row(self, row: int) -> list[str]:
@@ -36,7 +38,7 @@ class Grid:
         return [cells[field] for field in self.fields]
 
     def column(self, column: int) -> Iterator[str]:
-        """The cells of one `column`. Records are cut from their nearer end, and no further than needed."""
+        """The cells of one `column`. For speed, each record is split only as far as needed, from its nearer end."""
         if not self.records:
             return map(as_text, self.values[:, column].tolist())
         mark, before = self.separator, self.fields[column]
@@ -45,7 +47,7 @@ class Grid:
         return (record.rsplit(mark, after + 1)[-1 - after].replace(MASK, mark).strip() for record in self.records)
 
     def with_rows(self, rows: Sequence[int]) -> "Grid":
-        """Only those `rows`."""
+        """The grid with only these `rows`."""
         if isinstance(rows, range):  # A slice needs no copy of the numbers.
             run = slice(rows.start, rows.stop)
             return replace(self, values=self.values[run], row_numbers=self.row_numbers[run], records=self.records[run])
@@ -53,11 +55,11 @@ class Grid:
         return replace(self, values=self.values[list(rows)], row_numbers=numbers, records=records)
 
     def filled_columns(self) -> list[int]:
-        """The columns that hold anything."""
+        """The indices of the columns that are not empty."""
         return [c for c in range(self.values.shape[1]) if np.isfinite(self.values[-1:, c]).any() or any(self.column(c))]
 
     def with_columns(self, columns: list[int]) -> "Grid":
-        """Only those `columns`."""
+        """The grid with only these `columns`."""
         if len(columns) == len(self.column_numbers):
             return self
         numbers, fields = ([each[column] for column in columns] for each in (self.column_numbers, self.fields))
@@ -71,7 +73,7 @@ class Grid:
         return Grid(self.source, self.values.T, self.column_numbers, self.row_numbers, records, "\t", fields, True)
 
     def place(self, row: int, column: int) -> str:
-        """Where the cell at `row` and `column` stands in the file, in words."""
+        """The position in the file of the cell at `row` and `column`, for an error message."""
         numbers = self.row_numbers[row], self.column_numbers[column]
         return "{}, row {}, column {}".format(self.source, *(reversed(numbers) if self.transposed else numbers))
 
@@ -82,7 +84,7 @@ def read_grid(path: str, sheet: str | None = None, decimal: str | None = None, e
     if suffix in ARRAY_SUFFIXES:
         return _read_matrix(path, sheet)
     if suffix in (".xlsx", ".xlsm"):
-        rows, separator = read_workbook(path, sheet), "\t"
+        rows, separator = _read_workbook(path, sheet), "\t"
         texts = [record_of((cell if isinstance(cell, str) else "" for cell in row), "\t") for row in rows.values()]
         mark = decimal = decimal or find_decimal_mark(texts, separator, path)
         records = {
@@ -95,13 +97,14 @@ def read_grid(path: str, sheet: str | None = None, decimal: str | None = None, e
         if sheet is not None:
             raise OptionError(f"{path} is a text file, so it has no sheets. Leave out --sheet.")
         records, separator = read_records(path, encoding)
-        for number in [n for n, text in records.items() if text[0] == "#" and not any(cells_of(text, separator)[1:])]:
-            del records[number]  # a comment
+        for number in [number for number, text in records.items() if text[0] == "#"]:
+            if not any(cells_of(records[number], separator)[1:]):  # The line is a comment.
+                del records[number]
     if not records:
         raise DataError(f"{path} is empty. A table needs at least two rows of numbers.")
     widths = [record.count(separator) + 1 for record in records.values()]
     width = max(widths)
-    if width * len(widths) > 10**6 + 20 * sum(widths):  # Filling up the short rows would take all the memory.
+    if width * len(widths) > 10**6 + 20 * sum(widths):  # Padding the short rows would take all the memory.
         raise DataError(f"{path} is not a table: one of its rows has {width:,} cells, and most have far fewer.")
     padded = list(records.values())
     if min(widths) < width:
@@ -111,7 +114,7 @@ def read_grid(path: str, sheet: str | None = None, decimal: str | None = None, e
 
 
 def _is_plain_text(path: str) -> bool:
-    """Many programs call their text files .xls. Others write a web page under that name."""
+    """Whether the file is text. Many programs give the suffix .xls to text files, and some to web pages."""
     with suppress(OSError), Path(path).open("rb") as file:
         return not file.read(64).lstrip(b"\xef\xbb\xbf \r\n").startswith((b"\xd0\xcf\x11\xe0", b"PK\3\4", b"<"))
     return True  # Reading it will say what is wrong.
@@ -128,15 +131,12 @@ def _read_matrix(path: str, name: str | None) -> Grid:
     return Grid(path, values, range(1, len(values) + 1), range(1, values.shape[1] + 1))
 
 
-NumberedRows: TypeAlias = dict[int, list[str | float]]
-
-
-def read_workbook(path: str, sheet: str | None) -> NumberedRows:
+def _read_workbook(path: str, sheet: str | None) -> _NumberedRows:
     """The rows of the named `sheet` in the workbook at `path`, or else of the first visible one that has numbers."""
     try:
-        # Its warnings are about styles and extensions, which play no part here.
+        # openpyxl warns about styles and extensions, which do not affect the values.
         with Path(path).open("rb") as file, filtered_warnings("ignore", module="openpyxl"):
-            return _read(file, path, sheet)
+            return _read_sheet(file, path, sheet)
     except DataError:
         raise
     except (FileNotFoundError, PermissionError) as error:
@@ -145,14 +145,14 @@ def read_workbook(path: str, sheet: str | None) -> NumberedRows:
         raise DataError(f"{path} is damaged, or is not an Excel workbook. Save it again as .xlsx.") from error
 
 
-def _read(file: BinaryIO, path: str, sheet: str | None) -> NumberedRows:
+def _read_sheet(file: BinaryIO, path: str, sheet: str | None) -> _NumberedRows:
     from openpyxl import load_workbook
 
     workbook = load_workbook(file, read_only=True)
     if sheet is not None and sheet not in workbook.sheetnames:
         raise DataError(f"{path} has no sheet {sheet}. Its sheets are {', '.join(workbook.sheetnames)}.")
     visible = [worksheet for worksheet in workbook.worksheets if worksheet.sheet_state == "visible"]
-    first: NumberedRows = {}
+    first: _NumberedRows = {}
     for worksheet in visible if sheet is None else [workbook[sheet]]:
         rows = _rows(worksheet)
         if formulas := [cell for row in rows for cell in row if cell.data_type == "f"]:
@@ -172,7 +172,7 @@ def _read(file: BinaryIO, path: str, sheet: str | None) -> NumberedRows:
 
 
 def _rows(worksheet: Any) -> list[Any]:
-    worksheet.reset_dimensions()  # Some programs record them wrongly.
+    worksheet.reset_dimensions()  # Some programs store the wrong size for a sheet.
     return list(worksheet.iter_rows())
 
 

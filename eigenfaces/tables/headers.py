@@ -1,4 +1,4 @@
-"""What stands above a table's samples: titles, and the headings."""
+"""Finding the titles and the headings above a table's samples."""
 
 import re
 
@@ -12,9 +12,9 @@ from eigenfaces.tables.numbers import is_word
 
 NO_NUMBERS_ADVICE = "Check the separator between its cells. If each column is a sample, give --samples columns."
 _LONGEST_PREAMBLE = 30  # rows; instruments write a screenful of settings above their data
-_FAR = 5  # Hardly any sample lies this many times a column's whole range away from the others.
-_LONG_SCALE = 6  # So many numbers do not come in even steps by chance.
-_CORNER = re.compile(r"|(sample|name|id|label|wavelength)s?([ _](id|name))?", re.IGNORECASE)  # No sample is called so.
+_FAR = 5  # A number is an outlier if it lies this many times the column's range away from the others.
+_LONG_SCALE = 6  # This many numbers are not evenly spaced by chance.
+_CORNER = re.compile(r"|(sample|name|id|label|wavelength)s?([ _](id|name))?", re.IGNORECASE)  # a first heading
 
 
 def split_header(grid: Grid, header: bool | None = None, transpose: bool = False) -> tuple[Grid, list[str]]:
@@ -35,7 +35,7 @@ def split_header(grid: Grid, header: bool | None = None, transpose: bool = False
 
 
 def column_names(headings: list[str]) -> list[str]:
-    """A name of its own for each column, whether it has one of the `headings` or not."""
+    """A unique name for each column. A column with an empty heading is named after its position."""
     return unique_names([heading or f"column{position}" for position, heading in enumerate(headings, 1)])
 
 
@@ -46,7 +46,7 @@ def unique_names(names: list[str]) -> list[str]:
 
 
 def _title_rows(grid: Grid) -> int:
-    """How many rows at the top hold no number and fill at most half the width, or are sentences cut at spaces."""
+    """The number of title rows at the top. A title is short and has no numbers, or is a sentence split at spaces."""
     rows = [grid.row(row) for row in range(min(len(grid.values), 2 * _LONGEST_PREAMBLE))]
     width = np.median([_filled(row) for row in rows[len(rows) // 2 :]])
     for count, row in enumerate(rows):
@@ -62,7 +62,7 @@ def _title_rows(grid: Grid) -> int:
 
 
 def _header_rows(grid: Grid) -> range:
-    """The first row with a word over every column of numbers, or else the last with any, and its further levels."""
+    """The rows of the header. It starts at the first row with a word above every numeric column, if there is one."""
     is_number = ~np.isnan(grid.values[:_LONGEST_PREAMBLE])
     numeric = numeric_columns(_below(grid, int(is_number.any(axis=1).argmax())))
     rows = [grid.row(row) for row in range(len(is_number))]
@@ -79,7 +79,7 @@ def _header_rows(grid: Grid) -> range:
         is_note = is_set_apart and (_filled(rows[first]) <= 2 or grid.separator == " ")  # such as "Made by, Ann"
         first = later if is_note or not all(over_numbers[first]) else first
 
-    # A further level has words or a cycle under headings that repeat. A row of units has no name in front.
+    # The header continues with subheadings under repeated headings, or with a row of units whose first cell is empty.
     end, repeats = first + 1, len(set(over_numbers[first])) < numeric.sum()
     for row in range(end, len(rows) - 1):
         is_unnamed, is_cycle = not rows[row][0] and bool(rows[-1][0]), 1 < len(set(rows[row][1:])) <= numeric.sum() / 2
@@ -92,7 +92,7 @@ def _header_rows(grid: Grid) -> range:
 
 
 def _has_numbers_for_headings(grid: Grid, numeric: BoolArray) -> bool:
-    """Whether the first row holds years, wavelengths or pandas's 0, 1, 2. A mere outlier may be a sample, so ask."""
+    """Whether the first row holds headings such as years or wavelengths. Raises `DataError` if that is unclear."""
     columns = numeric & ~np.isnan(grid.values[0])
     first, rest = grid.values[0, columns], grid.values[1:, columns]
     steps = np.diff(first)
@@ -120,7 +120,7 @@ def _has_numbers_for_headings(grid: Grid, numeric: BoolArray) -> bool:
 
 
 def _aligned(headings: list[str], body: Grid, width: int) -> list[str]:
-    """The `headings`, moved over the `width` columns of the `body` that they belong to."""
+    """Shift the `headings` so that each is above its own column of the `body`, which has `width` columns."""
     filled, is_spaced = _filled(headings), body.separator == " "
     if is_spaced and filled == width + 1 and headings[0] == "#":  # As numpy.savetxt writes it.
         return [*headings[1:], ""]

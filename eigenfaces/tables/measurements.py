@@ -11,12 +11,19 @@ from eigenfaces.tables.numbers import is_missing, is_word
 
 _SERIAL = re.compile(r"(?i:(.*[ _.])?(id|no|nr|index)\.?|#|row|run|obs|case|sample|subject|unnamed: 0)|.*[a-z]I[dD]")
 YEARS = range(1800, 2101)
+_MOST_CLOSING_ROWS = 6  # a total, a mean, a median, a deviation and both extremes
+_COINCIDENCE = 0.01  # the largest accepted chance that an ordinary last sample is mistaken for a total
+# A sample can happen to equal the average of the others, so the row's label is checked too.
+_TOTAL = re.compile(r"(?i)\b((sub)?total(s|e|es)?|totaal|sum|summe|suma|somme|gesamt|razem|итого|всего|合計|合计)\b")
+_AVERAGE = re.compile(
+    r"(?i)(average|avg|mean|median|std|mittelwert|durchschnitt|moyenne|media|promedio|среднее|平均值?)\W*"
+)
 
 
 def numeric_columns(grid: Grid) -> BoolArray:
-    """Which (n,) columns are meant to be numbers, so that any other cell in them is an error and not a label.
+    """An (n,) mask of the columns that are meant to hold numbers. Text in such a column is an error, not a label.
 
-    What stands in for a value repeats, as "absent" does. Names differ, and only a few of them are numbers.
+    Such a column has few different words, because a placeholder like "absent" repeats. A column of names has many.
     """
     numbers = np.count_nonzero(~np.isnan(grid.values), axis=0)
     numeric = (2 * numbers >= max(len(grid.values), 1)) | (not grid.records)  # An array has no labels.
@@ -25,12 +32,12 @@ def numeric_columns(grid: Grid) -> BoolArray:
             words = {cell for cell in set(grid.column(column)) if is_word(cell) and any(map(str.isalpha, cell))}
             numeric[column] = len(words) <= 2 * numbers[column]
         elif not any(map(is_word, grid.column(column))):
-            numeric[column] = not all(map(is_missing, grid.column(column)))  # all below a limit
+            numeric[column] = not all(map(is_missing, grid.column(column)))  # Every cell is like <0.1.
     return numeric
 
 
 def serial_columns(grid: Grid, headings: list[str], numeric: BoolArray) -> list[int]:
-    """Those of the `numeric` columns that only number the rows. Where the `headings` leave that open, ask."""
+    """The `numeric` columns that only number the rows. Raises `DataError` if the `headings` leave that unclear."""
     values, first = grid.values, grid.values[:, 0]
     # pandas and R give their index no heading.
     if any(headings) and not headings[0] and (first % 1 == 0).all() and len(np.unique(first)) == len(first):
@@ -44,7 +51,7 @@ def serial_columns(grid: Grid, headings: list[str], numeric: BoolArray) -> list[
             f"The column {headings[named[0]]} only counts the rows, so it is treated as a label. "
             "To analyse it, include it in --columns."
         )
-    # Beside one other it is the x of a plot, and several such are made-up data. Nobody numbers rows from 5.
+    # It is data if there is only one other column, if several columns count, or if it starts at a number like 5.
     elif len(counting) == 1 and numeric.sum() > 2 and len(values) > 3:
         column, start = counting[0], int(values[0, counting[0]])
         if start % 100 <= 1 or start in YEARS:
@@ -56,27 +63,18 @@ def serial_columns(grid: Grid, headings: list[str], numeric: BoolArray) -> list[
     return named
 
 
-_MOST_CLOSING_ROWS = 6  # a total, a mean, a median, a deviation and both extremes
-_COINCIDENCE = 0.01  # At most so often may an ordinary last sample lead to a question.
-# Arithmetic cannot tell an average from a sample in the middle, such as a design's centre point. A word can.
-_TOTAL = re.compile(r"(?i)\b((sub)?total(s|e|es)?|totaal|sum|summe|suma|somme|gesamt|razem|итого|всего|合計|合计)\b")
-_AVERAGE = re.compile(
-    r"(?i)(average|avg|mean|median|std|mittelwert|durchschnitt|moyenne|media|promedio|среднее|平均值?)\W*"
-)
-
-
 def count_samples(grid: Grid, numeric: BoolArray, labels: list[list[str]]) -> int:
-    """How many rows of `grid` stand above those that plainly sum up its `numeric` columns. If one only may, ask.
+    """The number of rows above any closing totals or averages. Raises `DataError` if a row is unclear.
 
-    `labels` are the cells of its other columns.
+    `numeric` is the (n,) mask of the numeric columns, and `labels` holds the cells of the other columns.
     """
     values, length = grid.values, len(grid.values)
     if length < 3:
         return length
     end, first, doubtful = length, max(length - _MOST_CLOSING_ROWS, 2), []
-    is_measured = numeric & ~(np.diff(values[-4:], axis=0) == 1).all(axis=0)  # In an index, 3 follows 0 + 1 + 2.
+    is_measured = numeric & ~(np.diff(values[-4:], axis=0) == 1).all(axis=0)  # Skip an index, where 3 = 0 + 1 + 2.
     measured = {row: np.where(is_measured, values[row], np.nan) for row in (0, *range(first - 1, length))}
-    # numpy remarks on a column without numbers, which is reported later.
+    # NumPy warns about a column without numbers, which is reported later.
     with filtered_warnings("ignore", module=r"numpy\.|eigenfaces\.tables"):
         is_known = np.isfinite(values)
         sums, counts = values.sum(axis=0, where=is_known), is_known.sum(axis=0)
@@ -86,7 +84,8 @@ def count_samples(grid: Grid, numeric: BoolArray, labels: list[list[str]]) -> in
             total = sums - np.nansum(values[outside], axis=0)
             mean = total / (counts - is_known[outside].sum(axis=0))
             words = [cell for cell in grid.row(row) if _TOTAL.search(cell) or _AVERAGE.fullmatch(cell)]
-            is_named = any(sum(cells.count(word) for cells in labels) <= 1 for word in words)  # and no category
+            # A word that repeats in the labels is a category, and not the name of a total.
+            is_named = any(sum(cells.count(word) for cells in labels) <= 1 for word in words)
             is_sure, is_possible = _sums_up(measured[row], body, total, mean, is_named)
             if is_sure and row and all(_holds_statistics(measured[later], body) for later in range(row + 1, length)):
                 end = row
@@ -121,15 +120,14 @@ def _sums_up(row: FloatArray, body: FloatArray, total: FloatArray, mean: FloatAr
     if not is_total.any() and agrees.sum() <= is_filled.sum() / 2:
         return False, False
     low, high = np.fmin.reduce(body), np.fmax.reduce(body)
-    is_inside = (low - rounding <= row) & (row <= high + rounding)  # as a sample is, and a ratio of totals
+    is_inside = (low - rounding <= row) & (row <= high + rounding)  # true of a sample, or a ratio of totals
     beyond = np.sum(is_total & ~is_inside)
-    if (named and (beyond or agrees[is_filled].mean() > 0.5)) or (
-        len(body) > 2 and beyond >= max(2, is_filled.sum() / 2)
-    ):
+    has_many_totals = len(body) > 2 and beyond >= max(2, is_filled.sum() / 2)
+    if has_many_totals or (named and (beyond or agrees[is_filled].mean() > 0.5)):
         return True, True
     is_centre = np.allclose(row[is_filled], (low + high)[is_filled] / 2)
     fits = (agrees[is_filled].all() and not is_centre) or (beyond and (agrees | is_inside)[is_filled].mean() > 0.5)
-    # A mean of m numbers can take m times as many values as they can, so an exact one is rarer.
+    # The mean of m rounded numbers has m times as many possible values, so an exact match is less likely by chance.
     is_exact = np.isclose(row, total) | np.isclose(row, mean)
     chances = 2 * rounding / (np.fmax(high, row) - np.fmin(low, row)) / np.where(is_exact, len(body), 1)
     return False, bool(fits and len(body) > 2 and np.fmin(chances, 1)[agrees].prod() < _COINCIDENCE)

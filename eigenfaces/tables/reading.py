@@ -1,4 +1,4 @@
-"""From a file to a table: its header, its samples, its columns of numbers, and what is missing in them."""
+"""Reading a table: finding its header, choosing its rows and columns, and handling missing values."""
 
 import os
 import re
@@ -14,8 +14,6 @@ from eigenfaces.tables.headers import NO_NUMBERS_ADVICE, column_names, split_hea
 from eigenfaces.tables.measurements import count_samples, numeric_columns, serial_columns
 from eigenfaces.tables.numbers import is_missing
 from eigenfaces.tables.table import Table
-
-MISSING = ("error", "drop", "mean")
 
 
 def read_table(
@@ -64,7 +62,7 @@ def read_table(
     """
     if samples not in ("rows", "columns") or decimal not in (None, ".", ","):
         raise OptionError("samples must be 'rows' or 'columns', and decimal must be '.' or ','.")
-    require_choice("missing", missing, MISSING)
+    require_choice("missing", missing, ("error", "drop", "mean"))
     grid, headings = split_header(read_grid(os.fspath(path), sheet, decimal, encoding), header, samples == "columns")
     if rows is not None:
         grid = grid.with_rows(_chosen_rows(grid, rows))
@@ -74,11 +72,13 @@ def read_table(
     texts = {index: list(grid.column(index)) for index in [*chosen, *np.flatnonzero(~numeric).tolist()]}
     if rows is None and grid.records:
         grid = grid.with_rows(range(count_samples(grid, numeric, list(texts.values()))))
-    if not columns and grid.records:
-        texts |= {index: list(grid.column(index)) for index in serial_columns(grid, headings, numeric)}
-    wanted = [index for column in columns or () for index in _chosen_columns(grid, names, column)]
-    used = [index for index in dict.fromkeys(wanted) if index not in chosen]
-    used = used if wanted else [index for index in range(len(names)) if index not in texts]
+    if columns:
+        wanted = [index for column in columns for index in _chosen_columns(grid, names, column)]
+        used = [index for index in dict.fromkeys(wanted) if index not in chosen]
+    else:
+        if grid.records:
+            texts |= {index: list(grid.column(index)) for index in serial_columns(grid, headings, numeric)}
+        used = [index for index in range(len(names)) if index not in texts]
     order = [index for index in dict.fromkeys([*chosen, *sorted(texts)]) if index not in used]
     return tabulate(grid, names, used, {names[index]: texts[index][: len(grid.values)] for index in order}, missing)
 
@@ -87,7 +87,7 @@ def tabulate(grid: Grid, names: list[str], used: list[int], labels: dict[str, li
     """The `used` columns of `grid`, under their `names` and with these `labels`. `missing` is as in `read_table`."""
     if not used:
         raise DataError(f"{grid.source} has no column of numbers. {NO_NUMBERS_ADVICE}")
-    is_run = used == list(range(used[0], used[-1] + 1))  # Then no copy is needed.
+    is_run = used == list(range(used[0], used[-1] + 1))  # Adjacent columns need no copy.
     values = grid.values[:, used[0] : used[-1] + 1] if is_run else grid.values[:, used]
     gaps = ~np.isfinite(values)
     is_empty, is_whole = np.asarray(gaps.all(axis=0)), np.asarray(~gaps.any(axis=1))
@@ -104,7 +104,7 @@ def tabulate(grid: Grid, names: list[str], used: list[int], labels: dict[str, li
                 raise DataError(f"{place}: every value in the column is missing. Choose the others with --columns.")
             if missing == "error":
                 problem = f"the value is missing ('{cell}')" if cell else "the cell is empty"
-                filling = "" if gaps[row].all() else " or --missing mean"  # It would make up the whole sample.
+                filling = "" if gaps[row].all() else " or --missing mean"  # Means cannot replace a whole sample.
                 raise DataError(
                     f"{place}: {problem}. Give --missing drop{filling}, or leave it out with --columns or --rows."
                 )
@@ -146,7 +146,7 @@ def _chosen_columns(grid: Grid, names: list[str], column: str | int) -> list[int
 
 
 def _span(text: str, count: int) -> range:
-    """The positions from 0 that "3", "2-5" or "2-" stands for among `count`, or none if it is no such range."""
+    """The zero-based indices for a range such as "3", "2-5" or "2-" among `count` items. Empty if it is invalid."""
     if not (found := re.fullmatch(r"(\d{1,18})(-(\d{0,18}))?", text.replace(" ", ""))):
         return range(0)
     first, last = int(found[1]), int(found[3] or count) if found[2] else int(found[1])
