@@ -144,19 +144,16 @@ def _tags(parts: list[tuple[Listing, Faces]], tagging: Tagging, option: str, nee
     paths = [path for _, faces in parts for path in faces.paths]
     if tagging is None:
         return [None] * len(paths)
-    listed_paths = [[entry.path for entry in listing.entries] for listing, _ in parts]
+    keys = [(part, entry.path) for part, (listing, _) in enumerate(parts) for entry in listing.entries]
     if isinstance(tagging, str):
         values = [tag for listing, _ in parts for tag in found_in(listing, tagging, option)]
     else:
         with blamed_on(option):
-            every_path = [path for each in listed_paths for path in each]
-            values = clean_labels(map(tagging, every_path) if callable(tagging) else tagging)
-        if len(values) != len(every_path):
-            raise DataError(f"{option} has {counted(len(values), 'value')} for {counted(len(every_path), 'picture')}.")
-    remaining, tags = iter(values), []
-    for each, (_, faces) in zip(listed_paths, parts, strict=True):
-        by_path = dict(zip(each, remaining, strict=False))  # Some of the listed pictures may have been skipped.
-        tags += [by_path[path] for path in faces.paths]
+            values = clean_labels([tagging(path) for _, path in keys] if callable(tagging) else tagging)
+        if len(values) != len(keys):
+            raise DataError(f"{option} has {counted(len(values), 'value')} for {counted(len(keys), 'picture')}.")
+    by_key = dict(zip(keys, values, strict=True))  # This also has the pictures that were skipped.
+    tags = [by_key[part, path] for part, (_, faces) in enumerate(parts) for path in faces.paths]
     if missing := [path for path, tag in zip(paths, tags, strict=True) if tag is None]:
         given = f"{option} {tagging}" if isinstance(tagging, str) else option
         message = f"{given} finds nothing for {counted(len(missing), 'picture')}: {listed(missing, 2)}."

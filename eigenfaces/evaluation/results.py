@@ -1,7 +1,7 @@
 """The result of an experiment for one combination of options: its settings, its answers and its measures."""
 
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -292,9 +292,9 @@ class Result(Settings):
 
     def per_person(self) -> list[dict[str, Any]]:
         """For each known person: the tests, the correct answers, and whom they were most often mistaken for."""
-        answers: dict[str, Counter[str]] = {}
+        answers: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for prediction in self._known:
-            answers.setdefault(prediction.label, Counter())[prediction.nearest] += 1
+            answers[prediction.label][prediction.nearest] += 1
         return [
             {
                 "person": person,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
 from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from eigenfaces.recognition.features import Features, kept_if_small
 from eigenfaces.recognition.recipe import sign
 from eigenfaces.sources.entries import people_among
 
-Item = TypeVar("Item")
+_FoldTest: TypeAlias = Callable[[Any], ResultsOrReasons]
 
 _PARALLEL_FOLD_PICTURES = 1000  # A fold this small cannot keep all the cores busy, so several run at once.
 _MOST_CONDENSED = 5000  # faces; condensing the features of m faces needs the eigenvectors of an m × m matrix
@@ -90,7 +90,7 @@ class Runner:
             warn(f"Skipped {name} ({skipped[0]}){more}: {reason}")
 
     def _run(
-        self, sweep: Callable[[Item], ResultsOrReasons], family: Family, folds: Sequence[Item], pictures: int
+        self, sweep: _FoldTest, family: Family, folds: Sequence[Any], pictures: int
     ) -> Iterator[tuple[Combination, ResultsOrReasons]]:
         """Call `sweep` on all the `folds`, and return each combination with its outcome in each fold."""
         stage, start, outcomes = f"Evaluating {family.recipe.method}", monotonic(), []
@@ -104,9 +104,7 @@ class Runner:
         self._sweeps_left -= 1
         return zip(family.combinations, map(list, zip(*outcomes, strict=True)), strict=True)
 
-    def _one_by_one(
-        self, sweep: Callable[[Item], ResultsOrReasons], folds: Sequence[Item]
-    ) -> Iterator[ResultsOrReasons]:
+    def _one_by_one(self, sweep: _FoldTest, folds: Sequence[Any]) -> Iterator[ResultsOrReasons]:
         for done, fold in enumerate(folds):
             with self._pace.watching_stages(times=len(folds) * self._sweeps_left - done):
                 outcome = sweep(fold)

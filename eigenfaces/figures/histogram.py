@@ -14,20 +14,12 @@ _STEPS_PER_BIN = 10  # This gives the threshold's slider a few hundred positions
 _SHORTEST_AXIS = 0.01  # An axis needs some length even if all the values are equal.
 
 
-class Bar(NamedTuple):
-    """The number of `pictures` between two places on the axis, which runs from 0 to 1."""
-
-    start: float
-    end: float
-    pictures: int
-
-
 class Row(NamedTuple):
     """One of the `GROUPS` of probes: their `values`, their `bars`, and how many of them were `recognised`."""
 
     group: str
     values: list[float]
-    bars: list[Bar]
+    bars: dict[int, int]  # the number of pictures in each bin that has any
     recognised: int
 
 
@@ -37,6 +29,7 @@ class Histogram(NamedTuple):
     rows: list[Row]
     low: float
     high: float
+    bins: int
     step: float  # the distance by which the line moves, if the reader can move it
     ticks: list[float]
     line: float
@@ -48,7 +41,7 @@ class Histogram(NamedTuple):
     @property
     def tallest(self) -> int:
         """The number of pictures in the tallest bar."""
-        return max(bar.pictures for row in self.rows for bar in row.bars)
+        return max(max(row.bars.values()) for row in self.rows)
 
 
 def shared_limit(probes: Sequence[Probe]) -> float | None:
@@ -91,8 +84,8 @@ def _histogram(probes: Sequence[Probe], value: Callable[[Probe], float], line: f
     for group in GROUPS:
         if own := [probe for probe in scored if probe.group == group]:
             values = list(map(value, own))
-            counts = sorted(Counter(bin_of(each) - first for each in values).items())
-            bars = [Bar(index / (end - first), (index + 1) / (end - first), count) for index, count in counts]
+            bars = Counter(bin_of(each) - first for each in sorted(values))
             rows.append(Row(group, values, bars, sum(probe.answers[0].status == "match" for probe in own)))
     low, high = origin + first * width, origin + end * width
-    return Histogram(rows, low, high, width / _STEPS_PER_BIN, [t for t in ticks.tolist() if low <= t <= high], origin)
+    visible = [tick for tick in ticks.tolist() if low <= tick <= high]
+    return Histogram(rows, low, high, end - first, width / _STEPS_PER_BIN, visible, origin)

@@ -22,6 +22,7 @@ def test_the_errors_at_each_threshold_are_those_of_the_distances(sample):
         assert (result.threshold, result.false_match_rate) == (threshold, None)
         assert (result.false_accepts, result.false_rejects) == ((named & (nearest != truth)).sum(), (~named[:27]).sum())
         assert result.strangers_named == named[27:].mean()
+    assert results[0].roc is results[-1].roc is not None  # It is computed once for all the thresholds.
     assert "| raw, threshold 0 |" in typeset(results) and "| 0 / 27 |" in typeset(results)
     titles = [axes.get_title() for axes in figures.evaluation(results).axes]
     assert titles[0] == "Errors: raw" and not any("Accuracy" in title for title in titles)

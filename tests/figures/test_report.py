@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 from scipy.ndimage import gaussian_filter
 
 from eigenfaces import FaceModel, Faces, figures, sample_faces
-from eigenfaces.figures import building
+from eigenfaces.figures import reporting
 
 NAME = "</script><b>"
 LONG_NAME = "Wolfeschlegelsteinhausenbergerdorff_Hubert-Blaine"
@@ -72,8 +72,8 @@ def test_the_demo_on_orl_arrives_at_the_person(data, cli, visit, tmp_path):
 
 
 def test_it_arrives_even_if_the_page_cannot_hold_every_eigenface(made, visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(building, "_FEWEST_EIGENFACES", 7)
-    monkeypatch.setattr(building, "_BASIS_BYTES", 0)
+    monkeypatch.setattr(reporting, "_FEWEST_EIGENFACES", 7)
+    monkeypatch.setattr(reporting, "_BASIS_BYTES", 0)
     figures.report(made[0], tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
     page.fill("#components", "9")
