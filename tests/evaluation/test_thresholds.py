@@ -53,7 +53,7 @@ def test_on_the_command_line(workspace, cli):
     assert [row["threshold"] for row in rows] == [0, 3000, 6000, 9000, "auto"]
     assert (rows[0]["false_rejects"], rows[3]["false_rejects"], rows[3]["strangers_named"]) == (6, 0, 1)
     assert "false_accepts  false_rejects" in cli(*words).stdout
-    assert "not distances" in cli(*words, "--threshold", "1,-2", status=2).stderr
+    assert "a list of distances" in cli(*words, "--threshold", "1,-2", status=2).stderr
     with pytest.raises(OptionError):
         evaluate("faces", threshold=[1, "high"])
 
