@@ -1,4 +1,4 @@
-"""What can go wrong, in the user's terms. A message names the file, the cause and the way out."""
+"""The package's errors and warnings. A message names the file or option, the cause, and what to do."""
 
 import logging
 import re
@@ -22,7 +22,7 @@ class DataError(EigenfacesError, ValueError):
 
 
 class NoPicturesError(DataError):
-    """A folder or a list is empty. To a batch, that is only nothing to do."""
+    """A folder or a list has no pictures. A batch treats that as having nothing to do."""
 
 
 class NotNumbersError(DataError, TypeError):
@@ -50,7 +50,7 @@ class NotFittedError(EigenfacesError, ValueError, AttributeError):
 
 
 class ModelError(EigenfacesError):
-    """A model file is missing, damaged, foreign or too new."""
+    """A model file is missing, damaged, not a model, or from a newer version."""
 
 
 class OutputError(EigenfacesError):
@@ -71,7 +71,7 @@ def warn(message: str) -> None:
 
 
 def inform(message: str) -> None:
-    """Tell the user of a choice that was made for them. Python's logging has it, and the command line shows it."""
+    """Log a choice that was made for the user. The command line prints it on standard error."""
     logging.getLogger("eigenfaces").info(message)
 
 
@@ -104,7 +104,7 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 
 def require_count(name: str, value: object, least: int = 1) -> int:
-    """`value` as a whole number from `least`, or an `OptionError` about the option `name`."""
+    """Return `value` if it is a whole number of `least` or more. Otherwise raise `OptionError` about `name`."""
     if not isinstance(value, Integral) or int(value) < least:
         raise OptionError(f"{name} must be a whole number of {least} or more, not {value!r}.")
     return int(value)

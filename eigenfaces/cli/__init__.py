@@ -38,6 +38,7 @@ _COMMANDS_BY_USE = {
     "Photo collections": [identify, verify, group, enroll, rename, remove, audit],
 }
 _COMMANDS = [command for commands in _COMMANDS_BY_USE.values() for command in commands]
+_HELP_SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True}
 
 
 class _Program(click.Group):
@@ -61,7 +62,7 @@ class _Program(click.Group):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         try:
-            with warnings.catch_warnings(), _showing_choices(), _stopping_as_for_ctrl_c(), noticing_edits():
+            with warnings.catch_warnings(), _showing_log(), _signals_as_interrupts(), noticing_edits():
                 warnings.simplefilter("always", EigenfacesWarning)
                 say_once = cache(say)
                 warnings.showwarning = lambda message, *_, **__: say_once(f"Warning: {message}")
@@ -71,7 +72,7 @@ class _Program(click.Group):
             status = 128 + (stop.args[0] if stop.args else signal.SIGINT)  # as shells report a signal
             say("Interrupted.")
             if any(thread.name.startswith("eigenfaces") for thread in threading.enumerate()):
-                os._exit(status)  # A normal exit would wait for the blocks in progress, which write nothing.
+                os._exit(status)  # A normal exit would wait for the worker threads, which write no files.
             ctx.exit(status)
         except click.UsageError as error:
             say(f"Error: {' '.join(error.format_message().split())}")
@@ -81,7 +82,7 @@ class _Program(click.Group):
             say("Error: The computer ran out of memory. Use a smaller --size, a smaller -k, or fewer pictures.")
             ctx.exit(1)
         except (EigenfacesError, OSError) as error:
-            if _is_closed_pipe(error):  # The reader, such as `head`, has had enough.
+            if _is_closed_pipe(error):  # The program that reads the output, such as `head`, has exited.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
                 return
             say(f"Error: {error}")
@@ -97,7 +98,8 @@ def _is_closed_pipe(error: Exception) -> bool:
 
 
 @contextmanager
-def _showing_choices() -> Iterator[None]:
+def _showing_log() -> Iterator[None]:
+    """Within the block, print the library's log messages on standard error."""
     logger = logging.getLogger("eigenfaces")
     level, handler = logger.level, logging.StreamHandler()
     logger.addHandler(handler)
@@ -110,15 +112,15 @@ def _showing_choices() -> Iterator[None]:
 
 
 @contextmanager
-def _stopping_as_for_ctrl_c() -> Iterator[None]:
-    """Let `kill`, or a closed terminal, unwind the command, so that it deletes its draft."""
+def _signals_as_interrupts() -> Iterator[None]:
+    """Treat `kill` and a closed terminal like Ctrl-C, so that the command deletes its temporary files."""
 
     def stop(number: int, _: object) -> None:
         raise KeyboardInterrupt(number)
 
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    in_charge = threading.current_thread() is threading.main_thread()
-    numbers = [number for number in numbers if in_charge and signal.getsignal(number) is signal.SIG_DFL]
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in numbers if is_main_thread and signal.getsignal(number) is signal.SIG_DFL]
     for number in numbers:
         signal.signal(number, stop)
     try:
@@ -128,7 +130,7 @@ def _stopping_as_for_ctrl_c() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-@click.group("eigenfaces", _Program, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group("eigenfaces", _Program, commands=_COMMANDS, context_settings=_HELP_SETTINGS)
 @click.version_option(__version__, prog_name="eigenfaces")
 def main() -> None:
     """Learn eigenfaces from pictures of faces, then reconstruct faces and recognise people.

@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
+import eigenfaces
 from eigenfaces.cli import options
-from eigenfaces.cli.identify import fail_for
-from eigenfaces.cli.output import say, working, write_rows
+from eigenfaces.cli.output import fail_for, say, working, write_rows
 from eigenfaces.cli.train import listed_background
 from eigenfaces.errors import counted
+from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 
 
 @click.command()
@@ -53,12 +54,10 @@ def group(
     Example:
       eigenfaces group holiday --page holiday.html
     """
-    import eigenfaces
     from eigenfaces.albums.naming import require_files
     from eigenfaces.albums.saving import earlier_copies
     from eigenfaces.images.reading import Reading
     from eigenfaces.sources.manifests import FILE_FIELDS, with_file_fields
-    from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 
     listing = Reading(**reading).listing(sources, keep_going=True)
     others, background_files = listed_background(background, Reading(**reading))
@@ -70,13 +69,13 @@ def group(
     with working(jobs), eigenfaces.FaceModel.open(model_path) if model_path else nullcontext() as model:
         faces = eigenfaces.group(listing, model=model, method=method, background=others, **reading)
         failed = [face.path for face in faces if face.is_error]
-        # An earlier output is better than one that lacks the pictures behind a mistyped path.
-        is_whole = not any(each.fault for each in listing.entries) and all(map(os.path.exists, sources))
-        is_whole &= any(face.crop is not None for face in faces)
+        # If a path was mistyped, keep any earlier output instead of replacing it with an incomplete one.
+        is_complete = not any(each.fault for each in listing.entries) and all(map(os.path.exists, sources))
+        is_complete &= any(face.crop is not None for face in faces)
         written = None
-        if output is not None and is_whole:
+        if output is not None and is_complete:
             written = eigenfaces.save_groups(faces, output, force=force, model=model, model_path=model_path)
-        if page is not None and is_whole:
+        if page is not None and is_complete:
             written = eigenfaces.save_page(faces, page, model=model, model_path=model_path)
     fields = ["path", "box", "group", "note"]
     if style != "table":
@@ -112,8 +111,6 @@ def audit(source: str, method: str | None, jobs: int | None, style: str, reading
     Example:
       eigenfaces audit people.npz
     """
-    import eigenfaces
-
     with working(jobs):
         findings = eigenfaces.audit(source, method=method, **reading)
     if findings or style != "table":

@@ -1,19 +1,19 @@
 """The commands for a first try: `demo` and `fetch`."""
 
+import math
 import statistics
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import eigenfaces
 from eigenfaces.cli import options
 from eigenfaces.cli.output import say, show, working, write_record, write_rows
 from eigenfaces.errors import DataError, counted
 from eigenfaces.recognition import DEFAULT_METHOD
-
-if TYPE_CHECKING:
-    from eigenfaces import FaceModel, Faces
+from eigenfaces.storage.outputs import FIGURE, FOLDER, PAGE, claim
 
 _FIELDS = ("method", "components", "accuracy", "right", "tested", "source", "report")
 _FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter", "shape")
@@ -21,7 +21,7 @@ _FIGURES = ("mean_face", "eigenfaces", "spectrum", "reconstruction", "scatter", 
 
 @click.command()
 @click.argument("source", required=False)
-@options.output("DIR", "The folder for the figures and the report.", default="eigenfaces-demo", show_default=True)
+@options.output("DIR", "The folder for the figures and the report.", default="eigenfaces-demo")
 @options.force
 @options.jobs
 @options.style
@@ -37,11 +37,10 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
       eigenfaces demo
       eigenfaces demo faces -o results
     """
-    from eigenfaces import FaceModel, figures, sample_faces
+    from eigenfaces import figures, sample_faces
     from eigenfaces.images.reading import Reading
     from eigenfaces.model.pipeline import Request, read_training
     from eigenfaces.recognition.recipe import Recipe
-    from eigenfaces.storage.outputs import FIGURE, FOLDER, PAGE, claim
 
     paths, page = {name: Path(output, f"{name}.png") for name in _FIGURES}, Path(output, "report.html")
     listing = None if source is None else Reading(**reading).listing(source)
@@ -50,12 +49,12 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     with working(jobs):
         faces = read_training(listing, Reading(**reading), Request([Recipe()]))[0] if listing else sample_faces()
         train, test = _halves(faces)
-        model = FaceModel.train(train, method=DEFAULT_METHOD)
-        models = [FaceModel.train(train, method="eigen"), model] if test else []
+        model = eigenfaces.FaceModel.train(train, method=DEFAULT_METHOD)
+        models = [eigenfaces.FaceModel.train(train, method="eigen"), model] if test else []
         about = {"source": source or faces.layout, "report": str(page)}
         rows = [_score(each, test) | about for each in models]
         shaped = _for_the_report(train, has_probes=bool(test))
-        examples = test[:: -(-len(test) // 4)] if test else None
+        examples = test[:: math.ceil(len(test) / 4)] if test else None  # four faces, evenly spaced
         for name in ("mean_face", "eigenfaces", "spectrum", "scatter"):
             figures.save(getattr(figures, name)(model), paths[name], faces.paths)
         figures.save(figures.reconstruction(model, examples), paths["reconstruction"], faces.paths)
@@ -75,7 +74,7 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     show(f"Open the report in a browser: {page.resolve()}")
 
 
-def _halves(faces: "Faces") -> tuple["Faces", "Faces"]:
+def _halves(faces: "eigenfaces.Faces") -> tuple["eigenfaces.Faces", "eigenfaces.Faces"]:
     """The first half of each person's pictures to train on, and the rest to test."""
     different = Counter(label for label, _ in set(zip(faces.labels, faces.fingerprints(), strict=True)) if label)
     counts = [count for count in different.values() if count > 1]
@@ -84,19 +83,17 @@ def _halves(faces: "Faces") -> tuple["Faces", "Faces"]:
     return faces.split(f"first:{(statistics.median_low(counts) + 1) // 2}")
 
 
-def _for_the_report(train: "Faces", has_probes: bool) -> "FaceModel":
+def _for_the_report(train: "eigenfaces.Faces", has_probes: bool) -> "eigenfaces.FaceModel":
     """A model with shape, if possible. Every fifth person is left out, so that the report has strangers to show."""
-    from eigenfaces import FaceModel
-
     strangers = train.people[4::5] if has_probes and len(train.people) >= 10 else []
     known = train[[label not in strangers for label in train.labels]]
     try:
-        return FaceModel.train(known, method=DEFAULT_METHOD, shape=True)
+        return eigenfaces.FaceModel.train(known, method=DEFAULT_METHOD, shape=True)
     except DataError:
-        return FaceModel.train(known, method=DEFAULT_METHOD)
+        return eigenfaces.FaceModel.train(known, method=DEFAULT_METHOD)
 
 
-def _score(model: "FaceModel", test: "Faces") -> dict[str, Any]:
+def _score(model: "eigenfaces.FaceModel", test: "eigenfaces.Faces") -> dict[str, Any]:
     right = sum(answer.nearest == label for answer, label in zip(model.identify(test), test.labels, strict=True))
     info = model.info()
     return {

@@ -1,17 +1,15 @@
 """The commands that change a model: `enroll`, `remove` and `rename`."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import eigenfaces
 from eigenfaces.cli import options
 from eigenfaces.cli.output import show, working, write_record
 from eigenfaces.cli.train import advise
 from eigenfaces.errors import counted, listed
-
-if TYPE_CHECKING:
-    from eigenfaces import FaceModel
 
 
 @click.command()
@@ -35,9 +33,7 @@ def enroll(
       eigenfaces enroll people.npz carol-1.jpg carol-2.jpg --name Carol
       eigenfaces enroll people.npz names.csv
     """
-    from eigenfaces import FaceModel
-
-    with working(jobs), FaceModel.editing(model_path) as model:
+    with working(jobs), eigenfaces.FaceModel.editing(model_path) as model:
         before = model.faces.labels
         model.enroll(sources, name, **reading)
     _summarise(model, model_path, "added", Counter(model.faces.labels[len(before) :]), style)
@@ -65,11 +61,9 @@ def remove(model_path: str, names: tuple[str, ...], picture: tuple[str, ...], jo
       eigenfaces remove people.npz Carol
       eigenfaces remove people.npz --picture holiday/17.jpg
     """
-    from eigenfaces import FaceModel
-
     if not names and not picture:
         raise click.UsageError("Say what to remove: give the NAME of a person, or --picture.")
-    with working(jobs), FaceModel.editing(model_path) as model:
+    with working(jobs), eigenfaces.FaceModel.editing(model_path) as model:
         before = Counter(model.faces.labels)
         model.remove(*names, picture=picture)
     _summarise(model, model_path, "removed", before - Counter(model.faces.labels), style)
@@ -90,15 +84,13 @@ def rename(model_path: str, old: str, new: str, jobs: int | None, style: str) ->
     Example:
       eigenfaces rename people.npz Bobby Bob
     """
-    from eigenfaces import FaceModel
-
-    with working(jobs), FaceModel.editing(model_path) as model:
+    with working(jobs), eigenfaces.FaceModel.editing(model_path) as model:
         before = Counter(model.faces.labels)
         model.rename(old, new)
     _summarise(model, model_path, "renamed", before - Counter(model.faces.labels), style)
 
 
-def _summarise(model: "FaceModel", path: str, verb: str, changed: Counter[str | None], style: str) -> None:
+def _summarise(model: "eigenfaces.FaceModel", path: str, verb: str, changed: Counter[str | None], style: str) -> None:
     count, whom = changed.total(), [f"{name} ({pictures})" for name, pictures in changed.items()]
     if style == "table":
         whose = f" of {listed(whom, 20)}" if whom else ""

@@ -5,20 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import eigenfaces
 from eigenfaces.cli import options
 from eigenfaces.cli.output import Share, working, write_rows, write_text
 from eigenfaces.cli.train import listed_background
 from eigenfaces.errors import OptionError
+from eigenfaces.storage.delimited import write_csv
+from eigenfaces.storage.outputs import CSV, FIGURE, claim
 
 if TYPE_CHECKING:
     from eigenfaces.evaluation import Result
 
 _TABLES = ("predictions", "per_person", "confusion", "cmc")
-_COMBINATION = ("method", "metric", "components", "neighbors")
-_SHARES = ("accuracy", "ci_low", "ci_high", "standard_error", "known_named", "wrongly_named", "strangers_named", "eer")
-_ON_A_TERMINAL = (*_SHARES[:4], "correct", "tested", *_SHARES[4:])
-_AT_A_THRESHOLD = ("false_accepts", "false_rejects", "known_named", "wrongly_named", "strangers_named", "tested")
-
+_BASIC_SETTINGS = ("method", "metric", "components", "neighbors")
+_ACCURACY = ("accuracy", "ci_low", "ci_high", "standard_error")
+_NAMED_SHARES = ("known_named", "wrongly_named", "strangers_named")
+_ERROR_COUNTS = ("false_accepts", "false_rejects")
+_SHARES = (*_ACCURACY, *_NAMED_SHARES, "eer")
+_USUAL_SCORES = (*_ACCURACY, "correct", "tested", *_NAMED_SHARES, "eer")
 
 _COLUMNS = """\b
 The columns of the table:
@@ -58,7 +62,6 @@ The columns of the table:
     "--repeats",
     type=click.IntRange(1, 10_000),
     default=1,
-    show_default=True,
     metavar="N",
     help="Repeat a random split N times, and pool the results.",
 )
@@ -89,7 +92,7 @@ The columns of the table:
 )
 @click.option(
     "--features",
-    type=options.comma_list("list", str),
+    type=options.comma_list(str),
     metavar="LIST",
     help="The features to use: default (the method's own), sface (the SFace embedding), or MODULE:NAME for your own "
     "function from (m, h, w) faces to (m, n) features.",
@@ -99,7 +102,7 @@ The columns of the table:
     type=options.choices(options.CLASSIFIERS),
     default="nearest",
     help="The classifiers to test: nearest (nearest neighbour), crc (collaborative representation), lrc (linear "
-    "regression), or your own as MODULE:NAME.  [default: nearest]",
+    "regression), or your own as MODULE:NAME.",
 )
 @click.option(
     "--metric",
@@ -117,21 +120,21 @@ The columns of the table:
 )
 @click.option(
     "--neighbors",
-    type=options.comma_list("list", options.COUNT),
+    type=options.comma_list(options.COUNT),
     default="1",
-    help="How many of the nearest training pictures vote, such as 1,3,5.  [default: 1]",
+    help="How many of the nearest training pictures vote, such as 1,3,5.",
 )
 @click.option(
     "--lighting",
-    type=options.comma_list("list", options.choice(options.LIGHTINGS)),
+    type=options.comma_list(options.choice(options.LIGHTINGS)),
     default="none",
-    help=f"The lighting corrections to test: {', '.join(options.LIGHTINGS)}.  [default: none]",
+    help=f"The lighting corrections to test: {', '.join(options.LIGHTINGS)}.",
 )
 @click.option(
     "--drop-first",
-    type=options.comma_list("list", click.IntRange(min=0)),
+    type=options.comma_list(click.IntRange(min=0)),
     default="0",
-    help="How many of the first components to ignore, such as 0,3. They often capture the lighting.  [default: 0]",
+    help="How many of the first components to ignore, such as 0,3. They often capture the lighting.",
 )
 @click.option(
     "--pca-components",
@@ -140,7 +143,7 @@ The columns of the table:
 )
 @click.option(
     "--ridge",
-    type=options.comma_list("list", options.RIDGE),
+    type=options.comma_list(options.RIDGE),
     help="For fisher: the strength of the regularisation, such as 0,0.3. Textbook Fisherfaces use 0.",
 )
 @click.option(
@@ -151,7 +154,7 @@ The columns of the table:
 )
 @click.option(
     "--size",
-    type=options.comma_list("list", options.SIZE),
+    type=options.comma_list(options.SIZE),
     help="The face sizes to test, such as 92x112,46x56.  [default: as in `train`]",
 )
 @click.option(
@@ -184,7 +187,6 @@ The columns of the table:
     "style",
     type=options.choice(("table", "csv", "json", "markdown", "latex")),
     default="table",
-    show_default=True,
     help="How to print the results.",
 )
 @options.reading("labels")
@@ -216,8 +218,6 @@ def evaluate(
     """
     from eigenfaces import evaluation
     from eigenfaces.images.reading import Reading
-    from eigenfaces.storage.delimited import write_csv
-    from eigenfaces.storage.outputs import CSV, FIGURE, claim
 
     tables = {name: path for name in _TABLES if (path := settings.pop(name)) is not None}
     if settings["pairs"] and set(tables) - {"predictions"}:
@@ -235,9 +235,7 @@ def evaluate(
     for name, path in tables.items():
         _write_table(name, path, results)
     if plot:
-        from eigenfaces import figures
-
-        figures.save(figures.evaluation(results), plot)
+        eigenfaces.figures.save(eigenfaces.figures.evaluation(results), plot)
     if compare:
         write_csv(compare, evaluation.Comparison._fields, evaluation.compare(results))
 
@@ -252,37 +250,43 @@ def _print(results: list["Result"], style: str) -> None:
     if style != "table":
         write_rows(rows, list(rows[0]), style)
         return
-    shown = [{k: Share(v) if k in _SHARES and v is not None else v for k, v in row.items()} for row in rows]
-    settings = [name for name in _naming_fields(results) if name != "neighbors" or any(r[name] > 1 for r in rows)]
-    is_of_names = "threshold" in settings and bool(results[0].predictions)  # Then the accuracy is always the same.
-    figures = _AT_A_THRESHOLD if is_of_names else _ON_A_TERMINAL + _AT_A_THRESHOLD[:2] * ("threshold" in settings)
-    figures = tuple(name for name in figures if any(row[name] is not None for row in rows))
-    write_rows(shown, [*settings, *figures, *["strangers"] * any(row["strangers"] for row in rows)], style)
+    settings = _setting_fields(results)
+    if all(row["neighbors"] <= 1 for row in rows):
+        settings.remove("neighbors")
+    if "threshold" not in settings:
+        scores: tuple[str, ...] = _USUAL_SCORES
+    elif results[0].predictions:  # A threshold does not change the accuracy of identification.
+        scores = _ERROR_COUNTS + _NAMED_SHARES + ("tested",)
+    else:
+        scores = _USUAL_SCORES + _ERROR_COUNTS
+    fields = settings + [name for name in scores if any(row[name] is not None for row in rows)]
+    if any(row["strangers"] for row in rows):
+        fields.append("strangers")
+    for row in rows:
+        row.update({name: Share(row[name]) for name in _SHARES if row[name] is not None})
+    write_rows(rows, fields, style)
 
 
-def _naming_fields(results: list["Result"]) -> list[str]:
-    """The fields that tell the rows apart. The number of components stands for k."""
+def _setting_fields(results: list["Result"]) -> list[str]:
+    """The names of the settings to show: the basic ones, any unusual ones, and any that differ between the rows."""
     from eigenfaces.evaluation.results import RECOGNISER, TASK, varying
 
-    unusual = ["features"] * any(r.features for r in results) + ["classifier"] * (results[0].classifier != "nearest")
-    unusual += [
-        name for name in ("pca_components", "ridge", "threshold") if any(vars(r)[name] is not None for r in results)
-    ]
-    return list(dict.fromkeys([*_COMBINATION, *unusual, *(n for n in varying(results, RECOGNISER + TASK) if n != "k")]))
+    is_unusual = {"features": any(each.features for each in results), "classifier": results[0].classifier != "nearest"}
+    for name in ("pca_components", "ridge", "threshold"):
+        is_unusual[name] = any(getattr(each, name) is not None for each in results)
+    differing = [name for name in varying(results, RECOGNISER + TASK) if name != "k"]  # k is shown as `components`.
+    return list(dict.fromkeys([*_BASIC_SETTINGS, *filter(is_unusual.get, is_unusual), *differing]))
 
 
 def _write_table(name: str, path: str, results: list["Result"]) -> None:
-    from eigenfaces.storage.delimited import write_csv
-
-    further = [
-        field for field in _naming_fields(results)[len(_COMBINATION) :] if (name, field) != ("predictions", "condition")
-    ]
-    records = []
-    # The answers in the row for all the pictures are those of the conditions' rows again.
-    for result in (each for each in results if name != "predictions" or each.condition is None):
-        first, last = ({field: getattr(result, field) for field in fields} for fields in (_COMBINATION, further))
+    further, records = _setting_fields(results)[len(_BASIC_SETTINGS) :], []
+    if name == "predictions":  # The result for all conditions together already has every prediction.
+        further = [field for field in further if field != "condition"]
+        results = [result for result in results if result.condition is None]
+    for result in results:
+        first, last = ({field: getattr(result, field) for field in fields} for fields in (_BASIC_SETTINGS, further))
         records += [first | record | last for record in _records(name, result)]
-    write_csv(path, list(records[0] if records else _COMBINATION), (record.values() for record in records))
+    write_csv(path, list(records[0] if records else _BASIC_SETTINGS), (record.values() for record in records))
 
 
 def _records(table: str, result: "Result") -> Iterator[dict[str, Any]]:

@@ -1,28 +1,34 @@
 """The commands that recognise people: `identify` and `verify`."""
 
-from collections import deque
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import eigenfaces
 from eigenfaces.cli import options
-from eigenfaces.cli.output import TOLD_IN_THE_REASON, Row, say, show, working, write_record, write_rows
-from eigenfaces.errors import NoPicturesError, counted, listed
+from eigenfaces.cli.output import fail_for, say, show, working, write_record, write_rows
+from eigenfaces.errors import NoPicturesError
+from eigenfaces.storage.outputs import FOLDER, PAGE, claim
+
+if TYPE_CHECKING:
+    from eigenfaces.model.identifying import Answer
+    from eigenfaces.sources.entries import Entry, Listing
+
+# A table for the terminal leaves these fields out, because the `reason` gives the figures that decided.
+_GIVEN_IN_THE_REASON = ("threshold", "stranger_rate", "score", "score_limit")
 
 
 @click.command()
 @options.model
 @options.sources
-@click.option(
-    "--top", type=options.COUNT, default=1, metavar="N", help="Show the N nearest people for each face.  [default: 1]"
-)
+@click.option("--top", type=options.COUNT, default=1, metavar="N", help="Show the N nearest people for each face.")
 @click.option(
     "--neighbors",
     type=options.COUNT,
     default=1,
     metavar="N",
-    help="Let the N nearest training pictures vote on the name.  [default: 1]",
+    help="Let the N nearest training pictures vote on the name.",
 )
 @options.threshold(
     "Recognise a face if its distance is at most D, instead of using the match score. "
@@ -55,10 +61,6 @@ from eigenfaces.errors import NoPicturesError, counted, listed
 def identify(
     model_path: str,
     sources: tuple[str, ...],
-    annotate: str | None,
-    save_crops: str | None,
-    sort: str | None,
-    link: bool,
     page: str | None,
     output: str | None,
     force: bool,
@@ -78,96 +80,116 @@ def identify(
       eigenfaces identify people.npz photo.jpg
       eigenfaces identify people.npz holiday --sort sorted -o answers.csv
     """
-    import eigenfaces
     from eigenfaces.albums.batches import Batch
-    from eigenfaces.albums.copies import CropFolder
-    from eigenfaces.albums.sorting import Sorter
-    from eigenfaces.model.identifying import FIELDS, Answer
     from eigenfaces.sources.entries import Listing
-    from eigenfaces.sources.manifests import FILE_FIELDS, with_file_fields
-    from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 
-    if link and sort is None:
+    extras = {name: settings.pop(name) for name in ("annotate", "save_crops", "sort", "link")}
+    if extras["link"] and extras["sort"] is None:
         raise click.UsageError("--link only works together with --sort.")
-    failed: list[str] = []
-    for_the_page: list[Answer] = []
-    settings["all_faces"] |= sort is not None or page is not None
+    settings["all_faces"] |= extras["sort"] is not None or page is not None
+    settings |= reading
     with eigenfaces.FaceModel.open(model_path) as model, working(jobs, scheduler):
         try:
             listing = model.listing(sources, keep_going=True, **reading)
         except NoPicturesError:
             listing = Listing(empty=list(sources))
+        outputs = _ExtraOutputs(listing, model.people, [model_path, *sources], force, page, **extras)
+
+        def identified(pictures: Listing) -> Iterator[list["Answer"]]:
+            for answers, entry in zip(model.identify_each(pictures, **settings), pictures.entries, strict=True):
+                outputs.add(entry, answers)
+                yield answers
+
+        if output is None:
+            _print_answers(identified(listing), listing, model.people, settings["top"], style)
+        else:
+            batch = Batch(output, listing, model_path, settings | {"also": tuple(extras.values())}, force)
+            model.identify(Listing(), **settings)  # A wrong option must fail before the table is touched.
+            with batch.updating() as pending:
+                for answers in identified(pending):
+                    batch.add(answers)
+            total, new = len(listing.entries), len(pending.entries)
+            show(f"Wrote {output}. Pictures: {total:,} in all; {new:,} are new or changed.")
+        outputs.save_page(model, model_path)
+    fail_for(outputs.failed)
+
+
+class _ExtraOutputs:
+    """The folders and the page that `identify` may write besides its table. They are checked before any work."""
+
+    def __init__(
+        self,
+        listing: "Listing",
+        people: list[str],
+        inputs: list[str],
+        force: bool,
+        page: str | None,
+        annotate: str | None,
+        save_crops: str | None,
+        sort: str | None,
+        link: bool,
+    ) -> None:
+        from eigenfaces.albums.copies import CropFolder
+        from eigenfaces.albums.sorting import Sorter
+
+        self.failed: list[str] = []
+        self._for_the_page: list[Answer] = []
+        self._page, self._annotated = page, None
         if page is not None:
             from eigenfaces.albums.naming import require_files
 
             require_files(listing.entries)
-        annotated = None
         if annotate is not None:
             from eigenfaces.figures.annotation import AnnotatedFolder
 
-            annotated = AnnotatedFolder.like(annotate, listing.present())
-        crops = None if save_crops is None else CropFolder(save_crops, listing)
-        outputs = [each for files in (annotated, crops) if files for each in files.outputs()]
-        if outputs or {sort, page} != {None}:
-            claim([*outputs, (sort, FOLDER), (page, PAGE)], [model_path, *sources, *listing.inputs()], force=force)
-        sorter = None if sort is None else Sorter(sort, model.people, force, link, listing.inputs())
-        job = settings | reading | {"also": (annotate, save_crops, sort, link)}
-        batch = None if output is None else Batch(output, listing, model_path, job, force)
+            self._annotated = AnnotatedFolder.like(annotate, listing.present())
+        self._crops = None if save_crops is None else CropFolder(save_crops, listing)
+        files = [file for folder in (self._annotated, self._crops) if folder for file in folder.outputs()]
+        if files or sort is not None or page is not None:
+            claim([*files, (sort, FOLDER), (page, PAGE)], [*inputs, *listing.inputs()], force=force)
+        self._sorter = None if sort is None else Sorter(sort, people, force, link, listing.inputs())
 
-        def rows(pending: Listing) -> Iterator[Row]:
-            for answers, entry in zip(
-                model.identify_each(pending, **settings, **reading), pending.entries, strict=True
-            ):
-                if answers[0].status == "error":
-                    failed.append(entry.path)
-                elif annotated:
-                    annotated.add(entry, answers)
-                if sorter:
-                    sorter.add(entry, answers)
-                if crops:
-                    for answer in answers:
-                        if answer.rank == 1 and answer.crop is not None:
-                            crops.save(entry.path, answer.crop)
-                if batch:  # Last, so that a picture counts as done only when it is.
-                    batch.add(answers)
-                for_the_page.extend(answers if page else ())
-                yield from map(vars, answers)
+    def add(self, entry: "Entry", answers: list["Answer"]) -> None:
+        """Write the files for one picture, for which the model gave these `answers`."""
+        if answers[0].status == "error":
+            self.failed.append(entry.path)
+        elif self._annotated:
+            self._annotated.add(entry, answers)
+        if self._sorter:
+            self._sorter.add(entry, answers)
+        for answer in answers:
+            if self._crops and answer.rank == 1 and answer.crop is not None:
+                self._crops.save(entry.path, answer.crop)
+        if self._page is not None:
+            self._for_the_page += answers
 
-        if batch:
-            model.identify(Listing(), **settings, **reading)  # A wrong option must fail before the table is touched.
-            with batch.updating() as pending:
-                deque(rows(pending), 0)
-            show(
-                f"Wrote {output}. Pictures: {len(listing.entries):,} in all; "
-                f"{len(pending.entries):,} are new or changed."
-            )
+    def save_page(self, model: "eigenfaces.FaceModel", model_path: str) -> None:
+        """Write the page for correcting names, if it was asked for."""
+        if self._page is None:
+            return
+        if any(answer.nearest_path for answer in self._for_the_page):
+            eigenfaces.save_page(self._for_the_page, self._page, model=model, model_path=model_path)
+            say(f"Open {self._page} in a browser to check and add names.")
         else:
-            name_width = min(30, max(map(len, model.people), default=0))
-            widths = {"path": max((len(entry.path) for entry in listing.entries), default=0), "status": 7}
-            # A terminal is narrow; CSV and JSON always have every field.
-            hidden = {"nearest_path": bool(model.people), "rank": settings["top"] == 1}
-            hidden |= dict.fromkeys(TOLD_IN_THE_REASON, True)
-            fields = [field for field in FIELDS if style != "table" or not hidden.get(field)]
-            fields += FILE_FIELDS if style != "table" else ()
-            write_rows(
-                map(with_file_fields, rows(listing)),
-                fields,
-                style,
-                widths | {"name": name_width, "nearest": name_width},
-            )
-        if page is not None and any(answer.nearest_path for answer in for_the_page):
-            eigenfaces.save_page(for_the_page, page, model=model, model_path=model_path)
-            say(f"Open {page} in a browser to check and add names.")
-        elif page is not None:
-            say(f"There are no new faces, so {page} was not written.")
-    fail_for(failed)
+            say(f"There are no new faces, so {self._page} was not written.")
 
 
-def fail_for(failed: list[str]) -> None:
-    """End a batch that has finished its other files."""
-    if failed:
-        say(f"Error: {counted(len(failed), 'file')} failed: {listed(failed, 3)}. The `note` column gives the cause.")
-        raise SystemExit(1)
+def _print_answers(
+    pictures: Iterable[list["Answer"]], listing: "Listing", people: list[str], top: int, style: str
+) -> None:
+    """Print the answers for each picture as they arrive. CSV and JSON have every field, but a terminal is narrow."""
+    from eigenfaces.model.identifying import FIELDS
+    from eigenfaces.sources.manifests import FILE_FIELDS, with_file_fields
+
+    rows = (vars(answer) for answers in pictures for answer in answers)
+    if style != "table":
+        write_rows(map(with_file_fields, rows), [*FIELDS, *FILE_FIELDS], style)
+        return
+    is_shown = {"nearest_path": not people, "rank": top > 1} | dict.fromkeys(_GIVEN_IN_THE_REASON, False)
+    path_width = max((len(entry.path) for entry in listing.entries), default=0)
+    name_width = min(30, max(map(len, people), default=0))
+    widths = {"path": path_width, "status": len("unknown"), "name": name_width, "nearest": name_width}
+    write_rows(rows, [field for field in FIELDS if is_shown.get(field, True)], style, widths)
 
 
 @click.command()
@@ -185,9 +207,7 @@ def verify(model_path: str, first: str, second: str, threshold: float, style: st
     Example:
       eigenfaces verify people.npz passport.jpg party.jpg
     """
-    from eigenfaces import FaceModel
-
-    with FaceModel.open(model_path) as model:
+    with eigenfaces.FaceModel.open(model_path) as model:
         found = vars(model.verify(first, second, threshold=threshold, **reading))
-    hidden = TOLD_IN_THE_REASON if style == "table" else ()
+    hidden = _GIVEN_IN_THE_REASON if style == "table" else ()
     write_record({name: value for name, value in found.items() if name not in hidden}, style)

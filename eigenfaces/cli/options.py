@@ -12,7 +12,7 @@ from eigenfaces import recognition
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 METHODS = tuple(recognition.METHODS)
-# Repeated from the library, which `--help` must not import; a test keeps them equal.
+# These repeat the library's lists, because `--help` must not import the library. A test keeps them equal.
 METRICS = ("euclidean", "cosine", "manhattan", "mahalanobis-cosine")
 CLASSIFIERS = ("nearest", "crc", "lrc")
 LIGHTINGS = ("none", "equalize", "tan-triggs")
@@ -22,13 +22,13 @@ _LONGEST_RANGE = 2000
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]
-    """A value that `parse` reads; `expected` completes the sentence "... is not"."""
+    """An option type whose values are read by `parse`. `expected` completes the error message "... is not"."""
 
     def __init__(self, name: str, parse: Callable[[str], Any], expected: str) -> None:
         self.name, self._parse, self._expected = name, parse, expected
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        """What `parse` reads in `value`, or a usage error."""
+        """Parse the `value`, or raise a usage error."""
         try:
             return self._parse(value.strip()) if isinstance(value, str) else value
         except ValueError:
@@ -47,7 +47,7 @@ def _components(text: str, least: int = 1) -> int | float:
 
 
 def _with_ranges(parse: Callable[[str], Any], text: str) -> list[Any]:
-    """What `parse` reads between the commas of a `text`, in which 10-30:10 stands for 10,20,30."""
+    """Parse a comma-separated list, in which a range such as 10-30:10 stands for 10,20,30."""
     values: list[Any] = []
     for part in map(str.strip, text.split(",")):
         if span := re.fullmatch(r"(\d+)(?:-|:|\.\.)(\d+)(?::(\d+))?", part):
@@ -73,13 +73,13 @@ def _size(text: str) -> tuple[int, int]:
     return width, height
 
 
-def comma_list(name: str, each: Any) -> Parsed:
-    """A type called `name`, for values of the type `each` with commas between them."""
-    return ParsedList(name, lambda text: [each(part.strip()) for part in text.split(",")], "a list")
+def comma_list(each: Any) -> Parsed:
+    """A type for a comma-separated list of values of the type `each`."""
+    return ParsedList("list", lambda text: [each(part.strip()) for part in text.split(",")], "a list")
 
 
 def ranges(parse: Callable[[str], Any], expected: str) -> Parsed:
-    """A type for a list of what `parse` reads, with ranges of whole numbers. `expected` is as in `Parsed`."""
+    """A type for a list that may contain ranges of whole numbers. The arguments are those of `Parsed`."""
     return ParsedList("list", partial(_with_ranges, parse), expected)
 
 
@@ -89,8 +89,8 @@ def choice(values: tuple[str, ...]) -> Any:
 
 
 def choices(values: tuple[str, ...]) -> Parsed:
-    """A type for a list in which each is one of the `values`, or else the user's own code as MODULE:NAME."""
-    return comma_list("list", lambda text: text if ":" in text else choice(values)(text))
+    """A type for a list of the `values`. An item may also name the user's own code, as MODULE:NAME."""
+    return comma_list(lambda text: text if ":" in text else choice(values)(text))
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -119,7 +119,7 @@ def output(metavar: str, text: str, **settings: Any) -> Callable[[Command], Comm
 def threshold(text: str) -> Callable[[Command], Command]:
     """The option --threshold, with the help `text`."""
     kind = Parsed("D|none", _threshold, "a distance of 0 or more, or `none`")
-    return click.option("--threshold", type=kind, default="auto", help=text)
+    return click.option("--threshold", type=kind, default="auto", show_default=False, help=text)
 
 
 COUNT = click.IntRange(min=1)
@@ -134,11 +134,7 @@ model = click.argument("model_path", metavar="MODEL")
 sources = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 two_images = together(click.argument("first", metavar="IMAGE"), click.argument("second", metavar="IMAGE"))
 style = click.option(
-    "--format",
-    "style",
-    type=choice(("table", "csv", "json")),
-    default="table",
-    help="How to print the result.  [default: table]",
+    "--format", "style", type=choice(("table", "csv", "json")), default="table", help="How to print the result."
 )
 jobs = click.option("--jobs", type=COUNT, metavar="N", help="Use at most N processor cores.  [default: all]")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
@@ -147,7 +143,7 @@ seed = click.option(
     type=click.IntRange(min=0),
     default=0,
     metavar="N",
-    help="Seed for the random choices. The same seed gives the same result.  [default: 0]",
+    help="Seed for the random choices. The same seed gives the same result.",
 )
 encoding = click.option(
     "--encoding", metavar="NAME", help="Character encoding of a CSV file or of the names in an archive, such as cp1250."
@@ -192,7 +188,7 @@ _READING = {
         type=choice(DETECTORS),
         default="auto",
         help="The face detector. yunet is a neural network that is downloaded once. cascade needs no download, "
-        "but misses more faces.  [default: auto, which prefers yunet]",
+        "but misses more faces. auto prefers yunet.",
     ),
     "encoding": encoding,
     "stored_size": click.option(
@@ -205,7 +201,7 @@ _READING = {
 
 
 def reading(*more: str) -> Callable[[Command], Callable[..., Any]]:
-    """The options for reading pictures, with any `more` of them. The command gets them together, as `reading`."""
+    """Add the options for reading pictures, and any `more`. The command gets them as one dictionary, `reading`."""
     names = (*more, "detect", "detector", "encoding", "stored_size")
 
     def decorate(command: Command) -> Callable[..., Any]:
@@ -221,7 +217,7 @@ def reading(*more: str) -> Callable[[Command], Callable[..., Any]]:
 def with_repeats_resolved(command: click.Command, arguments: list[str], context: click.Context) -> list[str]:
     """The `arguments` of a `command`, with the values of a repeated list option joined: `-k 5 -k 9` means `-k 5,9`.
 
-    Any other option that has two different values is a usage error.
+    Click would silently keep only the last value. For any other option, two different values are a usage error.
     """
     options = [param for param in command.params if isinstance(param, click.Option)]
     # A copy of the command in which every option may be repeated shows all the values that were given.
@@ -229,9 +225,8 @@ def with_repeats_resolved(command: click.Command, arguments: list[str], context:
         click.Option([*each.opts, str(each.name)], is_flag=each.is_flag, multiple=not each.is_flag) for each in options
     ]
     lenient = click.Context(command, ignore_unknown_options=True, resilient_parsing=True)
-    given, _, _ = (
-        click.Command(None, params=copies, add_help_option=False).make_parser(lenient).parse_args(arguments[:])
-    )
+    parser = click.Command(None, params=copies, add_help_option=False).make_parser(lenient)
+    given, _, _ = parser.parse_args(arguments[:])
     joined = []
     for option in options:
         values = given.get(str(option.name))

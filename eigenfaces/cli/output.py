@@ -11,16 +11,18 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeAlias
 
+from eigenfaces.errors import counted, listed
 from eigenfaces.storage.delimited import csv_line
 
 Row: TypeAlias = Mapping[str, Any]
 
-TOLD_IN_THE_REASON = ("threshold", "stranger_rate", "score", "score_limit")
-"""The fields of an answer that a table leaves out, since its reason has the figures that decided."""
+# These invisible characters reverse the direction of the text that follows them.
+_DIRECTION_MARKS = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+_QUIET_SECONDS = 0.5  # Work that is quicker than this gets no progress bar.
 
-_REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
-_PATIENCE = 0.5  # seconds
+class Share(float):
+    """A number from 0 to 1 that a table shows as a percentage."""
 
 
 def say(message: str) -> None:
@@ -29,43 +31,50 @@ def say(message: str) -> None:
 
 
 def show(text: str = "") -> None:
-    """A line of a result that is meant for people."""
+    """Write `text` as a line on standard output."""
     sys.stdout.write(f"{printable(text)}\n")
 
 
+def fail_for(failed: list[str]) -> None:
+    """Exit with an error if any files `failed`. A batch calls this after it has finished the other files."""
+    if failed:
+        say(f"Error: {counted(len(failed), 'file')} failed: {listed(failed, 3)}. The `note` column gives the cause.")
+        raise SystemExit(1)
+
+
 def printable(text: str) -> str:
-    """Spell out control characters, with which a name could repaint the terminal."""
+    """The `text` with its control characters escaped, so that a name cannot send commands to the terminal."""
     if text.isprintable():
         return text
     unsafe = ("Cc", "Cs", "Zl", "Zp")
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in unsafe or c in _REORDERING else c for c in text)
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in unsafe or c in _DIRECTION_MARKS else c for c in text)
 
 
 def write_rows(rows: Iterable[Row], fields: Sequence[str], style: str, widths: Mapping[str, int] | None = None) -> None:
-    """Write each row as it arrives. A table waits for all its rows unless `widths` are foreseen."""
-    remaining, is_open = iter(rows), False
+    """Write each row as it arrives. A table waits for all its rows, unless the columns' `widths` are given."""
+    remaining, has_started = iter(rows), False
     if style != "table":
         _use_utf8()
     try:
-        # An error in making the first row should not follow half a result.
+        # Get the first row before printing the header, so that an early error leaves no partial output.
         first = list(islice(remaining, None if style == "table" and widths is None else 1))
         if style == "table":
             lines = _table_lines(first, remaining, fields, widths or {})
         else:
             lines = (_csv_lines if style == "csv" else _json_lines)(chain(first, remaining), fields)
         for line in lines:
-            is_open = True
+            has_started = True
             sys.stdout.write(line)
             sys.stdout.flush()
     except KeyboardInterrupt:
-        if style == "json":  # The rows so far are still a whole list.
-            sys.stdout.write("]\n" if is_open else "[]\n")
+        if style == "json":  # Close the list, so that the output is still valid JSON.
+            sys.stdout.write("]\n" if has_started else "[]\n")
             sys.stdout.flush()
         raise
 
 
 def write_record(record: Row, style: str) -> None:
-    """Write one object: in a table, a line for each field."""
+    """Write a single `record`. As a table, it has one line for each field."""
     if style == "json":
         _use_utf8()
         sys.stdout.write(f"{_json(record)}\n")
@@ -85,7 +94,7 @@ def write_text(text: str) -> None:
 
 
 def write_files(paths: Sequence[object], style: str) -> None:
-    """The result of a command that only writes files."""
+    """Report the `paths` that a command has written."""
     if style != "table":
         write_rows([{"output": str(path)} for path in paths], ["output"], style)
     else:
@@ -124,17 +133,16 @@ def _flat(value: Any) -> Any:
 
 
 def _table_lines(
-    first: list[Row], rest: Iterable[Row], fields: Sequence[str], foreseen: Mapping[str, int]
+    first: list[Row], rest: Iterable[Row], fields: Sequence[str], expected: Mapping[str, int]
 ) -> Iterable[str]:
-    widths = {
-        field: max(
-            _width(printable(field)), foreseen.get(field, 0), *(_width(_cell(field, row[field])) for row in first)
-        )
-        for field in fields
-    }
-    for row in chain([{field: field for field in fields}], first, rest):
-        cells = {field: _cell(field, row[field]) for field in fields}
-        yield ("  ".join(text + " " * (widths[field] - _width(text)) for field, text in cells.items()).rstrip() + "\n")
+    header = {field: field for field in fields}
+    widths = {field: max(_width(_cell(field, row[field])) for row in [header, *first]) for field in fields}
+    for row in chain([header], first, rest):
+        line = ""
+        for field in fields:
+            text = _cell(field, row[field])
+            line += text + " " * (max(widths[field], expected.get(field, 0)) - _width(text)) + "  "
+        yield line.rstrip() + "\n"
 
 
 def _cell(field: str, value: Any) -> str:
@@ -149,10 +157,6 @@ def _cell(field: str, value: Any) -> str:
     return printable(str(_flat(value)))
 
 
-class Share(float):
-    """A number from 0 to 1 that a table shows as a percentage."""
-
-
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
@@ -161,7 +165,7 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-class _Bars:
+class _ProgressBars:
     def __init__(self) -> None:
         self._started = time.monotonic()
         self._display: Any = None
@@ -173,7 +177,7 @@ class _Bars:
                 self._display.remove_task(self._tasks.pop(stage))
             if not self._tasks:
                 self.close()
-        elif time.monotonic() - self._started > _PATIENCE:
+        elif time.monotonic() - self._started > _QUIET_SECONDS:
             self._display = self._display or _start_display()
             if stage not in self._tasks:
                 self._tasks[stage] = self._display.add_task(stage, total=total, completed=done)
@@ -209,9 +213,9 @@ def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
     from eigenfaces.blocks import running
     from eigenfaces.blocks.machine import cores
 
-    bars = _Bars()
+    bars = _ProgressBars()
     try:
-        # Left to itself, BLAS would start a thread for every core of a container's host.
+        # In a container, BLAS would otherwise start a thread for every core of the host.
         with running(jobs=jobs or cores(), scheduler=scheduler, progress=bars if sys.stderr.isatty() else None):
             yield
     finally:

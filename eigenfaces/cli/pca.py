@@ -1,13 +1,16 @@
 """The commands that compute coordinates: `pca` for a table of numbers, and `project` for pictures."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import eigenfaces
 from eigenfaces.cli import options
 from eigenfaces.cli.output import Share, say, show, working, write_record, write_rows
 from eigenfaces.errors import DataError, counted, listed
+from eigenfaces.storage.outputs import COORDINATES, FIGURE, NUMBERS, claim
 
 if TYPE_CHECKING:
     from eigenfaces.tables import Table
@@ -25,19 +28,17 @@ _SHOWN_COMPONENTS = 8
     type=click.IntRange(0, 1),
     default=1,
     metavar="0|1",
-    show_default=True,
     help="For m samples, 1 divides variances by m - 1, and 0 divides them by m.",
 )
 @click.option(
     "--samples",
     type=options.choice(("rows", "columns")),
     default="rows",
-    show_default=True,
     help="Whether each row or each column of the file is one sample.",
 )
 @click.option(
     "--columns",
-    type=options.comma_list("list", str),
+    type=options.comma_list(str),
     help="The columns to analyse: names, numbers counted from 1, or ranges such as 2-5.  "
     "[default: all numeric columns]",
 )
@@ -61,15 +62,12 @@ _SHOWN_COMPONENTS = 8
     "--decimal", type=click.Choice((".", ",")), help="The decimal mark, as in 1.5 or 1,5.  [default: detected]"
 )
 @click.option(
-    "--sheet",
-    metavar="NAME",
-    help="The worksheet to read, or the array in a .mat or .npz file.  [default: detected]",
+    "--sheet", metavar="NAME", help="The worksheet to read, or the array in a .mat or .npz file.  [default: detected]"
 )
 @click.option(
     "--missing",
     type=options.choice(("error", "drop", "mean")),
     default="error",
-    show_default=True,
     help="What to do with an empty or NA cell: stop with an error, drop the sample, or fill in the column's mean.",
 )
 @options.encoding
@@ -108,22 +106,18 @@ def pca(
     Example:
       eigenfaces pca table.csv -k 2 --scores scores.csv --plot samples.png
     """
-    from eigenfaces import read_table
-    from eigenfaces.storage.outputs import FIGURE, NUMBERS, claim
     from eigenfaces.tables.analysis import TableAnalysis
 
     claim([(scores, NUMBERS), (reconstruction, NUMBERS), (plot, FIGURE)], [path], force=force)
     reading |= {name: reading[name] or None for name in ("rows", "label_column")}
-    table = read_table(path, **reading)
+    table = eigenfaces.read_table(path, **reading)
     try:
         analysis = TableAnalysis(table, k, scale=scale, whiten=whiten, ddof=ddof)
         summary = analysis.summary(covariance)
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
     if plot:
-        from eigenfaces import figures
-
-        figures.save(figures.table(table, analysis.at_least(2)), plot)
+        eigenfaces.figures.save(eigenfaces.figures.table(table, analysis.at_least(2)), plot)
     if scores:
         analysis.scores().save(scores)
     if reconstruction:
@@ -140,7 +134,7 @@ def pca(
 
 
 def _write_csv(summary: dict[str, Any], names: list[str]) -> None:
-    """A row for the mean, for each component and for each row of a matrix; a column for each of the table's."""
+    """Write a row for the mean, for each component, and for each row of the covariance matrices."""
     from eigenfaces.tables.headers import unique_names
 
     fields = unique_names(["row", "eigenvalue", "explained_variance_ratio", *summary["columns"]])
@@ -158,9 +152,8 @@ def _show(summary: dict[str, Any], names: list[str], table: "Table") -> None:
     labels = f"; labels from {listed(table.labels)}" if table.labels else ""
     show(f"{counted(len(table.values), 'sample')} of {counted(len(table.columns), 'column')}{labels}.")
     shares = summary["explained_variance_ratio"]
-    running = [sum(shares[: index + 1]) for index in range(len(shares))]
-    columns = [summary["eigenvalues"], [Share(share) for share in shares], [Share(share) for share in running]]
-    _show_matrix("Components", names, ["eigenvalue", "share", "cumulative"], list(zip(*columns, strict=True)))
+    rows = zip(summary["eigenvalues"], map(Share, shares), map(Share, accumulate(shares)), strict=True)
+    _show_matrix("Components", names, ["eigenvalue", "share", "cumulative"], list(rows))
     shown = names[:_SHOWN_COMPONENTS]
     more = f" (the first {len(shown)} components; --format csv prints them all)" if shown != names else ""
     loadings = list(zip(summary["mean"], *summary["components"][: len(shown)], strict=True))
@@ -180,9 +173,8 @@ def _show_matrix(title: str, rows: Sequence[str], columns: Sequence[str], values
     show(title)
     fields = ["", *columns]
     cells = [[value if isinstance(value, Share) else f"{value:.9g}" for value in row] for row in values]
-    write_rows(
-        [dict(zip(fields, [name, *row], strict=True)) for name, row in zip(rows, cells, strict=True)], fields, "table"
-    )
+    records = [dict(zip(fields, [name, *row], strict=True)) for name, row in zip(rows, cells, strict=True)]
+    write_rows(records, fields, "table")
 
 
 @click.command()
@@ -194,7 +186,6 @@ def _show_matrix(title: str, rows: Sequence[str], columns: Sequence[str], values
     "--space",
     type=options.choice(("recogniser", "pixels")),
     default="recogniser",
-    show_default=True,
     help="recogniser gives the coordinates that the model compares to recognise people. "
     "pixels gives the weights of the eigenfaces.",
 )
@@ -221,10 +212,7 @@ def project(
     Example:
       eigenfaces project model.npz faces --space pixels -k 10 -o weights.csv
     """
-    from eigenfaces import FaceModel
-    from eigenfaces.storage.outputs import COORDINATES, claim
-
-    with FaceModel.open(model_path) as model, working(jobs):
+    with eigenfaces.FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(sources, keep_going=True, **reading)
         listing.require_clear_labels()
         claim([(output, COORDINATES)], [model_path, *listing.inputs()], force=force)
@@ -236,8 +224,7 @@ def project(
     if style == "table":
         show(f"Wrote {counted(width, 'coordinate')} for {counted(count, 'picture')} to {output}.")
     else:
-        write_record(
-            {"output": output, "pictures": count, "components": width, "skipped": len(projected.skipped)}, style
-        )
+        skipped = len(projected.skipped)
+        write_record({"output": output, "pictures": count, "components": width, "skipped": skipped}, style)
     if projected.failed:
         raise SystemExit(1)

@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
+import eigenfaces
 from eigenfaces.cli import options
 from eigenfaces.cli.output import say, working, write_files
 from eigenfaces.errors import OptionError
+from eigenfaces.storage.outputs import FIGURE, PAGE, claim
 
 # Each kind of figure, and the options that apply to it.
 KINDS = {
@@ -64,7 +66,7 @@ _ALWAYS_GREY = ("reconstruction", "facemap", "mean", "average", "images", "shape
 @click.option("--3d", "three", is_flag=True, help="For scatter: plot three components instead of two.")
 @click.option(
     "--axes",
-    type=options.comma_list("list", options.COUNT),
+    type=options.comma_list(options.COUNT),
     help="For scatter: the components to plot, such as 5,6.  [default: 1,2]",
 )
 @click.option(
@@ -108,9 +110,8 @@ def plot(
       eigenfaces plot model.npz eigenfaces -o eigenfaces.png
       eigenfaces plot model.npz reconstruction -k 0,5,10 -o steps.png
     """
-    from eigenfaces import FaceModel, figures
+    from eigenfaces import figures
     from eigenfaces.reconstruction.pixels import limit_note
-    from eigenfaces.storage.outputs import FIGURE, claim
 
     settings["labels"] = reading["labels"]
     given = {name: value for name, value in settings.items() if value and (name != "grey" or kind not in _ALWAYS_GREY)}
@@ -125,7 +126,7 @@ def plot(
         raise OptionError("`plot matches` needs pictures to identify. Give them as --probe SOURCE.")
     if "people" in given:
         given["people"] = [name for row in csv.reader(given["people"], skipinitialspace=True) for name in row]
-    with FaceModel.open(model_path) as model:
+    with eigenfaces.FaceModel.open(model_path) as model:
         listing = model.listing(probe, **reading) if probe else None
         if kind == "images":
             write_files(figures.save_eigenfaces(model, output, **given, force=force), style)
@@ -167,10 +168,9 @@ def report(
 
     The page shows how faces are built from eigenfaces. It is a single file, and works without an internet connection.
     """
-    from eigenfaces import FaceModel, figures
-    from eigenfaces.storage.outputs import PAGE, claim
+    from eigenfaces import figures
 
-    with FaceModel.open(model_path) as model, working(jobs):
+    with eigenfaces.FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(probe, **reading) if probe else None
         if listing:
             listing.require_clear_labels()

@@ -8,12 +8,13 @@ from typing import Any
 
 import click
 
+import eigenfaces
 from eigenfaces.cli import options
-from eigenfaces.cli.identify import fail_for
-from eigenfaces.cli.output import Row, say, show, working, write_files, write_rows
+from eigenfaces.cli.output import Row, fail_for, say, show, working, write_files, write_rows
 from eigenfaces.errors import OutputError, counted
+from eigenfaces.storage.outputs import PICTURE, claim
 
-FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "note")
+_FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "note")
 
 
 @click.command()
@@ -72,13 +73,11 @@ def reconstruct(
       eigenfaces reconstruct people.npz face.png -k 5,20,50 -o out
       eigenfaces reconstruct people.npz photo.jpg --mask mask.png --paste -o out
     """
-    from eigenfaces import FaceModel
     from eigenfaces.images.saving import PictureFolder
-    from eigenfaces.storage.outputs import claim
 
     failed: list[str] = []
     scored: defaultdict[int | None, list[Row]] = defaultdict(list)
-    with FaceModel.open(model_path) as model, working(jobs):
+    with eigenfaces.FaceModel.open(model_path) as model, working(jobs):
         listing = model.listing(sources, keep_going=True, **reading)
         originals = None if original is None else model.listing(original)
         space = model.drawing.plain if mask else model.drawing.space
@@ -96,7 +95,7 @@ def reconstruct(
         def rows(k: int | None) -> Iterator[Row]:
             count = None if settings["denoise"] and not mask else space.count(k)
             for result in runs[k]:
-                row = {field: vars(result).get(field) for field in FIELDS} | result.errors()
+                row = {field: vars(result).get(field) for field in _FIELDS} | result.errors()
                 if result.picture is not None:
                     try:
                         saved = folders[k].save(result.path, result.picture, result.profile)
@@ -114,11 +113,12 @@ def reconstruct(
             "output": max((len(str(path)) for files in folders.values() for path in files.paths), default=0),
         }
         widths |= {"status": 7, "rmse": 6, "psnr": 5, "ssim": 6}
-        write_rows((row for k in counts for row in rows(k)), FIELDS, style, widths)
+        write_rows((row for k in counts for row in rows(k)), _FIELDS, style, widths)
+    write_line = show if style == "table" else say  # CSV and JSON output must hold only the rows.
     for k, some in scored.items():
         rmse, psnr, ssim = (statistics.fmean(row[field] for row in some) for field in ("rmse", "psnr", "ssim"))
-        tell = show if style == "table" else say  # CSV and JSON hold nothing but their rows.
-        tell(f"Mean of {counted(len(some), 'picture')} at k = {k}: rmse {rmse:.2f}, psnr {psnr:.2f}, ssim {ssim:.3f}")
+        pictures = counted(len(some), "picture")
+        write_line(f"Mean of {pictures} at k = {k}: rmse {rmse:.2f}, psnr {psnr:.2f}, ssim {ssim:.3f}")
     fail_for(list(dict.fromkeys(failed)))
 
 
@@ -158,11 +158,9 @@ def morph(
     Example:
       eigenfaces morph model.npz ann.jpg bob.jpg -o morph.gif
     """
-    from eigenfaces import FaceModel
     from eigenfaces.images.saving import save_sequence
-    from eigenfaces.storage.outputs import PICTURE, claim
 
-    with FaceModel.open(model_path) as model:
+    with eigenfaces.FaceModel.open(model_path) as model:
         inputs = [model_path, *model.listing([first, second]).inputs()]
         claim([(output, PICTURE)], inputs, force=force)
         frames = model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k, **reading)
@@ -174,13 +172,7 @@ def morph(
 @options.model
 @options.output("DIR", "The folder for the PNG files.")
 @click.option(
-    "-n",
-    "--count",
-    type=click.IntRange(1, 10_000),
-    default=16,
-    metavar="N",
-    show_default=True,
-    help="How many faces to generate.",
+    "-n", "--count", type=click.IntRange(1, 10_000), default=16, metavar="N", help="How many faces to generate."
 )
 @options.components(
     "The number of components, or the share of the variance, to use for each face.  "
@@ -198,12 +190,10 @@ def sample(model_path: str, output: str, count: int, k: int | float | None, seed
     Example:
       eigenfaces sample model.npz -n 8 -o new-faces
     """
-    from eigenfaces import FaceModel
     from eigenfaces.images.saving import PictureFolder
-    from eigenfaces.storage.outputs import claim
 
     files = PictureFolder.of(output, [f"sample-{number:0{len(str(count))}d}" for number in range(1, count + 1)])
-    with FaceModel.open(model_path) as model:
+    with eigenfaces.FaceModel.open(model_path) as model:
         claim(files.outputs(), [model_path], force=force)
         for name, face in zip(files.names, model.sample(count, seed=seed, k=k), strict=True):
             files.save(name, face)

@@ -4,14 +4,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import eigenfaces
 from eigenfaces.cli import options
 from eigenfaces.cli.output import say, show, working, write_record
 from eigenfaces.errors import counted, listed
 from eigenfaces.recognition import FOR_PHOTOGRAPHS
 from eigenfaces.shell import quoted
+from eigenfaces.storage.files import is_model, locked
+from eigenfaces.storage.outputs import MODEL, claim
+from eigenfaces.storage.paths import version_of
 
 if TYPE_CHECKING:
-    from eigenfaces import FaceModel, Faces
     from eigenfaces.images.reading import Reading
     from eigenfaces.sources.entries import Listing
 
@@ -37,7 +40,6 @@ _ENOUGH_PEOPLE = 8
     "--classifier",
     type=options.choice(options.CLASSIFIERS),
     default="nearest",
-    show_default=True,
     help="How the closest person is found: by the nearest picture, by collaborative representation (crc), "
     "or by linear regression on each person's pictures (lrc).",
 )
@@ -46,7 +48,6 @@ _ENOUGH_PEOPLE = 8
     "--lighting",
     type=options.choice(options.LIGHTINGS),
     default="none",
-    show_default=True,
     help="Correct for uneven lighting before comparing faces.",
 )
 @click.option(
@@ -54,7 +55,7 @@ _ENOUGH_PEOPLE = 8
     type=click.IntRange(min=0),
     default=0,
     metavar="N",
-    help="Ignore the first N components, which mostly describe the lighting.  [default: 0]",
+    help="Ignore the first N components, which mostly describe the lighting.",
 )
 @click.option(
     "--pca-components",
@@ -73,7 +74,6 @@ _ENOUGH_PEOPLE = 8
     type=options.RATE,
     default=0.01,
     metavar="RATE",
-    show_default=True,
     help="The share of strangers (people who are not in the model) that may be recognised by mistake.",
 )
 @click.option(
@@ -114,25 +114,18 @@ def train(
       eigenfaces train faces -o people.npz
       eigenfaces train faces -o textbook.npz --method eigen -k 50
     """
-    from eigenfaces import FaceModel
     from eigenfaces.albums.copies import CropFolder
     from eigenfaces.images.reading import Reading
     from eigenfaces.model.guard import refuse_losing
     from eigenfaces.model.pipeline import prepare_training
     from eigenfaces.model.training import train_contents
-    from eigenfaces.storage.files import locked
-    from eigenfaces.storage.outputs import MODEL, claim
-    from eigenfaces.storage.paths import version_of
 
     how = Reading(**reading)
     listed_others, background_files = listed_background(background, how)
     listing = how.listing(source)
     crops = None if save_crops is None else CropFolder(save_crops, listing)
-    claim(
-        [(output, MODEL), *(crops.outputs() if crops else ())],
-        [source, *listing.inputs(), *background_files],
-        force=force,
-    )
+    outputs = [(output, MODEL), *(crops.outputs() if crops else ())]
+    claim(outputs, [source, *listing.inputs(), *background_files], force=force)
     with working(jobs, scheduler):
         if not force:
             refuse_losing(output, listing, None, how)
@@ -142,7 +135,7 @@ def train(
         checked = version_of(output)
         if not force:
             refuse_losing(output, listing, faces, how)
-        model = FaceModel(train_contents(faces, recipe, others, shape=shape, colour=colour))
+        model = eigenfaces.FaceModel(train_contents(faces, recipe, others, shape=shape, colour=colour))
         with locked(output, only_if_present=True):
             if not force and version_of(output) != checked:  # Somebody has changed it meanwhile.
                 refuse_losing(output, listing, faces, how)
@@ -161,8 +154,8 @@ def train(
     advise(model, output)
 
 
-def _describe(faces: "Faces", results: int, model: "FaceModel", output: str, why: str) -> None:
-    info = model.info()
+def _describe(faces: "eigenfaces.Faces", results: int, model: "eigenfaces.FaceModel", output: str, why: str) -> None:
+    facts = model.info()
     kind = "photographs, from which the faces were cut out" if faces.are_photographs else "cropped faces"
     show(f"Read {faces.summary()}. They are {kind}.")
     if not faces.people:
@@ -177,47 +170,47 @@ def _describe(faces: "Faces", results: int, model: "FaceModel", output: str, why
         show(f"Ignored {counted(faces.strays, 'other file')}.")
     if results:
         show(f"Ignored {counted(results, 'picture')} that eigenfaces wrote earlier.")
-    comparison = f"{info['metric']} distance" if info["classifier"] == "nearest" else f"{info['classifier']} classifier"
-    show(
-        f"The method is {info['method']}, {why}. "
-        f"It uses {counted(info['components'], 'component')} and the {comparison}."
+    comparison = (
+        f"{facts['metric']} distance" if facts["classifier"] == "nearest" else f"{facts['classifier']} classifier"
     )
-    if info["background"] is not None:
-        show(f"The face space was learnt from a background of {counted(info['background'], 'person', 'people')}.")
-    if info["shape"] or info["colour"]:
-        show(f"It reconstructs faces{' in colour' * info['colour']}{' from shape and texture' * info['shape']}.")
+    show(
+        f"The method is {facts['method']}, {why}. "
+        f"It uses {counted(facts['components'], 'component')} and the {comparison}."
+    )
+    if facts["background"] is not None:
+        show(f"The face space was learnt from a background of {counted(facts['background'], 'person', 'people')}.")
+    if facts["shape"] or facts["colour"]:
+        show(f"It reconstructs faces{' in colour' * facts['colour']}{' from shape and texture' * facts['shape']}.")
     if faces.people:
-        show(f"It aims to mistake at most {100 * info['false_match_rate']:g}% of strangers for a known person.")
+        show(f"It aims to mistake at most {100 * facts['false_match_rate']:g}% of strangers for a known person.")
     show(f"Wrote {output}.")
 
 
 def listed_background(background: str | None, reading: "Reading") -> "tuple[Listing | str | None, list[str]]":
-    """The `background` as the library takes it, and the files that it is read from, which no output may replace."""
-    from eigenfaces.storage.files import is_model
-
+    """List the pictures of a `background`, unless it is a model. Also returns its files, which must not be replaced."""
     if background is None or is_model(background):
         return background, [] if background is None else [background]
     listing = reading.for_others().listing(background)
     return listing, [background, *listing.inputs()]
 
 
-def advise(model: "FaceModel", path: str) -> None:
-    """Say so if `model` has too little to learn a good face space from, or if some labels seem to be wrong."""
+def advise(model: "eigenfaces.FaceModel", path: str) -> None:
+    """Print a note if the `model` has too few pictures to work well, or if some labels seem to be wrong."""
     if suspects := [model.paths[index] for index in model.strangers.suspects[:3]]:
         say(
             f"Note: Some pictures look very like a different person: {listed(suspects)}. "
             f"`eigenfaces audit {quoted(path)}` checks for labelling mistakes."
         )
-    info = model.info()
-    people = len(info["people"])
-    if not people or info["method"] == FOR_PHOTOGRAPHS:
+    facts = model.info()
+    people = len(facts["people"])
+    if not people or facts["method"] == FOR_PHOTOGRAPHS:
         return
-    if info["trained_on"] == "photographs":
+    if facts["trained_on"] == "photographs":
         say(
-            f"Note: The method {info['method']} recognises few people in everyday photographs. "
+            f"Note: The method {facts['method']} recognises few people in everyday photographs. "
             "The method sface, which is the default for photographs, recognises far more."
         )
-    elif info["background"] is None and (people < _ENOUGH_PEOPLE or info["images"] < _ENOUGH_PICTURES * people):
+    elif facts["background"] is None and (people < _ENOUGH_PEOPLE or facts["images"] < _ENOUGH_PICTURES * people):
         say(
             "Note: With so few people or pictures, known people will often be reported as `unknown`. "
             "It helps to add pictures, to train with `--method sface`, or to give a `--background` of other people."
@@ -234,12 +227,10 @@ def info(model_path: str, style: str) -> None:
     Example:
       eigenfaces info model.npz
     """
-    from eigenfaces import FaceModel
-
-    with FaceModel.open(model_path) as model:
+    with eigenfaces.FaceModel.open(model_path) as model:
         facts = model.info()
     if style == "table":
-        del facts["threshold"]  # No answer uses it.
+        del facts["threshold"]  # It is only a suggestion for --threshold.
         facts = {name: value for name, value in facts.items() if value is not None}
         people = facts["people"]
         facts |= {

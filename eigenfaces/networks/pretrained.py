@@ -23,24 +23,24 @@ YUNET_WEIGHTS = Download(
     "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
 )
 
-_NAME = "face_recognition_sface_2021dec_int8bq.onnx"
+_SFACE_FILE = "face_recognition_sface_2021dec_int8bq.onnx"
 SFACE_WEIGHTS = Download(
-    _NAME,
-    f"https://huggingface.co/opencv/face_recognition_sface/resolve/main/{_NAME}",
+    _SFACE_FILE,
+    f"https://huggingface.co/opencv/face_recognition_sface/resolve/main/{_SFACE_FILE}",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
 )
-CROP_SIZE = (112, 112)
-FEATURES = 128
+CROP_SIZE = (112, 112)  # of the faces that SFace takes
+FEATURES = 128  # the length of its embedding
 _FACES_AT_ONCE = 4  # Faster than 1, which reads all the weights for each face, and 16, which overflows the CPU cache.
 
 
 def load_yunet(download: bool = True) -> Network:
-    """The network, from the cache or, with `download`, from the web. Raises `ResourceError` if it is unavailable."""
+    """Load YuNet from the cache or, with `download`, from the web. Raises `ResourceError` if it is unavailable."""
     return load_network(YUNET_WEIGHTS, _with_free_size, download)
 
 
 def _with_free_size(path: Path) -> bytes:
-    """The same network for pictures of any size, which is several times quicker on small ones.
+    """Make YuNet accept pictures of any size, which is several times quicker for small ones.
 
     The file declares an input of 640×640, although convolutions take any size. This replaces those two numbers
     with the names h and w, which take as many bytes. That is safe because the checksum fixes the file's contents.
@@ -49,7 +49,7 @@ def _with_free_size(path: Path) -> bytes:
 
 
 class SFace:
-    """The network, from the cache or, with `download`, from the web. Raises `ResourceError` if it is unavailable."""
+    """SFace, from the cache or, with `download`, from the web. Raises `ResourceError` if it is unavailable."""
 
     def __init__(self, download: bool = True) -> None:
         self._network = load_network(SFACE_WEIGHTS, partial(rewritten, edit=_tidy), download)
@@ -64,17 +64,17 @@ class SFace:
 
 
 def _tidy(graph: Any) -> None:
-    """Change the `graph` so that its only input is a batch of faces, and so that it runs twice as fast."""
+    """Change SFace's `graph` so that its only input is a batch of faces, and so that it runs twice as fast."""
     del graph.input[1:]  # The file lists its weights as inputs too, so onnxruntime would ask for them.
     del graph.value_info[:]  # These shapes are for one face at a time.
     for end in (*graph.input, *graph.output):
         end.type.tensor_type.shape.dim[0].dim_param = "faces"
-    nodes = [new for node in graph.node for new in (_unfolded(node, graph) if node.op_type == "PRelu" else [node])]
+    nodes = [new for node in graph.node for new in (_expand_prelu(node, graph) if node.op_type == "PRelu" else [node])]
     graph.ClearField("node")
     graph.node.extend(nodes)
 
 
-def _unfolded(prelu: Any, graph: Any) -> list[Any]:
+def _expand_prelu(prelu: Any, graph: Any) -> list[Any]:
     """Nodes for y = PRelu(x) as (1 − a)·relu(x) + a·x, where each channel has its slope a.
 
     onnxruntime lays the pixels out in a special order for convolutions, and would undo that for every PRelu.

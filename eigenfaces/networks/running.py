@@ -18,7 +18,7 @@ from eigenfaces.storage.files import delete_stale_temporaries, replacing
 _lock = threading.RLock()
 _networks: dict[Path, "Network"] = {}
 _sessions: dict[bytes, Any] = {}  # by the checksum of the network
-_failures: dict[str, str] = {}  # by library; a failed import would only fail again
+_failures: dict[str, str] = {}  # by library, so that a failed import is not tried again
 
 
 class DownloadError(ResourceError):
@@ -51,7 +51,7 @@ class Network:
 
 
 def load_network(file: Download, prepare: Callable[[Path], bytes], download: bool) -> Network:
-    """The network that `prepare` makes of `file`, which is taken from the cache or, with `download`, downloaded.
+    """Load the network in `file`, after `prepare` has adapted it. With `download`, a missing file is downloaded.
 
     If the network is not available, the `ResourceError` says in one line why, and what to do.
     """
@@ -68,16 +68,16 @@ def load_network(file: Download, prepare: Callable[[Path], bytes], download: boo
 
 
 def _fetch(file: Download, is_allowed: bool) -> None:
-    by_hand = f"save {file.address} in {file.path.parent}."
+    manual_way = f"save {file.address} in {file.path.parent}."
     if not is_allowed:
-        raise DownloadError(f"{file.name} has not been downloaded. To get it, {by_hand}")
+        raise DownloadError(f"{file.name} has not been downloaded. To get it, {manual_way}")
     try:
         file.fetch()
     except OutputError as error:
         raise DownloadError(f"{error} To get it, set EIGENFACES_CACHE to a folder that you can write to.") from error
     except ResourceError as error:
         raise DownloadError(
-            f"{error}. To get it, run this again when the server can be reached, or {by_hand}"
+            f"{error}. To get it, run this again when the server can be reached, or {manual_way}"
         ) from error
 
 
@@ -95,14 +95,14 @@ def _onnxruntime() -> Iterator[Any]:
         onnxruntime.disable_telemetry_events()  # On Windows, the environment variable has no effect.
         yield onnxruntime
     except Exception as error:  # A missing DLL or a clash of versions can raise anything.
-        _failures["onnxruntime"] = how_to_repair("onnxruntime", error)
+        _failures["onnxruntime"] = _how_to_repair("onnxruntime", error)
         raise ResourceError(_failures["onnxruntime"]) from error
     finally:
         if not was_set:
             del os.environ[switch]
 
 
-def how_to_repair(library: str, error: Exception) -> str:
+def _how_to_repair(library: str, error: Exception) -> str:
     """A one-line message about a `library` that failed with this `error`."""
     if isinstance(error, ModuleNotFoundError) and error.name == library:
         return (
@@ -120,22 +120,22 @@ def how_to_repair(library: str, error: Exception) -> str:
 def rewritten(path: Path, edit: Callable[[Any], None]) -> bytes:
     """The ONNX file at `path`, after `edit` has changed its graph.
 
-    The result is saved beside that file, with a checksum of the result and of the module that defines `edit`. That
-    module contains the original file's checksum. A copy that is damaged or out of date is therefore made again.
+    `onnx` takes most of a second to import, so the result is saved beside the file. It has a checksum of itself and of
+    the module that defines `edit` and names the file's own checksum. A damaged or outdated copy is made again.
     """
-    copy, recipe = path.with_suffix(".prepared"), inspect.getsource(sys.modules[edit.__module__]).encode()
+    copy, source_code = path.with_suffix(".prepared"), inspect.getsource(sys.modules[edit.__module__]).encode()
     with suppress(OSError), copy.open("rb") as file:
         checksum, content = file.read(hashlib.sha256().digest_size), file.read()
-        if checksum == hashlib.sha256(recipe + content).digest():
+        if checksum == hashlib.sha256(source_code + content).digest():
             return content
     try:
         import onnx
     except Exception as error:
-        raise ResourceError(how_to_repair("onnx", error)) from error
+        raise ResourceError(_how_to_repair("onnx", error)) from error
     model = onnx.load_from_string(path.read_bytes())
     edit(model.graph)
     content = model.SerializeToString()
     delete_stale_temporaries([copy])
     with suppress(OutputError), replacing(copy) as saved:  # A shared cache may be read-only.
-        saved.write(hashlib.sha256(recipe + content).digest() + content)
+        saved.write(hashlib.sha256(source_code + content).digest() + content)
     return content

@@ -1,1 +1,1 @@
-"""From what the user points at to entries: for each picture, a path or an array, and a person."""
+"""Listing the pictures in a source, such as a folder or a manifest, and finding out who is in each."""

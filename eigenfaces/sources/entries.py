@@ -1,4 +1,4 @@
-"""What a source holds, before any picture is decoded."""
+"""The list of a source's pictures and labels, before any picture is decoded."""
 
 import os
 import reprlib
@@ -21,16 +21,16 @@ class Entry(NamedTuple):
     label: str | None
     picture: PictureLike
     origin: str = ""  # the manifest and line that named it
-    gathered: bool = False  # met in a folder, rather than asked for
-    is_crop: bool = False  # from a set of faces held as arrays, so no photograph
+    gathered: bool = False  # whether it was found in a folder, and not named by the user
+    is_crop: bool = False  # whether it is from a file of arrays, and so is known to be a cropped face
     fault: str = ""  # why this source could not be listed
-    below: str = ""  # its path below the source, where --labels looks; empty for a picture that has none
+    below: str = ""  # its path relative to the source, which --labels searches
     face: Any = None  # if the picture is a face that was cut out earlier, its record (a `Face`)
     is_unaligned: bool = False  # whether it is one of a set of small pictures that were cropped one by one
     box: tuple[int, int, int, int] | None = None  # left, top, width and height of the face that is meant
 
     def absolute(self, folder: str) -> "Entry":
-        """The same, for a worker that does not run in `folder`."""
+        """This entry with its relative path resolved in `folder`, for a worker with another working directory."""
         if isinstance(self.picture, str):
             return self._replace(picture=os.path.join(folder, self.picture))
         return self
@@ -48,44 +48,44 @@ class Listing:
     """The entries of one source or of several."""
 
     entries: list[Entry] = field(default_factory=list)
-    other_files: int = 0  # files that are no pictures
-    layout: str = ""  # how the people were read, in words
+    other_files: int = 0  # the number of files that are not pictures
+    layout: str = ""  # how the labels were found, in words
     files: list[str] = field(default_factory=list)  # the manifests and array files that were read
-    results: int = 0  # pictures that we wrote ourselves, and passed over
-    guessed: bool = False  # whether the labels were read from the names of folders and files, unasked
-    ambiguity: str = ""  # why the people could not be told
-    columns: dict[str, dict[str, str]] = field(default_factory=dict)  # for each heading in a manifest, each path's cell
-    asked: list[str] = field(default_factory=list)  # the paths that were given
+    results: int = 0  # the number of pictures that were ignored because eigenfaces wrote them
+    guessed: bool = False  # whether the labels were guessed from the names of folders and files
+    ambiguity: str = ""  # an error message, if the labels could be read in several ways
+    columns: dict[str, dict[str, str]] = field(default_factory=dict)  # a manifest's cells, by heading and then by path
+    asked: list[str] = field(default_factory=list)  # the sources, as the user gave them
     empty: list[str] = field(default_factory=list)  # the sources that held no pictures, if that was allowed
     name: str | None = None  # the path that was listed, if it was one
     pattern: str | None = None  # the --labels that it was listed with
 
     def inputs(self) -> list[str]:
-        """Every file behind this listing."""
+        """Every file that this listing refers to."""
         return [*self.files, *(entry.path for entry in self.entries if isinstance(entry.picture, str))]
 
     def present(self) -> list[str]:
-        """The paths of the pictures that exist. A mistyped one must not change where the others' results go."""
+        """The paths of the pictures that exist. Outputs are named after these, so a mistyped path has no effect."""
         return [e.path for e in self.entries if not isinstance(e.picture, str) or os.path.isfile(e.path)]
 
     def for_learning(self) -> "Listing":
-        """The entries to learn people from. In a table of faces, with their boxes, one without a name is left out."""
+        """The entries to train on. If a manifest has a `box` column, its faces without a name are left out."""
         self.require_clear_labels()
         named = [entry for entry in self.entries if entry.label is not None]
         return replace(self, entries=named) if named and "box" in self.columns else self
 
     def require_clear_labels(self) -> None:
-        """Raise if it is not certain who the people are. Only the jobs that need to know ask."""
+        """Raise if the labels are ambiguous. Only the commands that use labels call this."""
         if self.ambiguity:
             raise DataError(self.ambiguity)
 
 
 def clean_name(name: object) -> str | None:
-    """A person's name as it is compared: composed and decomposed Unicode are one, and no name is None."""
+    """A person's name with normalised Unicode and spaces, or None for an empty or missing value."""
     if isinstance(name, bytes):
         name = name.decode(errors="replace")
-    if isinstance(name, float | np.floating) and (float(name).is_integer() or name != name):
-        name = int(name) if name == name else None
+    if isinstance(name, float | np.floating) and (float(name).is_integer() or np.isnan(name)):
+        name = None if np.isnan(name) else int(name)
     if repr(name) in ("<NA>", "NaT"):  # pandas's missing values
         name = None
     return None if name is None else " ".join(unicodedata.normalize("NFC", str(name)).split()) or None
@@ -109,7 +109,7 @@ def people_among(labels: Iterable[str | None]) -> list[str]:
 def natural_key(text: str) -> tuple[Any, ...]:
     """A key that sorts `text` with 2 before 10, whatever the case, and the same on every system."""
     text = unicodedata.normalize("NFC", text)
-    stem, suffix = os.path.splitext(text)  # apart, so that Ann.jpg comes before Ann2.jpg
+    stem, suffix = os.path.splitext(text)  # These are compared separately, so that Ann.jpg comes before Ann2.jpg
     return _numbers_in_order()(stem), _numbers_in_order()(suffix), text
 
 

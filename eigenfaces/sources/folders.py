@@ -1,7 +1,6 @@
 """Listing the pictures in a folder, in a zip or tar archive, or on standard input."""
 
 import codecs
-import io
 import os
 import posixpath
 import re
@@ -18,8 +17,8 @@ from typing import Any
 from eigenfaces.blocks.machine import GIB
 from eigenfaces.errors import DataError, EigenfacesError, NoPicturesError, counted, inform, listed, warn
 from eigenfaces.sources.entries import Entry, Listing, natural_key
-from eigenfaces.sources.opening import RAW_SUFFIXES, is_picture, starts_as_picture, unsupported_format
-from eigenfaces.sources.people import Parts, read_people, without_suffix
+from eigenfaces.sources.opening import RAW_SUFFIXES, is_picture, unsupported_format
+from eigenfaces.sources.people import Parts, has_picture_suffix, read_people, without_suffix
 from eigenfaces.storage.delimited import require_encoding
 from eigenfaces.storage.outputs import RECORDS_FILE, OutputRecords
 from eigenfaces.storage.paths import folders_above, identity
@@ -42,7 +41,7 @@ _UTF_8_FLAG = 0x800
 def list_folder(folder: str) -> Listing:
     """List the pictures in `folder` and in all the folders below it."""
     every, other_files, written = _walk(folder)
-    warn_of_unsupported(other_files)
+    _warn_of_unsupported(other_files)
     found = _without_results(every, written) if written else every
     if every and not found:
         raise DataError(
@@ -53,8 +52,8 @@ def list_folder(folder: str) -> Listing:
         raise NoPicturesError(
             f"{folder} holds no pictures. Give a folder with a subfolder of pictures for each person."
         )
-    paths = [os.path.join(folder, *parts) for parts in found]  # Path is slow by the 100,000
-    return replace(list_tree(found, paths, paths, len(other_files)), results=len(every) - len(found))
+    paths = [os.path.join(folder, *parts) for parts in found]  # Path would be slow for 100,000 files.
+    return replace(_list_tree(found, paths, paths, len(other_files)), results=len(every) - len(found))
 
 
 def list_standard_input() -> Listing:
@@ -64,16 +63,16 @@ def list_standard_input() -> Listing:
     # `find` gives each folder as well as its files.
     paths = [path for path in lines if may_be_a_picture(os.path.basename(path)) and not os.path.isdir(path)]
     unsupported = {path for path in paths if unsupported_format(path) and not is_picture(path)}
-    warn_of_unsupported(sorted(unsupported))
+    _warn_of_unsupported(sorted(unsupported))
     if not (paths := [path for path in paths if path not in unsupported]):
         raise NoPicturesError("Standard input lists no pictures. Give the path of one picture on each line.")
-    return list_tree([Path(path).parts for path in paths], paths, paths, len(lines) - len(paths))
+    return _list_tree([Path(path).parts for path in paths], paths, paths, len(lines) - len(paths))
 
 
-def list_tree(found: list[Parts], paths: list[str], pictures: Sequence[str | bytes], other_files: int) -> Listing:
-    """The listing of `pictures` that were `found` in a folder or an archive, among `other_files`.
+def _list_tree(found: list[Parts], paths: list[str], pictures: Sequence[str | bytes], other_files: int) -> Listing:
+    """The listing of `pictures` whose relative paths were `found` in a folder or an archive.
 
-    `paths` are the same pictures as they are shown to the user.
+    `paths` are the same pictures as they are shown to the user, and `other_files` counts the files that were ignored.
     """
     wanted = _are_wanted(found)
     labels, layout, ambiguity = read_people(found := list(compress(found, wanted)))
@@ -84,7 +83,7 @@ def list_tree(found: list[Parts], paths: list[str], pictures: Sequence[str | byt
     return Listing(entries, other_files + wanted.count(False), layout, guessed=True, ambiguity=ambiguity)
 
 
-def warn_of_unsupported(paths: Iterable[str]) -> None:
+def _warn_of_unsupported(paths: Iterable[str]) -> None:
     """Warn about the pictures, among these ignored `paths`, whose format cannot be read."""
     by_format = defaultdict(list)
     for path in paths:
@@ -99,15 +98,15 @@ def warn_of_unsupported(paths: Iterable[str]) -> None:
 
 def _are_wanted(found: list[Parts]) -> list[bool]:
     """False for a raw file that has a JPEG or the like beside it, and for a file that was renamed to set it aside."""
-    is_ordinary = [without_suffix(parts[-1]) != parts[-1] for parts in found]
+    is_ordinary = [has_picture_suffix(parts[-1]) for parts in found]
     if all(is_ordinary) or not any(is_ordinary):
         return [True] * len(found)
-    shots = {(*parts[:-1], without_suffix(parts[-1]).casefold()) for parts in compress(found, is_ordinary)}
+    stems = {(*parts[:-1], without_suffix(parts[-1]).casefold()) for parts in compress(found, is_ordinary)}
     wanted, raw_files, set_aside = [], 0, 0
     for (*folders, name), ordinary in zip(found, is_ordinary, strict=True):
         stem, suffix = os.path.splitext(name.casefold())
-        is_raw_twin = suffix in RAW_SUFFIXES and (*folders, stem) in shots
-        is_set_aside = not ordinary and suffix[1:].isalpha() and without_suffix(stem) != stem
+        is_raw_twin = suffix in RAW_SUFFIXES and (*folders, stem) in stems
+        is_set_aside = not ordinary and suffix[1:].isalpha() and has_picture_suffix(stem)
         wanted.append(not is_raw_twin and not is_set_aside)
         raw_files, set_aside = raw_files + is_raw_twin, set_aside + is_set_aside
     if raw_files:
@@ -123,27 +122,26 @@ def is_hidden(name: str) -> bool:
 
 
 def may_be_a_picture(name: str) -> bool:
-    """Whether a file with this `name` is worth a look."""
+    """Whether a file with this `name` could be a picture."""
     return not is_hidden(name) and not name.lower().endswith(_NEVER_PICTURES)
 
 
-def in_natural_order(parts: Parts) -> tuple[Any, ...]:
-    """A key that sorts paths by their `parts`."""
+def _in_natural_order(parts: Parts) -> tuple[Any, ...]:
     return tuple(map(natural_key, parts))
 
 
 def _without_results(pictures: list[Parts], written: dict[Parts, OutputRecords]) -> list[Parts]:
-    """Leave out the `pictures` that we have `written`, unless they are what the user is pointing at."""
+    """Leave out the `pictures` that we have `written`, unless the user clearly means to read them."""
 
     def kind_of(parts: Parts) -> tuple[str | None, bool]:
-        """The kind of its receipt, and whether that is in the very folder that was given."""
+        """The kind of the picture's record, if any, and whether that record is in the folder that was given."""
         for depth in reversed(range(len(parts))):
-            receipts, name = written.get(parts[:depth]), "/".join(parts[depth:])
-            if not (receipts and (receipt := receipts.of(name, trusting_dates=True))):
+            records, name = written.get(parts[:depth]), "/".join(parts[depth:])
+            if not (records and (record := records.of(name, trusting_dates=True))):
                 continue
-            # Under another name, it is ours only if ours has gone from its place. Otherwise it may be the original.
-            if receipts.is_in_place(receipt, name) or not (receipts.folder / receipt.name).exists():
-                return receipt.kind, depth == 0
+            # A file with another name may be the original of our copy, unless our copy has gone from its place.
+            if records.is_in_place(record, name) or not (records.folder / record.name).exists():
+                return record.kind, depth == 0
         return None, True
 
     found = list(map(kind_of, pictures))
@@ -152,7 +150,7 @@ def _without_results(pictures: list[Parts], written: dict[Parts, OutputRecords])
     def stays(kind: str | None, in_own_folder: bool) -> bool:
         if kind == "result":
             return in_own_folder and None not in kinds
-        # Crops and copies are true pictures of their people, which one may sort by hand or add to.
+        # Crops and copies are real pictures of people, so the user may have sorted them or added to them.
         return in_own_folder or kinds == {kind}
 
     return list(compress(pictures, starmap(stays, found)))
@@ -166,7 +164,7 @@ def _walk(root: str) -> tuple[list[Parts], list[str], dict[Parts, OutputRecords]
     plain: list[Parts] = [()]
     linked: list[Parts] = []
     while plain or linked:
-        parts = plain.pop() if plain else linked.pop(0)  # Links last, so a folder goes by its real name.
+        parts = plain.pop() if plain else linked.pop(0)  # Links come last, so a folder keeps its real name.
         folder = Path(root, *parts)
         if parts and identity(folder) in seen:
             continue
@@ -178,7 +176,7 @@ def _walk(root: str) -> tuple[list[Parts], list[str], dict[Parts, OutputRecords]
             warn(f"{folder} cannot be read: {error.strerror}.")
             continue
         for child in children:
-            if os.path.isdir(child):  # Unlike child.is_dir, it survives a link to itself
+            if os.path.isdir(child):  # child.is_dir would raise for a link to itself.
                 if not is_hidden(child.name):
                     (linked if child.is_symlink() else plain).append((*parts, child.name))
             elif _counts_as_picture(child):
@@ -187,18 +185,18 @@ def _walk(root: str) -> tuple[list[Parts], list[str], dict[Parts, OutputRecords]
                 written[parts] = OutputRecords(folder)
             else:
                 other_files.append(child.path)
-    return sorted(pictures, key=in_natural_order), other_files, written
+    return sorted(pictures, key=_in_natural_order), other_files, written
 
 
 def _counts_as_picture(file: os.DirEntry[str]) -> bool:
     if not may_be_a_picture(file.name):
         return False
-    # A file that is called a picture and is none deserves an error; any other is judged by its content.
-    return without_suffix(file.name) != file.name or (Path(file).is_file() and is_picture(file.path))
+    # A file with a picture's suffix always counts, so that damage is reported. Others are judged by their content.
+    return has_picture_suffix(file.name) or (Path(file).is_file() and is_picture(file.path))
 
 
 def list_archive(path: str, encoding: str | None = None) -> Listing:
-    """The pictures in the archive at `path`, with their people as in a folder. `encoding` is that of their names."""
+    """List a zip or tar archive as if it were a folder. It is read into memory, and never unpacked to the disk."""
     contents: dict[Parts, bytes] = {}
     other_files: list[str] = []
     members = _zip_members if path.lower().endswith(".zip") else _tar_members
@@ -206,8 +204,8 @@ def list_archive(path: str, encoding: str | None = None) -> Listing:
         for name, content in members(path, require_encoding(encoding or "utf-8")):
             # A path that points out of the archive is kept inside, since results are named after it.
             parts = tuple(part for part in re.split(r"[/\\]", name) if part.strip("."))
-            is_worth_a_look = parts and may_be_a_picture(parts[-1]) and not any(map(is_hidden, parts))
-            if is_worth_a_look and (without_suffix(parts[-1]) != parts[-1] or starts_as_picture(io.BytesIO(content))):
+            is_candidate = parts and may_be_a_picture(parts[-1]) and not any(map(is_hidden, parts))
+            if is_candidate and (has_picture_suffix(parts[-1]) or is_picture(content)):
                 if _UNDECODED.search(name):
                     raise DataError(
                         f"The names in {path} are not in {encoding or 'UTF-8'}. Give their --encoding, such as cp850 "
@@ -226,12 +224,12 @@ def list_archive(path: str, encoding: str | None = None) -> Listing:
         ) from error
     except Exception as error:  # Damaged bytes make the unpackers fail in every possible way.
         raise DataError(f"{path} is cut off or damaged, or is not an archive. Get a fresh copy.") from error
-    warn_of_unsupported(other_files)
+    _warn_of_unsupported(other_files)
     if not contents:
         raise DataError(f"{path} holds no pictures. If it holds a table or a .mat or .npz file, unpack it first.")
-    found = sorted(contents, key=in_natural_order)
+    found = sorted(contents, key=_in_natural_order)
     paths = [os.path.join(path, *parts) for parts in found]
-    return replace(list_tree(found, paths, [contents[parts] for parts in found], len(other_files)), files=[path])
+    return replace(_list_tree(found, paths, [contents[parts] for parts in found], len(other_files)), files=[path])
 
 
 def _zip_members(path: str, encoding: str) -> Iterator[tuple[str, bytes]]:
@@ -245,7 +243,7 @@ def _zip_members(path: str, encoding: str) -> Iterator[tuple[str, bytes]]:
             if not member.flag_bits & _UTF_8_FLAG:  # Then zipfile has assumed code page 437.
                 name = name.encode("cp437").decode(encoding, "surrogateescape")
             with archive.open(member) as file:
-                yield name, file.read(member.file_size)  # and no more, whatever the stream would give
+                yield name, file.read(member.file_size)  # never more than the size that was checked
 
 
 def _tar_members(path: str, encoding: str) -> Iterator[tuple[str, bytes]]:

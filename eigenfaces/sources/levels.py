@@ -5,7 +5,7 @@ import numpy as np
 from eigenfaces.arrays import Array, Grey
 from eigenfaces.errors import DataError
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # the weights of red, green and blue in ITU-R BT.601
 
 
 def to_levels(pixels: Array) -> Grey:
@@ -28,7 +28,8 @@ def black_and_white(pixels: Array) -> tuple[float, float]:
     if not np.isfinite([low, high]).all():
         raise DataError("the pixels hold NaN or infinity; replace those values")
     is_float = pixels.dtype.kind == "f"
-    # Noise and reconstruction leave floats somewhat outside their range; that is clipped, not rescaled.
+    # Each pair is a usual value for white, and the largest value that is still taken for that range. Noise and
+    # reconstruction push floats somewhat outside their range, and those are clipped instead of rescaled.
     ranges = [(1, 2), (255, 510)] if is_float else [(1, 1), (255, 255)]
     for white, most in [*ranges, (1023, 1023), (4095, 4095), (65535, 65535)]:
         if high <= most:

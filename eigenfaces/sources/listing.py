@@ -1,4 +1,4 @@
-"""A SOURCE, of whichever kind, as a list of pictures and their people."""
+"""`list_sources`, which recognises each kind of source and lists its pictures with their labels."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from eigenfaces.sources.levels import is_colour, to_levels
 from eigenfaces.sources.manifests import heading_key, list_manifest
 from eigenfaces.sources.opening import PictureLike, is_picture
 from eigenfaces.sources.packed import holds_pixels, list_packed, list_pixel_table
-from eigenfaces.sources.people import BY_FILE_NAME, compile_pattern, person_by_pattern, person_in, without_suffix
+from eigenfaces.sources.people import BY_FILE_NAME, compile_pattern, has_picture_suffix, person_by_pattern, person_in
 from eigenfaces.storage.stored import ARRAY_SUFFIXES
 
 Sources: TypeAlias = PictureLike | Listing | Iterable[PictureLike]
@@ -45,14 +45,14 @@ def list_sources(
     archives. With `keep_going`, one unusable source among several becomes an entry that fails when it is read.
     """
     if isinstance(sources, Listing):
-        return sources if labels is None else with_labels(sources, labels)
-    whole = Listing(name=os.fsdecode(sources) if isinstance(sources, str | os.PathLike) else None)
-    whole.pattern, several = labels if isinstance(labels, str) else None, list(_each(sources, size))
+        return sources if labels is None else _with_labels(sources, labels)
+    several, pattern = list(_split_sources(sources, size)), labels if isinstance(labels, str) else None
+    whole = Listing(name=os.fsdecode(sources) if isinstance(sources, str | os.PathLike) else None, pattern=pattern)
     whole.asked = [os.fspath(each) for each in several if isinstance(each, str | os.PathLike) and each != "-"]
     empty: NoPicturesError | None = None
     for source in several:
         try:
-            part = _list_one(source, len(whole.entries) + 1, whole.pattern, size, encoding)
+            part = _list_one(source, len(whole.entries) + 1, pattern, size, encoding)
         except NoPicturesError as error:
             if not keep_going:
                 raise
@@ -72,20 +72,20 @@ def list_sources(
         whole.layout, whole.ambiguity = whole.layout or part.layout, whole.ambiguity or part.ambiguity
     if empty and not whole.entries:
         raise empty
-    return _with_a_match(whole, labels) if labels is None or isinstance(labels, str) else with_labels(whole, labels)
+    return _require_a_match(whole, labels) if labels is None or isinstance(labels, str) else _with_labels(whole, labels)
 
 
-def with_labels(listing: Listing, labels: Labels) -> Listing:
-    """The same pictures under other `labels`."""
+def _with_labels(listing: Listing, labels: Labels) -> Listing:
+    """The same pictures with other `labels`."""
     if isinstance(labels, str):
-        return _with_a_match(_by_pattern(listing, labels), labels)
+        return _require_a_match(_by_pattern(listing, labels), labels)
     names = clean_labels(labels)
     if len(names) != len(listing.entries):
         raise DataError(
             f"There are {counted(len(names), 'label')} for {counted(len(listing.entries), 'picture')}. "
             "Give one label for each picture. If each face is one row of pixels, also give size=(width, height)."
         )
-    return _renamed(listing, names, "the labels that were given")
+    return _relabelled(listing, names, "the labels that were given")
 
 
 def found_in(listing: Listing, where: str, option: str) -> list[str | None]:
@@ -102,10 +102,10 @@ def found_in(listing: Listing, where: str, option: str) -> list[str | None]:
 
 
 def _by_pattern(listing: Listing, labels: str) -> Listing:
-    return _renamed(listing, found_in(listing, labels, "--labels"), f"the person matched by {labels}")
+    return _relabelled(listing, found_in(listing, labels, "--labels"), f"the person matched by {labels}")
 
 
-def _with_a_match(listing: Listing, labels: str | None) -> Listing:
+def _require_a_match(listing: Listing, labels: str | None) -> Listing:
     if labels is not None and listing.entries and not any(entry.label for entry in listing.entries):
         first = listing.entries[0]
         raise DataError(
@@ -114,22 +114,22 @@ def _with_a_match(listing: Listing, labels: str | None) -> Listing:
     return listing
 
 
-def _renamed(listing: Listing, names: list[str | None], layout: str) -> Listing:
+def _relabelled(listing: Listing, names: list[str | None], layout: str) -> Listing:
     entries = [entry._replace(label=name) for entry, name in zip(listing.entries, names, strict=True)]
     return replace(listing, entries=entries, layout=layout, guessed=False, ambiguity="")
 
 
-def _each(sources: PictureLike | Iterable[PictureLike], size: Size | None) -> Iterable[PictureLike]:
-    if hasattr(sources, "to_numpy"):  # Going through a data frame would give its column names.
+def _split_sources(sources: PictureLike | Iterable[PictureLike], size: Size | None) -> Iterable[PictureLike]:
+    if hasattr(sources, "to_numpy"):  # Iterating over a data frame would give its column names.
         sources = sources.to_numpy()
     if isinstance(sources, np.ndarray) and sources.dtype.kind not in "OU":
         if size and sources.ndim <= 2 and sources.shape[-1:] == (size[0] * size[1],):
             sources = sources.reshape(-1, size[1], size[0])
         if sources.ndim == 4 or (sources.ndim == 3 and not is_colour(sources)):
             try:
-                return list(to_levels(sources))  # As a whole, or a dark picture would be scaled differently.
+                return list(to_levels(sources))  # Scale them together, so that a dark picture stays dark.
             except DataError:
-                return list(sources)  # Each picture then answers for itself.
+                return list(sources)  # The error is then reported for each picture that has it.
         return [sources]
     if isinstance(sources, str | os.PathLike | Image.Image | bytes):
         return [sources]
@@ -148,7 +148,7 @@ def _list_one(source: PictureLike, number: int, labels: str | None, size: Size |
         listing = Listing([Entry(name, None, source if is_ready else np.asarray(source))])
     elif source == "-":
         listing = list_standard_input()
-    elif os.path.isdir(path := os.fspath(source)):  # Unlike Path, it does not raise on a name that is too long
+    elif os.path.isdir(path := os.fspath(source)):  # Path.is_dir would raise if the name were too long.
         listing = list_folder(path)
     elif path.lower().endswith(ARCHIVE_SUFFIXES):
         listing = list_archive(path, encoding)
@@ -166,7 +166,7 @@ def _list_file(path: str, encoding: str | None, needs_names: bool) -> Listing:
     """A manifest or a picture."""
     if path.lower().endswith(_TEXT_SUFFIXES):
         return list_manifest(path, encoding, needs_names)
-    if without_suffix(path) == path and os.path.isfile(path) and not is_picture(path):
+    if not has_picture_suffix(path) and os.path.isfile(path) and not is_picture(path):
         # If it is neither, reading it as a picture will say so, without stopping a batch.
         with suppress(DataError):
             return list_manifest(path, encoding, needs_names)

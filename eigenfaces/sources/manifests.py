@@ -10,40 +10,26 @@ from typing import Any
 
 from eigenfaces.errors import DataError
 from eigenfaces.sources.entries import Entry, Listing, clean_name
-from eigenfaces.sources.people import without_suffix
+from eigenfaces.sources.people import has_picture_suffix
 from eigenfaces.storage.delimited import Line, read_delimited, spreadsheet_safe
 from eigenfaces.storage.paths import same_file
 
 FILE_FIELDS = ("full_path", "file_bytes")
-"""The last columns of the tables of `identify` and `group`. They lead back to the very files that were read."""
+"""The last columns of the tables of `identify` and `group`. They identify the files that were read."""
 
-# Best first, for a manifest that has several.
+# If a manifest has several of these headings, the first one in this list wins.
 _LABEL_HEADINGS = ("label", "person", "name", "personname", "identity", "subject", "class", "target", "who", "id")
 _SAMPLED_LINES = 50
-_REMARKS = ("#", "```")  # a comment, and the fence round a list that was copied from Markdown
+_COMMENT_MARKS = ("#", "```")  # the start of a comment, or of a code block that was copied from Markdown
 
 
 def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool = True) -> Listing:
-    """The pictures in the file `manifest`, which has that `encoding`. Unless it `needs_names`, only their paths."""
+    """List the pictures in the file `manifest`. Without `needs_names`, no column is read as the labels."""
     lines, separator = read_delimited(manifest, encoding)
-    lines = [
-        line for line in lines if not line.cells[0].startswith(_REMARKS) or _names_picture(manifest, line.cells[0])
-    ]
+    lines = [line for line in lines if not _is_comment(manifest, line.cells[0])]
     if separator == " ":
         lines = [_rejoined(line, manifest) for line in lines]
-    votes = Counter(
-        column
-        for line in lines[:_SAMPLED_LINES]
-        for column, cell in enumerate(line.cells)
-        if _names_picture(manifest, cell)
-    )
-    if not votes:
-        raise DataError(
-            f"{manifest} lists no pictures. It should have a line for each picture, such as `faces/1.jpg,Ann`."
-        )
-    # A table may have other pictures too, such as `nearest_path`.
-    headed = (at for line in lines[:_SAMPLED_LINES] for at in votes if heading_key(_cell(line, at)) == "path")
-    path_column = next(headed, votes.most_common(1)[0][0])
+    path_column = _path_column(manifest, lines[:_SAMPLED_LINES])
     first = next(i for i, line in enumerate(lines) if _is_entry(manifest, line, path_column))
     above, rows = lines[:first], lines[first:]
     header = next((line for line in reversed(above) if _cell(line, path_column) and any(line.cells[1:])), None)
@@ -51,9 +37,9 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
     headings = {name: at for at, cell in enumerate(header.cells if header else ()) if (name := heading_key(cell))}
     full_path_column, size_column = map(headings.get, FILE_FIELDS)
     sample = [_cell(line, path_column) for line in rows[:_SAMPLED_LINES]]
-    folder, entries = Path(manifest).parent if full_path_column else _folder_of(manifest, sample), []
+    folder = Path(manifest).parent if full_path_column else _folder_of(manifest, sample)
     columns: dict[str, dict[str, str]] = {name: {} for name, at in headings.items() if at != path_column}
-    box_column = headings.get("box")
+    entries = []
     for line in rows:
         if header and line.cells == header.cells:  # Two manifests were joined.
             continue
@@ -66,7 +52,7 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
         path, fault = _locate(folder, written) if written else "(no path)", ""
         if written and (full_path := _cell(line, full_path_column)):
             path, fault = _file_that_was_read(folder, written, full_path, _cell(line, size_column))
-        label, box = clean_name(_cell(line, label_column)), _box(_cell(line, box_column), origin)
+        label, box = clean_name(_cell(line, label_column)), _box(_cell(line, headings.get("box")), origin)
         entries.append(Entry(path, label, path, origin, fault=fault, below=written.replace("\\", "/"), box=box))
         for name, cells in columns.items():
             cells[path] = _cell(line, headings[name])
@@ -86,13 +72,13 @@ def heading_key(heading: str) -> str:
 
 
 def label_heading(headings: Iterable[str]) -> str | None:
-    """The one among the `headings` of a table, or the names of some arrays, that says that it holds the people."""
+    """Which of the `headings` of a table, or names of arrays, is a word for the labels, such as `person`."""
     words = {re.sub(r"[\W_]|(?<!s)s$", "", heading.rpartition(".")[2].casefold()): heading for heading in headings}
     return next((words[word] for word in _LABEL_HEADINGS if word in words), None)
 
 
 def _folder_of(manifest: str, sample: list[str]) -> Path:
-    """Where the paths start: beside the manifest, in the one folder there that holds the `sample`, or here."""
+    """The folder that the `sample` of paths is relative to: the manifest's, one beside it, or the current one."""
     beside = Path(manifest).parent
 
     def holds(folder: Path) -> bool:
@@ -127,9 +113,19 @@ def _file_that_was_read(beside: Path, written: str, full_path: str, size: str) -
             return path, ""
     if not found:
         return candidates[0], ""
-    return found[
-        0
-    ], "its size differs from that of the file in the table; if it is the same picture, clear `file_bytes`"
+    fault = "its size differs from that of the file in the table; if it is the same picture, clear `file_bytes`"
+    return found[0], fault
+
+
+def _path_column(manifest: str, lines: list[Line]) -> int:
+    """Among the columns that name pictures, the one with the heading `path`, or else the one that names the most."""
+    votes = Counter(at for line in lines for at, cell in enumerate(line.cells) if _names_picture(manifest, cell))
+    if not votes:
+        raise DataError(
+            f"{manifest} lists no pictures. It should have a line for each picture, such as `faces/1.jpg,Ann`."
+        )
+    headed = (at for line in lines for at in votes if heading_key(_cell(line, at)) == "path")
+    return next(headed, votes.most_common(1)[0][0])
 
 
 def _label_column(manifest: str, header: Line | None, rows: list[Line], path_column: int) -> int | None:
@@ -147,17 +143,21 @@ def _label_column(manifest: str, header: Line | None, rows: list[Line], path_col
     return filled[0] if filled else None
 
 
+def _is_comment(manifest: str, cell: str) -> bool:
+    return cell.startswith(_COMMENT_MARKS) and not _names_picture(manifest, cell)
+
+
 def _is_entry(manifest: str, line: Line, path_column: int) -> bool:
     cell = _cell(line, path_column)
     return _names_picture(manifest, cell) or bool(re.fullmatch(r"[^\s:]+[/\\][^\s]*[^\W\d][^\s]*", cell))
 
 
 def _names_picture(manifest: str, cell: str) -> bool:
-    return bool(cell) and (without_suffix(cell) != cell or os.path.isfile(_locate(Path(manifest).parent, cell)))
+    return bool(cell) and (has_picture_suffix(cell) or os.path.isfile(_locate(Path(manifest).parent, cell)))
 
 
 def _rejoined(line: Line, manifest: str) -> Line:
-    """Where spaces separate the cells, they may also stand inside the path and the name."""
+    """Split a space-separated `line` into a path and a name, both of which may contain spaces."""
     for end in range(1, len(line.cells) + 1):
         path = " ".join(line.cells[:end])
         if _names_picture(manifest, path) and (end == 1 or os.path.isfile(_locate(Path(manifest).parent, path))):

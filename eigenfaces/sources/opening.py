@@ -6,7 +6,6 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from PIL import Image, TiffImagePlugin, UnidentifiedImageError
@@ -49,33 +48,42 @@ _UNSUPPORTED_FORMATS = {
 MOST_PIXELS = 250_000_000  # Phones take pictures of 200 megapixels, which is beyond Pillow's own limit.
 
 _lock = threading.Lock()
-_found: list[int | None] = []  # the limit as each reader found it; the first one is the caller's own
+_earlier_limits: list[int | None] = []  # Pillow's limit as each thread found it; the first is the caller's own
 
 
-def is_picture(path: PathLike) -> bool:
-    """Whether a file's content starts as a picture does."""
+@contextmanager
+def lenient_pillow() -> Iterator[None]:
+    """Within the block, Pillow allows `MOST_PIXELS` and keeps quiet about broken EXIF.
+
+    The limit is one setting for the whole process, so the last thread to leave puts it back.
+    """
+    with _lock:
+        _earlier_limits.append(Image.MAX_IMAGE_PIXELS)
+        if Image.MAX_IMAGE_PIXELS is not None:
+            Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
     try:
-        with Path(path).open("rb") as file:
-            return starts_as_picture(file)
-    except OSError:
+        with filtered_warnings("ignore", module=r"PIL\."):
+            yield
+    finally:
+        with _lock:
+            Image.MAX_IMAGE_PIXELS = _earlier_limits.pop()
+
+
+def is_picture(source: PathLike | bytes) -> bool:
+    """Whether a file starts as a picture does. The `source` is its path or its content."""
+    try:
+        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file, lenient_pillow():
+            open_file(file, "")
+    except PictureError:
+        return True  # It is a damaged picture, and reading it will report that.
+    except Exception:
         return False
+    return True
 
 
 def unsupported_format(name: str) -> str | None:
     """The picture format that a file's `name` indicates, if it is one that Pillow cannot read."""
     return _UNSUPPORTED_FORMATS.get(os.path.splitext(name)[1].lower())
-
-
-def starts_as_picture(file: BinaryIO) -> bool:
-    """The same for an open binary `file`."""
-    try:
-        with lenient_pillow():
-            open_file(file, "")
-    except PictureError:
-        return True  # A picture with a fault, which reading it will report.
-    except Exception:
-        return False
-    return True
 
 
 def open_file(file: BinaryIO, name: str) -> Image.Image:
@@ -120,7 +128,7 @@ def _open_netpbm(file: BinaryIO, header: re.Match[bytes], name: str) -> Image.Im
             )
         # Only the header has Windows line ends. Pillow would take the last \n for a pixel.
         return Image.open(io.BytesIO(header[0][:-1] + b"\n" + pixels))
-    if kind == 5 and white == 255 and surplus >= 0:  # What research sets hold; Pillow's parser is slower.
+    if kind == 5 and white == 255 and surplus >= 0:  # Research sets use this form, and Pillow reads it more slowly.
         file.seek(header.end())
         return Image.frombuffer("L", (width, height), file.read(expected), "raw", "L", 0, 1)
     file.seek(0)
@@ -133,28 +141,10 @@ def _open_with_pillow(file: BinaryIO, may_be_heif: bool) -> Image.Image:
     except UnidentifiedImageError:
         if not may_be_heif:
             raise
-    from pillow_heif import HeifImageFile  # Not registered with Pillow, which would change it for everybody.
+    from pillow_heif import HeifImageFile  # Registering it would change Pillow for the whole process.
 
     file.seek(0)
     return HeifImageFile(file)
-
-
-@contextmanager
-def lenient_pillow() -> Iterator[None]:
-    """Within the block, Pillow allows `MOST_PIXELS` and keeps quiet about broken EXIF.
-
-    The limit is one setting for the whole process, so the last thread to leave puts it back.
-    """
-    with _lock:
-        _found.append(Image.MAX_IMAGE_PIXELS)
-        if Image.MAX_IMAGE_PIXELS is not None:
-            Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
-    try:
-        with filtered_warnings("ignore", module=r"PIL\."):
-            yield
-    finally:
-        with _lock:
-            Image.MAX_IMAGE_PIXELS = _found.pop()
 
 
 def too_large(name: str) -> PictureError:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import permutations
@@ -13,7 +13,7 @@ import numpy as np
 from eigenfaces.arrays import Array, FloatArray, Grey, Size
 from eigenfaces.errors import DataError, OptionError, listed
 from eigenfaces.sources.entries import Entry, Listing, clean_labels, clean_name, natural_key
-from eigenfaces.sources.folding import set_levels, unpack_faces
+from eigenfaces.sources.folding import scale_set, unpack_faces
 from eigenfaces.sources.levels import is_colour, to_grey
 from eigenfaces.sources.manifests import label_heading
 from eigenfaces.sources.people import compile_pattern, is_numbered_person, names_a_container, person_by_pattern
@@ -29,13 +29,13 @@ _SHORTEST_ROW = 256  # A face of 16 × 16, the smallest in research sets. A 2-D 
 _PART_OF_A_SPLIT = re.compile("train|test|val|gallery|probe", re.IGNORECASE)
 _ALL_THE_FACES = re.compile(r"(.*\.)?(x|fea|data|faces|images|imgs|pixels)", re.IGNORECASE)
 
-_FEWEST_IN_A_ROW = 64
+_FEWEST_IN_A_ROW = 64  # A line of text with this many numbers in a row is taken for a face.
 _RUN = rb"(?:[0-9.eE+-]+%b){%d}"
 _ROW_OF_PIXELS = re.compile(_RUN % (rb"[,;\s]+", _FEWEST_IN_A_ROW))
 _STRING_OF_PIXELS = re.compile(rb'[,;\t]["\[ ]*' + _RUN % (rb"\s+", _FEWEST_IN_A_ROW))
-_MARK = re.compile(rb"[,;\t]")
-_GLANCE = 2**16  # bytes of each of the first lines
-_NEIGHBOURS = 0.5  # Neighbouring pixels correlate more than this over a set of faces.
+_SEPARATOR = re.compile(rb"[,;\t]")
+_SAMPLED_BYTES = 2**16  # of each of the first lines
+_NEIGHBOUR_CORRELATION = 0.5  # Neighbouring pixels correlate more than this over a set of faces.
 
 
 def list_packed(path: str, size: Size | None, labels: str | None = None) -> Listing:
@@ -45,61 +45,64 @@ def list_packed(path: str, size: Size | None, labels: str | None = None) -> List
         raise DataError(f"{path} is a model, not a set of faces. Check the order of the arguments.")
     sizes = [*filter(None, [size]), *(each for each in _sizes_among(arrays) if each[::-1] != size)]
     keys, files = _face_keys(path, arrays), [path]
-    vectors = {key: value for key, value in arrays.items() if key not in keys and _is_vector(value)}
-    ambiguities = []
+    vectors = {key: value for key, value in arrays.items() if key not in keys and _may_be_labels(value)}
+    ambiguity = ""
     if len(keys) > 1 and not all(map(_PART_OF_A_SPLIT.search, keys)):
-        # They may be people. They may also be the faces beside a copy with noise, or beside eigenfaces.
+        # Each array may be one person. Or one has the faces, and the others have noisy copies or eigenfaces.
         named = list(filter(_ALL_THE_FACES.fullmatch, keys))
         if not (named or labels in vectors or any(each.size in arrays[keys[0]].shape for each in vectors.values())):
             if labels or all(map(_is_a_name, keys)):
                 return _list_by_person(path, {key: arrays[key] for key in keys}, sizes, labels or ".+")
             advice = "If each array is one person, give --labels '.+'. Otherwise rename the right array to 'faces'."
-            ambiguities.append(f"{path} has several arrays that could be faces: {listed(keys)}. {advice}")
+            ambiguity = f"{path} has several arrays that could be faces: {listed(keys)}. {advice}"
         keys = (named or keys)[:1]
     if path.lower().endswith(".npy"):
-        vectors = _vectors_beside(Path(path))
+        vectors = _labels_beside(Path(path))
         files += [str(Path(path).with_name(name)) for name in vectors]
-    if labels is not None and labels not in vectors:
-        choice = f"Choose one of {listed(vectors)}." if vectors else "The file has no suitable array."
-        raise OptionError(
-            f"The faces in {path} have no paths, so --labels must name the array that holds the people's names. "
-            f"{choice}"
-        )
+    _require_labels_among(vectors, labels, path, "array")
     faces: list[Grey] = []
     names: list[str | None] = []
-    told = []
+    layouts = []
     for key in [key for key in arrays if key in keys]:  # in the file's order
         part, groups = _unpack(path, arrays[key], sizes)
-        candidates = {name: people for name, vector in vectors.items() if (people := _people(vector, groups))}
-        chosen = labels or _likeliest(candidates, Path(path).name if path.lower().endswith(".npy") else key)
+        candidates = {name: found for name, vector in vectors.items() if (found := _labels_in(vector, groups))}
+        chosen = labels or _choose_labels(candidates, Path(path).name if path.lower().endswith(".npy") else key)
         if labels is not None and labels not in candidates:
             raise DataError(f"{path}: {labels} has {vectors[labels].size:,} values, but there are {len(part):,} faces.")
         if chosen:
-            names += _by_name(candidates[chosen], arrays.get(f"{chosen}_names"))
-            told.append(f"faces in the array '{key}', and names in '{chosen}'")
+            names += _look_up_names(candidates[chosen], arrays.get(f"{chosen}_names"))
+            layouts.append(f"faces in the array '{key}', and names in '{chosen}'")
         else:
             by_axis = len(groups) < len(part)
             names += [str(n) if by_axis else None for n, count in enumerate(groups, 1) for _ in range(count)]
-            told.append(f"faces in the array '{key}', {'with an axis for the people' if by_axis else 'without names'}")
-            if candidates:
-                ambiguities.append(
-                    f"In {path}, the names could be in any of the arrays {listed(candidates)}. "
-                    "Choose one with --labels."
-                )
-            elif unfit := label_heading(vectors):
-                ambiguities.append(
-                    f"{path}: {unfit} has {vectors[unfit].size:,} values, but there are {len(part):,} faces."
-                )
+            people = "with an axis for the people" if by_axis else "without names"
+            layouts.append(f"faces in the array '{key}', {people}")
+            ambiguity = ambiguity or _why_no_labels(path, candidates, vectors, len(part))
         faces += part
-    return Listing(
-        packed_entries(path, faces, names), layout="; ".join(told), files=files, ambiguity=" ".join(ambiguities[:1])
-    )
+    return Listing(_entries(path, faces, names), layout="; ".join(layouts), files=files, ambiguity=ambiguity)
 
 
-def packed_entries(path: str, faces: Sequence[Grey] | Grey, names: Sequence[str | None]) -> list[Entry]:
+def _why_no_labels(path: str, candidates: Collection[str], vectors: dict[str, Array], count: int) -> str:
+    """An error message if the file seems to have labels for its `count` faces, although none were chosen."""
+    if candidates:
+        return f"In {path}, the names could be in any of the arrays {listed(candidates)}. Choose one with --labels."
+    key = label_heading(vectors)
+    return f"{path}: {key} has {vectors[key].size:,} values, but there are {count:,} faces." if key else ""
+
+
+def _entries(path: str, faces: Sequence[Grey], names: Sequence[str | None]) -> list[Entry]:
     """Entries for the `faces` in the file at `path`, and the `names` of their people."""
     rows = enumerate(zip(faces, names, strict=True), 1)
     return [Entry(f"{path}#{number}", name, face, is_crop=True) for number, (face, name) in rows]
+
+
+def _require_labels_among(names: Collection[str], labels: str | None, path: str, noun: str) -> None:
+    if labels is not None and labels not in names:
+        choice = f"Choose one of {listed(names)}." if names else f"The file has no suitable {noun}."
+        raise OptionError(
+            f"The faces in {path} have no paths, so --labels must name the {noun} that holds the people's names. "
+            f"{choice}"
+        )
 
 
 def _face_keys(path: str, arrays: dict[str, Array]) -> list[str]:
@@ -107,16 +110,16 @@ def _face_keys(path: str, arrays: dict[str, Array]) -> list[str]:
     sizes = {key: size for key, value in arrays.items() if (size := _pixels_in(value)) >= _FEWEST_PIXELS}
     if not sizes:
         raise DataError(f"{path} holds no array of faces{f', only {listed(arrays)}' if arrays else ''}.")
-    # scikit-learn keeps the same faces twice, and the stack says more than the rows.
+    # scikit-learn stores the same faces as rows and as a stack. The stack is better, because it has their shape.
     first, *others = sorted(sizes, key=lambda key: (sizes[key], arrays[key].ndim), reverse=True)
     if 2 * sum(map(_is_a_name, sizes)) > len(sizes):
         return [first, *others]
-    largest, shapes = arrays[first].shape, {key: arrays[key].shape for key in others if not _is_vector(arrays[key])}
+    largest, shapes = arrays[first].shape, {key: arrays[key].shape for key in others if not _may_be_labels(arrays[key])}
     return [first, *(key for key, shape in shapes.items() if shape[1:] == largest[1:] or shape[:-1] == largest[:-1])]
 
 
 def _is_a_name(key: str) -> bool:
-    """Whether an array is called as people are, `Ann` or `s01`, and not as variables are."""
+    """Whether an array's name looks like a person's, such as `Ann` or `s01`, and not like a variable's."""
     is_capitalised = len(key) > 1 and not key[0].islower() and not (key.isupper() or names_a_container(key))
     return is_capitalised or key.isdecimal() or is_numbered_person(key)
 
@@ -129,7 +132,7 @@ def _list_by_person(path: str, arrays: dict[str, Array], sizes: Sequence[Size], 
         part = [to_grey(array)] if is_single else _unpack(path, array, sizes)[0]
         faces += part
         names += [person_by_pattern(pattern, key)] * len(part)
-    return Listing(packed_entries(path, faces, names), layout="an array for each person", files=[path])
+    return Listing(_entries(path, faces, names), layout="an array for each person", files=[path])
 
 
 def _pixels_in(array: Array) -> int:
@@ -139,7 +142,7 @@ def _pixels_in(array: Array) -> int:
 
 
 def _unpack(path: str, array: Array, sizes: Sequence[Size]) -> tuple[list[Grey], list[int]]:
-    """The faces in `array`, and the sizes of the runs in which they are stored: a person's, or else all 1."""
+    """The faces in `array`, and how many belong to each person. If the array does not show that, all are 1."""
     if array.dtype != object:
         try:
             faces, index = unpack_faces(array, sizes)
@@ -150,7 +153,7 @@ def _unpack(path: str, array: Array, sizes: Sequence[Size]) -> tuple[list[Grey],
     rows = array.reshape(len(array) if array.size > max(array.shape) else array.size, -1)
     cells = [np.asarray(cell) for cell in array.ravel() if np.size(cell)]
     if all(map(_is_one_picture, cells)):
-        levels = set_levels(np.concatenate([cell.ravel() for cell in cells]))  # as a whole, to keep their brightness
+        levels = scale_set(np.concatenate([cell.ravel() for cell in cells]))  # together, to keep their brightness
         pieces = np.split(levels, np.cumsum([cell.size for cell in cells])[:-1])
         pictures = [to_grey(piece.reshape(cell.shape)) for piece, cell in zip(pieces, cells, strict=True)]
         return pictures, [sum(np.size(cell) > 0 for cell in row) for row in rows]
@@ -164,30 +167,30 @@ def _is_one_picture(cell: Array) -> bool:
 
 
 def _sizes_among(arrays: dict[str, Array]) -> list[Size]:
-    """The sizes that any two of the file's single numbers would make."""
+    """Every width and height that can be made of two single numbers in the file."""
     small = [value for value in arrays.values() if value.size <= 2 and value.dtype.kind in "iuf"]
     return list(permutations([int(n) for value in small[:20] for n in value.ravel() if 1 < n < 2**12], 2))
 
 
-def _is_vector(array: Array) -> bool:
-    """Whether `array` could say who is who: a list of names or numbers, or a column of 0 and 1 for each person."""
+def _may_be_labels(array: Array) -> bool:
+    """Whether `array` is a list of names or whole numbers, or has a column of 0 and 1 for each person."""
     if array.size == max(array.shape, default=0):
         return array.size > 1 and not _pixels_in(array) and (array.dtype.kind != "f" or not (array % 1).any())
     return array.ndim == 2 and array.dtype.kind in "biuf" and (array.sum(axis=1) == 1).all() and array.max() == 1
 
 
-def _vectors_beside(path: Path) -> dict[str, Array]:
+def _labels_beside(path: Path) -> dict[str, Array]:
     """A .npy file holds one array, so the labels are in a small one beside it."""
     vectors = {}
     for other in sorted(path.parent.glob("*.npy")):
         with suppress(DataError, OSError):
-            if 8 * other.stat().st_size < path.stat().st_size and _is_vector(array := read_arrays(other)["data"]):
+            if 8 * other.stat().st_size < path.stat().st_size and _may_be_labels(array := read_arrays(other)["data"]):
                 vectors[other.name] = array
     return vectors
 
 
-def _people(vector: Array, groups: list[int]) -> list[str | None] | None:
-    """A name for each face, if the `vector` has one for each face or for each of the `groups`, or counts the faces."""
+def _labels_in(vector: Array, groups: list[int]) -> list[str | None] | None:
+    """A label for each face. The `vector` may label each face, label each of the `groups`, or count the faces."""
     values = vector.ravel() if vector.size == max(vector.shape) else vector.argmax(axis=1)
     if len(values) == sum(groups):
         return _texts(values)
@@ -198,8 +201,8 @@ def _people(vector: Array, groups: list[int]) -> list[str | None] | None:
     return None
 
 
-def _likeliest(candidates: dict[str, list[str | None]], face_key: str) -> str | None:
-    """The candidate that is called the labels, or the only one with repeats, or the one named most like the faces."""
+def _choose_labels(candidates: dict[str, list[str | None]], face_key: str) -> str | None:
+    """The array with a usual name for labels, or else the only one with repeats, or the one named like the faces."""
     if heading := label_heading(candidates) or next((key for key in candidates if key.lower() in ("y", "gnd")), None):
         return heading
     repeating = [key for key, names in candidates.items() if len(set(names)) < len(names)] or list(candidates)
@@ -210,7 +213,7 @@ def _likeliest(candidates: dict[str, list[str | None]], face_key: str) -> str | 
     return first if shared[first] > max(shared[second], 3) else None
 
 
-def _by_name(numbers: list[str | None], names: Array | None) -> list[str | None]:
+def _look_up_names(numbers: list[str | None], names: Array | None) -> list[str | None]:
     """scikit-learn keeps numbers in `target`, and what they stand for in `target_names`."""
     known = {} if names is None else {str(number): name for number, name in enumerate(_texts(names))}
     return [known[number] for number in numbers if number] if set(numbers) <= set(known) else numbers
@@ -228,26 +231,18 @@ def holds_pixels(path: str) -> bool:
 
 def list_pixel_table(path: str, size: Size | None, labels: str | None, encoding: str | None) -> Listing:
     """The faces in the table at `path`, of that `size` and `encoding`. `labels` names the column of their people."""
-    is_string = any(_STRING_OF_PIXELS.search(b"," + line) and _MARK.search(line) for line in _first_lines(path))
+    is_string = any(_STRING_OF_PIXELS.search(b"," + line) and _SEPARATOR.search(line) for line in _first_lines(path))
     pixels, columns = (_from_strings if is_string else _from_columns)(path, encoding)
-    try:
-        faces, _ = unpack_faces(pixels, [size] if size else [])
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from error
-    if len(faces) != len(pixels):  # It has a face in each column, so the other columns say nothing of them.
+    faces, _ = _unpack(path, pixels, [size] if size else [])
+    if len(faces) != len(pixels):  # Each column is a face, so no column can hold the labels.
         columns = {}
-    if labels is not None and labels not in columns:
-        choice = f"Choose one of {listed(columns)}." if columns else "The file has no suitable column."
-        raise OptionError(
-            f"The faces in {path} have no paths, so --labels must name the column that holds the people's names. "
-            f"{choice}"
-        )
+    _require_labels_among(columns, labels, path, "column")
     repeating = [name for name, cells in columns.items() if len(set(cells)) < len(cells)]
     chosen = labels or label_heading(repeating) or label_heading(columns) or (len(repeating) == 1 and repeating[0])
     names = clean_labels(columns[chosen]) if chosen else [None] * len(faces)
     ambiguity = f"In {path}, the names could be in any of the columns {listed(repeating)}. Choose one with --labels."
     return Listing(
-        packed_entries(path, faces, names),
+        _entries(path, faces, names),
         layout=f"a table of pixels, with names in '{chosen}'" if chosen else "a table of pixels, without names",
         files=[path],
         ambiguity=ambiguity if repeating and not chosen else "",
@@ -257,7 +252,7 @@ def list_pixel_table(path: str, size: Size | None, labels: str | None, encoding:
 def _first_lines(path: str) -> list[bytes]:
     try:
         with open(path, "rb") as file:
-            return [file.readline(_GLANCE).replace(b"\0", b"") for _ in range(8)]
+            return [file.readline(_SAMPLED_BYTES).replace(b"\0", b"") for _ in range(8)]
     except OSError:
         return []  # Labelling it as a manifest will say why.
 
@@ -268,11 +263,13 @@ def _from_columns(path: str, encoding: str | None) -> tuple[FloatArray, dict[str
     stems = [name.rstrip("0123456789_x") for name in names]
     is_pixel &= np.array(stems) == Counter(stems).most_common(1)[0][0]
     pixels = np.flatnonzero(is_pixel)
-    # Where the headings do not set it apart, a label at either end is not like the pixel next to it.
+    # If the headings do not show it, a first or last column is a label when it does not correlate with its neighbour.
     for end in (pixels[:3], pixels[:-4:-1]) if len(set(stems)) == 1 and len(pixels) > 2 else ():
         with np.errstate(all="ignore"):
             alike = np.atleast_2d(np.corrcoef(values[:, end], rowvar=False))
-        is_pixel[end[0]] = not (alike[0, 1] < _NEIGHBOURS < alike[1, 2] and not (values[:, end[0]] % 1).any())
+        is_pixel[end[0]] = not (
+            alike[0, 1] < _NEIGHBOUR_CORRELATION < alike[1, 2] and not (values[:, end[0]] % 1).any()
+        )
     others = {names[index]: list(grid.column(index)) for index in np.flatnonzero(~is_pixel).tolist()}
     return tabulate(grid, names, np.flatnonzero(is_pixel).tolist(), others, "error").values, others
 

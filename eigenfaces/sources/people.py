@@ -29,14 +29,14 @@ _WORD_FOR_A_PART = re.compile(
 _ALSO_A_NAME = {"cam", "day", "dev", "val"}
 _NUMBERED_PERSON = re.compile(r"(face|student|class)[\W_]*\d+", re.IGNORECASE)
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d([-_. ]?[0-3]\d)?)?(\W.*)?|\d{3}[A-Z_]{5}")  # or 100CANON
-_MANY_PEOPLE = 10  # More kinds of picture than this, for only two or three people, are rare.
+_MANY_PEOPLE = 10  # This many recurring subfolders are more likely to be people than kinds of picture.
 _PATTERNS_FOR_FOLDERS = "'^([^/]+)/' for the first folder or '([^/]+)/[^/]+$' for the last"
 _PATTERNS_FOR_FILES = "'^[^ _.-]+' for the first word or '^[^ _.-]+.[^ _.-]+' for the first two"
 
 _PICTURE_SUFFIX = re.compile(r"\.(avif|bmp|gif|hei[cf]|jfif|jp2|jpe|jpe?g|p[bgnp]m|png|tiff?|webp)$", re.IGNORECASE)
 
 # What cameras, phones and programs call a picture, followed by a number or a date.
-_NOBODY = re.compile(
+_NOT_A_NAME = re.compile(
     r"(_?(img|imag|image|dsc[fn]?|pxl|mvimg|pano|pict|pic|picture|photo|foto|frame|face|crop|scan|capture"
     r"|sample|file|snapshot|untitled|unknown|download|gopr|dji|cimg|sam(?=_\d{4}$(?<!_00\d\d))|win(?=_\d{8})"
     r"|fb_img|received|signal|screen ?shot|whatsapp image|test|query|probe|output)(?![^\W\d_])"
@@ -45,7 +45,7 @@ _NOBODY = re.compile(
 )
 _STARTS_WITH_A_TIME = re.compile(r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|.*\d{12}")
 _FIELD_END = re.compile(r"(?<=[^\s_.-])(?=[\s_.-])")
-_LONGEST_NAME = 3  # fields
+_MOST_FIELDS_IN_A_NAME = 3
 _NEARLY_ALL = 0.8  # chosen so that one picture in five may be of a kind that the other people lack
 _COPY_MARK = re.compile(r"(\s*\(\d+\)|~\d+|( -)? copy( \d+)?)+$", re.IGNORECASE)
 _COUNTER = re.compile(r"[\s_.-]+\d+$")
@@ -53,7 +53,7 @@ _SUBJECT = re.compile(r"(?:subject|person|user|s|p|id)[\s_.-]?\d+(?=[\s_.-]|$)",
 
 
 class Labelling(NamedTuple):
-    """Each picture's person, and the rule that found them, in words. Or why it is in `ambiguity`."""
+    """Each picture's label, and the rule that found the labels, in words. `ambiguity` is as in `Listing`."""
 
     labels: list[str | None]
     layout: str
@@ -91,30 +91,31 @@ def _words(folder: str) -> set[str]:
 
 
 def read_people(pictures: Sequence[Parts]) -> Labelling:
-    """The people in these `pictures`."""
-    # Folders that every picture shares only wrap the set.
+    """Find the labels of the `pictures`, in one level of their folders or else in their file names."""
+    # Folders that all the pictures share cannot tell people apart.
     depth = shared_depth(parts[:-1] for parts in pictures)
     folders = _without_containers([parts[depth:-1] for parts in pictures])
     if not any(folders):
         return _by_file_name(pictures, [name for name in pictures[0][:depth] if not names_a_container(name)])
     level = Counter(len(path) - 1 for path in folders if path).most_common(1)[0][0]
     first_choice = level
-    while level > 0 and _is_crossed(outer := _names_at(folders, level - 1), inner := _names_at(folders, level)):
+    # If the same names recur under several folders, as in Ann/sad and Bob/sad, the people may be one level up.
+    while level > 0 and _recurs_across(outer := _names_at(folders, level - 1), inner := _names_at(folders, level)):
         outside, inside = len(people_among(outer)), len(people_among(inner))
-        if inside >= max(_MANY_PEOPLE, 3 * outside):  # The outer level splits the set.
+        if inside >= max(_MANY_PEOPLE, 3 * outside):  # The outer level only divides the set into parts.
             break
         if inside >= outside:
             return _ambiguous(outer, inner, _PATTERNS_FOR_FOLDERS)
         level -= 1
-    # A deeper folder is the person's own, unless the one at that level holds no pictures: then it groups people.
+    # Subfolders belong to the person. But a folder that has no pictures itself is a group of people's folders.
     holding = set(folders)
     cut = {
         path: path[: level + 1] if level < first_choice or path[: level + 1] in holding else path for path in holding
     }
     labels = _names_at([cut[path] for path in folders], -1)
-    # Or the folders are kinds of picture, and the file names number the people.
+    # The folders may instead be kinds of picture, with the person in the file name, as in sad/subject01.png.
     numbered = people_in([parts[-1] for parts in pictures[:1000]])[0]
-    if all(name and is_numbered_person(name) for name in numbered) and _is_crossed(labels[:1000], numbered):
+    if all(name and is_numbered_person(name) for name in numbered) and _recurs_across(labels[:1000], numbered):
         if any(is_numbered_person(name or "") for name in labels):
             return _ambiguous(labels, numbered, _PATTERNS_FOR_FOLDERS)
         return _by_file_name(pictures, [])
@@ -125,25 +126,27 @@ def read_people(pictures: Sequence[Parts]) -> Labelling:
     )
 
 
-def _by_file_name(pictures: Sequence[Parts], wrappers: list[str]) -> Labelling:
-    """The last of the `wrappers` is the person after all, if the files name nobody else."""
+def _by_file_name(pictures: Sequence[Parts], shared_folders: list[str]) -> Labelling:
+    """Labels from the file names. If those name nobody else, the last of the shared folders is the person."""
     labels, *others = people_in([parts[-1] for parts in pictures])
     if others:
         return _ambiguous(labels, others[0], _PATTERNS_FOR_FILES)
-    if wrappers and all(label is None or label.casefold().startswith(wrappers[-1].casefold()) for label in labels):
-        return Labelling([clean_name(wrappers[-1])] * len(labels), BY_FOLDER)
+    if shared_folders and all(
+        label is None or label.casefold().startswith(shared_folders[-1].casefold()) for label in labels
+    ):
+        return Labelling([clean_name(shared_folders[-1])] * len(labels), BY_FOLDER)
     return Labelling(labels, BY_FILE_NAME if any(labels) else BY_NOTHING)
 
 
 def _without_containers(folders: list[Parts]) -> list[Parts]:
-    """Leave out the containers of each level that is mostly such. A lone Val among Ann and Bob is a person."""
+    """Remove the containers from each level that consists mostly of them. A Val among Ann and Bob is a person."""
     distinct = set(folders)
     levels: defaultdict[int, set[str]] = defaultdict(set)
     for path in distinct:
         for level, name in enumerate(path):
             levels[level].add(name)
     containers = {level: _containers_among(names) for level, names in levels.items()}
-    # So many folders are no parts of a set. Numbered people can look like years.
+    # Numbered people can look like years, so a single level of many folders is never taken for containers.
     dropped = {
         level: names
         for level, names in containers.items()
@@ -158,7 +161,7 @@ def _names_at(folders: list[Parts], level: int) -> list[str | None]:
     return [names[path] for path in folders]
 
 
-def _is_crossed(outer: Sequence[str | None], inner: Sequence[str | None]) -> bool:
+def _recurs_across(outer: Sequence[str | None], inner: Sequence[str | None]) -> bool:
     """Whether most pictures have an `inner` name that comes up under several `outer` ones."""
     parents = Counter(child for parent, child in set(zip(outer, inner, strict=True)) if parent and child)
     return 2 * sum(parents[child] > 1 for child in inner if child) > len(inner)
@@ -178,16 +181,21 @@ def without_suffix(file_name: str) -> str:
     return _PICTURE_SUFFIX.sub("", file_name)
 
 
+def has_picture_suffix(file_name: str) -> bool:
+    """Whether `file_name` ends in .jpg, .png or the like."""
+    return bool(_PICTURE_SUFFIX.search(file_name))
+
+
 def person_in(file_name: str) -> str | None:
-    """`Ann_Lee_0001.jpg`, `Ann (2).jpg` and `subject01.happy` name somebody; `IMG_0001.jpg` does not."""
+    """The person in a file name such as `Ann_0001.jpg`, `Ann (2).jpg` or `subject01.happy`. `IMG_01.jpg` has none."""
     stem = _COPY_MARK.sub("", without_suffix(file_name))
-    if _NOBODY.fullmatch(stem):
+    if _NOT_A_NAME.fullmatch(stem):
         return None
     if subject := _SUBJECT.match(stem):  # Here the number is the person.
         return subject[0]
-    if file_name == without_suffix(file_name):  # A made-up extension tells pictures apart, not people.
+    if not has_picture_suffix(file_name):  # An extension such as .happy describes the picture, not the person.
         stem = _COPY_MARK.sub("", stem.rpartition(".")[0] or stem)
-    # Only a counter that is set apart goes: "ann1" may be Ann's first picture, but "emp1" is not "emp2".
+    # A number is removed only after a separator, because "emp1" and "emp2" may be different people.
     return clean_name(_COUNTER.sub("", stem))
 
 
@@ -197,17 +205,17 @@ def is_numbered_person(name: str) -> bool:
 
 
 def people_in(file_names: list[str]) -> list[list[str | None]]:
-    """The same for a whole folder, whose names show which of their parts is the person: one reading, or two."""
+    """The person in each of the `file_names`, judged together. Returns one list of labels, or two if both fit."""
     people = [person_in(name) for name in file_names]
     stems = [_COPY_MARK.sub("", without_suffix(name)) for name in file_names]
     leading, is_sure = _leading_fields(stems, people)
-    # Where both ways make the same groups, the longer names stay.
+    # If both rules group the files in the same way, the longer names are kept.
     if leading and (None in people or len(set(leading)) < len(set(people))):
         return [leading] if is_sure else [leading, people]
     named = [person for person in people if person]
     bare = {person: person.rstrip("0123456789") for person in named}
     numbers = {person.removeprefix(stem) for person, stem in bare.items()} - {""}
-    # Several words that each count from the start are people; one word with many numbers is a list of them.
+    # In ann1, ann2, bob1, bob2 the numbers repeat, so they count pictures. In emp1, emp2, emp3 they count people.
     counted = sum(person != stem for person, stem in bare.items())
     if len(bare) == len(named) and len(numbers) < counted and all(bare.values()):
         return [[person and bare[person] for person in people]]
@@ -215,16 +223,17 @@ def people_in(file_names: list[str]) -> list[list[str | None]]:
 
 
 def _leading_fields(stems: list[str], people: list[str | None]) -> tuple[list[str | None], bool]:
-    """The shortest start of the file names that behaves like a person, if any does, and whether that is sure.
+    """The shortest start of the file names that looks like a person, if there is one, and whether that is certain.
 
-    Files share it. And either it holds a number (`yaleB01_P00A`), or the same words follow nearly all (`Ann_sad`).
+    Several files must share it. It must also end in a number (`yaleB01_P00A`), or be followed by words that nearly
+    all the people share (`Ann_sad`, `Bob_sad`).
     """
     is_usable = [
         bool(person) or (stem[:1].isdigit() and not _STARTS_WITH_A_TIME.match(stem))
         for stem, person in zip(stems, people, strict=True)
     ]
     fields = [_FIELD_END.split(stem) for stem in compress(stems, is_usable)]
-    for length in range(1, _LONGEST_NAME + 1):
+    for length in range(1, _MOST_FIELDS_IN_A_NAME + 1):
         pairs = [("".join(each[:length]), each[length][1:]) for each in fields if len(each) > length]
         starts = Counter(start for start, _ in pairs)
         if 2 * len(pairs) <= len(stems) or 2 * len(starts) > len(pairs) + 1:
@@ -232,12 +241,12 @@ def _leading_fields(stems: list[str], people: list[str | None]) -> tuple[list[st
         is_numbered = all(start[-1].isdigit() for start in starts) and (len(starts) > 1 or pairs[0][0][0].isalpha())
         followed = Counter(word for _, word in set(pairs) if not word.isdigit())
         shared = [word for _, word in pairs if followed[word] >= max(2, len(starts) / 2)]
-        is_crossed = len(shared) >= _NEARLY_ALL * len(pairs) and len(followed) > 1
+        has_shared_words = len(shared) >= _NEARLY_ALL * len(pairs) and len(followed) > 1
         if len(shared) < len(pairs) and all(" " in stem and stem.istitle() for stem in stems):
-            is_crossed = False  # Written as full names are, and not all of them share a word.
-        if is_crossed or (is_numbered and length == 1):
+            has_shared_words = False  # These look like full names, such as Ann Lee.
+        if has_shared_words or (is_numbered and length == 1):
             cut = iter(clean_name("".join(each[:length])) for each in fields)
-            # Surnames repeat as moods do. But a surname is written as the first name is: Ann_Lee, or ann_lee.
+            # A shared word could be a surname, unless its case differs from that of the name, as in Ann_sad.
             is_sure = is_numbered or (all(map(str.islower, shared)) and not any(map(str.islower, starts)))
             return [next(cut) if usable else None for usable in is_usable], is_sure
     return [], False
@@ -252,7 +261,7 @@ def compile_pattern(pattern: str, option: str) -> re.Pattern[str]:
 
 
 def person_by_pattern(pattern: re.Pattern[str], relative_path: str) -> str | None:
-    """The first group, or else the whole match, in the file name or failing that in the path."""
+    """What the `pattern` finds in the file name, or else in the path: its first group, or the whole match."""
     path = clean_name(relative_path) or ""
     found = None if "/" in pattern.pattern.replace("[^/]", "") else pattern.search(path.rpartition("/")[2])
     found = found or pattern.search(path)

@@ -1,4 +1,4 @@
-"""Delimited text: read as people and spreadsheets save it, and written so that text stays text."""
+"""Reading CSV and similar files with any separator and encoding, and writing CSV that is safe in a spreadsheet."""
 
 import csv
 import io
@@ -19,16 +19,16 @@ if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
 
 LARGEST_FILE = 2**30
-# Where two fit a file equally well the earlier wins: commas also stand in numbers and names, and spaces anywhere.
+# If several fit a file, the first one wins, because commas and spaces also occur inside numbers and names.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLED_LINES = 200
 _SAMPLED_CHARACTERS = 2**18  # The lines of a wide table are long.
-# Short files fit many code pages, so the guess is kept to those that Windows and spreadsheets write.
+# Short files fit many code pages, so the guess is limited to those that Windows and spreadsheets write.
 _UNICODE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949"]
 _SPLIT_NUMBERS = re.compile(r"\d,\d+ +[+-]?\d+,\d")  # as in 1,5 2,5
-_QUOTED_CELL = re.compile(r'(?<![^\t;|, ])"[^"]+(""[^"]*)*"(?![^\t;|, ])')  # What it holds is no separator.
-MASK = "\0"  # stands in for a separator inside a cell, since no text holds it
+_QUOTED_CELL = re.compile(r'(?<![^\t;|, ])"[^"]+(""[^"]*)*"(?![^\t;|, ])')  # Its content cannot be a separator.
+MASK = "\0"  # Replaces a separator inside a cell. Text files never contain this character.
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -40,15 +40,15 @@ class Line(NamedTuple):
 
 
 def read_delimited(path: PathLike, encoding: str | None = None) -> tuple[list[Line], str]:
-    """The lines of the file at `path` that hold something, cut into trimmed cells, and their separator."""
+    """The non-empty lines of the file at `path`, split into trimmed cells, and the separator that was found."""
     records, separator = read_records(path, encoding)
     return [Line(number, cells_of(record, separator)) for number, record in records.items()], separator
 
 
 def read_records(path: PathLike, encoding: str | None = None) -> tuple[dict[int, str], str]:
-    """As `read_delimited`, with each line under its number as a record: one string, in which quotes are resolved.
+    """Like `read_delimited`, but each line is a record: one string without quotes, under its line number.
 
-    Millions of cells take far less time and memory in that form. `cells_of` cuts a record when it is needed.
+    Millions of cells take far less time and memory in that form. `cells_of` splits a record when it is needed.
     """
     lines = _read_lines(path, encoding)
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's own hint
@@ -62,7 +62,7 @@ def read_records(path: PathLike, encoding: str | None = None) -> tuple[dict[int,
         record = quoted_word.sub(lambda word: word[1], line) if '"' in line else line
         if '"' in record:  # The cell may hold separators, and may go on in the next lines.
             try:
-                cells = _cut(chain([line], (later for _, later in numbered)), separator)
+                cells = _split_row(chain([line], (later for _, later in numbered)), separator)
             except csv.Error as error:
                 raise DataError(
                     f"{path}, line {number}: a quote is not closed where its cell ends. Add the closing quote, "
@@ -87,7 +87,7 @@ def cells_of(record: str, separator: str) -> list[str]:
 
 
 def require_encoding(encoding: str) -> str:
-    """The name `encoding`, or an `OptionError` if text has none of that name."""
+    """Return `encoding`, or raise `OptionError` if there is no text encoding of that name."""
     try:
         "a".encode(encoding)
     except (LookupError, ValueError) as error:
@@ -100,7 +100,7 @@ def _read_lines(path: PathLike, encoding: str | None) -> list[str]:
         if Path(path).stat().st_size > LARGEST_FILE:
             raise DataError(f"{path} is over the limit of 1 GiB for a text file. Split it, or save it as .npy.")
         with Path(path).open(encoding=require_encoding(encoding or "utf-8")) as file:
-            lines = [line.strip("\n\x1a\ufeff") for line in file]  # with DOS's end mark and the byte order mark
+            lines = [line.strip("\n\x1a\ufeff") for line in file]  # also DOS's end mark and a byte order mark
         if not any(MASK in line for line in lines):
             return lines
     except OSError as error:
@@ -115,7 +115,7 @@ def _read_lines(path: PathLike, encoding: str | None) -> list[str]:
 def _guess_encoding(path: PathLike) -> str:
     from charset_normalizer import from_path
 
-    text = min(from_path(path, cp_isolation=_UNICODE + _CODE_PAGES, threshold=10), key=_doubt, default=None)
+    text = min(from_path(path, cp_isolation=_UNICODE + _CODE_PAGES, threshold=10), key=_implausibility, default=None)
     if text is None or "\0" in str(text):
         raise DataError(f"{path} is not text that can be read. Save it as CSV in UTF-8, or give --encoding.")
     encoding = next(name for name in _UNICODE + _CODE_PAGES if name in text.could_be_from_charset)
@@ -124,37 +124,37 @@ def _guess_encoding(path: PathLike) -> str:
     return encoding
 
 
-def _doubt(reading: "CharsetMatch") -> tuple[float, bool]:
-    """Names are no prose, so their letters say little. The Western code page wins a tie."""
-    return round(reading.chaos, 2), "cp1252" not in reading.could_be_from_charset
+def _implausibility(decoding: "CharsetMatch") -> tuple[float, bool]:
+    """A key that ranks a `decoding` by its garbled text. It ignores language, which lists of names do not show."""
+    return round(decoding.chaos, 2), "cp1252" not in decoding.could_be_from_charset  # cp1252 wins a tie.
 
 
 def _separator_of(lines: list[str]) -> str:
     sample = [line for line in lines[: 10 * _SAMPLED_LINES] if line.strip()][:_SAMPLED_LINES]
     sample = sample[: max(4, bisect(list(accumulate(map(len, sample))), _SAMPLED_CHARACTERS))]
-    fits = {separator: _fit(sample, separator) for separator in _SEPARATORS}
+    fits = {separator: _lines_that_fit(sample, separator) for separator in _SEPARATORS}
     if fits[" "] >= fits[","] and any(map(_SPLIT_NUMBERS.search, sample)):
         fits[","] = 0
     return next(separator for separator in _SEPARATORS if fits[separator] >= 0.6 * max(fits.values()))
 
 
-def _cut(lines: Iterable[str], separator: str) -> list[str]:
+def _split_row(lines: Iterable[str], separator: str) -> list[str]:
     """The cells of the row that begins with the first of the `lines`."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    else:  # Typed files have spaces after a closing quote.
+    else:  # Files that were typed by hand may have spaces after a closing quote.
         lines = (re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) for line in lines)
     return next(csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def _fit(lines: list[str], separator: str) -> int:
-    """How many lines `separator` cuts into the same number of cells. One bad quote must not spoil the later lines."""
+def _lines_that_fit(lines: list[str], separator: str) -> int:
+    """How many `lines` the `separator` splits into the same number of cells. Each line is parsed on its own."""
     if separator == "\t" and sum(line.rstrip().count("\t") for line in lines) == 0:
-        return 0  # Tabs at the ends of lines are stray white space.
+        return 0  # Tabs at the ends of lines are only white space.
     widths: Counter[int] = Counter()
     for line in lines:
         with suppress(csv.Error):  # Such as a quote that does not end at this separator.
-            if any(map(str.strip, cells := _cut([_QUOTED_CELL.sub('"text"', line)], separator))):
+            if any(map(str.strip, cells := _split_row([_QUOTED_CELL.sub('"text"', line)], separator))):
                 widths[len(cells)] += 1
     return max((count for width, count in widths.items() if width > 1), default=0)
 

@@ -1,14 +1,13 @@
 """Public files that are downloaded once, checked against their SHA-256, and kept in the user's cache folder."""
 
-import hashlib
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from eigenfaces.blocks import report_progress
 from eigenfaces.errors import ResourceError
 from eigenfaces.storage.files import delete_stale_temporaries, replacing
+from eigenfaces.storage.outputs import file_digest
 
 HUGGING_FACE = "https://huggingface.co"
 
@@ -38,9 +37,7 @@ class Download(NamedTuple):
 
     def is_cached(self) -> bool:
         """Whether the file is in the cache, with the right checksum."""
-        with suppress(OSError), self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
-        return False
+        return file_digest(self.path) == self.sha256
 
     def fetch(self) -> Path:
         """The path of the file, which is downloaded unless it is in the cache. A failed download leaves no file."""

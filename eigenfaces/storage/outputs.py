@@ -1,4 +1,8 @@
-"""What a command may write, and the records that tell our outputs from the user's own files."""
+"""What a command may write, and the records that tell our outputs from the user's own files.
+
+Each folder that we write into has a hidden file with a record of every output and its SHA-256. A file counts as ours
+while its bytes match a record. Once somebody has changed it, it is theirs, and `claim` refuses to replace it.
+"""
 
 import hashlib
 import json
@@ -28,7 +32,7 @@ _MORE_SUFFIXES = ".docx .xlsx .pptx .odt .ods .odp .rtf .md .ipynb .yaml .yml .t
 RECORDS_FILE = ".eigenfaces"
 
 Kind: TypeAlias = Literal["result", "crop", "copy"]
-"""Something that we drew or worked out; a face as a model saw it; or a copy of a picture, or of a part of one."""
+"""A result can be computed again. A crop is a face as a model saw it. A copy is all or part of a user's picture."""
 
 # The version that each output had when the running command checked it. See `noticing_edits`.
 _checked_versions: ContextVar[dict[str, object] | None] = ContextVar("checked_versions", default=None)
@@ -37,18 +41,18 @@ _checked_versions: ContextVar[dict[str, object] | None] = ContextVar("checked_ve
 class Format(NamedTuple):
     """A kind of output, and the suffixes that suit it.
 
-    Where the suffix `chooses` between formats, the name needs one of them. Elsewhere any name will do that
-    does not say another format, such as `people.model`.
+    If the suffix selects the file format, the name must have one of them. Otherwise any name is allowed, such as
+    `people.model`, unless its suffix belongs to a different format.
     """
 
     name: str
     suffixes: tuple[str, ...]
-    chooses: bool = False
+    needs_suffix: bool = False
 
     def check(self, path: PathLike) -> str:
         """The suffix of `path` in lower case. Raises `OptionError` unless it suits this format."""
         suffix = Path(path).suffix.lower()
-        if suffix in self.suffixes or not (self.chooses or suffix in _known_suffixes()):
+        if suffix in self.suffixes or not (self.needs_suffix or suffix in _known_suffixes()):
             return suffix
         advice = f"must end in {' or '.join(self.suffixes)}" if self.suffixes else f"must not end in {suffix}"
         raise OptionError(f"{path} is to be {self.name}, so its name {advice}.")
@@ -59,16 +63,57 @@ MODEL = Format("a model", (".npz",))
 PAGE = Format("a web page", (".html", ".htm"))
 CSV = Format("a CSV table", (".csv", ".txt"))
 NUMBERS = Format("a table of numbers", (".csv", ".txt", ".npy"))
-COORDINATES = Format("a table of coordinates", (".csv", ".npz"), chooses=True)
-FIGURE = Format("a figure", (".png", ".svg", ".pdf"), chooses=True)
-PICTURE = Format("a picture", (".png", ".gif", ".jpg", ".jpeg", ".pgm", ".tif", ".tiff", ".bmp"), chooses=True)
-CROP = Format("a cropped face", (".png",), chooses=True)
+COORDINATES = Format("a table of coordinates", (".csv", ".npz"), needs_suffix=True)
+FIGURE = Format("a figure", (".png", ".svg", ".pdf"), needs_suffix=True)
+PICTURE = Format("a picture", (".png", ".gif", ".jpg", ".jpeg", ".pgm", ".tif", ".tiff", ".bmp"), needs_suffix=True)
+CROP = Format("a cropped face", (".png",), needs_suffix=True)
+
+
+class OutputRecord(NamedTuple):
+    """The record of one file that we wrote. It is stored as a line of JSON, with the fields in this order."""
+
+    name: str  # its path below the folder
+    kind: Kind
+    digest: str
+    size: int
+    modified: int  # nanoseconds
+    original: str = ""  # for a copy or a crop, the path of the picture that it was made from
+    original_digest: str = ""
+
+
+class OutputRecords:
+    """The records in one `folder`. They may also cover files in its subfolders."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder, self.all = Path(folder), _read_records(Path(folder))
+        self._by_name = {each.name: each for each in self.all}
+        self._by_digest = {each.digest: each for each in self.all}
+        self._sizes = {each.size for each in self.all}
+
+    def of(self, name: str, trusting_dates: bool = False) -> OutputRecord | None:
+        """The record that matches the present content of the file `name`, or None if it is not ours.
+
+        `trusting_dates` skips reading a file whose size and date are unchanged. Never use it before deleting a file.
+        """
+        path, expected = self.folder / name, self._by_name.get(name)
+        with suppress(OSError):
+            status = path.stat()
+            size_and_date = status.st_size, status.st_mtime_ns
+            if trusting_dates and expected and size_and_date == (expected.size, expected.modified):
+                return expected
+            if status.st_size in self._sizes and (digest := file_digest(path)):
+                return expected if expected and expected.digest == digest else self._by_digest.get(digest)
+        return None
+
+    def is_in_place(self, record: OutputRecord, name: str) -> bool:
+        """Whether the file called `name` is where `record` says, and has not been moved or copied."""
+        return record.name == name or location(self.folder / record.name) == location(self.folder / name)
 
 
 def claim(
     outputs: Iterable[tuple[PathLike | None, Format]], inputs: Iterable[PathLike | None] = (), *, force: bool = False
 ) -> None:
-    """Make ready to write `outputs`, or raise if that would harm anything.
+    """Check that the `outputs` can be written without harming anything, before the work starts.
 
     Parameters
     ----------
@@ -77,19 +122,19 @@ def claim(
     inputs : paths
         The files and folders that are read. They are never replaced.
     force : bool
-        Also replace files that are not as we wrote them.
+        Also replace files that we did not write, or that were edited since.
     """
     wanted = [(path, kind) for path, kind in outputs if path is not None]
     if not all(os.fspath(path).strip() for path, _ in wanted):
         raise OptionError("The name of an output is empty. Give a name, or . for the current folder.")
-    _refuse_sharing_a_place(wanted)
+    _refuse_same_path(wanted)
     _refuse_inputs([path for path, _ in wanted], inputs)
-    receipts_in = cache(OutputRecords)
+    records_in = cache(OutputRecords)
     for path, kind in wanted:
         if kind is not FOLDER:
             require_replaceable(path, by_a_model=kind is MODEL)
             kind.check(path)
-            if not force and not _may_go(path, kind, receipts_in):
+            if not force and not _is_safe_to_replace(path, kind, records_in):
                 raise OutputError(
                     f"{path} already exists, and may be a file of yours or the only copy of a picture. "
                     "Choose another output, or use --force to replace it."
@@ -100,10 +145,11 @@ def claim(
         require_writable(folder)
     files = [path for path, kind in wanted if kind is not FOLDER]
     delete_stale_temporaries(files)
-    remember_versions(files)
+    if (versions := _checked_versions.get()) is not None:
+        versions.update({os.path.abspath(path): version_of(path) for path in files})
 
 
-def _may_go(path: PathLike, kind: Format, receipts_in: Callable[[Path], "OutputRecords"]) -> bool:
+def _is_safe_to_replace(path: PathLike, kind: Format, records_in: Callable[[Path], OutputRecords]) -> bool:
     """Whether an output of this `kind` can be written at `path` without losing anything of the user's.
 
     A copy or a crop may be all that is left of its picture. Models and crops are allowed here because the code that
@@ -112,11 +158,12 @@ def _may_go(path: PathLike, kind: Format, receipts_in: Callable[[Path], "OutputR
     if not os.path.isfile(path) or not os.path.getsize(path) or is_model(path):
         return True
     places = dict.fromkeys([Path(os.path.realpath(path)), Path(os.path.abspath(path))])
-    found = (receipts_in(home).of(place.relative_to(home).as_posix()) for place in places for home in place.parents)
-    return any(each and (each.kind == "result" or (each.kind == "crop" and kind is CROP)) for each in found)
+    found = (records_in(home).of(place.relative_to(home).as_posix()) for place in places for home in place.parents)
+    replaceable = ("result", "crop") if kind is CROP else ("result",)
+    return any(record.kind in replaceable for record in found if record)
 
 
-def _refuse_sharing_a_place(outputs: Sequence[tuple[PathLike, Format]]) -> None:
+def _refuse_same_path(outputs: Sequence[tuple[PathLike, Format]]) -> None:
     taken: dict[Path, tuple[PathLike, Format]] = {}
     for path, kind in outputs:
         if (place := Path(name_key(os.path.realpath(path)))) in taken:
@@ -146,49 +193,9 @@ def _known_suffixes() -> set[str]:
     return {suffix for suffix in every if len(suffix) > 2}
 
 
-class OutputRecord(NamedTuple):
-    """One file, as we wrote it."""
-
-    name: str  # its path below the folder
-    kind: Kind
-    digest: str
-    size: int
-    modified: int  # nanoseconds
-    original: str = ""  # for a copy or a crop, the path of the picture that it was made from
-    original_digest: str = ""
-
-
-class OutputRecords:
-    """Those of one `folder`, and of the folders below it that the same command wrote."""
-
-    def __init__(self, folder: PathLike) -> None:
-        self.folder, self.all = Path(folder), _read(Path(folder))
-        self._by_name = {each.name: each for each in self.all}
-        self._by_digest = {each.digest: each for each in self.all}
-        self._sizes = {each.size for each in self.all}
-
-    def of(self, name: str, trusting_dates: bool = False) -> OutputRecord | None:
-        """The receipt for the bytes of the file that has this `name` now, or None if they are not ours.
-
-        `trusting_dates` saves reading a file that looks untouched. That is never enough to replace or delete it.
-        """
-        path, expected = self.folder / name, self._by_name.get(name)
-        with suppress(OSError):
-            status = path.stat()
-            if trusting_dates and expected and (status.st_size, status.st_mtime_ns) == expected[3:5]:
-                return expected
-            if status.st_size in self._sizes and (digest := file_digest(path)):
-                return expected if expected and expected.digest == digest else self._by_digest.get(digest)
-        return None
-
-    def is_in_place(self, receipt: OutputRecord, name: str) -> bool:
-        """Whether the file called `name` is the one that `receipt` was written for, and not a moved one or a copy."""
-        return receipt.name == name or location(self.folder / receipt.name) == location(self.folder / name)
-
-
 @contextmanager
 def noticing_edits() -> Iterator[None]:
-    """Within the block, refuse to replace an output that somebody has edited since `remember_versions` saw it.
+    """Within the block, refuse to replace an output that somebody has edited since `claim` checked it.
 
     A command checks its outputs before it starts, and may write them hours later.
     """
@@ -197,12 +204,6 @@ def noticing_edits() -> Iterator[None]:
         yield
     finally:
         _checked_versions.reset(token)
-
-
-def remember_versions(paths: Iterable[PathLike]) -> None:
-    """Record the present version of each of the `paths`, if `noticing_edits` is in force."""
-    if (versions := _checked_versions.get()) is not None:
-        versions.update({os.path.abspath(path): version_of(path) for path in paths})
 
 
 @contextmanager
@@ -214,9 +215,9 @@ def writing_output(
     widest: int = OPEN_TO_ALL,
     **origin: str,
 ) -> Iterator[BinaryIO]:
-    """Like `files.replacing`, but also write a receipt of this `kind` beside the file, or in a `folder` above it.
+    """Like `files.replacing`, but also write a record of this `kind` beside the file, or in a `folder` above it.
 
-    `origin` holds the receipt's `original` and `original_digest`, if it has them.
+    `origin` holds the record's `original` and `original_digest`, if it has them.
     """
     target = Path(os.path.realpath(path)) if folder is None else Path(path)
     home = target.parent if folder is None else Path(folder)
@@ -227,9 +228,9 @@ def writing_output(
         before = (_checked_versions.get() or {}).pop(os.path.abspath(path), now)
         if now not in (None, before) and not OutputRecords(home).of(name):
             raise edited_meanwhile(path)
-        # The receipt comes first, so that no file of ours is ever without one, even if we are killed.
-        receipt = record_for(file, name, kind)._replace(**origin)  # type: ignore[arg-type]
-        add_records(home, [receipt], OPEN_TO_ALL if folder is None else widest)
+        # Write the record before the rename, so that even a killed process leaves no output without a record.
+        record = record_for(file, name, kind)._replace(**origin)  # type: ignore[arg-type]
+        add_records(home, [record], OPEN_TO_ALL if folder is None else widest)
 
 
 def edited_meanwhile(path: PathLike) -> OutputError:
@@ -241,7 +242,7 @@ def edited_meanwhile(path: PathLike) -> OutputError:
 
 
 def record_for(file: BinaryIO, name: str, kind: Kind) -> OutputRecord:
-    """The receipt of this `kind` for an open `file`, which is whole and is to get this `name`."""
+    """A record of this `kind` for an open `file` that is completely written, and will be called `name`."""
     file.flush()
     file.seek(0)
     status = os.fstat(file.fileno())
@@ -249,21 +250,21 @@ def record_for(file: BinaryIO, name: str, kind: Kind) -> OutputRecord:
     return OutputRecord(name, kind, digest, status.st_size, status.st_mtime_ns)
 
 
-def add_records(folder: Path, receipts: Iterable[OutputRecord], widest: int = OPEN_TO_ALL) -> None:
-    """Add `receipts` to those of `folder`. They name people and pictures, so `widest` limits who may read them."""
+def add_records(folder: Path, records: Iterable[OutputRecord], widest: int = OPEN_TO_ALL) -> None:
+    """Add `records` to those of `folder`. They name people and pictures, so `widest` limits who may read them."""
     # In a shared folder the list may belong to another user. Replacing our file will then need --force.
     with suppress(PermissionError):
-        _tidy_once(folder.absolute())
+        _compact_once(folder.absolute())
         with (folder / RECORDS_FILE).open("ab") as file:
             if widest != OPEN_TO_ALL:
                 os.chmod(file.name, os.stat(file.name).st_mode & widest)
-            file.write(_lines(receipts))
+            file.write(_lines(records))
 
 
-def replace_records(folder: Path, receipts: Iterable[OutputRecord]) -> None:
-    """Make these all the `receipts` of `folder`."""
+def replace_records(folder: Path, records: Iterable[OutputRecord]) -> None:
+    """Replace all the records of `folder` with these `records`."""
     with replacing(folder / RECORDS_FILE) as file:
-        file.write(_lines(receipts))
+        file.write(_lines(records))
 
 
 def file_digest(path: PathLike) -> str | None:
@@ -275,22 +276,23 @@ def file_digest(path: PathLike) -> str | None:
 
 
 @cache
-def _tidy_once(folder: Path) -> None:
-    """Keep a nightly job's list from growing for ever."""
-    receipts = _read(folder)
-    if len(receipts) > 100 + 2 * len(latest := {each.name: each for each in receipts}):
+def _compact_once(folder: Path) -> None:
+    """Keep only the latest record of each file, if a job that runs every night has made the list long."""
+    records = _read_records(folder)
+    if len(records) > 100 + 2 * len(latest := {each.name: each for each in records}):
         replace_records(folder, latest.values())
 
 
-def _lines(receipts: Iterable[OutputRecord]) -> bytes:
-    return "".join(f"\n{json.dumps(each)}" for each in receipts).encode()
+def _lines(records: Iterable[OutputRecord]) -> bytes:
+    return "".join(f"\n{json.dumps(each)}" for each in records).encode()
 
 
-def _read(folder: Path) -> list[OutputRecord]:
-    receipts = []
+def _read_records(folder: Path) -> list[OutputRecord]:
+    records = []
     with suppress(OSError):
         for line in (folder / RECORDS_FILE).read_bytes().split(b"\n"):
             with suppress(ValueError, TypeError):  # A power cut can leave half a line.
-                hash(receipt := OutputRecord(*json.loads(line)))
-                receipts.append(receipt)
-    return receipts
+                record = OutputRecord(*json.loads(line))
+                hash(record)  # This fails if damage has turned a field into a list.
+                records.append(record)
+    return records

@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-OPEN_TO_ALL = 0o666
+OPEN_TO_ALL = 0o666  # the permissions of an ordinary new file, before the umask is applied
 
 
 def identity(path: PathLike) -> Hashable | None:
@@ -24,7 +24,7 @@ def identity(path: PathLike) -> Hashable | None:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
-    # Some network drives give every file the number 0. There the name is the only evidence.
+    # Some network drives give every file the number 0. There, only the names can be compared.
     return (status.st_dev, status.st_ino) if status.st_ino else name_key(os.path.realpath(path))
 
 

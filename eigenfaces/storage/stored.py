@@ -44,11 +44,11 @@ def read_arrays(path: PathLike) -> dict[str, Array]:
             raise DataError(
                 f"{path} holds pickled objects, which are unsafe to open. Save plain arrays instead."
             ) from error
-        raise DataError(f"{path} {_obstacle(Path(path))}.") from error
+        raise DataError(f"{path} {_why_unreadable(Path(path))}.") from error
 
 
-def _obstacle(path: Path) -> str:
-    """What the start of an unreadable file shows to be wrong."""
+def _why_unreadable(path: Path) -> str:
+    """Explain from its first bytes why a file cannot be read."""
     with path.open("rb") as file:
         start = file.read(512)
     known = {
@@ -58,9 +58,9 @@ def _obstacle(path: Path) -> str:
         (b"\x80",): "is a pickle, which is unsafe to open. Save plain arrays with numpy.savez instead",
         (b"<",): "is a web page, not the data. Download the file itself",
     }
-    for signatures, obstacle in known.items():
+    for signatures, reason in known.items():
         if start.lstrip().startswith(signatures):
-            return obstacle
+            return reason
     if start.isascii() and start.strip() and b"\0" not in start and not start.startswith(b"MATLAB"):
         return "is text. If it is a table of numbers, give it the suffix .txt"
     return (
@@ -103,7 +103,7 @@ def prefixed(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def fields_of(record: Any) -> dict[str, Any]:
-    """The fields of the dataclass `record` by name, without copies; none if it is None."""
+    """The fields of the dataclass `record` by name, without copying their values. None has no fields."""
     return {} if record is None else {each.name: getattr(record, each.name) for each in fields(record)}
 
 
@@ -114,7 +114,10 @@ def as_json(value: object) -> Array:
 
 @dataclass(frozen=True)
 class Stored:
-    """The members of `archive` whose names start with `prefix`. `aliases` gives the names of an older format."""
+    """The arrays of a model's .npz `archive` whose names start with `prefix`.
+
+    An array is read only if it has the shape that the caller expects. `aliases` maps names to those of an older format.
+    """
 
     archive: zipfile.ZipFile
     prefix: str = ""
@@ -169,7 +172,7 @@ class Stored:
 
     @contextmanager
     def _open(self, name: str, wanted: tuple[int | None, ...], kinds: str) -> Iterator[tuple[IO[bytes], bool]]:
-        """Check a member's header before any memory is set aside. Give the member, and if it is bytes in C order."""
+        """Open a member after checking its header. Also yields whether its data are uint8 in C order."""
         require(name in self, f"{self._member(name)} is missing")
         name = self._member(name)
         entry = self.archive.getinfo(f"{name}.npy")

@@ -1,4 +1,4 @@
-"""Copying one file from a web server, and trying again after a failure that may pass.
+"""Copying one file from a web server, and trying again after a transient failure.
 
 `requests` follows redirects and reads the proxy settings. Its own retries end once the headers have arrived, so the
 loop here also resumes a transfer that breaks off. Import this module only when it is needed: `requests` loads slowly.
@@ -26,14 +26,14 @@ _PAUSES = (0.5, 1, 2, 4, 8)  # Seconds between attempts. The sequence starts aga
 _RETRY_SECONDS = 90  # No attempt starts later than this after the download last advanced.
 _OFFLINE_SECONDS = 1  # The same limit when the server has never been reached.
 
-_PASSING_STATUSES = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600)}
+_TRANSIENT_STATUSES = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600)}
 
 
 class TransferError(Exception):
     """The file did not arrive. The message is a phrase that gives the cause."""
 
 
-class _PassingError(TransferError):
+class _TransientError(TransferError):
     """A failure that may not happen again. The server may have asked for a `pause`, in seconds."""
 
     def __init__(self, cause: str, pause: float = 0) -> None:
@@ -41,7 +41,7 @@ class _PassingError(TransferError):
         self.pause = pause
 
 
-class _UnreachableError(_PassingError):
+class _UnreachableError(_TransientError):
     """No connection could be made."""
 
 
@@ -69,7 +69,7 @@ def _copy_with_retries(
         try:
             _copy_the_rest(session, address, file, progress)
             return
-        except _PassingError as error:
+        except _TransientError as error:
             was_reached |= not isinstance(error, _UnreachableError)
             if file.tell() > furthest:
                 pauses, started, furthest = iter(_PAUSES), monotonic(), file.tell()
@@ -119,11 +119,11 @@ def _check_status(response: requests.Response) -> None:
     if response.ok:
         return
     cause, pause = f"HTTP error {response.status_code}", 0.0
-    if response.status_code not in _PASSING_STATUSES:
+    if response.status_code not in _TRANSIENT_STATUSES:
         raise TransferError(cause)
     with suppress(exceptions.InvalidHeader):
         pause = Retry().get_retry_after(response.raw) or 0
-    raise _PassingError(f"{cause}; the server asks for a pause of {pause:,.0f} s" if pause else cause, pause)
+    raise _TransientError(f"{cause}; the server asks for a pause of {pause:,.0f} s" if pause else cause, pause)
 
 
 def _pieces(response: requests.Response) -> Iterator[bytes]:
@@ -152,11 +152,11 @@ def _explained(error: BaseException) -> TransferError:
     if involves(exceptions.ConnectTimeoutError, exceptions.NewConnectionError):
         return _UnreachableError(f"no connection to the server: {detail}")
     if involves(exceptions.ReadTimeoutError):
-        return _PassingError(f"no answer for {_SILENT_SECONDS:g} seconds")
+        return _TransientError(f"no answer for {_SILENT_SECONDS:g} seconds")
     if involves(exceptions.IncompleteRead):
-        return _PassingError("the connection closed before the end of the file")
+        return _TransientError("the connection closed before the end of the file")
     if involves(exceptions.ProtocolError, exceptions.SSLError):
-        return _PassingError(f"the connection failed: {detail}")
+        return _TransientError(f"the connection failed: {detail}")
     return TransferError(detail)
 
 

@@ -124,7 +124,7 @@ def test_train_skips_or_stops(workspace, cli):
         Path("faces", name).write_text("no")
     result = cli("train", "faces", "-o", "model.npz")
     assert "bad.png" in result.stderr and "notes.txt" not in result.output and "2 other files" in result.stdout
-    assert "Add pictures" in result.stderr
+    assert "It helps to add pictures" in result.stderr
     assert "bad.png" in cli("train", "faces", "-o", "other.npz", "--strict", status=1).stderr
     assert not Path("other.npz").exists()
 
