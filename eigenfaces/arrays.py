@@ -17,6 +17,8 @@ Size: TypeAlias = tuple[int, int]
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # Pillow's weights for red, green and blue
 
+_WORTH_SCIPY = 2**21  # values. SciPy adds them up faster, but for fewer its import takes longer than it saves.
+
 
 def is_dask(value: object) -> bool:
     """Whether `value` is a Dask collection, found out without importing Dask."""
@@ -39,3 +41,15 @@ def unit_rows(rows: FloatArray) -> FloatArray:
 def brightness(face: Array) -> Array:
     """The (h, w) grey levels of an (h, w) or (h, w, 3) `face`."""
     return face @ _LUMA if face.ndim == 3 else face
+
+
+def sums_by(groups: IntArray, vectors: FloatArray) -> FloatArray:
+    """The (g, d) sums of the (m, d) `vectors` in each of the (m,) `groups`, which are numbered without gaps."""
+    if vectors.size > _WORTH_SCIPY:
+        from scipy.sparse import csr_array
+
+        return csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups))))) @ vectors
+    sums = np.zeros((groups.max(initial=-1) + 1, vectors.shape[1]), vectors.dtype)
+    cells = groups[:, None] * sums.shape[1] + np.arange(sums.shape[1])
+    np.add.at(sums.ravel(), cells.ravel(), vectors.ravel())  # This is much faster on flat arrays than on rows.
+    return sums

@@ -183,7 +183,9 @@ def draw(seeded: tuple[int, Plan]) -> Draw:
     recipe, background = Recipe(plan.method), plan.background * (set_of("background").people.max() + 1)
     space = Space(background_space(plan.method), background) if background else learn(recipe, features, people, SIZE)
     projection = recipe.shortened(space.projection)
-    known = Recogniser.of(Gallery(recipe, projection, space.coordinates(features), people), signatures, background)
+    known = Recogniser.of(
+        Gallery(recipe, projection, space.coordinates(features), people), signatures, background=background
+    )
     held_out = [known.judge.as_strangers(fold[0]) for fold in hold_out(space, [known.gallery], signatures) if fold]
 
     probe_labels = probe_set.people + 10_000 * bool(plan.second_camera)

@@ -22,7 +22,7 @@ from eigenfaces.recognition.linkage import nearest_pairs
 from eigenfaces.recognition.recipe import Descriptions, Recipe, describe
 from eigenfaces.recognition.recogniser import SHORTLIST, Gallery, Recogniser, number_people, renumbered
 from eigenfaces.recognition.strangers import Candidates
-from eigenfaces.recognition.subspaces import Projection, RepeatableFit
+from eigenfaces.recognition.subspaces import Fit, Projection
 from eigenfaces.sources.opening import PictureLike
 
 _FOLDS = 10
@@ -122,9 +122,7 @@ def _look_up_each(recipe: Recipe, faces: Faces, described: Descriptions) -> _Loo
         return None
 
 
-def _look_up(
-    recipe: Recipe, fit: RepeatableFit[Projection], people: IntArray, signatures: Array, held_out: BoolArray
-) -> _Looks:
+def _look_up(recipe: Recipe, fit: Fit[Projection], people: IntArray, signatures: Array, held_out: BoolArray) -> _Looks:
     again, pictures, others = fit.without(held_out), np.flatnonzero(held_out), renumbered(people, held_out)
     gallery, probes = Gallery(recipe, again.projection, again.coordinates, others), again.coordinates[held_out]
     numbers = np.full(people.max() + 1, -1)

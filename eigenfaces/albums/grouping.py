@@ -165,7 +165,7 @@ def _names(recogniser: Recogniser, people: list[str], probes: Probes, groups: In
     for part in spans(len(groups), _FACES_AT_ONCE):
         verdicts = recogniser.identify(Probes(probes.coordinates[part], probes.signatures[part], probes.is_face[part]))
         for label, person, status in zip(
-            groups[part].tolist(), verdicts.people[:, 0], verdicts.decisions.statuses[:, 0], strict=True
+            groups[part].tolist(), verdicts.people[:, 0], verdicts.statuses[:, 0], strict=True
         ):
             votes[label][people[person] if status == "match" else None] += 1
     names = {}

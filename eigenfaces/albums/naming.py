@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenfaces import shell
 from eigenfaces.albums.grouping import Grouped
-from eigenfaces.arrays import Array
+from eigenfaces.arrays import Array, sums_by
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Box, Pose
 from eigenfaces.errors import DataError, OptionError, warn
@@ -20,7 +20,8 @@ from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.saving import data_url
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
-from eigenfaces.recognition.linkage import sums_by
+from eigenfaces.recognition.features.gabor.rule import GaborRule
+from eigenfaces.recognition.features.sface import SFaceRule
 from eigenfaces.recognition.strangers.peers import as_units
 from eigenfaces.sources.entries import Entry
 from eigenfaces.storage.files import PathLike
@@ -36,8 +37,6 @@ _THUMBNAIL = 96  # pixels, as the style sheet shows it
 _FRAMING = Pose(complex(_THUMBNAIL, _THUMBNAIL) / 2, _THUMBNAIL / 1.6)  # with room for the hair and the chin
 _PREVIEW_PIXELS, _PREVIEW_SIDES = 20_000**2, (160, 800)  # in all, which is about 50 MB; and the limits for one
 _CANDIDATES = 2  # for each pile, so that a "no" leaves a second guess
-# Below these mean cosines, fewer than one guess in ten was right in the training halves of the splits.
-_HOPELESS_SFACE, _HOPELESS_GABOR = 0.3, 0.975
 _HOPEFUL_RATE = 0.3  # Up to this stranger rate, four in five of a model's guesses at its own people were right there.
 
 
@@ -141,13 +140,13 @@ def _questions(faces: Sequence[Grouped], model: FaceModel | None) -> dict[str, A
         gallery = model.faces
         named = [at for at, label in enumerate(gallery.labels) if label]
         piles += [f"name:{gallery.labels[at]}" for at in named]
-        signatures = np.concatenate([signatures, model.strangers.known.signatures[named]])
+        signatures = np.concatenate([signatures, model.strangers.signatures[named]])
         known = {f"name:{gallery.labels[at]}": gallery.images[at] for at in named}
     keys, numbers = np.unique(piles, return_inverse=True)
     units = as_units(signatures)
     means = sums_by(numbers, units) / np.bincount(numbers)[:, None]
-    hopeless = _HOPELESS_GABOR if signatures.dtype == np.uint8 else _HOPELESS_SFACE
-    likely = _likely_pairs(keys, means.astype(np.float32), guesses, hopeless)
+    rule = GaborRule if signatures.dtype == np.uint8 else SFaceRule  # The rows do not say which method made them.
+    likely = _likely_pairs(keys, means.astype(np.float32), guesses, rule.least_plausible_cosine)
     # The user renames and merges piles, so a question refers to a pile by its most typical face (sorted last).
     typical = {piles[at]: at for at in np.argsort(np.vecdot(units, means[numbers])).tolist()}
     questions = [[pile if pile in known else typical[pile] for pile in pair] for pair in likely]

@@ -16,7 +16,7 @@ from eigenfaces.recognition.classifiers import Classifier, Index
 from eigenfaces.recognition.features import LIGHTINGS, Features
 from eigenfaces.recognition.metrics import Metric
 from eigenfaces.recognition.regression import EveryPerson
-from eigenfaces.recognition.subspaces import NOBODY, Identity, Projection, RepeatableFit, Subspace, TrainingSet, fit_by
+from eigenfaces.recognition.subspaces import NOBODY, Fit, Identity, Projection, Subspace, TrainingSet, fit_by
 from eigenfaces.storage.stored import Stored
 
 _FACES_AT_ONCE = 512
@@ -83,7 +83,7 @@ class OwnSubspace(Subspace):
         """Whether the transformer has a number of components that can be set."""
         return self._components_parameter is not None
 
-    def fit(self, training: TrainingSet) -> RepeatableFit[Projection]:
+    def fit(self, training: TrainingSet) -> Fit[Projection]:
         """Fit the transformer to the labelled faces in `training`."""
         return fit_by(self._learn, training)
 

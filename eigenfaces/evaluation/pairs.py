@@ -88,10 +88,10 @@ def sweep_pairs(
     for recipe, _ in combinations:
         try:
             projection = recipe.shortened(whole)
+            metric = recipe.metric_for(projection, coordinates)
         except DataError as error:
             outcomes.append(str(error))
             continue
-        metric = recipe.metric_in(projection)
         prepared = metric.prepare(coordinates[:, : projection.width])
         tuned, tested = (
             metric.between(*prepared[np.searchsorted(unseen, pictures[part].T)]) for part in (tuning, testing)

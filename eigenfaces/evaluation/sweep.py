@@ -75,7 +75,7 @@ class Sweep:
                     outcomes[place] = f"There are only {len(fold.train)} training pictures to vote. Lower --neighbors."
                     continue
                 ranking = _rank(gallery, coordinates, count, neighbors)
-                statuses = recogniser.verdicts(probes, ranking).decisions.statuses[:, 0] if recogniser else None
+                statuses = recogniser.verdicts(probes, ranking).statuses[:, 0] if recogniser else None
                 outcomes[place] = self._result(fold.test, names, gallery, coordinates, ranking, statuses)
         return [outcomes[place] for place in range(len(combinations))]
 

@@ -45,7 +45,7 @@ def with_own_faces(faces: Faces, recipe: Recipe, known: Recogniser | None = None
         seen, portraits = list(map(signatures_of, candidates)), alone[name][:_COMPARED_PICTURES]
         others = list(signatures_of([records[index] for index in portraits])[:, None]) if portraits else []
         if known and name in people:
-            own = known.judge.known.signatures[known.gallery.people == people.index(name)]
+            own = known.judge.signatures[known.gallery.people == people.index(name)]
             others += list(as_units(own[:_COMPARED_PICTURES])[:, None])
         for turn, (place, (main, second, *_)) in enumerate(zip(places, candidates, strict=True)):
             # If there is no picture of the person alone, they are the one who appears again in the other pictures.

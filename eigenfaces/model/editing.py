@@ -173,7 +173,7 @@ def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -
     """
     recipe, background, described = old.header.recipe, None if old.header.background is None else old, None
     if background:  # The face space stays the same, so the faces that are kept need not be described again.
-        parts = [Descriptions(old.recogniser.gallery.coordinates[kept], old.recogniser.judge.known.signatures[kept])]
+        parts = [Descriptions(old.recogniser.gallery.coordinates[kept], old.recogniser.judge.signatures[kept])]
         parts += [describe_in(old.projection, recipe, faces[len(kept) :])] if len(faces) > len(kept) else []
         described = Descriptions(*map(np.concatenate, zip(*parts, strict=True)))
     else:

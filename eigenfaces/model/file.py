@@ -21,6 +21,7 @@ from eigenfaces.model.contents import SIGNATURE, Contents, Header
 from eigenfaces.recognition import METHODS
 from eigenfaces.recognition.recipe import Descriptions, describe_in
 from eigenfaces.recognition.recogniser import Gallery, Recogniser
+from eigenfaces.recognition.strangers import Judge
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.recognition.training import enrol, learn
 from eigenfaces.reconstruction.drawing import Drawing
@@ -60,7 +61,7 @@ def write_model(parts: Contents, path: PathLike) -> None:
         **prefixed("gallery", gallery.arrays()),
         **prefixed("strangers", judge.arrays()),
         # SFace's embeddings are both the coordinates and the signatures, so they are stored only as the coordinates.
-        **({} if parts.header.recipe.uses_embeddings else {"strangers_signatures": judge.known.signatures}),
+        **({} if parts.header.recipe.uses_embeddings else {"strangers_signatures": judge.signatures}),
         **parts.drawing.arrays(),
         **({} if parts.colour_crops is None else {"colour_crops": parts.colour_crops}),
     }
@@ -176,9 +177,7 @@ class ModelFile(Contents):
             if not header.recipe.uses_embeddings:
                 like = rule.signatures(np.zeros((0, rule.looks_at(header.recipe.features).width(self._size)), "f4"))
                 signatures = stored.array("signatures", header.images, like.shape[1], kinds=like.dtype.kind)
-            is_aligned = header.preparation.ready_size is None
-            judge = Recogniser.of(gallery, signatures, header.background or 0, header.threshold, is_aligned).judge
-            return Recogniser(gallery, judge.restored(stored))
+            return Recogniser(gallery, _judge(header, gallery, signatures).restored(stored))
 
     @cached_property
     def background_fingerprints(self) -> list[bytes]:
@@ -246,10 +245,21 @@ def migrate(version: int, header: dict[str, Any], stored: Stored) -> tuple[dict[
     return header, stored
 
 
+def _judge(header: Header, gallery: Gallery, signatures: Array) -> Judge:
+    """The judge that a `header` describes, for a `gallery` with these `signatures`, before its calibration."""
+    return Recogniser.of(
+        gallery,
+        signatures,
+        background=header.background or 0,
+        are_photographs=header.preparation.ready_size is None,
+        usual_threshold=header.threshold,
+    ).judge
+
+
 def recogniser_for_format_1(header: Header, crops: Grey, gallery: Gallery) -> Recogniser:
     """A `gallery` of format 1 with today's rule for strangers, which is calibrated on its (m, h, w) `crops`."""
     recipe, signatures = header.recipe, describe_in(None, header.recipe, Faces(crops)).signatures
-    judge = Recogniser.of(gallery, signatures, 0, header.threshold, header.preparation.ready_size is None).judge
+    judge = _judge(header, gallery, signatures)
     named = np.flatnonzero(gallery.people >= 0)
     turns = np.random.default_rng(0).permutation(len(gallery))[gallery.people[named]]
     chosen = np.sort(named[np.argsort(turns, kind="stable")][:_CALIBRATED_PICTURES])  # person by person
@@ -257,5 +267,6 @@ def recogniser_for_format_1(header: Header, crops: Grey, gallery: Gallery) -> Re
     with suppress(DataError):  # Too few or too alike to learn from, so there is nothing to calibrate on.
         space = learn(recipe, features := recipe.features.rows(crops[chosen]), people, header.preparation.size)
         some = enrol(recipe, space, Descriptions(space.coordinates(features), signatures[chosen]), people, ceiling=True)
-        judge = replace(some.judge, known=judge.known, usual_threshold=header.threshold, suspects=())
+        whole = {name: getattr(judge, name) for name in ("signatures", "people", "are_photographs", "usual_threshold")}
+        judge = replace(some.judge, suspects=(), **whole)  # Only the calibration of the smaller gallery is kept.
     return Recogniser(gallery, judge)

@@ -1,9 +1,11 @@
-"""From pictures to answers, a block at a time."""
+"""From pictures to answers: crop the faces, ask the recogniser about them, and put its verdicts into words."""
 
 import math
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +15,29 @@ from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import PictureError, require_count
 from eigenfaces.images.cropping import FIRST_FRAME, NO_FACE, Cropper, Scan
 from eigenfaces.images.faces import Face
-from eigenfaces.recognition.recogniser import Decisions, Recogniser, Threshold, fixed_distance
-from eigenfaces.recognition.strangers import reasons
+from eigenfaces.recognition.recogniser import Recogniser, Threshold, Verdicts, fixed_distance
+from eigenfaces.recognition.strangers import Scale
 from eigenfaces.sources.entries import Entry
 
 NOT_A_FACE = "does not look like a face"
+
+LONGEST_REASON = 130  # characters, so that a reason fits in a table's row and on a card
+_DISTANCE_DIGITS = 3
+_ALL_DIGITS = 17  # This many digits tell any two floating-point numbers apart.
+_NO_FACE_FOUND = "No face was found in the picture."
+
+
+class Opening(NamedTuple):
+    """How a reason starts if the face is recognised, and if it is rejected. A name replaces the `{}`."""
+
+    recognised: str
+    rejected: str
+
+
+CLOSEST = Opening("Recognised as {}: ", "Closest to {}, but ")
+VOTED = Opening("Recognised as {} by the vote: ", "The vote chose {}, but ")
+NEXT = Opening("Also matches {}: ", "Next comes {}, but ")
+PAIR = Opening("Recognised as the same person: ", "Not recognised as the same person: ")
 
 
 @dataclass(frozen=True)
@@ -78,7 +98,7 @@ class Verification:
 
 @dataclass(frozen=True)
 class Identifier:
-    """The whole way from entries to answers, as one function that a thread or a worker can run."""
+    """Turns entries into answers. It is one callable object, so that a thread or a worker can run it on a block."""
 
     cropper: Cropper
     recogniser: Recogniser
@@ -110,35 +130,32 @@ class Identifier:
         if not faces:
             return answers
         probes = self.recogniser.probes(self.cropper.faces_of([face for _, face in faces]))
-        people, pictures, decisions = self.recogniser.identify(probes, self.top, self.neighbors, self.threshold)
-        for (row, rank), person in np.ndenumerate(people):
-            (place, face), status = faces[row], str(decisions.statuses[row, rank])
+        verdicts = self.recogniser.identify(probes, self.top, self.neighbors, self.threshold)
+        for (row, rank), person in np.ndenumerate(verdicts.people):
+            (place, face), status = faces[row], str(verdicts.statuses[row, rank])
             name = self.people[person] if person >= 0 else None
             note = _note(scans[place], len(shown[place])) if name else "the model knows no names"
-            opening = reasons.NEXT if rank else reasons.VOTED if self.neighbors > 1 else reasons.CLOSEST
-            answers[place].append(
-                Answer(
-                    face.path,
-                    status,
-                    name if status == "match" else None,
-                    name,
-                    self.paths[pictures[row, rank]],
-                    *_figures(decisions, row, rank),
-                    rank + 1,
-                    face.origin.box,
-                    NOT_A_FACE if status == "no_face" else note,
-                    decisions.reason(row, rank, opening, name or ""),
-                    *decisions.score(row, rank),
-                    face,
-                    probes.signatures[row],
-                    len(scans[place].faces),
-                )
+            opening = NEXT if rank else VOTED if self.neighbors > 1 else CLOSEST
+            answer = Answer(
+                face.path,
+                status,
+                name=name if status == "match" else None,
+                nearest=name,
+                nearest_path=self.paths[verdicts.pictures[row, rank]],
+                rank=rank + 1,
+                box=face.origin.box,
+                note=NOT_A_FACE if status == "no_face" else note,
+                face=face,
+                signature=probes.signatures[row],
+                faces_found=len(scans[place].faces),
+                **_explained(verdicts, (row, rank), self.recogniser.judge.scale, opening, name or ""),
             )
+            answers[place].append(answer)
         return answers
 
 
 def probe_block(gallery_size: int) -> int:
-    """How many probes go together. Every block reads the whole gallery, so a large `gallery_size` wants many."""
+    """The number of probes in a block. Each block reads the whole gallery, so it grows with the `gallery_size`."""
     return 128 if gallery_size < 200_000 else 512
 
 
@@ -151,30 +168,75 @@ def verify_pair(recogniser: Recogniser, cropper: Cropper, entries: list[Entry], 
             raise PictureError(scan.entry.path, scan.error)
         if not scan.faces:
             note = f"{scan.entry.path}: {NO_FACE}"
-            return Verification(first, second, "no_face", False, note=note, reason=reasons.NO_FACE_FOUND)
+            return Verification(first, second, "no_face", False, note=note, reason=_NO_FACE_FOUND)
     probes = recogniser.probes(cropper.faces_of([scan.faces[0] for scan in scans]))
-    decisions = recogniser.verify(probes, np.array([[0], [1]]), threshold)
-    status = decisions.statuses.item().replace("unknown", "different")
+    verdicts = recogniser.verify(probes, np.array([[0], [1]]), threshold)
+    status = verdicts.statuses.item().replace("unknown", "different")
     cause = f"{paths[int(probes.is_face.argmin())]}: {NOT_A_FACE}" if status == "no_face" else None
-    figures, reason = _figures(decisions, 0, 0), decisions.reason(0, 0, reasons.PAIR)
-    return Verification(first, second, status, status == "match", *figures, cause, reason, *decisions.score(0, 0))
+    explained = _explained(verdicts, (0, 0), recogniser.judge.scale, PAIR)
+    return Verification(first, second, status, status == "match", note=cause, **explained)
 
 
 def _faceless(scan: Scan) -> Answer:
-    reason = reasons.UNREADABLE if scan.error else reasons.NO_FACE_FOUND
+    reason = "The picture cannot be read." if scan.error else _NO_FACE_FOUND
     return Answer(scan.entry.path, "error" if scan.error else "no_face", note=scan.problem, reason=reason)
 
 
 def _note(scan: Scan, shown: int) -> str | None:
     """A note on the faces and frames of a picture that were left out. `shown` faces were answered for."""
-    notes = [f"the main one of {len(scan.faces)} faces; see --all-faces"] * (len(scan.faces) > shown)
-    return "; ".join(notes + [FIRST_FRAME] * scan.has_more_frames) or None
+    notes = [f"the main one of {len(scan.faces)} faces; see --all-faces"] if len(scan.faces) > shown else []
+    if scan.has_more_frames:
+        notes.append(FIRST_FRAME)
+    return "; ".join(notes) or None
 
 
-def _figures(decisions: Decisions, row: int, rank: int) -> tuple[float | None, float | None, float | None]:
-    """The distance, the threshold and the stranger rate, where there are any."""
+def _explained(
+    verdicts: Verdicts, at: tuple[int, int], scale: Scale, opening: Opening, name: str = ""
+) -> dict[str, Any]:
+    """The numbers of one verdict, and its reason: a sentence that compares one number with one limit."""
+    numbers = {
+        "distance": float(verdicts.distances[at]),
+        "threshold": float(verdicts.thresholds[at]),
+        "stranger_rate": float(verdicts.stranger_rates[at]),
+        "score": float(verdicts.scores[at]),
+        "score_limit": float(verdicts.limits[at]),
+    }
+    start = opening.recognised if verdicts.statuses[at] == "match" else opening.rejected
+    if verdicts.statuses[at] == "no_face":
+        reason = "The picture does not look like a face."
+    elif math.isnan(numbers["threshold"]):
+        reason = "The model knows no names."
+    elif math.isnan(numbers["score"]):
+        reason = sentence(start, name, compare_distance(numbers["distance"], numbers["threshold"]))
+    else:
+        reason = sentence(start, name, compare_score(numbers["score"], numbers["score_limit"], scale))
+    return {key: value for key, value in numbers.items() if math.isfinite(value)} | {"reason": reason}
 
-    def finite(values: Array) -> float | None:
-        return value if math.isfinite(value := float(values[row, rank])) else None
 
-    return finite(decisions.distances), finite(decisions.thresholds), finite(decisions.stranger_rates)
+def sentence(opening: str, name: str, comparison: str) -> str:
+    """Join an `opening` and a `comparison`. The `name` is shortened if the reason would be too long."""
+    room = LONGEST_REASON - len(f"{opening.format('')}{comparison}.")
+    return f"{opening.format(name if len(name) <= room else name[: room - 1] + '…')}{comparison}."
+
+
+def compare_score(score: float, limit: float, scale: Scale) -> str:
+    """Compare a `score` with the `limit` that it must reach."""
+    shown, needed = _rounded(score, limit, operator.ge, scale.decimals, "f")
+    return f"the {scale.name} is {shown} and {needed} is needed"
+
+
+def compare_distance(distance: float, threshold: float) -> str:
+    """Compare a `distance` with the fixed `threshold` that it must not exceed, which may be infinite."""
+    digits = max(_DISTANCE_DIGITS, len(f"{distance:.0f}"))  # A large distance is written out, without an exponent.
+    shown, allowed = _rounded(distance, threshold, operator.le, min(digits, _ALL_DIGITS), "g")
+    limit = "there is no limit" if threshold == float("inf") else f"at most {allowed} is allowed"
+    return f"the distance is {shown} and {limit}"
+
+
+def _rounded(value: float, limit: float, passes: Callable[[float, float], bool], digits: int, style: str) -> list[str]:
+    """The `value` and the `limit` as text, with more `digits` if rounding would change whether the value `passes`."""
+    for precision in range(digits, _ALL_DIGITS + 1):
+        texts = [f"{number:z.{precision}{style}}" for number in (value, limit)]
+        if passes(*map(float, texts)) == passes(value, limit):
+            break
+    return texts

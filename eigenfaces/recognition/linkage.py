@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray, IntArray
+from eigenfaces.arrays import FloatArray, IntArray, sums_by
 from eigenfaces.blocks import ordered_map, spans
 from eigenfaces.recognition.classifiers import Index
 from eigenfaces.recognition.metrics import Euclidean
@@ -52,13 +52,6 @@ def link(vectors: FloatArray, pairs: IntArray, least: float, groups: IntArray | 
         groups, fresh = renamed[groups], _distinct(renamed[pairs[is_stale]])
         pairs, products = np.r_[pairs[~is_stale], fresh], np.r_[products[~is_stale], _mean_products(sums, sizes, fresh)]
     return np.unique(groups, return_inverse=True)[1]
-
-
-def sums_by(groups: IntArray, vectors: FloatArray) -> FloatArray:
-    """The (g, d) sums of the (m, d) `vectors` in each of the (m,) `groups`, which are numbered without gaps."""
-    from scipy.sparse import csr_array
-
-    return csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups))))) @ vectors
 
 
 def _mean_products(sums: FloatArray, sizes: FloatArray, pairs: IntArray) -> FloatArray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from eigenfaces.arrays import FloatArray, unit_rows
 from eigenfaces.blocks import spans
+from eigenfaces.errors import DataError
 
 
 class Metric(ABC):
@@ -21,6 +22,9 @@ class Metric(ABC):
 
     def __init__(self, spreads: FloatArray, components: int) -> None:
         self.spreads, self.components = spreads, components
+
+    def check(self, coordinates: FloatArray) -> None:  # noqa: B027 - most metrics accept any coordinates
+        """Raise `DataError` if this metric makes no sense for the (m, k) `coordinates`."""
 
     def prepare(self, coordinates: FloatArray) -> FloatArray:
         """(..., k) `coordinates` in the form that the other methods expect."""
@@ -141,8 +145,16 @@ class ChiSquare(Metric):
 
     name = "chi-square"
 
+    def check(self, coordinates: FloatArray) -> None:
+        """Refuse `coordinates` that cannot be histograms."""
+        if coordinates.min(initial=0) < 0:
+            raise DataError(
+                "The chi-square distance of the lbph method compares histograms, but these features have negative "
+                "values. Choose another --metric, such as cosine, or use --method raw."
+            )
+
     def prepare(self, coordinates: FloatArray) -> FloatArray:
-        """The (..., k) `coordinates` as counts, which cannot be negative."""
+        """The (..., k) `coordinates` without their signs, so that random points can stand for histograms too."""
         return np.abs(coordinates)
 
     def between(self, first: FloatArray, second: FloatArray) -> FloatArray:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import Array, IntArray, Size
+from eigenfaces.arrays import Array, FloatArray, IntArray, Size
 from eigenfaces.blocks import MappedRows, Rows, ordered_map, spans
-from eigenfaces.errors import DataError, OptionError, require_choice, require_count, warn
+from eigenfaces.errors import DataError, OptionError, counted, require_choice, require_count, warn
 from eigenfaces.images.faces import Faces
 from eigenfaces.pca.projection import Components, check_components, count_components
 from eigenfaces.recognition import DEFAULT_METHOD
@@ -21,7 +21,7 @@ from eigenfaces.recognition.methods import DEFINITIONS, Method
 from eigenfaces.recognition.metrics import METRICS, Metric
 from eigenfaces.recognition.regression import Collaborative, EveryPerson, NearestSubspace
 from eigenfaces.recognition.rule import StrangerRule
-from eigenfaces.recognition.subspaces import Projection, RepeatableFit, TrainingSet
+from eigenfaces.recognition.subspaces import Fit, Projection, TrainingSet
 from eigenfaces.recognition.subspaces.discriminant import Discriminant
 from eigenfaces.recognition.subspaces.principal import Principal
 
@@ -50,15 +50,13 @@ class Recipe:
         require_choice("lighting", self.lighting, LIGHTINGS)
         if self.metric is not None:
             require_choice("metric", self.metric, self._metrics)
-        if not isinstance(self.false_match_rate, Real) or not 0 < self.false_match_rate < 1:
-            raise OptionError(f"The false match rate must be above 0 and below 1, not {self.false_match_rate!r}.")
         if self.ridge is not None and not (isinstance(self.ridge, Real) and 0 <= float(self.ridge) < math.inf):
             raise OptionError(f"The ridge must be a finite number from 0 upwards, not {self.ridge!r}.")
         kept = self.pca_components
         self._set(  # As plain Python numbers, which JSON can hold.
             components=check_components(self.components),
             drop_first=require_count("drop_first", self.drop_first, least=0),
-            false_match_rate=float(self.false_match_rate),
+            false_match_rate=checked_rate(self.false_match_rate),
             pca_components=None if kept is None else require_count("pca_components", kept),
             ridge=None if self.ridge is None else float(self.ridge),
         )
@@ -119,17 +117,18 @@ class Recipe:
                 f"{name} decides by itself, not by a vote of the nearest pictures. Leave out --neighbors."
             )
 
-    def metric_in(self, projection: Projection) -> Metric:
-        """The metric for the coordinates that `projection` gives."""
-        return self._metrics[self.metric_name](projection.spreads, len(projection))
+    def metric_for(self, projection: Projection, coordinates: FloatArray) -> Metric:
+        """The metric for comparing these (m, k) `coordinates`, and others that the `projection` gives."""
+        metric = self._metrics[self.metric_name](projection.spreads, len(projection))
+        metric.check(coordinates)
+        return metric
 
-    def learn(self, features: Rows, people: IntArray, size: Size, ceiling: bool = False) -> RepeatableFit[Projection]:
+    def learn(self, features: Rows, people: IntArray, size: Size, ceiling: bool = False) -> Fit[Projection]:
         """Learn the method's subspace from the (m, n) `features` and (m,) `people` of faces of this `size`.
 
         With `ceiling`, fewer principal components than were asked for will do.
         """
-        if len(people) < 2:
-            raise DataError(f"Training needs at least 2 pictures, but got {len(people)}. Add more pictures.")
+        require_two(len(people), "picture")
         wanted = self.components, self.drop_first, self.pca_components, self.ridge, ceiling
         return self.steps.subspace.fit(TrainingSet(kept_if_small(features), people, size, *wanted))
 
@@ -148,6 +147,19 @@ class Recipe:
     @property
     def _classifiers(self) -> dict[str, type[Classifier]]:
         return {NEAREST: self.steps.classifier, "crc": Collaborative, "lrc": NearestSubspace}
+
+
+def checked_rate(rate: float) -> float:
+    """A false match `rate` as a plain number, if it is a possible one."""
+    if not isinstance(rate, Real) or not 0 < rate < 1:
+        raise OptionError(f"The false match rate must be above 0 and below 1, not {rate!r}.")
+    return float(rate)
+
+
+def require_two(count: int, noun: str) -> None:
+    """Refuse to train on a `count` of fewer than two faces. The message calls them by this `noun`."""
+    if count < 2:
+        raise DataError(f"Training needs at least 2 pictures, but got {counted(count, noun)}. Add more pictures.")
 
 
 class Descriptions(NamedTuple):

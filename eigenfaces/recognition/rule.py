@@ -23,6 +23,8 @@ class StrangerRule:
     """The rule for features of any kind: they are their own signatures. A subclass knows more of its features."""
 
     judge: ClassVar[type[Judge]] = SpreadJudge
+    least_plausible_cosine: ClassVar[float] = 0.0
+    """Two groups of faces whose signatures have a lower mean cosine are not worth suggesting as one person."""
 
     def looks_at(self, own: Features) -> Features:
         """The features that signatures are made from, in a method that has its `own`."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size
 from eigenfaces.blocks import Rows
-from eigenfaces.errors import DataError, counted, require_count
+from eigenfaces.errors import DataError, require_count
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.pca.projection import Components
@@ -15,7 +15,7 @@ from eigenfaces.pca.transformer import Transformer, as_rows
 from eigenfaces.recognition import DEFAULT_METHOD
 from eigenfaces.recognition.features import Features, flatten
 from eigenfaces.recognition.features.sface import Embeddings
-from eigenfaces.recognition.recipe import SHAPING, Recipe
+from eigenfaces.recognition.recipe import SHAPING, Recipe, require_two
 from eigenfaces.recognition.recogniser import number_people
 from eigenfaces.recognition.subspaces import Projection
 from eigenfaces.sources.entries import clean_labels, people_among
@@ -111,8 +111,8 @@ class FaceSpace(Transformer):
     def learn(self, X: Any, y: Any = None) -> FloatArray:
         """Fit to the m faces `X` and their labels `y`, and return their (m, k) coordinates, which that finds anyway."""
         recipe = Recipe(self.method, self.n_components, **_shaping(self))
-        if len(values := _as_numbers(X)) < 2:
-            raise DataError(f"Training needs at least 2 pictures, but X has {counted(len(values), 'sample')}.")
+        values = _as_numbers(X)
+        require_two(len(values), "sample")  # This is the word that scikit-learn's checks look for.
         scale, size = black_and_white(values), self.size or _size_of(values, recipe)
         faces = _as_faces(values, size, scale)
         labels = [None] * len(faces) if y is None else clean_labels(y)

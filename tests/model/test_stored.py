@@ -75,7 +75,7 @@ def test_format_3_keeps_its_sface_embeddings_through_every_change(tmp_path, monk
     FaceModel.load(SFACE).rename("synthetic-01", "synthetic-00").remove("synthetic-03").save(tmp_path / "model.npz")
     model = FaceModel.load(tmp_path / "model.npz")
     assert_array_equal(model.gallery.coordinates, then.gallery[:6])
-    assert_array_equal(model.strangers.known.signatures, then.gallery[:6])
+    assert_array_equal(model.strangers.signatures, then.gallery[:6])
     assert_array_equal(model.faces.images, then.crops[:6])
     with np.load(tmp_path / "model.npz") as members:
         assert [name for name in members if members[name].shape == (6, 128)] == ["gallery_coordinates"]

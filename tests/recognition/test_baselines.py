@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
-from eigenfaces import FaceClassifier, FaceModel, FaceSpace, evaluate, load_faces, sample_faces
+from eigenfaces import EigenfacesError, FaceClassifier, FaceModel, FaceSpace, evaluate, load_faces, sample_faces
 from eigenfaces.errors import DataError, EigenfacesWarning, NotFittedError, OptionError
 from eigenfaces.recognition.features.lbp import PatternHistograms
 from eigenfaces.recognition.metrics import ChiSquare
@@ -190,3 +190,18 @@ def test_a_classifier_that_cannot_be_calibrated_leaves_the_other_rows_alone():
     options = {"split": "first:8", "known": 10, "method": "fisher", "false_match_rate": 0.2}
     both = evaluate(faces := sample_faces(16, 12, size=(40, 48)), classifier=["nearest", "lrc"], **options)
     assert len(both) == 2 and both[0].predictions == evaluate(faces, **options)[0].predictions
+
+
+def test_chi_square_refuses_features_that_are_not_histograms(sample):
+    def run(features, **options):
+        return evaluate(sample, "first:3", method="lbph", features=features, **options)
+
+    def brightness(faces):
+        return faces[:, ::8, ::8].reshape(len(faces), -1).astype(float)
+
+    def centred(faces):
+        return brightness(faces) - 128
+
+    with pytest.raises(EigenfacesError, match=r"chi-square .* negative values. Choose another --metric"):
+        run(centred)
+    assert run(brightness)[0].accuracy > 0.5 and run(centred, metric="cosine")[0].accuracy > 0.5

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from eigenfaces import PCA, FaceModel, audit, evaluate, group
+from eigenfaces.arrays import sums_by
 from eigenfaces.recognition import METHODS
 from eigenfaces.recognition.classifiers import NearestPicture
 from eigenfaces.recognition.features import Features, gabor
@@ -71,6 +72,14 @@ def test_a_method_with_perfect_features_names_a_lone_person(sample, monkeypatch,
 
 def test_every_listed_method_has_a_definition():
     assert sorted(METHODS) == sorted(DEFINITIONS)
+
+
+@pytest.mark.parametrize("width", [3, 2**16])
+def test_small_and_large_arrays_are_summed_alike(width):
+    vectors, groups = np.random.default_rng(0).random((40, width), np.float32), np.arange(40) % 7
+    sums = sums_by(groups, vectors)
+    assert sums.dtype == np.float32
+    np.testing.assert_allclose(sums, [vectors[groups == each].sum(axis=0) for each in range(7)], rtol=1e-6)
 
 
 def test_verify_heeds_the_method(orl):

@@ -10,16 +10,18 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from eigenfaces import FaceModel, Faces, load_faces, sample_faces
+from eigenfaces.model import identifying
 from eigenfaces.recognition.classifiers import NearestPicture
 from eigenfaces.recognition.features import Features
 from eigenfaces.recognition.methods import DEFINITIONS, Method
 from eigenfaces.recognition.metrics import Euclidean
 from eigenfaces.recognition.rule import StrangerRule
-from eigenfaces.recognition.strangers import MATCH_SCORE, SIMILARITY, reasons
+from eigenfaces.recognition.strangers import MATCH_SCORE, SIMILARITY
 from eigenfaces.recognition.subspaces import Unprojected
 
 SCORE = re.compile(r"the (?:match score|similarity) is (\S+) and (\S+) is needed\.$")
 DISTANCE = re.compile(r"the distance is (\S+) and (?:at most (\S+) is allowed|there is no limit)\.$")
+NO_FACE_REASONS = ("The picture does not look like a face.", "No face was found in the picture.")
 STORED = sorted(Path(__file__).parents[1].glob("model/format-*/*.model"))
 LONG_NAME = "Wolfeschlegelsteinhausenbergerdorff {0} " * 5
 
@@ -37,7 +39,7 @@ def check(answers):
     """Check the reasons of answers or verifications, and return their statuses."""
     for each in answers:
         if each.status == "no_face":
-            assert each.reason in (reasons.NOT_A_FACE, reasons.NO_FACE_FOUND) and each.score is None
+            assert each.reason in NO_FACE_REASONS and each.score is None
             continue
         recognised = each.status == "match"
         assert says_recognised(each.reason) == recognised == each.reason.startswith(("Recognised", "Also")), each
@@ -144,7 +146,7 @@ def test_sface_gives_the_similarity_and_the_one_that_was_needed(data):
         )
 
 
-OPENINGS = st.sampled_from([*reasons.CLOSEST, *reasons.VOTED, *reasons.NEXT, *reasons.PAIR])
+OPENINGS = st.sampled_from([*identifying.CLOSEST, *identifying.VOTED, *identifying.NEXT, *identifying.PAIR])
 NAMES = st.text() | st.just(LONG_NAME)
 GAPS = st.sampled_from([0, 1e-15, 1e-9, 1e-4, 0.04, 3]).flatmap(lambda gap: st.sampled_from([gap, -gap]))
 
@@ -152,23 +154,23 @@ GAPS = st.sampled_from([0, 1e-15, 1e-9, 1e-4, 0.04, 3]).flatmap(lambda gap: st.s
 @settings(max_examples=300)
 @given(st.floats(-100, 100), GAPS, st.sampled_from([MATCH_SCORE, SIMILARITY]), OPENINGS, NAMES)
 def test_rounding_never_carries_a_score_over_its_limit(limit, gap, scale, opening, name):
-    reason = reasons.sentence(opening, name, reasons.compare_score(limit + gap, limit, scale))
+    reason = identifying.sentence(opening, name, identifying.compare_score(limit + gap, limit, scale))
     assert says_recognised(reason) == (limit + gap >= limit)
 
 
 @settings(max_examples=300)
 @given(st.floats(0, 1e300), GAPS, OPENINGS, NAMES)
-@example(1.2345678901234567e-300, 1e-15, reasons.VOTED.recognised, LONG_NAME)
+@example(1.2345678901234567e-300, 1e-15, identifying.VOTED.recognised, LONG_NAME)
 def test_rounding_never_carries_a_distance_over_its_threshold(threshold, gap, opening, name):
     distance = abs(threshold * (1 + gap))
-    reason = reasons.sentence(opening, name, reasons.compare_distance(distance, threshold))
+    reason = identifying.sentence(opening, name, identifying.compare_distance(distance, threshold))
     assert says_recognised(reason) == (distance <= threshold)
 
 
 def test_digits_are_added_only_where_they_are_needed():
-    assert reasons.compare_score(3.14, 4.2, MATCH_SCORE) == "the match score is 3.1 and 4.2 is needed"
-    assert reasons.compare_score(9.97, 10, MATCH_SCORE) == "the match score is 9.97 and 10.00 is needed"
-    assert reasons.compare_distance(12345.6, 5000) == "the distance is 12346 and at most 5000 is allowed"
+    assert identifying.compare_score(3.14, 4.2, MATCH_SCORE) == "the match score is 3.1 and 4.2 is needed"
+    assert identifying.compare_score(9.97, 10, MATCH_SCORE) == "the match score is 9.97 and 10.00 is needed"
+    assert identifying.compare_distance(12345.6, 5000) == "the distance is 12346 and at most 5000 is allowed"
 
 
 def test_the_wording_of_each_kind_of_answer(sample, sample_model):

@@ -13,7 +13,7 @@ from eigenfaces.networks.pretrained import FEATURES
 from eigenfaces.recognition.features import Features
 from eigenfaces.recognition.linkage import link, nearest_pairs
 from eigenfaces.recognition.rule import FaceTest, StrangerRule
-from eigenfaces.recognition.strangers import NormalJudge
+from eigenfaces.recognition.strangers import SimilarityJudge
 
 # The mean cosine at which groups are joined, chosen on the training halves. The more faces, the nearer a stranger
 # comes, so it rises with each tenfold beyond a small album, as chosen on LFW people who are in no split.
@@ -42,7 +42,7 @@ class Embeddings(Features):
         return FEATURES
 
 
-class SFaceJudge(NormalJudge):
+class SFaceJudge(SimilarityJudge):
     """What strangers' cosines are like, as measured on the training halves of the splits."""
 
     usual_mean, usual_deviation = 0.14, 0.098
@@ -52,6 +52,7 @@ class SFaceRule(StrangerRule):
     """The features are their own signatures."""
 
     judge = SFaceJudge
+    least_plausible_cosine = 0.3  # Below it, fewer than one suggestion in ten was right on the training halves.
 
     def face_test(self, typical: Array, people: IntArray) -> FaceTest:
         """A test for faces, given the `typical` signatures of some `people`."""

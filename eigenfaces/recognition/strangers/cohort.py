@@ -15,9 +15,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, IntArray
-from eigenfaces.recognition.strangers import Candidates, HeldOut, Judge, Judgement, Pairs
+from eigenfaces.recognition.strangers import COHORT, CandidatePairs, Candidates, HeldOut, Judge, Judgement
 from eigenfaces.recognition.strangers.peers import KnownSignatures, as_units
-from eigenfaces.recognition.strangers.score import COHORT, NEAR, NEIGHBOURS, RIVALS, Evidence, Scoring
+from eigenfaces.recognition.strangers.score import NEAR, NEIGHBOURS, RIVALS, Evidence, Scoring
 from eigenfaces.storage.stored import Stored, fields_of, prefixed, require
 
 FEWEST_PEOPLE = 8  # Fewer would show next to nothing.
@@ -117,23 +117,23 @@ class CohortJudge(Judge):
 
     def identify(self, candidates: Candidates) -> Judgement:
         """The (q, r) judgement of the `candidates`."""
-        caution = self.caution_in_photographs if self.known.are_photographs and not self.known.background else 0
+        caution = self.caution_in_photographs if self.are_photographs and not self.background else 0
         return self._judge(self.for_people, candidates, self.evidence(candidates), caution)
 
-    def verify(self, pairs: Pairs) -> Judgement:
+    def verify(self, pairs: CandidatePairs) -> Judgement:
         """The (q, 1) judgement of the `pairs`."""
         return self._judge(self.for_pairs, pairs, self.pair_evidence(pairs))
 
     def calibrated(self, hold_out: Callable[[], Sequence[HeldOut]], chance: FloatArray) -> Self:
         """This judge, corrected by how the people that it may `hold_out` score. `chance` is as in `Candidates`."""
-        known, folds = self.known, list(map(self.as_strangers, hold_out()))
+        folds = list(map(self.as_strangers, hold_out()))
         # Strangers come at least as near as random points do, even if the few held-out people did not.
         seen = [np.concatenate([fold.evidence.distances for fold in folds])] if folds else []
         return replace(
             self,
-            usual_threshold=_MARGIN * min(float(np.quantile(distances, known.rate)) for distances in (chance, *seen)),
-            suspects=suspects(self.for_people, folds, known.people, known.signatures),
-            calibration=Calibration.fit(self.for_people, folds, known.people),
+            usual_threshold=_MARGIN * min(float(np.quantile(distances, self.rate)) for distances in (chance, *seen)),
+            suspects=suspects(self.for_people, folds, self.people, self.signatures),
+            calibration=Calibration.fit(self.for_people, folds, self.people),
         )
 
     def arrays(self) -> dict[str, Any]:
@@ -146,7 +146,7 @@ class CohortJudge(Judge):
 
     def as_strangers(self, fold: HeldOut) -> Seen:
         """The evidence for the held-out pictures of a `fold`."""
-        return Seen(fold.pictures, type(self)(self.known._replace(people=fold.others)).evidence(fold.candidates))
+        return Seen(fold.pictures, replace(self, people=fold.others).evidence(fold.candidates))
 
     def evidence(self, candidates: Candidates) -> Evidence:
         """All that the score is made from, for the `candidates`."""
@@ -163,7 +163,7 @@ class CohortJudge(Judge):
             *self._context,
         )
 
-    def pair_evidence(self, pairs: Pairs) -> Evidence:
+    def pair_evidence(self, pairs: CandidatePairs) -> Evidence:
         """The same for `pairs`.
 
         The face that is more like the known people plays a person with one picture, and the other is the probe.
@@ -171,7 +171,7 @@ class CohortJudge(Judge):
         still count for something, but not the nearest of them, who may be the very same person.
         """
         units, each = as_units(pairs.signatures), np.arange(len(pairs.distances))
-        known = (units @ self.known.signatures.mean(axis=0, dtype=np.float32)).argmax(axis=0)
+        known = (units @ self.signatures.mean(axis=0, dtype=np.float32)).argmax(axis=0)
         person, probe, others = units[known, each], units[1 - known, each], pairs.shortlists[1 - known, each, 1:]
         return Evidence(
             pairs.distances,
@@ -183,14 +183,16 @@ class CohortJudge(Judge):
             *self._context,
         )
 
-    def _judge(self, scoring: Scoring, seen: Candidates | Pairs, evidence: Evidence, caution: float = 0) -> Judgement:
+    def _judge(
+        self, scoring: Scoring, seen: Candidates | CandidatePairs, evidence: Evidence, caution: float = 0
+    ) -> Judgement:
         scores = self.calibration.applied(scoring.score(evidence), evidence.trust) - caution
-        return Judgement.of(seen, scores, scoring.limit(self.known.rate), scoring.rate(scores), scoring.weights[NEAR])
+        return Judgement.of(seen, scores, scoring.limit(self.rate), scoring.rate(scores), scoring.weights[NEAR])
 
     @cached_property
     def _context(self) -> tuple[int, int, float]:
-        return int(self.known.people.max()) + 1, self.known.background, self.usual_distance
+        return int(self.people.max()) + 1, self.background, self.usual_distance
 
     @cached_property
     def _by_person(self) -> KnownSignatures:
-        return KnownSignatures(self.known.signatures, self.known.people, self.backdrop)
+        return KnownSignatures(self.signatures, self.people, self.backdrop)

@@ -23,8 +23,6 @@ from eigenfaces.arrays import Array, FloatArray
 from eigenfaces.recognition.strangers import LEAST_RATIO
 
 NEAR = "near by signature"
-COHORT = 30
-"""The number of nearest people with whom a match is compared, including the match itself."""
 RIVALS = 4
 """The number of next-nearest people who count as a candidate's rivals."""
 NEIGHBOURS = 12

@@ -1,13 +1,11 @@
 """A match score for features of any kind, based on the distances between the gallery's own pictures."""
 
-from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from eigenfaces.arrays import FloatArray
-from eigenfaces.recognition.strangers import Candidates, HeldOut, Judge, Judgement, Pairs
+from eigenfaces.recognition.strangers import CandidatePairs, Candidates, Judge, Judgement
 
 _COMPARED_PICTURES = 1000
 # Set by hand, and not fitted to any set.
@@ -23,32 +21,28 @@ class SpreadJudge(Judge):
 
     def identify(self, candidates: Candidates) -> Judgement:
         """The (q, r) judgement of the `candidates`."""
-        signatures, people = self.known.signatures, self.known.people
+        signatures, people = self.signatures, self.people
         apart = np.empty(candidates.distances.shape)
         for row, rank in np.ndindex(apart.shape):
             own = signatures[people == candidates.people[row, rank]]
             apart[row, rank] = np.linalg.norm(own - candidates.signatures[row], axis=1).min()
         return self._judge(candidates, apart)
 
-    def verify(self, pairs: Pairs) -> Judgement:
+    def verify(self, pairs: CandidatePairs) -> Judgement:
         """The (q, 1) judgement of the `pairs`."""
         return self._judge(pairs, np.linalg.norm(np.subtract(*pairs.signatures), axis=1, keepdims=True))
 
-    def calibrated(self, hold_out: Callable[[], Sequence[HeldOut]], chance: FloatArray) -> Self:
-        """This judge. Nothing in a signature is learnt, so there is no need to `hold_out` anybody."""
-        return self
-
-    def _judge(self, seen: Candidates | Pairs, apart: FloatArray) -> Judgement:
+    def _judge(self, seen: Candidates | CandidatePairs, apart: FloatArray) -> Judgement:
         ratios = np.clip((apart + 1e-12) / (self._limit + 2e-12), 0.01, 100)
         rates = _USUAL_RATE * ratios**_STEEPNESS
-        limit = -_WEIGHT * np.log(self.known.rate / _USUAL_RATE) / _STEEPNESS
+        limit = -_WEIGHT * np.log(self.rate / _USUAL_RATE) / _STEEPNESS
         return Judgement.of(seen, -_WEIGHT * np.log(ratios), limit, np.minimum(rates, 1), _WEIGHT)
 
     @cached_property
     def _limit(self) -> float:
         """The distance within which `_USUAL_RATE` of strangers come."""
-        named = np.flatnonzero(self.known.people >= 0)
-        signatures, people = self.known.signatures[named].astype(np.float64), self.known.people[named]
+        named = np.flatnonzero(self.people >= 0)
+        signatures, people = self.signatures[named].astype(np.float64), self.people[named]
         some = np.arange(0, len(named), 1 + len(named) // _COMPARED_PICTURES)
         squares = np.vecdot(signatures, signatures)
         apart = np.sqrt(np.maximum(squares[some, None] + squares - 2 * signatures[some] @ signatures.T, 0))

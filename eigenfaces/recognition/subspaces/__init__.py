@@ -20,6 +20,12 @@ NOBODY = -1
 
 NO_COMPONENTS = "No component is left in which these pictures differ. Add different pictures, or lower --drop-first."
 
+# Calibration repeats a fit without a tenth of the people. In a large gallery that changes little and is costly,
+# so each of the two stages of a fit is skipped once it has enough data. PCA needs only many faces. A stage that uses
+# the labels needs many people with several pictures: 50,000 give about 80 differences for each of 600 coordinates.
+ENOUGH_FACES_FOR_PCA = 20_000
+ENOUGH_PEOPLE, ENOUGH_SECOND_PICTURES = 1000, 50_000
+
 _ROWS_AT_ONCE = 256
 
 
@@ -98,30 +104,27 @@ class Fit(Generic[Learnt]):
 
     projection: Learnt
     coordinates: FloatArray  # (m, width)
+    refit: Callable[[BoolArray], "Fit[Learnt]"] | None = None  # None if leaving out some faces would change little
+
+    def without(self, held_out: BoolArray) -> "Fit[Learnt]":
+        """The fit as if the faces in the (m,) mask `held_out` had never been seen. They still get coordinates.
+
+        This shows a model how strangers behave in its face space.
+        """
+        return self.refit(held_out) if self.refit else self
 
 
-@dataclass(frozen=True)
-class RepeatableFit(Fit[Learnt]):
-    """A fit that can be repeated without some of the faces, which shows a model what strangers look like.
-
-    `without(held_out)` learns as if the faces in that (m,) mask had never been seen. They still get coordinates.
-    """
-
-    without: Callable[[BoolArray], Fit[Learnt]]
-
-
-def fit_by(learn: Callable[[TrainingSet], Learnt], training: TrainingSet) -> RepeatableFit[Learnt]:
+def fit_by(learn: Callable[[TrainingSet], Learnt], training: TrainingSet) -> Fit[Learnt]:
     """Apply the function `learn` to `training`. To leave faces out, it is simply applied again."""
     projection = learn(training)
-    return RepeatableFit(projection, projection.over(training.features), partial(_learn_again, learn, training))
+    return Fit(projection, projection.over(training.features), partial(_learn_again, learn, training))
 
 
 def fit_after(
-    earlier: Sequence[RepeatableFit[Any]], step: Callable[..., Fit[Learnt]], people: IntArray
-) -> RepeatableFit[Learnt]:
-    """`step(*earlier, people)`. To leave faces out, the `earlier` fits are repeated, and then the `step`."""
-    fit = step(*earlier, people)
-    return RepeatableFit(fit.projection, fit.coordinates, partial(_step_again, earlier, step, people))
+    earlier: Sequence[Fit[Any]], step: Callable[..., Fit[Learnt]], people: IntArray, **first_time: Any
+) -> Fit[Learnt]:
+    """Run `step(*earlier, people, **first_time)`. To leave faces out, the `earlier` fits and the step are repeated."""
+    return replace(step(*earlier, people, **first_time), refit=partial(_step_again, earlier, step, people))
 
 
 class Subspace(ABC):
@@ -133,7 +136,7 @@ class Subspace(ABC):
     """Whether its coordinates come in an order of importance, so that one can keep or drop the first few."""
 
     @abstractmethod
-    def fit(self, training: TrainingSet) -> RepeatableFit[Projection]:
+    def fit(self, training: TrainingSet) -> Fit[Projection]:
         """Learn from `training`."""
 
     @abstractmethod
@@ -161,7 +164,7 @@ def _learn_again(learn: Callable[[TrainingSet], Learnt], training: TrainingSet, 
 
 
 def _step_again(
-    earlier: Sequence[RepeatableFit[Any]], step: Callable[..., Fit[Learnt]], people: IntArray, held_out: BoolArray
+    earlier: Sequence[Fit[Any]], step: Callable[..., Fit[Learnt]], people: IntArray, held_out: BoolArray
 ) -> Fit[Learnt]:
     return step(*(fit.without(held_out) for fit in earlier), np.where(held_out, NOBODY, people))
 
@@ -228,8 +231,12 @@ class Identity(Projection):
         return cls(np.zeros_like(mean), variances, variances / variances.sum())
 
     def project(self, centred: FloatArray) -> FloatArray:
-        """The first k of the (m, n) `centred` features."""
-        return centred[:, : len(self)]
+        """The first k of the (m, n) `centred` features, without copying them."""
+        return centred[:, : len(self)].astype(np.float32, copy=False)
+
+    def __call__(self, features: Array) -> FloatArray:
+        """The same for any `features`, because there is no mean to subtract."""
+        return self.project(features)
 
 
 class Unprojected(Subspace):
@@ -237,11 +244,10 @@ class Unprojected(Subspace):
 
     has_components = False
 
-    def fit(self, training: TrainingSet) -> RepeatableFit[Projection]:
+    def fit(self, training: TrainingSet) -> Fit[Projection]:
         """The features in `training`, as they are."""
         features = np.asarray(training.features)
-        fit = Fit(Identity.of(features), features.astype(np.float32, copy=False))
-        return RepeatableFit(fit.projection, fit.coordinates, partial(_unchanged, fit))
+        return Fit(Identity.of(features), features.astype(np.float32, copy=False))
 
     def restore(self, stored: Stored, size: Size, n: int, k: int) -> Identity:
         """The map of `n` features in `stored`."""
@@ -250,7 +256,3 @@ class Unprojected(Subspace):
     def memory_needed(self, m: int, n: int, components: Components) -> float:
         """About how many bytes (m, n) features take: in float32, in the gallery, its index and the calibration's."""
         return 20.0 * m * n
-
-
-def _unchanged(fit: Fit[Identity], held_out: BoolArray) -> Fit[Identity]:
-    return fit

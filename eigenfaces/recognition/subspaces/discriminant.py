@@ -16,7 +16,6 @@ from eigenfaces.recognition.subspaces import (
     NOBODY,
     Fit,
     Linear,
-    RepeatableFit,
     RotationInvariant,
     TrainingSet,
     fit_after,
@@ -41,7 +40,7 @@ class Discriminant(RotationInvariant):
     kept: int
     ridge: float
 
-    def fit(self, training: TrainingSet) -> RepeatableFit[Linear]:
+    def fit(self, training: TrainingSet) -> Fit[Linear]:
         """The directions in `training` along which people differ most, compared with how each of them varies."""
         sizes = np.bincount(training.people[training.people != NOBODY])
         if np.count_nonzero(sizes) < 2 or sizes.max() < 2:
@@ -55,14 +54,8 @@ class Discriminant(RotationInvariant):
             ridge=self.ridge if training.ridge is None else training.ridge,
         )
         principal = principal_components(training.features, training.drop_first + wanted.kept)
-        if training.pca_components and not training.ceiling:
-            most = len(wanted._before_lda(training.drop_first, principal, training.people)[1].within)
-            if most < wanted.kept:
-                why = (
-                    " without a ridge (the number of pictures minus the number of people)" if wanted.ridge == 0 else ""
-                )
-                raise DataError(f"--pca-components {wanted.kept} is too large. These pictures allow up to {most}{why}.")
-        return fit_after([principal], partial(wanted._discriminate, training.drop_first), training.people)
+        step = partial(wanted._discriminate, training.drop_first)
+        return fit_after([principal], step, training.people, exactly=training.pca_components and not training.ceiling)
 
     def restore(self, stored: Stored, size: Size, n: int, k: int) -> Linear:
         """The `k` discriminants of `n` features in `stored`."""
@@ -72,24 +65,21 @@ class Discriminant(RotationInvariant):
         """About how many bytes (m, n) features take. Nearly all of that is the PCA."""
         return principal_memory(m, n, self.kept)
 
-    def _discriminate(self, drop_first: int, principal: Fit[Linear], people: IntArray) -> Fit[Linear]:
-        principal, (within, between) = self._before_lda(drop_first, principal, people)
-        ridge = ridge_for([principal], [within], self.ridge)
-        projection, axes = best_ratio(principal.projection, between, within, ridge)
-        return Fit(projection, project(principal.coordinates, axes))
-
-    def _before_lda(self, drop_first: int, principal: Fit[Linear], people: IntArray) -> tuple[Fit[Linear], "Scatters"]:
-        """The `principal` components that LDA gets, and their scatters.
-
-        LDA divides by the within-person scatter. m pictures of c people vary in at most m − c directions within the
-        people, so without a ridge it can have no more components than that.
-        """
-        principal = leaving_out(principal, drop_first, self.kept)
-        within, between = scatters(principal.coordinates, people)
+    def _discriminate(self, dropped: int, pca: Fit[Linear], people: IntArray, exactly: bool = False) -> Fit[Linear]:
+        """LDA of the principal components. With `exactly`, it is an error if fewer than `kept` of them can be used."""
+        pca = leaving_out(pca, dropped, self.kept)
+        within, between = scatters(pca.coordinates, people)
+        # LDA divides by the within-person scatter. m pictures of c people vary in at most m − c directions within the
+        # people, so without a ridge LDA can use no more components than that.
         count = len(within) if self.ridge else int(np.linalg.matrix_rank(within, hermitian=True, rtol=_NO_VARIATION))
         if not count:
             raise DataError(_NO_SCATTER)
-        return leaving_out(principal, 0, count), Scatters(within[:count, :count], between[:count, :count])
+        if exactly and count < self.kept:
+            why = "" if self.ridge else " without a ridge (the number of pictures minus the number of people)"
+            raise DataError(f"--pca-components {self.kept} is too large. These pictures allow up to {count}{why}.")
+        pca, within, between = leaving_out(pca, 0, count), within[:count, :count], between[:count, :count]
+        projection, axes = best_ratio(pca.projection, between, within, ridge_for([pca], [within], self.ridge))
+        return Fit(projection, project(pca.coordinates, axes))
 
 
 class Scatters(NamedTuple):

@@ -17,8 +17,8 @@ from eigenfaces.pca.eigen import fix_signs, leading_eigenpairs
 from eigenfaces.pca.projection import Components, centre, project
 from eigenfaces.recognition.subspaces import (
     NO_COMPONENTS,
+    Fit,
     Projection,
-    RepeatableFit,
     RotationInvariant,
     TrainingSet,
     fit_by,
@@ -64,7 +64,7 @@ class KernelComponents(RotationInvariant):
 
     usual_components = KEPT
 
-    def fit(self, training: TrainingSet) -> RepeatableFit[KernelProjection]:
+    def fit(self, training: TrainingSet) -> Fit[KernelProjection]:
         """The kernel components of the faces in `training`."""
         if (count := len(training.people)) > MOST_PICTURES:
             raise DataError(

@@ -18,7 +18,6 @@ from eigenfaces.recognition.subspaces import (
     Fit,
     Linear,
     Projection,
-    RepeatableFit,
     Subspace,
     TrainingSet,
     condense,
@@ -64,7 +63,7 @@ class MirrorWhitening(Subspace):
     kept: int
     ridge: float
 
-    def fit(self, training: TrainingSet) -> RepeatableFit[Halves]:
+    def fit(self, training: TrainingSet) -> Fit[Halves]:
         """Learn both halves from `training`."""
         n, wanted = training.features.shape[1], training.drop_first + self.kept
         halves = [principal_components(_columns(training.features, part), wanted) for part in spans(n, n // 2)]

@@ -1,22 +1,28 @@
 """Principal components: the directions in which the training faces differ most, whoever they show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from eigenfaces.arrays import BoolArray, Size
+from eigenfaces.arrays import BoolArray, FloatArray, Size
 from eigenfaces.blocks import Rows
 from eigenfaces.errors import DataError
 from eigenfaces.pca import PCA
 from eigenfaces.pca.large import memory_needed
 from eigenfaces.pca.projection import Components
-from eigenfaces.recognition.subspaces import Fit, Linear, RepeatableFit, RotationInvariant, TrainingSet, fit_after
+from eigenfaces.recognition.subspaces import (
+    ENOUGH_FACES_FOR_PCA,
+    Fit,
+    Linear,
+    RotationInvariant,
+    TrainingSet,
+    fit_after,
+)
 from eigenfaces.storage.stored import Stored
 
 # Up to this many faces, all components cost hardly more than a few. With all of them, a refit is exact.
 _ALL_COMPONENTS_UP_TO = 1000
-_SETTLED_FROM = 20_000  # faces; a tenth fewer hardly turn the axes, and a second set of coordinates would be large
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Principal(RotationInvariant):
 
     kept: int
 
-    def fit(self, training: TrainingSet) -> RepeatableFit[Linear]:
+    def fit(self, training: TrainingSet) -> Fit[Linear]:
         """The principal components of the features in `training`."""
         wanted = training.components or self.kept
         if isinstance(wanted, int):
@@ -50,11 +56,11 @@ class Principal(RotationInvariant):
         return principal_memory(m, n, asked)
 
 
-def principal_components(features: Rows, wanted: Components) -> RepeatableFit[Linear]:
+def principal_components(features: Rows, wanted: Components) -> Fit[Linear]:
     """At least the `wanted` principal components of (m, n) `features`, if there are so many."""
     projection = _learn(features, None if features.shape[0] <= _ALL_COMPONENTS_UP_TO else wanted)
-    coordinates = projection.over(features, "Projecting")
-    return RepeatableFit(projection, coordinates, partial(_without, Fit(projection, coordinates)))
+    fit = Fit(projection, projection.over(features, "Projecting"))
+    return fit if features.shape[0] > ENOUGH_FACES_FOR_PCA else replace(fit, refit=partial(_refit, fit.coordinates))
 
 
 def leaving_out(fit: Fit[Linear], first: int, most: int | None = None) -> Fit[Linear]:
@@ -84,9 +90,7 @@ def _dropping(count: int, fit: Fit[Linear], people: object) -> Fit[Linear]:
     return leaving_out(fit, count)
 
 
-def _without(fit: Fit[Linear], held_out: BoolArray) -> Fit[Linear]:
-    """PCA again, of the coordinates: they are the features turned, and there are far fewer of them."""
-    if len(held_out) > _SETTLED_FROM:
-        return fit
-    projection = _learn(fit.coordinates[~held_out], None)
-    return Fit(projection, projection.over(fit.coordinates))
+def _refit(coordinates: FloatArray, held_out: BoolArray) -> Fit[Linear]:
+    """Repeat PCA on the `coordinates`. They are only a rotation of the features, and there are far fewer of them."""
+    projection = _learn(coordinates[~held_out], None)
+    return Fit(projection, projection.over(coordinates))

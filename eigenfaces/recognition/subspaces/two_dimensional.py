@@ -15,7 +15,7 @@ from eigenfaces.errors import DataError
 from eigenfaces.pca.eigen import fix_signs, leading_eigenpairs
 from eigenfaces.pca.projection import centre, project
 from eigenfaces.recognition.metrics import Metric
-from eigenfaces.recognition.subspaces import NO_COMPONENTS, Projection, RepeatableFit, Subspace, TrainingSet, fit_by
+from eigenfaces.recognition.subspaces import NO_COMPONENTS, Fit, Projection, Subspace, TrainingSet, fit_by
 from eigenfaces.storage.stored import Stored
 
 USUAL_AXES = 7  # the setting of the reference result on ORL
@@ -57,7 +57,7 @@ class RowComponents(Subspace):
     needs_shape = True
     usual_components = USUAL_AXES
 
-    def fit(self, training: TrainingSet) -> RepeatableFit[RowProjection]:
+    def fit(self, training: TrainingSet) -> Fit[RowProjection]:
         """The axes of the faces in `training`."""
         return fit_by(_learn, training)
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray, IntArray, unit_rows
+from eigenfaces.arrays import Array, FloatArray, IntArray, sums_by, unit_rows
 from eigenfaces.blocks import report_progress, spans
 from eigenfaces.pca import PCA
 from eigenfaces.recognition.features.gabor import contrast
-from eigenfaces.recognition.linkage import link, nearest_pairs, sums_by
+from eigenfaces.recognition.linkage import link, nearest_pairs
 from eigenfaces.recognition.strangers.peers import as_units
 from eigenfaces.recognition.subspaces.discriminant import scatters
 

@@ -19,7 +19,7 @@ from eigenfaces.recognition.features.gabor import (
     weights,
 )
 from eigenfaces.recognition.rule import FaceTest, StrangerRule
-from eigenfaces.recognition.strangers import Judgement, Pairs
+from eigenfaces.recognition.strangers import CandidatePairs, Judgement
 from eigenfaces.recognition.strangers.cohort import CohortJudge
 from eigenfaces.recognition.strangers.peers import as_units
 from eigenfaces.recognition.strangers.score import NEAR, lead
@@ -45,6 +45,7 @@ class GaborRule(StrangerRule):
     """For the `gabor` method, whose features give the signatures."""
 
     judge = GaborJudge
+    least_plausible_cosine = 0.975  # Below it, fewer than one suggestion in ten was right on the training halves.
 
     def looks_at(self, own: Features) -> Features:
         """Gabor features without any lighting step, whatever the method's `own` are."""
@@ -68,10 +69,10 @@ class GaborRule(StrangerRule):
 
 
 class _AgreeingJudge(GaborJudge):
-    def verify(self, pairs: Pairs) -> Judgement:
+    def verify(self, pairs: CandidatePairs) -> Judgement:
         """The usual judgement, but the score stays below its limit if the method's own distance is too large."""
         scores, limits, thresholds, rates = super().verify(pairs)
-        furthest = float(np.quantile(pairs.chance, max(_CHANCE_SHARE, self.known.rate)))
+        furthest = float(np.quantile(pairs.chance, max(_CHANCE_SHARE, self.rate)))
         ceiling = limits + self.for_pairs.weights[NEAR] * lead(pairs.distances, furthest)
         by_chance = np.where(pairs.distances > furthest, (pairs.chance <= pairs.distances).mean(axis=1)[:, None], 0)
         return Judgement(
