@@ -242,13 +242,13 @@ def test_a_killed_save_leaves_no_faces_behind(workspace, cli, name):
     )
     with subprocess.Popen([sys.executable, "-c", stalling], stdout=subprocess.PIPE) as writer:
         writer.stdout.readline()
-        [draft] = Path().glob(".*.tmp")
+        [temporary] = Path().glob(".*.tmp")
         FaceModel.load("model.npz").save("model.npz")
-        assert draft.exists()
+        assert temporary.exists()
         writer.send_signal(getattr(signal, name))
-    assert draft.exists() == (name == "SIGKILL")
+    assert temporary.exists() == (name == "SIGKILL")
     cli("remove", "model.npz", "synthetic-02")
-    assert not draft.exists()
+    assert not temporary.exists()
 
 
 def test_a_reader_on_windows_only_delays_a_change(workspace, cli, monkeypatch):

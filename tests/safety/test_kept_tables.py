@@ -131,7 +131,7 @@ def test_a_full_disk_at_any_step_of_rewriting(workspace, cli, monkeypatch, faili
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", or_full(os.replace))
-        patch.setattr("eigenfaces.storage.outputs._lines", or_full(lambda receipts: b""))
+        patch.setattr("eigenfaces.storage.outputs._lines", or_full(lambda records: b""))
         assert "No space" in cli(*NIGHT, status=1).stderr
     cli(*NIGHT)
     assert (len(rows()), rows()[0]["name"]) == (16, "Ann")
