@@ -17,7 +17,6 @@ from eigenfaces.recognition.features import LIGHTINGS, Features
 from eigenfaces.recognition.metrics import Metric
 from eigenfaces.recognition.regression import EveryPerson
 from eigenfaces.recognition.subspaces import NOBODY, Fit, Identity, Projection, Subspace, TrainingSet, fit_by
-from eigenfaces.storage.stored import Stored
 
 _FACES_AT_ONCE = 512
 
@@ -86,10 +85,6 @@ class OwnSubspace(Subspace):
     def fit(self, training: TrainingSet) -> Fit[Projection]:
         """Fit the transformer to the labelled faces in `training`."""
         return fit_by(self._learn, training)
-
-    def restore(self, stored: Stored, size: Size, n: int, k: int) -> Projection:
-        """This is never called, because a user's transformer is never saved."""
-        raise NotImplementedError
 
     @property
     def _components_parameter(self) -> str | None:

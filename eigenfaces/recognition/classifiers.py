@@ -1,4 +1,8 @@
-"""The nearest neighbour: by its definition, and as an exact search for many probes at once, by matrix products."""
+"""From coordinates to a distance to each person, by the nearest neighbour.
+
+`nearest_neighbour` is the textbook definition. The classifiers use an `Index`, which finds the same answers for many
+probes at once by matrix products.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,8 +13,9 @@ from eigenfaces.arrays import Array, FloatArray, IntArray
 from eigenfaces.blocks import spans
 from eigenfaces.recognition.metrics import Metric
 
-_TILE_VALUES = 2**18  # few enough to stay in the processor's cache between the passes over them
-_SHORT_COORDINATES = 75  # Beyond so many, the product outweighs those passes, and it runs better on larger tiles.
+_SMALL_GALLERY = 2**18  # values. The definition takes about 0.1 ms per probe for this many, as in 400 faces.
+_TILE_VALUES = 2**18  # Distances are computed in tiles of this size, which stay in the processor's cache.
+_SHORT_COORDINATES = 75  # With more coordinates the matrix product takes most of the time, and larger tiles are faster.
 _PROBES_AT_ONCE = 512
 _ROWS_AT_ONCE = 2**14
 
@@ -22,14 +27,103 @@ def nearest_neighbour(probe: FloatArray, known: FloatArray, metric: Metric) -> t
     return nearest, float(distances[nearest])
 
 
+class Classifier(ABC):
+    """Measures how far a probe is from each person. `pictures` has the gallery's faces, grouped by person.
+
+    Probes are (q, k) coordinates, as the gallery's metric has prepared them.
+    """
+
+    def __init__(self, pictures: "Index") -> None:
+        self.pictures = pictures
+
+    @classmethod  # noqa: B027 - most classifiers take any gallery
+    def check(cls, most_pictures: int, width: int) -> None:
+        """Raise `DataError` if it cannot work with `width` coordinates and up to `most_pictures` of one person."""
+
+    @abstractmethod
+    def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
+        """The `count` nearest people to each of the `probes`, nearest first, and their approximate distances."""
+
+    @abstractmethod
+    def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
+        """For the `probes` and their (q, r) `people`, each one's nearest picture and their distance in float64."""
+
+    def unrelated(self, points: FloatArray) -> FloatArray:
+        """A sample of the distances that occur by chance, computed from (p, k) random `points`."""
+        return self.pictures.metric.among(points)
+
+
+class NearestPicture(Classifier):
+    """A person is as near as their nearest picture."""
+
+    def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
+        """The (q, count) nearest people to the (q, k) `probes`, and their distances.
+
+        The index ranks them quickly, but rounds more. So in a small gallery, `nearest_neighbour` chooses the first.
+        """
+        people, distances = self.pictures.search(probes, count)
+        if self.pictures.known.size > _SMALL_GALLERY:
+            return people, distances
+        for row, probe in enumerate(probes):
+            picture, distance = nearest_neighbour(probe, self.pictures.known, self.pictures.metric)
+            if (person := self.pictures.owners[picture]) != people[row, 0]:
+                others = np.flatnonzero(people[row] != person)[: people.shape[1] - 1]
+                people[row] = np.r_[person, people[row, others]]
+                distances[row] = np.r_[distance, distances[row, others]]
+        return people, distances
+
+    def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
+        """The (q, r) nearest pictures of the (q, r) `people`, and their distances from the (q, k) `probes`."""
+        return self.pictures.nearest_members(probes, people)
+
+
+class NearestPictureAndMean(NearestPicture):
+    """The harmonic mean of two distances: to the person's nearest picture, and to the mean of their pictures.
+
+    The mean is the steadier of the two. The nearest picture helps when a person has several different looks.
+    """
+
+    def __init__(self, pictures: "Index") -> None:
+        super().__init__(pictures)
+        self._means = pictures.means()
+
+    def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
+        """The (q, count) people with the pictures nearest to the (q, k) `probes`, and their distances."""
+        people, to_picture = self.pictures.search(probes, count)
+        distances = self._combined(probes, people, to_picture)
+        order = np.argsort(distances, axis=1, kind="stable")
+        return np.take_along_axis(people, order, 1), np.take_along_axis(distances, order, 1)
+
+    def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
+        """The (q, r) nearest pictures of the (q, r) `people`, and those people's distances from the `probes`."""
+        pictures, to_picture = super().measure(probes, people)
+        return pictures, self._combined(probes, people, to_picture)
+
+    def _combined(self, probes: FloatArray, people: IntArray, to_picture: FloatArray) -> FloatArray:
+        to_mean = np.empty(people.shape)
+        for rank in range(people.shape[1]):
+            to_mean[:, rank] = self.pictures.metric.between(probes, self._means[people[:, rank]])
+        return self._blended(to_picture, to_mean)
+
+    def _blended(self, to_picture: FloatArray, to_mean: FloatArray) -> FloatArray:
+        return 2 * to_picture * to_mean / np.maximum(to_picture + to_mean, 1e-30)
+
+
+class NearestMean(NearestPictureAndMean):
+    """A person is as near as the mean of their pictures, which one wrong picture among them hardly moves."""
+
+    def _blended(self, to_picture: FloatArray, to_mean: FloatArray) -> FloatArray:
+        return to_mean
+
+
 class Index:
-    """(m, k) `coordinates` laid out for searching by `metric`, in (m,) `groups`. The group −1 is left out."""
+    """An exact search of (m, k) `coordinates` by a `metric`, for the nearest of their (m,) `groups` other than −1."""
 
     def __init__(self, coordinates: FloatArray, groups: IntArray, metric: Metric) -> None:
         self.metric = metric
         members, width = np.flatnonzero(groups >= 0), coordinates.shape[1]
         self._sizes = np.bincount(groups[members])
-        # Groups of one size lie together, so that the best of each is a reshape and a max.
+        # The rows are sorted by group size, so that one reshape and one max find the best row of many groups.
         self._rows = members[np.lexsort((groups[members], self._sizes[groups[members]]))]
         self._order = np.argsort(self._sizes, kind="stable")
         self._starts = np.empty_like(self._sizes)
@@ -86,7 +180,7 @@ class Index:
         return leaders.result()
 
     def _tiles(self, most_rows: int) -> Iterator[tuple[IntArray, slice]]:
-        """Runs of groups of one size, and their rows."""
+        """Split the table into tiles of groups that have the same size. Yields each tile's groups and its rows."""
         sizes = self._sizes[self._order]
         first = 0
         while first < len(sizes):
@@ -98,7 +192,7 @@ class Index:
 
 
 class _Leaders:
-    """Each probe's closest groups so far. Most tiles hold few that beat them, so few are ever sorted."""
+    """Each probe's closest groups so far. A new group is held only if it passes the worst of them, the `_bar`."""
 
     def __init__(self, probes: int, count: int) -> None:
         self._count = count
@@ -129,95 +223,3 @@ class _Leaders:
         self._held, self._waiting = [(probes[kept], groups[kept], closeness[kept])], 0
         if len(kept) == self._count * len(self._bar):
             self._bar = closeness[kept[self._count - 1 :: self._count]]
-
-
-class Classifier(ABC):
-    """How far a probe is from a person, given the gallery's `pictures`, which are grouped by person.
-
-    Probes are (q, k) coordinates, as the gallery's metric has prepared them.
-    """
-
-    def __init__(self, pictures: Index) -> None:
-        self.pictures = pictures
-
-    @classmethod  # noqa: B027 - most classifiers take any gallery
-    def check(cls, most_pictures: int, width: int) -> None:
-        """Raise `DataError` if it cannot serve people with up to `most_pictures`, which have `width` coordinates."""
-
-    @abstractmethod
-    def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
-        """For each of the `probes`, about the `count` nearest people and their distances. Nearest first, (q, count)."""
-
-    @abstractmethod
-    def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
-        """For the `probes` and their (q, r) `people`, each one's nearest picture and their distance in float64."""
-
-    def unrelated(self, points: FloatArray) -> FloatArray:
-        """The distances that arise by chance, found from (p, k) random `points`."""
-        return self.pictures.metric.among(points)
-
-
-_ORDINARY_VALUES = 2**18  # 400 faces with all their coordinates have fewer, and take a tenth of a millisecond a probe.
-
-
-class NearestPicture(Classifier):
-    """A person is as near as their nearest picture."""
-
-    def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
-        """The (q, count) nearest people to the (q, k) `probes`, and their distances.
-
-        Matrix products rank them quickly. In a gallery of ordinary size, the definition itself chooses the first.
-        """
-        people, distances = self.pictures.search(probes, count)
-        for row in range(len(probes)) if self.pictures.known.size <= _ORDINARY_VALUES else ():
-            picture, distance = nearest_neighbour(probes[row], self.pictures.known, self.pictures.metric)
-            if (person := self.pictures.owners[picture]) != people[row, 0]:
-                others = np.flatnonzero(people[row] != person)[: people.shape[1] - 1]
-                people[row], distances[row] = (
-                    np.r_[person, people[row, others]],
-                    np.r_[distance, distances[row, others]],
-                )
-        return people, distances
-
-    def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
-        """The (q, r) nearest pictures of the (q, r) `people`, and their distances from the (q, k) `probes`."""
-        return self.pictures.nearest_members(probes, people)
-
-
-class NearestPictureAndMean(NearestPicture):
-    """The harmonic mean of two distances: to the person's nearest picture, and to the mean of their pictures.
-
-    The mean is the steadier of the two. The nearest picture helps when a person has several different looks.
-    """
-
-    def __init__(self, pictures: Index) -> None:
-        super().__init__(pictures)
-        self._means = pictures.means()
-
-    def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
-        """The (q, count) people with the pictures nearest to the (q, k) `probes`, and their distances."""
-        people, to_picture = self.pictures.search(probes, count)
-        distances = self._combined(probes, people, to_picture)
-        order = np.argsort(distances, axis=1, kind="stable")
-        return np.take_along_axis(people, order, 1), np.take_along_axis(distances, order, 1)
-
-    def measure(self, probes: FloatArray, people: IntArray) -> tuple[IntArray, FloatArray]:
-        """The (q, r) nearest pictures of the (q, r) `people`, and those people's distances from the `probes`."""
-        pictures, to_picture = super().measure(probes, people)
-        return pictures, self._combined(probes, people, to_picture)
-
-    def _combined(self, probes: FloatArray, people: IntArray, to_picture: FloatArray) -> FloatArray:
-        to_mean = np.empty(people.shape)
-        for rank in range(people.shape[1]):
-            to_mean[:, rank] = self.pictures.metric.between(probes, self._means[people[:, rank]])
-        return self._blended(to_picture, to_mean)
-
-    def _blended(self, to_picture: FloatArray, to_mean: FloatArray) -> FloatArray:
-        return 2 * to_picture * to_mean / np.maximum(to_picture + to_mean, 1e-30)
-
-
-class NearestMean(NearestPictureAndMean):
-    """A person is as near as the mean of their pictures, which one wrong picture among them hardly moves."""
-
-    def _blended(self, to_picture: FloatArray, to_mean: FloatArray) -> FloatArray:
-        return to_mean

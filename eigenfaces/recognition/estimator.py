@@ -18,7 +18,7 @@ from eigenfaces.recognition.space import FaceSpace
 class FaceClassifier(Estimator):
     """Names the nearest known person, for `cross_val_score`, `GridSearchCV` and pipelines.
 
-    Like any scikit-learn classifier it always gives one of the known labels. To turn strangers away, use `FaceModel`.
+    Like any scikit-learn classifier it always gives one of the known labels. To reject strangers, use `FaceModel`.
 
     Parameters
     ----------
@@ -27,7 +27,7 @@ class FaceClassifier(Estimator):
     metric, classifier
         As in `FaceModel.train`.
     neighbors : int
-        Let so many nearest pictures vote.
+        The number of nearest pictures that vote.
 
     Attributes
     ----------
@@ -73,7 +73,7 @@ class FaceClassifier(Estimator):
         recipe = Recipe(self.method, metric=self.metric, classifier=self.classifier)
         recipe.check_vote(require_count("neighbors", self.neighbors))
         self.classes_, people = np.unique(_as_labels(y), return_inverse=True)
-        if np.asarray(y).ndim == 2:  # In scikit-learn's words, since it asks every estimator to say so.
+        if np.asarray(y).ndim == 2:  # scikit-learn expects this warning, in these words, from every estimator.
             kind = also_scikit_learns(EigenfacesWarning, "DataConversionWarning")
             warnings.warn("A column-vector y was passed when a 1d array was expected.", kind, stacklevel=2)
         space = FaceSpace(**{name: getattr(self, name) for name in FaceSpace().get_params()})
@@ -112,7 +112,7 @@ class FaceClassifier(Estimator):
         return self
 
     def get_metadata_routing(self) -> Any:
-        """What its methods take beside `X` and `y`, for scikit-learn."""
+        """Tell scikit-learn which arguments the methods take besides `X` and `y`."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=type(self).__name__)

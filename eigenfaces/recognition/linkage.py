@@ -30,16 +30,17 @@ def nearest_pairs(points: FloatArray, count: int = NEIGHBOURS, stage: str = "") 
 
 
 def link(vectors: FloatArray, pairs: IntArray, least: float, groups: IntArray | None = None) -> IntArray:
-    """The (m,) groups of (m, d) `vectors`, joined for as long as their mean dot product is at `least` this.
+    """Group the (m, d) `vectors`. Two groups are joined if the mean of their dot products reaches `least`.
 
-    Two groups are compared only if one of the (e, 2) `pairs` leads from one to the other. It starts from `groups`.
+    Two groups are compared only if one of the (e, 2) `pairs` connects them. `groups` gives the initial groups.
     """
     groups = np.arange(len(vectors)) if groups is None else groups
     sums, sizes = sums_by(groups, vectors), np.bincount(groups).astype(np.float32)
     pairs = _distinct(groups[pairs])
     products = _mean_products(sums, sizes, pairs)
     while (close := products >= least).any():
-        pairs, products = pairs[close], products[close]  # A mean of products that are too low is too low.
+        pairs, products = pairs[close], products[close]
+        # Rank the pairs, and join those that are the best pair of both their groups.
         places = np.argsort(np.argsort(-products, kind="stable"))
         best = np.full(len(sizes), len(pairs))
         np.minimum.at(best, pairs, places[:, None])
@@ -48,6 +49,7 @@ def link(vectors: FloatArray, pairs: IntArray, least: float, groups: IntArray | 
         sizes[kept] += sizes[gone]
         renamed = np.arange(len(sizes))
         renamed[gone] = kept
+        # The pairs that involve a joined group need new products.
         is_stale = np.isin(pairs, np.r_[kept, gone]).any(axis=1)
         groups, fresh = renamed[groups], _distinct(renamed[pairs[is_stale]])
         pairs, products = np.r_[pairs[~is_stale], fresh], np.r_[products[~is_stale], _mean_products(sums, sizes, fresh)]

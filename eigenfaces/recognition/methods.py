@@ -14,10 +14,9 @@ from eigenfaces.recognition.subspaces import Subspace, Unprojected
 from eigenfaces.recognition.subspaces.discriminant import Discriminant
 from eigenfaces.recognition.subspaces.kernel import KernelComponents
 from eigenfaces.recognition.subspaces.mirror import MirrorWhitening
-from eigenfaces.recognition.subspaces.principal import Principal
+from eigenfaces.recognition.subspaces.principal import KEPT, Principal
 from eigenfaces.recognition.subspaces.two_dimensional import ColumnDistance, RowComponents
 
-KEPT = 400  # principal components. That is all of them for a set of ORL's size, and it bounds the cost of a large set.
 # These were chosen with scripts/benchmark_accuracy.py.
 FISHER_RIDGE = 0.3  # The paper has no ridge, and drops components instead.
 GABOR_KEPT, GABOR_RIDGE = 300, 0.15  # for each half of the features
@@ -37,7 +36,7 @@ class Method:
 DEFINITIONS = {
     # Eigenfaces: PCA of the pixels, and the nearest neighbour.
     # M. Turk and A. Pentland, "Eigenfaces for recognition", Journal of Cognitive Neuroscience 3(1), 1991.
-    "eigen": Method(Pixels(), Principal(KEPT), NearestPicture, Euclidean, BorrowedGaborRule()),
+    "eigen": Method(Pixels(), Principal(), NearestPicture, Euclidean, BorrowedGaborRule()),
     # Fisherfaces: PCA of the pixels, then the directions that tell the known people apart.
     # P. Belhumeur, J. Hespanha and D. Kriegman, "Eigenfaces vs. Fisherfaces: recognition using class specific linear
     # projection", IEEE Transactions on Pattern Analysis and Machine Intelligence 19(7), 1997.

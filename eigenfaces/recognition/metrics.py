@@ -1,6 +1,6 @@
 """Distances between coordinates.
 
-`between` is each one's definition. The other methods let `search.py` compare many faces at once.
+The method `between` is the definition of each distance. The others let an `Index` compare many faces at once.
 """
 
 from abc import ABC, abstractmethod
@@ -11,6 +11,10 @@ import numpy as np
 from eigenfaces.arrays import FloatArray, unit_rows
 from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError
+
+_TINY = np.float32(1e-30)  # With this in the divisor, two empty bins of a histogram give 0 instead of 0/0.
+_VALUES_AT_ONCE = 2**16  # few enough to stay in the processor's cache
+_FEW_PROBES = 8  # For fewer probes, transposing the table costs more than it saves.
 
 
 class Metric(ABC):
@@ -46,11 +50,11 @@ class Metric(ABC):
         """Fill in the extra columns of an (m, k + extra) `table` of prepared coordinates."""
 
     def closeness(self, table: FloatArray, probes: FloatArray) -> FloatArray:
-        """(m, q) for the rows of `table` and the (q, k) `probes`. Higher is nearer."""
+        """(m, q) numbers that rank the rows of `table` for each of the (q, k) `probes`. Higher is nearer."""
         return -np.stack([self.between(probe, table) for probe in probes], axis=1)
 
     def distances(self, closeness: FloatArray, probes: FloatArray) -> FloatArray:
-        """The distances that stand for the (q, r) `closeness` of the (q, k) `probes`."""
+        """Convert the (q, r) `closeness` of the (q, k) `probes` to distances."""
         return -closeness
 
 
@@ -74,12 +78,12 @@ class Euclidean(Metric):
         return table @ np.c_[probes, np.ones(len(probes), probes.dtype)].T
 
     def distances(self, closeness: FloatArray, probes: FloatArray) -> FloatArray:
-        """(q, r), since |p − x|² is |p|² less twice the `closeness`."""
+        """The (q, r) distances. |p − x|² is |p|² minus twice the `closeness`."""
         return np.sqrt(np.maximum(np.vecdot(probes, probes)[:, None] - 2 * closeness, 0))
 
 
 class Cosine(Metric):
-    """One less the cosine of the angle, so the length of the coordinates plays no part."""
+    """One minus the cosine of the angle between two vectors. Their lengths do not matter."""
 
     name = "cosine"
 
@@ -102,12 +106,12 @@ class Cosine(Metric):
         return table @ probes.T
 
     def distances(self, closeness: FloatArray, probes: FloatArray) -> FloatArray:
-        """One less the (q, r) cosines."""
+        """One minus the (q, r) cosines."""
         return np.maximum(1 - closeness, 0)
 
 
 class MahalanobisCosine(Cosine):
-    """The cosine distance, once every coordinate has the same spread."""
+    """The cosine distance, after dividing each coordinate by its standard deviation."""
 
     name = "mahalanobis-cosine"
 
@@ -130,14 +134,6 @@ class Manhattan(Metric):
         from scipy.spatial.distance import cdist
 
         return -cdist(table, probes, "cityblock").astype(np.float32)
-
-
-METRICS: dict[str, type[Metric]] = {each.name: each for each in (Euclidean, Cosine, Manhattan, MahalanobisCosine)}
-
-
-_TINY = np.float32(1e-30)  # Two empty bins give 0 / _TINY, which is 0.
-_VALUES_AT_ONCE = 2**16  # few enough to stay in the processor's cache
-_FEW_PROBES = 8  # For fewer, turning the table round costs more than it saves.
 
 
 class ChiSquare(Metric):
@@ -165,7 +161,7 @@ class ChiSquare(Metric):
     def closeness(self, table: FloatArray, probes: FloatArray) -> FloatArray:
         """The (m, q) distances, negated.
 
-        (a − b)² / (a + b) is a + b − 4 / (1/a + 1/b). The last term is 0 in a probe's empty bins, which are most.
+        (a − b)² / (a + b) is a + b − 4 / (1/a + 1/b). The last term is 0 where a probe's bin is empty, as most are.
         """
         if len(probes) < _FEW_PROBES:
             return super().closeness(table, probes)
@@ -178,3 +174,7 @@ class ChiSquare(Metric):
                 terms += 1 / probe[filled[part], None]
                 total += np.ones(len(terms), np.float32) @ np.divide(1, terms, out=terms)
         return np.minimum(8 * shared.T - 2 * (table.sum(axis=1)[:, None] + probes.sum(axis=1)), 0)
+
+
+# Every method can use these. The chi-square distance is only for the lbph method.
+METRICS: dict[str, type[Metric]] = {each.name: each for each in (Euclidean, Cosine, Manhattan, MahalanobisCosine)}

@@ -1,4 +1,4 @@
-"""The options that say how to train, and the steps that they stand for."""
+"""The options that say how to train, the steps that they choose, and describing faces with those steps."""
 
 import math
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ from eigenfaces.recognition.subspaces.principal import Principal
 NEAREST = "nearest"
 """The name of each method's own classifier."""
 SHAPING = ("lighting", "drop_first", "pca_components", "ridge")
-"""The options that change the face space itself, beside the method."""
+"""The options, other than the method, that change the face space itself."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Recipe:
             self._set(pca_components=None, ridge=None)
 
     def _set(self, **values: Any) -> None:
-        vars(self).update(values)  # It is frozen for everybody else.
+        vars(self).update(values)  # A frozen dataclass allows no ordinary assignment.
 
     @property
     def steps(self) -> Method:
@@ -101,7 +101,7 @@ class Recipe:
 
     @property
     def uses_eigenfaces(self) -> bool:
-        """Whether the face space is that of the pixels' own eigenfaces, from which faces are drawn too."""
+        """Whether the face space is that of the pixels' own eigenfaces, which also reconstruct faces."""
         return self.features == Pixels() and isinstance(self.steps.subspace, Principal) and not self.drop_first
 
     @property
@@ -126,19 +126,18 @@ class Recipe:
     def learn(self, features: Rows, people: IntArray, size: Size, ceiling: bool = False) -> Fit[Projection]:
         """Learn the method's subspace from the (m, n) `features` and (m,) `people` of faces of this `size`.
 
-        With `ceiling`, fewer principal components than were asked for will do.
+        With `ceiling`, the requested number of principal components is an upper limit, and fewer are no error.
         """
         require_two(len(people), "picture")
         wanted = self.components, self.drop_first, self.pca_components, self.ridge, ceiling
         return self.steps.subspace.fit(TrainingSet(kept_if_small(features), people, size, *wanted))
 
     def shortened(self, projection: Projection, ceiling: bool = False) -> Projection:
-        """As many components of `projection` as were asked for. With `ceiling`, fewer will do."""
+        """The `projection`, cut to the requested number of components. With `ceiling`, fewer are no error."""
         wanted = self.components or self.steps.subspace.usual_components
         holder = f"the {self.method} space of these pictures"
-        return projection.first(
-            count_components(wanted, projection.shares, holder, ceiling=ceiling or not self.components)
-        )
+        count = count_components(wanted, projection.shares, holder, ceiling=ceiling or not self.components)
+        return projection.first(count)
 
     @property
     def _metrics(self) -> dict[str, type[Metric]]:
@@ -163,10 +162,10 @@ def require_two(count: int, noun: str) -> None:
 
 
 class Descriptions(NamedTuple):
-    """All that a method needs to know of m faces."""
+    """Everything that a method needs to know about m faces. The later steps never look at pixels."""
 
     vectors: Rows  # (m, n) their features or, once there is a space, their coordinates
-    signatures: Array  # (m, s) what the stranger rule looks at
+    signatures: Array  # (m, s) what the judge of strangers compares
 
 
 def describe(recipe: Recipe, faces: Faces) -> Descriptions:

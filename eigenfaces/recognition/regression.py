@@ -1,4 +1,4 @@
-"""Classifiers that reconstruct the probe from the known faces: CRC and LRC."""
+"""Classifiers that reconstruct the probe as a weighted sum of known faces, and compare the errors."""
 
 from abc import abstractmethod
 
@@ -10,11 +10,14 @@ from eigenfaces.errors import DataError
 from eigenfaces.recognition.classifiers import Classifier, Index
 from eigenfaces.recognition.metrics import Cosine
 
+_RIDGE_PER_PICTURE = 0.001 / 700  # the λ of the CRC paper, for each picture in the gallery
+_LEAST_WEIGHT = 1e-9  # This keeps the distance finite for a person whose pictures get no weight.
+_ROUNDING = 1e-6  # A singular value below this share of the largest is rounding error in float32, as from a copy.
 _PROBES_AT_ONCE = 512
 
 
 class EveryPerson(Classifier):
-    """A classifier with a distance of its own, which it works out for everybody instead of searching."""
+    """A classifier that defines its own distance, and computes it for every person instead of searching."""
 
     @abstractmethod
     def distances(self, probes: FloatArray, people: IntArray) -> FloatArray:
@@ -44,19 +47,21 @@ class EveryPerson(Classifier):
         return self.shortlist(points, 1)[1][:, 0]
 
 
-RIDGE_A_PICTURE = 0.001 / 700  # the paper's λ, for each picture in the gallery
-_LEAST_WEIGHT = 1e-9  # Somebody who does none of the work is very far, but not infinitely.
-
-
 class Collaborative(EveryPerson):
-    """A person's distance is the error that their share of the drawing leaves, over the length of their weights."""
+    """Collaborative representation (CRC): reconstruct the probe from all the known faces at once.
+
+    A person's distance is the error that remains if only their pictures are used, divided by the norm of their weights.
+
+    L. Zhang, M. Yang and X. Feng, "Sparse representation or collaborative representation: which helps face
+    recognition?", IEEE International Conference on Computer Vision, 2011.
+    """
 
     def __init__(self, pictures: Index) -> None:
         super().__init__(pictures)
         self._own = [unit_rows(pictures.members(person)[1].astype(np.float64)) for person in range(len(pictures))]
         known = np.concatenate(self._own)
-        (m, k), ridge = known.shape, RIDGE_A_PICTURE * len(known)
-        # The weights w make |probe − w·known|² + λ|w|² least. Both forms give them, and the smaller matrix is quicker.
+        (m, k), ridge = known.shape, _RIDGE_PER_PICTURE * len(known)
+        # The weights w minimise |probe − w·known|² + λ|w|². Both forms give them, and the smaller matrix is faster.
         if m <= k:
             solver = np.linalg.solve(known @ known.T + ridge * np.eye(m), known)
         else:
@@ -73,11 +78,12 @@ class Collaborative(EveryPerson):
         return distances
 
 
-_ROUNDING = 1e-6  # A singular value below this share of the largest is rounding error in float32, as from a copy.
-
-
 class NearestSubspace(EveryPerson):
-    """A person's distance is that from the probe to the subspace which their pictures span."""
+    """Linear regression classification (LRC): the distance from the probe to the span of each person's pictures.
+
+    I. Naseem, R. Togneri and M. Bennamoun, "Linear regression for face recognition", IEEE Transactions on Pattern
+    Analysis and Machine Intelligence 32(11), 2010.
+    """
 
     def __init__(self, pictures: Index) -> None:
         from scipy.linalg import orth
@@ -98,7 +104,7 @@ class NearestSubspace(EveryPerson):
     def distances(self, probes: FloatArray, people: IntArray) -> FloatArray:
         """The (q, p) distances from the (q, k) `probes` to each of the (p,) `people`, by Pythagoras."""
         probes = probes.astype(np.float64)
-        drawn = np.stack([np.square(probes @ self._bases[person]).sum(axis=1) for person in people], axis=1)
-        if isinstance(self.pictures.metric, Cosine):  # The order is the same, and the units stay the metric's.
-            return np.maximum(1 - np.sqrt(drawn), 0)
-        return np.sqrt(np.maximum(np.vecdot(probes, probes)[:, None] - drawn, 0))
+        explained = np.stack([np.square(probes @ self._bases[person]).sum(axis=1) for person in people], axis=1)
+        if isinstance(self.pictures.metric, Cosine):  # The same ranking, expressed as a cosine distance.
+            return np.maximum(1 - np.sqrt(explained), 0)
+        return np.sqrt(np.maximum(np.vecdot(probes, probes)[:, None] - explained, 0))

@@ -15,31 +15,31 @@ from eigenfaces.recognition.strangers.spread import SpreadJudge
 from eigenfaces.recognition.subspaces import Projection
 
 FaceTest: TypeAlias = Callable[[Array, Faces], BoolArray]
-"""Says which of q pictures are faces, given their signatures too."""
+"""A function that takes the signatures of q pictures and the pictures themselves, and says which are faces."""
 
 
 @dataclass(frozen=True)
 class StrangerRule:
-    """The rule for features of any kind: they are their own signatures. A subclass knows more of its features."""
+    """The rule for any features, which serve as their own signatures. Subclasses are tuned to particular features."""
 
     judge: ClassVar[type[Judge]] = SpreadJudge
     least_plausible_cosine: ClassVar[float] = 0.0
     """Two groups of faces whose signatures have a lower mean cosine are not worth suggesting as one person."""
 
     def looks_at(self, own: Features) -> Features:
-        """The features that signatures are made from, in a method that has its `own`."""
+        """The features that signatures are made from, given the method's `own` features."""
         return own
 
     def signatures(self, features: Array) -> Array:
         """The (m, s) signatures of faces with those (m, n) `features`."""
         return features.astype(np.float32, copy=False)
 
-    def face_test(self, typical: Array, people: IntArray) -> FaceTest:
-        """A test for what is like the faces with (m, s) `typical` signatures, of (m,) `people`."""
+    def face_test(self, known: Array, people: IntArray) -> FaceTest:
+        """A test for faces, given the (m, s) `known` signatures of the gallery's (m,) `people`."""
         return _always
 
     def groups(self, signatures: Array, coordinates: FloatArray | None) -> IntArray:
-        """The (m,) groups of different faces, from their `signatures` and any `coordinates` in a background's space."""
+        """Group m faces by person, from their `signatures` and any `coordinates` in a background's space."""
         raise OptionError("This method cannot group faces. Use the sface or gabor method instead.")
 
     def groups_better_in(self, background: Projection) -> bool:

@@ -32,7 +32,7 @@ class FaceSpace(Transformer):
     Parameters
     ----------
     method : str
-        The name of a method, such as "gabor" or "eigen". Each one's file in `methods/` cites its paper.
+        The name of a method, such as "gabor" or "eigen". `methods.py` cites the papers.
     n_components : int, float or None
         A count; a share of the variance; or None for the method's usual number.
     lighting : {"none", "equalize", "tan-triggs"}
@@ -109,7 +109,7 @@ class FaceSpace(Transformer):
         return np.array(self.features_.as_pictures(projection.directions(), self.size_))
 
     def learn(self, X: Any, y: Any = None) -> FloatArray:
-        """Fit to the m faces `X` and their labels `y`, and return their (m, k) coordinates, which that finds anyway."""
+        """Fit to the m faces `X` and their labels `y`, and return their (m, k) coordinates at no extra cost."""
         recipe = Recipe(self.method, self.n_components, **_shaping(self))
         values = _as_numbers(X)
         require_two(len(values), "sample")  # This is the word that scikit-learn's checks look for.

@@ -1,4 +1,4 @@
-"""The two halves of training: `learn` a face space, and `enrol` people in it."""
+"""The two stages of training: `learn` a face space, and `enrol` people in it."""
 
 import math
 from collections.abc import Sequence

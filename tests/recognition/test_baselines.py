@@ -156,7 +156,7 @@ def test_fishers_options_are_stored_and_become_a_ceiling(workspace, cli):
     assert (after["pca_components"], after["ridge"], after["components"]) == (12, 0, 2)
     assert FaceModel.load("model.npz").space.get_params()["ridge"] == 0
     assert "apply to --method fisher" in cli("train", "faces", "-o", "other.npz", "--ridge", 0).stderr
-    assert "number from 0" in cli(*train[:6], "--ridge", "nan", status=2).stderr
+    assert "number from 0" in cli(*train[:3], "new.npz", *train[4:6], "--ridge", "nan", status=2).stderr
 
 
 @pytest.mark.parametrize(("size", "least", "most"), [("5x10", 183, 186), (None, 174, 174)])

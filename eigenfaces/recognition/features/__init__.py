@@ -1,4 +1,4 @@
-"""From faces to vectors. Nothing here is learnt."""
+"""From faces to vectors of features: the pixels themselves, and ways to even out the light. Nothing is learnt."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -39,7 +39,7 @@ class Features(ABC):
         return self(np.zeros((0, size[1], size[0]), np.uint8)).shape[1]
 
     def as_pictures(self, weights: FloatArray, size: Size) -> FloatArray:
-        """(k, n) `weights` of the features as k pictures of faces of this `size`. This is for one feature a pixel."""
+        """Show (k, n) `weights` of the features as k pictures of this `size`. By default each feature is a pixel."""
         return weights.reshape(len(weights), size[1], size[0])
 
     def rows(self, faces: Rows) -> Rows:
@@ -61,7 +61,7 @@ def flatten(faces: Array) -> Array:
 
 @dataclass(frozen=True)
 class Pixels(Features):
-    """A feature for each pixel."""
+    """The simplest features: the grey level of each pixel."""
 
     needs_shape = False
 
@@ -70,7 +70,7 @@ class Pixels(Features):
         return flatten(faces).astype(np.float32)
 
     def rows(self, faces: Rows) -> Rows:
-        """The same as a view, which takes neither time nor memory."""
+        """The same features as a view of the `faces`, which costs neither time nor memory."""
         return flatten(np.asanyarray(faces))
 
 
@@ -104,7 +104,7 @@ LIGHTINGS: dict[str, Callable[[Array], Array] | None] = {"none": None, "equalize
 
 @dataclass(frozen=True)
 class Lit(Features):
-    """Other `features`, taken after the function `lighting`."""
+    """Other `features`, computed after a `lighting` function, which takes and returns grey levels from 0 to 255."""
 
     features: Features
     lighting: Callable[[Array], Array]
@@ -114,5 +114,5 @@ class Lit(Features):
         return self.features(self.lighting(faces))
 
     def as_pictures(self, weights: FloatArray, size: Size) -> FloatArray:
-        """The (k, n) `weights`, as the other features draw them for faces of this `size`."""
+        """The (k, n) `weights`, shown as the other features show them, for faces of this `size`."""
         return self.features.as_pictures(weights, size)

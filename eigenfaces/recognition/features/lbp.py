@@ -15,7 +15,7 @@ from eigenfaces.recognition.features import Features
 
 # These are the defaults of OpenCV's LBPH recogniser, the baseline that papers compare with.
 NEIGHBOURS = 8  # on a circle with a radius of one pixel
-CELLS = 8  # The patterns are counted in a grid of so many cells each way.
+CELLS = 8  # The patterns are counted in a grid of this many cells each way.
 PATTERNS = 2**NEIGHBOURS
 
 _PIXELS_AT_ONCE = 2**17  # few enough to stay in the processor's cache
@@ -54,7 +54,7 @@ def patterns(faces: Array) -> Array:
 
 
 def _shifted(levels: FloatArray, down: float, right: float) -> FloatArray:
-    """For each inner pixel, the level so far `down` and `right` of it, interpolated between the pixels there."""
+    """For each inner pixel, the interpolated grey level at the offset (`down`, `right`) from it."""
     _, height, width = levels.shape
     weights = {
         (y, x): (1 - abs(y - down)) * (1 - abs(x - right))

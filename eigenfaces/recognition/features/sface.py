@@ -1,4 +1,4 @@
-"""The 128 features that the SFace network gives a face, and all that is tuned to them."""
+"""The embeddings that the SFace network gives faces, and the limits that are tuned to them."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -15,10 +15,11 @@ from eigenfaces.recognition.linkage import link, nearest_pairs
 from eigenfaces.recognition.rule import FaceTest, StrangerRule
 from eigenfaces.recognition.strangers import SimilarityJudge
 
-# The mean cosine at which groups are joined, chosen on the training halves. The more faces, the nearer a stranger
-# comes, so it rises with each tenfold beyond a small album, as chosen on LFW people who are in no split.
+# Groups are joined if their mean cosine reaches `_ONE_PERSON`, which was chosen on the training halves of the splits.
+# A larger album holds closer look-alikes, so the limit rises with each factor of ten beyond a small album. The rise was
+# chosen on people of LFW who are in no split.
 _ONE_PERSON, _RISE, _SMALL_ALBUM = 0.41, 0.05, 600
-_SURELY_A_FACE = 0.45  # cosine with a known face
+_SURELY_A_FACE = 0.45  # A picture that has this cosine with a known face is a face.
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,20 @@ class Embeddings(Features):
 
 
 class SFaceJudge(SimilarityJudge):
-    """What strangers' cosines are like, as measured on the training halves of the splits."""
+    """The distribution of strangers' cosines, as measured on the training halves of the splits."""
 
     usual_mean, usual_deviation = 0.14, 0.098
 
 
 class SFaceRule(StrangerRule):
-    """The features are their own signatures."""
+    """The rule for SFace's embeddings, which are their own signatures."""
 
     judge = SFaceJudge
     least_plausible_cosine = 0.3  # Below it, fewer than one suggestion in ten was right on the training halves.
 
-    def face_test(self, typical: Array, people: IntArray) -> FaceTest:
-        """A test for faces, given the `typical` signatures of some `people`."""
-        return partial(_are_faces, typical[people >= 0] if people.min() < 0 else typical)
+    def face_test(self, known: Array, people: IntArray) -> FaceTest:
+        """A test for faces, given the `known` signatures of the gallery's `people`."""
+        return partial(_are_faces, known[people >= 0] if people.min() < 0 else known)
 
     def groups(self, signatures: Array, coordinates: FloatArray | None) -> IntArray:
         """The (m,) groups of different faces with these `signatures`, by average linkage."""
@@ -65,7 +66,10 @@ class SFaceRule(StrangerRule):
 
 
 def _are_faces(known: Array, signatures: Array, faces: Faces) -> BoolArray:
-    """The network describes anything as a face. So it must have been found as one, or be near one, or look like one."""
+    """Which of the `faces` really are faces. The network gives an embedding to any picture, so it cannot tell.
+
+    A picture counts if it was detected in a photograph, is similar to a known face, or passes the cascade detector.
+    """
     is_face = np.array([face.is_in_photograph for face in faces.records()])
     for row in np.flatnonzero(~is_face):
         is_near = faces.images[row].std() > 1 and (known @ signatures[row]).max(initial=0) >= _SURELY_A_FACE

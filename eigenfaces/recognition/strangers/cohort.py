@@ -20,7 +20,7 @@ from eigenfaces.recognition.strangers.peers import KnownSignatures, as_units
 from eigenfaces.recognition.strangers.score import NEAR, NEIGHBOURS, RIVALS, Evidence, Scoring
 from eigenfaces.storage.stored import Stored, fields_of, prefixed, require
 
-FEWEST_PEOPLE = 8  # Fewer would show next to nothing.
+FEWEST_PEOPLE = 8  # Holding out people from a smaller gallery would show almost nothing.
 
 # The rest were set by hand, on the galleries of scripts/derive_stranger_rule.py and benchmark_strangers.py.
 _UNDERSTATED = 1.4  # True strangers pass about this much more often than held-out people.
@@ -31,13 +31,14 @@ _PEOPLE_FOR_STRETCH = 20
 # A small sample may hold no look-alikes, so trust it when it says "be stricter" more than when it says "be looser".
 _CAUTION = 1.75
 _PEOPLE_FOR_LENIENCY = 18
-_PICTURES_A_PERSON = 3  # With fewer, a held-out person counts for less there.
+_PICTURES_A_PERSON = 3  # A held-out person with fewer pictures counts as less than one person for leniency.
 _CHANCE_SUSPECTS = 0.3  # the most suspects expected by chance in a gallery without labelling mistakes
-_SLIP_RATE = 1e-6  # A held-out picture that passes even at this rate is a labelling mistake, not a stranger.
+_MISLABELLED_RATE = 1e-6  # A held-out picture that matches even at this rate is taken for a labelling mistake.
+_MARGIN = 0.7  # A fixed threshold must leave room for look-alikes that were not among the held-out people.
 
 
 class Seen(NamedTuple):
-    """The `evidence` for those (q,) `pictures` of a gallery that played the strangers in one fold."""
+    """The `evidence` for the (q,) `pictures` of a gallery that acted as strangers in one fold."""
 
     pictures: IntArray
     evidence: Evidence
@@ -45,21 +46,21 @@ class Seen(NamedTuple):
 
 @dataclass(frozen=True)
 class Calibration:
-    """How the strangers' scores in one gallery differ from the usual ones: they are `stretch` × those + `shift`."""
+    """A correction for one gallery, in which strangers score `stretch` × their usual score + `shift`."""
 
     shift: float = 0.0
     stretch: float = 1.0
-    people: float = 0  # how many held-out people that is worth
+    people: float = 0  # the effective number of held-out people behind this estimate
 
     @classmethod
     def fit(cls, scoring: Scoring, folds: Sequence[Seen], people: IntArray) -> "Calibration":
-        """From the scores of the held-out pictures in the `folds`, for a gallery of (m,) `people`."""
-        # The calibration is applied where there is trust, so that is where it is measured.
+        """Estimate it from the `scoring` of the held-out pictures in the `folds`, for a gallery of (m,) `people`."""
+        # The correction is applied in proportion to the trust, so it is measured on the most trusted matches.
         trusted = (scoring.score(seen)[seen.trust >= 0.8 * seen.trust.max()] for _, seen in folds)
         scores = np.concatenate([[], *trusted])
-        if len(scores := scores[scores < scoring.limit(_SLIP_RATE)]) < FEWEST_PEOPLE / 2:
+        if len(scores := scores[scores < scoring.limit(_MISLABELLED_RATE)]) < FEWEST_PEOPLE / 2:
             return cls()
-        rates = np.maximum(_COMPARED_RATES, 1 / (len(scores) + 1))  # which is the rate of the highest of them
+        rates = np.maximum(_COMPARED_RATES, 1 / (len(scores) + 1))  # A small sample cannot show lower rates.
         usual = [scoring.limit(_UNDERSTATED * min(rate, 0.5)) for rate in rates]
         found = np.quantile(scores, 1 - rates, method="weibull")
         count = len(np.unique(people[np.concatenate([fold.pictures for fold in folds])]))
@@ -76,16 +77,16 @@ class Calibration:
         return cls(stored.number("shift"), stored.number("stretch"), stored.number("people"))
 
     def applied(self, scores: FloatArray, trust: FloatArray) -> FloatArray:
-        """The (q, r) `scores` on the usual scale. What the held-out people showed holds as far as there is `trust`."""
+        """The (q, r) `scores`, corrected in proportion to the `trust`."""
         change = (scores - self.shift) / self.stretch - scores
         leniency = 1 - math.exp(-((self.people / _PEOPLE_FOR_LENIENCY) ** 2))
         return scores + trust * np.where(change > 0, leniency * change, _CAUTION * change)
 
 
 def suspects(scoring: Scoring, folds: Sequence[Seen], people: IntArray, signatures: Array) -> list[int]:
-    """The held-out pictures in the `folds` that pass for somebody else beyond chance, and are less like their own.
+    """The pictures in the `folds` that may be mislabelled: they match somebody else better than their own person.
 
-    `people` and `signatures` are those of the gallery's m pictures.
+    The `scoring` must also be too high for chance. `people` and `signatures` are those of the whole gallery.
     """
     limit, found = scoring.limit(_CHANCE_SUSPECTS / max(1, sum(len(fold.pictures) for fold in folds))), []
     for pictures, seen in folds:
@@ -97,12 +98,9 @@ def suspects(scoring: Scoring, folds: Sequence[Seen], people: IntArray, signatur
     return found
 
 
-_MARGIN = 0.7  # A fixed threshold must leave room for look-alikes that were not among the held-out people.
-
-
 @dataclass(frozen=True)
 class CohortJudge(Judge):
-    """A subclass gives what is tuned to one kind of signature."""
+    """The judge that uses the cohort. A subclass gives the values that are tuned to one kind of signature."""
 
     for_people: ClassVar[Scoring]
     for_pairs: ClassVar[Scoring]
@@ -113,7 +111,7 @@ class CohortJudge(Judge):
 
     @abstractmethod
     def backdrop(self, means: Array) -> FloatArray:
-        """(p,) the `backdrop` in the `Traits` of people whose signatures have these (p, n) `means`."""
+        """The trait `backdrop` of the people whose signatures have these (p, n) `means`."""
 
     def identify(self, candidates: Candidates) -> Judgement:
         """The (q, r) judgement of the `candidates`."""
@@ -125,7 +123,7 @@ class CohortJudge(Judge):
         return self._judge(self.for_pairs, pairs, self.pair_evidence(pairs))
 
     def calibrated(self, hold_out: Callable[[], Sequence[HeldOut]], chance: FloatArray) -> Self:
-        """This judge, corrected by how the people that it may `hold_out` score. `chance` is as in `Candidates`."""
+        """This judge, corrected by the scores of the strangers from `hold_out`. `chance` is as in `Candidates`."""
         folds = list(map(self.as_strangers, hold_out()))
         # Strangers come at least as near as random points do, even if the few held-out people did not.
         seen = [np.concatenate([fold.evidence.distances for fold in folds])] if folds else []
@@ -149,7 +147,7 @@ class CohortJudge(Judge):
         return Seen(fold.pictures, replace(self, people=fold.others).evidence(fold.candidates))
 
     def evidence(self, candidates: Candidates) -> Evidence:
-        """All that the score is made from, for the `candidates`."""
+        """The evidence from which the scores of the `candidates` are computed."""
         top = candidates.distances.shape[1]
         compared = candidates.people[:, : max(top, 1 + RIVALS)]
         apart, traits = self._by_person.compare(as_units(candidates.signatures), compared)
@@ -164,11 +162,11 @@ class CohortJudge(Judge):
         )
 
     def pair_evidence(self, pairs: CandidatePairs) -> Evidence:
-        """The same for `pairs`.
+        """The evidence from which the scores of the `pairs` are computed.
 
-        The face that is more like the known people plays a person with one picture, and the other is the probe.
-        One picture cannot show that the known people are its peers, so they get no trust. With a background they
-        still count for something, but not the nearest of them, who may be the very same person.
+        The face that is more like the known people acts as a person with one picture, and the other is the probe.
+        One picture cannot show that the known people are its peers, so the trust is 0. With a background the known
+        people still count, except for the nearest one, who may be the same person.
         """
         units, each = as_units(pairs.signatures), np.arange(len(pairs.distances))
         known = (units @ self.signatures.mean(axis=0, dtype=np.float32)).argmax(axis=0)

@@ -1,4 +1,4 @@
-"""The known people's signatures: how near a probe is to each person, and who are that person's peers."""
+"""The known people's signatures: how near a probe is to each person, and who that person's peers are."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -21,7 +21,7 @@ def as_units(signatures: Array) -> FloatArray:
 
 
 class KnownSignatures:
-    """The (m, n) `signatures` of a gallery's (m,) `people`. `backdrop` gives that trait from their means."""
+    """The (m, n) `signatures` of a gallery's (m,) `people`. The function `backdrop` computes that trait."""
 
     def __init__(self, signatures: Array, people: IntArray, backdrop: Callable[[Array], FloatArray]) -> None:
         self._backdrop, self._length = backdrop, signatures.shape[1]
@@ -47,8 +47,8 @@ class KnownSignatures:
     def describe(self, means: FloatArray, counts: IntArray) -> Traits:
         """The (p,) traits of people whose (p,) `counts` of unit signatures have the (p, n) `means`.
 
-        A person's peers are the known people who lie no further from them than is usual. The first neighbour is held
-        against everybody's first, the second against their second, and so on.
+        A person's peers are the known people who lie no further from them than is usual. The nearest neighbour is
+        compared with everybody else's nearest neighbour, the second nearest with their second nearest, and so on.
         """
         ratios = self._neighbours(means, counts) / self._usual_neighbours
         peers = (1 / (1 + np.minimum(ratios / _PEER_LIMIT, 2) ** _SHARPNESS)).sum(axis=1)
@@ -64,9 +64,9 @@ class KnownSignatures:
         return as_units(self.signatures[self._pictures[self._starts[person] :][: self._counts[person]]])
 
     def _neighbours(self, means: FloatArray, counts: IntArray) -> FloatArray:
-        """The mean distances between pictures, to the nearest people in turn. The very nearest may be oneself."""
+        """Each person's mean distances to their neighbours. The nearest is skipped, since it may be that person."""
         distances = np.sort(1 - means @ self._compared[0].T, axis=1)[:, 1 : 1 + NEIGHBOURS]
-        # Studio portraits lie near to everybody, since they vary so little. That must not hide them among snapshots.
+        # Studio portraits vary so little that they lie near everybody. This stops them passing as peers of snapshots.
         steadier = np.fmax(self._usual_variation - _variation(means, counts), 0)
         return np.maximum(distances + steadier[:, None] / 2, 1e-6)
 

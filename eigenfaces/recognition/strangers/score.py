@@ -36,8 +36,8 @@ class Traits(NamedTuple):
     """Facts about some known people, from the signatures of their pictures. The arrays have the same shape."""
 
     pictures: FloatArray  # how many each has
-    spread: FloatArray  # the mean distance between them, each one's from itself included
-    backdrop: FloatArray  # from 0: how much of them is a plain wall, which would match any other
+    spread: FloatArray  # the mean distance between those pictures, counting each picture's 0 from itself
+    backdrop: FloatArray  # 0 or more: how much of the pictures is a plain wall, which matches any other wall
     peers: FloatArray  # how many of the person's neighbours have similar pictures
 
     def at(self, index: Any) -> "Traits":
@@ -47,7 +47,7 @@ class Traits(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """What is known of q probes, and of r candidates for each."""
+    """What is known about q probes, and about r candidates for each."""
 
     distances: FloatArray  # (q, r) in the face space
     others: FloatArray  # (q, c) the same for the next nearest people, nearest first; c may be 0
@@ -74,9 +74,9 @@ def signs(evidence: Evidence) -> dict[str, FloatArray]:
     distances, others, trust = evidence.distances, evidence.others, evidence.trust
     signature, rivals = evidence.signature_distances, _geometric_mean(evidence.signature_others)
     return {
-        # By a fixed measure.
+        # The first kind of evidence compares with a fixed distance.
         NEAR: (1 - trust) * lead(signature, evidence.usual_distance),
-        # Against the other people. From few pictures the space learns little, and the signatures add more.
+        # The second kind compares with the other people. With few pictures, the signatures count for more.
         "standard deviations ahead of the cohort": trust**2 * _deviations(distances, others),
         "lead over the rivals": trust * lead(distances, _mean(others[:, :RIVALS])),
         "lead over the rivals by signature": trust * lead(signature, rivals) / evidence.candidates.pictures,
@@ -138,7 +138,7 @@ def _deviations(distances: FloatArray, others: FloatArray) -> FloatArray:
 
 
 def _mean(rows: FloatArray) -> FloatArray:
-    """(q, 1), and 0 if the rows are empty. Without other people there is no trust, so it is not used."""
+    """The (q, 1) means of the `rows`. Empty rows give 0, which is never used, because the trust is then 0."""
     return rows.sum(axis=1, keepdims=True) / max(rows.shape[1], 1)
 
 
@@ -151,6 +151,6 @@ def _log_odds(rates: Sequence[float] | float) -> FloatArray:
 
 
 def _along(x: Array, xs: Array, ys: Array) -> FloatArray:
-    """The line through the points (`xs`, `ys`) at `x`. It goes straight on beyond both ends."""
+    """Interpolate linearly between the points (`xs`, `ys`) at `x`, and extrapolate beyond both ends."""
     after = np.clip(np.searchsorted(xs, x), 1, len(xs) - 1)
     return ys[after] + (x - xs[after]) * (ys[after] - ys[after - 1]) / (xs[after] - xs[after - 1])

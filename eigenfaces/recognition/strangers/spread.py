@@ -9,7 +9,7 @@ from eigenfaces.recognition.strangers import CandidatePairs, Candidates, Judge, 
 
 _COMPARED_PICTURES = 1000
 # Set by hand, and not fitted to any set.
-_TOWARDS_CHANCE = 0.15  # how far the limit lies from a person's own distances towards that of shuffled numbers
+_TOWARDS_CHANCE = 0.15  # A first guess at the limit lies this far from a person's own distances towards chance.
 _PEOPLE_FOR_TRUST = 6  # Weight of that guess, as a number of people. Larger galleries rely on their own distances.
 _STEEPNESS = 12  # The share of strangers grows with this power of the distance.
 _USUAL_RATE = 0.01
@@ -55,6 +55,6 @@ class SpreadJudge(Judge):
         guess = within ** (1 - _TOWARDS_CHANCE) * max(chance, within) ** _TOWARDS_CHANCE
         if not (count := people.max()):
             return guess
-        # To the other people, each known picture is a stranger.
+        # Each known picture is a stranger to the other people, so its distance from them refines the guess.
         seen, trust = float(np.quantile(others, _USUAL_RATE)), count / (count + _PEOPLE_FOR_TRUST)
         return min(guess, seen) ** (1 - trust) * (0.97 * seen) ** trust

@@ -26,20 +26,21 @@ NO_COMPONENTS = "No component is left in which these pictures differ. Add differ
 ENOUGH_FACES_FOR_PCA = 20_000
 ENOUGH_PEOPLE, ENOUGH_SECOND_PICTURES = 1000, 50_000
 
-_ROWS_AT_ONCE = 256
+_LEAST_VARIANCE = 1e-3  # as a share of the mean, so that a feature that never varies causes no division by 0
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 256, 2048
 
 
 class TrainingSet(NamedTuple):
-    """What a subspace learns from, and how much of it is wanted."""
+    """The faces that a subspace learns from, and the user's options for it."""
 
     features: Rows  # (m, n)
     people: IntArray  # (m,)
     size: Size  # of the faces
     components: Components = None  # A subspace may learn more than these.
     drop_first: int = 0  # principal components to leave out
-    pca_components: int | None = None  # those to keep before a discriminant; None is the method's own number
-    ridge: float | None = None  # likewise
-    ceiling: bool = False  # whether fewer `pca_components` will do
+    pca_components: int | None = None  # how many to keep before LDA; None is the method's own number
+    ridge: float | None = None  # None is the method's own ridge
+    ceiling: bool = False  # whether `pca_components` is only an upper limit
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Projection(ABC):
         return np.asarray(MappedRows(self, features, self.width, step=_ROWS_AT_ONCE, stage=stage))
 
     def arrays(self) -> dict[str, Any]:
-        """What to store, by name."""
+        """The arrays to store, by name."""
         return fields_of(self)
 
     @staticmethod
@@ -93,6 +94,25 @@ class Projection(ABC):
         variances = stored.array("variances", k)
         require((variances > 0).all(), "a variance of the face space is not positive")
         return stored.array("mean", n), variances, stored.array("shares", k)
+
+
+@dataclass(frozen=True)
+class Linear(Projection):
+    """The usual projection. Each coordinate is the dot product of the centred features with a row of `basis`."""
+
+    basis: FloatArray  # (k, n)
+
+    def project(self, centred: FloatArray) -> FloatArray:
+        """The (m, k) coordinates of (m, n) `centred` features."""
+        return project(centred, self.basis)
+
+    def directions(self) -> FloatArray:
+        """The (k, n) basis."""
+        return self.basis
+
+    def first(self, count: int) -> Self:
+        """The same map with only its first `count` components."""
+        return replace(super().first(count), basis=self.basis[:count])
 
 
 Learnt = TypeVar("Learnt", bound=Projection, covariant=True)
@@ -134,22 +154,19 @@ class Subspace(ABC):
     """Whether it relies on how the features are laid out, such as in the rows and columns of a picture."""
     has_components: ClassVar[bool] = True
     """Whether its coordinates come in an order of importance, so that one can keep or drop the first few."""
+    usual_components: ClassVar[int | None] = None
+    """The most components to use if no number is asked for. None is all that were learnt."""
 
     @abstractmethod
     def fit(self, training: TrainingSet) -> Fit[Projection]:
         """Learn from `training`."""
 
-    @abstractmethod
     def restore(self, stored: Stored, size: Size, n: int, k: int) -> Projection:
-        """The projection whose `arrays` are in `stored`: `k` components of the `n` features of faces of `size`."""
-
-    @property
-    def usual_components(self) -> int | None:
-        """The most components to use if no number is asked for. None is all that were learnt."""
-        return None
+        """The projection in `stored`, from the `n` features of faces of `size` to `k` components. Most are linear."""
+        return Linear(*Linear.stored_fields(stored, n, k), stored.array("basis", k, n))
 
     def condensed(self, features: Array) -> Array:
-        """Fewer numbers for the (m, n) `features` if possible, from which any of the faces give the same fit."""
+        """A smaller array that gives the same fit as the (m, n) `features`, for any subset of them, if there is one."""
         return features
 
     def memory_needed(self, m: int, n: int, components: Components) -> float:
@@ -169,35 +186,12 @@ def _step_again(
     return step(*(fit.without(held_out) for fit in earlier), np.where(held_out, NOBODY, people))
 
 
-@dataclass(frozen=True)
-class Linear(Projection):
-    """Each coordinate is the dot product of the centred features with one row of the `basis`."""
-
-    basis: FloatArray  # (k, n)
-
-    @classmethod
-    def restore(cls, stored: Stored, n: int, k: int) -> Self:
-        """The projection in `stored`, from `n` features to `k` coordinates."""
-        return cls(*cls.stored_fields(stored, n, k), stored.array("basis", k, n))
-
-    def project(self, centred: FloatArray) -> FloatArray:
-        """The (m, k) coordinates of (m, n) `centred` features."""
-        return project(centred, self.basis)
-
-    def directions(self) -> FloatArray:
-        """The (k, n) basis."""
-        return self.basis
-
-    def first(self, count: int) -> Self:
-        """The same map with only its first `count` components."""
-        return replace(super().first(count), basis=self.basis[:count])
-
-
-_COLUMNS_AT_ONCE = 2048
-
-
 def condense(features: Array) -> FloatArray:
-    """(m, m) rows that lie exactly as far from each other as the (m, n) `features` do."""
+    """(m, m) rows that lie exactly as far from each other as the (m, n) `features` do.
+
+    m faces span at most m directions, however many features they have. Rotating the axes into those directions changes
+    no distance, so all the folds of an experiment can share the result without learning about their test faces.
+    """
     gram = np.zeros((len(features),) * 2)
     for part in spans(features.shape[1], _COLUMNS_AT_ONCE):
         columns = features[:, part] - features[:, part].mean(axis=0, dtype=np.float64)
@@ -207,19 +201,16 @@ def condense(features: Array) -> FloatArray:
 
 
 class RotationInvariant(Subspace, ABC):
-    """A subspace that gives the same coordinates, but for their signs, however the features are moved and turned."""
+    """A subspace whose coordinates stay the same, apart from their signs, if the features are shifted or rotated."""
 
     def condensed(self, features: Array) -> FloatArray:
         """The (m, n) `features` as (m, m)."""
         return condense(features)
 
 
-_LEAST_VARIANCE = 1e-3  # of the mean variance. A feature that never varies in training must not be divided by 0.
-
-
 @dataclass(frozen=True)
 class Identity(Projection):
-    """The map that changes nothing. Its mean is zero, since a histogram must keep its zero."""
+    """The map that changes nothing. It only records the variances, which some metrics need."""
 
     @classmethod
     def of(cls, features: FloatArray) -> Self:
@@ -240,7 +231,7 @@ class Identity(Projection):
 
 
 class Unprojected(Subspace):
-    """Learns nothing."""
+    """No subspace at all: the features themselves are the coordinates."""
 
     has_components = False
 
@@ -254,5 +245,5 @@ class Unprojected(Subspace):
         return Identity(*Identity.stored_fields(stored, n, k))
 
     def memory_needed(self, m: int, n: int, components: Components) -> float:
-        """About how many bytes (m, n) features take: in float32, in the gallery, its index and the calibration's."""
+        """About how many bytes (m, n) features take, as five copies in float32 for the gallery and its indexes."""
         return 20.0 * m * n

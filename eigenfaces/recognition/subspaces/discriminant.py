@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray, IntArray, Size
+from eigenfaces.arrays import FloatArray, IntArray
 from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError
 from eigenfaces.pca.eigen import fix_signs
@@ -21,9 +21,8 @@ from eigenfaces.recognition.subspaces import (
     fit_after,
 )
 from eigenfaces.recognition.subspaces.principal import leaving_out, principal_components, principal_memory
-from eigenfaces.storage.stored import Stored
 
-# With one picture each, no person's pictures differ. So much of the total variance then stands in for that.
+# With one picture of each person the within-person scatter is 0, so this share of the total variance is used instead.
 _LEAST_WITHIN = 1e-3
 _ROUNDING = 1e-9  # An eigenvalue below this share of the largest is zero.
 _NO_VARIATION = 1e-12  # The same for a scatter of float32 coordinates, whose rounding is squared.
@@ -56,10 +55,6 @@ class Discriminant(RotationInvariant):
         principal = principal_components(training.features, training.drop_first + wanted.kept)
         step = partial(wanted._discriminate, training.drop_first)
         return fit_after([principal], step, training.people, exactly=training.pca_components and not training.ceiling)
-
-    def restore(self, stored: Stored, size: Size, n: int, k: int) -> Linear:
-        """The `k` discriminants of `n` features in `stored`."""
-        return Linear.restore(stored, n, k)
 
     def memory_needed(self, m: int, n: int, components: Components) -> float:
         """About how many bytes (m, n) features take. Nearly all of that is the PCA."""
@@ -107,7 +102,7 @@ def scatters(coordinates: FloatArray, people: IntArray) -> Scatters:
 
 
 def ridge_for(fits: Sequence[Fit[Linear]], withins: Sequence[FloatArray], share: float) -> float:
-    """That `share` of the mean eigenvalue of the (d, d) within-person scatters `withins`, which belong to `fits`.
+    """The ridge: a `share` of the mean eigenvalue of the (d, d) within-person scatters `withins` of the `fits`.
 
     A few pictures cannot show every way in which a face varies. Adding this ridge in all directions allows for that.
     """
@@ -116,7 +111,7 @@ def ridge_for(fits: Sequence[Fit[Linear]], withins: Sequence[FloatArray], share:
 
 
 def best_ratio(principal: Linear, wanted: FloatArray, within: FloatArray, ridge: float) -> tuple[Linear, FloatArray]:
-    """Turn `principal` to the axes w with the largest ratio wᵀ·wanted·w / wᵀ·(within + ridge)·w.
+    """Rotate `principal` to the axes w with the largest ratio wᵀ·wanted·w / wᵀ·(within + ridge)·w.
 
     Both matrices are (d, d). The axes are scaled so that the divisor is 1. Returns the new map, and the (k, d) axes.
     """

@@ -1,6 +1,6 @@
-"""Kernel eigenfaces: the Gram trick, with a Gaussian measure of likeness in place of the dot product.
+"""Kernel eigenfaces: the Gram trick, with a Gaussian similarity in place of the dot product.
 
-That is PCA in a space of far more dimensions than there are pixels, which is never written down.
+That is PCA in a space of far more dimensions than there are pixels, whose vectors are never computed.
 
 M.-H. Yang, "Kernel eigenfaces vs. kernel Fisherfaces: face recognition using kernel methods", IEEE Conference on
 Automatic Face and Gesture Recognition, 2002.
@@ -23,9 +23,9 @@ from eigenfaces.recognition.subspaces import (
     TrainingSet,
     fit_by,
 )
+from eigenfaces.recognition.subspaces.principal import KEPT
 from eigenfaces.storage.stored import Stored, require
 
-KEPT = 400  # as for eigenfaces
 MOST_PICTURES = 5000  # The time grows with the cube of their number, and here it passes a minute.
 _ROUNDING = 1e-6  # An eigenvalue below this share of the largest is rounding error in float32.
 
@@ -38,20 +38,20 @@ def gaussian_kernel(first: FloatArray, second: FloatArray, gamma: float) -> Floa
 
 @dataclass(frozen=True)
 class KernelProjection(Projection):
-    """A coordinate is a weighted sum of a face's likenesses to the m training `faces`."""
+    """A coordinate is a weighted sum of a face's similarities to the m training `faces`."""
 
     faces: FloatArray  # (m, n) centred
     gamma: float
-    usual_likeness: FloatArray  # (m,) of each training face to them all
+    usual_likeness: FloatArray  # (m,) each training face's mean similarity to all of them
     weights: FloatArray  # (k, m)
 
     def project(self, centred: FloatArray) -> FloatArray:
         """The (q, k) coordinates of (q, n) `centred` features."""
-        likeness = gaussian_kernel(centred, self.faces, self.gamma) - self.usual_likeness
-        return project(likeness - likeness.mean(axis=1, keepdims=True), self.weights)
+        similarity = gaussian_kernel(centred, self.faces, self.gamma) - self.usual_likeness
+        return project(similarity - similarity.mean(axis=1, keepdims=True), self.weights)
 
     def directions(self) -> FloatArray:
-        """(k, n) the training faces, weighted as in each component. Near the mean face, that is its direction."""
+        """The (k, n) weighted sums of the training faces. Near the mean face, these are the components' directions."""
         return self.weights @ self.faces
 
     def first(self, count: int) -> Self:

@@ -1,11 +1,11 @@
 """Principal components: the directions in which the training faces differ most, whoever they show."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from eigenfaces.arrays import BoolArray, FloatArray, Size
+from eigenfaces.arrays import BoolArray, FloatArray
 from eigenfaces.blocks import Rows
 from eigenfaces.errors import DataError
 from eigenfaces.pca import PCA
@@ -19,52 +19,42 @@ from eigenfaces.recognition.subspaces import (
     TrainingSet,
     fit_after,
 )
-from eigenfaces.storage.stored import Stored
 
+KEPT = 400  # That is every component of a set of ORL's size, and it bounds the cost of a large set.
 # Up to this many faces, all components cost hardly more than a few. With all of them, a refit is exact.
 _ALL_COMPONENTS_UP_TO = 1000
 
 
-@dataclass(frozen=True)
 class Principal(RotationInvariant):
-    """PCA. Unless a number of components is asked for, at most `kept` are used."""
+    """PCA. Unless a number of components is asked for, at most `KEPT` are used."""
 
-    kept: int
+    usual_components = KEPT
 
     def fit(self, training: TrainingSet) -> Fit[Linear]:
         """The principal components of the features in `training`."""
-        wanted = training.components or self.kept
+        wanted = training.components or KEPT
         if isinstance(wanted, int):
             wanted += training.drop_first
         elif training.drop_first:
-            wanted = 1.0  # The share is of what the dropped components leave, which is not yet known.
+            wanted = 1.0  # A share refers to the variance after dropping, which is not yet known, so learn them all.
         principal = principal_components(training.features, wanted)
         return fit_after([principal], partial(_dropping, training.drop_first), training.people)
 
-    def restore(self, stored: Stored, size: Size, n: int, k: int) -> Linear:
-        """The `k` components of `n` features in `stored`."""
-        return Linear.restore(stored, n, k)
-
-    @property
-    def usual_components(self) -> int:
-        """`kept`."""
-        return self.kept
-
     def memory_needed(self, m: int, n: int, components: Components) -> float:
         """About how many bytes `components` of (m, n) features take."""
-        asked = components if isinstance(components, int) else n if components == 1 else self.kept
+        asked = components if isinstance(components, int) else n if components == 1 else KEPT
         return principal_memory(m, n, asked)
 
 
 def principal_components(features: Rows, wanted: Components) -> Fit[Linear]:
-    """At least the `wanted` principal components of (m, n) `features`, if there are so many."""
+    """At least the `wanted` principal components of (m, n) `features`, if there are that many."""
     projection = _learn(features, None if features.shape[0] <= _ALL_COMPONENTS_UP_TO else wanted)
     fit = Fit(projection, projection.over(features, "Projecting"))
     return fit if features.shape[0] > ENOUGH_FACES_FOR_PCA else replace(fit, refit=partial(_refit, fit.coordinates))
 
 
 def leaving_out(fit: Fit[Linear], first: int, most: int | None = None) -> Fit[Linear]:
-    """The principal components in `fit`, without the `first` few, and at `most` so many."""
+    """The principal components in `fit` without the `first` few. If `most` is given, no more than that are kept."""
     old = fit.projection
     if first >= len(old):
         raise DataError(f"--drop-first {first} would drop every component. Use a smaller number.")

@@ -34,7 +34,7 @@ class RowProjection(Projection):
         return project(faces, self.axes).transpose(0, 2, 1).reshape(len(centred), self.width)
 
     def directions(self) -> FloatArray:
-        """(k, h·w) each axis once for every row of pixels, since it weighs them all alike."""
+        """The (k, h·w) weights: each axis, repeated for every row of pixels."""
         return np.tile(self.axes, self._height)
 
     def first(self, count: int) -> Self:
@@ -43,7 +43,7 @@ class RowProjection(Projection):
 
     @property
     def spreads(self) -> FloatArray:
-        """(k·h,) with each axis's variance shared out among its column."""
+        """The (k·h,) standard deviations, with each axis's variance divided equally among its h coordinates."""
         return np.repeat(np.sqrt(self.variances / self._height), self._height)
 
     @property

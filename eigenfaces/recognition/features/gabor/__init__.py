@@ -18,9 +18,11 @@ from eigenfaces.recognition.features import Features
 SIDE = 64  # Faces are resized to this many pixels each way.
 WAVELENGTHS = (3, 4.2, 6, 8.5, 12)  # pixels
 DIRECTIONS = 8
-CELLS = 16  # The responses are averaged in a grid of so many cells each way.
+CELLS = 16  # The responses are averaged in a grid of this many cells each way.
 CHANNELS = len(WAVELENGTHS) * DIRECTIONS
-WIDTH = CHANNELS * CELLS**2
+WIDTH = CHANNELS * CELLS**2  # the number of features
+LENGTH = WIDTH // 8  # the number of values in a signature
+STEPS = 255 / 8  # Each of those is the sum of 8 features of at most 1. This factor makes it fill one byte.
 
 _GAMMA = 0.2  # This power lifts shadows, as in Tan and Triggs's chain.
 _POOLING = 2.2  # pixels; the standard deviation of a cell's Gaussian window
@@ -55,14 +57,14 @@ class Gabor(Features):
         return features.reshape(len(faces), WIDTH)
 
     def as_pictures(self, weights: FloatArray, size: Size) -> FloatArray:
-        """(k, h, w) pictures of this `size`: how strong the 40 `weights` in each cell are, all together."""
+        """(k, h, w) pictures of this `size`, which show the combined strength of the 40 `weights` in each cell."""
         left = np.sqrt(np.square(weights).reshape(len(weights), -1, CELLS, CELLS // 2).sum(axis=1))
         columns, rows = (np.arange(side) * CELLS // side for side in size)
         return np.dstack([left, left[..., ::-1]])[:, rows[:, None], columns]
 
 
 def _cells(faces: Array) -> FloatArray:
-    """(CHANNELS, CELLS, m, CELLS). With the faces in the middle axis, both filter passes are single products."""
+    """The (CHANNELS, CELLS, m, CELLS) filter responses. In this layout, each filter pass is one matrix product."""
     count, height, width = faces.shape
     small = _resampler(height) @ (faces.astype(np.float32) @ _resampler(width).T)
     pixels = np.ascontiguousarray((np.maximum(small, 0) / 255).transpose(1, 0, 2)) ** np.float32(_GAMMA)
@@ -108,7 +110,7 @@ def _scales() -> list[_Scale]:
 
 
 def _tidied(weights: FloatArray) -> FloatArray:
-    """Weights near zero would make denormal numbers, which are very slow."""
+    """The `weights` with tiny values set to zero. Those would lead to denormal numbers, which are very slow."""
     return np.ascontiguousarray(np.where(abs(weights) < 1e-7, 0, weights), np.float32)
 
 
@@ -130,10 +132,6 @@ def _resampler(length: int) -> FloatArray:
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-LENGTH = WIDTH // 8
-STEPS = 255 / 8  # A value is the sum of 8 features of at most 1, and is kept as one byte.
-
-
 def signatures_of(features: FloatArray) -> Array:
     """The (m, LENGTH) uint8 signatures of faces with (m, WIDTH) Gabor `features`.
 
@@ -146,7 +144,7 @@ def signatures_of(features: FloatArray) -> Array:
 
 
 def contrast(units: FloatArray) -> FloatArray:
-    """(m,) how much of each of the (m, LENGTH) `units` lies in differences between the parts of the picture.
+    """How much each of the (m, LENGTH) unit-length signatures `units` varies between the parts of the picture.
 
     It is high where a plain wall fills much of the crop. Walls match each other, so strangers then come nearer.
     """

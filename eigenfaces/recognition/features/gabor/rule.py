@@ -1,4 +1,4 @@
-"""Rejecting strangers by their Gabor features."""
+"""Rejecting strangers, and pictures that are not faces, by their Gabor features."""
 
 import math
 
@@ -26,23 +26,30 @@ from eigenfaces.recognition.strangers.score import NEAR, lead
 from eigenfaces.recognition.subspaces import Projection
 
 _USUAL_CONTRAST = 0.06  # of real faces
-_CHANCE_SHARE = 0.1  # Set by hand: a loose limit that seldom applies in a good face space.
+_CHANCE_SHARE = 0.1  # A pair must be among this nearest share of random pairs. Set by hand, so that it seldom applies.
+
+# The face test's limits pass nearly all training faces, and reject blanks, noise and scikit-image's sample pictures.
+_LEAST_LAYOUT = 0.39  # as a share of the correlation that the known faces reach
+_USUAL_LAYOUT = 0.7  # the most that this correlation is taken to be
+_FARTHEST_FACE = 0.033  # the cosine distance from the mean signature
+_TYPICAL_PICTURES = 128  # At most this many known pictures set the limits.
+_STRIDE = 160  # Comparing values this far apart is enough to show that nearly any two signatures differ.
 
 
 class GaborJudge(CohortJudge):
-    """The cohort rule, with the weights that were derived for Gabor signatures."""
+    """The cohort judge, with the weights that were derived for Gabor signatures."""
 
     for_people, for_pairs, usual_distance = weights.IDENTIFY, weights.VERIFY, 0.016
-    # Sets of photographs that the weights had not seen let in 2 to 4 times the rate. This divides it by 4.
+    # On new sets of photographs, 2 to 4 times too many strangers were accepted. This divides their number by 4.
     caution_in_photographs = 1.6
 
     def backdrop(self, means: Array) -> FloatArray:
-        """(p,) by how much more contrast than usual the (p, LENGTH) `means` have, as a logarithm."""
+        """The logarithm of how much more contrast than usual each of the (p, LENGTH) `means` has."""
         return np.log(np.maximum(contrast(means) / _USUAL_CONTRAST, 1))
 
 
 class GaborRule(StrangerRule):
-    """For the `gabor` method, whose features give the signatures."""
+    """The rule of the `gabor` method, whose own features give the signatures."""
 
     judge = GaborJudge
     least_plausible_cosine = 0.975  # Below it, fewer than one suggestion in ten was right on the training halves.
@@ -55,16 +62,16 @@ class GaborRule(StrangerRule):
         """The (m, LENGTH) signatures of faces with these `features`."""
         return signatures_of(features)
 
-    def face_test(self, typical: Array, people: IntArray) -> FaceTest:
-        """A test for what is like the faces with `typical` signatures, of these `people`."""
-        return LikeKnownFaces(typical, people)
+    def face_test(self, known: Array, people: IntArray) -> FaceTest:
+        """A test for faces, given the `known` signatures of the gallery's `people`."""
+        return LikeKnownFaces(known, people)
 
     def groups(self, signatures: Array, coordinates: FloatArray | None) -> IntArray:
-        """The (m,) groups of different faces, from their `signatures` and any `coordinates` in a background's space."""
+        """Group m faces by person, from their `signatures` and any `coordinates` in a background's space."""
         return clustering.cluster(signatures, coordinates)
 
     def groups_better_in(self, background: Projection) -> bool:
-        """Whether the `background` has so many directions that chance keeps strangers beyond the limits."""
+        """Whether the `background` has enough effective dimensions that strangers are seldom joined by chance."""
         return background.variances.sum() ** 2 / np.sum(background.variances**2) >= clustering.FEWEST_DIRECTIONS
 
 
@@ -81,30 +88,22 @@ class _AgreeingJudge(GaborJudge):
 
 
 class BorrowedGaborRule(GaborRule):
-    """For the baselines, whose own distances change too much with the camera and the light to tell a stranger.
+    """The rule of the classic methods, whose own distances vary too much with camera and light to reveal a stranger.
 
-    They choose the person and rank the cohort. A pair is one person only if their own distance agrees.
+    The method's own distance still chooses the person and ranks the cohort. It must also agree that a pair matches.
     """
 
     judge = _AgreeingJudge
 
     def groups_better_in(self, background: Projection) -> bool:
-        """No: the limits in a `background` are for the `gabor` method's."""
+        """False, because the limits for grouping in a `background` are tuned to the `gabor` method's space."""
         return False
 
 
-_TYPICAL_PICTURES = 128
-# These let nearly all faces of the training sets through, and stop blanks, noise and scikit-image's sample pictures.
-_LEAST_LAYOUT = 0.39  # of the correlation that the known faces reach
-_USUAL_LAYOUT = 0.7
-_FARTHEST_FACE = 0.033  # cosine distance
-_GLANCE = 160  # Every so-manyth value of a signature is enough to rule out nearly all pictures.
-
-
 class LikeKnownFaces:
-    """Whether a picture is like the faces with (m, LENGTH) `known` signatures, of (m,) `people`.
+    """Tests whether a picture resembles the faces of the (m,) `people`, who have the (m, LENGTH) `known` signatures.
 
-    Two tests are needed. Noise fails the one on where the edges lie; a cup passes that, and fails on texture.
+    A picture must pass two tests. Noise has its edges in the wrong places, and a cup has the wrong overall texture.
     """
 
     def __init__(self, known: Array, people: IntArray) -> None:
@@ -115,26 +114,26 @@ class LikeKnownFaces:
         # The mean of a few people is further from a stranger than the mean of many.
         slack = 1 + 0.5 / (len(np.unique(people[::step])) if people.min() >= 0 else len(units))
         self._farthest = slack * max(_FARTHEST_FACE, 1.4 * float(np.quantile(1 - units @ self._mean, 0.9)))
-        # Unless they share no layout to test.
+        # If the known faces have no layout in common, every picture passes that test.
         self._least = _LEAST_LAYOUT * min(usual, _USUAL_LAYOUT) / slack if usual > 0.15 else -1
         self._layout, self._known, self._is_named = unit_rows(total), known, people >= 0
 
     def __call__(self, signatures: Array, faces: Faces) -> BoolArray:
-        """(q,) whether each of the q `faces`, which have these `signatures`, truly is one."""
+        """Which of the q `faces`, with these `signatures`, really are faces."""
         is_face = 1 - as_units(signatures) @ self._mean <= self._farthest
         is_face &= _layout(signatures) @ self._layout >= self._least
-        # A face from another camera can be unlike all the known ones, so those pictures get a second opinion.
+        # A face from another camera can be unlike all the known ones, so the cascade detector gets a say.
         for row in np.flatnonzero(~is_face):
             is_face[row] = self._is_enrolled(signatures[row].astype(int)) or shows_a_face(faces.images[row])
         return is_face
 
     def _is_enrolled(self, signature: IntArray) -> bool:
-        alike = self._is_named & (np.abs(self._known[:, ::_GLANCE] - signature[::_GLANCE]) <= 1).all(axis=1)
+        alike = self._is_named & (np.abs(self._known[:, ::_STRIDE] - signature[::_STRIDE]) <= 1).all(axis=1)
         return bool((np.abs(self._known[alike] - signature) <= 1).all(axis=1).any())
 
 
 def _layout(signatures: Array) -> FloatArray:
-    """Where in the face each kind of stripe lies: unit rows, less the overall texture."""
+    """Where in the face each kind of stripe lies, with the overall texture subtracted, at unit length."""
     inner = signatures.reshape(-1, CHANNELS, CELLS // 2, CELLS // 4)[..., 1:-1, 1:]  # All borders look alike.
     cells = inner.reshape(len(signatures), CHANNELS, -1) / np.float32(STEPS)
     cells -= cells.mean(axis=1, keepdims=True)
