@@ -73,16 +73,16 @@ def put_copy(
             return folder / place
     is_whole, widest = not original_digest and os.path.isfile(original), widest_mode([original], folder / place)
 
-    def record(file: BinaryIO) -> None:
-        receipt = record_for(file, place.as_posix(), "copy")
+    def add_record(file: BinaryIO) -> None:
+        record = record_for(file, place.as_posix(), "copy")
         add_records(
-            folder, [receipt._replace(original=original, original_digest=original_digest or receipt.digest)], widest
+            folder, [record._replace(original=original, original_digest=original_digest or record.digest)], widest
         )
 
     if link and is_whole:
         (folder / place).parent.mkdir(parents=True, exist_ok=True)
         with open(original, "rb") as linked:
-            record(linked)
+            add_record(linked)
         try:
             os.link(os.path.realpath(original), folder / place)
         except OSError as error:
@@ -95,7 +95,7 @@ def put_copy(
         file.flush()
         if is_whole:
             os.utime(file.name, ns=((dates := os.stat(original)).st_atime_ns, dates.st_mtime_ns))
-        record(file)
+        add_record(file)
     return folder / place
 
 
@@ -107,7 +107,7 @@ class CropFolder:
     """
 
     def __init__(self, folder: PathLike, listing: Listing) -> None:
-        self._files, self._receipts = PictureFolder.for_inputs(folder, listing.present()), OutputRecords(folder)
+        self._files, self._records = PictureFolder.for_inputs(folder, listing.present()), OutputRecords(folder)
         self._entries = {entry.path: entry for entry in listing.entries}
         self._saved: Counter[str] = Counter()
 
@@ -121,7 +121,7 @@ class CropFolder:
     def save(self, path: str, face: Grey) -> None:
         """Save a `face` from the picture at `path`. The second face from that picture is called `NAME.face2.png`."""
         self._saved[path] += 1
-        folder, wanted = self._receipts.folder, self._files.names[path]
+        folder, wanted = self._records.folder, self._files.names[path]
         if self._saved[path] > 1:
             wanted = wanted.with_suffix(f".face{self._saved[path]}.png")
         content, digest = encode_png(face), digest_of(self._entries[path])
@@ -129,7 +129,7 @@ class CropFolder:
         def is_free(name: Path) -> bool:
             if not os.path.lexists(folder / name) or holds(folder / name, content):
                 return True
-            if (earlier := self._receipts.of(name.as_posix())) and earlier.kind != "result":
+            if (earlier := self._records.of(name.as_posix())) and earlier.kind != "result":
                 return earlier.original_digest == digest
             return name == wanted  # `claim` has allowed that one to be replaced.
 

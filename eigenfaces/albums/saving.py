@@ -50,14 +50,14 @@ def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = Fal
         raise OutputError(
             f"{folder} holds pictures that are being grouped, so it cannot be the output too. Choose another output."
         )
-    receipts = OutputRecords(folder)
-    found = {name: receipts.of(name) for name in _files_in(Path(folder))}
+    records = OutputRecords(folder)
+    found = {name: records.of(name) for name in _files_in(Path(folder))}
     copies = {name: each for name, each in found.items() if each and each.kind == "copy"}
-    earlier = [each._replace(name=name) for name, each in copies.items() if receipts.is_in_place(each, name)]
+    earlier = [each._replace(name=name) for name, each in copies.items() if records.is_in_place(each, name)]
     if force:
         return earlier
     if others := found.keys() - {each.name for each in earlier}:
-        if not receipts.all:
+        if not records.all:
             raise OutputError(f"{folder} {AMONG_OTHERS}")
         if pictures := sorted(name for name in others if may_be_a_picture(Path(name).name)):
             raise OutputError(
@@ -92,19 +92,19 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
     # A folder that still holds a picture of the user's must not be reused for another person.
     folders = folders_for(titles.values(), [UNKNOWN, *(name.partition("/")[0] for name in staying)])
     digests: dict[int, str] = {}  # of the copies whose originals are not files of their own
-    with temporary_folder(home) as draft:
+    with temporary_folder(home) as staging:
         for face, file in zip(found, ordered_map(_file_for, found, "Copying"), strict=True):
             if face.entry and not isinstance(face.entry.picture, str | os.PathLike):
                 digests[id(face)] = hashlib.sha256(file[1]).hexdigest()
-            put_copy(draft, folders[titles[face.group]] if face.group else "", *file)
-        _swap(home, earlier, draft)
+            put_copy(staging, folders[titles[face.group]] if face.group else "", *file)
+        _swap(home, earlier, staging)
     return save_page(_on_disk(faces, digests, home), home / PAGE_NAME, **page)
 
 
-def _swap(home: Path, earlier: list[OutputRecord], draft: Path) -> None:
+def _swap(home: Path, earlier: list[OutputRecord], staging: Path) -> None:
     """Replace the `earlier` copies with the new ones. Every copy is on record at every moment, even after a crash."""
-    new, leaving = OutputRecords(draft).all, set(earlier)
-    add_records(home, new, widest_mode([each.original for each in new], draft))
+    new, leaving = OutputRecords(staging).all, set(earlier)
+    add_records(home, new, widest_mode([each.original for each in new], staging))
     for each in earlier:
         (home / each.name).unlink(missing_ok=True)
         if "/" in each.name:
@@ -113,9 +113,9 @@ def _swap(home: Path, earlier: list[OutputRecord], draft: Path) -> None:
     for each in new:
         (home / each.name).parent.mkdir(exist_ok=True)
         if os.path.lexists(home / each.name):  # A loose picture of the user's has that name.
-            put_copy(home, "", each.name, (draft / each.name).read_bytes(), each.original, each.original_digest)
+            put_copy(home, "", each.name, (staging / each.name).read_bytes(), each.original, each.original_digest)
         else:
-            (draft / each.name).rename(home / each.name)
+            (staging / each.name).rename(home / each.name)
     replace_records(home, [each for each in OutputRecords(home).all if each not in leaving] + new)
 
 
@@ -149,8 +149,8 @@ def _file_for(row: Grouped) -> tuple[str, bytes, str, str]:
 
 def _on_disk(faces: Sequence[Grouped], digests: dict[int, str], home: Path) -> Iterator[Grouped]:
     """The `faces`, for the page. One whose `id` is among the `digests` is replaced by its copy in `home`."""
-    receipts = OutputRecords(home)
-    copies = {each.digest: home / name for name in _files_in(home) if (each := receipts.of(name, trusting_dates=True))}
+    records = OutputRecords(home)
+    copies = {each.digest: home / name for name in _files_in(home) if (each := records.of(name, trusting_dates=True))}
     for face in faces:
         if face.entry and id(face) in digests:
             is_cut_out = face.faces_found > 1 or face.entry.face is not None

@@ -41,11 +41,11 @@ class Sorter:
     ) -> None:
         claim([(folder, FOLDER)])
         self._inputs = inputs
-        self._folder, self._link, self._receipts = Path(folder), link, OutputRecords(folder)
+        self._folder, self._link, self._records = Path(folder), link, OutputRecords(folder)
         self._folders = folders_for(people, (UNKNOWN, MAYBE, NO_FACE))
         self._earlier: defaultdict[str, set[str]] = defaultdict(set)  # the names of each picture's copies
-        for receipt in (each for each in self._receipts.all if each.kind == "copy"):
-            self._earlier[receipt.digest].add(receipt.name)
+        for record in (each for each in self._records.all if each.kind == "copy"):
+            self._earlier[record.digest].add(record.name)
         if not (force or self._earlier or all(is_hidden(path.name) for path in self._folder.glob("*"))):
             raise OutputError(f"{folder} {AMONG_OTHERS}")
 
@@ -68,7 +68,7 @@ class Sorter:
             path = self._folder / name
             if identity(path.parent) in right_folders or path.is_symlink():
                 continue
-            is_unchanged = (receipt := self._receipts.of(name)) and receipt.digest == digest
+            is_unchanged = (record := self._records.of(name)) and record.digest == digest
             if is_unchanged and location(path) not in self._input_locations:
                 path.unlink()
                 with suppress(OSError):  # This removes only empty folders.

@@ -91,10 +91,12 @@ def rename(model_path: str, old: str, new: str, jobs: int | None, style: str) ->
 
 
 def _summarise(model: "eigenfaces.FaceModel", path: str, verb: str, changed: Counter[str | None], style: str) -> None:
-    count, whom = changed.total(), [f"{name} ({pictures})" for name, pictures in changed.items()]
+    count = changed.total()
     if style == "table":
-        whose = f" of {listed(whom, 20)}" if whom else ""
-        show(f"{verb.capitalize()} {counted(count, 'picture')}{whose}. {path} now holds {model.faces.summary()}.")
+        whom = [f"{name} ({pictures})" if len(changed) > 1 else name for name, pictures in changed.items() if name]
+        what = f"{counted(count, 'picture')}{f' of {listed(whom, 20)}' if whom else ''}"
+        done = {"added": f"Added {what} to", "removed": f"Removed {what} from", "renamed": f"Renamed {what} in"}[verb]
+        show(f"{done} the model. {path} now holds {model.faces.summary()}.")
     else:
         write_record({"model": path, verb: count, **model.info(), f"{verb}_people": list(changed)}, style)
     advise(model, path)

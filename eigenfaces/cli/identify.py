@@ -72,7 +72,8 @@ def identify(
 ) -> None:
     """Say who is in each picture, or that the person is unknown.
 
-    It prints one row for each picture. The status is `match` (recognised), `unknown`, `no_face` or `error`, and the
+    It prints a row for the main face in each picture. With --all-faces, --sort or --page, every face gets a row.
+    The status is `match` (recognised), `unknown`, `no_face` or `error`, and the
     reason explains it.
 
     \b
@@ -109,7 +110,7 @@ def identify(
                 for answers in identified(pending):
                     batch.add(answers)
             total, new = len(listing.entries), len(pending.entries)
-            show(f"Wrote {output}. Pictures: {total:,} in all; {new:,} are new or changed.")
+            show(f"Wrote {output}. Pictures: {total:,} in all; {new:,} are new, changed or tried again.")
         outputs.save_page(model, model_path)
     fail_for(outputs.failed)
 

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 # With fewer pictures of each person, or fewer people, many known people are rejected. See docs/recognition.md.
 _ENOUGH_PICTURES = 3
 _ENOUGH_PEOPLE = 8
+_NAMES_FROM = {
+    "a folder per person": "the folders",
+    "the person in the file name": "the file names",
+    "a manifest": "the CSV file",
+}
 
 
 @click.command()
@@ -156,12 +161,13 @@ def train(
 
 def _describe(faces: "eigenfaces.Faces", results: int, model: "eigenfaces.FaceModel", output: str, why: str) -> None:
     facts = model.info()
-    kind = "photographs, from which the faces were cut out" if faces.are_photographs else "cropped faces"
+    kind = "photographs, and each face was cut out at that size" if faces.are_photographs else "cropped faces"
     show(f"Read {faces.summary()}. They are {kind}.")
     if not faces.people:
-        show("The model can reconstruct faces. To recognise people too, train on a folder with a subfolder for each.")
+        show("The model can reconstruct faces from its eigenfaces. To recognise people, it needs their names.")
+        show("For that, put each person's pictures in a subfolder, or name them with `eigenfaces group --page`.")
     else:
-        show(f"People: {listed(faces.people, 6)}. Layout: {faces.layout}.")
+        show(f"People: {listed(faces.people, 6)} (names from {_NAMES_FROM.get(faces.layout, faces.layout)}).")
         if nameless := faces.labels.count(None):
             show(f"{counted(nameless, 'picture has', 'pictures have')} no name, and will not be recognised as anybody.")
     if faces.skipped:

@@ -52,7 +52,10 @@ def with_names(listing: Listing, name: str | None, labels: Labels, known: Collec
         )
         listing = replace(listing, entries=named)
     if nameless := [entry.path for entry in listing.entries if _UNNAMED.fullmatch(entry.label or "")]:
-        raise DataError(f"The path does not say who is in {listed(nameless, 3)}. Give the person's name with --name.")
+        raise DataError(
+            f"The path does not say who is in {listed(nameless, 3)}. "
+            "If they all show one person, give --name. If not, name the faces with `eigenfaces group --page`."
+        )
     if listing.layout == BY_FILE_NAME:
         _refuse_occasions(listing.entries, set(known))
     return listing
@@ -91,8 +94,8 @@ def adding(known: Faces, new: Faces) -> Faces | None:
     if clashes:
         raise DataError(
             f"Nothing was changed, because the same picture would be under two names: {listed(clashes, 3)}. "
-            "If the name in the model is wrong, change it with `rename`, or take the picture out with "
-            "`remove --picture` and enroll it again."
+            "If the model has the wrong name for this picture, take it out with `remove --picture`, "
+            "and enroll it again."
         )
     if named := [now for before, now in zip(known.labels, labels, strict=False) if before != now]:
         whom = listed(people_among(named))
@@ -140,7 +143,7 @@ def faces_from(model: Contents, picture: PathLike, cropper: Cropper) -> BoolArra
             "To remove the faces of the earlier picture, move this file away and run the command again."
         )
     if not found.any():
-        raise DataError(f"The model has no face from {path}, so nothing was changed. Check the path.")
+        raise DataError(f"The model has no face from {path}, so nothing was changed.")
     pictures = [_picture_of(face, model) for face in records]
     return found | np.isin(pictures, list(set(compress(pictures, found)) - {""}))
 

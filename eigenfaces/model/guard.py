@@ -67,10 +67,11 @@ def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, face
     is_safe = is_named | _are_named_on_disk(old, files)
     pictures, safe = Counter(old.labels), Counter(np.array(old.labels, object)[is_safe])
     if lost := [name for name in old.people if 2 * safe[name] < pictures[name]]:
+        command = f"eigenfaces enroll {quoted(path)} {quoted(source.name or 'SOURCE')}"
+        advice = f"To add the new pictures to it instead, run `{command}`. " if faces.people else ""
         raise OutputError(
-            f"{path} may be the only record of the names that were given to the pictures of {listed(lost, 3)}. "
-            f"To add the new pictures to it, run `eigenfaces enroll {quoted(path)} {quoted(source.name or 'SOURCE')}`. "
-            "To replace it, use --force."
+            f"{path} holds named faces of {listed(lost, 3)} that are not named in this source, "
+            f"and training again would lose those names. {advice}{_WAY_OUT}"
         )
 
 

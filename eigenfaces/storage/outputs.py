@@ -134,10 +134,10 @@ def claim(
         if kind is not FOLDER:
             require_replaceable(path, by_a_model=kind is MODEL)
             kind.check(path)
-            if not force and not _is_safe_to_replace(path, kind, records_in):
+            if not force and (cause := _why_it_must_stay(path, kind, records_in)):
                 raise OutputError(
-                    f"{path} already exists, and may be a file of yours or the only copy of a picture. "
-                    "Choose another output, or use --force to replace it."
+                    f"{path} {cause}, so nothing was written. To keep it, move it or choose another output. "
+                    "To replace it, use --force."
                 )
         elif not os.path.isdir(path):
             kind.check(path)
@@ -149,18 +149,22 @@ def claim(
         versions.update({os.path.abspath(path): version_of(path) for path in files})
 
 
-def _is_safe_to_replace(path: PathLike, kind: Format, records_in: Callable[[Path], OutputRecords]) -> bool:
-    """Whether an output of this `kind` can be written at `path` without losing anything of the user's.
+def _why_it_must_stay(path: PathLike, kind: Format, records_in: Callable[[Path], OutputRecords]) -> str:
+    """What the user would lose if an output of this `kind` were written at `path`, or "" if nothing.
 
     A copy or a crop may be all that is left of its picture. Models and crops are allowed here because the code that
     writes them makes its own check.
     """
     if not os.path.isfile(path) or not os.path.getsize(path) or is_model(path):
-        return True
+        return ""
     places = dict.fromkeys([Path(os.path.realpath(path)), Path(os.path.abspath(path))])
-    found = (records_in(home).of(place.relative_to(home).as_posix()) for place in places for home in place.parents)
-    replaceable = ("result", "crop") if kind is CROP else ("result",)
-    return any(record.kind in replaceable for record in found if record)
+    names = [(records_in(home), place.relative_to(home).as_posix()) for place in places for home in place.parents]
+    if kinds := {record.kind for records, name in names if (record := records.of(name))}:
+        is_replaceable = "result" in kinds or ("crop" in kinds and kind is CROP)
+        return "" if is_replaceable else "may be the only copy of a picture"
+    if any(record.name == name for records, name in names for record in records.all):
+        return "has been edited since eigenfaces wrote it"
+    return "already exists and was not written by eigenfaces"
 
 
 def _refuse_same_path(outputs: Sequence[tuple[PathLike, Format]]) -> None:

@@ -241,7 +241,7 @@ def test_enroll_does_not_take_occasions_for_people_and_says_whom_it_added(worksp
             Image.fromarray(face).save(f"{folder}/{name}.png")
     for sources in (["Carol"], ["Carol/beach.png", "Carol/party.png"]):
         assert "--name Carol" in cli("enroll", "model.npz", *sources, status=1).stderr
-    assert "Added 2 pictures of Carol (2)." in cli("enroll", "model.npz", "Carol", "--name", "Carol").stdout
+    assert "Added 2 pictures of Carol to the model." in cli("enroll", "model.npz", "Carol", "--name", "Carol").stdout
     assert cli("enroll", "model.npz", "Trip", "--format", "json").data["added_people"] == ["Dan", "Eve"]
     FaceModel.train(sample.images[:6]).save("nameless.npz")
     Image.fromarray(sample.images[0]).save("Ann.png")

@@ -82,7 +82,7 @@ def test_an_edit_during_the_run_is_kept(workspace, cli, monkeypatch, after, by_r
 
     monkeypatch.setattr(batches.Batch, "add", add_and_edit)
     assert "edited while" in cli(*NIGHT, status=1).stderr
-    assert "--force" in cli(*NIGHT, status=1).stderr
+    assert "has been edited since" in cli(*NIGHT, status=1).stderr
     assert Path("a.csv").read_bytes().startswith(edited[0])
 
 

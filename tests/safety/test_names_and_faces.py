@@ -46,7 +46,8 @@ def test_the_same_names_on_other_pictures_or_the_same_faces_without_names(worksp
     cli(*TRAIN)
     for people in ({3: "Ann", 4: "Bob"}, {1: "", 2: ""}):
         name(people)
-        assert "Ann, Bob" in cli(*TRAIN, status=1).stderr
+        refusal = cli(*TRAIN, status=1).stderr
+        assert "Ann, Bob" in refusal and ("enroll" in refusal) == any(people.values())
 
 
 def test_names_that_are_still_in_the_paths_are_not_lost(workspace, cli):
