@@ -73,8 +73,7 @@ def identify(
     """Say who is in each picture, or that the person is unknown.
 
     It prints a row for the main face in each picture. With --all-faces, --sort or --page, every face gets a row.
-    The status is `match` (recognised), `unknown`, `no_face` or `error`, and the
-    reason explains it.
+    The status is `match` (recognised), `unknown`, `no_face` or `error`, and the reason explains it.
 
     \b
     Examples:

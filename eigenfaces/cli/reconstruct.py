@@ -134,7 +134,7 @@ def reconstruct(
 )
 @options.components(
     "The number of components, or the share of the variance, to use for each face.  "
-    "[default: all; a model trained with --shape morphs the pictures themselves]"
+    "[default: all; with a --shape model, the originals are warped instead of their reconstructions]"
 )
 @options.force
 @options.style

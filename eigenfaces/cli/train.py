@@ -181,8 +181,9 @@ def _describe(faces: "eigenfaces.Faces", results: int, model: "eigenfaces.FaceMo
     )
     show(
         f"The method is {facts['method']}, {why}. "
-        f"It uses {counted(facts['components'], 'component')} and the {comparison}."
+        f"It recognises by {counted(facts['components'], 'component')} and the {comparison}."
     )
+    show(f"For reconstructing faces, the model has {counted(facts['eigenfaces'], 'eigenface')}.")
     if facts["background"] is not None:
         show(f"The face space was learnt from a background of {counted(facts['background'], 'person', 'people')}.")
     if facts["shape"] or facts["colour"]:

@@ -143,7 +143,7 @@ def _draw_components(
             colours, limits = ("RdBu_r", (-limit, limit)) if is_signed else ("Reds", (0, limit))
         image = draw_face(axes, picture, f"{number}: {share:.1%}", colours, limits)
     if not grey:
-        label = "weight of the pixel" if is_signed else "size of the weights"
+        label = "darkens (blue) or brightens (red)" if is_signed else "size of the weights"
         figure.colorbar(image, ax=grid, shrink=0.7, pad=0.015, label=label)
 
 
