@@ -215,7 +215,7 @@ def advise(model: "eigenfaces.FaceModel", path: str) -> None:
     if facts["trained_on"] == "photographs":
         say(
             f"Note: The method {facts['method']} recognises few people in everyday photographs. "
-            "The method sface, which is the default for photographs, recognises far more."
+            "The default for photographs, --method sface, recognises far more."
         )
     elif facts["background"] is None and (people < _ENOUGH_PEOPLE or facts["images"] < _ENOUGH_PICTURES * people):
         say(
