@@ -94,8 +94,9 @@ class YuNet:
         if (look := self._close_look(image, pose, in_a_mirror=False)) is None:
             return None
         score, pose = look[0], pose_of(look[1])
-        face = Found(pose, score) if score >= _CERTAIN_SCORE else self._two_more_looks(image, pose)
-        return face if face and face.score >= _FACE_SCORE else None
+        if score < _CERTAIN_SCORE:
+            score = again.score if (again := self._two_more_looks(image, pose)) else 0
+        return Found(pose, score) if score >= _FACE_SCORE else None
 
     def _two_more_looks(self, image: Image.Image, pose: Pose) -> Found | None:
         """The mean of what a mirrored and a plain close-up show at about `pose`, or None if one shows no face."""

@@ -73,7 +73,7 @@ class Cropper:
     checks_labels: bool = False  # do so in a labelled picture that is not a portrait, since the label may mean any face
     colour: bool = False  # add the crop in colour
     embeds: bool = False  # add the SFace embedding
-    aligns_exactly: bool = True  # look at each face twice more before cutting; SFace does not need that
+    aligns_exactly: bool = True  # look at each face twice more before cutting; SFace needs that only for learning
     folder: str = field(default_factory=os.getcwd)  # where relative paths start, since a worker may run elsewhere
 
     def __post_init__(self) -> None:
@@ -228,7 +228,7 @@ class Cropper:
             self.pixels(picture, alignment),
             origin._replace(box=origin.box or pose.box(picture.size), pose=pose),
             colour=self.pixels(picture, alignment, "RGB") if self.colour else None,
-            close_up=close_up(picture, pose) if self.embeds else None,
+            close_up=close_up(picture, alignment) if self.embeds else None,
             alignment=alignment,
             prominence=prominence(pose, picture.size),
         )

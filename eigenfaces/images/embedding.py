@@ -74,7 +74,7 @@ def _embed_block(network: SFace, preparation: Preparation, detector: str, faces:
     close_ups = [face.close_up for face in faces]
     to_cut = [index for index, face in enumerate(faces) if face.close_up is None and face.is_in_photograph]
     for place, picture in reopened([faces[index] for index in to_cut]):
-        if pose := faces[to_cut[place]].origin.pose:
+        if pose := faces[to_cut[place]].alignment:
             close_ups[to_cut[place]] = close_up(picture, pose)
     rows = zip(faces, close_ups, strict=True)
     return embed(network, [_from_grey(face, preparation, detector) if each is None else each for face, each in rows])

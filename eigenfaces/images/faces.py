@@ -43,7 +43,7 @@ class Face(NamedTuple):
     embedding: FloatArray | None = None  # the (128,) features from SFace, if the method uses them
     close_up: Grey | None = None  # the input for SFace, which is kept only until there is an `embedding`
     picture: PictureLike | None = None  # the whole picture, from which the face can be cut again
-    alignment: Pose | None = None  # the pose that `crop` was cut at, which may be more exact than the origin's
+    alignment: Pose | None = None  # the pose that it was cut at, which may be more exact than the origin's
     prominence: float = 0  # how much it stands out in its picture, by its size and its place
     others: tuple["Face", ...] = ()  # for the main face in a picture, the other faces
 

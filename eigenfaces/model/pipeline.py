@@ -138,27 +138,25 @@ def plan_reading(
     if is_asked_for := request.embeds_with():
         _require_sface()
 
-    def options_if(embeds: bool) -> dict[str, Any]:  # Grouping by SFace has no use for exactly aligned grey crops.
-        return options | {"embeds": embeds, "aligns_exactly": not (embeds and options.get("every_face"))}
-
     if like is not None:
         preparation = like.header.preparation
         if reading.size not in (None, preparation.size):
             raise not_the_models("size", *("{}x{}".format(*size or ()) for size in (reading.size, preparation.size)))
         reading = replace(reading, detect=None if reading.detect == "auto" else reading.detect)
-        cropper, listing = reading.following(preparation, like.mean_face), reading.listing(source, preparation)
+        cropper = reading.following(preparation, like.mean_face, embeds=is_asked_for, **options)
+        listing = reading.listing(source, preparation)
         listing = listing if options.get("every_face") else listing.for_learning()
-        return Plan(listing, replace(cropper, **options_if(is_asked_for))), _choose(request, False, reading)
+        return Plan(listing, cropper), _choose(request, False, reading)
     wants_sface = is_asked_for or request.may_choose
     with holding_failures() as failures:
-        plan = plan_for(source, reading, **options_if(wants_sface))
+        plan = plan_for(source, reading, embeds=wants_sface, **options)
         if wants_sface and plan.is_of_photographs and reading.detect != "never":
             _ = plan.cropper.finder
             if failures:  # The cascade would silently give a worse model.
                 raise ResourceError(_without_yunet(failures[0])) from failures[0]
         are_photographs = plan.is_of_photographs or (isinstance(source, Faces) and _are_from_photographs(source))
         choice = _choose(request, are_photographs, reading)
-    return plan._replace(cropper=replace(plan.cropper, **options_if(request.embeds_with(choice)))), choice
+    return plan._replace(cropper=replace(plan.cropper, embeds=request.embeds_with(choice))), choice
 
 
 def read_background(
