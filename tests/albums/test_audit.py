@@ -55,6 +55,6 @@ def test_train_mentions_a_slip_and_audit_names_it(tmp_path, cli):
     assert "audit" not in cli("train", faces, "-o", tmp_path / "a.npz").stderr
     assert cli("audit", faces, "--format", "json").data == []
     (faces / "synthetic-03/1.png").rename(faces / "synthetic-06/moved.png")
-    assert "moved.png. `eigenfaces audit`" in cli("train", faces, "-o", tmp_path / "b.npz").stderr
+    assert "moved.png. `eigenfaces audit " in cli("train", faces, "-o", tmp_path / "b.npz").stderr
     [row] = cli("audit", faces, "--format", "csv").data
     assert (row["kind"], row["label"], row["other_label"]) == ("mislabelled", "synthetic-06", "synthetic-03")
