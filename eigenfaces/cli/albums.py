@@ -32,7 +32,7 @@ from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 @options.force
 @options.jobs
 @options.style
-@options.reading()
+@options.reading("min_face")
 def group(
     sources: tuple[str, ...],
     output: str | None,

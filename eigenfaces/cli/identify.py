@@ -57,7 +57,7 @@ _GIVEN_IN_THE_REASON = ("threshold", "stranger_rate", "score", "score_limit")
 @options.jobs
 @options.scheduler
 @options.style
-@options.reading()
+@options.reading("min_face")
 def identify(
     model_path: str,
     sources: tuple[str, ...],

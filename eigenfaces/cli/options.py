@@ -190,6 +190,13 @@ _READING = {
         help="The face detector. yunet is a neural network that is downloaded once. cascade needs no download, "
         "but misses more faces. auto prefers yunet.",
     ),
+    "min_face": click.option(
+        "--min-face",
+        type=COUNT,
+        metavar="PIXELS",
+        help="The width of the smallest face to look for. A smaller value is slower, and a larger one leaves out "
+        "people in the background.  [default: about 1% of the picture's long side]",
+    ),
     "encoding": encoding,
     "stored_size": click.option(
         "--stored-size",

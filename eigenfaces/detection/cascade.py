@@ -66,7 +66,7 @@ class Cascade:
                 if not any(map(candidate.overlaps, settled)):
                     faces = _with(faces, _refine(image, candidate), min(image.size))
         new = [face for face in faces if not any(map(face.pose.overlaps, known))]
-        return [Found(pose, votes / _doubt(pose, min(image.size))) for pose, votes in new]
+        return [Found(face.pose, face.score / _doubt(face.pose, min(image.size))) for face in new]
 
 
 def shows_a_face(crop: Grey) -> bool:

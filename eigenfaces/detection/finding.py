@@ -19,6 +19,8 @@ from eigenfaces.errors import ResourceError, require_choice, warn
 from eigenfaces.networks.pretrained import YUNET_WEIGHTS, load_yunet
 
 DETECTORS = ("auto", "yunet", "cascade")
+# Raise this whenever a change to the search can add, move or remove a face, so that stored searches are repeated.
+SEARCH_VERSION = 1
 
 Detector: TypeAlias = YuNet | Cascade
 
@@ -27,6 +29,7 @@ _failed: set[tuple[Path, str]] = set()
 _held: ContextVar[list[ResourceError] | None] = ContextVar("held", default=None)
 _AT_THE_EDGE = 0.4  # In choosing the main face, a face at the edge counts as this fraction of its size.
 _TURNED_SIDES = 2  # Rotated pictures are searched at this many scales only, since the finer ones are slow.
+_SMALLEST_SHARE, _SMALLEST_PIXELS = 0.005, 10
 _CROP_WIDTH = 128  # pixels, at which both detectors see a face well
 _USUAL_SPAN = 1.1  # A face's side as a multiple of its crop's width, about midway between ORL and Yale B.
 
@@ -109,9 +112,22 @@ class _Search:
         return self
 
 
+def smallest_face(size: Size, detector: Detector, min_face: float | None = None) -> float:
+    """The side, in pixels, of the smallest face that a full search by `detector` reports in a picture of `size`.
+
+    A search for smaller faces includes the result of one for larger faces. That result consists of the faces whose
+    `found_up_to` is at least this side.
+    """
+    return min_face or max(_SMALLEST_PIXELS, _SMALLEST_SHARE * max(size))
+
+
 def find_faces(
-    detector: Detector, at_least: Callable[[int], Image.Image], size: Size, large_enough: float = 0
-) -> list[Pose]:
+    detector: Detector,
+    at_least: Callable[[int], Image.Image],
+    size: Size,
+    large_enough: float = 0,
+    min_face: float | None = None,
+) -> list[Found]:
     """The faces that `detector` finds in a picture of `size`, in the picture's pixels, main face first.
 
     `at_least(n)` gives the picture with a long side of n pixels or more, if it is that large. Small faces take most of
@@ -128,11 +144,13 @@ def find_faces(
         turned = max(turns, key=lambda search: search.best_score)
         if turned.best_score > max(upright.best_score, detector.enough_if_turned):
             best = turned
-    faces = [face.pose for face in best.until(large_enough).found]
+    faces = best.until(large_enough).found
     if best is not upright and upright.until(large_enough).best_score >= detector.sure:
         # Only the largest face was turned, as when somebody is lying down. The smaller ones are upright.
-        faces += [face.pose for face in upright.found if not any(map(face.pose.overlaps, faces))]
-    return sorted(faces, key=lambda face: -prominence(face, size))
+        faces += [face for face in upright.found if not any(face.pose.overlaps(other.pose) for other in faces)]
+    smallest = smallest_face(size, detector, min_face)
+    faces = [face._replace(found_up_to=face.pose.side) for face in faces if face.pose.side >= smallest]
+    return sorted(faces, key=lambda face: -prominence(face.pose, size))
 
 
 def find_in_box(detector: Detector, at_least: Callable[[int], Image.Image], size: Size, box: Box) -> list[Pose]:
@@ -145,7 +163,7 @@ def find_in_box(detector: Detector, at_least: Callable[[int], Image.Image], size
     x, y = round(corner.real), round(corner.imag)
     around = image.crop((x, y, x + side, y + side))
     found = find_faces(detector, lambda _: around, around.size, math.inf)
-    faces = [face.shifted(complex(x, y)).scaled(1 / zoom) for face in found]
+    faces = [face.pose.shifted(complex(x, y)).scaled(1 / zoom) for face in found]
     return sorted(filter(wanted.overlaps, faces), key=lambda face: abs(face.centre - wanted.centre))[:1]
 
 

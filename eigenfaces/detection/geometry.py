@@ -70,6 +70,7 @@ class Found(NamedTuple):
 
     pose: Pose
     score: float
+    found_up_to: float = math.inf  # the largest `min_face` with which `find_faces` finds it
 
 
 def fit_whole(image: Image.Image, size: Size) -> Grey:

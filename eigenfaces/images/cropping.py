@@ -24,7 +24,7 @@ from eigenfaces.detection.finding import (
     place_in_crops,
     prominence,
 )
-from eigenfaces.detection.geometry import Box, Pose
+from eigenfaces.detection.geometry import Box, Found, Pose
 from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.embedding import close_up, embed, reopened
@@ -71,6 +71,7 @@ class Cropper:
     mean_face: Array | None = None  # shows where the face lies in the crops, if the preparation does not say
     every_face: bool = False  # also look for small faces when there is a large one
     checks_labels: bool = False  # do so in a labelled picture that is not a portrait, since the label may mean any face
+    min_face: float | None = None  # the side of the smallest face to look for, in pixels; see `smallest_face`
     colour: bool = False  # add the crop in colour
     embeds: bool = False  # add the SFace embedding
     aligns_exactly: bool = True  # look at each face twice more before cutting; SFace needs that only for learning
@@ -181,25 +182,27 @@ class Cropper:
         has_more_frames, source = picture.has_more_frames(), entry.absolute(self.folder).picture
         full_path = os.path.normpath(source) if isinstance(source, str) else ""
         try:
-            if (poses := self._find(picture, entry)) is None:
+            if (found := self._find(picture, entry)) is None:
                 face = Face(entry.path, entry.label, self.pixels(picture, None), Origin(full_path), picture=source)
                 faces = [self._whole(picture, face, entry.face)]
             else:
-                origin = Origin(full_path, picture.digest if poses else "", entry.box)
-                faces = [self._aligned(picture, entry, origin, pose)._replace(picture=source) for pose in poses]
+                origin = Origin(full_path, picture.digest if found else "", entry.box)
+                faces = [self._aligned(picture, entry, origin, each)._replace(picture=source) for each in found]
         except PictureError as error:
             return _failed(entry, error)
         return Scan(entry, faces, "", picture.size, has_more_frames)
 
-    def _find(self, picture: Picture, entry: Entry) -> list[Pose] | None:
-        """The poses of the faces in a `picture`, or None if the whole picture is to be used as the face."""
+    def _find(self, picture: Picture, entry: Entry) -> list[Found] | None:
+        """The faces in a `picture`, or None if the whole picture is to be used as the face."""
         if entry.box:
-            return self._find_in_box(picture, entry.box)
+            return [Found(pose, 0) for pose in self._find_in_box(picture, entry.box)]
         if not self.preparation.needs_search(picture.size, entry.is_crop, entry.is_unaligned):
             return None
         portrait = _PORTRAIT * min(picture.size) if self.checks_labels and entry.label else 0
-        poses = find_faces(self.finder, picture.at_least, picture.size, math.inf if self.every_face else portrait)
-        return None if self.preparation.stays_whole(picture.size, poses, entry.is_unaligned) else poses
+        large_enough = math.inf if self.every_face else portrait
+        found = find_faces(self.finder, picture.at_least, picture.size, large_enough, self.min_face)
+        poses = [face.pose for face in found]
+        return None if self.preparation.stays_whole(picture.size, poses, entry.is_unaligned) else found
 
     def _find_in_box(self, picture: Picture, box: Box) -> list[Pose]:
         (left, top, width, height), (across, down) = box, picture.size
@@ -217,8 +220,8 @@ class Cropper:
         face = earlier._replace(path=face.path, label=face.label, crop=face.crop)
         return face._replace(colour=self.colours([face])[0]) if self.colour else face
 
-    def _aligned(self, picture: Picture, entry: Entry, origin: Origin, pose: Pose) -> Face:
-        alignment = pose
+    def _aligned(self, picture: Picture, entry: Entry, origin: Origin, found: Found) -> Face:
+        alignment = pose = found.pose
         if self.aligns_exactly and self.preparation.detect != "never":
             image, zoom = picture.sharp_enough(pose, self.framing)
             alignment = self.finder.refined(image, pose.scaled(zoom)).scaled(1 / zoom)
@@ -231,6 +234,7 @@ class Cropper:
             close_up=close_up(picture, alignment) if self.embeds else None,
             alignment=alignment,
             prominence=prominence(pose, picture.size),
+            found_up_to=found.found_up_to,
         )
 
     def colours(self, faces: Sequence[Face]) -> Grey:

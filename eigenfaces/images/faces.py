@@ -1,6 +1,7 @@
 """One face (`Face`), and a set of faces of one size (`Faces`)."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -46,6 +47,7 @@ class Face(NamedTuple):
     alignment: Pose | None = None  # the pose that it was cut at, which may be more exact than the origin's
     prominence: float = 0  # how much it stands out in its picture, by its size and its place
     others: tuple["Face", ...] = ()  # for the main face in a picture, the other faces
+    found_up_to: float = math.inf  # the largest `min_face` with which a search of its picture finds it
 
     @property
     def is_in_photograph(self) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from eigenfaces.arrays import Array, BoolArray, Grey
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
-from eigenfaces.images.cropping import NO_FACE, Cropper
+from eigenfaces.images.cropping import NO_FACE
 from eigenfaces.images.faces import Face, Faces
 from eigenfaces.images.matching import edge_sketches
 from eigenfaces.images.preparation import LONGEST_SIDE, Preparation
@@ -42,6 +42,8 @@ def load_faces(source: FaceSource, **reading: Any) -> Faces:
         Whether to look for the face in each picture, or to use the picture whole. A model has its own default.
     detector : {"auto", "yunet", "cascade"}
         The face detector. "auto" is YuNet, which is downloaded once, or the cascade if YuNet is not available.
+    min_face : number or None
+        The width, in pixels, of the smallest face to look for. None means about 1% of the picture's long side.
     labels : str, m names or None
         A regular expression for the person in each path, or a name for each picture.
     encoding : str or None
@@ -74,7 +76,7 @@ def plan_for(source: FaceSource, reading: Reading, **options: Any) -> Plan:
     listing = reading.listing(source)
     listing = listing if options.get("every_face") else listing.for_learning()
     if isinstance(source, Faces) and source.preparation and _keeps_its_crops(source, reading):
-        return Plan(listing, Cropper(source.preparation, reading.detector, **options))
+        return Plan(listing, reading.cropper(source.preparation, **options))
     return reading.plan(listing, **options)
 
 

@@ -1,9 +1,11 @@
 """The options for reading pictures, and deciding whether a set holds cropped faces or photographs."""
 
+import math
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from numbers import Real
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -64,10 +66,14 @@ class Reading:
     encoding: str | None = None
     strict: bool = False
     stored_size: Size | None = None
+    min_face: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", check_size(self.size))
         object.__setattr__(self, "stored_size", check_size(self.stored_size))
+        side = self.min_face
+        if side is not None and (isinstance(side, bool) or not isinstance(side, Real) or not 1 <= side < math.inf):
+            raise OptionError(f"min_face must be a number of pixels, 1 or more, not {side!r}.")
 
     @classmethod
     def among(cls, options: dict[str, Any]) -> dict[str, Any]:
@@ -90,11 +96,15 @@ class Reading:
         if self.size not in (None, preparation.size):
             size = "{}x{}".format(*preparation.size)
             raise OptionError(f"The model's faces are {size}, and their size cannot be changed. Leave out --size.")
-        return Cropper(preparation.detecting(self.detect), self.detector, mean_face=mean_face, **options)
+        return self.cropper(preparation.detecting(self.detect), mean_face=mean_face, **options)
+
+    def cropper(self, preparation: Preparation, **options: Any) -> Cropper:
+        """A cropper for this `preparation` that searches as these options say. The other `options` are its own."""
+        return Cropper(preparation, self.detector, min_face=self.min_face, **options)
 
     def for_others(self) -> Self:
         """The options for a second source, to which the first one's labels and size do not apply."""
-        return replace(self, labels=None, size=None, detect=None, strict=False)
+        return replace(self, labels=None, size=None, detect=None, strict=False, min_face=None)
 
     def plan(self, listing: Listing, **options: Any) -> Plan:
         """Decide from a sample how to crop the pictures of a `listing`. The `options` are those of `Cropper`."""
@@ -102,10 +112,12 @@ class Reading:
         entries, size = listing.entries, self.size or PHOTO_CROP
         sized = with_sizes([entries[index] for index in spread(len(entries), _SIZED_PICTURES)])
         usual = _most_common([found for _, found in sized] or [PHOTO_CROP])
-        for_photographs = Cropper(Preparation(size, detect, None, photo_framing(size)), self.detector, **options)
+        for_photographs = self.cropper(Preparation(size, detect, None, photo_framing(size)), **options)
         if detect == "always" or any(entry.box for entry in entries):
             return Plan(listing, for_photographs)
         if detect == "auto" and (scans := _scans_if_photographs(sized, usual, for_photographs)):
+            if self.min_face is not None:  # The sample was searched for faces of the usual sizes.
+                return Plan(listing, for_photographs)
             places = {id(entry): index for index, entry in enumerate(entries)}
             return Plan(listing, for_photographs, {places[key]: scan for key, scan in scans.items()})
         shrink = min(1, LONGEST_SIDE / max(usual))
@@ -134,8 +146,10 @@ def _scans_if_photographs(sized: Sequence[tuple[Entry, Size]], usual: Size, crop
         return {}
     candidates = large if mostly_large else [entry for entry, _ in sized]
     sample = [candidates[index] for index in spread(len(candidates), _SEARCHED_PICTURES)]
-    _ = cropper.finder  # It is loaded here, and sent to any workers.
-    scans = list(chain.from_iterable(ordered_map(cropper.scan, [[entry] for entry in sample], "Reading")))
+    # What kind of pictures these are does not depend on the size of the faces that are wanted.
+    sampler = cropper if cropper.min_face is None else replace(cropper, min_face=None)
+    _ = sampler.finder  # It is loaded here, and sent to any workers.
+    scans = list(chain.from_iterable(ordered_map(sampler.scan, [[entry] for entry in sample], "Reading")))
     faces = [(face.origin.pose, scan.size) for scan in scans for face in scan.faces[:1] if face.origin.pose]
     if not mostly_large:  # Thumbnails without a face are used whole, which would not go with a few aligned ones.
         need_aligning = len(faces) > len(sample) / 2
