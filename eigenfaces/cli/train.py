@@ -164,7 +164,8 @@ def _describe(faces: "eigenfaces.Faces", results: int, model: "eigenfaces.FaceMo
     kind = "photographs, and each face was cut out at that size" if faces.are_photographs else "cropped faces"
     show(f"Read {faces.summary()}. They are {kind}.")
     if not faces.people:
-        show("The model can reconstruct faces from its eigenfaces. To recognise people, it needs their names.")
+        ability = "can reconstruct faces from its eigenfaces" if facts["eigenfaces"] else "knows nobody yet"
+        show(f"The model {ability}. To recognise people, it needs their names.")
         show("For that, put each person's pictures in a subfolder, or name them with `eigenfaces group --page`.")
     else:
         show(f"People: {listed(faces.people, 6)} (names from {_NAMES_FROM.get(faces.layout, faces.layout)}).")
@@ -183,10 +184,13 @@ def _describe(faces: "eigenfaces.Faces", results: int, model: "eigenfaces.FaceMo
         f"The method is {facts['method']}, {why}. "
         f"It recognises by {counted(facts['components'], 'component')} and the {comparison}."
     )
-    show(f"For reconstructing faces, the model has {counted(facts['eigenfaces'], 'eigenface')}.")
+    if facts["eigenfaces"]:
+        show(f"For reconstructing faces, the model has {counted(facts['eigenfaces'], 'eigenface')}.")
+    else:
+        show("One picture gives no eigenfaces, so the model cannot reconstruct faces until you enroll more.")
     if facts["background"] is not None:
         show(f"The face space was learnt from a background of {counted(facts['background'], 'person', 'people')}.")
-    if facts["shape"] or facts["colour"]:
+    if facts["eigenfaces"] and (facts["shape"] or facts["colour"]):
         show(f"It reconstructs faces{' in colour' * facts['colour']}{' from shape and texture' * facts['shape']}.")
     if faces.people:
         show(f"It aims to mistake at most {100 * facts['false_match_rate']:g}% of strangers for a known person.")

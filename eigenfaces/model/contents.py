@@ -29,7 +29,7 @@ class Header:
     people: list[str]
     images: int
     components: int
-    eigenfaces: int
+    eigenfaces: int  # 0 in a model of one picture
     threshold: float | None
     enrolled: bool = False  # whether `enroll` or `rename` changed it; it may then hold the only copy of a face
     removed: bool = False  # whether `remove` changed it; training again could then bring somebody back
@@ -58,7 +58,7 @@ class Header:
                 people,
                 require_count("images", stored["images"]),
                 require_count("components", stored["components"]),
-                require_count("eigenfaces", stored["eigenfaces"]),
+                require_count("eigenfaces", stored["eigenfaces"], least=0),
                 threshold,
                 enrolled=bool(stored["enrolled"]),
                 removed=bool(stored["removed"]),

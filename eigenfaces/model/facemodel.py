@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size, read_only
-from eigenfaces.errors import DataError, OptionError, PictureError, listed, require_choice, require_count
+from eigenfaces.errors import DataError, NoBasisError, OptionError, PictureError, listed, require_choice, require_count
 from eigenfaces.images.cropping import NO_FACE, Cropper
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Faces, preparation_of
@@ -98,11 +98,13 @@ class FaceModel:
     @property
     def pixels(self) -> PixelSpace:
         """The eigenfaces of the pixels themselves."""
+        self._require_eigenfaces()
         return self._contents.pixels
 
     @property
     def drawing(self) -> Drawing:
         """What reconstructs faces: the `pixels`, unless the model was trained with `shape` or `colour`."""
+        self._require_eigenfaces()
         return self._contents.drawing
 
     @classmethod
@@ -129,7 +131,7 @@ class FaceModel:
         Parameters
         ----------
         source : path, Faces, (m, h, w) array, or a list of pictures
-            The pictures to learn from: at least two.
+            The pictures to learn from: at least two, or one with the method "sface".
         method, k, lighting, drop_first, pca_components, ridge
             The face space, as in `FaceSpace`, where `k` is called `n_components`. The method "auto", or None, means
             "sface" for photographs. It means "gabor" for cropped faces, and with `k`, `lighting`, `drop_first` or a
@@ -473,7 +475,15 @@ class FaceModel:
 
     @cached_property
     def _denoiser(self) -> Denoiser:
+        self._require_eigenfaces()
         return Denoiser(self._contents.crops)
+
+    def _require_eigenfaces(self) -> None:
+        if not self._contents.header.eigenfaces:
+            raise NoBasisError(
+                "This model has no eigenfaces, because it was learnt from only one picture. It can recognise that "
+                "face, but it cannot reconstruct or plot faces. Add pictures with `eigenfaces enroll`."
+            )
 
     def _one(self, picture: PictureLike) -> Entry:
         entries = self.listing(picture).entries

@@ -142,6 +142,8 @@ class ModelFile(Contents):
     @cached_property
     def drawing(self) -> Drawing:
         """The part that reconstructs faces."""
+        if not self.header.eigenfaces:
+            return Drawing(self.pixels)
         grey = None if self.header.colour else self.pixels
         with self._reading():
             return Drawing.restore(self._stored, self._size, grey, self.header.shape)

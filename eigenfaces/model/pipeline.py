@@ -35,6 +35,8 @@ from eigenfaces.recognition import AUTO, DEFAULT_METHOD, FOR_PHOTOGRAPHS
 from eigenfaces.recognition.features import FEATURE_BYTES
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES
+from eigenfaces.sources.entries import Listing, clean_name
+from eigenfaces.sources.people import BY_FILE_NAME, BY_FOLDER, names_a_container
 
 _BYTES_A_PATH = 1000  # with its entry, label and fingerprint
 _WITHOUT_NETWORKS = "`--method gabor` works without it, but recognises far fewer people in photographs."
@@ -94,6 +96,8 @@ def prepare_training(
 ) -> Training:
     """Read a labelled `source` for training. The `options` are those of `Recipe`; see also `FaceModel.train`."""
     recipe = recipe_for(given := opened(background), method, **options)
+    if given is None and reading.labels is None and not isinstance(source, Faces):
+        source = _with_lone_picture_named(reading.listing(source))
     faces, others, choice = read_training(source, reading, Request.of(method, recipe, given), given, colour)
     recipe = choice.applied_to(recipe)
     return Training(with_own_faces(faces, recipe), others, recipe, choice.why)
@@ -184,6 +188,17 @@ def require_room(recipe: Recipe, count: int, size: Size) -> None:
         f"Training on {counted(count, 'picture')} of {size[0]}×{size[1]}",
         "Use a smaller --size, a smaller -k, or fewer pictures.",
     )
+
+
+def _with_lone_picture_named(listing: Listing) -> Listing:
+    """The `listing`. If its only picture is in a subfolder, as in `Ann/beach.jpg`, that folder names the person."""
+    if len(listing.entries) != 1 or listing.layout != BY_FILE_NAME:
+        return listing
+    [entry] = listing.entries
+    folders = [folder for folder in entry.below.split("/")[:-1] if not names_a_container(folder)]
+    if not folders:
+        return listing
+    return replace(listing, entries=[entry._replace(label=clean_name(folders[-1]))], layout=BY_FOLDER)
 
 
 def _require_room_for(request: Request, choice: Choice, count: int, size: Size) -> None:

@@ -29,7 +29,7 @@ def train_contents(
     asks for will do. `shape` and `colour` say how faces are reconstructed, which is also learnt from the background if
     there is one.
     """
-    _check(faces, is_enrolment=background is not None)
+    _check(faces, learns_a_space=background is None and not recipe.uses_embeddings)
     if isinstance(background, Contents):
         if (shape and not background.header.shape) or (colour and not background.header.colour):
             raise OptionError(
@@ -55,6 +55,8 @@ def train_contents(
     space = space._replace(fit=None)  # This frees memory for the eigenfaces.
     if isinstance(background, Contents):
         pixels, drawing = background.pixels, background.drawing
+    elif _are_all_alike(background or faces):  # Such faces can be recognised by sface, but they have no eigenfaces.
+        drawing = Drawing(pixels := PixelSpace.only((background or faces).images[0]))
     else:
         pixels = _eigenfaces(background or faces, recipe, space, components)
         if background:
@@ -78,19 +80,23 @@ def _eigenfaces(faces: Faces, recipe: Recipe, space: Space, components: int) -> 
     return PixelSpace.fit(faces.images, count)
 
 
-def _check(faces: Faces, is_enrolment: bool) -> None:
-    fingerprints = faces.fingerprints()
-    if is_enrolment and not len(faces):
+def _are_all_alike(faces: Faces) -> bool:
+    return all((image == faces.images[0]).all() for image in faces.images)
+
+
+def _check(faces: Faces, learns_a_space: bool) -> None:
+    if not len(faces):
         raise DataError("A model needs at least 1 picture.")
-    if not is_enrolment and len(faces) < 2:
+    if learns_a_space and len(faces) < 2:
         raise DataError(
-            f"Training needs at least 2 pictures, but found {len(faces)} ({listed(faces.paths) or 'none'}). Add more."
+            f"This method needs at least 2 pictures, but there is only {faces.paths[0]}. "
+            "Add more, or train with --method sface, for which one picture is enough."
         )
-    if not is_enrolment and len(set(fingerprints)) == 1:
+    if learns_a_space and _are_all_alike(faces):
         raise DataError(f"All {len(faces):,} pictures are identical ({listed(faces.paths, 2)}). Add some that differ.")
     first: dict[bytes, int] = {}
     clashes = []
-    for index, (fingerprint, label) in enumerate(zip(fingerprints, faces.labels, strict=True)):
+    for index, (fingerprint, label) in enumerate(zip(faces.fingerprints(), faces.labels, strict=True)):
         if label is not None and faces.labels[earlier := first.setdefault(fingerprint, index)] != label:
             clashes.append(f"{faces.paths[earlier]} ({faces.labels[earlier]}) and {faces.paths[index]} ({label})")
     if clashes:

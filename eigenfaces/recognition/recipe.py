@@ -128,7 +128,8 @@ class Recipe:
 
         With `ceiling`, the requested number of principal components is an upper limit, and fewer are no error.
         """
-        require_two(len(people), "picture")
+        if not self.uses_embeddings:  # The network has learnt its space already.
+            require_two(len(people), "picture")
         wanted = self.components, self.drop_first, self.pca_components, self.ridge, ceiling
         return self.steps.subspace.fit(TrainingSet(kept_if_small(features), people, size, *wanted))
 

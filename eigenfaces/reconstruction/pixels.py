@@ -38,6 +38,11 @@ class PixelSpace:
         return cls(mean, eigenfaces, pca.explained_variance_, pca.total_variance_)
 
     @classmethod
+    def only(cls, face: Array) -> "PixelSpace":
+        """The space of a single (h, w) `face`. Nothing varies, so there are no eigenfaces."""
+        return cls(face.astype(np.float32), np.zeros((0, *face.shape), np.float32), np.zeros(0, np.float32), 0.0)
+
+    @classmethod
     def of(cls, principal: Projection, size: Size) -> "PixelSpace":
         """Reuse the `principal` components that were computed for recognition, as eigenfaces of this `size`."""
         mean, pictures = principal.mean.reshape(size[::-1]), principal.directions().reshape(-1, *size[::-1])
@@ -51,6 +56,8 @@ class PixelSpace:
     @classmethod
     def restore(cls, stored: Stored, shape: tuple[int, ...], count: int | None = None) -> "PixelSpace":
         """Load eigenfaces of this `shape` from a model file, and check their `count` if it is given."""
+        if count == 0:
+            return cls.only(stored.array("mean_face", *shape))
         eigenvalues, total = stored.array("eigenvalues", count), stored.number("total_variance")
         require(len(eigenvalues) and min(total, eigenvalues.min()) > 0, "an eigenvalue is not positive")
         eigenfaces = stored.array("eigenfaces", len(eigenvalues), *shape)
