@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from eigenfaces import figures as figures
     from eigenfaces.albums.auditing import audit as audit
     from eigenfaces.albums.batches import identify_into as identify_into
+    from eigenfaces.albums.finding import find as find
     from eigenfaces.albums.grouping import group as group
     from eigenfaces.albums.naming import save_page as save_page
     from eigenfaces.albums.saving import save_groups as save_groups
@@ -33,6 +34,7 @@ __version__ = "0.4.0"
 _HOMES = {
     "albums.auditing": "audit",
     "albums.batches": "identify_into",
+    "albums.finding": "find",
     "albums.grouping": "group",
     "albums.naming": "save_page",
     "albums.saving": "save_groups",

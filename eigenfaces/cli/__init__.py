@@ -21,6 +21,7 @@ from eigenfaces.cli.albums import audit, group
 from eigenfaces.cli.demo import demo, fetch
 from eigenfaces.cli.enroll import enroll, remove, rename
 from eigenfaces.cli.evaluate import evaluate
+from eigenfaces.cli.find import find
 from eigenfaces.cli.identify import identify, verify
 from eigenfaces.cli.options import with_repeats_resolved
 from eigenfaces.cli.output import say
@@ -35,7 +36,7 @@ _COMMANDS_BY_USE = {
     "Start here": [demo, fetch, train, info],
     "Demonstrations of how eigenfaces work": [reconstruct, morph, sample, plot, report],
     "Experiments that compare methods": [evaluate, project, pca],
-    "Photo collections": [identify, verify, group, enroll, rename, remove, audit],
+    "Photo collections": [identify, verify, find, group, enroll, rename, remove, audit],
 }
 _COMMANDS = [command for commands in _COMMANDS_BY_USE.values() for command in commands]
 _HELP_SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True}

@@ -150,15 +150,17 @@ def warn_skipped(faces: Faces) -> None:
         if paths := [path for path, why in faces.skipped if why == reason]:
             warn(f"Skipped {counted(len(paths), 'picture')} ({reason}): {listed(paths, 3)}.")
     unreadable = [skip for skip in faces.skipped if skip.reason not in (BLANK, NO_FACE)]
+    warn_unreadable(unreadable, "`train --format json`")
+    if lost := faces.lost_people:
+        warn(f"Left out {counted(len(lost), 'person', 'people')} with no usable picture: {', '.join(lost)}.")
+
+
+def warn_unreadable(unreadable: Sequence[Skipped], command: str) -> None:
+    """Warn about each `unreadable` picture, up to a screenful. If there are more, name a `command` that lists them."""
     for path, reason in unreadable[:_LISTED_FAULTS]:
         warn(f"Skipped {path}: {reason}.")
     if len(unreadable) > _LISTED_FAULTS:
-        warn(
-            f"Skipped {len(unreadable) - _LISTED_FAULTS:,} more unreadable pictures. "
-            "`train --format json` lists them all."
-        )
-    if lost := faces.lost_people:
-        warn(f"Left out {counted(len(lost), 'person', 'people')} with no usable picture: {', '.join(lost)}.")
+        warn(f"Skipped {len(unreadable) - _LISTED_FAULTS:,} more unreadable pictures. {command} lists them all.")
 
 
 def _keeps_its_crops(faces: Faces, reading: Reading) -> bool:

@@ -15,10 +15,11 @@ from eigenfaces.storage.delimited import Line, read_delimited, spreadsheet_safe
 from eigenfaces.storage.paths import same_file
 
 FILE_FIELDS = ("full_path", "file_bytes")
-"""The last columns of the tables of `identify` and `group`. They identify the files that were read."""
+"""The last columns of the tables of `identify`, `group` and `find`. They identify the files that were read."""
 
 # If a manifest has several of these headings, the first one in this list wins.
 _LABEL_HEADINGS = ("label", "person", "name", "personname", "identity", "subject", "class", "target", "who", "id")
+_NEVER_LABELS = ("box", "similarity", *FILE_FIELDS)  # columns of our own tables
 _SAMPLED_LINES = 50
 _COMMENT_MARKS = ("#", "```")  # the start of a comment, or of a code block that was copied from Markdown
 
@@ -52,7 +53,7 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
         path, fault = _locate(folder, written) if written else "(no path)", ""
         if written and (full_path := _cell(line, full_path_column)):
             path, fault = _file_that_was_read(folder, written, full_path, _cell(line, size_column))
-        label, box = clean_name(_cell(line, label_column)), _box(_cell(line, headings.get("box")), origin)
+        label, box = clean_name(_cell(line, label_column)), parse_box(_cell(line, headings.get("box")), origin)
         entries.append(Entry(path, label, path, origin, fault=fault, below=written.replace("\\", "/"), box=box))
         for name, cells in columns.items():
             cells[path] = _cell(line, headings[name])
@@ -133,7 +134,7 @@ def _label_column(manifest: str, header: Line | None, rows: list[Line], path_col
     headings = ["" if column == path_column else cell for column, cell in enumerate(header.cells if header else ())]
     if (heading := label_heading(headings)) is not None:
         return headings.index(heading)
-    filled = [column for column in filled if heading_key(_cell(header, column) if header else "") != "box"]
+    filled = [column for column in filled if heading_key(_cell(header, column) if header else "") not in _NEVER_LABELS]
     if len(filled) > 1:
         raise DataError(
             f"{manifest} has several columns that could hold the names. "
@@ -180,7 +181,8 @@ def _cell(line: Line, column: int | None) -> str:
     return cell[1:] if cell and cell == spreadsheet_safe(cell[1:]) else cell
 
 
-def _box(cell: str, origin: str) -> tuple[int, int, int, int] | None:
+def parse_box(cell: str, origin: str) -> tuple[int, int, int, int] | None:
+    """The left, top, width and height in a `cell`, or None if it is empty. `origin` names the cell in errors."""
     if not cell:
         return None
     try:
