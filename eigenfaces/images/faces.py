@@ -115,7 +115,7 @@ class Faces:
         self.layout = "arrays"
         self.preparation: Preparation | None = None
         self.detector = "auto"  # the one to use if a face has to be looked for again
-        # For each face, a fingerprint of its pixels and the rest of its record. See `records`.
+        # For each face, its record. The fingerprint of the pixels may stand in for the crop, to save memory.
         self._details: list[tuple[bytes, Face]] = []
         if np.shape(images)[3:] == (3,):
             self.attach(Face("", None, _NO_PIXELS, colour=each) for each in to_levels(np.asarray(images)))
@@ -128,7 +128,7 @@ class Faces:
             image[:] = face.crop
         faces = cls(images, None, [face.path for face in records])
         faces.labels, faces.preparation, faces.detector = [face.label for face in records], preparation, detector
-        faces.attach(records)
+        faces._details = [(b"", face) for face in records]
         return faces
 
     def attach(self, records: Iterable[Face]) -> None:
@@ -140,7 +140,8 @@ class Faces:
         """The m faces as records. If a face's pixels have been changed, nothing else is known about it any more."""
         records = list(map(Face, self.paths, self.labels, self.images))
         for index, (pixels_then, details) in enumerate(self._details):
-            if pixels_then == fingerprint((face := records[index]).crop):
+            face = records[index]
+            if pixels_then == fingerprint(face.crop) if pixels_then else np.array_equal(details.crop, face.crop):
                 records[index] = details._replace(path=face.path, label=face.label, crop=face.crop)
         return records
 

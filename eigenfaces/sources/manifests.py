@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +62,12 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
 
 def with_file_fields(row: Mapping[str, Any]) -> dict[str, Any]:
     """The `row` of a table with the `FILE_FIELDS` of its path. They are None for a picture that is not a file."""
-    is_file = os.path.isfile(path := row["path"])
-    values = (os.path.join(os.getcwd(), Path(path)), os.path.getsize(path)) if is_file else (None, None)
-    return {**row, **dict(zip(FILE_FIELDS, values, strict=True))}
+    path, full_path, size = row["path"], None, None
+    with suppress(OSError, ValueError):
+        size = os.path.getsize(path)
+        # `abspath` would drop "link/..", which is not where the file system goes.
+        full_path = os.path.join(os.getcwd(), path) if os.pardir in path else os.path.abspath(path)
+    return {**row, "full_path": full_path, "file_bytes": size}
 
 
 def heading_key(heading: str) -> str:
@@ -167,9 +171,11 @@ def _rejoined(line: Line, manifest: str) -> Line:
 
 def _locate(folder: Path, written: str) -> str:
     """The file that is meant, whichever system's slashes and Unicode form the manifest uses."""
+    if os.path.isfile(as_written := str(folder / os.path.expanduser(written))):
+        return as_written
     composed, decomposed = (unicodedata.normalize(form, written.replace("\\", "/")) for form in ("NFC", "NFD"))
     # Cells are trimmed, but a file name can start or end with a space.
-    spellings = dict.fromkeys([written, composed, decomposed, f" {written}", f"{written} "])
+    spellings = dict.fromkeys([composed, decomposed, f" {written}", f"{written} "])
     paths = (str(folder / os.path.expanduser(spelling)) for spelling in spellings)
     return next(filter(os.path.exists, paths), None) or str(folder / os.path.expanduser(composed))
 
