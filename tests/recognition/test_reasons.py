@@ -110,7 +110,9 @@ def test_a_gallery_of_one_person(sample, pictures, on_a_background):
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_models_of_older_formats(path):
+def test_models_of_older_formats(path, request):
+    if path.stem == "sface":
+        request.getfixturevalue("data")  # The network comes with the face data.
     with np.load(path.with_suffix(".recorded")) as recorded:
         model, crops = FaceModel.load(path), recorded["probe_crops"][:6]
     assert check(model.identify(crops, top=2, detect="never")) - {"no_face"}
