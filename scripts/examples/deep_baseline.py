@@ -19,7 +19,7 @@ landmarks = dlib.shape_predictor(str(MODELS / "shape_predictor_5_face_landmarks.
 network = dlib.face_recognition_model_v1(str(MODELS / "dlib_face_recognition_resnet_model_v1.dat"))
 
 
-def embedding(faces):
+def dlib_network(faces):
     """Describe each of the (m, h, w) grey faces by 128 numbers."""
     rows = []
     for face in faces:
@@ -33,6 +33,7 @@ def embedding(faces):
 
 if __name__ == "__main__":
     faces = load_faces(sys.argv[1]) if len(sys.argv) > 1 else sample_faces(12, 5)
-    results = evaluate(faces, "first:1-3", method=["eigen", "gabor"]) + evaluate(faces, "first:1-3", features=embedding)
+    results = evaluate(faces, "first:1-3", method=["eigen", "gabor"])
+    results += evaluate(faces, "first:1-3", features=dlib_network)
     print(typeset(results))
     figures.save(figures.accuracy(results), "deep_baseline.png")
