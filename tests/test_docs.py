@@ -144,7 +144,7 @@ def test_every_page_is_in_the_contents():
 
 
 def test_every_picture_is_shown():
-    shown = {name for page in PAGES for name in re.findall(r"images/([\w.]+)\)", text(page))}
+    shown = {name for page in PAGES for name in re.findall(r"!\[.*\]\((?:docs/)?images/(.+)\)", text(page))}
     assert shown == {path.name for path in (ROOT / "docs/images").iterdir()}
 
 
