@@ -17,7 +17,16 @@ from eigenfaces.images.decode import open_picture
 from eigenfaces.images.saving import PictureFolder, encode_png
 from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.storage.files import PathLike, holds, replacing
-from eigenfaces.storage.outputs import CROP, FOLDER, Format, OutputRecords, add_records, record_for, writing_output
+from eigenfaces.storage.outputs import (
+    CROP,
+    FOLDER,
+    Format,
+    OutputRecords,
+    add_records,
+    file_digest,
+    record_for,
+    writing_output,
+)
 from eigenfaces.storage.paths import name_key, widest_mode
 
 UNKNOWN = "unknown"
@@ -42,61 +51,75 @@ def folders_for(names: Iterable[str], reserved: Iterable[str] = (UNKNOWN,)) -> d
     return folders
 
 
-def original_of(entry: Entry) -> tuple[str, bytes]:
-    """A file name for the picture in `entry`, and the content of that file. A picture in memory becomes a PNG."""
+def copy_name(entry: Entry) -> str:
+    """A file name for a copy of the picture in `entry`. A picture in memory becomes a PNG."""
     path = Path(entry.path)
     if isinstance(entry.picture, bytes | str | os.PathLike):
-        content = entry.picture if isinstance(entry.picture, bytes) else Path(entry.picture).read_bytes()
-        return safe_name(path.stem) + (path.suffix and f".{safe_name(path.suffix[1:])}"), content
+        return safe_name(path.stem) + (path.suffix and f".{safe_name(path.suffix[1:])}")
+    return f"{safe_name(path.name)}.png"
+
+
+def content_of(entry: Entry) -> bytes:
+    """The content of a file that holds the picture in `entry`."""
+    if isinstance(entry.picture, bytes | str | os.PathLike):
+        return entry.picture if isinstance(entry.picture, bytes) else Path(entry.picture).read_bytes()
     with open_picture(entry.picture) as picture:
-        return f"{safe_name(path.name)}.png", encode_png(np.asarray(picture.colour()), picture.rgb_profile)
+        return encode_png(np.asarray(picture.colour()), picture.rgb_profile)
 
 
-def put_copy(
-    folder: Path,
-    subfolder: str,
-    name: str,
-    content: bytes,
-    original: str = "",
-    original_digest: str = "",
-    link: bool = False,
-) -> Path:
-    """Write `content` into a `subfolder` of `folder`, as `name` or else as `name~2`, unless it is there already.
+class Copier:
+    """Puts copies into the subfolders of `folder`. With `link`, a copy of a whole file is a hard link to it."""
 
-    Returns the path of the copy. `original` and `original_digest` go into its record. A copy of a whole file keeps
-    that file's date or, with `link`, is a hard link to it.
-    """
-    for place in _numbered(Path(subfolder, name)):
-        if not os.path.lexists(folder / place):
-            break
-        if holds(folder / place, content):
-            return folder / place
-    is_whole, widest = not original_digest and os.path.isfile(original), widest_mode([original], folder / place)
+    def __init__(self, folder: Path, link: bool = False) -> None:
+        self._folder, self._link = folder, link
+        # Cameras give many pictures the same name. For each name, this has the numbered names that are not tried yet,
+        # and the digests of the files that have the others. No file then has to be compared twice.
+        self._names: dict[Path, tuple[Iterator[Path], dict[str | None, Path]]] = {}
 
-    def add_record(file: BinaryIO) -> None:
-        record = record_for(file, place.as_posix(), "copy")
-        add_records(
-            folder, [record._replace(original=original, original_digest=original_digest or record.digest)], widest
-        )
+    def put(self, subfolder: str, name: str, content: bytes, original: str = "", original_digest: str = "") -> Path:
+        """Write `content` into a `subfolder`, as `name` or else as `name~2`, unless it is there already.
 
-    if link and is_whole:
-        (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        with open(original, "rb") as linked:
-            add_record(linked)
-        try:
-            os.link(os.path.realpath(original), folder / place)
-        except OSError as error:
-            raise OutputError(
-                f"{original} cannot be linked into {folder}: {error.strerror}. Leave out --link."
-            ) from error
-        return folder / place
-    with replacing(folder / place, widest=widest) as file:
-        file.write(content)
-        file.flush()
-        if is_whole:
-            os.utime(file.name, ns=((dates := os.stat(original)).st_atime_ns, dates.st_mtime_ns))
-        add_record(file)
-    return folder / place
+        Returns the path of the copy below the folder. `original` and `original_digest` go into its record. A copy of a
+        whole file keeps that file's date.
+        """
+        wanted, digest = Path(subfolder, name), hashlib.sha256(content).hexdigest()
+        untried, held = self._names.setdefault(wanted, (_numbered(wanted), {}))
+        if digest in held and not holds(self._folder / held[digest], content):
+            del held[digest]  # It has been deleted since.
+        while digest not in held:
+            if os.path.lexists(self._folder / (place := next(untried))):
+                held.setdefault(file_digest(self._folder / place), place)
+            else:
+                self._write(place, content, original, original_digest)
+                held[digest] = place
+        return held[digest]
+
+    def _write(self, place: Path, content: bytes, original: str, original_digest: str) -> None:
+        folder, target = self._folder, self._folder / place
+        is_whole, widest = not original_digest and os.path.isfile(original), widest_mode([original], target)
+
+        def add_record(file: BinaryIO) -> None:
+            record = record_for(file, place.as_posix(), "copy")
+            record = record._replace(original=original, original_digest=original_digest or record.digest)
+            add_records(folder, [record], widest)
+
+        if self._link and is_whole:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with open(original, "rb") as linked:
+                add_record(linked)
+            try:
+                os.link(os.path.realpath(original), target)
+            except OSError as error:
+                raise OutputError(
+                    f"{original} cannot be linked into {folder}: {error.strerror}. Leave out --link."
+                ) from error
+            return
+        with replacing(target, widest=widest) as file:
+            file.write(content)
+            file.flush()
+            if is_whole:
+                os.utime(file.name, ns=((dates := os.stat(original)).st_atime_ns, dates.st_mtime_ns))
+            add_record(file)
 
 
 class CropFolder:
@@ -118,13 +141,13 @@ class CropFolder:
         later = [path for path in found if path.with_suffix("").with_suffix(".png") in firsts]
         return [(self._files.folder, FOLDER), *((path, CROP) for path in self._files.paths + later)]
 
-    def save(self, path: str, face: Grey) -> None:
-        """Save a `face` from the picture at `path`. The second face from that picture is called `NAME.face2.png`."""
+    def save(self, path: str, face: Grey, digest: str = "") -> None:
+        """Save a `face` from the picture at `path`, whose `digest` may be known. A second one is `NAME.face2.png`."""
         self._saved[path] += 1
         folder, wanted = self._records.folder, self._files.names[path]
         if self._saved[path] > 1:
             wanted = wanted.with_suffix(f".face{self._saved[path]}.png")
-        content, digest = encode_png(face), digest_of(self._entries[path])
+        content, digest = encode_png(face), digest or digest_of(self._entries[path])
 
         def is_free(name: Path) -> bool:
             if not os.path.lexists(folder / name) or holds(folder / name, content):
@@ -134,8 +157,17 @@ class CropFolder:
             return name == wanted  # `claim` has allowed that one to be replaced.
 
         target = folder / next(filter(is_free, _numbered(wanted)))
+        earlier = self._records.of(target.relative_to(folder).as_posix(), trusting_dates=True)
+        widest = widest_mode([path], target)
+        if (
+            earlier
+            and earlier.original_digest == digest
+            and holds(target, content)
+            and not target.stat().st_mode & ~widest
+        ):
+            return
         origin = {"original": os.path.abspath(path), "original_digest": digest}
-        with writing_output(target, folder, "crop", widest=widest_mode([path], target), **origin) as file:
+        with writing_output(target, folder, "crop", widest=widest, **origin) as file:
             file.write(content)
 
 
@@ -148,6 +180,6 @@ def _numbered(path: Path) -> Iterator[Path]:
 def digest_of(entry: Entry) -> str:
     """The SHA-256 of the picture in `entry`, or "" if it cannot be read."""
     try:
-        return hashlib.sha256(original_of(entry)[1]).hexdigest()
+        return hashlib.sha256(content_of(entry)).hexdigest()
     except (OSError, PictureError):
         return ""

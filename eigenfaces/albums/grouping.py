@@ -2,24 +2,26 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, Grey, IntArray
-from eigenfaces.blocks import ordered_map, spans
+from eigenfaces.blocks import Rows, ordered_map, spans
 from eigenfaces.detection.cascade import shows_a_face
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import OptionError, inform, warn
-from eigenfaces.images.cropping import FIRST_FRAME, NO_FACE, Scan
-from eigenfaces.images.faces import Face, Faces
+from eigenfaces.images.cropping import FIRST_FRAME, NO_FACE, Cropper, Scan
+from eigenfaces.images.embedding import embeddings_of
+from eigenfaces.images.faces import Face, Faces, fingerprint
 from eigenfaces.images.matching import are_copies
-from eigenfaces.images.reading import FaceSource, Reading
+from eigenfaces.images.reading import FaceSource, Plan, Reading
 from eigenfaces.model import FaceModel
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_one_framing, space_of
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.pipeline import Request, plan_reading, read_background
+from eigenfaces.networks.pretrained import FEATURES
 from eigenfaces.recognition.recipe import describe_in
 from eigenfaces.recognition.recogniser import Probes, Recogniser
 from eigenfaces.recognition.rule import StrangerRule
@@ -51,7 +53,7 @@ class Grouped:
     @property
     def crop(self) -> Grey | None:
         """The (h, w) face, or None for a picture without one."""
-        return self.face.crop if self.face else None
+        return self.face.with_crop().crop if self.face else None
 
 
 def group(
@@ -92,37 +94,54 @@ def group(
     options, others = Reading(**reading), opened(background if model is None else model)
     recipe, like = recipe_for(others, method), others if isinstance(others, Contents) else None
     request, listing = Request.of(method, recipe, others), options.listing(source, keep_going=True)
+    # SFace sees the faces as `identify` cuts them, so that both commands can use the same embeddings in an index.
+    exactly = not (request.embeds_with() or request.may_choose)
+    given = source if isinstance(source, Faces) else listing
     plan, choice = plan_reading(
-        source if isinstance(source, Faces) else listing, options, request, like, every_face=True
+        given, options, request, like, every_face=True, aligns_exactly=exactly, needs_crops=False
     )
+    if not (exactly or plan.cropper.embeds):
+        plan = Plan(plan.listing, replace(plan.cropper, aligns_exactly=True))
     rows, recipe = list(chain.from_iterable(map(_rows_of, plan.scans()))), choice.applied_to(recipe)
     if not (places := [place for place, row in enumerate(rows) if row.face]):
         return rows
-    faces = plan.cropper.faces_of([row.face for row in rows if row.face])
+    records = [row.face for row in rows if row.face]
+    # A detected face that has an embedding needs no pixels, which in a large collection would not fit in memory.
+    has_background = background is not None or bool(like and like.header.background is not None)
+    is_described = np.array([face.is_described and recipe.uses_embeddings and not has_background for face in records])
+    faces = plan.cropper.faces_of(list(compress(records, ~is_described)))
     faces.aligned = 0 if isinstance(source, Faces) else sum(row.box is not None for row in rows)
     inform(f"The method is {recipe.method}, {'because the model uses it' if model else choice.why}.")
     if not isinstance(others, Contents | None):
         others = read_background(others, options, request, faces)
-    elif others and (not model or others.header.background is not None):
+    elif others and has_background:
         require_one_framing(faces, others.mean_face, 1, options.detector)
     projection, rule = space_of(others, recipe).projection if others else None, recipe.steps.strangers
-    vectors, signatures = describe_in(projection, recipe, faces)
-    is_a_background = others is not None and (not model or model.info()["background"] is not None)
-    helps = is_a_background and projection is not None and rule.groups_better_in(projection)
+    if is_described.any():
+        signatures = np.empty((len(records), FEATURES), np.float32)
+        signatures[is_described] = [face.embedding for face in compress(records, is_described)]
+        signatures[~is_described] = embeddings_of(faces)
+        vectors: Rows = signatures[:, :0] if projection is None else projection(signatures)
+        contents = [fingerprint(signature) for signature in signatures]
+    else:
+        (vectors, signatures), contents = describe_in(projection, recipe, faces), faces.fingerprints()
+    helps = has_background and projection is not None and rule.groups_better_in(projection)
     if background is not None and not helps:
         warn(
             "The background was not used, because it would put different people into one group. "
             "A background helps grouping only with the method gabor, and only if it has about 100 people or more."
         )
     # Sorting the faces by content, without duplicates, makes the result independent of the order of the files.
-    _, distinct, copy_of = np.unique(np.array(faces.fingerprints()), return_index=True, return_inverse=True)
-    is_face = _are_faces(rule, faces, signatures, distinct)
+    _, distinct, copy_of = np.unique(np.array(contents), return_index=True, return_inverse=True)
+    is_face, among_faces = is_described[distinct], np.cumsum(~is_described) - 1
+    if not is_face.all():
+        is_face[~is_face] = _are_faces(rule, faces, signatures[~is_described], among_faces[distinct[~is_face]])
     groups, coordinates = np.full(len(distinct), -1), np.asarray(vectors)
     groups[is_face] = rule.groups(signatures[distinct[is_face]], coordinates[distinct[is_face]] if helps else None)
     groups, names = groups[copy_of], {}
     if model and model.people:
         names = _names(model.recogniser, model.people, Probes(coordinates, signatures, groups >= 0), groups)
-    numbers = _numbers(groups, names, _only_copies(faces, groups))
+    numbers = _numbers(groups, names, _only_copies(plan.cropper, records, groups))
     for place, label, signature in zip(places, groups.tolist(), signatures, strict=True):
         if label < 0:
             rows[place] = replace(rows[place], note=NO_FACE, face=None)
@@ -177,12 +196,21 @@ def _names(recogniser: Recogniser, people: list[str], probes: Probes, groups: In
     return names
 
 
-def _only_copies(faces: Faces, groups: IntArray) -> set[int]:
+def _only_copies(cropper: Cropper, faces: list[Face], groups: IntArray) -> set[int]:
     """The `groups` that hold only copies of one picture, which is no evidence of a person who appears twice."""
     members = defaultdict(list)
-    for label, image in zip(groups.tolist(), faces.images, strict=True):
-        members[label].append(image)
-    return {label for label, (first, *rest) in members.items() if all(are_copies(first, each) for each in rest)}
+    for label, face in zip(groups.tolist(), faces, strict=True):
+        members[label].append(face)
+    # Each round compares one more face with the first of its group. Most groups drop out in the first round.
+    suspects, place = list(members), 1
+    while longer := [label for label in suspects if len(members[label]) > place]:
+        differing = set()
+        for part in spans(len(longer), _FACES_AT_ONCE):
+            firsts, others = (cropper.with_crops([members[label][at] for label in longer[part]]) for at in (0, place))
+            pairs = zip(longer[part], firsts, others, strict=True)
+            differing |= {label for label, first, other in pairs if not are_copies(first.crop, other.crop)}
+        suspects, place = [label for label in suspects if label not in differing], place + 1
+    return set(suspects)
 
 
 def _numbers(groups: IntArray, names: dict[int, str], lone: set[int]) -> dict[int, int]:

@@ -5,6 +5,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,11 @@ import numpy as np
 from eigenfaces import shell
 from eigenfaces.albums.grouping import Grouped
 from eigenfaces.arrays import Array, sums_by
-from eigenfaces.blocks import ordered_map
-from eigenfaces.detection.geometry import Box, Pose
+from eigenfaces.blocks import ordered_map, spans
+from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import DataError, OptionError, warn
-from eigenfaces.images.decode import Picture, open_picture
+from eigenfaces.images.cropping import thumbnail
+from eigenfaces.images.index import Index, Seen, looking_at
 from eigenfaces.images.saving import data_url
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
@@ -33,9 +35,9 @@ _NO_FILE = (
     "Unpack the archive first, or use `eigenfaces group -o DIR`, which makes copies of the pictures."
 )
 _MOST_FACES = 20_000  # about 70 MB, which a browser still opens
-_THUMBNAIL = 96  # pixels, as the style sheet shows it
-_FRAMING = Pose(complex(_THUMBNAIL, _THUMBNAIL) / 2, _THUMBNAIL / 1.6)  # with room for the hair and the chin
-_PREVIEW_PIXELS, _PREVIEW_SIDES = 20_000**2, (160, 800)  # in all, which is about 50 MB; and the limits for one
+_PREVIEW_PIXELS = 20_000**2  # in all, which is about 50 MB
+_PREVIEW_SIDES = (160, 240, 320, 480, 640, 800)
+_PICTURES_AT_ONCE = 4
 _CANDIDATES = 2  # for each pile, so that a "no" leaves a second guess
 _HOPEFUL_RATE = 0.3  # Up to this stranger rate, four in five of a model's guesses at its own people were right there.
 
@@ -66,7 +68,8 @@ def save_page(
             "To name them all, make a separate page for each part of the album."
         )
     listed = [{"path": str(Path(face.path).absolute()), "box": face.box, "pile": _pile(face)} for face in faces]
-    data = {"faces": listed, "pictures": _pictures(listed), **_questions(faces, model)}
+    index = next((row.face.kept_by.index for row in faces if row.face and row.face.kept_by), None)
+    data = {"faces": listed, "pictures": _pictures(listed, index), **_questions(faces, model)}
     # The browser keeps the work under this key, so that it is never applied to other faces.
     data["album"] = hashlib.sha256(ascii([listed, data["pictures"]]).encode()).hexdigest()
     data["model"] = os.path.abspath(model_path or Path(path).with_suffix(".npz"))
@@ -96,7 +99,9 @@ def _as_grouped(rows: Sequence[Grouped | Answer], model: FaceModel | None) -> It
         if isinstance(row, Answer):
             signature = None if row.status == "no_face" else row.signature
             guess = row.nearest if (row.stranger_rate or 0) <= _HOPEFUL_RATE else None
-            row = Grouped(row.path, row.box, numbers.get(at), row.note, row.name, signature=signature, guess=guess)
+            row = Grouped(
+                row.path, row.box, numbers.get(at), row.note, row.name, row.face, signature=signature, guess=guess
+            )
         yield row
 
 
@@ -105,30 +110,36 @@ def _pile(face: Grouped) -> str:
     return f"name:{face.name}" if face.name else f"group:{face.group}" if face.group else "loose"
 
 
-def _pictures(faces: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """What the page needs to know about each picture. It is read once, however many of the `faces` it holds."""
+def _pictures(faces: Sequence[dict[str, Any]], index: Index | None) -> dict[str, Any]:
+    """What the page needs to know about each picture. Unless the `index` has that, each is read once."""
     boxes = defaultdict(list)
     for face in faces:
         boxes[face["path"]].append(face["box"])
-    side = int(np.clip(np.sqrt(_PREVIEW_PIXELS / len(boxes)), *_PREVIEW_SIDES))
-    return dict(zip(boxes, ordered_map(partial(_look_at, side), list(boxes.items()), "Drawing"), strict=True))
+    # There are only a few sizes, so that the previews in an index stay useful while the album grows.
+    side = max([each for each in _PREVIEW_SIDES if each**2 * len(boxes) <= _PREVIEW_PIXELS], default=_PREVIEW_SIDES[0])
+    items = list(boxes.items())
+    blocks = [items[part] for part in spans(len(items), _PICTURES_AT_ONCE)]
+    return dict(zip(boxes, chain(*ordered_map(partial(_look_at, side, index), blocks, "Drawing")), strict=True))
 
 
-def _look_at(side: int, path_and_boxes: tuple[str, list[Box | None]]) -> dict[str, Any]:
-    """A picture's size, a thumbnail for each box, and a URL: the file's own, or else a preview of this `side`."""
-    path, boxes = path_and_boxes
-    with open_picture(path) as picture:
-        url = Path(path).as_uri() if picture.suits_browsers() else data_url(np.asarray(picture.at_least(side)), side)
-        thumbnails = {" ".join(map(str, box or ())): data_url(_face(picture, box), _THUMBNAIL) for box in boxes}
-        return {"url": url, "size": picture.size, "thumbnails": thumbnails}
+def _look_at(side: int, index: Index | None, block: Sequence[tuple[str, list[Box | None]]]) -> list[dict[str, Any]]:
+    """Each picture's size, a thumbnail for each box, and a URL: the file's own, or a preview of this `side`."""
+    described = []
+    with looking_at([Entry(path, None, path) for path, _ in block], index) as pictures:
+        for seen, (path, boxes) in zip(pictures, block, strict=True):
+            with seen:
+                size, _, suits_browsers = seen.header()
+                url = Path(path).as_uri() if suits_browsers else _preview(seen, side)
+                thumbnails = {" ".join(map(str, box or ())): thumbnail(seen, box) for box in boxes}
+            described.append({"url": url, "size": size, "thumbnails": thumbnails})
+    return described
 
 
-def _face(picture: Picture, box: Box | None) -> Array:
-    if box is None:
-        return np.asarray(picture.at_least(_THUMBNAIL))
-    left, top, width, height = box
-    pose = Pose(complex(left + width / 2, top + height / 2), max(width, height))
-    return picture.cut(pose, (_THUMBNAIL, _THUMBNAIL), _FRAMING, "RGB")
+def _preview(seen: Seen, side: int) -> str:
+    def draw() -> bytes:
+        return data_url(np.asarray(seen.picture.at_least(side)), side).encode()
+
+    return seen.recall("thumbnails", f"preview {side}", draw).decode()
 
 
 def _questions(faces: Sequence[Grouped], model: FaceModel | None) -> dict[str, Any]:

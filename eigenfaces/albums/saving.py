@@ -11,7 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from eigenfaces.albums.copies import AMONG_OTHERS, UNKNOWN, digest_of, folders_for, original_of, put_copy, safe_name
+from eigenfaces.albums.copies import (
+    AMONG_OTHERS,
+    UNKNOWN,
+    Copier,
+    content_of,
+    copy_name,
+    digest_of,
+    folders_for,
+    safe_name,
+)
 from eigenfaces.albums.grouping import Grouped
 from eigenfaces.albums.naming import save_page
 from eigenfaces.blocks import ordered_map
@@ -21,7 +30,7 @@ from eigenfaces.images.decode import open_picture
 from eigenfaces.images.saving import encode_png
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.folders import is_hidden, may_be_a_picture
-from eigenfaces.storage.files import PathLike, temporary_folder
+from eigenfaces.storage.files import PathLike, is_index, temporary_folder
 from eigenfaces.storage.outputs import (
     FOLDER,
     PAGE,
@@ -81,7 +90,7 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
     directly into `folder`, so `train` gives them no name. `force` replaces an earlier output even if it has been
     changed. `page` takes the `model` and `model_path` of `save_page`.
     """
-    found = sorted((face for face in faces if face.crop is not None), key=lambda face: face.group or len(faces) + 1)
+    found = sorted((face for face in faces if face.face), key=lambda face: face.group or len(faces) + 1)
     if not found:
         raise DataError(f"No face was found, so nothing was written to {folder}. Check the paths.")
     home = Path(folder)
@@ -93,10 +102,11 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
     folders = folders_for(titles.values(), [UNKNOWN, *(name.partition("/")[0] for name in staying)])
     digests: dict[int, str] = {}  # of the copies whose originals are not files of their own
     with temporary_folder(home) as staging:
+        copier = Copier(staging)
         for face, file in zip(found, ordered_map(_file_for, found, "Copying"), strict=True):
             if face.entry and not isinstance(face.entry.picture, str | os.PathLike):
                 digests[id(face)] = hashlib.sha256(file[1]).hexdigest()
-            put_copy(staging, folders[titles[face.group]] if face.group else "", *file)
+            copier.put(folders[titles[face.group]] if face.group else "", *file)
         _swap(home, earlier, staging)
     return save_page(_on_disk(faces, digests, home), home / PAGE_NAME, **page)
 
@@ -113,7 +123,7 @@ def _swap(home: Path, earlier: list[OutputRecord], staging: Path) -> None:
     for each in new:
         (home / each.name).parent.mkdir(exist_ok=True)
         if os.path.lexists(home / each.name):  # A loose picture of the user's has that name.
-            put_copy(home, "", each.name, (staging / each.name).read_bytes(), each.original, each.original_digest)
+            Copier(home).put("", each.name, (staging / each.name).read_bytes(), each.original, each.original_digest)
         else:
             (staging / each.name).rename(home / each.name)
     replace_records(home, [each for each in OutputRecords(home).all if each not in leaving] + new)
@@ -126,7 +136,7 @@ def _files_in(folder: Path) -> list[str]:
         links = [name for name in subfolders if os.path.islink(os.path.join(parent, name))]
         subfolders[:] = filterfalse(is_hidden, subfolders)
         names += [Path(parent, name).relative_to(folder).as_posix() for name in filterfalse(is_hidden, files + links)]
-    return names
+    return [name for name in names if not is_index(folder / name)]
 
 
 def _has_original(copy: OutputRecord, output: PathLike) -> bool:
@@ -135,10 +145,10 @@ def _has_original(copy: OutputRecord, output: PathLike) -> bool:
 
 
 def _file_for(row: Grouped) -> tuple[str, bytes, str, str]:
-    """The arguments of `put_copy` for the face in this `row`: its whole picture, or a cut-out if there are others."""
+    """The arguments of `Copier.put` for the face in this `row`: its whole picture, or a cut-out if there are others."""
     assert row.entry is not None and row.face is not None
     if row.faces_found == 1 or (pose := row.face.origin.pose) is None or row.box is None:
-        return *original_of(row.entry), os.path.abspath(row.path), ""
+        return copy_name(row.entry), content_of(row.entry), os.path.abspath(row.path), ""
     side = int(np.clip(_CUT_OUT_SPAN * pose.side, *_CUT_OUT_SIDES))
     framing = Pose(complex(side, side) / 2, side / _CUT_OUT_SPAN)
     with open_picture(row.entry.picture, row.path) as picture:

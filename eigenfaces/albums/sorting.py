@@ -1,34 +1,46 @@
 """Sorting pictures into a folder for each person."""
 
 import os
+import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from eigenfaces.albums.copies import AMONG_OTHERS, UNKNOWN, folders_for, original_of, put_copy
-from eigenfaces.errors import OutputError
+import numpy as np
+from PIL import ImageChops, ImageStat
+
+from eigenfaces.albums.copies import AMONG_OTHERS, UNKNOWN, Copier, content_of, copy_name, folders_for
+from eigenfaces.errors import OutputError, PictureError
+from eigenfaces.images.decode import open_picture
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.folders import is_hidden
-from eigenfaces.storage.files import PathLike
-from eigenfaces.storage.outputs import FOLDER, OutputRecords, claim
-from eigenfaces.storage.paths import identity, location
+from eigenfaces.sources.opening import PictureLike
+from eigenfaces.storage.files import PathLike, is_index
+from eigenfaces.storage.outputs import FOLDER, OutputRecord, OutputRecords, add_records, claim, file_digest
+from eigenfaces.storage.paths import identity, location, name_key, same_file, widest_mode
 
 MAYBE, NO_FACE = "maybe", "no_face"
 # The highest stranger rate that still counts as a near miss. With more, the folder would not be worth looking through.
 _NEAR_MISS = 0.1
+# Saving a JPEG again at the usual qualities changes its pixels by fewer levels than this on average. The same is true
+# of the mean of each of the blocks that JPEG compresses, whereas retouching changes some of those by more.
+_COMPRESSION_ERROR, _JPEG_BLOCK = 5, 16
+_NUMBER = re.compile(r"~\d+(?=(\.[^./]*)?$)")  # as in photo~2.jpg
 
 
 class Sorter:
-    """Copies pictures into a subfolder of `folder` for each of the `people` in them.
+    """Copies pictures into a subfolder of `folder` for each of the `people` in them. `add` each, and then `finish`.
 
-    It never deletes one of the command's `inputs`. `force` and `link` are as in `sort_pictures`.
+    It deletes a copy of its own that is outdated, but only if the same picture has a current copy. It never deletes a
+    copy that was changed, or one of the command's `inputs`. `force` and `link` are as in `sort_pictures`.
     """
 
     def __init__(
@@ -40,39 +52,102 @@ class Sorter:
         inputs: Sequence[str] = (),
     ) -> None:
         claim([(folder, FOLDER)])
-        self._inputs = inputs
-        self._folder, self._link, self._records = Path(folder), link, OutputRecords(folder)
-        self._folders = folders_for(people, (UNKNOWN, MAYBE, NO_FACE))
-        self._earlier: defaultdict[str, set[str]] = defaultdict(set)  # the names of each picture's copies
-        for record in (each for each in self._records.all if each.kind == "copy"):
-            self._earlier[record.digest].add(record.name)
-        if not (force or self._earlier or all(is_hidden(path.name) for path in self._folder.glob("*"))):
+        self._inputs, self._folder, self._records = inputs, Path(folder), OutputRecords(folder)
+        self._folders, self._copier = folders_for(people, (UNKNOWN, MAYBE, NO_FACE)), Copier(Path(folder), link)
+        latest = {record.name: record for record in self._records.all}
+        self._earlier = {name: record for name, record in latest.items() if record.kind == "copy"}
+        others = (path for path in self._folder.glob("*") if not (is_hidden(path.name) or is_index(path)))
+        if not (force or self._earlier) and any(others):
             raise OutputError(f"{folder} {AMONG_OTHERS}")
+        self._by_digest: defaultdict[str, list[OutputRecord]] = defaultdict(list)
+        self._by_original: defaultdict[str, list[OutputRecord]] = defaultdict(list)
+        for record in self._earlier.values():
+            self._by_digest[record.digest].append(record)
+            self._by_original[record.original].append(record)
+        self._current: set[str] = set()  # the names of the copies that this run wants
+        self._sorted: dict[str, str] = {}  # the digest of each original that it has sorted
 
     def add(self, entry: Entry, answers: Sequence[Answer]) -> None:
         """Copy the picture in `entry`, for which `identify` gave these `answers`, unless it could not be read."""
         if answers[0].status == "error":
             return
         places = set(map(self._place, (answer for answer in answers if answer.rank in (None, 1))))
-        places, (name, content) = places - {NO_FACE} or places, original_of(entry)
-        original = os.path.abspath(entry.path)
-        copies = [put_copy(self._folder, place, name, content, original, link=self._link) for place in places]
+        content = cache(partial(content_of, entry))  # It is not read if an index knows it and its copies are there.
+        name, original = copy_name(entry), os.path.abspath(entry.path)
+        digest = answers[0].digest or sha256(content()).hexdigest()
         if entry.box is None:  # A box is about one face, and other faces may belong in other folders.
-            self._delete_misplaced(sha256(content).hexdigest(), copies)
+            self._sorted[original] = digest
+            for record in self._by_original.get(original, ()):
+                # The new version of the picture takes over the name of the old one's copy.
+                if record.digest != digest and record.name not in self._current and self._is_replaced(record, entry):
+                    self._delete(record.name)
+        for place in places - {NO_FACE} or places:
+            copy = (
+                self._earlier_copy(digest, place, name) or self._copier.put(place, name, content(), original).as_posix()
+            )
+            self._current.add(copy)
+            self._note_move(copy, original, digest)
 
-    def _delete_misplaced(self, digest: str, copies: Sequence[Path]) -> None:
-        """Delete our earlier copies of the picture with this `digest` from every folder but those of its `copies`."""
-        earlier = self._earlier.get(digest, ())
-        right_folders = {location(copy)[0] for copy in copies} if earlier else set()
-        for name in earlier:
-            path = self._folder / name
-            if identity(path.parent) in right_folders or path.is_symlink():
+    def finish(self) -> None:
+        """Delete the earlier copies of the sorted pictures that are now in the wrong folder, or under an old name."""
+        digests, namesakes = set(self._sorted.values()), defaultdict(list)
+        for name in self._current:
+            namesakes[name_key(posixpath.basename(name))].append(self._folder / name)
+        locations = cache(lambda name: set(map(location, namesakes.get(name_key(name), ()))))
+        originals = cache(lambda: set(map(identity, self._sorted)))
+        folders = cache(lambda: {(self._digest_at(name), posixpath.dirname(name)) for name in self._current})
+        for name, record in self._earlier.items():
+            # On a disk that ignores letter case, or through a link, a current copy can have another spelling.
+            if (
+                name in self._current
+                or not (path := self._folder / name).is_file()
+                or location(path) in locations(path.name)
+            ):
                 continue
-            is_unchanged = (record := self._records.of(name)) and record.digest == digest
-            if is_unchanged and location(path) not in self._input_locations:
-                path.unlink()
-                with suppress(OSError):  # This removes only empty folders.
-                    os.removedirs(path.parent)
+            # Another run may have sorted an identical picture from another source.
+            is_anothers = record.original not in self._sorted and file_digest(record.original) == record.digest
+            if is_anothers and (record.digest, posixpath.dirname(name)) in folders():
+                continue
+            # A hard link is the original itself, whatever has been written to that since.
+            if (record.digest in digests and file_digest(path) == record.digest) or identity(path) in originals():
+                self._delete(name)
+
+    def _digest_at(self, name: str) -> str | None:
+        record = self._records.of(name, trusting_dates=True)
+        return record.digest if record else file_digest(self._folder / name)
+
+    def _earlier_copy(self, digest: str, place: str, name: str) -> str | None:
+        """Our unchanged copy of the picture with this `digest`, if it has the right `place` and `name`."""
+        for record in self._by_digest.get(digest, ()):
+            is_right = f"{place}/{name}" in (record.name, _NUMBER.sub("", record.name))
+            if is_right and self._records.of(record.name, trusting_dates=True) == record:
+                return record.name
+        return None
+
+    def _note_move(self, copy: str, original: str, digest: str) -> None:
+        """If the `original` of an earlier `copy` has been moved, record its new path, to follow its edits."""
+        record = self._earlier.get(copy)
+        if record and record.original != original and record.digest == digest and not os.path.exists(record.original):
+            add_records(
+                self._folder, [record._replace(original=original)], widest_mode([original], self._folder / copy)
+            )
+
+    def _is_replaced(self, record: OutputRecord, entry: Entry) -> bool:
+        """Whether nothing is lost with the copy in `record`, although the file in `entry` has changed since.
+
+        If that file now holds another picture, as when a camera reuses a name, the copy may be all that is left.
+        """
+        path = self._folder / record.name
+        if same_file(path, entry.path):
+            return True
+        return file_digest(path) == record.digest and _look_the_same(path, entry.picture)
+
+    def _delete(self, name: str) -> None:
+        path = self._folder / name
+        if not path.is_symlink() and location(path) not in self._input_locations:
+            path.unlink(missing_ok=True)
+            with suppress(OSError):  # This removes only empty folders.
+                os.removedirs(path.parent)
 
     @cached_property
     def _input_locations(self) -> set[object]:
@@ -101,4 +176,16 @@ def sort_pictures(
     for answers, entry in zip(model.identify_each(listing, all_faces=True, **options), listing.entries, strict=True):
         sorter.add(entry, answers)
         every += answers
+    sorter.finish()
     return every
+
+
+def _look_the_same(first: PictureLike, second: PictureLike) -> bool:
+    """Whether two files show the same pixels, although their tags may differ and one may be compressed again."""
+    with suppress(PictureError), open_picture(first) as one, open_picture(second) as other:
+        if one.size == other.size:
+            pair = one.colour(), other.colour()
+            blocks = ImageChops.difference(*(image.reduce(_JPEG_BLOCK) for image in pair))
+            errors = [np.asarray(blocks).max(), *ImageStat.Stat(ImageChops.difference(*pair)).mean]
+            return bool(max(errors) <= _COMPRESSION_ERROR)
+    return False

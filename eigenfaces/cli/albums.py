@@ -71,7 +71,7 @@ def group(
         failed = [face.path for face in faces if face.is_error]
         # If a path was mistyped, keep any earlier output instead of replacing it with an incomplete one.
         is_complete = not any(each.fault for each in listing.entries) and all(map(os.path.exists, sources))
-        is_complete &= any(face.crop is not None for face in faces)
+        is_complete &= any(face.face for face in faces)
         written = None
         if output is not None and is_complete:
             written = eigenfaces.save_groups(faces, output, force=force, model=model, model_path=model_path)
@@ -83,7 +83,7 @@ def group(
     elif model:
         fields += ["name"]
     write_rows((with_file_fields(vars(face)) for face in faces), fields, style)
-    groups = [face.group for face in faces if face.crop is not None]
+    groups = [face.group for face in faces if face.face]
     alone = f" {counted(groups.count(None), 'face is', 'faces are')} in no group." if None in groups else ""
     say(f"Found {counted(len(groups), 'face')} and made {counted(len(set(groups) - {None}), 'group')}.{alone}")
     if written:

@@ -1,6 +1,7 @@
 """The commands that recognise people: `identify` and `verify`."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -44,7 +45,8 @@ _GIVEN_IN_THE_REASON = ("threshold", "stranger_rate", "score", "score_limit")
 @click.option("--page", metavar="FILE.html", help="Also write a web page on which you can correct and add names.")
 @options.output(
     "FILE.csv",
-    "Save the results in this file. When you run the command again, only new and changed pictures are read.",
+    "Save the results in this file. The faces are kept in an index beside it, unless you give --index, so a later run "
+    "reads only new and changed pictures.",
     default=None,
 )
 @click.option(
@@ -95,22 +97,19 @@ def identify(
             listing = Listing(empty=list(sources))
         outputs = _ExtraOutputs(listing, model.people, [model_path, *sources], force, page, **extras)
 
-        def identified(pictures: Listing) -> Iterator[list["Answer"]]:
-            for answers, entry in zip(model.identify_each(pictures, **settings), pictures.entries, strict=True):
+        def identified() -> Iterator[list["Answer"]]:
+            for answers, entry in zip(model.identify_each(listing, **settings), listing.entries, strict=True):
                 outputs.add(entry, answers)
                 yield answers
 
         if output is None:
-            _print_answers(identified(listing), listing, model.people, settings["top"], style)
+            _print_answers(identified(), listing, model.people, settings["top"], style)
         else:
-            batch = Batch(output, listing, model_path, settings | {"also": tuple(extras.values())}, force)
-            model.identify(Listing(), **settings)  # A wrong option must fail before the table is touched.
-            with batch.updating() as pending:
-                for answers in identified(pending):
-                    batch.add(answers)
-            total, new = len(listing.entries), len(pending.entries)
+            batch = Batch(output, listing, model_path, force, also=extras["annotate"] or "")
+            batch.update(model, settings, outputs.add)
+            total, new = len(listing.entries), batch.pictures_read
             show(f"Wrote {output}. Pictures: {total:,} in all; {new:,} are new, changed or tried again.")
-        outputs.save_page(model, model_path)
+        outputs.finish(model, model_path)
     fail_for(outputs.failed)
 
 
@@ -149,29 +148,33 @@ class _ExtraOutputs:
             claim([*files, (sort, FOLDER), (page, PAGE)], [*inputs, *listing.inputs()], force=force)
         self._sorter = None if sort is None else Sorter(sort, people, force, link, listing.inputs())
 
-    def add(self, entry: "Entry", answers: list["Answer"]) -> None:
-        """Write the files for one picture, for which the model gave these `answers`."""
+    def add(self, entry: "Entry", answers: list["Answer"], has_changed: bool = True) -> None:
+        """Write the files for one picture with these `answers`. Unless it `has_changed`, its earlier files will do."""
         if answers[0].status == "error":
             self.failed.append(entry.path)
-        elif self._annotated:
+        elif self._annotated and (
+            has_changed or not Path(self._annotated.folder, self._annotated.names[entry.path]).exists()
+        ):
             self._annotated.add(entry, answers)
         if self._sorter:
             self._sorter.add(entry, answers)
         for answer in answers:
-            if self._crops and answer.rank == 1 and answer.crop is not None:
-                self._crops.save(entry.path, answer.crop)
+            if self._crops and answer.rank == 1 and (crop := answer.crop) is not None:
+                self._crops.save(entry.path, crop, answer.digest)
         if self._page is not None:
             self._for_the_page += answers
 
-    def save_page(self, model: "eigenfaces.FaceModel", model_path: str) -> None:
-        """Write the page for correcting names, if it was asked for."""
+    def finish(self, model: "eigenfaces.FaceModel", model_path: str) -> None:
+        """Clear the sorted folders of outdated copies, and write the page for correcting names."""
+        if self._sorter:
+            self._sorter.finish()
         if self._page is None:
             return
         if any(answer.nearest_path for answer in self._for_the_page):
             eigenfaces.save_page(self._for_the_page, self._page, model=model, model_path=model_path)
             say(f"Open {self._page} in a browser to check and add names.")
         else:
-            say(f"There are no new faces, so {self._page} was not written.")
+            say(f"No face was found, so {self._page} was not written.")
 
 
 def _print_answers(

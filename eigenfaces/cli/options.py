@@ -197,6 +197,12 @@ _READING = {
         help="The width of the smallest face to look for. A smaller value is slower, and a larger one leaves out "
         "people in the background.  [default: about 1% of the picture's long side]",
     ),
+    "index": click.option(
+        "--index",
+        metavar="FILE",
+        help="Remember the faces that are found in this file, such as faces.sqlite, so that no picture is searched "
+        "twice. The file is created if it does not exist.",
+    ),
     "encoding": encoding,
     "stored_size": click.option(
         "--stored-size",
@@ -209,12 +215,15 @@ _READING = {
 
 def reading(*more: str) -> Callable[[Command], Callable[..., Any]]:
     """Add the options for reading pictures, and any `more`. The command gets them as one dictionary, `reading`."""
-    names = (*more, "detect", "detector", "encoding", "stored_size")
+    names = (*more, "detect", "detector", "index", "encoding", "stored_size")
 
     def decorate(command: Command) -> Callable[..., Any]:
         @wraps(command)
         def gathered(**given: Any) -> Any:
-            return command(reading={name: given.pop(name) for name in names}, **given)
+            from eigenfaces.images.index import tidying_afterwards
+
+            with tidying_afterwards():
+                return command(reading={name: given.pop(name) for name in names}, **given)
 
         return together(*(_READING[name] for name in names))(gathered)
 

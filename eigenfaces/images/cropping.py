@@ -2,9 +2,9 @@
 
 import math
 import os
+import struct
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, groupby
@@ -17,19 +17,23 @@ from eigenfaces.arrays import Array, Grey, Size
 from eigenfaces.blocks import allocate, on_cluster, ordered_map
 from eigenfaces.detection.finding import (
     DETECTORS,
+    SEARCH_VERSION,
     Detector,
     choose_detector,
     find_faces,
     find_in_box,
     place_in_crops,
     prominence,
+    smallest_face,
 )
 from eigenfaces.detection.geometry import Box, Found, Pose
 from eigenfaces.errors import PictureError, require_choice
-from eigenfaces.images.decode import Picture, open_picture
+from eigenfaces.images.decode import Picture
 from eigenfaces.images.embedding import close_up, embed, reopened
-from eigenfaces.images.faces import Face, Faces, Origin, preparation_of
+from eigenfaces.images.faces import NO_PIXELS, Face, Faces, Origin, preparation_of
+from eigenfaces.images.index import Index, Seen, Table, looking_at, with_sizes
 from eigenfaces.images.preparation import Preparation, photo_framing
+from eigenfaces.images.saving import data_url
 from eigenfaces.networks.pretrained import SFace
 from eigenfaces.sources.entries import Entry
 
@@ -41,6 +45,9 @@ _PORTRAIT = 0.25  # A face that is this share of the short side is the subject o
 _SIZED_PICTURES = 40  # enough to show what kind of pictures a set holds
 _PHOTOGRAPHS_AT_ONCE = 16  # about a tenth of a second with YuNet
 _EVEN_SHARES = 8  # Photographs are split into a multiple of this many blocks, so that the cores finish together.
+_THUMBNAIL = 96  # pixels, as the naming page shows it
+_IN_A_THUMBNAIL = Pose(complex(_THUMBNAIL, _THUMBNAIL) / 2, _THUMBNAIL / 1.6)  # with room for the hair and the chin
+_POSE, _FOUND = struct.Struct("<4d"), struct.Struct("<6d")  # how an index stores a `Pose` and a `Found`
 
 
 class Scan(NamedTuple):
@@ -51,6 +58,8 @@ class Scan(NamedTuple):
     error: str = ""
     size: Size = (0, 0)
     has_more_frames: bool = False
+    digest: str = ""  # the SHA-256 of the picture, if it is in an index
+    was_read: bool = True  # False if an index held everything, so that the picture was not even opened
 
     @property
     def problem(self) -> str:
@@ -76,6 +85,8 @@ class Cropper:
     embeds: bool = False  # add the SFace embedding
     aligns_exactly: bool = True  # look at each face twice more before cutting; SFace needs that only for learning
     folder: str = field(default_factory=os.getcwd)  # where relative paths start, since a worker may run elsewhere
+    index: Index | None = None  # remembers what is seen in each picture
+    needs_crops: bool = True  # If not, a face that has an embedding leaves its crop in the index.
 
     def __post_init__(self) -> None:
         require_choice("detector", self.detector, DETECTORS)
@@ -100,6 +111,8 @@ class Cropper:
                 ready.update([next(coming)])
             yield ready.pop(index)
         next(coming, None)  # This lets the progress bar finish.
+        if self.index and entries:
+            self.index.tidy()
 
     def blocks(self, entries: Sequence[Entry], most: int = 64, among: Sequence[Entry] = ()) -> list[list[Entry]]:
         """The `entries` in blocks of about `most` or fewer, each of which takes a fraction of a second.
@@ -107,10 +120,11 @@ class Cropper:
         This is the only step that looks at the pictures as a set, or at the larger set that they are `among`. Small
         pictures of many different sizes were cropped one by one, so they are marked as needing alignment.
         """
-        sample = with_sizes([(among or entries)[index] for index in spread(len(among or entries), _SIZED_PICTURES)])
+        whole = among or entries
+        sample = with_sizes([whole[index] for index in spread(len(whole), _SIZED_PICTURES)], self.index)
         is_unaligned = self.preparation.are_unaligned_crops([size for _, size in sample])
         # A cluster's workers may be offline, so the networks are loaded here and sent along if any picture needs them.
-        sized = with_sizes(entries) if on_cluster() else sample
+        sized = with_sizes(entries, self.index) if on_cluster() else sample
         if any(each.box or self.preparation.needs_search(size, each.is_crop, is_unaligned) for each, size in sized):
             _ = self.finder, self.embeds and self.network
             count = _EVEN_SHARES * math.ceil(len(entries) / _EVEN_SHARES / _PHOTOGRAPHS_AT_ONCE)
@@ -124,31 +138,46 @@ class Cropper:
 
     def scan(self, entries: Sequence[Entry]) -> list[Scan]:
         """The scan of each of the `entries`, with close-ups in place of embeddings. This does not need SFace."""
-        scans: list[Scan] = []
-        for _, neighbours in groupby(entries, lambda entry: entry.path if entry.box and not entry.fault else object()):
-            first, *_ = same_picture = list(neighbours)
-            try:
-                if first.fault:
-                    raise PictureError(first.path, first.fault)
-                with open_picture(first.absolute(self.folder).picture, first.path) as picture:
-                    scans += [self._scan(picture, entry) for entry in same_picture]
-            except PictureError as error:
-                scans += [_failed(entry, error) for entry in same_picture]
+        neighbours = groupby(entries, lambda entry: entry.path if entry.box and not entry.fault else object())
+        by_picture, scans = [list(same_picture) for _, same_picture in neighbours], []
+        with looking_at([first.absolute(self.folder) for first, *_ in by_picture], self.index) as pictures:
+            for seen, same_picture in zip(pictures, by_picture, strict=True):
+                with seen:
+                    scans += [self._scan(seen, entry) for entry in same_picture]
         return scans
 
     def with_embeddings(self, scans: list[Scan]) -> list[Scan]:
         """The `scans`, in which the close-up of the main face, or of every face, has become its embedding."""
         wanted = [
-            (scan.faces, place)
+            (scan, place)
             for scan in scans
-            for place, face in enumerate(scan.faces[: None if self.every_face else 1])
+            for place, face in enumerate(scan.faces[: None if self.every_face or scan.digest else 1])
             if self.embeds and face.close_up is not None
         ]
         if wanted:
-            embeddings = embed(self.network, np.array([faces[place].close_up for faces, place in wanted]))
-            for (faces, place), embedding in zip(wanted, embeddings, strict=True):
-                faces[place] = faces[place]._replace(embedding=embedding, close_up=None)
+            embeddings = embed(self.network, np.array([scan.faces[place].close_up for scan, place in wanted]))
+            learnt: list[tuple[str, Table, str, bytes]] = []
+            for (scan, place), embedding in zip(wanted, embeddings, strict=True):
+                face = scan.faces[place] = scan.faces[place]._replace(embedding=embedding, close_up=None)
+                if scan.digest:
+                    name = f"embedding {_spelt(face.alignment)}"
+                    learnt.append((scan.digest, "findings", name, embedding.astype("<f4").tobytes()))
+            if self.index:
+                self.index.add(learnt)
         return scans
+
+    def with_crops(self, faces: Sequence[Face]) -> list[Face]:
+        """The `faces`, including the crops that were left in the index."""
+        faces = list(faces)
+        if missing := [place for place, face in enumerate(faces) if not face.crop.size]:
+            entries = [Entry(faces[place].path, None, faces[place].source[0]) for place in missing]
+            with looking_at(entries, self.index) as pictures:
+                for place, seen in zip(missing, pictures, strict=True):
+                    with seen:
+                        if seen.digest != (face := faces[place]).origin.digest:
+                            raise PictureError(face.path, "it has changed since it was searched; search it again")
+                        faces[place] = face._replace(crop=self._crop(seen, face.alignment))
+        return faces
 
     def pixels(self, picture: Picture, pose: Pose | None, mode: str = "L") -> Grey:
         """The crop of the face at `pose` in a `picture`, or without a pose of all of it, in Pillow's `mode`."""
@@ -159,7 +188,7 @@ class Cropper:
 
     def faces_of(self, records: Sequence[Face]) -> Faces:
         """Some `records` that this cropper made, as a set."""
-        return Faces.of(records, self.preparation, self.detector)
+        return Faces.of(self.with_crops(records), self.preparation, self.detector)
 
     @cached_property
     def finder(self) -> Detector:
@@ -178,64 +207,120 @@ class Cropper:
             return place_in_crops(self.finder, self.preparation.unstretched(self.mean_face))
         return self.preparation.framing or photo_framing(self.preparation.frame)
 
-    def _scan(self, picture: Picture, entry: Entry) -> Scan:
-        has_more_frames, source = picture.has_more_frames(), entry.absolute(self.folder).picture
+    @cached_property
+    def _keeper(self) -> "Cropper":
+        """A copy without the networks, which is small enough for every record to refer to."""
+        return Cropper(self.preparation, self.detector, self.download, self.mean_face, index=self.index)
+
+    def _scan(self, seen: Seen, entry: Entry) -> Scan:
+        source = seen.entry.picture
         full_path = os.path.normpath(source) if isinstance(source, str) else ""
         try:
-            if (found := self._find(picture, entry)) is None:
-                face = Face(entry.path, entry.label, self.pixels(picture, None), Origin(full_path), picture=source)
-                faces = [self._whole(picture, face, entry.face)]
+            if entry.fault:
+                raise PictureError(entry.path, entry.fault)
+            size, has_more_frames, _ = seen.header()
+            if (found := self._find(seen, size, entry)) is None:
+                face = Face(entry.path, entry.label, self._crop(seen, None), Origin(full_path), picture=source)
+                faces = [
+                    self._whole(seen, face._replace(kept_by=self._keeper) if seen.is_indexed else face, entry.face)
+                ]
             else:
-                origin = Origin(full_path, picture.digest if found else "", entry.box)
-                faces = [self._aligned(picture, entry, origin, each)._replace(picture=source) for each in found]
+                faces = [self._aligned(seen, size, entry, full_path, each) for each in found]
+            if seen.is_indexed and seen.was_opened:  # A naming page will then not have to open the picture again.
+                for face in faces:
+                    thumbnail(seen, face.origin.box)
         except PictureError as error:
             return _failed(entry, error)
-        return Scan(entry, faces, "", picture.size, has_more_frames)
+        return Scan(entry, faces, "", size, has_more_frames, seen.digest if seen.is_indexed else "", seen.was_opened)
 
-    def _find(self, picture: Picture, entry: Entry) -> list[Found] | None:
-        """The faces in a `picture`, or None if the whole picture is to be used as the face."""
+    def _find(self, seen: Seen, size: Size, entry: Entry) -> list[Found] | None:
+        """The faces in a picture of this `size`, or None if the whole picture is to be used as the face."""
         if entry.box:
-            return [Found(pose, 0) for pose in self._find_in_box(picture, entry.box)]
-        if not self.preparation.needs_search(picture.size, entry.is_crop, entry.is_unaligned):
+            return self._find_in_box(seen, size, entry.box)
+        if not self.preparation.needs_search(size, entry.is_crop, entry.is_unaligned):
             return None
-        portrait = _PORTRAIT * min(picture.size) if self.checks_labels and entry.label else 0
-        large_enough = math.inf if self.every_face else portrait
-        found = find_faces(self.finder, picture.at_least, picture.size, large_enough, self.min_face)
-        poses = [face.pose for face in found]
-        return None if self.preparation.stays_whole(picture.size, poses, entry.is_unaligned) else found
+        portrait = _PORTRAIT * min(size) if self.checks_labels and entry.label else 0
+        found = self._search(seen, size, math.inf if self.every_face else portrait)
+        return None if self.preparation.stays_whole(size, [face.pose for face in found], entry.is_unaligned) else found
 
-    def _find_in_box(self, picture: Picture, box: Box) -> list[Pose]:
-        (left, top, width, height), (across, down) = box, picture.size
+    def _search(self, seen: Seen, size: Size, large_enough: float) -> list[Found]:
+        """What `find_faces` gives. A search for every face also answers any later search for larger faces only."""
+        smallest = smallest_face(size, self.finder, self.min_face)
+        kind = f"search {self._finder_name} until {large_enough} down to "
+        for name in seen.names(kind):
+            if (done := float(name.removeprefix(kind))) == smallest or (done < smallest and large_enough == math.inf):
+                found = _unpacked(seen.get("findings", name) or b"")
+                return found if done == smallest else [face for face in found if face.found_up_to >= smallest]
+        found = find_faces(self.finder, seen.picture.at_least, size, large_enough, self.min_face)
+        seen.put("findings", f"{kind}{float(smallest)}", _packed(found))
+        return found
+
+    @cached_property
+    def _finder_name(self) -> str:
+        """The detector that is really used, which for "auto" depends on whether YuNet could be loaded."""
+        return f"{type(self.finder).__name__} {SEARCH_VERSION}"
+
+    def _find_in_box(self, seen: Seen, size: Size, box: Box) -> list[Found]:
+        (left, top, width, height), (across, down) = box, size
         centre, side = complex(left + width / 2, top + height / 2), max(width, height)
         if not (0 <= centre.real <= across and 0 <= centre.imag <= down) or side > 2 * max(across, down):
-            raise PictureError(picture.name, f"the `box` does not fit in the picture, which is {across}×{down} pixels")
+            raise PictureError(
+                seen.entry.path, f"the `box` does not fit in the picture, which is {across}×{down} pixels"
+            )
         if self.preparation.detect == "never":
-            return [Pose(centre, side)]
-        return find_in_box(self.finder, picture.at_least, picture.size, box)
+            return [Found(Pose(centre, side), 0)]
 
-    def _whole(self, picture: Picture, face: Face, earlier: Face | None) -> Face:
-        """The record of a `face` that fills its `picture`. If it was cut out `earlier`, its history is kept."""
+        def search() -> bytes:
+            return _packed([Found(pose, 0) for pose in find_in_box(self.finder, seen.picture.at_least, size, box)])
+
+        return _unpacked(seen.recall("findings", f"search {self._finder_name} in {box}", search))
+
+    def _whole(self, seen: Seen, face: Face, earlier: Face | None) -> Face:
+        """The record of a `face` that fills its picture. If it was cut out `earlier`, its history is kept."""
         if earlier is None:
-            return face._replace(colour=self.pixels(picture, None, "RGB")) if self.colour else face
+            return face._replace(colour=self._crop(seen, None, "RGB")) if self.colour else face
         face = earlier._replace(path=face.path, label=face.label, crop=face.crop)
         return face._replace(colour=self.colours([face])[0]) if self.colour else face
 
-    def _aligned(self, picture: Picture, entry: Entry, origin: Origin, found: Found) -> Face:
+    def _aligned(self, seen: Seen, size: Size, entry: Entry, full_path: str, found: Found) -> Face:
         alignment = pose = found.pose
         if self.aligns_exactly and self.preparation.detect != "never":
-            image, zoom = picture.sharp_enough(pose, self.framing)
-            alignment = self.finder.refined(image, pose.scaled(zoom)).scaled(1 / zoom)
+            alignment = self._refined(seen, pose)
+        embedding = seen.get("findings", f"embedding {_spelt(alignment)}") if self.embeds else None
+        needs_crop = self.needs_crops or not (self.embeds and seen.is_indexed)
+        crop = self._crop(seen, alignment) if needs_crop or embedding is None else NO_PIXELS
         return Face(
             entry.path,
             entry.label,
-            self.pixels(picture, alignment),
-            origin._replace(box=origin.box or pose.box(picture.size), pose=pose),
-            colour=self.pixels(picture, alignment, "RGB") if self.colour else None,
-            close_up=close_up(picture, alignment) if self.embeds else None,
+            crop if needs_crop else NO_PIXELS,
+            Origin(full_path, seen.digest, entry.box or pose.box(size), pose),
+            colour=self._crop(seen, alignment, "RGB") if self.colour else None,
+            embedding=None if embedding is None else np.frombuffer(embedding, "<f4"),
+            close_up=close_up(seen.picture, alignment) if self.embeds and embedding is None else None,
+            picture=seen.entry.picture,
             alignment=alignment,
-            prominence=prominence(pose, picture.size),
+            prominence=prominence(pose, size),
             found_up_to=found.found_up_to,
+            kept_by=self._keeper if seen.is_indexed else None,
         )
+
+    def _refined(self, seen: Seen, pose: Pose) -> Pose:
+        def look_again() -> bytes:
+            image, zoom = seen.picture.sharp_enough(pose, self.framing)
+            return _POSE.pack(*self.finder.refined(image, pose.scaled(zoom)).scaled(1 / zoom).numbers())
+
+        name = f"alignment {self._finder_name} {_spelt(pose)} for {self.framing.side}"
+        return Pose.of(*_POSE.unpack(seen.recall("findings", name, look_again)))
+
+    def _crop(self, seen: Seen, pose: Pose | None, mode: str = "L") -> Grey:
+        """What `pixels` gives, from the index if it is there."""
+        if not seen.is_indexed:
+            return self.pixels(seen.picture, pose, mode)
+        plan = self.preparation
+        where = f" {_spelt(pose)} at {_spelt(self.framing)} in {plan.frame}" if pose else ""
+        name = f"{mode} {plan.size} {'stretched' if plan.stretched else 'trimmed'}{where}"
+        stored = seen.recall("crops", name, lambda: self.pixels(seen.picture, pose, mode).tobytes())
+        return np.frombuffer(bytearray(stored), np.uint8).reshape(*plan.size[::-1], *([3] if mode == "RGB" else []))
 
     def colours(self, faces: Sequence[Face]) -> Grey:
         """The (m, h, w, 3) crops of `faces`. One without a colour crop is cut again, or else it stays grey."""
@@ -254,13 +339,17 @@ def colours_of(faces: Faces) -> Grey:
     return Cropper(preparation_of(faces)).colours(faces.records())
 
 
-def with_sizes(entries: Sequence[Entry]) -> list[tuple[Entry, Size]]:
-    """Those of the `entries` that can be opened, each with the size that its file's header gives."""
-    sized = []
-    for entry in entries:
-        with suppress(PictureError), open_picture(entry.picture) as picture:
-            sized.append((entry, picture.size))
-    return sized
+def thumbnail(seen: Seen, box: Box | None) -> str:
+    """A small colour picture of the face in a `box`, or else of the whole picture, as a URL that a page can embed."""
+
+    def draw() -> bytes:
+        if box is None:
+            return data_url(np.asarray(seen.picture.at_least(_THUMBNAIL)), _THUMBNAIL).encode()
+        left, top, width, height = box
+        pose = Pose(complex(left + width / 2, top + height / 2), max(width, height))
+        return data_url(seen.picture.cut(pose, (_THUMBNAIL, _THUMBNAIL), _IN_A_THUMBNAIL, "RGB"), _THUMBNAIL).encode()
+
+    return seen.recall("thumbnails", f"face {box}", draw).decode()
 
 
 def spread(length: int, count: int) -> list[int]:
@@ -273,3 +362,16 @@ def spread(length: int, count: int) -> list[int]:
 
 def _failed(entry: Entry, error: PictureError) -> Scan:
     return Scan(entry, [], f"{error.reason} ({entry.origin})" if entry.origin else error.reason)
+
+
+def _spelt(pose: Pose | None) -> str:
+    """A `pose` as text that loses no digit, for the name of something in an index."""
+    return _POSE.pack(*pose.numbers()).hex() if pose else ""
+
+
+def _packed(found: Sequence[Found]) -> bytes:
+    return b"".join(_FOUND.pack(*face.pose.numbers(), face.score, face.found_up_to) for face in found)
+
+
+def _unpacked(stored: bytes) -> list[Found]:
+    return [Found(Pose.of(*numbers[:4]), *numbers[4:]) for numbers in _FOUND.iter_unpack(stored)]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray, Grey, IntArray, Size
+from eigenfaces.arrays import Array, FloatArray, Grey, IntArray, Size
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.detection.geometry import Box, Pose
 from eigenfaces.errors import DataError, OptionError, counted
@@ -18,7 +18,7 @@ from eigenfaces.sources.levels import to_grey, to_levels
 from eigenfaces.sources.opening import PictureLike
 
 FINGERPRINT_BYTES = 16
-_NO_PIXELS = np.zeros((0, 0), np.uint8)
+NO_PIXELS = np.zeros((0, 0), np.uint8)
 
 
 class Origin(NamedTuple):
@@ -38,7 +38,7 @@ class Face(NamedTuple):
 
     path: str  # as it is shown to the user
     label: str | None
-    crop: Grey  # (h, w), aligned and at the model's size
+    crop: Grey  # (h, w), aligned and at the model's size; `NO_PIXELS` if it was left in an index
     origin: Origin = Origin()
     colour: Grey | None = None  # the same crop as (h, w, 3), if colour was asked for
     embedding: FloatArray | None = None  # the (128,) features from SFace, if the method uses them
@@ -48,11 +48,21 @@ class Face(NamedTuple):
     prominence: float = 0  # how much it stands out in its picture, by its size and its place
     others: tuple["Face", ...] = ()  # for the main face in a picture, the other faces
     found_up_to: float = math.inf  # the largest `min_face` with which a search of its picture finds it
+    kept_by: Any = None  # if the face is in an index, a `Cropper` that can get its pixels from there
 
     @property
     def is_in_photograph(self) -> bool:
         """Whether the face was found inside a larger picture, and was not a cropped face already."""
         return self.origin.pose is not None
+
+    @property
+    def is_described(self) -> bool:
+        """Whether a detector has found the face and SFace has embedded it, so that recognising it needs no pixels."""
+        return self.embedding is not None and self.origin.pose is not None
+
+    def with_crop(self) -> "Face":
+        """This face with its `crop`, even if that was left in an index."""
+        return self.kept_by.with_crops([self])[0] if self.kept_by and not self.crop.size else self
 
     @property
     def source(self) -> tuple[PictureLike, Pose | None]:
@@ -120,7 +130,7 @@ class Faces:
         # For each face, its record. The fingerprint of the pixels may stand in for the crop, to save memory.
         self._details: list[tuple[bytes, Face]] = []
         if np.shape(images)[3:] == (3,):
-            self.attach(Face("", None, _NO_PIXELS, colour=each) for each in to_levels(np.asarray(images)))
+            self.attach(Face("", None, NO_PIXELS, colour=each) for each in to_levels(np.asarray(images)))
 
     @classmethod
     def of(cls, records: Sequence[Face], preparation: Preparation, detector: str = "auto") -> "Faces":
@@ -136,7 +146,7 @@ class Faces:
     def attach(self, records: Iterable[Face]) -> None:
         """Keep what the m `records` know about these faces, apart from their crops, labels and paths."""
         rows = zip(self.images, records, strict=True)
-        self._details = [(fingerprint(image), face._replace(crop=_NO_PIXELS)) for image, face in rows]
+        self._details = [(fingerprint(image), face._replace(crop=NO_PIXELS)) for image, face in rows]
 
     def records(self) -> list[Face]:
         """The m faces as records. If a face's pixels have been changed, nothing else is known about it any more."""
@@ -227,7 +237,7 @@ def joined(parts: Sequence[tuple[Faces, IntArray]]) -> Faces:
     whole = Faces(images, labels, [faces.paths[index] for faces, chosen in parts for index in chosen])
     whole.layout, whole.preparation, whole.detector = first.layout, first.preparation, first.detector
     if any(faces._details for faces, _ in parts):
-        nothing = b"", Face("", None, _NO_PIXELS)
+        nothing = b"", Face("", None, NO_PIXELS)
         whole._details = [faces._details[at] if faces._details else nothing for faces, chosen in parts for at in chosen]
     return whole
 
@@ -237,8 +247,8 @@ def preparation_of(faces: Faces) -> Preparation:
     return faces.preparation or Preparation(faces.size, ready_size=faces.size)
 
 
-def fingerprint(face: Grey) -> bytes:
-    """A short hash of an (h, w) face, which is equal for identical faces."""
+def fingerprint(face: Array) -> bytes:
+    """A short hash of an (h, w) face or of its embedding, which is equal for identical faces."""
     return hashlib.sha256(np.ascontiguousarray(face).data).digest()[:FINGERPRINT_BYTES]
 
 

@@ -13,8 +13,9 @@ import numpy as np
 from eigenfaces.arrays import Array, Size
 from eigenfaces.blocks import ordered_map
 from eigenfaces.errors import OptionError, require_choice, warn
-from eigenfaces.images.cropping import Cropper, Scan, spread, with_sizes
+from eigenfaces.images.cropping import Cropper, Scan, spread
 from eigenfaces.images.faces import Faces
+from eigenfaces.images.index import Index, with_sizes
 from eigenfaces.images.preparation import (
     DETECT_MODES,
     LONGEST_SIDE,
@@ -29,6 +30,7 @@ from eigenfaces.images.preparation import (
 )
 from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.sources.listing import Labels, Sources, list_sources
+from eigenfaces.storage.files import PathLike
 
 FaceSource: TypeAlias = Sources | Faces
 
@@ -67,6 +69,7 @@ class Reading:
     strict: bool = False
     stored_size: Size | None = None
     min_face: float | None = None
+    index: PathLike | Index | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", check_size(self.size))
@@ -100,7 +103,8 @@ class Reading:
 
     def cropper(self, preparation: Preparation, **options: Any) -> Cropper:
         """A cropper for this `preparation` that searches as these options say. The other `options` are its own."""
-        return Cropper(preparation, self.detector, min_face=self.min_face, **options)
+        index = None if self.index is None else Index.at(self.index)
+        return Cropper(preparation, self.detector, min_face=self.min_face, index=index, **options)
 
     def for_others(self) -> Self:
         """The options for a second source, to which the first one's labels and size do not apply."""
@@ -110,9 +114,9 @@ class Reading:
         """Decide from a sample how to crop the pictures of a `listing`. The `options` are those of `Cropper`."""
         require_choice("detect", detect := self.detect or "auto", DETECT_MODES)
         entries, size = listing.entries, self.size or PHOTO_CROP
-        sized = with_sizes([entries[index] for index in spread(len(entries), _SIZED_PICTURES)])
-        usual = _most_common([found for _, found in sized] or [PHOTO_CROP])
         for_photographs = self.cropper(Preparation(size, detect, None, photo_framing(size)), **options)
+        sized = with_sizes([entries[index] for index in spread(len(entries), _SIZED_PICTURES)], for_photographs.index)
+        usual = _most_common([found for _, found in sized] or [PHOTO_CROP])
         if detect == "always" or any(entry.box for entry in entries):
             return Plan(listing, for_photographs)
         if detect == "auto" and (scans := _scans_if_photographs(sized, usual, for_photographs)):
@@ -127,7 +131,7 @@ class Reading:
         cropped = [entry for entry, found in sized if not preparation.needs_search(found, entry.is_crop)]
         crops = []
         if len(cropped) < len(entries) and detect == "auto":  # Any photographs must be framed like the mean crop.
-            sample = Cropper(preparation).scan([cropped[index] for index in spread(len(cropped), _AVERAGED_CROPS)])
+            sample = self.cropper(preparation).scan([cropped[at] for at in spread(len(cropped), _AVERAGED_CROPS)])
             crops = [face.crop for scan in sample for face in scan.faces]
         mean_face = np.mean(crops, axis=0) if crops else None
         # A few odd pictures among cropped faces are no reason to download a detector.

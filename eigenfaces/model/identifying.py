@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import PictureError, require_count
 from eigenfaces.images.cropping import FIRST_FRAME, NO_FACE, Cropper, Scan
 from eigenfaces.images.faces import Face
-from eigenfaces.recognition.recogniser import Recogniser, Threshold, Verdicts, fixed_distance
+from eigenfaces.recognition.recogniser import Probes, Recogniser, Threshold, Verdicts, fixed_distance
 from eigenfaces.recognition.strangers import Scale
 from eigenfaces.sources.entries import Entry
 
@@ -24,6 +24,7 @@ NOT_A_FACE = "does not look like a face"
 LONGEST_REASON = 130  # characters, so that a reason fits in a table's row and on a card
 _DISTANCE_DIGITS = 3
 _ALL_DIGITS = 17  # This many digits tell any two floating-point numbers apart.
+_MAIN_FACE = "the main one of {} faces; see --all-faces"
 _NO_FACE_FOUND = "No face was found in the picture."
 
 
@@ -65,11 +66,13 @@ class Answer:
     face: Face | None = field(default=None, repr=False, compare=False)
     signature: Array | None = field(default=None, repr=False, compare=False)
     faces_found: int = field(default=0, repr=False, compare=False)  # in the whole picture
+    digest: str = field(default="", repr=False, compare=False)  # the picture's SHA-256, if it is in an index
+    was_read: bool = field(default=True, repr=False, compare=False)  # False if an index held all that was needed
 
     @property
     def crop(self) -> Grey | None:
         """The (h, w) face as the model saw it."""
-        return self.face.crop if self.face else None
+        return self.face.with_crop().crop if self.face else None
 
 
 FIELDS = tuple(each.name for each in fields(Answer) if each.repr)
@@ -118,8 +121,13 @@ class Identifier:
         self.recogniser.gallery.recipe.check_vote(self.neighbors)
         if len(self.recogniser.gallery):
             _ = self.recogniser.gallery.chance, self.recogniser.face_test  # Set up once here, and not by every thread.
-        blocks = self.cropper.blocks(entries, probe_block(len(self.paths)))
-        return chain.from_iterable(ordered_map(self, blocks, "Identifying"))
+        cropper = replace(self.cropper, needs_crops=False) if self.cropper.index else self.cropper
+        return replace(self, cropper=cropper)._answers(cropper.blocks(entries, probe_block(len(self.paths))))
+
+    def _answers(self, blocks: list[list[Entry]]) -> Iterator[list[Answer]]:
+        yield from chain.from_iterable(ordered_map(self, blocks, "Identifying"))
+        if self.cropper.index and blocks:
+            self.cropper.index.tidy()
 
     def __call__(self, entries: Sequence[Entry]) -> list[list[Answer]]:
         """The answers for each of one block of `entries`."""
@@ -129,7 +137,7 @@ class Identifier:
         faces = [(place, face) for place, some in enumerate(shown) for face in some]
         if not faces:
             return answers
-        probes = self.recogniser.probes(self.cropper.faces_of([face for _, face in faces]))
+        probes = self._probes([face for _, face in faces])
         verdicts = self.recogniser.identify(probes, self.top, self.neighbors, self.threshold)
         for (row, rank), person in np.ndenumerate(verdicts.people):
             (place, face), status = faces[row], str(verdicts.statuses[row, rank])
@@ -148,10 +156,29 @@ class Identifier:
                 face=face,
                 signature=probes.signatures[row],
                 faces_found=len(scans[place].faces),
+                digest=scans[place].digest,
+                was_read=scans[place].was_read,
                 **_explained(verdicts, (row, rank), self.recogniser.judge.scale, opening, name or ""),
             )
             answers[place].append(answer)
         return answers
+
+    def _probes(self, faces: list[Face]) -> Probes:
+        """Detected faces that have embeddings need no crops, which may have been left in an index."""
+        if not (self.cropper.embeds and all(face.is_described for face in faces)):
+            return self.recogniser.probes(self.cropper.faces_of(faces))
+        embeddings = np.array([face.embedding for face in faces], np.float32)
+        return Probes(np.asarray(self.recogniser.gallery.projection(embeddings)), embeddings, np.ones(len(faces), bool))
+
+
+def for_main_face(answers: list[Answer]) -> list[Answer]:
+    """Those of the `answers` for all the faces in a picture that are about the main one, with a note on the others."""
+    main = [answer for answer in answers if answer.face is answers[0].face]
+    if len(main) == len(answers):
+        return answers
+    names = dict.fromkeys(answer.name for answer in answers[len(main) :] if answer.name and answer.rank == 1)
+    notes = [_MAIN_FACE.format(answers[0].faces_found), f"also recognised: {', '.join(names)}" if names else ""]
+    return [replace(answer, note="; ".join(filter(None, [*notes, answer.note]))) for answer in main]
 
 
 def probe_block(gallery_size: int) -> int:
@@ -179,12 +206,13 @@ def verify_pair(recogniser: Recogniser, cropper: Cropper, entries: list[Entry], 
 
 def _faceless(scan: Scan) -> Answer:
     reason = "The picture cannot be read." if scan.error else _NO_FACE_FOUND
-    return Answer(scan.entry.path, "error" if scan.error else "no_face", note=scan.problem, reason=reason)
+    status = "error" if scan.error else "no_face"
+    return Answer(scan.entry.path, status, note=scan.problem, reason=reason, digest=scan.digest, was_read=scan.was_read)
 
 
 def _note(scan: Scan, shown: int) -> str | None:
     """A note on the faces and frames of a picture that were left out. `shown` faces were answered for."""
-    notes = [f"the main one of {len(scan.faces)} faces; see --all-faces"] if len(scan.faces) > shown else []
+    notes = [_MAIN_FACE.format(len(scan.faces))] if len(scan.faces) > shown else []
     if scan.has_more_frames:
         notes.append(FIRST_FRAME)
     return "; ".join(notes) or None

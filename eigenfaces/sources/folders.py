@@ -20,6 +20,7 @@ from eigenfaces.sources.entries import Entry, Listing, natural_key
 from eigenfaces.sources.opening import RAW_SUFFIXES, is_picture, unsupported_format
 from eigenfaces.sources.people import Parts, has_picture_suffix, read_people, without_suffix
 from eigenfaces.storage.delimited import require_encoding
+from eigenfaces.storage.files import is_index
 from eigenfaces.storage.outputs import RECORDS_FILE, OutputRecords
 from eigenfaces.storage.paths import folders_above, identity
 
@@ -62,6 +63,7 @@ def list_standard_input() -> Listing:
     lines = [os.fsdecode(line) for line in (text.split(b"\0") if b"\0" in text else text.splitlines()) if line.strip()]
     # `find` gives each folder as well as its files.
     paths = [path for path in lines if may_be_a_picture(os.path.basename(path)) and not os.path.isdir(path)]
+    paths = [path for path in paths if has_picture_suffix(path) or not is_index(path)]
     unsupported = {path for path in paths if unsupported_format(path) and not is_picture(path)}
     _warn_of_unsupported(sorted(unsupported))
     if not (paths := [path for path in paths if path not in unsupported]):
@@ -183,7 +185,7 @@ def _walk(root: str) -> tuple[list[Parts], list[str], dict[Parts, OutputRecords]
                 pictures.append((*parts, child.name))
             elif child.name == RECORDS_FILE:
                 written[parts] = OutputRecords(folder)
-            else:
+            elif not is_index(child.path):
                 other_files.append(child.path)
     return sorted(pictures, key=_in_natural_order), other_files, written
 

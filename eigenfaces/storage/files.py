@@ -17,6 +17,7 @@ from eigenfaces.storage.paths import OPEN_TO_ALL, name_key, nearest_existing
 from eigenfaces.storage.paths import PathLike as PathLike
 
 _TEMPORARY_NAME = re.compile(r"\.(.+)\.[0-9a-f]{8}\.tmp", re.DOTALL)
+INDEX_MARK = b"Face"  # the "application id" in the header of an SQLite file, which says whose file it is
 _NAME_LENGTH = 40  # characters of the target's name, so that a temporary name fits in 255 bytes
 _RENAME_SECONDS = 20  # far longer than another process needs to read a model of a gigabyte
 
@@ -97,6 +98,15 @@ def is_model(path: PathLike) -> bool:
     """Whether the file at `path` has the members that a model of any format version has."""
     with suppress(OSError, ValueError, NotImplementedError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         return {"format_version.npy", "header.npy"} <= set(archive.namelist())
+    return False
+
+
+def is_index(path: PathLike) -> bool:
+    """Whether the file at `path` is an index of faces, or the journal that SQLite keeps beside one while it writes."""
+    if os.path.isfile(path := os.fspath(path).removesuffix("-journal")):  # Opening a pipe would wait for ever.
+        with suppress(OSError), open(path, "rb") as file:
+            header = file.read(72)
+            return header.startswith(b"SQLite format 3") and header[68:] == INDEX_MARK
     return False
 
 

@@ -60,6 +60,7 @@ class Format(NamedTuple):
 
 FOLDER = Format("a folder", ())
 MODEL = Format("a model", (".npz",))
+INDEX = Format("an index", (".sqlite", ".db"))
 PAGE = Format("a web page", (".html", ".htm"))
 CSV = Format("a CSV table", (".csv", ".txt"))
 NUMBERS = Format("a table of numbers", (".csv", ".txt", ".npy"))
@@ -203,7 +204,7 @@ def noticing_edits() -> Iterator[None]:
 
     A command checks its outputs before it starts, and may write them hours later.
     """
-    token = _checked_versions.set({})
+    token = _checked_versions.set(_checked_versions.get() or {})
     try:
         yield
     finally:

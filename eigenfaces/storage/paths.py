@@ -77,7 +77,7 @@ def widest_mode(originals: Iterable[PathLike], destination: PathLike) -> int:
 
     An original is also private if it lies in a private folder, unless the destination lies in that folder too.
     """
-    files = set(map(_file_holding, originals)) - {""}
+    files = set(map(file_holding, originals)) - {""}
     if os.name == "nt" or not files:  # On Windows, a new file inherits the access rights of its folder.
         return OPEN_TO_ALL
     home, shared = nearest_existing(os.path.dirname(os.path.realpath(destination))).stat(), folders_above(destination)
@@ -95,7 +95,7 @@ def widest_mode(originals: Iterable[PathLike], destination: PathLike) -> int:
     return mode
 
 
-def _file_holding(path: PathLike) -> str:
+def file_holding(path: PathLike) -> str:
     """The file that holds a picture, or "". A picture in an archive is FILE/NAME, and one in an array file FILE#N."""
     for candidate in (path, os.fspath(path).rpartition("#")[0]):
         if os.path.isfile(candidate):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -31,15 +30,15 @@ def is_as_printed(cli, *options):
     ]
 
 
-def test_only_new_and_changed_files_are_answered(workspace, cli):
+def test_only_new_and_changed_files_are_read(workspace, cli):
     assert "16 are new" in cli(*NIGHT).stdout and "; 0 are new" in cli(*NIGHT).stdout
-    shutil.copy("faces/synthetic-04/1.png", "faces/synthetic-01/0.png")
-    shutil.copy("faces/synthetic-03/1.png", "faces/synthetic-02/1.png")
+    Image.open("faces/synthetic-04/1.png").rotate(2).save("faces/synthetic-01/0.png")
+    Image.open("faces/synthetic-03/1.png").rotate(2).save("faces/synthetic-02/1.png")
     os.remove("faces/synthetic-03/2.png")
     assert "; 2 are new" in cli(*NIGHT).stdout and is_as_printed(cli)
-    assert "16 are new" in cli(*NIGHT, "--top", 2).stdout and is_as_printed(cli, "--top", 2)
+    assert "; 0 are new" in cli(*NIGHT, "--top", 2).stdout and is_as_printed(cli, "--top", 2)
     cli("rename", "model.npz", "synthetic-01", "Ann")
-    assert "16 are new" in cli(*NIGHT, "--top", 2).stdout and ",Ann," in Path("out.csv").read_text()
+    assert "; 0 are new" in cli(*NIGHT, "--top", 2).stdout and ",Ann," in Path("out.csv").read_text()
     assert [len(identify_into("model.npz", "faces", "other.csv")) for _ in range(2)] == [16, 0]
 
 
@@ -60,17 +59,27 @@ def test_a_half_copied_file_is_tried_again(workspace, cli):
 
 
 def test_after_a_kill_it_goes_on(workspace, cli):
+    cli(*NIGHT)
+    before = Path("out.csv").read_bytes()
+    for number in range(150):
+        Image.open("faces/synthetic-01/1.png").rotate(number + 1).save(f"faces/{number}.png")
+    # It dies in the middle of storing the second block of pictures, when part of that is in the file already.
     dying = f"""
 import itertools, os
-from eigenfaces.albums.batches import Batch
 from eigenfaces.cli import main
-add, calls = Batch.add, itertools.count()
-Batch.add = lambda *arguments: os._exit(9) if next(calls) == 5 else add(*arguments)
-main({NIGHT})
+from eigenfaces.images import index
+add, calls = index._add_values, itertools.count()
+def add_and_die(database, values):
+    database.execute("PRAGMA cache_size = 1")
+    add(database, values)
+    if any(table == "crops" for _, table, _, _ in values) and next(calls):
+        os._exit(9)
+index._add_values = add_and_die
+main({[*NIGHT, "--jobs", "1"]})
 """
     assert subprocess.run([sys.executable, "-c", dying]).returncode == 9
-    assert len(Path("out.csv").read_text().splitlines()) == 6
-    assert "11 are new" in cli(*NIGHT).stdout and is_as_printed(cli)
+    assert Path("out.csv").read_bytes() == before and Path("out.index.sqlite-journal").exists()
+    assert "166 in all; 22 are new" in cli(*NIGHT).stdout and is_as_printed(cli)
 
 
 @pytest.mark.parametrize("separator", ["\n", "\r\n", "\0"])

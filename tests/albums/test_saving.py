@@ -56,7 +56,7 @@ def test_pictures_that_the_user_adds_are_theirs(workspace, cli):
     assert os.listdir("faces/out/group-01") == ["mine.png"]
 
 
-@pytest.mark.parametrize(("victim", "is_untouched"), [("put_copy", True), ("os.rename", False)])
+@pytest.mark.parametrize(("victim", "is_untouched"), [("Copier.put", True), ("os.rename", False)])
 def test_after_a_kill_the_next_run_is_as_a_first_one(workspace, cli, victim, is_untouched):
     cli("group", "faces", "-o", "out")
     whole = snapshot("[!.]*")

@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import itertools
 import os
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from eigenfaces import FaceModel, identify_into, load_faces
 from eigenfaces.albums import batches
 from eigenfaces.errors import DataError
 from eigenfaces.samples.fetching import write_sample
+from eigenfaces.storage import outputs
 
 NIGHT = ["identify", "model.npz", "faces", "-o", "a.csv"]
 
@@ -70,11 +72,12 @@ def test_an_empty_mount_point_below_the_source(workspace, cli):
 @pytest.mark.parametrize("after", [3, 16])
 @pytest.mark.parametrize("by_renaming", [False, True])
 def test_an_edit_during_the_run_is_kept(workspace, cli, monkeypatch, after, by_renaming):
-    add, edited = batches.Batch.add, []
+    cli(*NIGHT)
+    add, edited, added = batches.Batch.add, [], itertools.count(1)
 
     def add_and_edit(batch, answers):
         add(batch, answers)
-        if not edited and len(rows()) == after:
+        if next(added) == after:
             edited.append(Path("a.csv").read_bytes().replace(b"match,synthetic-01", b"match,Synthetic-01"))
             Path("b.csv" if by_renaming else "a.csv").write_bytes(edited[0])
             if by_renaming:
@@ -102,7 +105,7 @@ def test_any_output_that_is_edited_during_the_run_is_kept(workspace, cli, monkey
 
 @pytest.mark.posix("limits the size of files")
 @pytest.mark.slow
-@pytest.mark.parametrize("room", [100, 1500, 3000])
+@pytest.mark.parametrize("room", [100, 1500, 3000, 70_000])
 def test_after_a_full_disk_it_resumes(workspace, cli, room):
     limited = (
         "import resource; from eigenfaces.cli import main; "
@@ -114,7 +117,7 @@ def test_after_a_full_disk_it_resumes(workspace, cli, room):
     assert [row["name"] for row in rows()] == load_faces("faces").labels
 
 
-@pytest.mark.parametrize("failing", range(6))
+@pytest.mark.parametrize("failing", range(4))
 def test_a_full_disk_at_any_step_of_rewriting(workspace, cli, monkeypatch, failing):
     cli(*NIGHT)
     cli("rename", "model.npz", "synthetic-01", "Ann")
@@ -130,6 +133,8 @@ def test_a_full_disk_at_any_step_of_rewriting(workspace, cli, monkeypatch, faili
         return call
 
     with monkeypatch.context() as patch:
+        patch.setattr(batches.Index, "note_outputs", or_full(batches.Index.note_outputs))
+        patch.setattr(outputs, "record_for", or_full(outputs.record_for))
         patch.setattr(os, "replace", or_full(os.replace))
         patch.setattr("eigenfaces.storage.outputs._lines", or_full(lambda records: b""))
         assert "No space" in cli(*NIGHT, status=1).stderr

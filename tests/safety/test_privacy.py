@@ -33,7 +33,8 @@ def usual_umask():
 
 
 def modes(pattern="[!.]*"):
-    return {path.stat().st_mode & 0o777 for path in Path("out").rglob(pattern) if path.is_file()}
+    files = [path for path in Path("out").rglob(pattern) if path.is_file()]
+    return {path.stat().st_mode & 0o777 for path in files if path.suffix != ".sqlite" or pattern == "*.sqlite"}
 
 
 def set_modes(mode):
@@ -47,7 +48,7 @@ def test_outputs_are_as_private_as_the_originals(workspace, cli, command):
         set_modes(mode)
         shutil.rmtree("out", ignore_errors=True)
         cli(*command.split())
-        assert modes() == {mode}
+        assert modes() == {mode} and modes("*.sqlite") <= {0o600}  # An index is always private.
 
 
 def test_a_replaced_output_and_the_hidden_records_become_private(workspace, cli):
@@ -55,7 +56,7 @@ def test_a_replaced_output_and_the_hidden_records_become_private(workspace, cli)
     cli(*command, 1)
     set_modes(0o600)
     cli(*command, 2)
-    assert modes() | modes(".eigenfaces") | modes("*.journal") == {0o600}
+    assert modes() | modes(".eigenfaces") | modes("*.sqlite") == {0o600}
 
 
 def test_one_private_picture_does_not_hide_the_others(workspace, cli):
