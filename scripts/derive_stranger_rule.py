@@ -29,7 +29,7 @@ from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Gallery, Recogniser
 from eigenfaces.recognition.strangers import Candidates
 from eigenfaces.recognition.strangers.cohort import Calibration, Seen
-from eigenfaces.recognition.strangers.score import Evidence, Scoring, signs, terms
+from eigenfaces.recognition.strangers.score import Evidence, Scoring, closeness_terms, terms
 from eigenfaces.recognition.training import Space, hold_out, learn
 
 TARGET = Path(__file__).parent.parent / "eigenfaces/recognition/features/gabor/weights.py"
@@ -236,7 +236,9 @@ def fitted_weights(draws: list[Draw], trials: list[Trial], shadow_weight: float)
     start = LogisticRegression(fit_intercept=False, solver="newton-cholesky")
     start.fit(table, right, np.where(stranger, 1 / AIM, right))
     names = list(terms(trials[0].evidence))
-    bounds = [(0 if name in signs(trials[0].evidence) else None, None) for name in names]  # Nearer is never worse.
+    bounds = [
+        (0 if name in closeness_terms(trials[0].evidence) else None, None) for name in names
+    ]  # Nearer is never worse.
     return dict(zip(names, minimize(loss, start.coef_[0], jac=True, bounds=bounds).x.round(2).tolist(), strict=True))
 
 

@@ -70,10 +70,10 @@ class Cropper:
     download: bool = True  # whether the detector may be downloaded
     mean_face: Array | None = None  # shows where the face lies in the crops, if the preparation does not say
     every_face: bool = False  # also look for small faces when there is a large one
-    checks_labels: bool = False  # do so in a labelled picture that is not a portrait, since the label may mean any face
+    checks_labels: bool = False  # look for them in labelled pictures that are not portraits; the label may mean any
     colour: bool = False  # add the crop in colour
     embeds: bool = False  # add the SFace embedding
-    aligns_exactly: bool = True  # look at each face twice more before cutting; SFace needs that only for learning
+    aligns_exactly: bool = True  # refine the detected pose before cropping; SFace needs that only in training
     folder: str = field(default_factory=os.getcwd)  # where relative paths start, since a worker may run elsewhere
 
     def __post_init__(self) -> None:
@@ -167,7 +167,7 @@ class Cropper:
 
     @cached_property
     def network(self) -> SFace:
-        """SFace, which is loaded just as late."""
+        """SFace, which is loaded on first use."""
         return SFace()
 
     @cached_property

@@ -23,7 +23,7 @@ _NO_PIXELS = np.zeros((0, 0), np.uint8)
 class Origin(NamedTuple):
     """Which picture a face came from, and where it is in that picture. A model stores this for each face.
 
-    A picture that is a cropped face already has only a `full_path`. Its own pixels identify it.
+    For a face that was cropped already, only `full_path` is set. Its own pixels identify it.
     """
 
     full_path: str = ""  # empty if the picture was not a file

@@ -43,7 +43,7 @@ _WITHOUT_NETWORKS = "`--method gabor` works without it, but recognises far fewer
 class Request(NamedTuple):
     """The methods that the faces are being read for."""
 
-    recipes: Sequence[Recipe]  # where the method is "auto", they have the default one
+    recipes: Sequence[Recipe]  # for "auto", these hold gabor until a `Choice` replaces it
     is_auto: bool = False
     has_space_options: bool = False  # whether an option was given that only makes sense for a learnt face space
 

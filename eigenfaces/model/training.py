@@ -42,8 +42,8 @@ def train_contents(
     if background is None:
         features, signatures = describe(recipe, faces)
         # If faces are recognised by eigenfaces, the same PCA also gives the eigenfaces for reconstructing them.
-        is_too_few = recipe.uses_eigenfaces and isinstance(recipe.components, int)
-        wanted = replace(recipe, components=max(KEPT_EIGENFACES, recipe.components or 0)) if is_too_few else recipe
+        may_need_more = recipe.uses_eigenfaces and isinstance(recipe.components, int)
+        wanted = replace(recipe, components=max(KEPT_EIGENFACES, recipe.components or 0)) if may_need_more else recipe
         space = learn(wanted, features, people, faces.size, ceiling)
         described = Descriptions(space.coordinates(features), signatures)
         del features

@@ -13,7 +13,8 @@ from eigenfaces.arrays import Array, FloatArray, IntArray
 from eigenfaces.blocks import spans
 from eigenfaces.recognition.metrics import Metric
 
-_SMALL_GALLERY = 2**18  # values. The definition takes about 0.1 ms per probe for this many, as in 400 faces.
+# Pictures × coordinates, as in 400 faces. For this many, `nearest_neighbour` takes about 0.1 ms for each probe.
+_SMALL_GALLERY = 2**18
 _TILE_VALUES = 2**18  # Distances are computed in tiles of this size, which stay in the processor's cache.
 _SHORT_COORDINATES = 75  # With more coordinates the matrix product takes most of the time, and larger tiles are faster.
 _PROBES_AT_ONCE = 512
@@ -59,7 +60,8 @@ class NearestPicture(Classifier):
     def shortlist(self, probes: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
         """The (q, count) nearest people to the (q, k) `probes`, and their distances.
 
-        The index ranks them quickly, but rounds more. So in a small gallery, `nearest_neighbour` chooses the first.
+        The index is quick, but has more rounding error than direct comparison. So in a small gallery,
+        `nearest_neighbour` chooses the first.
         """
         people, distances = self.pictures.search(probes, count)
         if self.pictures.known.size > _SMALL_GALLERY:

@@ -125,7 +125,7 @@ class Gallery:
 
     @cached_property
     def by_metric(self) -> "Gallery":
-        """The same faces with the method's own classifier, whose distances are comparable with that of a pair."""
+        """The same faces with the method's own classifier, whose distances are on the scale of two faces'."""
         recipe = replace(self.recipe, classifier=NEAREST)
         return self if recipe == self.recipe else Gallery(recipe, self.projection, self.coordinates, self.people)
 

@@ -78,7 +78,7 @@ class Judgement(NamedTuple):
     def of(
         cls, seen: Candidates | CandidatePairs, scores: FloatArray, limit: float, rates: FloatArray, weight: float
     ) -> Self:
-        """The judgement for `scores` and a `limit` that are measured from `USUAL_LIMIT`, with their stranger `rates`.
+        """The judgement for raw `scores` and their `limit`, to which `USUAL_LIMIT` is added, and stranger `rates`.
 
         A score falls by `weight` when the logarithm of the distance that was `seen` rises by 1.
         """

@@ -55,7 +55,7 @@ class Calibration:
     @classmethod
     def fit(cls, scoring: Scoring, folds: Sequence[Seen], people: IntArray) -> "Calibration":
         """Estimate it from the `scoring` of the held-out pictures in the `folds`, for a gallery of (m,) `people`."""
-        # The correction is applied in proportion to the trust, so it is measured on the most trusted matches.
+        # The correction is scaled by `Evidence.trust` when it is applied, so it is measured where that is highest.
         trusted = (scoring.score(seen)[seen.trust >= 0.8 * seen.trust.max()] for _, seen in folds)
         scores = np.concatenate([[], *trusted])
         if len(scores := scores[scores < scoring.limit(_MISLABELLED_RATE)]) < FEWEST_PEOPLE / 2:

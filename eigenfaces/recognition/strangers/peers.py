@@ -66,7 +66,7 @@ class KnownSignatures:
     def _neighbours(self, means: FloatArray, counts: IntArray) -> FloatArray:
         """Each person's mean distances to their neighbours. The nearest is skipped, since it may be that person."""
         distances = np.sort(1 - means @ self._compared[0].T, axis=1)[:, 1 : 1 + NEIGHBOURS]
-        # Studio portraits vary so little that they lie near everybody. This stops them passing as peers of snapshots.
+        # Studio portraits vary so little that they lie near everybody. Increasing their distances corrects that.
         steadier = np.fmax(self._usual_variation - _variation(means, counts), 0)
         return np.maximum(distances + steadier[:, None] / 2, 1e-6)
 

@@ -57,11 +57,11 @@ class Evidence:
     trust: FloatArray  # (q, r) from 0 to 1: how much the comparison with other people counts
     people: int  # in the gallery
     background: int  # how many other people the space was learnt from
-    usual_distance: float  # between two signatures. It only makes the terms 0 at a natural point.
+    usual_distance: float  # the reference distance between two signatures, at which the terms for nearness are 0
 
     @cached_property
     def support(self) -> FloatArray:
-        """(q, r) from 0 to 1: how much of the missing trust a background makes up for.
+        """(q, r) from 0 to 1: extra weight for the lead over others, if the face space is from a background.
 
         Its space was not fitted to the known people, so a comparison with even one or two peers is fair.
         """
@@ -69,7 +69,7 @@ class Evidence:
         return (1 - self.trust) * breadth * (self.candidates.peers / np.clip(self.people - 1, 1, NEIGHBOURS)) ** 2
 
 
-def signs(evidence: Evidence) -> dict[str, FloatArray]:
+def closeness_terms(evidence: Evidence) -> dict[str, FloatArray]:
     """The (q, r) parts of the score that grow as a probe comes nearer to its candidate, by name."""
     distances, others, trust = evidence.distances, evidence.others, evidence.trust
     signature, rivals = evidence.signature_distances, _geometric_mean(evidence.signature_others)
@@ -84,7 +84,7 @@ def signs(evidence: Evidence) -> dict[str, FloatArray]:
     }
 
 
-def allowances(evidence: Evidence) -> dict[str, FloatArray]:
+def correction_terms(evidence: Evidence) -> dict[str, FloatArray]:
     """The (q, r) parts of the score that correct for conditions in which strangers come nearer too, by name."""
     trust = evidence.trust
     return {
@@ -101,7 +101,7 @@ def allowances(evidence: Evidence) -> dict[str, FloatArray]:
 
 def terms(evidence: Evidence) -> dict[str, FloatArray]:
     """All the (q, r) parts of the score, by name."""
-    return signs(evidence) | allowances(evidence)
+    return closeness_terms(evidence) | correction_terms(evidence)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from eigenfaces.recognition.strangers import CandidatePairs, Candidates, Judge, 
 
 _COMPARED_PICTURES = 1000
 # Set by hand, and not fitted to any set.
-_TOWARDS_CHANCE = 0.15  # A first guess at the limit lies this far from a person's own distances towards chance.
+# A first guess at the limit lies this share of the way, on a log scale, from one person's distances to random ones.
+_TOWARDS_CHANCE = 0.15
 _PEOPLE_FOR_TRUST = 6  # Weight of that guess, as a number of people. Larger galleries rely on their own distances.
 _STEEPNESS = 12  # The share of strangers grows with this power of the distance.
 _USUAL_RATE = 0.01

@@ -21,7 +21,8 @@ from eigenfaces.recognition.subspaces import (
 )
 
 KEPT = 400  # That is every component of a set of ORL's size, and it bounds the cost of a large set.
-# Up to this many faces, all components cost hardly more than a few. With all of them, a refit is exact.
+# Up to this many faces, all components cost hardly more than a few. Keeping them all lets calibration
+# repeat the PCA exactly with some people left out.
 _ALL_COMPONENTS_UP_TO = 1000
 
 
