@@ -3,7 +3,7 @@
 import difflib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from eigenfaces.sources.manifests import parse_box
 from eigenfaces.sources.opening import PictureLike
 
 _WANTED = "the wanted face"  # its name in the model that is made of it
+_SMALLEST_CLEAR_FACE = 32  # pixels. SFace recognises nearly all sharp faces of this width, and few at half of it.
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ def find(
         checked_rate(false_match_rate)
     if face is not None and model is None and not people:
         box = None if box is None else parse_box(str(np.asarray(box).tolist()), "--box")
-        model, names = _model_of(face, box, Reading(**reading).for_others()), {_WANTED: clean_name(name)}
+        options = replace(Reading(**reading).for_others(), index=None)  # The picture is no part of the collection.
+        model, names = _model_of(face, box, options), {_WANTED: clean_name(name)}
     elif face is None and model is not None and people:
         if box is not None or name is not None:
             raise OptionError("--box and --name only work together with --face.")
@@ -152,6 +154,11 @@ def _model_of(picture: PictureLike, box: Box | None, reading: Reading) -> FaceMo
     signatures = describe_in(None, recipe, faces).signatures
     if not recipe.steps.strangers.face_test(signatures, np.array([NOBODY]))(signatures, faces).all():
         raise _no_face(faces.paths[0], box)
+    if (pose := faces.records()[0].origin.pose) is None or pose.side < _SMALLEST_CLEAR_FACE:
+        warn(
+            f"The face in {faces.paths[0]} is {'very small' if pose else 'unclear or tightly cropped'}, so the search "
+            "will make more mistakes than usual. A sharp picture of the whole head works best."
+        )
     return FaceModel(train_contents(faces, recipe))
 
 

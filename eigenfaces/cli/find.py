@@ -10,6 +10,8 @@ from eigenfaces.cli import options
 from eigenfaces.cli.output import say, working, write_rows
 from eigenfaces.errors import counted
 
+_MANY_FACES = 1000  # At the usual rate, up to ten of this many strangers are found by mistake.
+
 
 @click.command()
 @options.sources
@@ -69,6 +71,8 @@ def find(
         f"Searched {counted(found.faces, 'face')} in {counted(found.pictures, 'picture')}, "
         f"and found {counted(count, 'match', 'matches') if count else 'no match'}."
     )
+    if found and found.faces > _MANY_FACES and query["false_match_rate"] is None:
+        say("Note: Among so many faces, the last rows may be strangers. A lower --false-match-rate leaves them out.")
     if found.skipped:
         say(f"Error: {counted(len(found.skipped), 'file')} could not be searched, for the reasons above.")
         raise SystemExit(1)

@@ -52,6 +52,16 @@ def test_a_face_is_found_once_in_each_photograph_best_first(home, cli):
     assert stems(find("album", face=Image.open("album/ann3.jpg"))) == stems(rows)
 
 
+def test_the_index_and_the_smallest_face(home, cli, monkeypatch):
+    words = "find", "album", "--face", "known/Ann/beach.jpg", "--format", "json"
+    expected = cli(*words).data
+    assert cli(*words, "--index", "faces.sqlite").data == expected
+    assert cli(*words, "--min-face", 400).data == []
+    monkeypatch.setattr("eigenfaces.images.cropping.find_faces", None)  # Nothing may be searched again.
+    rows = find("album", model=FaceModel.load("two.npz"), person="Ann", index="faces.sqlite")
+    assert sorted(stems(rows)) == sorted(stems(expected))
+
+
 def test_the_rate_sets_the_limit(home):
     counts = [len(find("album", face="known/Ann/beach.jpg", false_match_rate=rate)) for rate in (1e-30, None, 0.999)]
     assert counts == [0, 4, 9]
@@ -78,6 +88,15 @@ def test_a_query_that_is_a_cropped_face(home, data):
     assert sorted(stems(find("album", face=crop))) == ["ann2+bob2", "bob2", "bob3", "cy2+bob3"]
     rows = find([data / "orl/s5", data / "orl/s6"], face=data / "orl/s5/1.pgm")
     assert [Path(row.path).parent.name for row in rows] == ["s5"] * 10
+
+
+def test_a_poor_query_gets_a_warning(home, data):
+    for face, words in [
+        (Image.open("album/ann2.jpg").resize((128, 96)), "very small"),
+        (data / "yaleb/yaleB01/yaleB01_P00A+000E+00.pgm", "tightly cropped"),
+    ]:
+        with pytest.warns(EigenfacesWarning, match=words):
+            find("known", face=face)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (80, 96), (100, 100)])
