@@ -27,7 +27,7 @@ from eigenfaces.storage.outputs import (
     record_for,
     writing_output,
 )
-from eigenfaces.storage.paths import name_key, widest_mode
+from eigenfaces.storage.paths import OPEN_TO_ALL, name_key, widest_mode
 
 UNKNOWN = "unknown"
 AMONG_OTHERS = "already holds other files. Choose a new or empty folder, or use --force to put the copies among them."
@@ -157,14 +157,9 @@ class CropFolder:
             return name == wanted  # `claim` has allowed that one to be replaced.
 
         target = folder / next(filter(is_free, _numbered(wanted)))
-        earlier = self._records.of(target.relative_to(folder).as_posix(), trusting_dates=True)
-        widest = widest_mode([path], target)
-        if (
-            earlier
-            and earlier.original_digest == digest
-            and holds(target, content)
-            and not target.stat().st_mode & ~widest
-        ):
+        widest, earlier = widest_mode([path], target), self._records.of(target.relative_to(folder).as_posix(), True)
+        is_saved = earlier and earlier.original_digest == digest and holds(target, content)
+        if is_saved and not target.stat().st_mode & OPEN_TO_ALL & ~widest:
             return
         origin = {"original": os.path.abspath(path), "original_digest": digest}
         with writing_output(target, folder, "crop", widest=widest, **origin) as file:

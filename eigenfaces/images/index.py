@@ -49,6 +49,7 @@ _SCHEMA = [
     f"PRAGMA user_version = {_FORMAT}",
 ]
 _UNUSED_PICTURES = "SELECT id FROM pictures EXCEPT SELECT picture FROM files"
+_SMALLEST_DATABASE = 512  # bytes; SQLite would take some shorter files for empty ones, and overwrite them
 _WAITING_SECONDS = 600  # Another command holds the lock for a moment at a time, unless it is deleting very many faces.
 _CANNOT_WRITE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")
 
@@ -173,7 +174,9 @@ class Index:
         if os.path.exists(path) and not os.path.isfile(path):
             raise OutputError(f"{path} is a folder or a device. Give --index the name of a file, such as faces.sqlite.")
         index = cls(os.path.realpath(path), os.fspath(path))
-        if not (os.path.exists(path) and os.path.getsize(path)):
+        if 0 < (size := os.path.getsize(path) if os.path.exists(path) else 0) < _SMALLEST_DATABASE:
+            raise index._not_an_index()
+        if not size:
             INDEX.check(path)
             try:
                 Path(index.path).parent.mkdir(parents=True, exist_ok=True)
