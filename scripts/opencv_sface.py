@@ -2,6 +2,7 @@
 
 python opencv_sface.py train MANIFEST MODEL.npz        # also writes MODEL.onnx, which OpenCV can run
 python opencv_sface.py identify MANIFEST MODEL.npz     # prints the nearest person for each picture
+python opencv_sface.py all-faces MANIFEST MODEL.npz    # prints the nearest person for every face
 """
 
 import csv
@@ -25,18 +26,27 @@ finder = cv2.FaceDetectorYN.create(str(networks / "face_detection_yunet_2023mar.
 describer = cv2.FaceRecognizerSF.create(str(model.with_suffix(".onnx")), "")
 
 
-def features(path: Path) -> np.ndarray:
-    picture = cv2.imread(str(path))
+def read(path: Path) -> np.ndarray:
+    if path.suffix != ".heic":
+        return cv2.imread(str(path))
+    import pillow_heif  # OpenCV cannot read HEIC.
+
+    return np.asarray(pillow_heif.open_heif(path, bgr_mode=True))
+
+
+def features(path: Path) -> list[np.ndarray]:
+    picture = read(path)
     finder.setInputSize(picture.shape[1::-1])
     if (faces := finder.detect(picture)[1]) is None:
-        return np.zeros(128, np.float32)
-    found = describer.feature(describer.alignCrop(picture, faces[0]))[0]
-    return found / np.linalg.norm(found)
+        return [] if task == "all-faces" else [np.zeros(128, np.float32)]
+    wanted = faces if task == "all-faces" else faces[:1]
+    found = [describer.feature(describer.alignCrop(picture, face))[0] for face in wanted]
+    return [each / np.linalg.norm(each) for each in found]
 
 
 with manifest.open(newline="", encoding="utf-8") as file:
     rows = list(csv.DictReader(file))
-described = np.array([features(manifest.parent / row["path"]) for row in rows])
+described = np.reshape([each for row in rows for each in features(manifest.parent / row["path"])], (-1, 128))
 if task == "train":
     np.savez(model, features=described, labels=[row["label"] for row in rows])
 else:

@@ -45,7 +45,13 @@ _CROP_WIDTHS = (20, 23, 18, 26, 16, 21, 19, 17, 14, 30)
 class Cascade:
     """The detector that needs no neural network. It misses faces that are turned away or partly covered."""
 
-    long_sides, sure, enough_if_turned = _LONG_SIDES, _UPRIGHT_VOTES, _TURNED_VOTES  # See `find_faces`.
+    # These mean what they do in `YuNet`.
+    sure, enough_if_turned = _UPRIGHT_VOTES, _TURNED_VOTES
+    clear_side, smallest_share, largest_zoom = WINDOW, 0.85 * WINDOW / _LONG_SIDES[-1], 1
+
+    def long_sides(self, full: int) -> list[int]:
+        """The long sides at which a picture with the long side `full` is usually searched."""
+        return [side for side in _LONG_SIDES if side == _LONG_SIDES[0] or side < 2 * full]
 
     def refined(self, image: Image.Image, pose: Pose) -> Pose:
         """The same `pose` in `image`, since `search` has placed it as exactly as the cascade can."""

@@ -72,6 +72,22 @@ class Found(NamedTuple):
     score: float
     found_up_to: float = math.inf  # the largest `min_face` with which `find_faces` finds it
 
+    def found_at_most(self, side: float) -> "Found":
+        """The same face, with a `found_up_to` of no more than `side`."""
+        return self._replace(found_up_to=min(self.found_up_to, side))
+
+
+def reduction(long_side: int, least: int) -> int:
+    """The largest of 1, 2, 4, 8 and so on by which a `long_side` can be divided without falling below `least`."""
+    return 1 << (max(1, long_side // least).bit_length() - 1)
+
+
+def scaled_to(image: Image.Image, long_side: int) -> Image.Image:
+    """The `image` with this `long_side`, scaled quickly and well enough for a detector."""
+    zoom = long_side / max(image.size)
+    size = max(1, round(zoom * image.width)), max(1, round(zoom * image.height))
+    return image if size == image.size else image.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
+
 
 def fit_whole(image: Image.Image, size: Size) -> Grey:
     """Scale `image` until it covers `size`, and keep its (h, w) centre."""

@@ -7,6 +7,7 @@ which rejects most false faces. Two further close-ups, one of them mirrored, mak
 used to decide a doubtful candidate, and to align a face for the methods that compare pixels.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
@@ -15,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, FloatArray, Grey
-from eigenfaces.detection.geometry import Found, Patch, Pose
+from eigenfaces.detection.geometry import Found, Patch, Pose, reduction, scaled_to
 from eigenfaces.networks.running import Network
 
 # The eyes, the tip of the nose and the corners of the mouth, in face coordinates. They are placed so that the
@@ -24,14 +25,21 @@ LANDMARKS = np.array([-0.174 - 0.116j, 0.174 - 0.116j, 0.083j, -0.144 + 0.287j, 
 _MIRRORED = [1, 0, 2, 4, 3]
 
 _STRIDES = (8, 16, 32)  # The network answers on three grids, whose cells have these sides.
-# It finds faces of about 20 to 300 pixels, so a picture is searched at these long sides in turn.
-_LONG_SIDES = (256, 768, 2304, 4608)
+# It finds faces of about 20 to 300 pixels, so a picture is searched at these long sides first.
+_COARSE_SIDES = (256, 768)
+# The last search is at the full size, a half, a quarter or less, since a JPEG can be decoded at those without resizing.
+# It has at least this long side, at which YuNet sees most faces that are 1% as wide.
+FINE_SIDE = 1400
+_NEARLY_WHOLE = 0.99  # Halving an odd size leaves a pixel more or less, which is not worth resizing for.
 _MARGIN = 32  # pixels round the picture, for a face that fills it
-_TILE, _TILE_OVERLAP = 1024, 128  # pixels; tiles bound the memory, and larger faces were found at an earlier size
+# Tiles bound the memory, and the network is a third quicker on them than on large pictures. A face that is larger than
+# the overlap was found at an earlier scale.
+_TILE, _TILE_OVERLAP = _COARSE_SIDES[-1] + 2 * _MARGIN, 96
 # The close-up and both scores were chosen on LFW people outside the benchmark splits, and on pictures of objects.
 _CLOSE_UP = (128, 128)
 _IN_CLOSE_UP = Pose(64 + 64j, 70)
 _CANDIDATE_SCORE = 0.6
+_FAINT_SCORE = 0.3  # for tiny candidates in a large picture; at 14 pixels this raises the faces seen from 82% to 92%
 _FACE_SCORE = 0.8
 _CERTAIN_SCORE = 0.88  # Further looks hardly ever lower a score by as much as the gap to `_FACE_SCORE`.
 # On those LFW people and on the training photographs, nine in ten upright faces reach the first of these scores, and
@@ -50,27 +58,36 @@ class Cells(NamedTuple):
 class YuNet:
     """Finds faces with this `network`."""
 
-    long_sides, sure, enough_if_turned = _LONG_SIDES, _SURE_SCORE, _TURNED_SCORE  # See `find_faces`.
+    sure, enough_if_turned = _SURE_SCORE, _TURNED_SCORE  # scores that decide whether a picture is rotated
+    clear_side = 20  # pixels; it sees over nine in ten faces of this size, and fewer than half at half the size
+    smallest_share = 0.0085  # of the long side; faces of 1% are wanted, but a face's size is only an estimate
+    largest_zoom = 2  # Enlarging a picture further shows no more faces.
 
     def __init__(self, network: Network) -> None:
         self._network = network
 
+    def long_sides(self, full: int) -> list[int]:
+        """The long sides at which a picture with the long side `full` is usually searched."""
+        fine = full // reduction(full, FINE_SIDE)
+        return [*(side for side in _COARSE_SIDES if side < fine), fine]
+
     def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:
-        """The faces in `image` that show when it is scaled down to `long_side`, other than the `known` ones."""
-        zoom = min(1, long_side / max(image.size))
-        size = max(1, round(zoom * image.width)), max(1, round(zoom * image.height))
-        pixels = np.asarray(image.resize(size, Image.Resampling.BILINEAR, reducing_gap=1))
+        """The faces in `image` that show when it is scaled to `long_side`, other than the `known` ones."""
+        zoom = long_side / max(image.size)
+        zoom = round(zoom) if zoom > _NEARLY_WHOLE else zoom
+        tiles = _tiles(scaled_to(image, long_side)) if zoom < 1 else _tiles(image, int(zoom))
+        tiny_score = _FAINT_SCORE if long_side >= FINE_SIDE else _CANDIDATE_SCORE
         faces: list[Found] = []
-        for tile, corner in _tiles(pixels):
-            for _, landmarks in _agreeing(self.cells(tile)):
+        for tile, corner in tiles:
+            for _, landmarks in _agreeing(self.cells(tile, tiny_score)):
                 candidate = pose_of(landmarks + corner).scaled(1 / zoom)
                 taken = known + [face.pose for face in faces]
                 if not any(map(candidate.overlaps, taken)) and (face := self._confirmed(image, candidate)):
                     faces.append(face)
         return faces
 
-    def cells(self, pixels: Grey) -> Cells:
-        """Run the network on (h, w) grey or (h, w, 3) RGB `pixels`."""
+    def cells(self, pixels: Grey, tiny_score: float = _CANDIDATE_SCORE) -> Cells:
+        """Run the network on (h, w) grey or (h, w, 3) RGB `pixels`. Cells of the finest grid need `tiny_score`."""
         height, width = pixels.shape[:2]
         batch = np.zeros((1, 3, *(-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in (height, width))), np.float32)
         batch[0, :, :height, :width] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]  # It takes BGR.
@@ -79,7 +96,7 @@ class YuNet:
         scores, landmarks = [], []
         for stride, is_face, is_object, offsets in zip(_STRIDES, outputs[:3], outputs[3:6], outputs[6:], strict=True):
             score = np.sqrt(is_face * is_object).ravel()
-            seen = np.flatnonzero(score >= _CANDIDATE_SCORE)
+            seen = np.flatnonzero(score >= (tiny_score if stride == _STRIDES[0] else _CANDIDATE_SCORE))
             rows, columns = np.divmod(seen, batch.shape[3] // stride)
             scores.append(score[seen])
             landmarks.append(stride * ((columns + 1j * rows)[:, None] + offsets[0, seen].view(np.complex64)))
@@ -139,9 +156,17 @@ def _agreeing(cells: Cells) -> Iterator[tuple[float, Array]]:
             yield float(cells.scores[best]), cells.landmarks[group].mean(axis=0)
 
 
-def _tiles(pixels: Grey) -> Iterator[tuple[Grey, complex]]:
-    """Overlapping parts of the picture with a margin round it, and where each one's corner lies in the picture."""
-    padded = np.pad(pixels, ((_MARGIN, _MARGIN), (_MARGIN, _MARGIN), (0, 0))[: pixels.ndim])
-    starts = (range(0, max(1, side - _TILE_OVERLAP), _TILE - _TILE_OVERLAP) for side in padded.shape[:2])
-    for top, left in product(*starts):
-        yield padded[top : top + _TILE, left : left + _TILE], complex(left - _MARGIN, top - _MARGIN)
+def _tiles(image: Image.Image, zoom: int = 1) -> Iterator[tuple[Grey, complex]]:
+    """Overlapping parts of an `image` that is enlarged `zoom` times, and where each one's corner lies in it."""
+    for (top, bottom), (left, right) in product(_spans(zoom * image.height), _spans(zoom * image.width)):
+        tile = image.crop((left // zoom, top // zoom, right // zoom, bottom // zoom))  # The margin becomes black.
+        yield np.asarray(scaled_to(tile, zoom * max(tile.size))), complex(left, top)
+
+
+def _spans(length: int) -> list[tuple[int, int]]:
+    """The starts and ends of the fewest equal tiles that cover a `length` and its margins."""
+    to_cover = length + 2 * _MARGIN - _TILE_OVERLAP
+    count = max(1, math.ceil(to_cover / (_TILE - _TILE_OVERLAP)))
+    step = _STRIDES[-1] * math.ceil(to_cover / count / _STRIDES[-1])
+    starts = [index * step - _MARGIN for index in range(count)]
+    return [(start, min(start + step + _TILE_OVERLAP, length + _MARGIN)) for start in starts]

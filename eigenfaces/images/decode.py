@@ -15,7 +15,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from eigenfaces.arrays import Array, Grey, Size
-from eigenfaces.detection.geometry import Pose, cut
+from eigenfaces.detection.geometry import Pose, cut, reduction
+from eigenfaces.detection.yunet import FINE_SIDE
 from eigenfaces.errors import DataError, PictureError
 from eigenfaces.sources.levels import black_and_white, to_grey, to_levels
 from eigenfaces.sources.opening import (
@@ -29,7 +30,7 @@ from eigenfaces.sources.opening import (
 
 _DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA);16[BLN]")
 _PNG_END = 2**16  # bytes; metadata that follows the pixels lies within these
-_FIRST_DECODING = 640  # pixels along the long side, which is enough for the face in most photographs
+_SMALLEST_COPY = 640  # pixels along the long side, which is enough for the face in most photographs
 
 
 class WholePicture(NamedTuple):
@@ -149,11 +150,16 @@ class Picture:
     def at_least(self, long_side: int) -> Image.Image:
         """The pixels, in colour if they have any, with at least that `long_side` or else at full size.
 
-        A JPEG is much quicker to decode at a half, a quarter or an eighth of its size. Each size is decoded only once.
+        A JPEG is quicker to decode at a half, a quarter or an eighth of its size. Each size is decoded only once. Below
+        the size that a search ends with, decoding saves little more time, so smaller copies are made from that one.
         """
-        shrink = 2 ** (max(1, max(self.size) // max(long_side, _FIRST_DECODING)).bit_length() - 1)
+        shrink = reduction(max(self.size), max(long_side, _SMALLEST_COPY))
         if shrink not in self._decoded:
-            self._decoded[shrink] = self._decode("L" if self._image.mode in ("1", "L", "I", "F") else "RGB", shrink)
+            if shrink > (searched := reduction(max(self.size), FINE_SIDE)):
+                self._decoded[shrink] = self.at_least(FINE_SIDE).reduce(shrink // searched)
+            else:
+                mode = "L" if self._image.mode in ("1", "L", "I", "F") else "RGB"
+                self._decoded[shrink] = self._decode(mode, shrink)
         return self._decoded[shrink]
 
     def sharp_enough(self, pose: Pose, framing: Pose) -> tuple[Image.Image, float]:

@@ -1,0 +1,133 @@
+"""Which faces a search finds, and how much work it takes."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from PIL import Image, JpegImagePlugin
+
+from eigenfaces import group, load_faces
+from eigenfaces.detection.finding import choose_detector, find_faces, find_in_box, smallest_face
+from eigenfaces.detection.yunet import YuNet
+from eigenfaces.errors import OptionError
+from eigenfaces.images.decode import open_picture
+
+FACE = 165  # the usual side of a face in the Georgia Tech pictures, which are 640×480
+# The centres of the upright faces that a search at long sides of up to 4,608 pixels finds.
+CAMERA = {
+    "Chris Ferguson": [2799 + 1167j],
+    "Expedition 1 Crew": [1468 + 655j, 2306 + 679j, 860 + 532j],
+    "Expedition 2 Crew": [1407 + 966j, 1462 + 1238j, 1911 + 1548j, 1052 + 1401j],
+    "Expedition 3 Crew": [
+        *(1088 + 825j, 1268 + 791j, 1396 + 719j, 1451 + 959j, 1531 + 802j),
+        *(1807 + 788j, 1838 + 968j, 1964 + 721j, 2125 + 669j, 2199 + 833j),
+    ],
+    "Franklin Chang Diaz": [1374 + 835j],
+    "Gregory Linteris": [1289 + 713j],
+    "Kate Rubins": [3126 + 1146j],
+    "Kenneth Ham": [1072 + 895j],
+    "Ron Garan in the ISS Cupola": [2187 + 1375j],
+    "Space Station Model": [216 + 1868j, 745 + 1852j],
+}
+NOBODY = ["Soyuz TMA-08M", "STS-111 Landing", "View of Turkey from the ISS Cupola", "X-38 Lakebed Touchdown"]
+
+
+def search(source, min_face=None, detector="yunet", large_enough=math.inf):
+    with open_picture(source) as picture:
+        return find_faces(choose_detector(detector), picture.at_least, picture.size, large_enough, min_face)
+
+
+def row_of_faces(data, size, sides):
+    """A picture of this `size`, with faces of about these `sides` from left to right."""
+    canvas, left = Image.new("RGB", size, "grey"), 0
+    for person, side in enumerate(sides, 1):
+        with Image.open(data / f"gt/s{person:02}/09.jpg") as image:
+            head = image.crop((140, 0, 500, 480))
+        head = head.resize((round(360 * side / FACE), round(480 * side / FACE)), Image.Resampling.LANCZOS)
+        canvas.paste(head, (left, (size[1] - head.height) // 2))
+        left += head.width + 40
+    return canvas
+
+
+@pytest.mark.parametrize("name", [*CAMERA, *NOBODY])
+def test_every_upright_face_in_camera_photographs_is_found(data, name):
+    found, expected = search(data / f"camera/{name}.jpg"), CAMERA.get(name, [])
+    assert all(any(abs(face.pose.centre - centre) < face.pose.side / 5 for face in found) for centre in expected)
+    assert len(found) == len(expected) or name == "Expedition 2 Crew"  # Some of that crew are upside down.
+
+
+@pytest.mark.parametrize(("size", "side"), [((3000, 400), 32), ((4032, 400), 42), ((900, 200), 21)])
+def test_faces_of_a_hundredth_or_of_twenty_pixels_are_found(data, size, side):
+    assert len(search(row_of_faces(data, size, [side] * 10))) >= 9
+
+
+@pytest.mark.parametrize(("size", "sides"), [((3000, 600), [200, 80, 17]), ((500, 240), [80, 32, 11])])
+def test_min_face_works_in_both_directions(data, size, sides):
+    picture = row_of_faces(data, size, sides)
+    large, middle, small = sides
+    counts = [len(search(picture, min_face)) for min_face in (2 * large, 1.5 * middle, None, 0.7 * small)]
+    assert counts == [0, 1, 2, 3]
+    assert search(picture, 2 * large, large_enough=0) == []
+
+
+@pytest.mark.parametrize(("detector", "size"), [("yunet", (3000, 700)), ("cascade", (900, 210))])
+@pytest.mark.parametrize("turned", ["none", "all", "the largest"])
+def test_a_finer_search_includes_every_coarser_one(data, detector, size, turned):
+    picture = row_of_faces(data, size, [share * size[0] for share in (0.08, 0.04, 0.025, 0.012, 0.006)])
+    if turned != "none":
+        part = (0, 0, size[0] if turned == "all" else round(0.18 * size[0]), size[1])
+        picture.paste(picture.crop(part).rotate(180), part)
+    finest = search(picture, 12, detector)
+    assert len(finest) >= 2
+    for min_face in (None, 0.02 * size[0], 0.035 * size[0], 0.06 * size[0]):
+        smallest = smallest_face(size, choose_detector(detector), min_face)
+        found = search(picture, min_face, detector)
+        assert found == [face for face in finest if face.found_up_to >= smallest]
+        assert all(face.pose.side >= smallest for face in found)
+        assert {face.pose for face in search(picture, min_face, detector, 0)} <= {face.pose for face in found}
+
+
+def test_a_tiny_face_is_found_again_in_its_box(data):
+    image = row_of_faces(data, (300, 100), [13])
+    [face] = search(image, 8)
+    [again] = find_in_box(choose_detector("yunet"), lambda _: image, image.size, face.pose.box(image.size))
+    assert again.overlaps(face.pose)
+
+
+@pytest.mark.unshared
+def test_a_picture_of_nobody_is_decoded_once_and_searched_at_a_reduced_size(data, monkeypatch):
+    work, cells, load = Counter(), YuNet.cells, JpegImagePlugin.JpegImageFile.load
+    monkeypatch.setattr(YuNet, "cells", lambda *given: work.update(pixels=given[1].size / 3) or cells(*given))
+    monkeypatch.setattr(
+        JpegImagePlugin.JpegImageFile, "load", lambda image: work.update(decoded=bool(image.tile)) or load(image)
+    )
+    shares = []
+    for min_face in (None, 200):
+        work.clear()
+        assert search(data / "camera/Soyuz TMA-08M.jpg", min_face) == [] and work["decoded"] == 1
+        shares.append(work["pixels"] / (6048 * 4032))
+    assert shares[1] < shares[0] < 0.2
+
+
+def test_reduced_pixels_do_not_depend_on_what_was_decoded_before(data):
+    path, sides = data / "camera/Kenneth Ham.jpg", [256, 1400, 3000]
+    with open_picture(path) as first, open_picture(path) as second:
+        backwards = {side: second.at_least(side) for side in reversed(sides)}
+        assert all(np.array_equal(first.at_least(side), backwards[side]) for side in sides)
+
+
+def test_min_face_in_commands_and_in_python(data, cli, tmp_path):
+    row_of_faces(data, (1200, 500), [160, 60]).save(path := tmp_path / "two.jpg")
+    cli("train", data / "gt/s01", "--method", "gabor", "-o", model := tmp_path / "m.npz")
+    for command in (["identify", model, path, "--all-faces"], ["group", path]):
+        rows = [cli(*command, *more, "--format", "csv").stdout.count("\n") - 1 for more in ([], ["--min-face", 100])]
+        assert rows == [2, 1]
+        assert "--min-face" in cli(*command, "--min-face", 0, status=2).stderr
+    assert [face.box for face in group(path, min_face=1000)] == [None]
+
+
+@pytest.mark.parametrize("min_face", [0, -3, math.nan, math.inf, "20", True])
+def test_min_face_must_be_a_size(sample, min_face):
+    with pytest.raises(OptionError, match="min_face must be a number of pixels"):
+        load_faces(sample, min_face=min_face)
