@@ -178,7 +178,9 @@ class Picture:
             return self._image  # A plain PGM is decoded already, and research sets have thousands.
         least = max(1, min(self.size) // max(shrink, 1))
         with _decoding(self.name):
-            if self._file and self._is_drafted:
+            # A JPEG is never reduced from its full size, or its pixels would depend on what was asked for before.
+            is_spent = shrink > 1 and self._image.format in ("JPEG", "MPO") and not getattr(self._image, "tile", ())
+            if self._file and (self._is_drafted or is_spent):
                 self._file.seek(0)
                 self._image = open_file(self._file, self.name)
             if self._file and shrink > 1:

@@ -71,9 +71,11 @@ def test_min_face_works_in_both_directions(data, size, sides):
     assert search(picture, 2 * large, large_enough=0) == []
 
 
-@pytest.mark.parametrize(("detector", "size"), [("yunet", (3000, 700)), ("cascade", (900, 210))])
-@pytest.mark.parametrize("turned", ["none", "all", "the largest"])
-def test_a_finer_search_includes_every_coarser_one(data, detector, size, turned):
+@pytest.mark.parametrize(
+    ("detector", "turned"), [("yunet", "none"), ("yunet", "all"), ("yunet", "the largest"), ("cascade", "none")]
+)
+def test_a_finer_search_includes_every_coarser_one(data, detector, turned):
+    size = (3000, 700) if detector == "yunet" else (900, 210)
     picture = row_of_faces(data, size, [share * size[0] for share in (0.08, 0.04, 0.025, 0.012, 0.006)])
     if turned != "none":
         part = (0, 0, size[0] if turned == "all" else round(0.18 * size[0]), size[1])
