@@ -1,8 +1,11 @@
 """Naming people in photographs, beside dlib (the face_recognition package) and OpenCV's YuNet with SFace.
 
-python benchmark_photographs.py [named] [speed]     # both by default
+python benchmark_photographs.py [named] [speed] [camera]     # all by default
 """
 
+import csv
+import os
+import shutil
 import sys
 import tempfile
 import warnings
@@ -11,7 +14,9 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 from benchmarking import EIGENFACES, data_folder, print_table, race, run, watch
+from PIL import Image
 
 from eigenfaces import FaceModel, Faces, evaluate, load_faces
 
@@ -19,6 +24,8 @@ DLIB = [sys.executable, Path(__file__).with_name("dlib_faces.py")]
 OPENCV = [sys.executable, Path(__file__).with_name("opencv_sface.py")]
 DLIB_THRESHOLD = 0.5  # stricter than face_recognition's default of 0.6, which names far more strangers
 DRAWS = 40
+NOBODY = ["Soyuz TMA-08M", "STS-111 Landing", "View of Turkey from the ISS Cupola", "X-38 Lakebed Touchdown"]
+CROWD, CROWD_SIZE, CROWD_COLUMNS = 100, (4032, 3024), 10  # a phone's picture, with faces about 50 to 100 pixels wide
 GALLERIES = [("unposed", 7), ("unposed", 1), ("lfw62p", 46), ("lookalikes", 11)]
 
 
@@ -89,11 +96,63 @@ def speed(data: Path, scratch: Path) -> Iterator[list[str]]:
         ]
 
 
+def draw_crowd(data: Path, path: Path) -> None:
+    """Paste portraits of several sizes on a photograph of nobody."""
+    crowd = Image.open(data / f"camera/{NOBODY[-1]}.jpg").resize(CROWD_SIZE)
+    across, down = CROWD_SIZE[0] // CROWD_COLUMNS, CROWD_SIZE[1] * CROWD_COLUMNS // CROWD
+    for place, portrait in enumerate(sorted(data.glob("gt/*/1[0-3].jpg"))[:CROWD]):
+        row, column = divmod(place, CROWD_COLUMNS)
+        width = round(across * (0.5 + 0.05 * row))
+        crowd.paste(Image.open(portrait).resize((width, width * 3 // 4)), (column * across, row * down))
+    crowd.save(path, quality=92)
+
+
+def large_photographs(data: Path, scratch: Path) -> dict[str, list[Path]]:
+    photographs = sorted(data.glob("camera/*.jpg"))
+    as_heic = [scratch / f"{path.stem}.heic" for path in photographs[::3]]
+    for path, copy in zip(photographs[::3], as_heic, strict=True):
+        pillow_heif.from_pillow(Image.open(path)).save(copy, quality=50, enc_params={"preset": "ultrafast"})
+    draw_crowd(data, scratch / "crowd.jpg")
+    return {
+        "`camera`": photographs,
+        "Those of nobody": [path for path in photographs if path.stem in NOBODY],
+        "Every third one, as HEIC": as_heic,
+        f"A crowd of {CROWD}, four times": [shutil.copy(scratch / "crowd.jpg", scratch / f"{n}.jpg") for n in range(4)],
+    }
+
+
+def cpu_seconds(*command: object) -> tuple[float, str]:
+    """The processor time that a command takes, in all its threads, and its output."""
+    before, output, after = os.times(), run(*command), os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system, output
+
+
+def camera(data: Path, scratch: Path) -> Iterator[list[str]]:
+    """Times are processor times, because the HEIC decoder uses several cores whatever --jobs says."""
+    train, ours, theirs, listed = data / "gt-train.csv", scratch / "ours.npz", scratch / "cv.npz", scratch / "large.csv"
+    run(*EIGENFACES, "train", train, "-o", ours)
+    run(*OPENCV, "train", train, theirs)
+    commands = [
+        [*EIGENFACES, "identify", ours, listed, "--all-faces", "--jobs", 1, "--format", "csv"],
+        [*EIGENFACES, "group", listed, "--jobs", 1],
+        [*OPENCV, "all-faces", listed, theirs],
+    ]
+    for title, paths in large_photographs(data, scratch).items():
+        listed.write_text("path,label\n" + "".join(f"{path},\n" for path in paths), encoding="utf-8")
+        turns = [[cpu_seconds(*command) for command in commands] for _ in range(3)]
+        *seconds, peer = np.median([[taken for taken, _ in turn] for turn in turns], axis=0)
+        (_, answers), _, (_, names) = turns[0]
+        found = sum(bool(row["box"]) for row in csv.DictReader(answers.splitlines()))
+        times = [f"{taken:.2f} s ({peer / taken:.1f}×)" for taken in seconds]
+        yield [title, str(len(paths)), *times, f"{peer:.2f} s", f"{found} / {len(names.split())}"]
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     parts = {
         "named": (named, ["known named / strangers named", "`sface`", "`gabor`", "dlib at 0.5"]),
         "speed": (speed, ["`identify` on `gt-test`", "time", "faster than OpenCV", "than dlib", "peak memory"]),
+        "camera": (camera, ["", "pictures", "`identify --all-faces`", "`group`", "OpenCV", "faces: ours / OpenCV's"]),
     }
     with tempfile.TemporaryDirectory() as folder:
         for part in sys.argv[1:] or parts:
