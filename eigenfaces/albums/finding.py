@@ -27,6 +27,7 @@ from eigenfaces.sources.manifests import parse_box
 from eigenfaces.sources.opening import PictureLike
 
 _WANTED = "the wanted face"  # its name in the model that is made of it
+_LISTED_BOXES = 20  # enough for a class or a team
 _SMALLEST_CLEAR_FACE = 32  # pixels. SFace recognises nearly all sharp faces of this width, and few at half of it.
 
 
@@ -180,7 +181,7 @@ def _face_in(picture: PictureLike, box: Box | None, reading: Reading) -> Faces:
     if others:
         warn(
             f"{entry.path} shows {counted(len(scan.faces), 'face')}. The main one is used, whose box is {main}. "
-            f"To search for another, add one of these: {listed([f'--box {each}' for each in others])}."
+            f"To search for another, add one of these: {listed([f'--box {each}' for each in others], _LISTED_BOXES)}."
         )
     return cropper.faces_of(scan.faces[:1])
 
