@@ -48,6 +48,8 @@ def load_faces(source: FaceSource, **reading: Any) -> Faces:
         A regular expression for the person in each path, or a name for each picture.
     encoding : str or None
         The character encoding of a manifest or a table of pixels. None detects it.
+    index : path or None
+        A file that remembers the faces in each picture, so that none is searched twice. It is created if necessary.
     strict : bool
         Raise an error for an unreadable picture, instead of listing it in `.skipped`.
 
