@@ -132,7 +132,8 @@ class _Search:
         for long_side, needed_up_to in self._scales[self.scales_done : most_scales]:
             if smallest > needed_up_to or any(face.pose.side >= side for face in self.found):
                 break
-            self.found += [face._replace(found_up_to=needed_up_to) for face in self._new_faces(long_side)]
+            largest, new = max((face.pose.side for face in self.found), default=0), self._new_faces(long_side)
+            self.found += [face._replace(found_up_to=needed_up_to, found_after=largest) for face in new]
             self.scales_done += 1
         return self
 
@@ -173,6 +174,8 @@ def find_faces(
         # If there is a sure upright face too, only the largest face was turned, as when somebody is lying down.
         others = upright.until(max(large_enough, smallest), smallest).found
         sure_up_to = max((face.found_up_to for face in others if face.score >= detector.sure), default=0)
+        sure_after = min((face.found_after for face in others if face.score >= detector.sure), default=0)
+        others = [face._replace(found_after=max(face.found_after, sure_after)) for face in others]
         faces = _distinct(faces + [face.found_at_most(sure_up_to) for face in others])
     faces = [face.found_at_most(face.pose.side) for face in faces]
     return sorted((face for face in faces if face.found_up_to >= smallest), key=lambda f: -prominence(f.pose, size))

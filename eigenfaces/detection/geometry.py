@@ -71,6 +71,7 @@ class Found(NamedTuple):
     pose: Pose
     score: float
     found_up_to: float = math.inf  # the largest `min_face` with which `find_faces` finds it
+    found_after: float = 0  # the side of the largest face at a coarser scale, at which a search may have stopped
 
     def found_at_most(self, side: float) -> "Found":
         """The same face, with a `found_up_to` of no more than `side`."""

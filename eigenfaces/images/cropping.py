@@ -47,7 +47,7 @@ _PHOTOGRAPHS_AT_ONCE = 16  # about a tenth of a second with YuNet
 _EVEN_SHARES = 8  # Photographs are split into a multiple of this many blocks, so that the cores finish together.
 _THUMBNAIL = 96  # pixels, as the naming page shows it
 _IN_A_THUMBNAIL = Pose(complex(_THUMBNAIL, _THUMBNAIL) / 2, _THUMBNAIL / 1.6)  # with room for the hair and the chin
-_POSE, _FOUND = struct.Struct("<4d"), struct.Struct("<6d")  # how an index stores a `Pose` and a `Found`
+_POSE, _FOUND = struct.Struct("<4d"), struct.Struct("<7d")  # how an index stores a `Pose` and a `Found`
 
 
 class Scan(NamedTuple):
@@ -244,15 +244,17 @@ class Cropper:
         return None if self.preparation.stays_whole(size, [face.pose for face in found], entry.is_unaligned) else found
 
     def _search(self, seen: Seen, size: Size, large_enough: float) -> list[Found]:
-        """What `find_faces` gives. A search for every face also answers any later search for larger faces only."""
-        smallest = smallest_face(size, self.finder, self.min_face)
-        kind = f"search {self._finder_name} until {large_enough} down to "
+        """What `find_faces` gives. A search that went further includes that result, so the index may have it."""
+        smallest, kind = smallest_face(size, self.finder, self.min_face), f"search {self._finder_name} until "
         for name in seen.names(kind):
-            if (done := float(name.removeprefix(kind))) == smallest or (done < smallest and large_enough == math.inf):
-                found = _unpacked(seen.get("findings", name) or b"")
-                return found if done == smallest else [face for face in found if face.found_up_to >= smallest]
+            went_on_until, went_down_to = map(float, name.removeprefix(kind).split(" down to "))
+            if (went_on_until, went_down_to) == (large_enough, smallest):
+                return _unpacked(seen.get("findings", name) or b"")
+            if went_on_until == math.inf and went_down_to <= smallest:
+                found, enough = _unpacked(seen.get("findings", name) or b""), max(large_enough, smallest)
+                return [face for face in found if face.found_up_to >= smallest and face.found_after < enough]
         found = find_faces(self.finder, seen.picture.at_least, size, large_enough, self.min_face)
-        seen.put("findings", f"{kind}{float(smallest)}", _packed(found))
+        seen.put("findings", f"{kind}{float(large_enough)} down to {float(smallest)}", _packed(found))
         return found
 
     @cached_property
@@ -370,7 +372,7 @@ def _spelt(pose: Pose | None) -> str:
 
 
 def _packed(found: Sequence[Found]) -> bytes:
-    return b"".join(_FOUND.pack(*face.pose.numbers(), face.score, face.found_up_to) for face in found)
+    return b"".join(_FOUND.pack(*face.pose.numbers(), *face[1:]) for face in found)
 
 
 def _unpacked(stored: bytes) -> list[Found]:

@@ -112,6 +112,7 @@ def test_commands_share_it_and_load_no_pixels_that_they_do_not_need(photos, cli,
     assert work["searched"] == 5 and not Path("a.index.sqlite").exists()
     work.clear()
     cli("identify", "m.npz", "photos", "--all-faces", "--page", "p.html", "--index", "i.sqlite")
+    cli("identify", "m.npz", "photos", "--index", "i.sqlite")
     cli("find", "photos", "--model", "m.npz", "--person", "Cy", "--index", "i.sqlite")
     assert not work
     cli("group", "photos", "--index", "i.sqlite")
@@ -148,6 +149,18 @@ def test_only_a_finer_search_or_another_detector_searches_again(photos, cli, wor
         cli("identify", "m.npz", "photos/ab.jpg", "--all-faces", "--index", "i.sqlite", *options.split())
         searches.append(work["searched"])
     assert searches == [1, 0, 1, 0, 1]
+
+
+def test_a_search_for_every_face_gives_what_a_search_for_the_main_one_would(photos, work, data):
+    with Image.open("photos/cy.jpg") as picture:
+        picture = picture.resize((1920, 1440))
+    picture.paste(Image.open(data / "gt/s01/08.jpg").reduce(4))
+    picture.save("two.jpg")
+    model = FaceModel.load("m.npz")
+    main = model.identify("two.jpg")
+    assert (len(model.identify("two.jpg", all_faces=True, index="i.sqlite")), main[0].faces_found) == (2, 1)
+    work.clear()
+    assert model.identify("two.jpg", index="i.sqlite") == main and not work
 
 
 def test_nothing_is_left_of_a_picture_that_is_gone(photos, cli):
