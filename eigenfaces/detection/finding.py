@@ -19,7 +19,7 @@ from eigenfaces.networks.pretrained import YUNET_WEIGHTS, load_yunet
 
 DETECTORS = ("auto", "yunet", "cascade")
 # Raise this whenever a change to the search can add, move or remove a face, so that stored searches are repeated.
-SEARCH_VERSION = 2
+SEARCH_VERSION = 3
 
 Detector: TypeAlias = YuNet | Cascade
 Pixels: TypeAlias = Callable[[int], Image.Image]
@@ -29,8 +29,7 @@ _failed: set[tuple[Path, str]] = set()
 _held: ContextVar[list[ResourceError] | None] = ContextVar("held", default=None)
 _AT_THE_EDGE = 0.4  # In choosing the main face, a face at the edge counts as this fraction of its size.
 _COARSE_SCALES = 2  # These are always searched. Only these decide on a rotation, since the finer ones are slow.
-# By default, faces of 20 pixels are wanted. The limit is a little lower, since a face's size is only an estimate.
-_SMALLEST_PIXELS = 17
+_SMALLEST_PIXELS = 20  # By default no smaller faces are looked for, since few of them can be recognised.
 _BLURRED_SIDE = 32  # pixels; the landmarks of a smaller face are too rough to align it for recognition
 _OVERVIEW = 768  # pixels along the long side, which is enough for the coarse scales of both detectors
 _CROP_WIDTH = 128  # pixels, at which both detectors see a face well
@@ -87,12 +86,17 @@ def _report(failure: ResourceError) -> None:
 
 
 def smallest_face(size: Size, detector: Detector, min_face: float | None = None) -> float:
-    """The side, in pixels, of the smallest face that a full search by `detector` reports in a picture of `size`.
+    """The side, in pixels, of the smallest face that a full search by `detector` looks for in a picture of `size`.
 
     A search for smaller faces includes the result of one for larger faces. That result consists of the faces whose
     `found_up_to` is at least this side.
     """
     return min_face or max(_SMALLEST_PIXELS, detector.smallest_share * max(size))
+
+
+def _rated_side(face: Found) -> float:
+    """The side that is compared with `min_face`. A tiny face that shows anyway may be the only one in a thumbnail."""
+    return max(face.pose.side, _SMALLEST_PIXELS)
 
 
 class _Scale(NamedTuple):
@@ -130,7 +134,7 @@ class _Search:
     def until(self, side: float, smallest: float, most_scales: int | None = None) -> "_Search":
         """Go on until a face of this `side` is found, or the `smallest` faces would show, or `most_scales` are done."""
         for long_side, needed_up_to in self._scales[self.scales_done : most_scales]:
-            if smallest > needed_up_to or any(face.pose.side >= side for face in self.found):
+            if smallest > needed_up_to or any(_rated_side(face) >= side for face in self.found):
                 break
             largest, new = max((face.pose.side for face in self.found), default=0), self._new_faces(long_side)
             self.found += [face._replace(found_up_to=needed_up_to, found_after=largest) for face in new]
@@ -177,7 +181,7 @@ def find_faces(
         sure_after = min((face.found_after for face in others if face.score >= detector.sure), default=0)
         others = [face._replace(found_after=max(face.found_after, sure_after)) for face in others]
         faces = _distinct(faces + [face.found_at_most(sure_up_to) for face in others])
-    faces = [face.found_at_most(face.pose.side) for face in faces]
+    faces = [face.found_at_most(_rated_side(face)) for face in faces]
     return sorted((face for face in faces if face.found_up_to >= smallest), key=lambda f: -prominence(f.pose, size))
 
 

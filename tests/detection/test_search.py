@@ -62,13 +62,15 @@ def test_faces_of_a_hundredth_or_of_twenty_pixels_are_found(data, size, side):
     assert len(search(row_of_faces(data, size, [side] * 10))) >= 9
 
 
-@pytest.mark.parametrize(("size", "sides"), [((3000, 600), [200, 80, 17]), ((500, 240), [80, 32, 11])])
-def test_min_face_works_in_both_directions(data, size, sides):
-    picture = row_of_faces(data, size, sides)
-    large, middle, small = sides
-    counts = [len(search(picture, min_face)) for min_face in (2 * large, 1.5 * middle, None, 0.7 * small)]
-    assert counts == [0, 1, 2, 3]
-    assert search(picture, 2 * large, large_enough=0) == []
+def test_min_face_works_in_both_directions(data):
+    picture = row_of_faces(data, (3000, 600), [200, 80, 17])
+    assert [len(search(picture, min_face)) for min_face in (400, 120, None, 12)] == [0, 1, 2, 3]
+    assert search(picture, 400, large_enough=0) == []
+
+
+def test_a_small_picture_is_enlarged_for_tiny_faces(data):
+    picture = row_of_faces(data, (700, 100), [10] * 10)
+    assert len(search(picture)) < 9 <= len(search(picture, 8))
 
 
 @pytest.mark.parametrize(
@@ -86,8 +88,13 @@ def test_a_finer_search_includes_every_coarser_one(data, detector, turned):
         smallest = smallest_face(size, choose_detector(detector), min_face)
         found = search(picture, min_face, detector)
         assert found == [face for face in finest if face.found_up_to >= smallest]
-        assert all(face.pose.side >= smallest for face in found)
+        assert all(max(face.pose.side, 20) >= smallest for face in found)
         assert {face.pose for face in search(picture, min_face, detector, 0)} <= {face.pose for face in found}
+
+
+def test_a_tiny_face_in_a_thumbnail_is_kept(data):
+    face, *_ = search(data / "lookalikes/p01/15.jpg", large_enough=0)
+    assert face.pose.side < 20 and search(data / "lookalikes/p01/15.jpg", 25) == []
 
 
 def test_a_tiny_face_is_found_again_in_its_box(data):
