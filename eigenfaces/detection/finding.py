@@ -136,7 +136,7 @@ class _Search:
         for long_side, needed_up_to in self._scales[self.scales_done : most_scales]:
             if smallest > needed_up_to or any(_rated_side(face) >= side for face in self.found):
                 break
-            largest, new = max((face.pose.side for face in self.found), default=0), self._new_faces(long_side)
+            largest, new = max(map(_rated_side, self.found), default=0), self._new_faces(long_side)
             self.found += [face._replace(found_up_to=needed_up_to, found_after=largest) for face in new]
             self.scales_done += 1
         return self

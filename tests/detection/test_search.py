@@ -89,7 +89,7 @@ def test_a_finer_search_includes_every_coarser_one(data, detector, turned):
         found = search(picture, min_face, detector)
         assert found == [face for face in finest if face.found_up_to >= smallest]
         assert all(max(face.pose.side, 20) >= smallest for face in found)
-        assert {face.pose for face in search(picture, min_face, detector, 0)} <= {face.pose for face in found}
+        assert search(picture, min_face, detector, 0) == [face for face in found if face.found_after < smallest]
 
 
 def test_a_tiny_face_in_a_thumbnail_is_kept(data):
