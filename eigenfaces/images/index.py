@@ -264,9 +264,12 @@ class Index:
                     raise sqlite3.DatabaseError("a stored path has changed")
                 if (now := _version(path := os.fsdecode(key)) or _version(file_holding(path))) == version:
                     continue
-                if now and os.path.isfile(path) and file_digest(path) in (digest, None):  # Only its dates have changed.
-                    touched += [(now, key, version)] * os.access(path, os.R_OK)
-                elif now or not is_absent(os.path.dirname(path)):
+                if now and os.path.isfile(path):
+                    if (content := file_digest(path)) == digest:  # Only its dates have changed.
+                        touched.append((now, key, version))
+                    elif content is not None:
+                        gone.append((key, version))
+                elif now or not is_absent(os.path.dirname(path)):  # A changed archive may have lost the picture.
                     gone.append((key, version))
             if gone or touched or database.execute(_UNUSED_PICTURES).fetchall():
                 with _writing(database):
@@ -368,7 +371,7 @@ def _add_files(database: sqlite3.Connection, pictures: Sequence[Seen]) -> None:
     )
     for folder in _folders_above(seen.path for seen in pictures):
         with suppress(OSError):
-            known = folder, str(os.stat(folder).st_ino), os.path.ismount(folder)
+            known = folder, str(os.stat(folder).st_ino), os.path.ismount(os.fsdecode(folder))
             database.execute("REPLACE INTO folders VALUES (?, ?, ?)", known)
 
 
@@ -398,14 +401,16 @@ def _folders_above(paths: Iterable[bytes]) -> set[bytes]:
 
 def _is_on_absent_disk(folder: str, known: dict[bytes, list[object]]) -> bool:
     """Whether the files in `folder` are missing because their disk is. `known` says what the folders used to be."""
-    for place in map(os.fsencode, (Path(folder), *Path(folder).parents)):
-        if known.get(place, [None, False])[1] and not os.path.ismount(place):
+    for place in (Path(folder), *Path(folder).parents):
+        _, was_mount_point = known.get(os.fsencode(place), (None, False))
+        if was_mount_point and not (os.path.isdir(place) and os.path.ismount(place)):
             return True
-    # A folder whose pictures were deleted is empty too, but it is still the same folder.
-    left = absent_folder(folder)
-    if left is None or not os.access(left, os.R_OK):
-        return left is not None
-    return known.get(os.fsencode(left), [None])[0] != str(left.stat().st_ino)
+    if (left := absent_folder(folder)) is None:
+        return False
+    with suppress(OSError):  # A folder whose pictures were deleted is empty too, but it is still the same folder.
+        inode, _ = known.get(os.fsencode(left), (None, False))
+        return bool(os.listdir(left)) or inode != str(left.stat().st_ino)
+    return True
 
 
 def absent_folder(folder: str) -> Path | None:
