@@ -111,9 +111,10 @@ def _scales(detector: Detector, size: Size) -> list[_Scale]:
     full, sides = max(size), detector.long_sides(max(size))
     limits = [math.inf, *(detector.clear_side * full / side for side in sides[:-1])]
     limits[:_COARSE_SCALES] = [math.inf] * min(len(limits), _COARSE_SCALES)
-    below_usual = math.nextafter(smallest_face(size, detector), 0)
-    while sides[-1] < 0.75 * full * detector.largest_zoom:  # These are only for faces that are smaller than usual.
-        limits.append(min(detector.clear_side * full / sides[-1], below_usual))
+    # Further scales double until the largest zoom is nearly reached. They are only for faces smaller than usual.
+    while sides[-1] < 0.75 * full * detector.largest_zoom:
+        seen_well = min(round(detector.clear_side * full / sides[-1]), smallest_face(size, detector))
+        limits.append(math.nextafter(seen_well, 0))  # Faces of exactly that size need no further scale.
         sides.append(2 * sides[-1])
     return list(map(_Scale, sides, limits))
 

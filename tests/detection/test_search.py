@@ -119,6 +119,14 @@ def test_a_picture_of_nobody_is_decoded_once_and_searched_at_a_reduced_size(data
     assert shares[1] < shares[0] < 0.2
 
 
+@pytest.mark.parametrize(("min_face", "finest"), [(200, 768), (None, 1500), (20, 3000), (10, 6000)])
+def test_a_search_goes_no_finer_than_min_face_needs(data, monkeypatch, min_face, finest):
+    sides = []
+    monkeypatch.setattr(YuNet, "search", lambda _, image, long_side, known: sides.append(long_side) or [])
+    search(Image.new("L", (3001, 100)), min_face)
+    assert max(sides) == finest
+
+
 def test_reduced_pixels_do_not_depend_on_what_was_decoded_before(data):
     path, sides = data / "camera/Kenneth Ham.jpg", [256, 1400, 3000]
     with open_picture(path) as first, open_picture(path) as second:
