@@ -1,13 +1,12 @@
 """Time and peak memory of the commands on an index of 50,000 photographs with 100,000 made-up faces.
 
-python benchmark_index.py [FOLDER]     # keeps the collection, which takes 1.7 GiB, in FOLDER for the next run
+python benchmark_index.py     # needs 2 GiB of temporary space
 
 Searching that many photographs would take hours. So one real photograph of two people is indexed, and its entries are
 stored again for each file, with other embeddings and crops. No command may open these files, since the index has them.
 """
 
 import sqlite3
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -63,9 +62,7 @@ def build(folder: Path) -> None:
 
 
 def rows(folder: Path) -> Iterator[list[str]]:
-    if not (folder / "photos").exists():
-        folder.mkdir(exist_ok=True)
-        build(folder)
+    build(folder)
     model, photos = folder / "model.npz", [folder / "photos", "--index", folder / "faces.sqlite"]
     nightly = ["identify", model, *photos, "--all-faces", "-o", folder / "answers.csv"]
     assert "; 0 are new" in run(*EIGENFACES, *nightly)
@@ -85,4 +82,4 @@ def rows(folder: Path) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        print_table(["command", "time", "memory"], rows(Path(sys.argv[1] if sys.argv[1:] else scratch).absolute()))
+        print_table(["command", "time", "memory"], rows(Path(scratch)))

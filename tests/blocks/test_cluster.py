@@ -86,6 +86,14 @@ def test_workers_are_sent_sface(cluster, data):
     assert_allclose([each.distance for each in remote], [each.distance for each in model.identify(album)], atol=1e-4)
 
 
+def test_workers_fill_and_use_an_index(cluster, data, tmp_path):
+    model, index = FaceModel.train(data / "gt/s01"), tmp_path / "faces.sqlite"
+    with running(scheduler=cluster[0]):
+        first, second = (model.identify(data / "gt/s02", index=index) for _ in range(2))
+    assert first == second and first[0].was_read and not any(answer.was_read for answer in second)
+    assert second[0].crop.shape == model.size[::-1]
+
+
 @pytest.mark.parametrize("shape", [(3000, 700), (200, 9000)])
 def test_pca_of_a_dask_array(cluster, shape):
     client, _ = cluster
