@@ -365,12 +365,13 @@ def test_a_page_that_is_full_says_so(rows, visit, monkeypatch):
     assert "no room for 4 more" in page.inner_text("h1") and len(piles(page)) == 2
 
 
-def test_identify_writes_the_page_for_what_is_new(workspace, cli, visit):
+def test_identify_writes_the_page_on_every_run(workspace, cli, visit):
     command = "identify", "model.npz", "faces/synthetic-02", "--page", "new.html", "-o", "answers.csv"
     assert "Open new.html" in cli(*command).stderr
     page = visit(workspace / "new.html")
     assert page.inner_text("#command") == f"eigenfaces enroll {shell.quoted(workspace / 'model.npz')} names.csv"
-    assert "no new face" in cli(*command).stderr
+    first = Path("new.html").read_bytes()
+    assert "Open new.html" in cli(*command).stderr and Path("new.html").read_bytes() == first
     shutil.make_archive("faces", "zip", "faces")
     refusal = cli("identify", "model.npz", "faces.zip", "--page", "new.html", status=2)
     assert "not a separate picture file" in refusal.stderr
