@@ -15,7 +15,7 @@ import numpy as np
 from PIL import ImageChops, ImageStat
 
 from eigenfaces.albums.copies import AMONG_OTHERS, UNKNOWN, Copier, content_of, copy_name, folders_for
-from eigenfaces.errors import OutputError, PictureError
+from eigenfaces.errors import OutputError, PictureError, counted, inform
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
@@ -25,7 +25,7 @@ from eigenfaces.sources.folders import is_hidden
 from eigenfaces.sources.opening import PictureLike
 from eigenfaces.storage.files import PathLike, is_index
 from eigenfaces.storage.outputs import FOLDER, OutputRecord, OutputRecords, add_records, claim, file_digest
-from eigenfaces.storage.paths import identity, location, name_key, same_file, widest_mode
+from eigenfaces.storage.paths import file_holding, identity, location, name_key, same_file, widest_mode
 
 MAYBE, NO_FACE = "maybe", "no_face"
 # The highest stranger rate that still counts as a near miss. With more, the folder would not be worth looking through.
@@ -96,6 +96,7 @@ class Sorter:
         locations = cache(lambda name: set(map(location, namesakes.get(name_key(name), ()))))
         originals = cache(lambda: set(map(identity, self._sorted)))
         folders = cache(lambda: {(self._digest_at(name), posixpath.dirname(name)) for name in self._current})
+        orphans = 0
         for name, record in self._earlier.items():
             # On a disk that ignores letter case, or through a link, a current copy can have another spelling.
             if (
@@ -111,6 +112,13 @@ class Sorter:
             # A hard link is the original itself, whatever has been written to that since.
             if (record.digest in digests and file_digest(path) == record.digest) or identity(path) in originals():
                 self._delete(name)
+            elif not file_holding(record.original):
+                orphans += 1
+        if orphans:
+            inform(
+                f"Kept {counted(orphans, 'sorted copy', 'sorted copies')} whose original is gone. "
+                "Such a copy may be the last one, so it is never moved or deleted."
+            )
 
     def _digest_at(self, name: str) -> str | None:
         record = self._records.of(name, trusting_dates=True)

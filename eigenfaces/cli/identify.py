@@ -108,7 +108,7 @@ def identify(
             batch = Batch(output, listing, model_path, force, also=extras["annotate"] or "")
             batch.update(model, settings, outputs.add)
             total, new = len(listing.entries), batch.pictures_read
-            show(f"Wrote {output}. Pictures: {total:,} in all; {new:,} are new, changed or tried again.")
+            show(f"Wrote {output}. Pictures found: {total:,}; {new:,} are new, changed or tried again.")
         outputs.finish(model, model_path)
     fail_for(outputs.failed)
 

@@ -310,7 +310,7 @@ class Index:
     def _not_an_index(self) -> EigenfacesError:
         return OutputError(
             f"{self.name} is not an index of faces, or is a damaged one, so it was left as it is. "
-            "Give --index another name. If the file was an index, delete it to start a new one."
+            "Give --index the name of a new file, such as faces.sqlite."
         )
 
 

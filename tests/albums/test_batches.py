@@ -79,7 +79,7 @@ main({[*NIGHT, "--jobs", "1"]})
 """
     assert subprocess.run([sys.executable, "-c", dying]).returncode == 9
     assert Path("out.csv").read_bytes() == before and Path("out.index.sqlite-journal").exists()
-    assert "166 in all; 22 are new" in cli(*NIGHT).stdout and is_as_printed(cli)
+    assert "found: 166; 22 are new" in cli(*NIGHT).stdout and is_as_printed(cli)
 
 
 @pytest.mark.parametrize("separator", ["\n", "\r\n", "\0"])
@@ -131,6 +131,13 @@ def test_sorting_again_moves_only_our_own_unchanged_copies(workspace, link):
     sort_pictures(model.rename("synthetic-01", "Ann").rename("synthetic-02", "Bob"), "faces", "out", link=link)
     assert files("out/Ann") == ["1.png", "2.png", "4.png"] and files("out/synthetic-01") == ["2.png", "3.png"]
     assert not Path("out/synthetic-02").exists()
+
+
+def test_the_copy_of_a_deleted_picture_stays_and_is_mentioned(workspace, cli):
+    assert "original is gone" not in cli("identify", "model.npz", "faces", "--sort", "out").stderr
+    os.remove("faces/synthetic-01/3.png")
+    assert "Kept 1 sorted copy" in cli("identify", "model.npz", "faces", "--sort", "out").stderr
+    assert len(files("out")) == 16
 
 
 def test_where_each_kind_of_answer_goes(tmp_path):
