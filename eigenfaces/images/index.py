@@ -308,9 +308,12 @@ class Index:
         )
 
     def _not_an_index(self) -> EigenfacesError:
+        may_be_one = Path(self.path).suffix.lower() in INDEX.suffixes  # Never advise deleting a photograph or a model.
         return OutputError(
-            f"{self.name} is not an index of faces, or is a damaged one, so it was left as it is. "
+            f"{self.name} is not an index of faces{', or is a damaged one' * may_be_one}, so it was left as it is. "
             "Give --index the name of a new file, such as faces.sqlite."
+            + " If the file was an index, delete it to start a new one."
+            * may_be_one
         )
 
 
