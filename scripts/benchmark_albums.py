@@ -59,7 +59,7 @@ def grouping(data: Path, scratch: Path) -> Iterator[list[str]]:
         "`unposed`": [list_sources(data / "unposed").entries],
         "`lfw62p`": [lfw],
         "`gt`": [list_sources(data / "gt").entries],
-        "`orl`, ready crops": [orl],
+        "`orl`, cropped faces": [orl],
         "5 people of `orl`, 8 draws": [orl[start : start + 50] for start in range(0, 400, 50)],
     }
     for case, (title, draws) in enumerate(cases.items()):
