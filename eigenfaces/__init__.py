@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from eigenfaces.samples.synthetic import sample_faces as sample_faces
     from eigenfaces.tables import read_table as read_table
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # Imported on first use, so that `eigenfaces --help` loads no numeric library.
 _HOMES = {

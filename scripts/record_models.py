@@ -80,7 +80,7 @@ def in_colour(pictures: np.ndarray) -> np.ndarray:
     return (pictures[..., None] * [1, 0.8, 0.65]).astype(np.uint8)
 
 
-def record_format_3(folder: Path) -> None:
+def record_format_3_or_later(folder: Path) -> None:
     """It needs YuNet and SFace in the cache."""
     train, test = sample_faces(9, 4, size=(24, 28)).split("first:3")
     record(folder / "gabor", FaceModel.train(train[:24], k=12), test.images)
@@ -99,4 +99,4 @@ def record_format_3(folder: Path) -> None:
 
 if __name__ == "__main__":
     version = FaceModel.train(sample_faces(2, 2)).info()["format_version"]
-    (record_formats_1_and_2 if version < 3 else record_format_3)(Path(sys.argv[1]))
+    (record_formats_1_and_2 if version < 3 else record_format_3_or_later)(Path(sys.argv[1]))

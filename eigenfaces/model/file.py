@@ -1,6 +1,6 @@
 """The model file: one uncompressed .npz, in which each step stores its own arrays. See docs/model-format.md.
 
-Files of earlier formats are read as if they had today's. Formats 2 and 3 differ only in the members that they lack.
+Files of earlier formats are read as if they had today's. Formats 2 to 4 differ only in the members that they lack.
 """
 
 import zipfile
@@ -29,7 +29,7 @@ from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.storage.files import PathLike, delete_stale_temporaries, replacing
 from eigenfaces.storage.stored import Damage, Stored, as_json, fields_of, prefixed, require
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _CALIBRATED_PICTURES = 700  # It takes a second or two, each time that the file is opened.
 
 # For each member, its name in format 1. The others have kept their names, and all their meanings.

@@ -89,7 +89,7 @@ def test_info_and_verify(workspace, cli):
         cli("train", "faces", "-o", "e.npz", "--method", "eigen", "-k", k)
         facts = cli("info", "e.npz", "--format", "json").data
         assert [facts[key] for key in ("format_version", "size", "images", "components", "eigenfaces")] == [
-            4,
+            5,
             [40, 48],
             16,
             count,

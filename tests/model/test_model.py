@@ -48,7 +48,7 @@ def test_unusable_model_files(workspace):
     Path("cut.npz").write_bytes(whole[: len(whole) // 2])
     Path("flipped.npz").write_bytes(whole[:9000] + bytes(50) + whole[9050:])
     np.savez("foreign.npz", a=1)
-    np.savez("newer.npz", format_version=5)
+    np.savez("newer.npz", format_version=6)
     np.savez("pickled.npz", format_version=np.array({}))
     cases = {"gone.npz": "no such", "cut.npz": "cut off", "flipped.npz": "damaged", "foreign.npz": "not an eigenfaces"}
     cases |= {

@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenfaces import FaceModel
 from eigenfaces.errors import DataError, ModelError
+from eigenfaces.model.file import FORMAT_VERSION
 from eigenfaces.networks.pretrained import SFace
 
 STORED = Path(__file__).with_name("format-1")  # by scripts/record_models.py, at the commit 070149c
@@ -23,14 +24,13 @@ RECORDER = Path(__file__).parents[2] / "scripts/record_models.py"
 NAMES = ["gabor", "eigen", "fisher", "small", "photographs"]
 
 
-# Format 2 was recorded at the commit 2c61aa4, and format 3 at b69e1f9.
+# Format 2 was recorded at the commit 2c61aa4, format 3 at b69e1f9, and format 4 at 067a39b.
 RELEASED = [
     (version, path.stem)
-    for version in (1, 2, 3)
+    for version in (1, 2, 3, 4)
     for path in sorted(STORED.with_name(f"format-{version}").glob("*.model"))
     if path.stem != "sface"  # It needs the networks, so it has tests of its own.
 ]
-SFACE = STORED.with_name("format-3") / "sface.model"
 
 
 @cache
@@ -48,7 +48,7 @@ def test_released_formats_open_whole(version, name, saved_again, tmp_path):
         model = FaceModel.load(tmp_path / "model.npz")
     newer = {"removed": False, "background": None, "classifier": "nearest", "shape": False, "colour": False}
     newer |= {"pca_components": None, "ridge": None}
-    assert model.info() == newer | then.info | {"format_version": 4 if saved_again else version}
+    assert model.info() == newer | then.info | {"format_version": FORMAT_VERSION if saved_again else version}
     assert (model.faces.labels, model.faces.paths) == (then.labels, then.paths)
     assert_array_equal(model.faces.images, then.crops)
     crops, whole = then.probe_crops, {"detect": "never"}
@@ -67,12 +67,16 @@ def test_released_formats_open_whole(version, name, saved_again, tmp_path):
     assert "synthetic-01" not in model.remove("synthetic-01").people
 
 
-def test_format_3_keeps_its_sface_embeddings_through_every_change(tmp_path, monkeypatch):
-    monkeypatch.delattr(
-        SFace, "__call__"
-    )  # They came from colour photographs, and cannot be made again from the crops.
-    then = recorded("sface", 3)
-    FaceModel.load(SFACE).rename("synthetic-01", "synthetic-00").remove("synthetic-03").save(tmp_path / "model.npz")
+def sface_model(version):
+    return FaceModel.load(STORED.with_name(f"format-{version}") / "sface.model")
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_stored_model_keeps_its_sface_embeddings_through_every_change(version, tmp_path, monkeypatch):
+    # They came from colour photographs, and cannot be made again from the crops.
+    monkeypatch.delattr(SFace, "__call__")
+    then = recorded("sface", version)
+    sface_model(version).rename("synthetic-01", "synthetic-00").remove("synthetic-03").save(tmp_path / "model.npz")
     model = FaceModel.load(tmp_path / "model.npz")
     assert_array_equal(model.gallery.coordinates, then.gallery[:6])
     assert_array_equal(model.strangers.signatures, then.gallery[:6])
@@ -81,8 +85,9 @@ def test_format_3_keeps_its_sface_embeddings_through_every_change(tmp_path, monk
         assert [name for name in members if members[name].shape == (6, 128)] == ["gallery_coordinates"]
 
 
-def test_format_3_with_sface_answers_as_it_did(data):
-    model, then = FaceModel.load(SFACE), recorded("sface", 3)
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_stored_sface_model_answers_as_it_did(data, version):
+    model, then = sface_model(version), recorded("sface", version)
     assert model.info() == then.info
     for answer, expected in zip(model.identify(then.probes, top=2)[:6], then.answers, strict=False):
         assert (answer.status, answer.nearest) == (expected["status"], expected["nearest"])
@@ -145,11 +150,10 @@ def spoil(tmp_path_factory):
 
     @cache
     def read(name, version):
-        if version == 4:
-            FaceModel.load(STORED / f"{name}.model").save(path)
-        with zipfile.ZipFile(
-            path if version == 4 else STORED.with_name(f"format-{version}") / f"{name}.model"
-        ) as archive:
+        source = STORED.with_name(f"format-{version}") / f"{name}.model"
+        if version == FORMAT_VERSION:
+            FaceModel.load(STORED / f"{name}.model").save(source := path)
+        with zipfile.ZipFile(source) as archive:
             return {member.removesuffix(".npy"): archive.read(member) for member in archive.namelist()}
 
     def write(contents):
@@ -162,7 +166,7 @@ def spoil(tmp_path_factory):
     return read, write
 
 
-@pytest.mark.parametrize("version", [1, 2, 4])
+@pytest.mark.parametrize("version", [1, 2, FORMAT_VERSION])
 @pytest.mark.parametrize("name", ["gabor", "small", "fisher"])
 def test_every_shortened_array_is_an_error_that_names_the_damage(spoil, name, version):
     read, write = spoil
@@ -202,7 +206,7 @@ VALUES = st.sampled_from([None, -1, 0, 3, 10**12, 1.5, "x", "eigen", [], [1], [3
 
 @pytest.mark.slow
 @settings(max_examples=200)
-@given(st.sampled_from(["gabor", "small", "fisher"]), st.sampled_from([1, 2, 4]), st.data())
+@given(st.sampled_from(["gabor", "small", "fisher"]), st.sampled_from([1, 2, FORMAT_VERSION]), st.data())
 def test_a_damaged_model_answers_or_says_so(spoil, name, version, data):
     contents, write = spoil[0](name, version), spoil[1]
     member = data.draw(st.sampled_from([*contents, *["header"] * 12]))
