@@ -29,7 +29,7 @@ from eigenfaces.detection.finding import (
 from eigenfaces.detection.geometry import Box, Found, Pose
 from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture
-from eigenfaces.images.embedding import close_up, embed, reopened
+from eigenfaces.images.embedding import close_up, outputs_for, reopened
 from eigenfaces.images.faces import NO_PIXELS, Face, Faces, Origin, preparation_of
 from eigenfaces.images.index import Index, Seen, Table, looking_at, with_sizes
 from eigenfaces.images.preparation import Preparation, photo_framing
@@ -155,13 +155,13 @@ class Cropper:
             if self.embeds and face.close_up is not None
         ]
         if wanted:
-            embeddings = embed(self.network, np.array([scan.faces[place].close_up for scan, place in wanted]))
+            outputs = outputs_for(self.network, [scan.faces[place].close_up for scan, place in wanted])
             learnt: list[tuple[str, Table, str, bytes]] = []
-            for (scan, place), embedding in zip(wanted, embeddings, strict=True):
-                face = scan.faces[place] = scan.faces[place]._replace(embedding=embedding, close_up=None)
+            for (scan, place), output in zip(wanted, outputs, strict=True):
+                face = scan.faces[place] = scan.faces[place].with_output(output)
                 if scan.digest:
                     name = f"embedding {_spelt(face.alignment)}"
-                    learnt.append((scan.digest, "findings", name, embedding.astype("<f4").tobytes()))
+                    learnt.append((scan.digest, "findings", name, output.astype("<f4").tobytes()))
             if self.index:
                 self.index.add(learnt)
         return scans
@@ -288,23 +288,23 @@ class Cropper:
         alignment = pose = found.pose
         if self.aligns_exactly and self.preparation.detect != "never":
             alignment = self._refined(seen, pose)
-        embedding = seen.get("findings", f"embedding {_spelt(alignment)}") if self.embeds else None
+        output = seen.get("findings", f"embedding {_spelt(alignment)}") if self.embeds else None
         needs_crop = self.needs_crops or not (self.embeds and seen.is_indexed)
-        crop = self._crop(seen, alignment) if needs_crop or embedding is None else NO_PIXELS
-        return Face(
+        crop = self._crop(seen, alignment) if needs_crop or output is None else NO_PIXELS
+        face = Face(
             entry.path,
             entry.label,
             crop if needs_crop else NO_PIXELS,
             Origin(full_path, seen.digest, entry.box or pose.box(size), pose),
             colour=self._crop(seen, alignment, "RGB") if self.colour else None,
-            embedding=None if embedding is None else np.frombuffer(embedding, "<f4"),
-            close_up=close_up(seen.picture, alignment) if self.embeds and embedding is None else None,
+            close_up=close_up(seen.picture, alignment) if self.embeds and output is None else None,
             picture=seen.entry.picture,
             alignment=alignment,
             prominence=prominence(pose, size),
             found_up_to=found.found_up_to,
             kept_by=self._keeper if seen.is_indexed else None,
         )
+        return face if output is None else face.with_output(np.frombuffer(output, "<f4"))
 
     def _refined(self, seen: Seen, pose: Pose) -> Pose:
         def look_again() -> bytes:

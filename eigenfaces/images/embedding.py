@@ -6,11 +6,12 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from PIL import Image
 
-from eigenfaces.arrays import FloatArray, Grey, unit_rows
+from eigenfaces.arrays import FloatArray, Grey
 from eigenfaces.blocks import ordered_map, spans
 from eigenfaces.detection.finding import choose_detector, find_in_crop, place_in_crops
 from eigenfaces.detection.geometry import Pose, cut
@@ -30,23 +31,27 @@ def close_up(picture: Picture, pose: Pose) -> Grey:
     return picture.cut(pose, CROP_SIZE, FRAMING, "RGB")
 
 
-def embed(network: SFace, close_ups: Grey | Sequence[Grey]) -> FloatArray:
-    """The (m, 128) embeddings of m `close_ups`, each of length 1."""
-    return unit_rows(network(np.array(close_ups, np.uint8).reshape(-1, *CROP_SIZE[::-1], 3)))
+def outputs_for(network: SFace, close_ups: Sequence[Grey | None]) -> FloatArray:
+    """SFace's (m, 128) raw outputs for m `close_ups`. `Face.with_output` takes one of them."""
+    return network(np.array(close_ups, np.uint8).reshape(-1, *CROP_SIZE[::-1], 3))
 
 
 def embeddings_of(faces: Faces) -> FloatArray:
-    """The (m, 128) embeddings of `faces`. Those that were not made while the pictures were read are made now."""
-    records, embeddings = faces.records(), np.empty((len(faces), FEATURES), np.float32)
-    for index, face in enumerate(records):
-        if face.embedding is not None:
-            embeddings[index] = face.embedding
+    """The (m, 128) embeddings of `faces`, each of length 1."""
+    return np.array([face.embedding for face in embedded(faces)], np.float32).reshape(-1, FEATURES)
+
+
+def embedded(faces: Faces) -> list[Face]:
+    """The records of `faces`. Any that got no embedding while its picture was read gets it now, with its quality."""
+    records = faces.records()
     if missing := [index for index, face in enumerate(records) if face.embedding is None]:
         missing.sort(key=faces.paths.__getitem__)  # so that the faces of one picture are cut together
         blocks = [[records[index] for index in missing[part]] for part in spans(len(missing), _FACES_AT_ONCE)]
         work = partial(_embed_block, SFace(), preparation_of(with_framing(faces)), faces.detector)
-        embeddings[missing] = np.concatenate(list(ordered_map(work, blocks, "Features" * (len(blocks) > 1))))
-    return embeddings
+        outputs = chain.from_iterable(ordered_map(work, blocks, "Features" * (len(blocks) > 1)))
+        for index, output in zip(missing, outputs, strict=True):
+            records[index] = records[index].with_output(output)
+    return records
 
 
 def with_framing(faces: Faces) -> Faces:
@@ -77,7 +82,8 @@ def _embed_block(network: SFace, preparation: Preparation, detector: str, faces:
         if pose := faces[to_cut[place]].alignment:
             close_ups[to_cut[place]] = close_up(picture, pose)
     rows = zip(faces, close_ups, strict=True)
-    return embed(network, [_from_grey(face, preparation, detector) if each is None else each for face, each in rows])
+    close_ups = [_from_grey(face, preparation, detector) if each is None else each for face, each in rows]
+    return outputs_for(network, close_ups)
 
 
 def _from_grey(face: Face, preparation: Preparation, detector: str) -> Grey:

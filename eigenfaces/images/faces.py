@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray, Grey, IntArray, Size
+from eigenfaces.arrays import Array, FloatArray, Grey, IntArray, Size, unit_rows
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.detection.geometry import Box, Pose
 from eigenfaces.errors import DataError, OptionError, counted
@@ -49,6 +49,7 @@ class Face(NamedTuple):
     others: tuple["Face", ...] = ()  # for the main face in a picture, the other faces
     found_up_to: float = math.inf  # the largest `min_face` with which a search of its picture finds it
     kept_by: Any = None  # if the face is in an index, a `Cropper` that can get its pixels from there
+    quality: float | None = None  # with an `embedding`, its length before scaling: about 12 if sharp, 9 if blurred
 
     @property
     def is_in_photograph(self) -> bool:
@@ -59,6 +60,10 @@ class Face(NamedTuple):
     def is_described(self) -> bool:
         """Whether a detector has found the face and SFace has embedded it, so that recognising it needs no pixels."""
         return self.embedding is not None and self.origin.pose is not None
+
+    def with_output(self, output: FloatArray) -> "Face":
+        """This face with the `embedding` and the `quality` that SFace's (128,) raw `output` gives."""
+        return self._replace(embedding=unit_rows(output), quality=float(np.linalg.norm(output)), close_up=None)
 
     def with_crop(self) -> "Face":
         """This face with its `crop`, even if that was left in an index."""

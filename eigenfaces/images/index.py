@@ -33,8 +33,8 @@ Table: TypeAlias = Literal["findings", "crops", "thumbnails"]
 
 _TABLES: tuple[Table, ...] = ("findings", "crops", "thumbnails")
 _APPLICATION_ID = int.from_bytes(INDEX_MARK)
-# Raise this whenever the tables change, or the way in which faces are aligned, cut or embedded.
-_FORMAT = 1
+# Raise this whenever faces are aligned, cut or embedded in a new way. An index of an earlier format is then emptied.
+_FORMAT = 2
 _SCHEMA = [
     "CREATE TABLE pictures (id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE)",
     "CREATE TABLE files (path BLOB PRIMARY KEY, version TEXT, picture INTEGER) WITHOUT ROWID",
@@ -205,10 +205,19 @@ class Index:
                     )
             if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise self._not_an_index()
-            if database.execute("PRAGMA user_version").fetchone()[0] != _FORMAT:
+            if (stored_format := database.execute("PRAGMA user_version").fetchone()[0]) not in range(1, _FORMAT + 1):
                 raise DataError(
                     f"The index {self.name} was made by another version of eigenfaces. Delete it to start a new one, "
                     "or give another --index."
+                )
+            if stored_format < _FORMAT:
+                with _writing(database):  # The record of files and outputs stays, since a batch needs it to go on.
+                    for table in _TABLES:
+                        database.execute(f"DELETE FROM {table}")
+                    database.execute(f"PRAGMA user_version = {_FORMAT}")
+                logging.getLogger("eigenfaces").warning(
+                    f"The index {self.name!r} was made by an earlier version of eigenfaces, so each picture will be "
+                    "searched once more."
                 )
 
     @contextmanager

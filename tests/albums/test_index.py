@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from eigenfaces import FaceModel, group, load_faces, save_page
 from eigenfaces.errors import DataError, OptionError, OutputError
@@ -105,6 +105,32 @@ def test_groups_pages_and_models_are_the_same_too(photos, work, method):
         work.clear()
         assert results(index="i.sqlite") == first == plain
     assert work.keys() == {"crops"}
+
+
+def test_the_quality_of_a_face_is_kept(photos, work):
+    Image.open("photos/cy.jpg").filter(ImageFilter.GaussianBlur(6)).save("photos/blurred.jpg")
+
+    def qualities(**options):
+        return {Path(row.path).stem: row.face.quality for row in group("photos", **options) if row.face}
+
+    plain, first = qualities(), qualities(index="i.sqlite")
+    work.clear()
+    assert qualities(index="i.sqlite") == first == plain
+    assert not work["opened"]
+    assert 5 < plain["blurred"] < plain["cy"] - 1 < 15
+
+
+def test_an_index_of_an_earlier_release_is_emptied_and_the_batch_goes_on(photos, cli, work, caplog):
+    batch = ["identify", "m.npz", "photos", "-o", "a.csv", "--index", "i.sqlite"]
+    cli(*batch)
+    table = Path("a.csv").read_bytes()
+    with closing(sqlite3.connect("i.sqlite")) as database:
+        database.executescript("PRAGMA user_version = 1; UPDATE findings SET value = x'00'")
+    for searches in (5, 0):
+        work.clear()
+        cli(*batch)
+        assert (work["searched"], Path("a.csv").read_bytes()) == (searches, table)
+    assert caplog.text.count("made by an earlier version") == 1
 
 
 def test_commands_share_it_and_load_no_pixels_that_they_do_not_need(photos, cli, work):
