@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from eigenfaces.evaluation import typeset as typeset
     from eigenfaces.images.faces import Faces as Faces
     from eigenfaces.images.loading import load_faces as load_faces
+    from eigenfaces.images.saving import save_sequence as save_sequence
     from eigenfaces.model import FaceModel as FaceModel
+    from eigenfaces.model.sequences import save_reconstruction as save_reconstruction
     from eigenfaces.pca import PCA as PCA
     from eigenfaces.recognition.estimator import FaceClassifier as FaceClassifier
     from eigenfaces.recognition.space import FaceSpace as FaceSpace
@@ -44,7 +46,9 @@ _HOMES = {
     "evaluation": "compare evaluate typeset",
     "images.faces": "Faces",
     "images.loading": "load_faces",
+    "images.saving": "save_sequence",
     "model": "FaceModel",
+    "model.sequences": "save_reconstruction",
     "pca": "PCA",
     "recognition.estimator": "FaceClassifier",
     "recognition.space": "FaceSpace",

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import eigenfaces
 from eigenfaces.cli import options
 from eigenfaces.cli.output import Row, fail_for, say, show, working, write_files, write_rows
 from eigenfaces.errors import OutputError, counted
-from eigenfaces.storage.outputs import PICTURE, claim
+from eigenfaces.storage.outputs import FOLDER, PICTURE, claim
 
 _FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "note")
 
@@ -20,14 +20,18 @@ _FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "no
 @click.command()
 @options.model
 @options.sources
-@options.output("DIR", "The folder in which to save the results, as PNG files.")
+@options.output(
+    "DIR|FILE",
+    "The folder in which to save the results, as PNG files. Or one file for all of them: "
+    ".gif for an animation over -k, or .png or .jpg for a row of faces.",
+)
 @click.option(
     "-k",
     "--components",
     "ks",
     type=options.EIGENFACE_LIST,
     help="The number of eigenfaces to use, or the fraction of the variance to keep. 0 gives the mean face. "
-    "A list such as 5,20,50 makes a subfolder for each value.  [default: all]",
+    "A list such as 5,20,50 or 1-50:5 makes a subfolder, or a frame of the animation, for each value.  [default: all]",
 )
 @click.option(
     "--mask", metavar="IMAGE", help="Fill in only the pixels that are white in this image, and keep the others."
@@ -71,9 +75,11 @@ def reconstruct(
     \b
     Examples:
       eigenfaces reconstruct people.npz face.png -k 5,20,50 -o out
+      eigenfaces reconstruct people.npz face.png -k 1-50:5 -o build.gif
       eigenfaces reconstruct people.npz photo.jpg --mask mask.png --paste -o out
     """
     from eigenfaces.images.saving import PictureFolder
+    from eigenfaces.model.restoring import Restoration
 
     failed: list[str] = []
     scored: defaultdict[int | None, list[Row]] = defaultdict(list)
@@ -81,16 +87,21 @@ def reconstruct(
         listing = model.listing(sources, keep_going=True, **reading)
         originals = None if original is None else model.listing(original)
         space = model.drawing.plain if mask else model.drawing.space
-        counts: list[int | None] = list(dict.fromkeys(map(space.count, ks))) if ks else [None]
-        is_list = len(ks or ()) > 1
-        runs = {
-            k: model.reconstruct_each(listing, k, mask=mask, original=originals, **settings, **reading) for k in counts
-        }
-        folders = {
-            k: PictureFolder.for_inputs(Path(output, f"k{k}") if is_list else output, listing.present()) for k in counts
-        }
         inputs = [model_path, mask, original, *sources, *listing.inputs(), *(originals.inputs() if originals else ())]
-        claim([each for files in folders.values() for each in files.outputs()], inputs, force=force)
+        settings |= {"mask": mask, "original": originals, **reading}
+        is_list, folders = len(ks or ()) > 1, {}
+        runs: Mapping[int | None, Iterable[Restoration]]
+        if Path(output).suffix.lower() in PICTURE.suffixes:
+            claim([(output, PICTURE)], inputs, force=force)
+            runs = eigenfaces.save_reconstruction(model, listing, output, ks or None, **settings)
+        else:
+            counts: list[int | None] = list(dict.fromkeys(map(space.count, ks))) if ks else [None]
+            runs = {k: model.reconstruct_each(listing, k, **settings) for k in counts}
+            if is_list:
+                claim([(output, FOLDER)])
+            for k in counts:
+                folders[k] = PictureFolder.for_inputs(Path(output, f"k{k}") if is_list else output, listing.present())
+            claim([each for files in folders.values() for each in files.outputs()], inputs, force=force)
 
         def rows(k: int | None) -> Iterator[Row]:
             count = None if settings["denoise"] and not mask else space.count(k)
@@ -98,7 +109,7 @@ def reconstruct(
                 row = {field: vars(result).get(field) for field in _FIELDS} | result.errors()
                 if result.picture is not None:
                     try:
-                        saved = folders[k].save(result.path, result.picture, result.profile)
+                        saved = folders[k].save(result.path, result.picture, result.profile) if folders else output
                         row |= {"output": str(saved), "components": count}
                     except OutputError as error:
                         row |= {"status": "error", "note": str(error)}
@@ -110,10 +121,10 @@ def reconstruct(
 
         widths = {
             "path": max(len(entry.path) for entry in listing.entries),
-            "output": max((len(str(path)) for files in folders.values() for path in files.paths), default=0),
+            "output": max((len(str(path)) for files in folders.values() for path in files.paths), default=len(output)),
         }
         widths |= {"status": 7, "rmse": 6, "psnr": 5, "ssim": 6}
-        write_rows((row for k in counts for row in rows(k)), _FIELDS, style, widths)
+        write_rows((row for k in runs for row in rows(k)), _FIELDS, style, widths)
     write_line = show if style == "table" else say  # CSV and JSON output must hold only the rows.
     for k, some in scored.items():
         rmse, psnr, ssim = (statistics.fmean(row[field] for row in some) for field in ("rmse", "psnr", "ssim"))

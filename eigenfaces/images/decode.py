@@ -122,7 +122,7 @@ class Picture:
     def for_display(self) -> Image.Image:
         """A copy in RGB, at full size, that a viewer shows in the same colours as the original."""
         is_grey = _colour_space(self._profile) == b"GRAY"
-        image = _to_srgb(self.grey(), self._profile) if is_grey else self.colour().copy()
+        image = to_srgb(self.grey(), self._profile) if is_grey else self.colour().copy()
         image.info = {"icc_profile": self.rgb_profile}
         return image
 
@@ -294,8 +294,8 @@ def _colour_space(profile: bytes) -> bytes:
     return profile[16:20]
 
 
-def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
-    """A grey or CMYK `image` in sRGB, converted as its ICC `profile` says."""
+def to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
+    """The `image` in sRGB, converted as its ICC `profile` says."""
     from PIL import ImageCms
 
     with suppress(ImageCms.PyCMSError):  # A damaged profile is no reason to refuse good pixels.
@@ -312,7 +312,7 @@ def _flatten(image: Image.Image, mode: str) -> Image.Image:
         levels = ((deep.astype(np.uint32) + 128) // 257).astype(np.uint8) if declared else to_levels(deep)
         image = Image.fromarray(255 - levels if _is_negative(image) else levels)
     elif image.mode == "CMYK" and mode == "RGB" and image.info.get("icc_profile"):
-        image = _to_srgb(image, image.info["icc_profile"])
+        image = to_srgb(image, image.info["icc_profile"])
     elif image.mode == "LAB":
         image = image.getchannel("L")
     elif image.has_transparency_data:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import os
 import struct
 import zlib
@@ -14,14 +15,17 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from eigenfaces.arrays import Array
+from eigenfaces.arrays import Array, Size
+from eigenfaces.images.decode import open_picture, to_srgb
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.outputs import FOLDER, PICTURE, Format, writing_output
 from eigenfaces.storage.paths import name_key, shared_depth, widest_mode
 
 _PNG_EFFORT = 3  # of 9; more is much slower, and faces hardly get smaller
 _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
-_FRAME_MS, _REST_MS = 80, 600
+_FRAME_MS, _REST_MS, _END_MS = 80, 600, 2000
+_PALETTE_PIXELS = 100_000  # A larger sample is slower, and its colours look no better.
+SCREEN = (1920, 1080)  # Whole photographs in an animation are shrunk to fit a projector of this size.
 
 
 def as_image(pixels: Array) -> Image.Image:
@@ -29,11 +33,11 @@ def as_image(pixels: Array) -> Image.Image:
     return Image.fromarray(pixels if pixels.dtype == np.uint8 else np.rint(pixels).clip(0, 255).astype(np.uint8))
 
 
-def encode_png(pixels: Array, profile: bytes | None = None) -> bytes:
+def encode_png(pixels: Array, profile: bytes | None = None, effort: int = _PNG_EFFORT) -> bytes:
     """(h, w) or (h, w, c) `pixels` as the bytes of a PNG file, with an ICC `profile` if one is given."""
     if pixels.dtype == np.uint16:
         return _deep_png(pixels, profile)
-    return _encode(pixels, "PNG", icc_profile=profile, compress_level=_PNG_EFFORT)
+    return _encode(pixels, "PNG", icc_profile=profile, compress_level=effort)
 
 
 def data_url(face: Array, longest: int = 96) -> str:
@@ -77,25 +81,84 @@ class PictureFolder:
         return path
 
 
-def save_sequence(faces: Array, path: PathLike, made_from: Sequence[PathLike] = ()) -> None:
+def save_sequence(faces: Array | Sequence[Array], path: PathLike, made_from: Sequence[PathLike] = ()) -> None:
     """Save (m, h, w) `faces` side by side or, for a .gif, as an animation that runs forwards and backwards.
 
     The file will be no easier to read than the pictures that it is `made_from`.
     """
-    suffix = PICTURE.check(path)
-    if suffix == ".gif":
-        first, *later = (as_image(face) for face in [*faces, *faces[-2:0:-1]])
-        pauses = [_REST_MS if index in (0, len(faces) - 1) else _FRAME_MS for index in range(1 + len(later))]
-        content = _encode(first, "GIF", save_all=True, append_images=later, duration=pauses, loop=0)
+    if PICTURE.check(path) == ".gif":
+        save_animation(faces, path, made_from, and_back=True)
     else:
-        content = _encode(np.hstack(list(faces)), Image.registered_extensions()[suffix])
+        save_picture(tiled(list(faces), len(faces)), path, made_from)
+
+
+def save_animation(
+    frames: Array | Sequence[Array],
+    path: PathLike,
+    made_from: Sequence[PathLike] = (),
+    *,
+    step_ms: int = _FRAME_MS,
+    and_back: bool = False,
+) -> None:
+    """Save (h, w) or (h, w, 3) `frames` as a GIF that repeats. It rests on the first and on the last frame."""
+    images = [as_image(frame) for frame in frames]
+    if images[0].mode == "RGB":  # With its own 256 colours in each frame, the background would flicker.
+        palette = _palette_for(images)
+        images = [image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images]
+    pauses = [_REST_MS if index in (0, len(images) - 1) else step_ms for index in range(len(images))]
+    if and_back:
+        images, pauses = images + images[-2:0:-1], pauses + pauses[-2:0:-1]
+    else:
+        pauses[-1] = _END_MS
+    content = _encode(images[0], "GIF", save_all=True, append_images=images[1:], duration=pauses, loop=0)
     with writing_output(path, widest=widest_mode(made_from, path)) as file:
         file.write(content)
+
+
+def save_picture(
+    pixels: Array, path: PathLike, made_from: Sequence[PathLike] = (), profile: bytes | None = None
+) -> None:
+    """Save `pixels` in the format that `path` names. Only a PNG keeps transparency, 16 bits and the ICC `profile`."""
+    kind = Image.registered_extensions()[PICTURE.check(path)]
+    content = (
+        encode_png(pixels, profile) if kind == "PNG" else _encode(viewable(pixels, profile, None), kind, quality=90)
+    )
+    with writing_output(path, widest=widest_mode(made_from, path)) as file:
+        file.write(content)
+
+
+def viewable(pixels: Array, profile: bytes | None = None, room: Size | None = SCREEN) -> Array:
+    """Any `pixels` with their ICC `profile` as opaque 8-bit grey or sRGB, shrunk to fit into `room` if necessary."""
+    with open_picture(encode_png(pixels, profile, effort=0)) as picture:
+        image = picture.colour() if np.atleast_3d(pixels).shape[2] >= 3 else picture.grey()
+        image.thumbnail(room or image.size, Image.Resampling.LANCZOS)
+        return np.asarray(to_srgb(image, profile) if profile else image)
+
+
+def tiled(pictures: Sequence[Array], columns: int) -> Array:
+    """The `pictures` in rows of so many `columns`. Those that are smaller than the others get a black border."""
+    if len(pictures) == 1:
+        return pictures[0]
+    images = [as_image(picture) for picture in pictures]
+    width, height = max(image.width for image in images), max(image.height for image in images)
+    mode = "RGB" if any(image.mode == "RGB" for image in images) else "L"
+    sheet = Image.new(mode, (width * min(columns, len(images)), height * math.ceil(len(images) / columns)))
+    for index, image in enumerate(images):
+        row, column = divmod(index, columns)
+        sheet.paste(image, (column * width + (width - image.width) // 2, row * height + (height - image.height) // 2))
+    return np.asarray(sheet)
 
 
 def signed_levels(eigenface: Array) -> Array:
     """An (h, w) eigenface as grey levels, with zero at middle grey."""
     return 127.5 * (1 + eigenface / np.abs(eigenface).max())
+
+
+def _palette_for(images: Sequence[Image.Image]) -> Image.Image:
+    """256 colours for all the RGB `images`, chosen from an even sample of their pixels."""
+    stride = math.ceil(len(images) * images[0].width * images[0].height / _PALETTE_PIXELS)
+    sample = np.concatenate([np.asarray(image).reshape(-1, 3)[::stride].copy() for image in images])
+    return Image.fromarray(sample[None]).quantize(256)
 
 
 def _encode(picture: Array | Image.Image, kind: str, **options: Any) -> bytes:

@@ -1,0 +1,92 @@
+"""Reconstructions from more and more components, in one file: an animation, or a row for each picture."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eigenfaces.arrays import Array, Size
+from eigenfaces.errors import OptionError
+from eigenfaces.images.reading import FaceSource
+from eigenfaces.images.saving import SCREEN, save_animation, save_picture, tiled, viewable
+from eigenfaces.model.facemodel import FaceModel
+from eigenfaces.model.restoring import Restoration
+from eigenfaces.pca.projection import Components
+from eigenfaces.storage.files import PathLike
+from eigenfaces.storage.outputs import PICTURE
+
+_MOST_PICTURES, _ANIMATED_COLUMNS = 12, 4  # More would be too small to see on one screen.
+_MOST_STEPS = 50  # for a row, which gets too wide, and for whole photographs, which take too much memory
+_USUAL_STEPS = 24
+_DRAWING_OPTIONS = ("mask", "denoise", "exaggerate", "paste", "original")  # The others say how to read pictures.
+_BUILDING_MS, _STEP_MS = 4000, (80, 500)  # An animation takes about four seconds, within these limits for one step.
+
+
+def rising_counts(last: int, steps: int = _USUAL_STEPS) -> list[int]:
+    """About `steps` numbers of components, from 0 to `last`. They start slowly, as the first ones change most."""
+    return sorted({math.ceil(last * (step / steps) ** 2.5) for step in range(steps + 1)})
+
+
+def save_reconstruction(
+    model: FaceModel, pictures: FaceSource, path: PathLike, k: Components | Iterable[Components] = None, **options: Any
+) -> dict[int | None, list[Restoration]]:
+    """Reconstruct up to 12 `pictures` from each number of components in `k`, and save them all in the file `path`.
+
+    A .gif is an animation with a frame for each k, in which the pictures stand side by side. If `k` is a single value
+    or None, the animation rises from the mean face to that value. Any other picture file has a row for each picture
+    and a column for each k. The `options` are those of `FaceModel.reconstruct_each`.
+
+    Returns the results for each number of components. Pictures without a result are left out of the file, and no file
+    is written if none is left.
+    """
+    animates, pastes = PICTURE.check(path) == ".gif", bool(options.get("paste"))
+    listing = model.listing(pictures, **{key: value for key, value in options.items() if key not in _DRAWING_OPTIONS})
+    counts = _counts(model, k, animates, options)
+    if (number := len(listing.entries)) > _MOST_PICTURES:
+        raise OptionError(f"{path} has room for {_MOST_PICTURES} pictures, not {number:,}. Give fewer, or a folder.")
+    if len(counts) > _MOST_STEPS and (pastes or not animates):
+        raise OptionError(f"{path} has room for {_MOST_STEPS} values of -k, not {len(counts):,}. Give fewer.")
+    columns = min(number, _ANIMATED_COLUMNS) if animates else len(counts)
+    room = SCREEN[0] // columns, SCREEN[1] // (math.ceil(number / columns) if animates else number)
+    is_single = not animates and number == len(counts) == 1
+    results = {
+        count: [
+            each if is_single else _shrunk(each, room) for each in model.reconstruct_each(listing, count, **options)
+        ]
+        for count in counts
+    }
+    # A picture must have a result for every k, or the others would change places.
+    rows = [row for row in zip(*results.values(), strict=True) if all(each.picture is not None for each in row)]
+    if not rows:
+        return results
+    cells: list[list[Any]] = [[each.picture for each in row] for row in rows]
+    if animates:
+        frames: list[Array] = [tiled(frame, columns) for frame in zip(*cells, strict=True)]
+        save_animation(frames, path, listing.inputs(), step_ms=int(np.clip(_BUILDING_MS / len(frames), *_STEP_MS)))
+    else:
+        sheet = tiled([cell for row in cells for cell in row], columns)
+        save_picture(sheet, path, listing.inputs(), rows[0][0].profile)
+    return results
+
+
+def _counts(
+    model: FaceModel, k: Components | Iterable[Components], animates: bool, options: dict[str, Any]
+) -> list[int | None]:
+    """The numbers of components to show, in order."""
+    fills_in = options.get("mask") is not None
+    if k is None and options.get("denoise") and not fills_in:  # Denoising chooses the number itself.
+        return [None]
+    wanted = list(k) if isinstance(k, Iterable) and not isinstance(k, str) else [k]
+    if not wanted:
+        raise OptionError("The list of values for k is empty.")
+    counts = list(dict.fromkeys(map((model.drawing.plain if fills_in else model.drawing.space).count, wanted)))
+    return [*(rising_counts(counts[0]) if animates and len(wanted) == 1 else counts)]
+
+
+def _shrunk(result: Restoration, room: Size) -> Restoration:
+    """The `result` with its whole picture, if it has one, in ordinary colours and no larger than `room`."""
+    if result.pasted is None:
+        return result
+    return replace(result, pasted=viewable(result.pasted, result.profile, room), profile=None)
