@@ -117,7 +117,7 @@ def find(
                 matches.skipped.append(Skipped(answer.path, answer.note or ""))
             elif answer.name in names and answer.score is not None:
                 row = Found(answer.path, answer.box, answer.score, names[answer.name])
-                # Nobody is in a photograph twice, so any less similar face is somebody else.
+                # A picture that is listed twice still gets one row for each person.
                 if row.similarity > best[row.path].setdefault(answer.name, row).similarity:
                     best[row.path][answer.name] = row
     # A face is recognised as one person only, so the people in a picture are always different faces.

@@ -170,7 +170,7 @@ class _ExtraOutputs:
             self._sorter.finish()
         if self._page is None:
             return
-        if any(answer.nearest_path for answer in self._for_the_page):
+        if any(answer.face for answer in self._for_the_page):
             eigenfaces.save_page(self._for_the_page, self._page, model=model, model_path=model_path)
             say(f"Open {self._page} in a browser to check and add names.")
         else:

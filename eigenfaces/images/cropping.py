@@ -4,11 +4,11 @@ import math
 import os
 import struct
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -36,6 +36,8 @@ from eigenfaces.images.preparation import Preparation, photo_framing
 from eigenfaces.images.saving import data_url
 from eigenfaces.networks.pretrained import SFace
 from eigenfaces.sources.entries import Entry
+
+Result = TypeVar("Result")
 
 NO_FACE = "no face found"
 FIRST_FRAME = "only the first of several frames was used"
@@ -97,22 +99,45 @@ class Cropper:
 
     def each(self, entries: Sequence[Entry], done: Mapping[int, Scan] = {}) -> Iterator[Scan]:
         """The scans of all the `entries` in order, made in parallel. Those at some places may be `done` already."""
-        # A manifest may list the faces of one picture far apart. Reading them together saves decoding it again.
+        return self.map(self, entries, "Reading", dict(zip(done, self.with_embeddings([*done.values()]), strict=True)))
+
+    def map(
+        self,
+        work: Callable[[list[Entry]], list[Result]],
+        entries: Sequence[Entry],
+        stage: str,
+        done: Mapping[int, Result] = {},
+        most: int = 64,
+    ) -> Iterator[Result]:
+        """The result of `work` for each of the `entries` in order, except for those that are `done` already.
+
+        It runs in parallel on `blocks` of about `most`. A manifest may list the faces of one picture far apart, but
+        they are always in one block, so that they can be compared and the picture is decoded only once.
+        """
         by_picture: defaultdict[str | int, list[int]] = defaultdict(list)
         for index, entry in enumerate(entries):
             if index not in done:
-                by_picture[entry.path if entry.box else index].append(index)
+                by_picture[entry.path if entry.is_part else index].append(index)
         order = list(chain.from_iterable(by_picture.values()))
-        ready = dict(zip(done, self.with_embeddings(list(done.values())), strict=True))
-        blocks = self.blocks([entries[index] for index in order], among=entries)
-        coming = zip(order, chain.from_iterable(ordered_map(self, blocks, "Reading")), strict=True)
-        for index in range(len(entries)):
-            while index not in ready:
-                ready.update([next(coming)])
-            yield ready.pop(index)
-        next(coming, None)  # This lets the progress bar finish.
-        if self.index and entries:
-            self.index.tidy()
+        blocks = self.blocks([entries[index] for index in order], most, entries)
+
+        def in_order(ready: dict[int, Result]) -> Iterator[Result]:
+            coming = zip(order, chain.from_iterable(ordered_map(work, blocks, stage)), strict=True)
+            for index in range(len(entries)):
+                while index not in ready:
+                    ready.update([next(coming)])
+                yield ready.pop(index)
+            next(coming, None)  # This lets the progress bar finish.
+            if self.index and entries:
+                self.index.tidy()
+
+        return in_order(dict(done))  # The blocks are made first, so that a missing network is reported at once.
+
+    def for_every_face(self) -> "Cropper":
+        """This cropper with `every_face`. It shares the networks that are loaded already."""
+        other = replace(self, every_face=True)
+        vars(other).update(vars(self) | {"every_face": True})
+        return other
 
     def blocks(self, entries: Sequence[Entry], most: int = 64, among: Sequence[Entry] = ()) -> list[list[Entry]]:
         """The `entries` in blocks of about `most` or fewer, each of which takes a fraction of a second.
@@ -131,7 +156,7 @@ class Cropper:
             most = math.ceil(len(entries) / max(count, 1))
         blocks: list[list[Entry]] = []
         for entry in entries:
-            if not blocks or (len(blocks[-1]) >= most and not (entry.box and entry.path == blocks[-1][-1].path)):
+            if not blocks or (len(blocks[-1]) >= most and not (entry.is_part and entry.path == blocks[-1][-1].path)):
                 blocks.append([])
             blocks[-1].append(entry._replace(is_unaligned=True) if is_unaligned else entry)
         return blocks

@@ -2,26 +2,29 @@
 
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from itertools import chain
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenfaces.arrays import Array, Grey
-from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import PictureError, require_count
 from eigenfaces.images.cropping import FIRST_FRAME, NO_FACE, Cropper, Scan
 from eigenfaces.images.faces import Face
-from eigenfaces.recognition.recogniser import Probes, Recogniser, Threshold, Verdicts, fixed_distance
+from eigenfaces.recognition.recogniser import Probes, Recogniser, Threshold, Verdict, fixed_distance
+from eigenfaces.recognition.settling import Settled, Told, settle
 from eigenfaces.recognition.strangers import Scale
+from eigenfaces.recognition.subspaces import NOBODY
 from eigenfaces.sources.entries import Entry
 
 NOT_A_FACE = "does not look like a face"
 
 LONGEST_REASON = 130  # characters, so that a reason fits in a table's row and on a card
+_LONGEST_OTHER_NAME = 24  # characters, which leaves room in a reason for a second name
 _DISTANCE_DIGITS = 3
 _ALL_DIGITS = 17  # This many digits tell any two floating-point numbers apart.
 _MAIN_FACE = "the main one of {} faces; see --all-faces"
@@ -33,17 +36,22 @@ class Opening(NamedTuple):
 
     recognised: str
     rejected: str
+    before: str = ""  # says why a nearer person was passed over
 
 
 CLOSEST = Opening("Recognised as {}: ", "Closest to {}, but ")
 VOTED = Opening("Recognised as {} by the vote: ", "The vote chose {}, but ")
 NEXT = Opening("Also matches {}: ", "Next comes {}, but ")
+INSTEAD = Opening("recognised as {}: ", "next comes {}, but ")
 PAIR = Opening("Recognised as the same person: ", "Not recognised as the same person: ")
 
 
 @dataclass(frozen=True)
 class Answer:
     """Who one face is. `name` is None unless `status` is "match"; `nearest` is the nearest person anyway.
+
+    The people who are `ruled_out` do not count as near: another face in the photograph has their name, or the user has
+    taken it away from this face.
 
     The face is recognised if `score` reaches `score_limit`. Both are None if the status was decided in another way,
     such as by a fixed threshold on the distance.
@@ -68,6 +76,7 @@ class Answer:
     faces_found: int = field(default=0, repr=False, compare=False)  # in the whole picture
     digest: str = field(default="", repr=False, compare=False)  # the picture's SHA-256, if it is in an index
     was_read: bool = field(default=True, repr=False, compare=False)  # False if an index held all that was needed
+    ruled_out: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
 
     @property
     def crop(self) -> Grey | None:
@@ -110,6 +119,7 @@ class Identifier:
     top: int = 1
     neighbors: int = 1
     threshold: Threshold = "auto"
+    told: Callable[[Face], Told] | None = None  # what the user has said about a face
 
     def __post_init__(self) -> None:
         require_count("top", self.top)
@@ -122,46 +132,92 @@ class Identifier:
         if len(self.recogniser.gallery):
             _ = self.recogniser.gallery.chance, self.recogniser.face_test  # Set up once here, and not by every thread.
         cropper = replace(self.cropper, needs_crops=False) if self.cropper.index else self.cropper
-        return replace(self, cropper=cropper)._answers(cropper.blocks(entries, probe_block(len(self.paths))))
-
-    def _answers(self, blocks: list[list[Entry]]) -> Iterator[list[Answer]]:
-        yield from chain.from_iterable(ordered_map(self, blocks, "Identifying"))
-        if self.cropper.index and blocks:
-            self.cropper.index.tidy()
+        return cropper.map(replace(self, cropper=cropper), entries, "Identifying", most=probe_block(len(self.paths)))
 
     def __call__(self, entries: Sequence[Entry]) -> list[list[Answer]]:
         """The answers for each of one block of `entries`."""
-        scans = self.cropper(entries)
-        shown = [scan.faces[: None if self.cropper.every_face else 1] for scan in scans]
-        answers = [[] if scan.faces else [_faceless(scan)] for scan in scans]
-        faces = [(place, face) for place, some in enumerate(shown) for face in some]
-        if not faces:
+        thorough = self.cropper.for_every_face()
+        answers = self._answers(thorough.with_embeddings(self.cropper.scan(entries)))
+        if self.cropper.every_face:
             return answers
-        probes = self._probes([face for _, face in faces])
-        verdicts = self.recogniser.identify(probes, self.top, self.neighbors, self.threshold)
-        for (row, rank), person in np.ndenumerate(verdicts.people):
-            (place, face), status = faces[row], str(verdicts.statuses[row, rank])
-            name = self.people[person] if person >= 0 else None
-            note = _note(scans[place], len(shown[place])) if name else "the model knows no names"
-            opening = NEXT if rank else VOTED if self.neighbors > 1 else CLOSEST
-            answer = Answer(
-                face.path,
-                status,
-                name=name if status == "match" else None,
-                nearest=name,
-                nearest_path=self.paths[verdicts.pictures[row, rank]],
-                rank=rank + 1,
-                box=face.origin.box,
-                note=NOT_A_FACE if status == "no_face" else note,
-                face=face,
-                signature=probes.signatures[row],
-                faces_found=len(scans[place].faces),
-                digest=scans[place].digest,
-                was_read=scans[place].was_read,
-                **_explained(verdicts, (row, rank), self.recogniser.judge.scale, opening, name or ""),
-            )
-            answers[place].append(answer)
+        # The search for the main face skips the small faces, which take most of the time. They matter only if one of
+        # them could have a better claim to the main face's name.
+        doubtful = [place for place, entry in enumerate(entries) if self._is_in_doubt(entry, answers[place][0])]
+        for place, every in zip(doubtful, self._answers(thorough([entries[at] for at in doubtful])), strict=True):
+            answers[place] = every
+        return [for_main_face(each, names_others=False) for each in answers]
+
+    def _is_in_doubt(self, entry: Entry, main: Answer) -> bool:
+        """Whether the `main` face of a whole photograph has a name that it may owe to a mere resemblance."""
+        if not (main.name and main.box) or entry.is_part or self._names_everybody:
+            return False
+        return main.score is None or main.score < self.recogniser.judge.scale.beyond_doubt
+
+    @property
+    def _names_everybody(self) -> bool:
+        """Whether the threshold is "none", which gives every face the nearest name."""
+        return fixed_distance(self.threshold) == math.inf
+
+    def _answers(self, scans: list[Scan]) -> list[list[Answer]]:
+        """The answers for every face in each of the `scans`."""
+        answers = [[] if scan.faces else [_faceless(scan)] for scan in scans]
+        if not (faces := [face for scan in scans for face in scan.faces]):
+            return answers
+        places = [place for place, scan in enumerate(scans) for _ in scan.faces]
+        photographs: defaultdict[str | int, list[int]] = defaultdict(list)
+        for row, place in enumerate(places):
+            photographs[scans[place].entry.path if scans[place].entry.is_part else place].append(row)
+        probes = self._probes(faces)
+        choices = self.recogniser.choices(probes, self.top, self.neighbors, self.threshold)
+        for rows in photographs.values():
+            told = [self.told(faces[row]) if self.told else Told() for row in rows]
+            are_apart = partial(self._are_apart, [faces[row] for row in rows])
+            settled = settle([choices[row] for row in rows], told, are_apart, self.top)
+            for row, said, each in zip(rows, told, settled, strict=True):
+                answers[places[row]] += self._in_words(
+                    scans[places[row]], faces[row], probes.signatures[row], said, each
+                )
         return answers
+
+    def _are_apart(self, faces: list[Face], first: int, second: int) -> bool:
+        """Whether two of a photograph's `faces` must get different names. A manifest may list one face twice."""
+        one, other = faces[first].origin.pose, faces[second].origin.pose
+        return not (self._names_everybody or (one and other and one.overlaps(other)))
+
+    def _in_words(self, scan: Scan, face: Face, signature: Array, told: Told, settled: Settled) -> Iterator[Answer]:
+        """The answers for one `face` in a `scan`, whose name is `settled`."""
+        note = (FIRST_FRAME if scan.has_more_frames else None) if self.people else "the model knows no names"
+        ruled_out = frozenset(self.people[person] for person in settled.ruled_out)
+        for rank, verdict in enumerate(settled.verdicts, 1):
+            name = None if verdict.person == NOBODY else self.people[verdict.person]
+            opening = NEXT if rank > 1 else self._opening(told, settled.passed_over)
+            explained = _explained(verdict, self.recogniser.judge.scale, opening, name or "")
+            if verdict.person == told.person:
+                explained["reason"] = sentence("Recognised as {}, ", name or "", "because you named this face")
+            yield Answer(
+                face.path,
+                verdict.status,
+                name=name if verdict.status == "match" else None,
+                nearest=name,
+                nearest_path=None if verdict.picture == NOBODY else self.paths[verdict.picture],
+                rank=rank,
+                box=face.origin.box,
+                note=NOT_A_FACE if verdict.status == "no_face" else note,
+                face=face,
+                signature=signature,
+                faces_found=len(scan.faces),
+                digest=scan.digest,
+                was_read=scan.was_read,
+                ruled_out=ruled_out,
+                **explained,
+            )
+
+    def _opening(self, told: Told, passed_over: int | None) -> Opening:
+        """How the reason for a face's first answer starts."""
+        if passed_over is None:
+            return VOTED if self.neighbors > 1 else CLOSEST
+        why = "You said this is not" if passed_over in told.not_people else "Another face here is"
+        return INSTEAD._replace(before=f"{why} {_shortened(self.people[passed_over], _LONGEST_OTHER_NAME)}; ")
 
     def _probes(self, faces: list[Face]) -> Probes:
         """Detected faces that have embeddings need no crops, which may have been left in an index."""
@@ -171,13 +227,17 @@ class Identifier:
         return Probes(np.asarray(self.recogniser.gallery.projection(embeddings)), embeddings, np.ones(len(faces), bool))
 
 
-def for_main_face(answers: list[Answer]) -> list[Answer]:
-    """Those of the `answers` for all the faces in a picture that are about the main one, with a note on the others."""
+def for_main_face(answers: list[Answer], names_others: bool = True) -> list[Answer]:
+    """Those of the `answers` for all the faces in a picture that are about the main one, with a note on the others.
+
+    The note `names_others` only if that is asked for, because a quick search may not have seen them all.
+    """
     main = [answer for answer in answers if answer.face is answers[0].face]
     if len(main) == len(answers):
         return answers
     names = dict.fromkeys(answer.name for answer in answers[len(main) :] if answer.name and answer.rank == 1)
-    notes = [_MAIN_FACE.format(answers[0].faces_found), f"also recognised: {', '.join(names)}" if names else ""]
+    others = f"also recognised: {', '.join(names)}" if names and names_others else ""
+    notes = [_MAIN_FACE.format(answers[0].faces_found), others]
     return [replace(answer, note="; ".join(filter(None, [*notes, answer.note]))) for answer in main]
 
 
@@ -197,10 +257,10 @@ def verify_pair(recogniser: Recogniser, cropper: Cropper, entries: list[Entry], 
             note = f"{scan.entry.path}: {NO_FACE}"
             return Verification(first, second, "no_face", False, note=note, reason=_NO_FACE_FOUND)
     probes = recogniser.probes(cropper.faces_of([scan.faces[0] for scan in scans]))
-    verdicts = recogniser.verify(probes, np.array([[0], [1]]), threshold)
-    status = verdicts.statuses.item().replace("unknown", "different")
+    [verdict] = recogniser.verify(probes, np.array([[0], [1]]), threshold).of(0)
+    status = verdict.status.replace("unknown", "different")
     cause = f"{paths[int(probes.is_face.argmin())]}: {NOT_A_FACE}" if status == "no_face" else None
-    explained = _explained(verdicts, (0, 0), recogniser.judge.scale, PAIR)
+    explained = _explained(verdict, recogniser.judge.scale, PAIR)
     return Verification(first, second, status, status == "match", note=cause, **explained)
 
 
@@ -210,41 +270,35 @@ def _faceless(scan: Scan) -> Answer:
     return Answer(scan.entry.path, status, note=scan.problem, reason=reason, digest=scan.digest, was_read=scan.was_read)
 
 
-def _note(scan: Scan, shown: int) -> str | None:
-    """A note on the faces and frames of a picture that were left out. `shown` faces were answered for."""
-    notes = [_MAIN_FACE.format(len(scan.faces))] if len(scan.faces) > shown else []
-    if scan.has_more_frames:
-        notes.append(FIRST_FRAME)
-    return "; ".join(notes) or None
-
-
-def _explained(
-    verdicts: Verdicts, at: tuple[int, int], scale: Scale, opening: Opening, name: str = ""
-) -> dict[str, Any]:
-    """The numbers of one verdict, and its reason: a sentence that compares one number with one limit."""
+def _explained(verdict: Verdict, scale: Scale, opening: Opening, name: str = "") -> dict[str, Any]:
+    """The numbers of a `verdict`, and its reason: a sentence that compares one number with one limit."""
     numbers = {
-        "distance": float(verdicts.distances[at]),
-        "threshold": float(verdicts.thresholds[at]),
-        "stranger_rate": float(verdicts.stranger_rates[at]),
-        "score": float(verdicts.scores[at]),
-        "score_limit": float(verdicts.limits[at]),
+        "distance": verdict.distance,
+        "threshold": verdict.threshold,
+        "stranger_rate": verdict.stranger_rate,
+        "score": verdict.score,
+        "score_limit": verdict.limit,
     }
-    start = opening.recognised if verdicts.statuses[at] == "match" else opening.rejected
-    if verdicts.statuses[at] == "no_face":
+    start = opening.recognised if verdict.status == "match" else opening.rejected
+    if verdict.status == "no_face":
         reason = "The picture does not look like a face."
-    elif math.isnan(numbers["threshold"]):
-        reason = "The model knows no names."
-    elif math.isnan(numbers["score"]):
-        reason = sentence(start, name, compare_distance(numbers["distance"], numbers["threshold"]))
+    elif math.isnan(verdict.threshold):
+        reason = f"{opening.before}nobody else is left." if opening.before else "The model knows no names."
+    elif math.isnan(verdict.score):
+        reason = sentence(start, name, compare_distance(verdict.distance, verdict.threshold), opening.before)
     else:
-        reason = sentence(start, name, compare_score(numbers["score"], numbers["score_limit"], scale))
+        reason = sentence(start, name, compare_score(verdict.score, verdict.limit, scale), opening.before)
     return {key: value for key, value in numbers.items() if math.isfinite(value)} | {"reason": reason}
 
 
-def sentence(opening: str, name: str, comparison: str) -> str:
-    """Join an `opening` and a `comparison`. The `name` is shortened if the reason would be too long."""
-    room = LONGEST_REASON - len(f"{opening.format('')}{comparison}.")
-    return f"{opening.format(name if len(name) <= room else name[: room - 1] + '…')}{comparison}."
+def sentence(opening: str, name: str, comparison: str, before: str = "") -> str:
+    """Join an `opening` and a `comparison`, after any words `before` them. A `name` that is too long is shortened."""
+    room = LONGEST_REASON - len(f"{before}{opening.format('')}{comparison}.")
+    return f"{before}{opening.format(_shortened(name, room))}{comparison}."
+
+
+def _shortened(name: str, room: int) -> str:
+    return name if len(name) <= room else name[: max(room - 1, 1)] + "…"
 
 
 def compare_score(score: float, limit: float, scale: Scale) -> str:

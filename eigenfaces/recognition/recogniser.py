@@ -5,9 +5,9 @@ for the people nearest to a probe, lets a judge score each of them, and accepts 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
@@ -39,12 +39,29 @@ class Probes(NamedTuple):
     signatures: Array  # (q, s) what the judge compares
     is_face: BoolArray  # (q,) False for a picture of something else
 
+    def at(self, rows: Any) -> "Probes":
+        """The probes in some `rows`."""
+        return Probes(self.coordinates[rows], self.signatures[rows], self.is_face[rows])
+
 
 class Ranking(NamedTuple):
     """The r nearest people to each of q probes, nearest first."""
 
     people: IntArray  # (q, r)
     distances: FloatArray  # (q, r)
+
+
+class Verdict(NamedTuple):
+    """The answer about one person for one probe. The fields are as in `Verdicts`."""
+
+    person: int
+    picture: int
+    status: str
+    distance: float = np.nan
+    threshold: float = np.nan
+    stranger_rate: float = np.nan
+    score: float = np.nan
+    limit: float = np.nan
 
 
 class Verdicts(NamedTuple):
@@ -58,6 +75,28 @@ class Verdicts(NamedTuple):
     stranger_rates: FloatArray
     scores: FloatArray  # NaN if the status was not decided by a score
     limits: FloatArray  # the scores that are needed, likewise
+
+    def of(self, probe: int) -> list[Verdict]:
+        """The r verdicts for one `probe`."""
+        people, pictures, distances, statuses, *numbers = (array[probe].tolist() for array in self)
+        return list(map(Verdict, people, pictures, statuses, distances, *numbers))
+
+
+class Choices:
+    """One probe's verdicts on all the known `people`, nearest first.
+
+    Nearly always the `first` few are enough. Further ones are fetched when they are read, by `nearest(count)`.
+    """
+
+    def __init__(self, first: list[Verdict], people: int, nearest: Callable[[int], Verdicts]) -> None:
+        self._verdicts, self._people, self._nearest = first, people, nearest
+
+    def __iter__(self) -> Iterator[Verdict]:
+        for rank in range(max(self._people, len(self._verdicts))):
+            if rank == len(self._verdicts):
+                known = {each.person for each in self._verdicts}
+                self._verdicts += [each for each in self._nearest(4 * rank).of(0) if each.person not in known]
+            yield self._verdicts[rank]
 
 
 class Gallery:
@@ -189,6 +228,15 @@ class Recogniser:
         pictures, distances = self.gallery.nearest_pictures(probes.coordinates, top)
         nobody, nan = np.full_like(pictures, NOBODY), np.full(pictures.shape, np.nan)
         return self._decide(nobody, pictures, distances, Judgement(nan, nan, nan, nan), probes.is_face, "auto")
+
+    def choices(self, probes: Probes, top: int = 1, neighbors: int = 1, threshold: Threshold = "auto") -> list[Choices]:
+        """What `identify` gives for each of the `probes`, in a form that can be read beyond the `top` people."""
+
+        def nearest(row: int, count: int) -> Verdicts:
+            return self.identify(probes.at([row]), count, neighbors, threshold)
+
+        first, people = self.identify(probes, top, neighbors, threshold), len(self.gallery)
+        return [Choices(first.of(row), people, partial(nearest, row)) for row in range(len(first.people))]
 
     def verdicts(self, probes: Probes, ranking: Ranking, top: int = 1, threshold: Threshold = "auto") -> Verdicts:
         """Judge the `top` people in a `ranking` of the `probes`. `threshold` is as in `identify`."""

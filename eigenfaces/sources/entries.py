@@ -29,6 +29,11 @@ class Entry(NamedTuple):
     is_unaligned: bool = False  # whether it is one of a set of small pictures that were cropped one by one
     box: tuple[int, int, int, int] | None = None  # left, top, width and height of the face that is meant
 
+    @property
+    def is_part(self) -> bool:
+        """Whether this is one face in a photograph, so that other entries with the same `path` may be its others."""
+        return bool(self.box or (self.face and self.face.is_in_photograph))
+
     def absolute(self, folder: str) -> "Entry":
         """This entry with its relative path resolved in `folder`, for a worker with another working directory."""
         if isinstance(self.picture, str):

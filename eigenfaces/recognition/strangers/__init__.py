@@ -29,14 +29,15 @@ LEAST_RATIO = 0.1
 
 
 class Scale(NamedTuple):
-    """What a kind of score is called, and how many decimals of it are shown."""
+    """What a kind of score is called, how many decimals of it are shown, and which scores leave no doubt."""
 
     name: str
     decimals: int
+    beyond_doubt: float  # Even relatives and look-alikes hardly ever reach this score.
 
 
-MATCH_SCORE = Scale("match score", 1)
-SIMILARITY = Scale("similarity", 2)
+MATCH_SCORE = Scale("match score", 1, 15.0)  # About one stranger in 10,000 reaches 15.
+SIMILARITY = Scale("similarity", 2, 0.7)  # A son reaches about 0.6 with his father.
 
 
 class Candidates(NamedTuple):
