@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 
 from eigenfaces import shell
 from eigenfaces.albums.grouping import Grouped
+from eigenfaces.albums.known import entries_by_face
 from eigenfaces.arrays import Array, sums_by
 from eigenfaces.blocks import ordered_map, spans
 from eigenfaces.detection.geometry import Box
@@ -48,11 +50,13 @@ def save_page(
     *,
     model: FaceModel | None = None,
     model_path: PathLike | None = None,
+    names: Iterable[Entry] = (),
 ) -> Path:
     """Write a page for naming the faces in the `rows` of `group` or `identify`, and return its `path`.
 
     The page also offers the names in the `model` that gave the rows. With a `model_path` it shows the command to enroll
     the names, and otherwise the command to train. It contains the faces and the full paths of their pictures.
+    `names` are entries with a path, a box and a label. The face in each box starts with that name.
     """
     from jinja2 import Environment, PackageLoader
 
@@ -67,6 +71,8 @@ def save_page(
             f"A naming page holds at most {_MOST_FACES:,} faces, so {path} leaves out {omitted:,}. "
             "To name them all, make a separate page for each part of the album."
         )
+    for at, entry in entries_by_face(faces, names).items():
+        faces[at] = replace(faces[at], name=entry.label or faces[at].name)
     listed = [{"path": str(Path(face.path).absolute()), "box": face.box, "pile": _pile(face)} for face in faces]
     index = next((row.face.kept_by.index for row in faces if row.face and row.face.kept_by), None)
     data = {"faces": listed, "pictures": _pictures(listed, index), **_questions(faces, model)}

@@ -17,6 +17,7 @@ from eigenfaces.albums import naming
 from eigenfaces.albums.grouping import Grouped
 from eigenfaces.albums.naming import save_page
 from eigenfaces.errors import EigenfacesWarning, OptionError
+from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.opening import lenient_pillow
 
 
@@ -375,3 +376,11 @@ def test_identify_writes_the_page_on_every_run(workspace, cli, visit):
     shutil.make_archive("faces", "zip", "faces")
     refusal = cli("identify", "model.npz", "faces.zip", "--page", "new.html", status=2)
     assert "not a separate picture file" in refusal.stderr
+
+
+def test_a_name_goes_to_the_face_in_its_box(rows, visit):
+    path = rows[0].path
+    two = [replace(rows[0], box=(0, 0, 16, 16)), replace(rows[5], path=path, box=(20, 20, 16, 16))]
+    names = [Entry(path, "Bob", path, box=(16, 14, 22, 28)), Entry(path, "Nobody", path, box=(0, 38, 8, 8))]
+    page = visit(save_page(two, Path("album.html").absolute(), names=names))
+    assert piles(page) == [["Group 1", [0]], ["Bob", [1]]]
