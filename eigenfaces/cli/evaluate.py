@@ -179,6 +179,11 @@ The columns of the table:
     help="Write the cumulative match curve to a CSV file: how often the right person is among the nearest 1, 2, 3...",
 )
 @click.option("--plot", metavar="FILE", help="Plot the results in a .png, .svg or .pdf file.")
+@click.option(
+    "--panel",
+    type=options.choice(("accuracy", "errors", "roc", "cmc", "confusion")),
+    help="Draw only this panel of --plot.  [default: every panel that applies]",
+)
 @options.force
 @options.jobs
 @options.scheduler
@@ -195,6 +200,7 @@ def evaluate(
     probe: tuple[str, ...],
     compare: str | None,
     plot: str | None,
+    panel: str | None,
     force: bool,
     jobs: int | None,
     scheduler: str | None,
@@ -222,6 +228,8 @@ def evaluate(
     tables = {name: path for name in _TABLES if (path := settings.pop(name)) is not None}
     if settings["pairs"] and set(tables) - {"predictions"}:
         raise OptionError("--per-person, --confusion and --cmc cannot be used with --pairs, which identifies nobody.")
+    if panel and plot is None:
+        raise OptionError(f"--panel chooses a part of the plot, so it needs a file too. Add --plot {panel}.png.")
     first = Reading(settings["size"] and settings["size"][0], **reading)
     settings |= {name: settings[name] or None for name in ("split", "spoil")}
     listing, probed = first.listing(source), first.listing(list(dict.fromkeys(probe))) if probe else None
@@ -234,10 +242,10 @@ def evaluate(
     _print(results, style)
     for name, path in tables.items():
         _write_table(name, path, results)
-    if plot:
-        eigenfaces.figures.save(eigenfaces.figures.evaluation(results), plot)
     if compare:
         write_csv(compare, evaluation.Comparison._fields, evaluation.compare(results))
+    if plot:
+        eigenfaces.figures.save(eigenfaces.figures.evaluation(results, panel), plot)
 
 
 def _print(results: list["Result"], style: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from eigenfaces.errors import DataError
+from eigenfaces.errors import DataError, OptionError, require_choice
 from eigenfaces.evaluation import Result
 from eigenfaces.evaluation.comparison import names_of
 from eigenfaces.evaluation.results import RECOGNISER, TASK, varying
@@ -28,18 +28,29 @@ _NUMERIC_SETTINGS = {
 }
 
 
-def evaluation(results: Sequence[Result]) -> Figure:
-    """Plot the `results` of `evaluate`: accuracy, errors, ROC, cumulative match and confusion, where each applies."""
+def evaluation(results: Sequence[Result], panel: str | None = None) -> Figure:
+    """Plot the `results` of `evaluate`, with every panel that applies to them.
+
+    To draw one panel alone, give its name as `panel`: "accuracy", "errors", "roc", "cmc" or "confusion".
+    """
     distinct = _accuracy_rows(_with_accuracy(results))
     first, curves = distinct[0], [result.cmc for _, result in _one_of_each(distinct)]
-    is_useful = {
-        _accuracy: len(distinct) > 1,
-        _errors: len({result.threshold for result in results if isinstance(result.threshold, float)}) > 1,
-        _roc: first.roc is not None,
-        _cmc: any((curve[1:] < 1).any() for curve in curves),  # Otherwise it only repeats the accuracy.
-        _confusion: bool(first.predictions),
+    thresholds = {result.threshold for result in results if isinstance(result.threshold, float)}
+    identification = "an identification test, not pairs"
+    panels = {
+        "accuracy": _Panel(_accuracy, is_useful=len(distinct) > 1),
+        "errors": _Panel(_errors, "" if len(thresholds) > 1 else "several thresholds, such as --threshold 2000,3000"),
+        "roc": _Panel(_roc, "" if first.roc else "comparisons both with the right person and with other people"),
+        # If the right person always comes first or second, the curve only repeats the accuracy.
+        "cmc": _Panel(_cmc, "" if first.predictions else identification, any((each[1:] < 1).any() for each in curves)),
+        "confusion": _Panel(_confusion, "" if first.predictions else identification),
     }
-    figure = _figure(results, *filter(is_useful.get, is_useful))
+    if panel is not None:
+        require_choice("panel", panel, panels)
+        if panels[panel].lacks:
+            raise OptionError(f"The panel {panel} cannot be drawn, because it needs {panels[panel].lacks}.")
+        return _figure(results, panels[panel].draw)
+    figure = _figure(results, *(each.draw for each in panels.values() if each.is_useful and not each.lacks))
     if len(distinct) == 1:
         interval = f"95% interval {first.ci_low:.1%} to {first.ci_high:.1%}"
         title = f"{_with_k(first.method, distinct)}: accuracy {first.accuracy:.1%} ({interval})"
@@ -53,22 +64,30 @@ def accuracy(results: Sequence[Result]) -> Figure:
     If the results differ in the training size, `spoil`, `k`, `pca_components` or `ridge`, the accuracy is a curve
     against that setting. Otherwise each result gets a bar.
     """
-    return _figure(results, _accuracy)
+    return evaluation(results, "accuracy")
 
 
 def cmc(results: Sequence[Result]) -> Figure:
     """Plot cumulative match curves of the `results`: how often the right person is among the nearest 1, 2, 3..."""
-    return _figure(results, _cmc)
+    return evaluation(results, "cmc")
 
 
 def roc(results: Sequence[Result]) -> Figure:
     """Plot ROC curves of the `results`: true accepts against false accepts, as the threshold rises."""
-    return _figure(results, _roc)
+    return evaluation(results, "roc")
 
 
 def confusion(results: Sequence[Result]) -> Figure:
     """Plot the confusion matrix of the first recogniser in the `results`."""
-    return _figure(results, _confusion)
+    return evaluation(results, "confusion")
+
+
+class _Panel(NamedTuple):
+    """One of the plots that `evaluation` can `draw`."""
+
+    draw: Callable[[Any, Sequence[Result]], None]
+    lacks: str = ""  # what it needs that the results do not have
+    is_useful: bool = True  # whether it is drawn without being asked for
 
 
 class _Axis(NamedTuple):

@@ -225,3 +225,23 @@ def test_scatter_and_matches_on_the_command_line(workspace, cli):
     assert "no axis 16" in cli(*plot, "scatter", "--axes", "1,16", status=1).stderr
     for options in (["--axes", "1,1"], ["--axes", "1,2,3,4"], ["--axes", "1,2", "--3d"]):
         assert "different axes" in cli(*plot, "scatter", *options, status=2).stderr
+
+
+def test_each_panel_can_be_drawn_alone(sample):
+    results = evaluate(sample, "first:2", method="eigen", k=3, threshold=[1000, 2000])
+    titles = {"accuracy": "Accuracy", "errors": "Errors", "roc": "ROC", "cmc": "Cumulative", "confusion": "Confusion"}
+    for panel, title in titles.items():
+        [drawn] = filter(None, (axes.get_title() for axes in figures.evaluation(results, panel).axes))
+        assert drawn.startswith(title)
+    with pytest.raises(OptionError, match="needs several thresholds"):
+        figures.evaluation(results[:1], "errors")
+    with pytest.raises(OptionError, match="one of accuracy, errors"):
+        figures.evaluation(results, "det")
+
+
+def test_the_panel_option(workspace, cli):
+    command = ["evaluate", "faces", "--method", "eigen", "--split", "first:2", "--panel", "ROC"]
+    assert "Add --plot roc.png" in cli(*command, status=2).stderr
+    cli(*command, "--plot", "roc.png")
+    with Image.open("roc.png") as picture:
+        assert picture.width / picture.height == pytest.approx(6.8 / 5, rel=0.02)
