@@ -74,8 +74,14 @@ class Drawing:
 
     def redraw(self, faces: Array, k: Components = None, exaggerate: float = 1) -> FloatArray:
         """Reconstruct the `faces` from `k` coordinates each. An `exaggerate` above 1 makes caricatures."""
-        drawn = self.space.redraw(np.array([self._tinted(face) for face in faces]), self.space.count(k), exaggerate)
-        return np.array([_faded(new, _is_grey(old)) for old, new in zip(faces, drawn, strict=True)])
+        tinted, are_grey = np.array([self._tinted(face) for face in faces]), [_is_grey(face) for face in faces]
+        count = self.space.count(k)
+        if space := self.shaped:
+            described = (space.describe(face, count, grey) for face, grey in zip(tinted, are_grey, strict=True))
+            drawn = [space.draw(shape, texture, exaggerate) for shape, texture in described]
+        else:
+            drawn = list(self.plain.redraw(tinted, count, exaggerate))
+        return np.array(list(map(_faded, drawn, are_grey)))
 
     def fill_in(self, face: Array, missing: BoolArray, k: Components = None) -> FloatArray:
         """Fill in the pixels of the `face` that the (h, w) mask `missing` marks, using `k` classic eigenfaces."""

@@ -9,33 +9,94 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from eigenfaces.arrays import Array, FloatArray
+from eigenfaces.arrays import Array, FloatArray, IntArray
 
+SMALLEST_SIDE = 8  # pixels. A smaller face has no features to follow.
 # Flows are computed on a small copy of the face, of about `_SIDE` × `_SIDE` pixels. Lengths are in those pixels.
 # All the values were chosen on ORL's people 1–34 and on the training half of `lfw62`.
 _SIDE = 50
 _FINEST, _COARSEST = 0.5, 4  # the sizes of the details that are matched
 _LEAST_CONTRAST = 4  # in grey levels. Fainter details are mostly noise.
 _ROUNDS = [(1.5, 10, 5), (0, 4, 3)]  # coarse, then fine: the pictures' blur, the window's radius and the flow's blur
-_INVERTING_STEPS = 6
+
+_INVERTING_STEPS = 8
+_DAMPING = 0.7  # Full steps do not converge where a flow stretches the picture to twice its size.
+_INVERTING_POINTS = 32  # along each side. Flows are smooth, so the rest is interpolated.
+_BORDER = 0.15  # the share of each side over which a flow fades out. It leaves room for ORL's largest shifts.
+# Keys's cubic convolution: the weights of four neighbouring pixels are (1, t, t², t³) times this matrix.
+_CUBIC = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]], np.float32) / 2
 
 
 def warp(picture: Array, flow: Array, order: int = 3) -> FloatArray:
     """Sample the (h, w) or (h, w, c) `picture` at each pixel's position plus the `flow`, by splines of this `order`."""
+    return sampled(picture, np.indices(picture.shape[:2]) + np.moveaxis(flow, -1, 0), order)
+
+
+def sampled(picture: Array, places: Array, order: int = 1) -> FloatArray:
+    """The values of an (h, w) or (h, w, c) `picture` at (2, ...) `places`, which are rows and columns."""
     from scipy.ndimage import map_coordinates
 
-    places = np.indices(picture.shape[:2]) + np.moveaxis(flow, -1, 0)
     layers = np.moveaxis(np.atleast_3d(picture), -1, 0)
-    warped = [map_coordinates(layer, places, np.float32, order, mode="nearest") for layer in layers]
-    return np.stack(warped, axis=-1).reshape(picture.shape)
+    values = [map_coordinates(layer, places, np.float32, order, mode="nearest") for layer in layers]
+    return np.stack(values, axis=-1).reshape(places.shape[1:] + picture.shape[2:])
+
+
+class Warp:
+    """Warping by one `flow` as a sparse matrix, which is much quicker than `warp` for many pictures."""
+
+    def __init__(self, flow: Array) -> None:
+        from scipy.sparse import csr_array
+
+        height, width = flow.shape[:2]
+        rows, down = _neighbours(np.arange(height, dtype=np.float32)[:, None] + flow[..., 0], height)
+        columns, across = _neighbours(np.arange(width, dtype=np.float32) + flow[..., 1], width)
+        weights, pixels = down[:, None] * across, width * rows[:, None] + columns
+        starts = np.arange(0, weights.size + 1, 16, dtype=np.int32)
+        by_row = [each.reshape(16, -1).T.ravel() for each in (weights, pixels)]  # Each pixel has 4 × 4 neighbours.
+        self._matrix = csr_array((*by_row, starts), (height * width,) * 2)
+
+    def __call__(self, picture: Array) -> FloatArray:
+        """Warp an (h, w) or (h, w, c) `picture`."""
+        return (self._matrix @ picture.reshape(self._matrix.shape[0], -1)).reshape(picture.shape)
+
+    def transposed(self, picture: Array) -> FloatArray:
+        """Hand each pixel of a warped `picture` back to the pixels that it was sampled from."""
+        return (self._matrix.T @ picture.reshape(self._matrix.shape[0], -1)).reshape(picture.shape)
+
+
+def _neighbours(places: Array, length: int) -> tuple[IntArray, FloatArray]:
+    """The (4, n) pixels around n `places` on a line of this `length`, and their (4, n) weights."""
+    places = places.ravel().clip(0, length - 1)
+    whole = np.floor(places)
+    t = places - whole
+    pixels = whole.astype(np.int32) + np.arange(-1, 3, dtype=np.int32)[:, None]
+    return pixels.clip(0, length - 1), _CUBIC.T @ np.array([np.ones_like(t), t, t * t, t * t * t])
 
 
 def inverse(flow: Array) -> FloatArray:
     """The flow that undoes `flow`. It solves back(x) = −flow(x + back(x)) by fixed-point iteration."""
-    back = -flow
+    rows, columns = (np.linspace(0, side - 1, min(side, _INVERTING_POINTS)) for side in flow.shape[:2])
+    grid = np.array(np.meshgrid(rows, columns, indexing="ij"))
+    back = -sampled(flow, grid).transpose(2, 0, 1)
     for _ in range(_INVERTING_STEPS):
-        back = -warp(flow, back, order=1)
-    return back
+        back -= _DAMPING * (back + sampled(flow, grid + back).transpose(2, 0, 1))
+    return np.dstack(list(_spreading(rows) @ back @ _spreading(columns).T))
+
+
+def _spreading(places: Array) -> FloatArray:
+    """The matrix that interpolates values at evenly spaced `places` to every pixel from the first to the last."""
+    distances = np.abs(np.arange(places[-1] + 1)[:, None] - places) / places[1]
+    return np.maximum(1 - distances, 0).astype(np.float32)
+
+
+def within_frame(flow: Array) -> FloatArray:
+    """The `flow`, faded so that points slide along the border of the picture but never cross it.
+
+    There is nothing to sample beyond the border, and repeating the last pixel there would draw streaks.
+    """
+    rows, columns = (np.linspace(0, 1, side, dtype=np.float32) for side in flow.shape[:2])
+    to_border = 0.5 - np.abs(np.dstack(np.meshgrid(rows, columns, indexing="ij")) - 0.5)
+    return flow * np.sin(np.pi / 2 * np.minimum(to_border / _BORDER, 1))
 
 
 def edges(face: Array) -> FloatArray:
@@ -61,7 +122,8 @@ def mean_edges(faces: Array) -> FloatArray:
 def flow_to(face: Array, template: Array) -> FloatArray:
     """The (h, w, 2) flow from a `template`, which comes from `edges` or `mean_edges`, to a grey (h, w) `face`."""
     small = lucas_kanade(template, edges(face))
-    return np.dstack([resized_to(small[..., i], face.shape) * face.shape[i] / small.shape[i] for i in range(2)])
+    flow = np.dstack([resized_to(small[..., i], face.shape) * face.shape[i] / small.shape[i] for i in range(2)])
+    return within_frame(flow)
 
 
 def lucas_kanade(start: Array, end: Array) -> FloatArray:

@@ -14,6 +14,7 @@ from eigenfaces.errors import DataError, warn
 from eigenfaces.pca import PCA
 from eigenfaces.pca.projection import Components, centre, check_components, count_components, project, reconstruct
 from eigenfaces.recognition.subspaces import Linear, Projection
+from eigenfaces.reconstruction.caricature import posed_like
 from eigenfaces.storage.stored import Stored, require
 
 KEPT_EIGENFACES = 400  # This keeps all the eigenfaces of a set like ORL, and limits the size of a large model.
@@ -90,8 +91,12 @@ class PixelSpace:
         return vectors.reshape(-1, *self.mean_face.shape)
 
     def redraw(self, faces: Array, count: int, exaggerate: float = 1) -> FloatArray:
-        """Reconstruct (m, h, w) `faces` from `count` eigenfaces, with the coordinates multiplied by `exaggerate`."""
-        return self.inverse_transform(exaggerate * self.transform(faces, count))
+        """Reconstruct (m, h, w) `faces` from `count` eigenfaces, and `exaggerate` their difference from the mean."""
+        drawn = self.inverse_transform(self.transform(faces, count))
+        if exaggerate == 1:
+            return drawn
+        means = np.array([posed_like(self.mean_face, face) for face in drawn])
+        return means + np.float32(exaggerate) * (drawn - means)
 
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
         """Generate (steps, h, w) faces along the straight line between the coordinates of two (h, w) faces."""

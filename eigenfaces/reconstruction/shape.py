@@ -8,24 +8,25 @@ D. Beymer and T. Poggio, "Image representations for visual learning", Science 27
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray, Grey, brightness
+from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, brightness
 from eigenfaces.blocks import allocate, ordered_map
 from eigenfaces.errors import DataError
 from eigenfaces.pca.projection import Components
-from eigenfaces.reconstruction.flow import edges, flow_to, inverse, mean_edges, warp
+from eigenfaces.reconstruction.caricature import without_pose
+from eigenfaces.reconstruction.fitting import Fit, Fitter
+from eigenfaces.reconstruction.flow import SMALLEST_SIDE, Warp, edges, flow_to, inverse, mean_edges, warp
 from eigenfaces.reconstruction.pixels import PixelSpace, count_of
-from eigenfaces.reconstruction.repair import INDEPENDENT_PATCHES
 
-_SMALLEST_SIDE = 8  # pixels
-# The next three values were chosen on ORL's people 1–34 and on the training half of `lfw62`.
+# The next two values were chosen on ORL's people 1–34 and on the training half of `lfw62`.
 _SHAPES = 25  # the number of shape components
 _SHAPES_SHARE = 0.3  # the share of a face's k coordinates that describe its shape
-_FITTING_STEPS = 8
 _SAMPLED_SHARE = 0.8  # of the variance, chosen by eye. More adds faint glasses to a random face.
 _TEMPLATE_FACES, _SHAPE_FACES = 100, 250  # Using at most this many faces limits the time and memory for a large set.
 
@@ -41,9 +42,9 @@ class ShapeSpace:
     @classmethod
     def fit(cls, faces: Grey, count: int) -> "ShapeSpace":
         """Compute the shape components and up to `count` texture components of (m, h, w) or (m, h, w, 3) `faces`."""
-        if min(faces.shape[1:3]) < _SMALLEST_SIDE:
+        if min(faces.shape[1:3]) < SMALLEST_SIDE:
             raise DataError(
-                f"--shape needs faces of at least {_SMALLEST_SIDE} pixels in width and height. Use a larger --size."
+                f"--shape needs faces of at least {SMALLEST_SIDE} pixels in width and height. Use a larger --size."
             )
         template = mean_edges(np.array([brightness(face) for face in _some_of(faces, _TEMPLATE_FACES)]))
         greys = [brightness(face) for face in _some_of(faces, _SHAPE_FACES)]
@@ -62,40 +63,33 @@ class ShapeSpace:
 
     def count(self, k: Components) -> int:
         """The number of components that `k` asks for. A share refers to the variance of the textures."""
-        shapes, _ = self._split(np.arange(1, len(self.shapes.shares) + len(self.textures.shares) + 1))
-        shares = np.zeros(len(shapes))
-        shares[np.diff(shapes, prepend=0) == 0] = self.textures.shares  # The shape components get a share of 0.
+        is_shape = self._is_shape()
+        shares = np.zeros(len(is_shape))
+        shares[~is_shape] = self.textures.shares  # The shape components get a share of 0.
         return count_of(k, shares)
 
-    def draw(self, shape: Array, texture: Array) -> FloatArray:
-        """Reconstruct a face from its `shape` coordinates and its `texture` coordinates."""
-        return warp(self.textures.inverse_transform(texture)[0], inverse(self.shapes.inverse_transform(shape)[0]))
+    def draw(self, shape: Array, texture: Array, exaggerate: float = 1) -> FloatArray:
+        """Reconstruct a face from its `shape` and `texture` coordinates, and `exaggerate` its shape by a factor."""
+        flow = self.shapes.inverse_transform(shape)[0]
+        if exaggerate != 1:
+            flow += (exaggerate - 1) * without_pose(flow - self.shapes.mean_face, self.template)
+        return Warp(inverse(flow))(self.textures.inverse_transform(texture)[0])
 
-    def describe(self, face: Array, count: int) -> tuple[FloatArray, FloatArray]:
-        """The shape and texture coordinates, `count` in all, that reconstruct the `face` best.
+    def fits(self, face: Array, as_grey: bool = False) -> Iterator[Fit]:
+        """Yield the reconstructions of a `face` from 0, 1, 2 and up to all components. Their error never rises.
 
-        Optical flow gives a first estimate of the shape. Gauss–Newton steps then adjust it to reduce the texture's
-        reconstruction error, as in Cootes, Edwards and Taylor's active appearance models (ECCV 1998).
+        If a colour face is to be shown `as_grey`, that is the error of its brightness.
         """
-        shapes, textures = map(int, self._split(count))
-        shape = self.shapes.transform(self._flow_to(face)[None], shapes)[0]
-        down, across = (np.ascontiguousarray(self.shapes.eigenfaces[:shapes, ..., i, None]) for i in range(2))
-        for _ in range(_FITTING_STEPS if shapes else 0):
-            warped = warp(face, self.shapes.inverse_transform(shape)[0], order=1)
-            drawn = self.textures.redraw(warped[None], textures)[0]
-            error, slopes = (drawn - warped).ravel(), np.gradient(np.atleast_3d(drawn), axis=(0, 1))
-            # The (shapes, n) derivatives of the pixels, and the part of them that the textures already explain.
-            jacobian = (down * slopes[0] + across * slopes[1]).reshape(shapes, -1)
-            explained = jacobian @ self.textures.basis(textures).T
-            prior = (error @ error + 1) / INDEPENDENT_PATCHES / self.shapes.eigenvalues[:shapes]
-            normal = jacobian @ jacobian.T - explained @ explained.T + np.diag(prior)
-            shape += np.linalg.lstsq(normal, jacobian @ error - prior * shape)[0]
-        return shape, self.textures.transform(warp(face, self.shapes.inverse_transform(shape)[0])[None], textures)[0]
+        return Fitter(self.shapes, self.textures, face, self._flow_to(face), as_grey).fits(self._is_shape().tolist())
 
-    def redraw(self, faces: Array, count: int, exaggerate: float = 1) -> FloatArray:
-        """Reconstruct the `faces` from `count` coordinates each. `exaggerate` multiplies only those of the shape."""
-        described = (self.describe(face, count) for face in faces)
-        return np.array([self.draw(exaggerate * shape, texture) for shape, texture in described])
+    def describe(self, face: Array, count: int, as_grey: bool = False) -> tuple[FloatArray, FloatArray]:
+        """The shape and texture coordinates, `count` in all, that reconstruct the `face`."""
+        fit = next(islice(self.fits(face, as_grey), count, None))
+        return fit.shape, fit.texture
+
+    def redraw(self, faces: Array, count: int) -> FloatArray:
+        """Reconstruct the `faces` from `count` coordinates each."""
+        return np.array([self.draw(*self.describe(face, count)) for face in faces])
 
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
         """Generate `steps` faces whose features move from the `first` face to the `second` as the pictures blend."""
@@ -126,6 +120,11 @@ class ShapeSpace:
 
     def _flow_to(self, face: Array) -> FloatArray:
         return flow_to(brightness(face), self.template)
+
+    def _is_shape(self) -> BoolArray:
+        """For each component in the order in which they are used, whether it describes shape and not texture."""
+        shapes, _ = self._split(np.arange(len(self.shapes.shares) + len(self.textures.shares) + 1))
+        return np.diff(shapes) > 0
 
     def _split(self, count: int | Array) -> tuple[Array, Array]:
         """Divide `count` components into the number for shape and the number for texture."""

@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenfaces import FaceModel
+from eigenfaces.arrays import brightness
 from eigenfaces.errors import DataError, ModelError
 from eigenfaces.model.file import FORMAT_VERSION
 from eigenfaces.networks.pretrained import SFace
+from eigenfaces.reconstruction.flow import edges, lucas_kanade, resized_to, warp
 
 STORED = Path(__file__).with_name("format-1")  # by scripts/record_models.py, at the commit 070149c
 RECORDER = Path(__file__).parents[2] / "scripts/record_models.py"
@@ -39,6 +41,27 @@ def recorded(name, version=1):
         return SimpleNamespace(**arrays, **json.loads(str(arrays["facts"])))
 
 
+def as_format_4_drew(model, crop, shapes, textures):
+    """A grey crop, reconstructed from a colour model's shape and texture arrays in the way of release 0.4."""
+    space, face = model.drawing.shaped, model.drawing._tinted(np.dstack([crop] * 3))
+    small = lucas_kanade(space.template, edges(brightness(face)))
+    flow = np.dstack([resized_to(small[..., i], crop.shape) * crop.shape[i] / small.shape[i] for i in range(2)])
+    shape, flows = space.shapes.transform(flow[None], shapes)[0], space.shapes.eigenfaces[:shapes]
+    for _ in range(8):
+        warped = warp(face, space.shapes.inverse_transform(shape)[0], order=1)
+        drawn = space.textures.redraw(warped[None], textures)[0]
+        error, (down, across) = (drawn - warped).ravel(), np.gradient(drawn, axis=(0, 1))
+        jacobian = (flows[..., :1] * down + flows[..., 1:] * across).reshape(shapes, -1)
+        shared = jacobian @ space.textures.basis(textures).T
+        prior = (error @ error + 1) / 250 / space.shapes.eigenvalues[:shapes]
+        normal = jacobian @ jacobian.T - shared @ shared.T + np.diag(prior)
+        shape += np.linalg.solve(normal, jacobian @ error - prior * shape)
+    back = -(flow := space.shapes.inverse_transform(shape)[0])
+    for _ in range(6):
+        back = -warp(flow, back, order=1)
+    return np.dstack([brightness(warp(space.textures.redraw(warp(face, flow)[None], textures)[0], back))] * 3)
+
+
 @pytest.mark.parametrize("saved_again", [False, True])
 @pytest.mark.parametrize(("version", "name"), RELEASED)
 def test_released_formats_open_whole(version, name, saved_again, tmp_path):
@@ -53,7 +76,13 @@ def test_released_formats_open_whole(version, name, saved_again, tmp_path):
     assert_array_equal(model.faces.images, then.crops)
     crops, whole = then.probe_crops, {"detect": "never"}
     assert_allclose(model.project(crops, **whole).coordinates, then.coordinates, atol=1e-3 * then.coordinates.std())
-    assert_allclose(model.reconstruct(crops[:2], k=5, **whole), then.reconstructions, atol=0.01)
+    drawn = model.reconstruct(crops[:2], k=5, **whole)
+    if name == "shape":  # Today's search for the coordinates is another, but the arrays still give the old pictures.
+        assert_allclose([as_format_4_drew(model, crop, 1, 4) for crop in crops[:2]], then.reconstructions, atol=0.01)
+        errors = [np.square(each - crops[:2, ..., None]).mean() for each in (drawn, then.reconstructions)]
+        assert errors[0] <= errors[1]
+    else:
+        assert_allclose(drawn, then.reconstructions, atol=0.01)
     for answer, expected in zip(model.identify(crops, top=2, **whole), then.answers, strict=True):
         assert answer.nearest == expected["nearest"] == then.labels[then.paths.index(answer.nearest_path)]
         if then.labels[then.paths.index(expected["nearest_path"])] == answer.nearest:  # It could be a loose stranger's.

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from skimage import transform
+from skimage.transform import SimilarityTransform
 
 from eigenfaces import FaceModel, Faces, load_faces, sample_faces
 from eigenfaces.errors import DataError, ModelError, OptionError
+from eigenfaces.reconstruction.caricature import without_pose
 from eigenfaces.reconstruction.flow import edges, flow_to, inverse, warp
 
 pytestmark = pytest.mark.slow
@@ -19,12 +22,19 @@ def mean_errors(model, faces, k):
     return np.mean([(each["psnr"], each["ssim"]) for each in errors], axis=0)
 
 
-def test_the_targets_on_orl(data):
+@pytest.fixture(scope="module")
+def unseen_orl(data):
+    """A plain model and a shape model of ORL's first 34 people, and the faces of the others."""
     faces = load_faces(data / "orl")
     is_known = np.array([int(label[1:]) <= 34 for label in faces.labels])
     plain, shaped = (FaceModel.train(faces[is_known], method="eigen", shape=shape) for shape in (False, True))
+    return plain, shaped, faces[~is_known]
+
+
+def test_the_targets_on_orl(unseen_orl):
+    plain, shaped, faces = unseen_orl
     for k, least in ((50, 0.04), (150, 0.05)):
-        psnr, ssim = mean_errors(shaped, faces[~is_known], k) - mean_errors(plain, faces[~is_known], k)
+        psnr, ssim = mean_errors(shaped, faces, k) - mean_errors(plain, faces, k)
         assert psnr >= 0 and ssim >= least
 
 
@@ -65,13 +75,72 @@ def test_a_morph_moves_the_features_from_one_picture_to_the_other(sample, shaped
 
 
 def test_a_caricature_lies_further_from_the_mean(sample, sample_model, shaped):
-    face, space = sample.images[0], shaped.drawing.shaped
-    once, twice = (space.describe(shaped.reconstruct(face, exaggerate=f)[0], 72)[0] for f in (1, 2))
+    face, template = sample.images[0], shaped.drawing.shaped.template
+    flows = (flow_to(shaped.reconstruct(face, exaggerate=factor)[0], template) for factor in (1, 2))
+    once, twice = (without_pose(flow, template).ravel() for flow in flows)
     assert once @ twice / (once @ once) == pytest.approx(2, abs=0.35)
-    assert_allclose(sample_model.reconstruct(face, exaggerate=2)[0], 2.0 * face - sample_model.mean_face, atol=0.05)
+    mean = sample_model.reconstruct(face, exaggerate=0)[0]
+    assert_allclose(sample_model.reconstruct(face, exaggerate=2)[0], 2.0 * face - mean, atol=0.05)
+    assert_allclose(sample_model.reconstruct(face, 0, exaggerate=2)[0], sample_model.mean_face, atol=0.05)
     for wrong in ({"exaggerate": float("nan")}, {"exaggerate": "2"}, {"exaggerate": 2, "denoise": True}):
         with pytest.raises(OptionError, match="exaggerate"):
             shaped.reconstruct(face, **wrong)
+
+
+def moved(face, down=0, right=0, zoom=1, degrees=0):
+    centre = (np.array(face.shape[::-1]) - 1) / 2
+    about_centre = SimilarityTransform(translation=-centre) + SimilarityTransform(
+        scale=zoom, rotation=np.radians(degrees)
+    )
+    motion = about_centre + SimilarityTransform(translation=centre + np.array([right, down]))
+    return transform.warp(face.astype(float), motion.inverse, mode="edge", order=3)
+
+
+@pytest.mark.parametrize("pose", [{"down": 4}, {"right": -4}, {"zoom": 1.08}, {"degrees": 7}])
+def test_a_caricature_leaves_the_pose_alone(unseen_orl, pose):
+    """The mean face has no features of its own to exaggerate, however it is posed. Doubling the pose would give 1."""
+    for model, most in zip(unseen_orl[:2], (0.6, 0.3), strict=True):
+        mean, inside = model.drawing.space.mean_face, np.s_[20:-20, 16:-16]
+        face = moved(mean, **pose)
+        once, twice = (model.reconstruct(face, exaggerate=factor)[0] for factor in (1, 2))
+        assert np.abs(twice - once)[inside].mean() < most * np.abs(once - mean)[inside].mean()
+
+
+def errors_for_every_k(space, face):
+    return np.array([np.sqrt(np.mean((np.rint(fit.drawn).clip(0, 255) - face) ** 2)) for fit in space.fits(face)])
+
+
+def test_more_components_never_raise_the_error(unseen_orl):
+    _, model, faces = unseen_orl
+    for face in [*faces.images[::4], model.faces.images[0], faces.images[0, ::-1]]:
+        errors = errors_for_every_k(model.drawing.shaped, face)
+        assert len(errors) == 25 + 339 + 1 and np.diff(errors).max() < 1e-4 and errors[-1] < 0.8 * errors[0]
+    # Those are the errors that a user is shown.
+    shown = [next(model.reconstruct_each(face, k)).errors()["rmse"] for k in (0, 11, 16, 100)]
+    assert_allclose(shown, errors[[0, 11, 16, 100]], atol=0.005)
+
+
+def test_nor_do_they_for_colour_or_grey_pictures_in_a_colour_model(full_model):
+    grey = sample_faces(1, 1, size=(40, 48), seed=3).images
+    pictures = [*grey, *(grey[..., None] * [1, 0.7, 0.6]).astype(np.uint8)]
+    counts = range(full_model.drawing.space.count(None) + 1)
+    errors = [[each.errors()["rmse"] for each in full_model.reconstruct_each(pictures, k)] for k in counts]
+    assert np.diff(errors, axis=0).max() < 0.005
+
+
+def test_a_training_face_comes_back_almost_whole(unseen_orl):
+    model = unseen_orl[1]
+    assert max(each.errors()["rmse"] for each in model.reconstruct_each(model.faces[3::60])) < 6
+
+
+def test_the_borders_have_no_streaks(unseen_orl):
+    _, model, faces = unseen_orl
+    some = faces.images[::10]
+    drawn = [model.reconstruct(some, 20), model.reconstruct(some, 20, exaggerate=2), model.sample(8)]
+    for pictures in (*drawn, model.morph(some[0], some[5], 5)[1:-1]):
+        for turns in range(4):  # In a streak, the outermost pixels repeat.
+            outermost = np.rot90(pictures, turns, axes=(1, 2))[:, :3]
+            assert np.mean(np.ptp(outermost, axis=1) < 0.01) < 0.01
 
 
 def test_the_file_keeps_everything_and_damage_is_named(full_model, colours, tmp_path):
