@@ -4,6 +4,7 @@ Grey pictures in a colour model need care. Skin is reddish, so PCA would describ
 blue". A grey picture is therefore tinted like the mean face first, and the tint is removed from the result.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size, brightne
 from eigenfaces.blocks import allocate
 from eigenfaces.errors import warn
 from eigenfaces.pca.projection import Components
+from eigenfaces.reconstruction.fitting import Fit
 from eigenfaces.reconstruction.flow import edges
 from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES, PixelSpace
 from eigenfaces.reconstruction.repair import fill_in
@@ -82,6 +84,10 @@ class Drawing:
         else:
             drawn = list(self.plain.redraw(tinted, count, exaggerate))
         return np.array(list(map(_faded, drawn, are_grey)))
+
+    def fits(self, face: Array) -> Iterator[Fit]:
+        """The fits of shape and texture from which `redraw` draws the `face`, for every k. Without shape, none."""
+        return self.shaped.fits(self._tinted(face), _is_grey(face)) if self.shaped else iter(())
 
     def fill_in(self, face: Array, missing: BoolArray, k: Components = None) -> FloatArray:
         """Fill in the pixels of the `face` that the (h, w) mask `missing` marks, using `k` classic eigenfaces."""

@@ -103,9 +103,13 @@ class PixelSpace:
         start, end = self.transform(np.stack([first, second]), k)
         return self.inverse_transform(np.linspace(start, end, steps))
 
+    def sampled(self, k: Components = None) -> int:
+        """The number of eigenfaces in a random face."""
+        return self.count(_SAMPLED_SHARE if k is None else k)
+
     def sample(self, count: int, seed: int, k: Components = None) -> FloatArray:
         """Generate (count, h, w) random faces. Each coordinate is Gaussian, with its eigenvalue as the variance."""
-        spread = np.sqrt(self.eigenvalues[: self.count(_SAMPLED_SHARE if k is None else k)])
+        spread = np.sqrt(self.eigenvalues[: self.sampled(k)])
         return self.inverse_transform(np.random.default_rng(seed).standard_normal((count, len(spread))) * spread)
 
     def average(self, faces: Array) -> FloatArray:

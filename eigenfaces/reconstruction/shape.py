@@ -105,9 +105,14 @@ class ShapeSpace:
             frames.append((1 - share) * warp(first, -share * motion) + share * warp(second, (1 - share) * motion))
         return np.array(frames, np.float32)
 
+    def sampled(self, k: Components = None) -> tuple[int, int]:
+        """The numbers of shape and of texture components in a random face."""
+        shapes, textures = self._split(self.count(_SAMPLED_SHARE if k is None else k))
+        return int(shapes), int(textures)
+
     def sample(self, count: int, seed: int, k: Components = None) -> FloatArray:
         """Generate `count` faces, each with a random shape and a random texture."""
-        shapes, textures = self._split(self.count(_SAMPLED_SHARE if k is None else k))
+        shapes, textures = self.sampled(k)
         spreads = np.sqrt(np.r_[self.shapes.eigenvalues[:shapes], self.textures.eigenvalues[:textures]])
         coordinates = np.random.default_rng(seed).standard_normal((count, len(spreads))) * spreads
         return np.array([self.draw(row[:shapes], row[shapes:]) for row in coordinates])
