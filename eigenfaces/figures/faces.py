@@ -23,7 +23,7 @@ from eigenfaces.figures.canvas import (
     shown,
     titled,
 )
-from eigenfaces.images.cropping import colours_of
+from eigenfaces.images.faces import Faces
 from eigenfaces.images.loading import read_like
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
@@ -55,10 +55,9 @@ def average(model: FaceModel, pictures: FaceSource | None = None, count: int = 4
     Pass `labels` to average over other classes, such as "glasses". If there are more than `count` people or classes,
     those with the most pictures are shown. The `reading` options are those of `load_faces`.
     """
-    faces = model.faces
+    faces, drawn = model.faces, model.drawn_faces
     if pictures is not None or reading.get("labels") is not None:
-        source = faces if pictures is None else pictures
-        faces = read_like(source, Reading(**reading), model.preparation, model.mean_face)
+        faces, drawn = _read(model, faces if pictures is None else pictures, reading)
     if not (sizes := Counter(label for label in faces.labels if label)):
         raise DataError(
             "`plot average` needs labelled pictures, and these have no labels. "
@@ -67,8 +66,7 @@ def average(model: FaceModel, pictures: FaceSource | None = None, count: int = 4
     chosen = people_among(name for name, _ in sizes.most_common(min(require_count("count", count), MOST_PANELS)))
     figure, grid = grid_for(len(chosen), model.size, titled("Average faces", model))
     for axes, name in zip(grid.flat, chosen, strict=False):
-        own = faces[np.array(faces.labels, object) == name]
-        mean = model.drawing.space.average(colours_of(own) if model.drawing.in_colour else own.images)
+        mean = model.drawing.space.average(drawn[np.array(faces.labels, object) == name])
         draw_face(axes, mean, f"{shown(name, 15)} ({sizes[name]:,})")
     others = f" Of {len(sizes):,} labels, the {len(chosen)} with the most pictures are shown."
     note = "The number of pictures in each average is in brackets."
@@ -105,11 +103,10 @@ def reconstruction(
 
 def error(model: FaceModel, pictures: FaceSource | None = None, **reading: Any) -> Figure:
     """Plot the reconstruction error against the number of eigenfaces, for `model`'s faces and any other `pictures`."""
-    plain, own, in_colour = model.drawing.plain, model.drawn_faces, model.drawing.in_colour
+    plain, own = model.drawing.plain, model.drawn_faces
     sets = {"training faces" if model.info()["background"] is None else "enrolled faces": own}
     if pictures is not None:
-        others = read_like(pictures, Reading(**reading), model.preparation, model.mean_face, colour=in_colour)
-        sets["probe faces"] = colours_of(others) if in_colour else others.images
+        _, sets["probe faces"] = _read(model, pictures, reading)
     figure = new_figure(8.5, 5.4, titled("Reconstruction error", model))
     axes, roots = figure.add_subplot(), np.linspace(0, np.sqrt(len(plain.shares)), _MEASURED_STEPS)
     steps = np.unique(np.rint(roots**2).astype(int))  # Denser for small k, where the error falls fastest.
@@ -191,6 +188,12 @@ def _shape_space(model: FaceModel) -> ShapeSpace:
     if model.drawing.shaped is None:
         raise DataError("This model has no shape components. To get them, train it again with --shape.")
     return model.drawing.shaped
+
+
+def _read(model: FaceModel, pictures: FaceSource, reading: dict[str, Any]) -> tuple[Faces, Array]:
+    """The usable faces in `pictures`, and their crops in the form that `model` reconstructs."""
+    faces = read_like(pictures, Reading(**reading), model.preparation, model.mean_face)
+    return faces, model.crop(faces, colour=model.drawing.in_colour, detect="never")
 
 
 def _faces_to_draw(model: FaceModel, pictures: FaceSource | None, most: int, reading: dict[str, Any]) -> Array:

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from eigenfaces.arrays import FloatArray, Grey, IntArray
+from eigenfaces.arrays import FloatArray, IntArray
 from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError, NoBasisError, OptionError, counted, require_choice, require_count
 from eigenfaces.figures.canvas import COLOURS, FAINT, add_legend, label_axes, new_figure, titled
@@ -56,7 +56,7 @@ def scatter(
     if max(numbers) > available:
         raise DataError(f"This space has {counted(available, 'component')}, so there is no axis {max(numbers)}.")
     faces = model.faces
-    points, names = _coordinates(model, faces.images, space, np.array(numbers) - 1)
+    points, names = _coordinates(model, space, np.array(numbers) - 1)
     labels = np.array(faces.labels, object)
     if people is not None:
         chosen = pictures_of(faces, [people] if isinstance(people, str) else people)
@@ -73,10 +73,10 @@ def scatter(
     return figure
 
 
-def _coordinates(model: FaceModel, images: Grey, space: str, columns: IntArray) -> tuple[FloatArray, list[str]]:
-    """The (m, d) coordinates of the model's `images` along the (d,) `columns` of a `space`, and the axes' names."""
+def _coordinates(model: FaceModel, space: str, columns: IntArray) -> tuple[FloatArray, list[str]]:
+    """The (m, d) coordinates of the model's faces along the (d,) `columns` of a `space`, and the axes' names."""
     if space == "pixels":
-        count = int(columns.max()) + 1
+        count, images = int(columns.max()) + 1, model.drawn_greys
         blocks = [model.pixels.transform(images[part], count)[:, columns] for part in spans(len(images), 512)]
         names = [f"eigenface {n + 1} ({model.pixels.shares[n]:.1%} of variance)" for n in columns]
         return np.concatenate(blocks), names

@@ -118,7 +118,7 @@ def choose_for_cards(probes: Sequence[Probe], cards: int) -> tuple[list[Probe], 
 
 def cards_for(model: FaceModel, probes: Sequence[Probe], reading: dict[str, Any]) -> list[Card]:
     """Make a card for each of the `probes`, by reading and cropping its picture again."""
-    gallery, cropper, cards = model.faces, replace(model.cropper(**reading), colour=model.drawing.in_colour), []
+    gallery, cropper, cards = model.faces, model.drawing_cropper(colour=model.drawing.in_colour, **reading), []
     # The key includes the label, because one photograph can show several known people.
     known = dict(zip(zip(gallery.paths, gallery.labels, strict=True), model.drawn_faces, strict=True))
     for scan, probe in zip(cropper.each([probe.entry for probe in probes]), probes, strict=True):

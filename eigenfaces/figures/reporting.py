@@ -3,6 +3,7 @@
 import base64
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -22,7 +23,6 @@ from eigenfaces.figures.probes import (
     identify_probes,
     short_path,
 )
-from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Faces, fingerprint
 from eigenfaces.images.reading import FaceSource
 from eigenfaces.images.saving import as_image, data_url
@@ -101,10 +101,10 @@ def _examples(model: FaceModel, cards: list[Card]) -> list[_Example]:
         _Example(short_path(gallery.paths[i], gallery.labels[i]), kind, model.drawn_faces[i])
         for i in _evenly_spaced(range(len(gallery)), _EXAMPLES["training"])
     ]
-    trained = set(gallery.fingerprints()) if cards else set()
+    trained = set(map(fingerprint, model.drawn_faces)) if cards else set()
     others: dict[str, list[_Example]] = {"unseen": [], "stranger": []}
     for probe, face, drawn, _ in reversed(cards):  # The best outcomes are the most typical faces.
-        if face is not None and drawn is not None and fingerprint(face) not in trained:
+        if face is not None and drawn is not None and fingerprint(drawn) not in trained:
             kind = "stranger" if probe.group == "strangers" else "unseen"
             others[kind].append(_Example(probe.shown_path, kind, drawn))
     return [*own, *chain.from_iterable(_evenly_spaced(faces, _EXAMPLES[kind]) for kind, faces in others.items())]
@@ -121,7 +121,7 @@ def _reconstruction_data(model: FaceModel, examples: Sequence[_Example]) -> dict
     leaps = np.unique(np.linspace(count, total, _LEAPS + 1).round().astype(int))[1:].tolist()
     basis = plain.basis(count)
     steps = np.abs(basis).max(axis=1) / 32767  # The weights are sent as 16-bit multiples of these.
-    framing = Cropper(model.preparation, mean_face=model.mean_face, download=False).framing
+    framing = replace(model.drawing_cropper(), download=False).framing
     eyes, stretch = framing.centre + LANDMARKS[:2] * framing.axis, np.divide(model.size, model.preparation.frame)
     shapes = zip(shaped.shapes.eigenfaces, shaped.shapes.eigenvalues, strict=False) if shaped else ()
     return {
@@ -169,7 +169,7 @@ def _points(model: FaceModel, thumbnail: Callable[[Grey], int]) -> list[dict[str
     """The points of the scatter chart, placed by their weights for the first two eigenfaces."""
     chosen = _choose_points(model.faces)
     faces, pictures = model.faces[chosen], model.drawn_faces[chosen]
-    weights = model.pixels.transform(faces.images, min(2, len(model.eigenvalues)))
+    weights = model.pixels.transform(model.drawn_greys[chosen], min(2, len(model.eigenvalues)))
     places = np.pad(weights, ((0, 0), (0, 2 - weights.shape[1])))  # A model may have only one eigenface.
     return [
         {"x": round(x, 1), "y": round(y, 1), "name": name, "path": short_path(path, name), "thumbnail": thumbnail(face)}

@@ -33,6 +33,7 @@ from eigenfaces.images.embedding import close_up, outputs_for, reopened
 from eigenfaces.images.faces import NO_PIXELS, Face, Faces, Origin, preparation_of
 from eigenfaces.images.index import Index, Seen, Table, looking_at, with_sizes
 from eigenfaces.images.preparation import Preparation, photo_framing
+from eigenfaces.images.reframing import without_streaks
 from eigenfaces.images.saving import data_url
 from eigenfaces.networks.pretrained import SFace
 from eigenfaces.sources.entries import Entry
@@ -89,6 +90,8 @@ class Cropper:
     folder: str = field(default_factory=os.getcwd)  # where relative paths start, since a worker may run elsewhere
     index: Index | None = None  # remembers what is seen in each picture
     needs_crops: bool = True  # If not, a face that has an embedding leaves its crop in the index.
+    adds_whole: bool = False  # add the whole crop of a face in a set of photographs; `colour` then applies to that one
+    whole_framing: Pose | None = None  # if given, the crops themselves show the whole face, which lies here
 
     def __post_init__(self) -> None:
         require_choice("detector", self.detector, DETECTORS)
@@ -208,7 +211,10 @@ class Cropper:
         """The crop of the face at `pose` in a `picture`, or without a pose of all of it, in Pillow's `mode`."""
         plan = self.preparation
         if pose:
-            return plan.fitted(Image.fromarray(picture.cut(pose, plan.frame, self.framing, mode)))
+            crop = picture.cut(pose, plan.frame, self.framing, mode)
+            if self.whole_framing:
+                crop = without_streaks(crop, picture.size, pose, self.whole_framing)
+            return plan.fitted(Image.fromarray(crop))
         return plan.fitted(picture.colour() if mode == "RGB" else picture.grey(max(_DECODED_SIDE, *plan.size)))
 
     def faces_of(self, records: Sequence[Face]) -> Faces:
@@ -230,7 +236,14 @@ class Cropper:
         """Where the face of a photograph must lie in its crop."""
         if self.preparation.framing is None and self.mean_face is not None:
             return place_in_crops(self.finder, self.preparation.unstretched(self.mean_face))
-        return self.preparation.framing or photo_framing(self.preparation.frame)
+        return self.whole_framing or self.preparation.framing or photo_framing(self.preparation.frame)
+
+    @cached_property
+    def _wholes(self) -> "Cropper | None":
+        """What cuts the whole crops, if they are to be added."""
+        if not self.adds_whole or self.preparation.ready_size:
+            return None
+        return Cropper(self.preparation, whole_framing=photo_framing(self.preparation.size, whole=True))
 
     @cached_property
     def _keeper(self) -> "Cropper":
@@ -321,7 +334,8 @@ class Cropper:
             entry.label,
             crop if needs_crop else NO_PIXELS,
             Origin(full_path, seen.digest, entry.box or pose.box(size), pose),
-            colour=self._crop(seen, alignment, "RGB") if self.colour else None,
+            colour=self._crop(seen, alignment, "RGB") if self.colour and not self._wholes else None,
+            whole=self._wholes._crop(seen, alignment, "RGB" if self.colour else "L") if self._wholes else None,
             close_up=close_up(seen.picture, alignment) if self.embeds and output is None else None,
             picture=seen.entry.picture,
             alignment=alignment,
@@ -332,11 +346,13 @@ class Cropper:
         return face if output is None else face.with_output(np.frombuffer(output, "<f4"))
 
     def _refined(self, seen: Seen, pose: Pose) -> Pose:
+        tight = self.preparation.framing or self.framing  # A face is aligned alike for each of its crops.
+
         def look_again() -> bytes:
-            image, zoom = seen.picture.sharp_enough(pose, self.framing)
+            image, zoom = seen.picture.sharp_enough(pose, tight)
             return _POSE.pack(*self.finder.refined(image, pose.scaled(zoom)).scaled(1 / zoom).numbers())
 
-        name = f"alignment {self._finder_name} {_spelt(pose)} for {self.framing.side}"
+        name = f"alignment {self._finder_name} {_spelt(pose)} for {tight.side}"
         return Pose.of(*_POSE.unpack(seen.recall("findings", name, look_again)))
 
     def _crop(self, seen: Seen, pose: Pose | None, mode: str = "L") -> Grey:

@@ -50,6 +50,7 @@ class Face(NamedTuple):
     found_up_to: float = math.inf  # the largest `min_face` with which a search of its picture finds it
     kept_by: Any = None  # if the face is in an index, a `Cropper` that can get its pixels from there
     quality: float | None = None  # with an `embedding`, its length before scaling: about 12 if sharp, 9 if blurred
+    whole: Grey | None = None  # for a training face, the wider crop that is reconstructed, in grey or in colour
 
     @property
     def is_in_photograph(self) -> bool:

@@ -18,6 +18,8 @@ LONGEST_SIDE = 256  # Larger faces cost time and memory, and are not recognised 
 # on `gt` and on LFW people who are in no split, this one had the most recognised.
 PHOTO_CROP = (80, 96)
 _IN_A_PHOTO_CROP = Pose(40 + 50.5j, 116)
+# For reconstruction, a second crop holds the whole face. It was chosen by eye, so that long chins and foreheads fit.
+_IN_A_WHOLE_CROP = Pose(40 + 46.5j, 74)
 
 _THUMBNAIL = 200  # pixels; research crops reach 168×192, and a webcam's pictures start at 320×240
 _FILLED = 0.5  # of a picture's area; ORL's faces take about 0.7 of theirs, and those in portraits 0.2 to 0.4
@@ -117,7 +119,8 @@ def same_shape(first: Size, second: Size) -> bool:
     return math.isclose(first[0] * second[1], first[1] * second[0], rel_tol=0.01)
 
 
-def photo_framing(size: Size) -> Pose:
-    """Where the face lies in a crop of this `size` that is cut from a photograph."""
+def photo_framing(size: Size, whole: bool = False) -> Pose:
+    """Where the face lies in a crop of this `size` that is cut from a photograph, either tightly or `whole`."""
     zoom = min(size[0] / PHOTO_CROP[0], size[1] / PHOTO_CROP[1])
-    return _IN_A_PHOTO_CROP.carried(Pose(complex(*PHOTO_CROP) / 2, 1), Pose(complex(*size) / 2, zoom))
+    usual = _IN_A_WHOLE_CROP if whole else _IN_A_PHOTO_CROP
+    return usual.carried(Pose(complex(*PHOTO_CROP) / 2, 1), Pose(complex(*size) / 2, zoom))

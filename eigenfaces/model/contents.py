@@ -10,6 +10,7 @@ from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import OptionError, require_choice, require_count
 from eigenfaces.images.faces import Face, Faces, Origin
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
+from eigenfaces.images.reframing import reframed
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.subspaces import Projection
@@ -36,13 +37,14 @@ class Header:
     background: int | None = None  # how many other people the space was learnt from; None if from the gallery
     shape: bool = False  # whether faces are drawn from shape and texture
     colour: bool = False  # whether they are drawn in colour
+    whole_framing: Pose | None = None  # where the face lies in the drawn crops, if they differ from the tight ones
 
     def to_json(self) -> dict[str, Any]:
         """The header as plain lists and dictionaries."""
         stored = {"kind": SIGNATURE, **asdict(self)}
         if pose := self.preparation.framing:
             stored["preparation"]["framing"] = pose.numbers()
-        return stored
+        return stored | {"whole_framing": self.whole_framing and self.whole_framing.numbers()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Header":
@@ -65,6 +67,7 @@ class Header:
                 background=None if background is None else require_count("background", background, least=0),
                 shape=bool(stored.get("shape")),
                 colour=bool(stored.get("colour")),
+                whole_framing=_framing(stored.get("whole_framing")),
             )
         except KeyError as error:
             raise Damage(f"the header lacks {error}") from error
@@ -77,11 +80,16 @@ def _preparation(size: Any, detect: Any, ready_size: Any, framing: Any, stretche
     if ready_size is not None:
         width, height = (require_count("ready_size", side) for side in ready_size)
         ready_size = width, height
-    if framing is not None:
-        framing = Pose.of(*framing)
-        require(cmath.isfinite(framing.centre) and 1 <= framing.side < 1e6, "the header's framing is no face's square")
     width, height = (require_count("size", side) for side in size)
-    return Preparation((width, height), detect, ready_size, framing, bool(stretched))
+    return Preparation((width, height), detect, ready_size, _framing(framing), bool(stretched))
+
+
+def _framing(numbers: Any) -> Pose | None:
+    if numbers is None:
+        return None
+    framing = Pose.of(*numbers)
+    require(cmath.isfinite(framing.centre) and 1 <= framing.side < 1e6, "the header's framing is no face's square")
+    return framing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,13 +104,19 @@ class Contents:
     recogniser: Recogniser
     background_fingerprints: list[bytes]  # of the background's faces, if the model has a background
     drawing: Drawing
-    colour_crops: Grey | None  # (m, h, w, 3) the same faces, if they are drawn in colour
+    drawn_crops: Grey  # the gallery's faces as they are drawn, which may be whole and in colour
     version: int | None = None  # the format of the file that it was read from
 
     @property
     def mean_face(self) -> Array:
         """The (h, w) mean of the training faces."""
         return self.pixels.mean_face
+
+    @property
+    def mean_crop(self) -> Array:
+        """The (h, w) mean face, framed like the crops that are recognised."""
+        whole, tight = self.header.whole_framing, self.header.preparation.framing
+        return reframed(self.mean_face, whole, tight) if whole and tight else self.mean_face
 
     @property
     def projection(self) -> Projection:
@@ -115,7 +129,9 @@ class Contents:
         gallery, names = self.recogniser.gallery, [*self.header.people, None]  # Unlabelled faces have the number −1.
         faces = Faces(read_only(self.crops), [names[person] for person in gallery.people], self.paths)
         faces.preparation, nothing = self.header.preparation, [None] * len(faces)
-        colours = nothing if self.colour_crops is None else read_only(self.colour_crops)
+        wholes = read_only(self.drawn_crops) if self.header.whole_framing else nothing
+        colours = read_only(self.drawn_crops) if self.header.colour and not self.header.whole_framing else nothing
         embeddings = read_only(gallery.coordinates) if self.header.recipe.uses_embeddings else nothing
-        faces.attach(map(Face, faces.paths, faces.labels, faces.images, self.origins, colours, embeddings))
+        records = map(Face, faces.paths, faces.labels, faces.images, self.origins, colours, embeddings)
+        faces.attach(face._replace(whole=whole) for face, whole in zip(records, wholes, strict=True))
         return faces

@@ -19,6 +19,7 @@ from eigenfaces.images.faces import Faces, preparation_of
 from eigenfaces.images.loading import read_faces, warn_skipped
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.reading import FaceSource, Plan, Reading
+from eigenfaces.images.whole import WholeCropper, all_in_grey
 from eigenfaces.model.background import BackgroundSource, require_others
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.crowds import with_own_faces
@@ -266,7 +267,13 @@ class FaceModel:
     @property
     def drawn_faces(self) -> Array:
         """The gallery's faces in the form that is reconstructed: a read-only (m, h, w) or (m, h, w, 3) array."""
-        return read_only(self._contents.crops if self._contents.colour_crops is None else self._contents.colour_crops)
+        return read_only(self._contents.drawn_crops)
+
+    @property
+    def drawn_greys(self) -> Array:
+        """The `drawn_faces` in grey, as the `pixels` see them: a read-only (m, h, w) array."""
+        contents = self._contents
+        return read_only(all_in_grey(contents.drawn_crops) if contents.header.whole_framing else contents.crops)
 
     def identify(self, pictures: FaceSource, **options: Any) -> list[Answer]:
         """Say who is in each of the `pictures`, as a list of answers. The `options` are those of `identify_each`."""
@@ -314,8 +321,10 @@ class FaceModel:
         """Add `pictures` under one `name`, or else under their own labels, and train again. Returns this model."""
         options, known = Reading(**reading), self.faces
         listing = with_names(options.listing(pictures, self.preparation), name, options.labels, self.people)
-        cropper = self.cropper(every_face=True, **reading)
-        cropper = replace(cropper, embeds=self.recipe.uses_embeddings, colour=self._contents.header.colour)
+        cropper, header = self.cropper(every_face=True, **reading), self._contents.header
+        cropper = replace(
+            cropper, embeds=self.recipe.uses_embeddings, colour=header.colour, adds_whole=bool(header.whole_framing)
+        )
         warn_skipped(new := read_faces(Plan(listing, cropper), options.strict))
         new = with_own_faces(new, self.recipe, self.recogniser, self.people)
         if self._contents.header.background is not None:
@@ -353,12 +362,12 @@ class FaceModel:
         return self
 
     def crop(self, pictures: FaceSource, *, colour: bool = False, **reading: Any) -> Array:
-        """The (m, h, w) faces that the model sees in `pictures`; (m, h, w, 3) in `colour`. Raises if one has none."""
+        """The (m, h, w) faces in `pictures`, as they are drawn; (m, h, w, 3) in `colour`. Raises if one has none."""
         shape = (*self.size[::-1], 3) if colour else self.size[::-1]
         if isinstance(pictures, np.ndarray) and pictures.shape[-len(shape) :] == shape and _is_unrounded(pictures):
             return pictures.reshape(-1, *shape)
         faces = []
-        for scan in replace(self.cropper(**reading), colour=colour).each(self.listing(pictures, **reading).entries):
+        for scan in self.drawing_cropper(colour=colour, **reading).each(self.listing(pictures, **reading).entries):
             if not scan.faces:
                 raise PictureError(scan.entry.path, scan.problem)
             faces.append(scan.faces[0].colour if colour else scan.faces[0].crop)
@@ -369,9 +378,9 @@ class FaceModel:
     ) -> Projected:
         """The paths, labels and (m, k) coordinates of `pictures`, in the `space` "recogniser" or "pixels"."""
         require_choice("space", space, ("recogniser", "pixels"))
-        entries, cropper = self.listing(pictures, **reading).entries, self.cropper(**reading)
+        entries = self.listing(pictures, **reading).entries
         if space == "pixels":
-            count = self.pixels.count(k)
+            count, cropper = self.pixels.count(k), self.drawing_cropper(colour=False, **reading)
             return project_entries(entries, cropper, partial(along_eigenfaces, self.pixels, count), count)
         projection, recipe = self._contents.projection, self._contents.header.recipe
         width = projection.first(count_components(check_components(k), projection.shares, "the model")).width
@@ -430,7 +439,7 @@ class FaceModel:
         if denoise and k is not None and mask is None:
             raise OptionError("--denoise chooses the number of components itself. Leave out -k.")
         repairs = None if mask is None else read_mask(mask), self._denoiser if denoise else None
-        cropper = replace(self.cropper(**reading), colour=self.drawing.knows_colours)
+        cropper = self.drawing_cropper(**reading)
         entries = self.listing(pictures, **reading).entries
         count = (self.drawing.space if mask is None else self.drawing.plain).count(k)
         restorer = Restorer(cropper, self.drawing, count, *repairs, exaggerate, paste)
@@ -444,7 +453,7 @@ class FaceModel:
         A window of width `window`, in pixels, is moved over the picture. By default it has the size of the main face
         that the `detector` finds, or else the model's size. By default only the first few eigenfaces are used.
         """
-        entry, cropper = self._one(picture), self.cropper(detect="always", detector=detector)
+        entry, cropper = self._one(picture), self.drawing_cropper(detect="always", detector=detector)
         count = min(USUAL_EIGENFACES, self.pixels.count(None)) if k is None else self.pixels.count(k)
         if window is None:
             pose = next((face.alignment for face in cropper([entry])[0].faces), None)
@@ -473,10 +482,16 @@ class FaceModel:
         """The `Cropper` that cuts out the main face of a picture for this model, or `every_face`."""
         return Reading(**reading).following(self.preparation, self._contents.mean_face, every_face=every_face)
 
+    def drawing_cropper(self, *, colour: bool | None = None, **reading: Any) -> Cropper:
+        """The `Cropper` that cuts out faces as they are drawn. By default it adds `colour` if the model does."""
+        cropper = replace(self.cropper(**reading), colour=self.drawing.knows_colours if colour is None else colour)
+        whole_framing = self._contents.header.whole_framing
+        return WholeCropper.like(cropper, whole_framing) if whole_framing else cropper
+
     @cached_property
     def _denoiser(self) -> Denoiser:
         self._require_eigenfaces()
-        return Denoiser(self._contents.crops)
+        return Denoiser(self.drawn_greys)
 
     def _require_eigenfaces(self) -> None:
         if not self._contents.header.eigenfaces:

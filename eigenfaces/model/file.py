@@ -63,7 +63,7 @@ def write_model(parts: Contents, path: PathLike) -> None:
         # SFace's embeddings are both the coordinates and the signatures, so they are stored only as the coordinates.
         **({} if parts.header.recipe.uses_embeddings else {"strangers_signatures": judge.signatures}),
         **parts.drawing.arrays(),
-        **({} if parts.colour_crops is None else {"colour_crops": parts.colour_crops}),
+        _drawn_member(parts.header): parts.drawn_crops,
     }
     delete_stale_temporaries([path])
     with replacing(path, is_a_model=True) as file:
@@ -149,11 +149,12 @@ class ModelFile(Contents):
             return Drawing.restore(self._stored, self._size, grey, self.header.shape)
 
     @cached_property
-    def colour_crops(self) -> Grey | None:
-        """The (m, h, w, 3) faces, if they were kept."""
+    def drawn_crops(self) -> Grey:
+        """The (m, h, w) or (m, h, w, 3) faces as they are drawn."""
+        if (member := _drawn_member(self.header)) == "crops":
+            return self.crops
         with self._reading():
-            shape = self.header.images, *self._size[::-1], 3
-            return self._stored.pictures("colour_crops", *shape) if self.header.colour else None
+            return self._stored.pictures(member, self.header.images, *self._size[::-1], *[3] * self.header.colour)
 
     @cached_property
     def projection(self) -> Projection:
@@ -215,6 +216,13 @@ def open_model(path: PathLike) -> Iterator[ModelFile]:
             raise (_damaged(path, "cut off or damaged") if file.read(2) in (b"PK", b"") else _foreign(path)) from error
     with archive:
         yield ModelFile(archive, path)
+
+
+def _drawn_member(header: Header) -> str:
+    """The name of the member that holds the faces as they are drawn."""
+    if header.whole_framing:
+        return "whole_crops"
+    return "colour_crops" if header.colour else "crops"
 
 
 def _origin_to_json(origin: Origin) -> list[object]:

@@ -98,7 +98,7 @@ def prepare_training(
     recipe = recipe_for(given := opened(background), method, **options)
     if given is None and reading.labels is None and not isinstance(source, Faces):
         source = _with_lone_picture_named(reading.listing(source))
-    faces, others, choice = read_training(source, reading, Request.of(method, recipe, given), given, colour)
+    faces, others, choice = read_training(source, reading, Request.of(method, recipe, given), given, colour, whole=True)
     recipe = choice.applied_to(recipe)
     return Training(with_own_faces(faces, recipe), others, recipe, choice.why)
 
@@ -109,10 +109,12 @@ def read_training(
     request: Request,
     background: Contents | FaceSource | None = None,
     colour: bool = False,
+    whole: bool = False,
 ) -> tuple[Faces, Background | None, Choice]:
     """The main face of each picture in `source`, the faces or the model of the `background`, and the method.
 
-    The faces are cropped to fit a background model. A background of pictures is cropped to fit the faces.
+    The faces are cropped to fit a background model. A background of pictures is cropped to fit the faces. For
+    reconstruction, the records can also get their crops in `colour`, and faces in photographs their `whole` crops.
     """
     model = background if isinstance(background, Contents) else None
     if model is None and (faces := as_they_are(source, reading)) is not None:
@@ -121,15 +123,19 @@ def read_training(
         choice = _choose(request, _are_from_photographs(faces), reading)
         _require_room_for(request, choice, len(faces), faces.size)
     else:
-        colour = colour or bool(model and model.header.colour)
-        plan, choice = plan_reading(source, reading, request, model, checks_labels=True, colour=colour)
+        if model:
+            colour, whole = colour or model.header.colour, whole and bool(model.header.whole_framing)
+        crops = {"colour": colour, "adds_whole": whole}
+        plan, choice = plan_reading(source, reading, request, model, checks_labels=True, **crops)
         _require_room_for(request, choice, len(plan.listing.entries), plan.cropper.preparation.size)
         warn_skipped(faces := read_faces(plan, reading.strict))
     if isinstance(background, Contents):
-        require_one_framing(faces, background.mean_face, len(faces.people) or len(faces), reading.detector)
+        require_one_framing(faces, background.mean_crop, len(faces.people) or len(faces), reading.detector)
         require_others(background, faces, "the source")
         return faces, background, choice
-    return faces, None if background is None else read_background(background, reading, request, faces, colour), choice
+    if background is None:
+        return faces, None, choice
+    return faces, read_background(background, reading, request, faces, colour=colour, adds_whole=whole), choice
 
 
 def plan_reading(
@@ -163,15 +169,13 @@ def plan_reading(
     return plan._replace(cropper=replace(plan.cropper, embeds=request.embeds_with(choice))), choice
 
 
-def read_background(
-    source: FaceSource, reading: Reading, request: Request, faces: Faces, colour: bool = False
-) -> Faces:
-    """The other people in `source`, cropped to fit the `faces`. The other arguments are as in `read_training`."""
+def read_background(source: FaceSource, reading: Reading, request: Request, faces: Faces, **options: Any) -> Faces:
+    """The other people in `source`, cropped to fit the `faces`. The `options` are those of `Cropper`."""
     preparation, mean_face, reading = preparation_of(faces), faces.images.mean(axis=0), reading.for_others()
     listing = reading.listing(source, preparation)
     for recipe in request.recipes:
         require_room(recipe, len(listing.entries), faces.size)
-    others = read_like(listing, reading, preparation, mean_face, embeds=request.embeds_with(), colour=colour)
+    others = read_like(listing, reading, preparation, mean_face, embeds=request.embeds_with(), **options)
     fewest_people = min(len(each.people) or len(each) for each in (faces, others))
     require_one_framing(others, mean_face, fewest_people, reading.detector)
     return without_those_in(faces, others)

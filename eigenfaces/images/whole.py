@@ -1,0 +1,111 @@
+"""The whole face, from the hair to the chin, which is what a model made from photographs reconstructs.
+
+Faces are recognised best from a tight crop that leaves out the hair and the background. So such a model cuts each face
+twice, at one size: tightly for recognition, and whole for reconstruction.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from itertools import groupby
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from eigenfaces.arrays import Grey, Size
+from eigenfaces.blocks import allocate, ordered_map, spans
+from eigenfaces.detection.geometry import Found, Pose
+from eigenfaces.errors import PictureError
+from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.faces import Face, Faces, preparation_of
+from eigenfaces.images.index import Seen, looking_at
+from eigenfaces.images.reframing import reframed
+from eigenfaces.sources.entries import Entry
+
+_FACES_AT_ONCE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class WholeCropper(Cropper):
+    """A `Cropper` with a `whole_framing`, which also gives the whole crops of faces that were cut tightly before."""
+
+    @classmethod
+    def like(cls, cropper: Cropper, whole_framing: Pose) -> Self:
+        """The cropper that finds and aligns faces as the tight `cropper` does, and cuts them at `whole_framing`."""
+        options = {each.name: getattr(cropper, each.name) for each in fields(Cropper)}
+        return cls(**options | {"whole_framing": whole_framing})
+
+    def cut_again(self, faces: Sequence[Face]) -> list[Grey]:
+        """The whole crops of `faces` that were cut tightly. Each is (h, w), or (h, w, 3) if `colour` is set."""
+        by_picture = [list(same) for _, same in groupby(faces, lambda face: face.origin.digest or object())]
+        crops = []
+        with looking_at([Entry(first.path, None, first.source[0]) for first, *_ in by_picture], self.index) as pictures:
+            for seen, same_picture in zip(pictures, by_picture, strict=True):
+                with seen:
+                    crops += [self._cut_again(seen, face) for face in same_picture]
+        return crops
+
+    def _cut_again(self, seen: Seen, face: Face) -> Grey:
+        mode, shape = "RGB" if self.colour else "L", (*self.preparation.size[::-1], *[3] * self.colour)
+        if face.whole is not None and face.whole.shape == shape:
+            return face.whole
+        with suppress(PictureError):  # The picture may have gone since it was read.
+            if face.picture is not None and face.alignment and seen.digest == face.origin.digest:
+                return self._crop(seen, face.alignment, mode)
+        best = next(each for each in (face.whole, face.colour, face.crop) if each is not None)
+        crop = self.preparation.fitted(Image.fromarray(best).convert(mode))
+        return crop if best is face.whole else reframed(crop, self.preparation.framing or self.framing, self.framing)
+
+    def _find(self, seen: Seen, size: Size, entry: Entry) -> list[Found] | None:
+        return None if _has_whole(entry.face) else super()._find(seen, size, entry)
+
+    def _whole(self, seen: Seen, face: Face, earlier: Face | None) -> Face:
+        if earlier is None or not _has_whole(earlier):
+            return super()._whole(seen, face, earlier)
+        [crop] = self.cut_again([earlier])
+        colour = crop if self.colour else None
+        return earlier._replace(path=face.path, label=face.label, crop=in_grey(crop), colour=colour)
+
+
+def can_be_whole(faces: Faces) -> bool:
+    """Whether most of the `faces` are from photographs, and more is known of them than their tight crops."""
+    return faces.are_photographs and 2 * sum(map(_has_whole, faces.records())) > len(faces)
+
+
+def whole_crops_of(faces: Faces, whole_framing: Pose, colour: bool) -> Grey:
+    """The (m, h, w) crops of `faces` at a `whole_framing`, or (m, h, w, 3) in `colour`."""
+    records, crops = faces.records(), allocate((*faces.images.shape, *[3] * colour), np.uint8)
+    index = next((face.kept_by.index for face in records if face.kept_by), None)
+    cropper = WholeCropper(preparation_of(faces), colour=colour, index=index, whole_framing=whole_framing)
+    missing = []
+    for place, face in enumerate(records):
+        if face.whole is not None and face.whole.shape == crops.shape[1:]:
+            crops[place] = face.whole
+        else:
+            missing.append(place)
+    parts = [missing[part] for part in spans(len(missing), _FACES_AT_ONCE)] if missing else []
+    blocks = [[records[place] for place in part] for part in parts]
+    for part, block in zip(parts, ordered_map(cropper.cut_again, blocks, "Cropping" * (len(parts) > 1)), strict=True):
+        crops[part] = block
+    return crops
+
+
+def in_grey(crop: Grey) -> Grey:
+    """An (h, w) or (h, w, 3) `crop` as (h, w)."""
+    return crop if crop.ndim == 2 else np.asarray(Image.fromarray(crop).convert("L"))
+
+
+def all_in_grey(crops: Grey) -> Grey:
+    """Some (m, h, w) or (m, h, w, 3) `crops` as (m, h, w)."""
+    if crops.ndim == 3:
+        return crops
+    greys = allocate(crops.shape[:3], np.uint8)
+    for grey, crop in zip(greys, crops, strict=True):
+        grey[:] = in_grey(crop)
+    return greys
+
+
+def _has_whole(face: Face | None) -> bool:
+    """Whether the record of a `face` has its whole crop, or a photograph from which that can be cut."""
+    return face is not None and (face.whole is not None or (face.is_in_photograph and face.picture is not None))
