@@ -5,12 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 from benchmarking import data_folder, print_table
+from PIL import Image
+from scipy.ndimage import gaussian_filter
 from skimage import metrics, restoration
 
 from eigenfaces import FaceModel, load_faces
 
 EYES = np.s_[..., 40:62, 10:82]
-NOISE = 40
+NOISE, PHOTO_NOISE = 40, 25
+RESULT_PARTS = ("face", "restored", "truth")
 
 
 def scores(truth: np.ndarray, results: np.ndarray | list[np.ndarray], region: object = ...) -> list[str]:
@@ -38,6 +41,22 @@ def rows() -> Iterator[list[str]]:
     averaged = [restoration.denoise_nl_means(face / 1.0, 5, 6, 0.6 * NOISE, sigma=NOISE) for face in noisy]
     yield ["", "scikit-image non-local means, σ given", *scores(truth, averaged)]
     yield ["", "nothing done", *scores(truth, noisy)]
+
+
+def denoising_rows() -> Iterator[list[str]]:
+    """Noise is added to whole photographs of five people. The model is trained on the other twenty."""
+    people = sorted((data_folder() / "gt").glob("s*"))
+    known = [path for person in people[:20] for path in sorted(person.glob("*.jpg"))[:7]]
+    clean = [np.asarray(Image.open(path).convert("L")) for each in people[20:] for path in sorted(each.iterdir())[:3]]
+    random = np.random.default_rng(0)
+    noisy = [np.rint(random.normal(each, PHOTO_NOISE)).clip(0, 255).astype(np.uint8) for each in clean]
+    for size in ("20x24", "40x48", "80x96", "160x192", "320x384"):
+        model = FaceModel.train(known, method="eigen", size=size)
+        results = [each for each in model.reconstruct_each(noisy, denoise=True, original=clean) if each.status == "ok"]
+        faces, denoised, truth = (np.array([getattr(each, name) for each in results]) for name in RESULT_PARTS)
+        blurs = (gaussian_filter(faces / 1.0, width, axes=(1, 2)) for width in np.geomspace(0.2, 6, 30))
+        best_blur = min(blurs, key=lambda blurred: np.mean((blurred - truth) ** 2))
+        yield [size, *(scores(truth, each)[0] for each in (denoised, best_blur, faces))]
 
 
 def shape_rows() -> Iterator[list[str]]:
@@ -68,4 +87,5 @@ def shape_rows() -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     print_table(["task", "method", "PSNR", "SSIM"], rows())
+    print_table(["size", "`--denoise`", "best Gaussian blur", "nothing done"], denoising_rows())
     print_table(["trained and tested on", "k", "plain", "shape and texture", "training", "a face"], shape_rows())

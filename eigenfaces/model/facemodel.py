@@ -35,10 +35,10 @@ from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Gallery, Recogniser, Threshold
 from eigenfaces.recognition.space import FaceSpace
 from eigenfaces.recognition.strangers import Judge
+from eigenfaces.reconstruction.denoising import Denoiser
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_map
 from eigenfaces.reconstruction.pixels import PixelSpace
-from eigenfaces.reconstruction.repair import Denoiser
 from eigenfaces.sources.entries import Entry, Listing, clean_name
 from eigenfaces.sources.opening import PictureLike
 from eigenfaces.storage.files import PathLike, delete_stale_temporaries, locked

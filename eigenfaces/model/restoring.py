@@ -18,9 +18,9 @@ from eigenfaces.images.cropping import NO_FACE, Cropper, Scan
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Face
 from eigenfaces.images.saving import as_image
+from eigenfaces.reconstruction.denoising import Denoiser, Grain
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pasting import paste
-from eigenfaces.reconstruction.repair import Denoiser
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.opening import PictureLike
 
@@ -108,13 +108,13 @@ class Restorer:
         return np.dstack([face.crop] * 3) if self.drawing.in_colour else face.crop
 
     def _draw(self, faces: Grey) -> Array:
-        if self.denoiser:
-            return self.denoiser(faces)
-        return faces if self.mask else self.drawing.redraw(faces, self.count, self.exaggerate)
+        return faces if self.mask or self.denoiser else self.drawing.redraw(faces, self.count, self.exaggerate)
 
     def _finish(self, scan: Scan, original: Entry | None, face: Grey, drawn: Array) -> Restoration:
         record, hole, mask = scan.faces[0], None, self.mask
         pose = None if scan.entry.face else record.alignment  # If the picture is an earlier crop, it was used whole.
+        if self.denoiser:
+            drawn = self.denoiser(face, Grain.of(record.crop, 1) if scan.entry.face else self._grain(record))
         if mask and mask.size == self.cropper.preparation.size and (mask.size != scan.size or pose is None):
             hole, mask = np.asarray(mask) > 0, None  # It is a mask of the face, and not of the whole picture.
         elif mask:
@@ -130,6 +130,17 @@ class Restorer:
             return Restoration(record.path, "ok", note, face, drawn, None, pasted, profile)
         truth = self._truth(original, pose, scan.size) if original else face
         return Restoration(record.path, "ok", None, face, drawn, truth, pasted, profile)
+
+    def _grain(self, face: Face) -> Grain:
+        """The noise around a `face` in its own picture, where resizing has not yet smeared or weakened it."""
+        source, pose = face.source
+        with open_picture(source, face.path) as picture:
+            grey, size = picture.grey(), self.cropper.preparation.size
+        if pose is None:
+            return Grain.of(np.asarray(grey), math.sqrt(math.prod(size) / math.prod(grey.size)))
+        left, top, width, height = pose.box(grey.size)
+        around = grey.crop((left, top, left + width, top + height))
+        return Grain.of(np.asarray(around), self.cropper.framing.side / pose.side)
 
     def _hole(self, mask: Image.Image, pose: Pose | None, size: Size) -> BoolArray:
         """Which pixels of the face at `pose` are under the `mask` of its picture, which has this `size`."""

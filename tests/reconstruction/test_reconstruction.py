@@ -7,7 +7,6 @@ from sklearn.decomposition import PCA
 
 from eigenfaces import FaceModel, load_faces
 from eigenfaces.errors import DataError, PictureError
-from eigenfaces.reconstruction.repair import Denoiser
 
 
 def psnr(truth, results):
@@ -56,12 +55,6 @@ def test_what_a_mask_hides_plays_no_part_even_when_scaled(sample, sample_model):
         sample_model.reconstruct(face, mask=np.eye(10, 50))
     with pytest.raises(DataError, match="all white"):
         sample_model.reconstruct(face, mask=np.ones((96, 80)))
-
-
-@pytest.mark.parametrize("sigma", [8, 20])
-def test_the_noise_level_is_estimated(sample, sigma):
-    noisy = np.random.default_rng(0).normal(sample.images[:5], sigma)
-    assert_allclose(Denoiser(sample.images).noise_level(noisy), sigma, rtol=0.15)
 
 
 def test_morph_is_a_straight_walk(sample, sample_model):
