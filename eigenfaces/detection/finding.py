@@ -1,7 +1,7 @@
 """Choosing a detector, finding the faces in a picture with it, and deciding which face is the main one."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -232,23 +232,30 @@ def find_in_box(detector: Detector, at_least: Pixels, size: Size, box: Box) -> l
     return sorted(filter(wanted.overlaps, faces), key=lambda face: abs(face.centre - wanted.centre))[:1]
 
 
-def find_in_crop(detector: Detector, crop: Array, exactly: bool = False) -> Pose | None:
-    """The pose of the face that fills an (h, w) `crop`, if the `detector` or, failing that, the cascade finds it.
+def find_in_crop(detector: Detector, crop: Array, exactly: bool = False, leniently: bool = False) -> Pose | None:
+    """The pose of the face that fills a grey or RGB `crop`, if the `detector` or, failing that, the cascade finds it.
 
-    Finding it `exactly` takes a little longer.
+    Finding it `exactly` takes a little longer. `leniently` also accepts a candidate of YuNet's that it cannot confirm,
+    such as a face under a patterned mask.
     """
-    height, width = crop.shape
+    height, width = crop.shape[:2]
     zoom = _CROP_WIDTH / max(width, height / 2)
     face = Image.fromarray(np.rint(crop).astype(np.uint8))
     face = face.resize((max(1, round(zoom * width)), max(1, round(zoom * height))), Image.Resampling.BICUBIC)
     margin = _CROP_WIDTH // 2  # Detectors expect a head round the face.
-    image = Image.fromarray(np.pad(np.asarray(face), margin, "edge"))
+    image = Image.fromarray(np.pad(np.asarray(face), [(margin, margin), (margin, margin), (0, 0)][: crop.ndim], "edge"))
     # YuNet misses a face that is cut as tightly as Yale B's, which the cascade finds.
     finders: list[Detector] = [detector] if isinstance(detector, Cascade) else [detector, Cascade()]
-    searches = [(finder, side) for finder in finders for side in finder.long_sides(max(image.size))[:_COARSE_SCALES]]
-    for finder, long_side in searches:
-        found = (each.pose for each in finder.search(image, long_side, []))
-        for pose in sorted(found, key=lambda each: -prominence(each, image.size)):
+
+    def attempts() -> Iterator[tuple[Detector, Iterable[Found]]]:
+        for finder in finders:
+            for long_side in finder.long_sides(max(image.size))[:_COARSE_SCALES]:
+                yield finder, finder.search(image, long_side, [])
+        if leniently and isinstance(detector, YuNet):
+            yield detector, detector.candidates(image, max(image.size))
+
+    for finder, found in attempts():
+        for pose in sorted((each.pose for each in found), key=lambda each: -prominence(each, image.size)):
             pose = (finder.refined(image, pose) if exactly else pose).shifted(-(1 + 1j) * margin).scaled(1 / zoom)
             if pose.side > min(width, height) / 3 and pose.axis.real > abs(pose.axis.imag):  # large and upright
                 return pose

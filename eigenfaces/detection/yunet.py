@@ -73,18 +73,22 @@ class YuNet:
 
     def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:
         """The faces in `image` that show when it is scaled to `long_side`, other than the `known` ones."""
+        faces: list[Found] = []
+        for candidate, *_ in self.candidates(image, long_side):
+            taken = known + [face.pose for face in faces]
+            if not any(map(candidate.overlaps, taken)) and (face := self._confirmed(image, candidate)):
+                faces.append(face)
+        return faces
+
+    def candidates(self, image: Image.Image, long_side: int) -> Iterator[Found]:
+        """What may be faces, at a first look at the `image` scaled to `long_side`."""
         zoom = long_side / max(image.size)
         zoom = round(zoom) if zoom > _NEARLY_WHOLE else zoom
         tiles = _tiles(scaled_to(image, long_side)) if zoom < 1 else _tiles(image, int(zoom))
         tiny_score = _FAINT_SCORE if long_side >= FINE_SIDE else _CANDIDATE_SCORE
-        faces: list[Found] = []
         for tile, corner in tiles:
-            for _, landmarks in _agreeing(self.cells(tile, tiny_score)):
-                candidate = pose_of(landmarks + corner).scaled(1 / zoom)
-                taken = known + [face.pose for face in faces]
-                if not any(map(candidate.overlaps, taken)) and (face := self._confirmed(image, candidate)):
-                    faces.append(face)
-        return faces
+            for score, landmarks in _agreeing(self.cells(tile, tiny_score)):
+                yield Found(pose_of(landmarks + corner).scaled(1 / zoom), score)
 
     def cells(self, pixels: Grey, tiny_score: float = _CANDIDATE_SCORE) -> Cells:
         """Run the network on (h, w) grey or (h, w, 3) RGB `pixels`. Cells of the finest grid need `tiny_score`."""
