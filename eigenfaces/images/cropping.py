@@ -29,7 +29,7 @@ from eigenfaces.detection.finding import (
 from eigenfaces.detection.geometry import Box, Found, Pose
 from eigenfaces.errors import PictureError, require_choice
 from eigenfaces.images.decode import Picture
-from eigenfaces.images.embedding import close_up, outputs_for, reopened
+from eigenfaces.images.embedding import close_up, outputs_for, pose_in_crop, reopened
 from eigenfaces.images.faces import NO_PIXELS, Face, Faces, Origin, preparation_of
 from eigenfaces.images.index import Index, Seen, Table, looking_at, with_sizes
 from eigenfaces.images.preparation import Preparation, photo_framing
@@ -153,7 +153,8 @@ class Cropper:
         is_unaligned = self.preparation.are_unaligned_crops([size for _, size in sample])
         # A cluster's workers may be offline, so the networks are loaded here and sent along if any picture needs them.
         sized = with_sizes(entries, self.index) if on_cluster() else sample
-        if any(each.box or self.preparation.needs_search(size, each.is_crop, is_unaligned) for each, size in sized):
+        searched = (each.box or self.preparation.needs_search(size, each.is_crop, is_unaligned) for each, size in sized)
+        if self._embeds_crops or any(searched):
             _ = self.finder, self.embeds and self.network
             count = _EVEN_SHARES * math.ceil(len(entries) / _EVEN_SHARES / _PHOTOGRAPHS_AT_ONCE)
             most = math.ceil(len(entries) / max(count, 1))
@@ -188,7 +189,7 @@ class Cropper:
             for (scan, place), output in zip(wanted, outputs, strict=True):
                 face = scan.faces[place] = scan.faces[place].with_output(output)
                 if scan.digest:
-                    name = f"embedding {_spelt(face.alignment)}"
+                    name = f"embedding {_spelt(face.alignment or face.pose_in_crop)}"
                     learnt.append((scan.digest, "findings", name, output.astype("<f4").tobytes()))
             if self.index:
                 self.index.add(learnt)
@@ -244,6 +245,11 @@ class Cropper:
         if not self.adds_whole or self.preparation.ready_size:
             return None
         return Cropper(self.preparation, whole_framing=photo_framing(self.preparation.size, whole=True))
+
+    @property
+    def _embeds_crops(self) -> bool:
+        """Whether cropped faces get their embeddings while they are read. Grey ones get them later from their crops."""
+        return self.embeds and self.preparation.in_colour
 
     @cached_property
     def _keeper(self) -> "Cropper":
@@ -318,9 +324,23 @@ class Cropper:
     def _whole(self, seen: Seen, face: Face, earlier: Face | None) -> Face:
         """The record of a `face` that fills its picture. If it was cut out `earlier`, its history is kept."""
         if earlier is None:
+            face = self._located(seen, face) if self._embeds_crops else face
             return face._replace(colour=self._crop(seen, None, "RGB")) if self.colour else face
         face = earlier._replace(path=face.path, label=face.label, crop=face.crop)
         return face._replace(colour=self.colours([face])[0]) if self.colour else face
+
+    def _located(self, seen: Seen, face: Face) -> Face:
+        """A cropped `face` in colour, with what SFace needs if the detector finds it. Its crop stays as it is."""
+
+        def search() -> bytes:
+            return _packed([Found(pose, 0)] if (pose := pose_in_crop(self.finder, seen.picture)) else [])
+
+        if not (found := _unpacked(seen.recall("findings", f"search {self._finder_name} in a crop", search))):
+            return face
+        face = face._replace(pose_in_crop=(pose := found[0].pose))
+        if (output := seen.get("findings", f"embedding {_spelt(pose)}")) is None:
+            return face._replace(close_up=close_up(seen.picture, pose))
+        return face.with_output(np.frombuffer(output, "<f4"))
 
     def _aligned(self, seen: Seen, size: Size, entry: Entry, full_path: str, found: Found) -> Face:
         alignment = pose = found.pose

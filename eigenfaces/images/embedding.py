@@ -13,12 +13,12 @@ from PIL import Image
 
 from eigenfaces.arrays import FloatArray, Grey
 from eigenfaces.blocks import ordered_map, spans
-from eigenfaces.detection.finding import choose_detector, find_in_crop, place_in_crops
-from eigenfaces.detection.geometry import Pose, cut
+from eigenfaces.detection.finding import Detector, choose_detector, find_in_crop, place_in_crops
+from eigenfaces.detection.geometry import Pose, cut, scaled_to
 from eigenfaces.errors import PictureError
 from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.faces import Face, Faces, preparation_of
-from eigenfaces.images.preparation import Preparation
+from eigenfaces.images.preparation import LONGEST_SIDE, Preparation
 from eigenfaces.networks.pretrained import CROP_SIZE, FEATURES, SFace
 
 # This puts the eyes, the nose and the mouth where they were in the pictures that SFace was trained on.
@@ -29,6 +29,27 @@ _FACES_AT_ONCE = 16  # about a third of a second
 def close_up(picture: Picture, pose: Pose) -> Grey:
     """SFace's input for the face at `pose` in a `picture`."""
     return picture.cut(pose, CROP_SIZE, FRAMING, "RGB")
+
+
+def pose_in_crop(detector: Detector, picture: Picture) -> Pose | None:
+    """Where the `detector` finds the face in a `picture` that is a cropped face in colour."""
+    small = scaled_to(picture.at_least(LONGEST_SIDE), min(LONGEST_SIDE, max(picture.size)))
+    pose = find_in_crop(detector, np.asarray(small), exactly=True, leniently=True)
+    return pose and pose.scaled(max(picture.size) / max(small.size))
+
+
+def located(face: Face, detector: Detector) -> Face:
+    """A cropped `face` in colour with its `pose_in_crop` and its `close_up`, if the `detector` finds it there."""
+    if not face.is_detected and (face.picture is not None or face.colour is not None):
+        with suppress(PictureError), open_picture(face.source[0]) as picture:
+            if pose := pose_in_crop(detector, picture):
+                return face._replace(pose_in_crop=pose, close_up=close_up(picture, pose))
+    return face
+
+
+def detector_for(faces: Faces) -> Detector:
+    """The detector that aligns cropped `faces` for SFace. Grey ones are no reason to download it."""
+    return choose_detector(faces.detector, download=preparation_of(faces).in_colour)
 
 
 def outputs_for(network: SFace, close_ups: Sequence[Grey | None]) -> FloatArray:
@@ -47,10 +68,10 @@ def embedded(faces: Faces) -> list[Face]:
     if missing := [index for index, face in enumerate(records) if face.embedding is None]:
         missing.sort(key=faces.paths.__getitem__)  # so that the faces of one picture are cut together
         blocks = [[records[index] for index in missing[part]] for part in spans(len(missing), _FACES_AT_ONCE)]
-        work = partial(_embed_block, SFace(), preparation_of(with_framing(faces)), faces.detector)
-        outputs = chain.from_iterable(ordered_map(work, blocks, "Features" * (len(blocks) > 1)))
-        for index, output in zip(missing, outputs, strict=True):
-            records[index] = records[index].with_output(output)
+        work = partial(_embed_block, SFace(), detector_for(faces), preparation_of(with_framing(faces)))
+        done = chain.from_iterable(ordered_map(work, blocks, "Features" * (len(blocks) > 1)))
+        for index, face in zip(missing, done, strict=True):
+            records[index] = face
     return records
 
 
@@ -58,7 +79,7 @@ def with_framing(faces: Faces) -> Faces:
     """The `faces`, with a preparation that says where the face usually lies in their crops."""
     if (preparation := preparation_of(faces)).framing is None:
         mean_face = preparation.unstretched(faces.images.mean(axis=0))
-        framing = place_in_crops(choose_detector(faces.detector, download=False), mean_face)
+        framing = place_in_crops(detector_for(faces), mean_face)
         (faces := copy(faces)).preparation = replace(preparation, framing=framing)
     return faces
 
@@ -75,7 +96,8 @@ def reopened(faces: Sequence[Face]) -> Iterator[tuple[int, Picture]]:
             yield from ((index, picture) for index in places)
 
 
-def _embed_block(network: SFace, preparation: Preparation, detector: str, faces: Sequence[Face]) -> FloatArray:
+def _embed_block(network: SFace, detector: Detector, preparation: Preparation, faces: Sequence[Face]) -> list[Face]:
+    faces = [located(face, detector) for face in faces] if preparation.in_colour else faces
     close_ups = [face.close_up for face in faces]
     to_cut = [index for index, face in enumerate(faces) if face.close_up is None and face.is_in_photograph]
     for place, picture in reopened([faces[index] for index in to_cut]):
@@ -83,13 +105,13 @@ def _embed_block(network: SFace, preparation: Preparation, detector: str, faces:
             close_ups[to_cut[place]] = close_up(picture, pose)
     rows = zip(faces, close_ups, strict=True)
     close_ups = [_from_grey(face, preparation, detector) if each is None else each for face, each in rows]
-    return outputs_for(network, close_ups)
+    return list(map(Face.with_output, faces, outputs_for(network, close_ups)))
 
 
-def _from_grey(face: Face, preparation: Preparation, detector: str) -> Grey:
+def _from_grey(face: Face, preparation: Preparation, detector: Detector) -> Grey:
     """SFace's input from nothing but the grey crop of a `face`."""
     # Somebody else may have framed the crop, and to SFace all badly framed faces look alike. So the face is looked for.
     grey = preparation.unstretched(face.crop)
-    pose = find_in_crop(choose_detector(detector, download=False), grey) or preparation.framing or FRAMING
+    pose = find_in_crop(detector, grey) or preparation.framing or FRAMING
     margin = max(grey.shape)  # The margin is black, because streaks from repeated edges also make faces look alike.
     return cut(Image.fromarray(np.pad(grey, margin)), pose.shifted(margin * (1 + 1j)), CROP_SIZE, FRAMING, "RGB")

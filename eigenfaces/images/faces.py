@@ -11,7 +11,7 @@ from eigenfaces.arrays import Array, FloatArray, Grey, IntArray, Size, unit_rows
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.detection.geometry import Box, Pose
 from eigenfaces.errors import DataError, OptionError, counted
-from eigenfaces.images.preparation import Preparation
+from eigenfaces.images.preparation import Preparation, are_in_colour
 from eigenfaces.images.splits import Split, Splitter
 from eigenfaces.sources.entries import Entry, Listing, Skipped, clean_labels, people_among
 from eigenfaces.sources.levels import to_grey, to_levels
@@ -19,6 +19,7 @@ from eigenfaces.sources.opening import PictureLike
 
 FINGERPRINT_BYTES = 16
 NO_PIXELS = np.zeros((0, 0), np.uint8)
+_SAMPLED_COLOURS = 15  # faces, which are enough to show whether a set is in colour
 
 
 class Origin(NamedTuple):
@@ -50,6 +51,7 @@ class Face(NamedTuple):
     found_up_to: float = math.inf  # the largest `min_face` with which a search of its picture finds it
     kept_by: Any = None  # if the face is in an index, a `Cropper` that can get its pixels from there
     quality: float | None = None  # with an `embedding`, its length before scaling: about 12 if sharp, 9 if blurred
+    pose_in_crop: Pose | None = None  # for a cropped face in colour, where it was found in its picture for SFace
     whole: Grey | None = None  # for a training face, the wider crop that is reconstructed, in grey or in colour
 
     @property
@@ -58,9 +60,14 @@ class Face(NamedTuple):
         return self.origin.pose is not None
 
     @property
+    def is_detected(self) -> bool:
+        """Whether a detector has found the face, in a photograph or in its own crop."""
+        return self.is_in_photograph or self.pose_in_crop is not None
+
+    @property
     def is_described(self) -> bool:
         """Whether a detector has found the face and SFace has embedded it, so that recognising it needs no pixels."""
-        return self.embedding is not None and self.origin.pose is not None
+        return self.embedding is not None and self.is_detected
 
     def with_output(self, output: FloatArray) -> "Face":
         """This face with the `embedding` and the `quality` that SFace's (128,) raw `output` gives."""
@@ -250,7 +257,10 @@ def joined(parts: Sequence[tuple[Faces, IntArray]]) -> Faces:
 
 def preparation_of(faces: Faces) -> Preparation:
     """How other pictures must be prepared before they can be compared with `faces`."""
-    return faces.preparation or Preparation(faces.size, ready_size=faces.size)
+    if faces.preparation:
+        return faces.preparation
+    colours = [face.colour for _, face in faces._details[:: 1 + len(faces) // _SAMPLED_COLOURS]]
+    return Preparation(faces.size, ready_size=faces.size, in_colour=are_in_colour(colours))
 
 
 def fingerprint(face: Array) -> bytes:

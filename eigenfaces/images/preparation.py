@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, Grey, Size
@@ -25,6 +27,7 @@ _THUMBNAIL = 200  # pixels; research crops reach 168×192, and a webcam's pictur
 _FILLED = 0.5  # of a picture's area; ORL's faces take about 0.7 of theirs, and those in portraits 0.2 to 0.4
 _SHARING = 0.75  # The two commonest sizes cover at least this share of a research set, and 0.3 of web crops.
 _SIDE_RANGE = range(4, 2049)
+_COLOURFUL = 4  # levels between a pixel's channels, on average; a grey JPEG has under 1, and a pale face over 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Preparation:
     ready_size: Size | None = None  # the usual size of the training pictures, if they were cropped faces
     framing: Pose | None = None  # where the face lies in a crop; for cropped faces, None until it is needed
     stretched: bool = False  # whether a picture of other proportions is stretched to `size`, instead of trimmed
+    in_colour: bool = False  # whether the cropped faces are in colour, so that SFace is shown their own pictures
 
     @property
     def frame(self) -> Size:
@@ -107,6 +111,12 @@ def is_thumbnail(size: Size) -> bool:
 def are_of_many_sizes(sizes: list[Size]) -> bool:
     """Whether these `sizes` suggest pictures that were cropped one by one. A research set has one or two sizes."""
     return sum(count for _, count in Counter(sizes).most_common(2)) < _SHARING * len(sizes)
+
+
+def are_in_colour(pictures: Sequence[Grey | None]) -> bool:
+    """Whether most of these (h, w, 3) `pictures` have real colours, and are not None or grey ones stored as RGB."""
+    colourful = [each for each in pictures if each is not None and np.ptp(each, axis=2).mean() >= _COLOURFUL]
+    return len(colourful) > len(pictures) / 2
 
 
 def fills(face: Pose, size: Size) -> bool:

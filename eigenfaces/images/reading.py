@@ -21,6 +21,7 @@ from eigenfaces.images.preparation import (
     LONGEST_SIDE,
     PHOTO_CROP,
     Preparation,
+    are_in_colour,
     are_of_many_sizes,
     check_size,
     fills,
@@ -36,7 +37,7 @@ FaceSource: TypeAlias = Sources | Faces
 
 # These samples are large enough to show what is usual in a set, and take a fraction of a second.
 _SIZED_PICTURES = 200
-_SEARCHED_PICTURES = 15
+SEARCHED_PICTURES = 15
 _AVERAGED_CROPS = 100
 
 
@@ -129,13 +130,16 @@ class Reading:
         # With a given size, cropped faces are resized whole and not trimmed, as they are in research papers.
         preparation = Preparation(self.size or natural, detect, usual, stretched=self.size is not None)
         cropped = [entry for entry, found in sized if not preparation.needs_search(found, entry.is_crop)]
-        crops = []
+        some = [cropped[at] for at in spread(len(cropped), SEARCHED_PICTURES)]
+        colours = [face.colour for scan in self.cropper(preparation, colour=True).scan(some) for face in scan.faces]
+        preparation, crops = replace(preparation, in_colour=are_in_colour(colours)), []
         if len(cropped) < len(entries) and detect == "auto":  # Any photographs must be framed like the mean crop.
             sample = self.cropper(preparation).scan([cropped[at] for at in spread(len(cropped), _AVERAGED_CROPS)])
             crops = [face.crop for scan in sample for face in scan.faces]
         mean_face = np.mean(crops, axis=0) if crops else None
         # A few odd pictures among cropped faces are no reason to download a detector.
-        return Plan(listing, replace(for_photographs, preparation=preparation, mean_face=mean_face, download=False))
+        download = preparation.in_colour and for_photographs.embeds
+        return Plan(listing, replace(for_photographs, preparation=preparation, mean_face=mean_face, download=download))
 
 
 def _scans_if_photographs(sized: Sequence[tuple[Entry, Size]], usual: Size, cropper: Cropper) -> dict[int, Scan]:
@@ -149,7 +153,7 @@ def _scans_if_photographs(sized: Sequence[tuple[Entry, Size]], usual: Size, crop
     if not (mostly_large or many_sizes):
         return {}
     candidates = large if mostly_large else [entry for entry, _ in sized]
-    sample = [candidates[index] for index in spread(len(candidates), _SEARCHED_PICTURES)]
+    sample = [candidates[index] for index in spread(len(candidates), SEARCHED_PICTURES)]
     # What kind of pictures these are does not depend on the size of the faces that are wanted.
     sampler = cropper if cropper.min_face is None else replace(cropper, min_face=None)
     _ = sampler.finder  # It is loaded here, and sent to any workers.

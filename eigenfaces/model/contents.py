@@ -75,13 +75,15 @@ class Header:
             raise Damage(f"the header has a wrong setting ({str(error).rstrip('.')})") from error
 
 
-def _preparation(size: Any, detect: Any, ready_size: Any, framing: Any, stretched: Any = False) -> Preparation:
+def _preparation(
+    size: Any, detect: Any, ready_size: Any, framing: Any, stretched: Any = False, in_colour: Any = False
+) -> Preparation:
     require_choice("detect", detect, DETECT_MODES)
     if ready_size is not None:
         width, height = (require_count("ready_size", side) for side in ready_size)
         ready_size = width, height
     width, height = (require_count("size", side) for side in size)
-    return Preparation((width, height), detect, ready_size, _framing(framing), bool(stretched))
+    return Preparation((width, height), detect, ready_size, _framing(framing), bool(stretched), bool(in_colour))
 
 
 def _framing(numbers: Any) -> Pose | None:

@@ -13,9 +13,11 @@ from eigenfaces.blocks import require_memory
 from eigenfaces.blocks.machine import SPILL_BYTES
 from eigenfaces.detection.finding import holding_failures
 from eigenfaces.errors import ResourceError, counted, warn
+from eigenfaces.images.cropping import spread
+from eigenfaces.images.embedding import detector_for, located
 from eigenfaces.images.faces import Faces, preparation_of
 from eigenfaces.images.loading import as_they_are, plan_for, read_faces, read_like, warn_skipped
-from eigenfaces.images.reading import FaceSource, Plan, Reading
+from eigenfaces.images.reading import SEARCHED_PICTURES, FaceSource, Plan, Reading
 from eigenfaces.model.background import (
     Background,
     BackgroundSource,
@@ -57,7 +59,7 @@ class Request(NamedTuple):
 
     @property
     def may_choose(self) -> bool:
-        """Whether photographs get the method for photographs."""
+        """Whether photographs and colour crops get the method for photographs."""
         return self.is_auto and not self.has_space_options
 
     def embeds_with(self, choice: "Choice | None" = None) -> bool:
@@ -120,7 +122,7 @@ def read_training(
     if model is None and (faces := as_they_are(source, reading)) is not None:
         if request.embeds_with():
             _require_sface()
-        choice = _choose(request, _are_from_photographs(faces), reading)
+        choice = _choose(request, _are_from_photographs(faces), reading, faces)
         _require_room_for(request, choice, len(faces), faces.size)
     else:
         if model:
@@ -156,7 +158,7 @@ def plan_reading(
         cropper = reading.following(preparation, like.mean_face, embeds=is_asked_for, **options)
         listing = reading.listing(source, preparation)
         listing = listing if options.get("every_face") else listing.for_learning()
-        return Plan(listing, cropper), _choose(request, False, reading)
+        return Plan(listing, cropper), _choose(request, False, reading, None)
     wants_sface = is_asked_for or request.may_choose
     with holding_failures() as failures:
         plan = plan_for(source, reading, embeds=wants_sface, **options)
@@ -165,7 +167,7 @@ def plan_reading(
             if failures:  # The cascade would silently give a worse model.
                 raise ResourceError(_without_yunet(failures[0])) from failures[0]
         are_photographs = plan.is_of_photographs or (isinstance(source, Faces) and _are_from_photographs(source))
-        choice = _choose(request, are_photographs, reading)
+        choice = _choose(request, are_photographs, reading, plan)
     return plan._replace(cropper=replace(plan.cropper, embeds=request.embeds_with(choice))), choice
 
 
@@ -210,26 +212,59 @@ def _require_room_for(request: Request, choice: Choice, count: int, size: Size) 
         require_room(choice.applied_to(recipe) if len(request.recipes) == 1 else recipe, count, size)
 
 
-def _choose(request: Request, are_photographs: bool, reading: Reading) -> Choice:
-    """A failed download never changes the method, since gabor recognises far fewer people in photographs than sface."""
+def _choose(request: Request, are_photographs: bool, reading: Reading, crops: Faces | Plan | None) -> Choice:
+    """The method for a `request`. If the pictures are not photographs, the `crops` decide, unless a model does.
+
+    For photographs, a failed download never changes the method, since gabor recognises far fewer people in them.
+    """
     if not request.is_auto:
         return Choice(None, "as you asked")
     if request.has_space_options:
         return Choice(None, "because -k, --lighting, --drop-first or --background was given")
     if not are_photographs:
-        return Choice(None, "because these are cropped faces")
+        return _choose_for_crops(crops, reading)
     if reading.detector != "cascade":
         _require_sface()
-    else:  # This option promises to stay offline, so SFace is used only if it is already in the cache.
-        try:
-            SFace(download=False)
-        except ResourceError as error:
-            warn(
-                f"{DEFAULT_METHOD} is used in place of sface, and recognises far fewer people in photographs. {error} "
-                "`--detector cascade` never downloads anything."
-            )
-            return Choice(None, "because sface is not available offline")
+    elif not _has_sface(reading, "photographs"):
+        return Choice(None, "because sface is not available offline")
     return Choice(FOR_PHOTOGRAPHS, "because these are photographs")
+
+
+def _choose_for_crops(crops: Faces | Plan | None, reading: Reading) -> Choice:
+    """Colour crops usually come from everyday photographs, and grey ones from research sets, where gabor does well."""
+    preparation = crops.cropper.preparation if isinstance(crops, Plan) else crops and preparation_of(crops)
+    if not (crops and preparation and preparation.in_colour):
+        return Choice(None, "because these are cropped faces")
+    if not _has_sface(reading, "colour pictures"):
+        return Choice(None, "because sface is not available offline")
+    if isinstance(crops, Plan):
+        entries = crops.listing.entries
+        scans = crops.cropper.scan([entries[at] for at in spread(len(entries), SEARCHED_PICTURES)])
+        # Faces that were loaded earlier are not searched while they are read.
+        sample = [
+            located(face, crops.cropper.finder) if scan.entry.face else face
+            for scan in scans
+            for face in scan.faces[:1]
+        ]
+    else:
+        sample = [located(face, detector_for(crops)) for face in crops[spread(len(crops), SEARCHED_PICTURES)].records()]
+    if 2 * sum(face.is_detected for face in sample) <= len(sample):  # SFace knows nothing of drawings or objects.
+        return Choice(None, "because no face was detected in most of these cropped pictures")
+    return Choice(FOR_PHOTOGRAPHS, "because these are cropped faces in colour")
+
+
+def _has_sface(reading: Reading, pictures: str) -> bool:
+    """Whether SFace can be had. If not, the user is warned of what that means for such `pictures`."""
+    is_offline = reading.detector == "cascade"  # This option promises not to download anything.
+    try:
+        SFace(download=not is_offline)
+    except ResourceError as error:
+        hint = " `--detector cascade` never downloads anything." if is_offline else ""
+        warn(
+            f"{DEFAULT_METHOD} is used in place of sface, and recognises far fewer people in {pictures}. {error}{hint}"
+        )
+        return False
+    return True
 
 
 def _are_from_photographs(faces: Faces) -> bool:

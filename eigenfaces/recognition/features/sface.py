@@ -7,8 +7,8 @@ import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray, Size
 from eigenfaces.detection.cascade import shows_a_face
-from eigenfaces.images.embedding import embeddings_of, with_framing
-from eigenfaces.images.faces import Faces
+from eigenfaces.images.embedding import detector_for, embeddings_of, located, with_framing
+from eigenfaces.images.faces import Face, Faces, preparation_of
 from eigenfaces.networks.pretrained import FEATURES
 from eigenfaces.recognition.features import Features
 from eigenfaces.recognition.linkage import link, nearest_pairs
@@ -68,10 +68,18 @@ class SFaceRule(StrangerRule):
 def _are_faces(known: Array, signatures: Array, faces: Faces) -> BoolArray:
     """Which of the `faces` really are faces. The network gives an embedding to any picture, so it cannot tell.
 
-    A picture counts if it was detected in a photograph, is similar to a known face, or passes the cascade detector.
+    A picture counts if it was detected, is similar to a known face, or a detector sees a face in it now.
     """
-    is_face = np.array([face.is_in_photograph for face in faces.records()])
+    records = faces.records()
+    is_face = np.array([face.is_detected for face in records])
     for row in np.flatnonzero(~is_face):
         is_near = faces.images[row].std() > 1 and (known @ signatures[row]).max(initial=0) >= _SURELY_A_FACE
-        is_face[row] = is_near or shows_a_face(faces.images[row])
+        is_face[row] = is_near or _is_seen(records[row], faces)
     return is_face
+
+
+def _is_seen(face: Face, among: Faces) -> bool:
+    """Whether a detector sees a cropped `face`. The cascade suits research sets, but misses turned and masked faces."""
+    if preparation_of(among).in_colour and face.source[0] is not face.crop:
+        return located(face, detector_for(among)).is_detected
+    return shows_a_face(face.crop)
