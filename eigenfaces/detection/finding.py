@@ -252,7 +252,7 @@ def find_in_crop(detector: Detector, crop: Array, exactly: bool = False, lenient
             for long_side in finder.long_sides(max(image.size))[:_COARSE_SCALES]:
                 yield finder, finder.search(image, long_side, [])
         if leniently and isinstance(detector, YuNet):
-            yield detector, detector.candidates(image, max(image.size))
+            yield detector, detector.candidates(image, max(image.size), least=0.3)
 
     for finder, found in attempts():
         for pose in sorted((each.pose for each in found), key=lambda each: -prominence(each, image.size)):

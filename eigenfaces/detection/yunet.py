@@ -80,18 +80,18 @@ class YuNet:
                 faces.append(face)
         return faces
 
-    def candidates(self, image: Image.Image, long_side: int) -> Iterator[Found]:
+    def candidates(self, image: Image.Image, long_side: int, least: float = _CANDIDATE_SCORE) -> Iterator[Found]:
         """What may be faces, at a first look at the `image` scaled to `long_side`."""
         zoom = long_side / max(image.size)
         zoom = round(zoom) if zoom > _NEARLY_WHOLE else zoom
         tiles = _tiles(scaled_to(image, long_side)) if zoom < 1 else _tiles(image, int(zoom))
         tiny_score = _FAINT_SCORE if long_side >= FINE_SIDE else _CANDIDATE_SCORE
         for tile, corner in tiles:
-            for score, landmarks in _agreeing(self.cells(tile, tiny_score)):
+            for score, landmarks in _agreeing(self.cells(tile, tiny_score, least)):
                 yield Found(pose_of(landmarks + corner).scaled(1 / zoom), score)
 
-    def cells(self, pixels: Grey, tiny_score: float = _CANDIDATE_SCORE) -> Cells:
-        """Run the network on (h, w) grey or (h, w, 3) RGB `pixels`. Cells of the finest grid need `tiny_score`."""
+    def cells(self, pixels: Grey, tiny_score: float = _CANDIDATE_SCORE, least: float = _CANDIDATE_SCORE) -> Cells:
+        """Run the network on (h, w) grey or (h, w, 3) RGB `pixels`. Cells need `least`, or `tiny_score` if fine."""
         height, width = pixels.shape[:2]
         batch = np.zeros((1, 3, *(-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in (height, width))), np.float32)
         batch[0, :, :height, :width] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]  # It takes BGR.
@@ -100,7 +100,7 @@ class YuNet:
         scores, landmarks = [], []
         for stride, is_face, is_object, offsets in zip(_STRIDES, outputs[:3], outputs[3:6], outputs[6:], strict=True):
             score = np.sqrt(is_face * is_object).ravel()
-            seen = np.flatnonzero(score >= (tiny_score if stride == _STRIDES[0] else _CANDIDATE_SCORE))
+            seen = np.flatnonzero(score >= (tiny_score if stride == _STRIDES[0] else least))
             rows, columns = np.divmod(seen, batch.shape[3] // stride)
             scores.append(score[seen])
             landmarks.append(stride * ((columns + 1j * rows)[:, None] + offsets[0, seen].view(np.complex64)))
