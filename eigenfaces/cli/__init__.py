@@ -19,6 +19,7 @@ import click
 from eigenfaces import __version__
 from eigenfaces.cli.albums import audit, group
 from eigenfaces.cli.demo import demo, fetch
+from eigenfaces.cli.edit import edit
 from eigenfaces.cli.enroll import enroll, remove, rename
 from eigenfaces.cli.evaluate import evaluate
 from eigenfaces.cli.find import find
@@ -34,7 +35,7 @@ from eigenfaces.storage.outputs import noticing_edits
 
 _COMMANDS_BY_USE = {
     "Start here": [demo, fetch, train, info],
-    "Demonstrations of how eigenfaces work": [reconstruct, morph, sample, plot, report],
+    "Demonstrations of how eigenfaces work": [reconstruct, morph, edit, sample, plot, report],
     "Experiments that compare methods": [evaluate, project, pca],
     "Photo collections": [identify, verify, find, group, enroll, rename, remove, audit],
 }

@@ -20,6 +20,7 @@ from eigenfaces.images.loading import read_faces, warn_skipped
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.reading import FaceSource, Plan, Reading
 from eigenfaces.images.whole import WholeCropper, all_in_grey
+from eigenfaces.model.arithmetic import Editor, as_one_array
 from eigenfaces.model.background import BackgroundSource, require_others
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.crowds import with_own_faces
@@ -400,11 +401,7 @@ class FaceModel:
         The error that remains is the distance from face space. With `detect="never"`, any picture is treated as a face.
         The `options` are those of `reconstruct_each`. With `paste=True`, the result is a list of whole photographs.
         """
-        results = []
-        for result in self.reconstruct_each(pictures, k, **options):
-            if result.picture is None:
-                raise PictureError(result.path, result.note or NO_FACE)
-            results.append(result.picture)
+        results = _pictures_of(self.reconstruct_each(pictures, k, **options))
         shape = self.drawing.plain.mean_face.shape
         return results if options.get("paste") else np.array(results, np.float32).reshape(-1, *shape)
 
@@ -444,6 +441,42 @@ class FaceModel:
         count = (self.drawing.space if mask is None else self.drawing.plain).count(k)
         restorer = Restorer(cropper, self.drawing, count, *repairs, exaggerate, paste)
         return restorer.stream(entries, None if original is None else self.listing(original).entries)
+
+    def edit(self, pictures: FaceSource, *, add: FaceSource, subtract: FaceSource, **options: Any) -> Any:
+        """Add the difference between two sets of faces, such as a smile, to the faces in `pictures`.
+
+        The result is (m, h, w) floats, or (m, h, w, 3) if any of the `pictures` has colour. The arguments are those of
+        `edit_each`. With `paste=True`, the result is a list of whole photographs.
+        """
+        results = _pictures_of(self.edit_each(pictures, add=add, subtract=subtract, **options))
+        return results if options.get("paste") else as_one_array(results, self.size)
+
+    def edit_each(
+        self,
+        pictures: FaceSource,
+        *,
+        add: FaceSource,
+        subtract: FaceSource,
+        amount: float = 1,
+        paste: bool = False,
+        **reading: Any,
+    ) -> Iterator[Restoration]:
+        """Yield each edited face as soon as it is ready. An unreadable picture gets the status "error".
+
+        Parameters
+        ----------
+        pictures : any source
+        add, subtract : any source
+            Faces with and without what is to be added. The same people in both give the cleanest result.
+        amount : float
+            How much of the difference to add. 0 changes nothing, and a negative amount takes the difference away.
+        paste : bool
+            Also edit each face within its whole picture, at that picture's resolution.
+        """
+        template = self.drawing.shaped.template if self.drawing.shaped else None
+        editor = Editor(self.drawing_cropper(colour=True, **reading), template, amount, paste)
+        examples = (self.listing(each, **reading | {"labels": None}).entries for each in (add, subtract))
+        return editor.stream(self.listing(pictures, **reading).entries, *examples)
 
     def face_map(
         self, picture: PictureLike, k: Components = None, *, window: float | None = None, detector: str = "auto"
@@ -518,6 +551,16 @@ class FaceModel:
     def _change(self, contents: Contents) -> None:
         self._contents = contents
         vars(self).pop("_denoiser", None)
+
+
+def _pictures_of(results: Iterable[Restoration]) -> list[Array]:
+    """The picture of each of the `results`. Raises if one has none."""
+    pictures = []
+    for result in results:
+        if result.picture is None:
+            raise PictureError(result.path, result.note or NO_FACE)
+        pictures.append(result.picture)
+    return pictures
 
 
 def _is_unrounded(pictures: Array) -> bool:

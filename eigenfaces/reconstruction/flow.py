@@ -99,11 +99,16 @@ def within_frame(flow: Array) -> FloatArray:
     return flow * np.sin(np.pi / 2 * np.minimum(to_border / _BORDER, 1))
 
 
-def edges(face: Array) -> FloatArray:
+def chained(first: Array, second: Array) -> FloatArray:
+    """The flow that follows the `first` flow, and then the `second` from where that one ends."""
+    return first + warp(second, first, order=1)
+
+
+def edges(face: Array, side: int = _SIDE) -> FloatArray:
     """A small, band-pass filtered copy of the grey (h, w) `face`. Its contrast is evened out to remove the lighting."""
     from scipy.ndimage import gaussian_filter
 
-    small = resized_to(face, [max(2, round(side * _SIDE / np.sqrt(face.size))) for side in face.shape])
+    small = resized_to(face, [max(2, round(length * side / np.sqrt(face.size))) for length in face.shape])
     details = gaussian_filter(small, _FINEST) - gaussian_filter(small, _COARSEST)
     return details / np.sqrt(gaussian_filter(details**2, _COARSEST) + _LEAST_CONTRAST**2)
 
@@ -121,9 +126,12 @@ def mean_edges(faces: Array) -> FloatArray:
 
 def flow_to(face: Array, template: Array) -> FloatArray:
     """The (h, w, 2) flow from a `template`, which comes from `edges` or `mean_edges`, to a grey (h, w) `face`."""
-    small = lucas_kanade(template, edges(face))
-    flow = np.dstack([resized_to(small[..., i], face.shape) * face.shape[i] / small.shape[i] for i in range(2)])
-    return within_frame(flow)
+    return within_frame(enlarged(lucas_kanade(template, edges(face)), face.shape))
+
+
+def enlarged(flow: Array, shape: Sequence[int]) -> FloatArray:
+    """The same `flow` for a picture of this (h, w) `shape`."""
+    return np.dstack([resized_to(flow[..., i], shape) * shape[i] / flow.shape[i] for i in range(2)])
 
 
 def lucas_kanade(start: Array, end: Array) -> FloatArray:

@@ -1,0 +1,135 @@
+"""Face arithmetic: a face, plus the mean of one set of faces, minus the mean of another.
+
+Done on raw pixels, this draws a second mouth beside the first. So the difference between the sets is split into a
+*motion* of the features and a *shading*, which is the ratio of the brightnesses after that motion. Both are then moved
+onto the features of the face that is edited.
+
+D. Rowland and D. Perrett, "Manipulating facial appearance through shape and color", IEEE CG&A 15, 1995.
+Z. Liu, Y. Shan and Z. Zhang, "Expressive expression mapping with ratio images", SIGGRAPH 2001.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from eigenfaces.arrays import Array, FloatArray, Size, brightness
+from eigenfaces.blocks import ordered_map
+from eigenfaces.reconstruction.flow import chained, edges, flow_to, inverse, mean_edges, resized_to, warp
+from eigenfaces.reconstruction.matching import CLOSE, WIDE, details, mismatch, refined
+
+# The values were chosen on Yale A, and by eye on faces from `gt` and `unposed`. Lengths are in pixels.
+_WORKING_AREA = 160 * 192  # Whatever the model's size, this is enough for teeth and the rims of glasses.
+_BLACK = 20  # grey levels that are added before taking a ratio, since the ratio of two dark pixels is mostly noise
+_LIGHT, _CREASES, _OWN_DETAIL = 8, 2, 1  # blurs that leave only the light, remove thin lines, and remove pores
+_LINES_GAIN = 1.3  # Thin lines never align exactly, so averaging makes them fainter.
+_LEAST_CONTRAST = 0.3  # the weakest that creases become, in a face that is lit much more softly than the examples
+_WHITENING = 2.5  # Teeth and highlights are not the colour of lips, so a detail that brightens loses colour this fast.
+# A change of expression varies the log of the light over a face by under 0.1 (standard deviation), and a lamp that
+# moves to one side by 0.4. Between these values, the motion is trusted less and less.
+_SAME_LIGHT, _OTHER_LIGHT = 0.15, 0.3
+
+
+def working_size(size: Size) -> Size:
+    """The size at which to do arithmetic on faces that have the proportions of `size`."""
+    zoom = math.sqrt(_WORKING_AREA / (size[0] * size[1]))
+    return round(zoom * size[0]), round(zoom * size[1])
+
+
+class Retouch(NamedTuple):
+    """What to do at each pixel of one face. It can be enlarged to any resolution, and zeros change nothing."""
+
+    flow: FloatArray  # (h, w, 2): where to take the pixel from
+    shading: FloatArray  # (h, w, 2): the logs of the factors for its brightness and for its colour
+
+
+def shaded(pixels: Array, shading: Array, white: float = 255) -> FloatArray:
+    """Apply the `shading` of a `Retouch` to (h, w, 1) or (h, w, 3) `pixels`, whose values range up to `white`."""
+    levels = brightness(pixels)[..., None] if pixels.shape[2] == 3 else pixels
+    growth = np.expm1(shading)
+    return pixels + growth[..., :1] * (levels + _BLACK * white / 255) + growth[..., 1:] * (pixels - levels)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How one set of grey (h, w) faces differs from another. Its arrays lie on the mean of the second set."""
+
+    motion: FloatArray  # (h, w, 2)
+    before: FloatArray  # (h, w): the mean log brightness of the second set
+    after: FloatArray  # (h, w): that of the first set, with the `motion` undone
+    weights: FloatArray  # (h, w): 1 on the face and 0 on the background
+    template: FloatArray  # the `edges` from which optical flow starts
+    to_template: FloatArray  # (h, w, 2): the flow from the second set's mean to the template
+
+    @classmethod
+    def between(cls, added: Array, subtracted: Array, weights: Array, template: Array | None = None) -> Self:
+        """The mean of the (m, h, w) faces `added`, minus the mean of those `subtracted`.
+
+        The `template` is that of a shape model. Without one, it is made from the faces themselves.
+        """
+        if template is None:
+            template = mean_edges(np.concatenate([added, subtracted]))
+        template = resized_to(template, edges(added[0]).shape)  # At the model's size, rounding may give a pixel less.
+        (after, end), (before, start) = (_sharp_mean(faces, template, weights) for faces in (added, subtracted))
+        to_template = inverse(start)
+        motion = refined(chained(to_template, end), np.exp(after), details(np.exp(before), 0 * start), weights)
+        # Optical flow takes the edge of a shadow that moves for a feature that moves, and would twist the face.
+        light = _blurred(after - before, _LIGHT)
+        unevenness = math.sqrt(np.cov(light.ravel(), aweights=weights.ravel()))
+        motion *= float(np.interp(unevenness, [_SAME_LIGHT, _OTHER_LIGHT], [1, 0]))
+        return cls(motion, before, warp(after, motion), weights, template, to_template)
+
+    def retouch(self, face: Array, amount: float) -> Retouch:
+        """How to add this `amount` of the difference to a grey (h, w) `face`."""
+        flow = self._flow_to(face)
+        light = _blurred(self.after - self.before, _LIGHT)
+        features = self.weights * self._features(np.log(warp(face, flow, order=1) + _BLACK))
+        shading = np.dstack([light + features, light - _WHITENING * np.maximum(features, 0)])
+        # For each pixel of the result, the point of the mean face that has moved there.
+        origins = inverse(flow + amount * self.motion)
+        return Retouch(*(amount * warp(each, origins, order=1) for each in (-self.motion, shading)))
+
+    def _flow_to(self, face: Array) -> FloatArray:
+        """The flow from the mean of the subtracted faces to this `face`.
+
+        A face from a photograph was aligned by its landmarks, which is often a better start than optical flow, since
+        hair and background mislead that. Both starts are tried.
+        """
+        still = np.zeros_like(self.motion)
+        matching = {"face": face, "goal": details(np.exp(self.before), still), "weights": self.weights}
+        starts = still, chained(self.to_template, flow_to(face, self.template))
+        return min((refined(start, **matching) for start in starts), key=partial(mismatch, **matching))
+
+    def _features(self, face: Array) -> FloatArray:
+        """The shading, apart from the light, that suits an aligned `face` of log brightnesses."""
+        own, before, after = (each - _blurred(each, _LIGHT) for each in (face, self.before, self.after))
+        # Examples in hard light have deep creases, which would look like dirt on a softly lit face.
+        contrast = np.sum(self.weights * own * before) / (np.sum(self.weights * before**2) + 1e-6)
+        contrast = np.clip(contrast, _LEAST_CONTRAST, 1)
+        creases = _blurred(after - before, _CREASES)
+        change = contrast * creases + _LINES_GAIN * (after - before - creases)
+        # A pixel may move towards the added faces but not past them, or a shadow that it never had would be removed.
+        room = contrast * before + change - _blurred(own, _OWN_DETAIL)
+        return _blurred(np.clip(change, np.minimum(room, 0), np.maximum(room, 0)), _OWN_DETAIL / 2)
+
+
+def _sharp_mean(faces: Array, template: Array, weights: Array) -> tuple[FloatArray, FloatArray]:
+    """The mean log brightness of the `faces` in their mean shape, and the flow from the `template` to that shape."""
+    flows = list(ordered_map(partial(flow_to, template=template), list(faces)))
+    for search in (WIDE, CLOSE) if len(faces) > 1 else ():
+        goal = np.mean(list(map(details, faces, flows)), axis=0)
+        flows = [refined(flow, face, goal, weights, search) for face, flow in zip(faces, flows, strict=True)]
+    shape = np.mean(flows, axis=0)
+    back = inverse(shape)
+    aligned = [
+        warp(np.log(face + np.float32(_BLACK)), chained(back, flow)) for face, flow in zip(faces, flows, strict=True)
+    ]
+    return np.mean(aligned, axis=0), shape
+
+
+def _blurred(picture: Array, radius: float) -> FloatArray:
+    from scipy.ndimage import gaussian_filter
+
+    return gaussian_filter(picture, radius)

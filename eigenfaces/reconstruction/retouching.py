@@ -1,0 +1,65 @@
+"""Applying the result of face arithmetic to a picture's own pixels, at the picture's own resolution."""
+
+import math
+
+import numpy as np
+
+from eigenfaces.arrays import Array, FloatArray, Size
+from eigenfaces.blocks import spans
+from eigenfaces.detection.geometry import Pose
+from eigenfaces.images.decode import WholePicture
+from eigenfaces.reconstruction.arithmetic import Retouch, shaded
+from eigenfaces.reconstruction.flow import resized_to, sampled, within_frame
+from eigenfaces.sources.levels import black_and_white
+
+# An oval from the hairline to below the chin and from ear to ear, in the face coordinates of `Pose`.
+_OVAL_CENTRE, _OVAL_WIDTH, _OVAL_HEIGHT = 0.1j, 0.46, 0.6  # The last two are radii.
+_OVAL_FADING = 0.3  # the outer share of the radius
+_ROWS_AT_ONCE = 256  # This bounds the memory for a face of many megapixels.
+_SPLINE_REACH = 12  # pixels. A cubic spline does not notice anything further away.
+
+
+def oval(size: Size, frame: Size, framing: Pose) -> FloatArray:
+    """The (h, w) weights, at this `size`, that are 1 on a face at `framing` in a `frame`, and fade to 0 around it."""
+    rows, columns = np.ogrid[: frame[1], : frame[0]]
+    points = (columns + 0.5 + 1j * (rows + 0.5) - framing.centre) / framing.axis - _OVAL_CENTRE
+    inside = np.clip((1 - np.hypot(points.real / _OVAL_WIDTH, points.imag / _OVAL_HEIGHT)) / _OVAL_FADING, 0, 1)
+    return resized_to(np.sin(np.pi / 2 * inside) ** 2, size[::-1])
+
+
+def faded(retouch: Retouch, weights: Array) -> Retouch:
+    """The `retouch` where the (h, w) `weights` are high. It fades out elsewhere and at the border, to leave no seam."""
+    weights = weights * within_frame(np.ones_like(retouch.flow)).prod(axis=2)
+    return Retouch(*(weights[..., None] * each for each in retouch))
+
+
+def retouched(picture: WholePicture, retouch: Retouch, frame: Size, place: Pose) -> WholePicture:
+    """The `picture` after a `retouch`, which covers a crop of the size `frame`.
+
+    The point z of that crop lies at `place.centre + z * place.axis` in the picture.
+    """
+    pixels, channels = np.atleast_3d(picture.pixels), 3 if picture.in_colour else 1
+    result, source = pixels.copy(), pixels[..., :channels]
+    white = max(black_and_white(source)[1], 255)
+    height, width = retouch.flow.shape[:2]
+    zoom = np.array([height / frame[1], width / frame[0]])
+    motion = (retouch.flow / zoom) @ [1j, 1] * place.axis
+    fields = np.dstack([motion.imag, motion.real, retouch.shading])
+    corners = place.centre + np.array([0, frame[0], 1j * frame[1], complex(*frame)]) * place.axis
+    rows, columns = _covered(corners.imag, 0, len(pixels)), _covered(corners.real, 0, pixels.shape[1])
+    for band in spans(len(rows), _ROWS_AT_ONCE):
+        grid = np.array(np.meshgrid(rows[band], columns, indexing="ij"))
+        points = (grid[1] + 0.5 + 1j * (grid[0] + 0.5) - place.centre) / place.axis
+        flow, shading = np.dsplit(sampled(fields, np.array([points.imag, points.real]) * zoom[:, None, None] - 0.5), 2)
+        places = grid + np.moveaxis(flow, -1, 0)
+        down, across = (_covered(places[axis], _SPLINE_REACH, pixels.shape[axis]) for axis in range(2))
+        corner = np.array([down.start, across.start])[:, None, None]
+        moved = sampled(source[down.start : down.stop, across.start : across.stop], places - corner, order=3)
+        result[grid[0], grid[1], :channels] = np.rint(shaded(moved, shading, white)).clip(0, white)
+    return picture._replace(pixels=result.reshape(picture.pixels.shape))
+
+
+def _covered(places: Array, margin: int, length: int) -> range:
+    """The pixels, of a line of this `length`, that lie among the `places` or within a `margin` of them."""
+    first = min(max(math.floor(places.min()) - margin, 0), length - 1)
+    return range(first, max(min(math.ceil(places.max()) + margin, length), first + 1))
