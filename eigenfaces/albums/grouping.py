@@ -1,13 +1,15 @@
 """`group`: finding every face in an album, and which of the faces show the same person."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 
-from eigenfaces.arrays import Array, BoolArray, Grey, IntArray
+from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, IntArray
 from eigenfaces.blocks import Rows, ordered_map, spans
 from eigenfaces.detection.cascade import shows_a_face
 from eigenfaces.detection.geometry import Box
@@ -17,14 +19,16 @@ from eigenfaces.images.embedding import embeddings_of
 from eigenfaces.images.faces import Face, Faces, fingerprint
 from eigenfaces.images.matching import are_copies
 from eigenfaces.images.reading import FaceSource, Plan, Reading
+from eigenfaces.images.sharpness import is_blurred
 from eigenfaces.model import FaceModel
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_one_framing, space_of
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.pipeline import Request, plan_reading, read_background
 from eigenfaces.networks.pretrained import FEATURES
 from eigenfaces.recognition.recipe import describe_in
-from eigenfaces.recognition.recogniser import Probes, Recogniser
+from eigenfaces.recognition.recogniser import Probes
 from eigenfaces.recognition.rule import StrangerRule
+from eigenfaces.recognition.settling import Told, in_two_places, settle
 from eigenfaces.sources.entries import Entry
 
 # A group takes a name if the model gives it to this share of the group's faces, and hardly any other name.
@@ -55,6 +59,11 @@ class Grouped:
         """The (h, w) face, or None for a picture without one."""
         return self.face.with_crop().crop if self.face else None
 
+    @property
+    def is_unclear(self) -> bool:
+        """Whether this face has no name or group, and is too blurred to be worth asking the user about."""
+        return not (self.name or self.group) and is_blurred(self.face)
+
 
 def group(
     source: FaceSource,
@@ -65,6 +74,8 @@ def group(
     **reading: Any,
 ) -> list[Grouped]:
     """Group the faces in a `source` by person. Names in the paths are ignored.
+
+    Two faces in one photograph are never in one group. Blurred faces can join a group, but do not start one.
 
     Parameters
     ----------
@@ -122,25 +133,25 @@ def group(
         signatures[is_described] = [face.embedding for face in compress(records, is_described)]
         signatures[~is_described] = embeddings_of(faces)
         vectors: Rows = signatures[:, :0] if projection is None else projection(signatures)
-        contents = [fingerprint(signature) for signature in signatures]
     else:
-        (vectors, signatures), contents = describe_in(projection, recipe, faces), faces.fingerprints()
+        vectors, signatures = describe_in(projection, recipe, faces)
     helps = has_background and projection is not None and rule.groups_better_in(projection)
     if background is not None and not helps:
         warn(
             "The background was not used, because it would put different people into one group. "
             "A background helps grouping only with the method gabor, and only if it has about 100 people or more."
         )
-    # Sorting the faces by content, without duplicates, makes the result independent of the order of the files.
-    _, distinct, copy_of = np.unique(np.array(contents), return_index=True, return_inverse=True)
+    _, distinct, copy_of = np.unique([*map(_content_of, records)], return_index=True, return_inverse=True)
     is_face, among_faces = is_described[distinct], np.cumsum(~is_described) - 1
     if not is_face.all():
         is_face[~is_face] = _are_faces(rule, faces, signatures[~is_described], among_faces[distinct[~is_face]])
-    groups, coordinates = np.full(len(distinct), -1), np.asarray(vectors)
-    groups[is_face] = rule.groups(signatures[distinct[is_face]], coordinates[distinct[is_face]] if helps else None)
-    groups, names = groups[copy_of], {}
+    groups, coordinates, names = np.full(len(records), -1), np.asarray(vectors), {}
+    chosen = np.flatnonzero(is_face[copy_of])
+    groups[chosen] = group_faces(
+        rule, [records[at] for at in chosen], signatures[chosen], coordinates[chosen] if helps else None
+    )
     if model and model.people:
-        names = _names(model.recogniser, model.people, Probes(coordinates, signatures, groups >= 0), groups)
+        names = _names(model, records, Probes(coordinates, signatures, groups >= 0), groups)
     numbers = _numbers(groups, names, _only_copies(plan.cropper, records, groups))
     for place, label, signature in zip(places, groups.tolist(), signatures, strict=True):
         if label < 0:
@@ -150,6 +161,49 @@ def group(
             note = rows[place].note or (None if number else "no similar face was found")
             rows[place] = replace(rows[place], group=number, name=names.get(label), note=note, signature=signature)
     return rows
+
+
+def group_faces(
+    rule: StrangerRule, faces: Sequence[Face], signatures: Array, coordinates: FloatArray | None = None
+) -> IntArray:
+    """The (m,) groups, numbered from 0, that a method's `rule` makes of m `faces` with these `signatures`.
+
+    `coordinates` are the faces' places in a background's space, if there is one that helps.
+    """
+    if not faces:
+        return np.zeros(0, int)
+    # Sorting the faces by content, without duplicates, makes the result independent of the order of the files.
+    contents, crowded = list(map(_content_of, faces)), []
+    for rows in _by_photograph(faces):
+        different: list[int] = []
+        repeats: Counter[bytes] = Counter()
+        for row in rows:
+            if (same := next((each for each in different if not in_two_places(faces, row, each)), None)) is not None:
+                contents[row] = contents[same]
+            else:  # Even identical faces are kept apart, if they are in two places in one photograph.
+                repeats[contents[row]] += 1
+                contents[row] += b"+" * (repeats[contents[row]] - 1)
+                different.append(row)
+        if len(different) > 1:
+            crowded.append(different)
+    _, distinct, copy_of = np.unique(np.array(contents), return_index=True, return_inverse=True)
+    shown_in = np.array([(copy_of[row], number) for number, rows in enumerate(crowded) for row in rows], int)
+    qualities = np.array([faces[row].quality for row in distinct], float)
+    coordinates = None if coordinates is None else coordinates[distinct]
+    return rule.groups(signatures[distinct], coordinates, qualities, shown_in.reshape(-1, 2))[copy_of]
+
+
+def _content_of(face: Face) -> bytes:
+    """A hash that is equal for identical faces. A face with an embedding may have left its crop in an index."""
+    return fingerprint(face.crop if face.embedding is None else face.embedding)
+
+
+def _by_photograph(faces: Sequence[Face]) -> list[list[int]]:
+    """For each photograph, the places of its `faces`. A cropped face is a photograph of its own."""
+    places = defaultdict[str | int, list[int]](list)
+    for place, face in enumerate(faces):
+        places[face.origin.digest if face.is_in_photograph and face.origin.digest else place].append(place)
+    return list(places.values())
 
 
 def _rows_of(scan: Scan) -> list[Grouped]:
@@ -178,21 +232,30 @@ def _are_faces(rule: StrangerRule, faces: Faces, signatures: Array, chosen: IntA
     return np.concatenate(list(ordered_map(lambda rows: test(signatures[rows], faces[rows]), blocks, "Checking")))
 
 
-def _names(recogniser: Recogniser, people: list[str], probes: Probes, groups: IntArray) -> dict[int, str]:
-    """For each group of `probes` in which the `recogniser` clearly sees one of the `people`, that person's name."""
-    votes: defaultdict[int, Counter[Any]] = defaultdict(Counter)
-    for part in spans(len(groups), _FACES_AT_ONCE):
-        verdicts = recogniser.identify(Probes(probes.coordinates[part], probes.signatures[part], probes.is_face[part]))
-        for label, person, status in zip(
-            groups[part].tolist(), verdicts.people[:, 0], verdicts.statuses[:, 0], strict=True
-        ):
-            votes[label][people[person] if status == "match" else None] += 1
-    names = {}
-    for label, counts in votes.items():
-        size, _ = counts.total(), counts.pop(None, 0)
-        for name, count in counts.most_common(1):
-            if label >= 0 and count >= max(_NAMED_SHARE * size, _AGREEING_SHARE * counts.total()):
-                names[label] = name
+def _names(model: FaceModel, faces: list[Face], probes: Probes, groups: IntArray) -> dict[int, str]:
+    """For each of the `groups` of `faces` in which the `model` clearly sees one of its people, that person's name.
+
+    Several groups can have one name, unless they share a photograph. The name then goes to the one with more votes.
+    """
+    votes: defaultdict[int, Counter[int]] = defaultdict(Counter)
+    shown_in: defaultdict[int, set[int]] = defaultdict(set)
+    photographs, labels = _by_photograph(faces), groups.tolist()
+    for part in spans(len(photographs), _FACES_AT_ONCE):
+        choices = iter(model.recogniser.choices(probes.at(list(chain.from_iterable(photographs[part])))))
+        for rows in photographs[part]:
+            are_apart = partial(in_two_places, [faces[row] for row in rows])
+            settled = settle([next(choices) for _ in rows], [Told() for _ in rows], are_apart)
+            for row, ([verdict], *_) in zip(rows, settled, strict=True):
+                shown_in[labels[row]].add(rows[0])
+                if verdict.status == "match":
+                    votes[labels[row]][verdict.person] += 1
+    names, sizes, taken = {}, Counter(labels), defaultdict[int, set[int]](set)
+    for label, counts in sorted(votes.items(), key=lambda each: (-max(each[1].values()), each[0])):
+        [(person, count)] = counts.most_common(1)
+        is_clear = count >= max(_NAMED_SHARE * sizes[label], _AGREEING_SHARE * counts.total())
+        if label >= 0 and is_clear and taken[person].isdisjoint(shown_in[label]):
+            names[label] = model.people[person]
+            taken[person] |= shown_in[label]
     return names
 
 

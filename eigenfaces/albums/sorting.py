@@ -27,7 +27,7 @@ from eigenfaces.storage.files import PathLike, is_index
 from eigenfaces.storage.outputs import FOLDER, OutputRecord, OutputRecords, add_records, claim, file_digest
 from eigenfaces.storage.paths import file_holding, identity, location, name_key, same_file, widest_mode
 
-MAYBE, NO_FACE = "maybe", "no_face"
+MAYBE, UNCLEAR, NO_FACE = "maybe", "unclear", "no_face"
 # The highest stranger rate that still counts as a near miss. With more, the folder would not be worth looking through.
 _NEAR_MISS = 0.1
 # Saving a JPEG again at the usual qualities changes its pixels by fewer levels than this on average. The same is true
@@ -53,7 +53,8 @@ class Sorter:
     ) -> None:
         claim([(folder, FOLDER)])
         self._inputs, self._folder, self._records = inputs, Path(folder), OutputRecords(folder)
-        self._folders, self._copier = folders_for(people, (UNKNOWN, MAYBE, NO_FACE)), Copier(Path(folder), link)
+        self._folders = folders_for(people, (UNKNOWN, MAYBE, UNCLEAR, NO_FACE))
+        self._copier = Copier(Path(folder), link)
         latest = {record.name: record for record in self._records.all}
         self._earlier = {name: record for name, record in latest.items() if record.kind == "copy"}
         others = (path for path in self._folder.glob("*") if not (is_hidden(path.name) or is_index(path)))
@@ -81,7 +82,7 @@ class Sorter:
                 # The new version of the picture takes over the name of the old one's copy.
                 if record.digest != digest and record.name not in self._current and self._is_replaced(record, entry):
                     self._delete(record.name)
-        for place in places - {NO_FACE} or places:
+        for place in places - {UNCLEAR, NO_FACE} or places - {NO_FACE} or places:
             copy = (
                 self._earlier_copy(digest, place, name) or self._copier.put(place, name, content(), original).as_posix()
             )
@@ -166,8 +167,9 @@ class Sorter:
             return self._folders[answer.name]
         if answer.status == "no_face":
             return NO_FACE
-        is_near = answer.nearest and (answer.stranger_rate or 1) <= _NEAR_MISS
-        return f"{MAYBE}/{self._folders[answer.nearest or '']}" if is_near else UNKNOWN
+        if answer.nearest and (answer.stranger_rate or 1) <= _NEAR_MISS:
+            return f"{MAYBE}/{self._folders[answer.nearest]}"
+        return UNCLEAR if answer.is_unclear else UNKNOWN
 
 
 def sort_pictures(
@@ -175,8 +177,11 @@ def sort_pictures(
 ) -> list[Answer]:
     """Copy each of the `pictures` into a subfolder of `folder` for each face in it, and return the answers.
 
-    The subfolder is the name that `model` gives the face, `maybe/NAME` for a near miss, `unknown` or `no_face`. The
-    `options` are those of `identify`. `link` makes hard links instead of copies, and `force` allows a `folder` that
+    The subfolder is the name that `model` gives the face, `maybe/NAME` for a near miss, or `unknown`. A face that is
+    too blurred to recognise is passed over. A picture that has only such faces goes into `unclear`, and one that has
+    none into `no_face`.
+
+    The `options` are those of `identify`. `link` makes hard links instead of copies, and `force` allows a `folder` that
     holds other files.
     """
     listing = model.listing(pictures, **Reading.among(options))

@@ -15,8 +15,9 @@ from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import PictureError, require_count
 from eigenfaces.images.cropping import FIRST_FRAME, NO_FACE, Cropper, Scan
 from eigenfaces.images.faces import Face
+from eigenfaces.images.sharpness import is_blurred
 from eigenfaces.recognition.recogniser import Probes, Recogniser, Threshold, Verdict, fixed_distance
-from eigenfaces.recognition.settling import Settled, Told, settle
+from eigenfaces.recognition.settling import Settled, Told, in_two_places, settle
 from eigenfaces.recognition.strangers import Scale
 from eigenfaces.recognition.subspaces import NOBODY
 from eigenfaces.sources.entries import Entry
@@ -82,6 +83,11 @@ class Answer:
     def crop(self) -> Grey | None:
         """The (h, w) face as the model saw it."""
         return self.face.with_crop().crop if self.face else None
+
+    @property
+    def is_unclear(self) -> bool:
+        """Whether this face has no name and is too blurred to be worth asking the user about."""
+        return self.status == "unknown" and is_blurred(self.face)
 
 
 FIELDS = tuple(each.name for each in fields(Answer) if each.repr)
@@ -180,9 +186,8 @@ class Identifier:
         return answers
 
     def _are_apart(self, faces: list[Face], first: int, second: int) -> bool:
-        """Whether two of a photograph's `faces` must get different names. A manifest may list one face twice."""
-        one, other = faces[first].origin.pose, faces[second].origin.pose
-        return not (self._names_everybody or (one and other and one.overlaps(other)))
+        """Whether two of a photograph's `faces` must get different names."""
+        return not self._names_everybody and in_two_places(faces, first, second)
 
     def _in_words(self, scan: Scan, face: Face, signature: Array, told: Told, settled: Settled) -> Iterator[Answer]:
         """The answers for one `face` in a `scan`, whose name is `settled`."""

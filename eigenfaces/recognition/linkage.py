@@ -5,16 +5,19 @@ other's nearest can be joined at once, whatever happens elsewhere: B. Sumengen a
 agglomerative clustering to billion-sized datasets", 2021.
 """
 
+from collections import defaultdict
 from functools import partial
 
 import numpy as np
 
-from eigenfaces.arrays import FloatArray, IntArray, sums_by
+from eigenfaces.arrays import BoolArray, FloatArray, IntArray, sums_by
 from eigenfaces.blocks import ordered_map, spans
 from eigenfaces.recognition.classifiers import Index
 from eigenfaces.recognition.metrics import Euclidean
 
 NEIGHBOURS = 12
+ALL_ALONE = np.zeros((0, 2), int)
+"""The value of `shown_in` for faces that share no photograph."""
 _PROBES_AT_ONCE = 512
 _VALUES_AT_ONCE = 2**16  # few enough to stay in the processor's cache
 
@@ -29,10 +32,14 @@ def nearest_pairs(points: FloatArray, count: int = NEIGHBOURS, stage: str = "") 
     return _distinct(np.c_[np.repeat(np.arange(len(points)), found.shape[1]), found.ravel()])
 
 
-def link(vectors: FloatArray, pairs: IntArray, least: float, groups: IntArray | None = None) -> IntArray:
+def link(
+    vectors: FloatArray, pairs: IntArray, least: float, groups: IntArray | None = None, shown_in: IntArray = ALL_ALONE
+) -> IntArray:
     """Group the (m, d) `vectors`. Two groups are joined if the mean of their dot products reaches `least`.
 
     Two groups are compared only if one of the (e, 2) `pairs` connects them. `groups` gives the initial groups.
+    `shown_in` has a row (face, photograph) for each face that is not alone in its photograph. Two groups that have a
+    photograph in common are two people, so they are never joined.
     """
     groups = np.arange(len(vectors)) if groups is None else groups
     sums, sizes = sums_by(groups, vectors), np.bincount(groups).astype(np.float32)
@@ -44,7 +51,10 @@ def link(vectors: FloatArray, pairs: IntArray, least: float, groups: IntArray | 
         places = np.argsort(np.argsort(-products, kind="stable"))
         best = np.full(len(sizes), len(pairs))
         np.minimum.at(best, pairs, places[:, None])
-        kept, gone = pairs[(best[pairs] == places[:, None]).all(axis=1)].T
+        chosen = np.flatnonzero((best[pairs] == places[:, None]).all(axis=1))
+        is_barred = _share_a_photograph(pairs[chosen], groups[shown_in[:, 0]], shown_in[:, 1], len(sizes))
+        products[chosen[is_barred]] = -np.inf
+        kept, gone = pairs[chosen[~is_barred]].T
         sums[kept] += sums[gone]
         sizes[kept] += sizes[gone]
         renamed = np.arange(len(sizes))
@@ -54,6 +64,43 @@ def link(vectors: FloatArray, pairs: IntArray, least: float, groups: IntArray | 
         groups, fresh = renamed[groups], _distinct(renamed[pairs[is_stale]])
         pairs, products = np.r_[pairs[~is_stale], fresh], np.r_[products[~is_stale], _mean_products(sums, sizes, fresh)]
     return np.unique(groups, return_inverse=True)[1]
+
+
+def reunited(vectors: FloatArray, pairs: IntArray, least: float, groups: IntArray, shown_in: IntArray) -> IntArray:
+    """The `groups`, after mending those that a mirror or a collage has split. The arguments are as in `link`.
+
+    If one photograph shows a person twice, each of the two faces can gather a part of that person's other faces. So if
+    a group is very similar to a larger one, and most of its faces share no photograph with that one, those faces move.
+    """
+    if not len(shown_in):
+        return groups
+    alike, groups, sizes = link(vectors, pairs, least, groups), groups.copy(), np.bincount(groups)
+    photographs, parts = defaultdict[int, set[int]](set), defaultdict[int, dict[int, list[int]]](dict)
+    is_split = np.bincount(alike)[alike] > sizes[groups]
+    for face, photograph in shown_in[is_split[shown_in[:, 0]]].tolist():
+        photographs[face].add(photograph)
+    for face in np.flatnonzero(is_split).tolist():
+        parts[alike[face]].setdefault(groups[face], []).append(face)
+    for members in parts.values():
+        largest, *others = sorted(members.values(), key=len, reverse=True)
+        taken = set[int]().union(*(photographs[face] for face in largest))
+        for other in others:
+            if 2 * len(free := [face for face in other if taken.isdisjoint(photographs[face])]) >= len(other):
+                groups[free] = groups[largest[0]]
+                taken.update(*(photographs[face] for face in free))
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def _share_a_photograph(pairs: IntArray, groups: IntArray, photographs: IntArray, count: int) -> BoolArray:
+    """Which of the (e, 2) `pairs` of `count` groups share a photograph. No group may be in two of the pairs.
+
+    `groups` and `photographs` have an element for each face that is not alone in its photograph.
+    """
+    pair_of = np.full(count, -1)
+    pair_of[pairs] = np.arange(len(pairs))[:, None]
+    involved = pair_of[groups] >= 0
+    keys = np.sort(pair_of[groups[involved]] << 32 | photographs[involved])
+    return np.isin(np.arange(len(pairs)), keys[1:][np.diff(keys) == 0] >> 32)
 
 
 def _mean_products(sums: FloatArray, sizes: FloatArray, pairs: IntArray) -> FloatArray:

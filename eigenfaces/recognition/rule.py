@@ -10,6 +10,7 @@ from eigenfaces.arrays import Array, BoolArray, FloatArray, IntArray
 from eigenfaces.errors import OptionError
 from eigenfaces.images.faces import Faces
 from eigenfaces.recognition.features import Features
+from eigenfaces.recognition.linkage import ALL_ALONE
 from eigenfaces.recognition.strangers import Judge
 from eigenfaces.recognition.strangers.spread import SpreadJudge
 from eigenfaces.recognition.subspaces import Projection
@@ -38,8 +39,17 @@ class StrangerRule:
         """A test for faces, given the (m, s) `known` signatures of the gallery's (m,) `people`."""
         return _always
 
-    def groups(self, signatures: Array, coordinates: FloatArray | None) -> IntArray:
-        """Group m faces by person, from their `signatures` and any `coordinates` in a background's space."""
+    def groups(
+        self,
+        signatures: Array,
+        coordinates: FloatArray | None,
+        qualities: FloatArray | None = None,
+        shown_in: IntArray = ALL_ALONE,
+    ) -> IntArray:
+        """Group m faces by person, from their `signatures` and any `coordinates` in a background's space.
+
+        `qualities` has each `Face.quality`, or NaN. `shown_in` says which faces share a photograph, as in `link`.
+        """
         raise OptionError("This method cannot group faces. Use the sface or gabor method instead.")
 
     def groups_better_in(self, background: Projection) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
+from eigenfaces.images.faces import Face
 from eigenfaces.recognition.recogniser import Verdict
 from eigenfaces.recognition.subspaces import NOBODY
 
@@ -60,6 +61,12 @@ def settle(
             ]
         for face in losers:  # It moves on to the next person, whom it may take from a third face.
             ruled_out[face] |= {firsts[face].person}
+
+
+def in_two_places(faces: Sequence[Face], first: int, second: int) -> bool:
+    """Whether two of one photograph's `faces` are not the same face, which a manifest may list twice."""
+    one, other = faces[first].origin.pose, faces[second].origin.pose
+    return not (one and other and one.overlaps(other))
 
 
 def _claim(verdict: Verdict, told: Told) -> float:

@@ -11,14 +11,11 @@ from eigenfaces.images.embedding import detector_for, embeddings_of, located, wi
 from eigenfaces.images.faces import Face, Faces, preparation_of
 from eigenfaces.networks.pretrained import FEATURES
 from eigenfaces.recognition.features import Features
-from eigenfaces.recognition.linkage import link, nearest_pairs
+from eigenfaces.recognition.features.sface_grouping import cluster
+from eigenfaces.recognition.linkage import ALL_ALONE
 from eigenfaces.recognition.rule import FaceTest, StrangerRule
 from eigenfaces.recognition.strangers import SimilarityJudge
 
-# Groups are joined if their mean cosine reaches `_ONE_PERSON`, which was chosen on the training halves of the splits.
-# A larger album holds closer look-alikes, so the limit rises with each factor of ten beyond a small album. The rise was
-# chosen on people of LFW who are in no split.
-_ONE_PERSON, _RISE, _SMALL_ALBUM = 0.41, 0.05, 600
 _SURELY_A_FACE = 0.45  # A picture that has this cosine with a known face is a face.
 
 
@@ -59,10 +56,15 @@ class SFaceRule(StrangerRule):
         """A test for faces, given the `known` signatures of the gallery's `people`."""
         return partial(_are_faces, known[people >= 0] if people.min() < 0 else known)
 
-    def groups(self, signatures: Array, coordinates: FloatArray | None) -> IntArray:
-        """The (m,) groups of different faces with these `signatures`, by average linkage."""
-        least = _ONE_PERSON + _RISE * np.log10(max(len(signatures) / _SMALL_ALBUM, 1))
-        return link(signatures, nearest_pairs(signatures, stage="Comparing"), least)
+    def groups(
+        self,
+        signatures: Array,
+        coordinates: FloatArray | None,
+        qualities: FloatArray | None = None,
+        shown_in: IntArray = ALL_ALONE,
+    ) -> IntArray:
+        """The (m,) groups of different faces with these `signatures` and `qualities`."""
+        return cluster(signatures, qualities, shown_in)
 
 
 def _are_faces(known: Array, signatures: Array, faces: Faces) -> BoolArray:

@@ -50,34 +50,39 @@ class _FixedDistance(NamedTuple):
     narrowing: float
 
 
-def cluster(signatures: Array, background: FloatArray | None = None) -> IntArray:
-    """Group faces by person, from their (m, LENGTH) `signatures` and any (m, k) coordinates in a `background`."""
+def cluster(signatures: Array, background: FloatArray | None, shown_in: IntArray) -> IntArray:
+    """Group faces by person, from their (m, LENGTH) `signatures` and any (m, k) coordinates in a `background`.
+
+    `shown_in` is as in `link`.
+    """
     if len(signatures) < 2:
         return np.zeros(len(signatures), int)
     units = as_units(signatures)
     scale = min(1, _USUAL_CONTRAST / float(np.median(contrast(units[:: 1 + len(units) // 1000]))))
     points = _principal(units, _COMPONENTS)
     pairs = nearest_pairs(points, stage="Comparing")
-    first = link(units, pairs, 1 - scale * _SURE_SIGNATURES * _crowding(len(units), _NARROWING))
+    first = link(units, pairs, 1 - scale * _SURE_SIGNATURES * _crowding(len(units), _NARROWING), shown_in=shown_in)
     widest = np.clip(_WIDENING * _distance_within(first, units) / scale, _SURE_SIGNATURES, _WIDEST_SIGNATURES)
     fixed = _FixedDistance(units, pairs, scale * _SURE_SIGNATURES, scale * float(widest), _WHITENED, _NARROWING)
     if background is not None:
         units = unit_rows(background)
         points = _principal(units, _COMPONENTS_OF_BACKGROUND)
         pairs = nearest_pairs(points, stage="Comparing")
-        first = link(units, pairs, 1 - _SURE_IN_BACKGROUND, first)
+        first = link(units, pairs, 1 - _SURE_IN_BACKGROUND, first, shown_in)
         fixed = _FixedDistance(
             units, pairs, _SURE_IN_BACKGROUND, _WIDEST_IN_BACKGROUND, _WHITENED_BACKGROUND, _NARROWING_IN_BACKGROUND
         )
     groups = first
     for done in range(_ROUNDS):
         report_progress("Grouping", done, _ROUNDS)
-        groups = _regrouped(fixed, points, groups, first)
+        groups = _regrouped(fixed, points, groups, first, shown_in)
     report_progress("Grouping", _ROUNDS, _ROUNDS)
     return groups
 
 
-def _regrouped(fixed: _FixedDistance, points: FloatArray, groups: IntArray, first: IntArray) -> IntArray:
+def _regrouped(
+    fixed: _FixedDistance, points: FloatArray, groups: IntArray, first: IntArray, shown_in: IntArray
+) -> IntArray:
     """Whiten the variation of the (m, d) `points` within the latest `groups`, and join the `first` groups again."""
     within = scatters(points, groups).within
     ridge = within.diagonal().mean() + 1e-3 * points.var(axis=0).mean()
@@ -95,10 +100,10 @@ def _regrouped(fixed: _FixedDistance, points: FloatArray, groups: IntArray, firs
     weights = np.array([share, 1 - share]) / limits
     vectors = np.hstack([whitened, fixed.units])
     vectors *= np.repeat(np.sqrt(weights), [whitened.shape[1], fixed.units.shape[1]]).astype(np.float32)
-    groups = link(vectors, pairs := nearest_pairs(whitened), weights.sum() - 1, first)
+    groups = link(vectors, pairs := nearest_pairs(whitened), weights.sum() - 1, first, shown_in)
     # Among few people there are few look-alikes, so the fixed distance alone may join more groups.
     alone = limits[1] - (limits[1] - narrowed * fixed.sure) * count / (count + _GROUPS_FOR_HALF)
-    return link(fixed.units, np.r_[pairs, fixed.pairs], 1 - alone, groups)
+    return link(fixed.units, np.r_[pairs, fixed.pairs], 1 - alone, groups, shown_in)
 
 
 def _crowding(count: int, power: float) -> float:

@@ -18,6 +18,7 @@ from eigenfaces.recognition.features.gabor import (
     signatures_of,
     weights,
 )
+from eigenfaces.recognition.linkage import ALL_ALONE
 from eigenfaces.recognition.rule import FaceTest, StrangerRule
 from eigenfaces.recognition.strangers import CandidatePairs, Judgement
 from eigenfaces.recognition.strangers.cohort import CohortJudge
@@ -66,9 +67,15 @@ class GaborRule(StrangerRule):
         """A test for faces, given the `known` signatures of the gallery's `people`."""
         return LikeKnownFaces(known, people)
 
-    def groups(self, signatures: Array, coordinates: FloatArray | None) -> IntArray:
+    def groups(
+        self,
+        signatures: Array,
+        coordinates: FloatArray | None,
+        qualities: FloatArray | None = None,
+        shown_in: IntArray = ALL_ALONE,
+    ) -> IntArray:
         """Group m faces by person, from their `signatures` and any `coordinates` in a background's space."""
-        return clustering.cluster(signatures, coordinates)
+        return clustering.cluster(signatures, coordinates, shown_in)
 
     def groups_better_in(self, background: Projection) -> bool:
         """Whether the `background` has enough effective dimensions that strangers are seldom joined by chance."""
