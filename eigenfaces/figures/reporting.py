@@ -1,19 +1,17 @@
 """The HTML report, a single file that contains all its pictures, data and scripts."""
 
-import base64
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from itertools import chain, islice
-from typing import Any, NamedTuple, TypeVar
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
-from eigenfaces.arrays import Array, Grey
-from eigenfaces.detection.yunet import LANDMARKS
+from eigenfaces.arrays import Grey
 from eigenfaces.figures.canvas import COLOURS, shown_number
 from eigenfaces.figures.histogram import by_distance, by_score, shared_limit
+from eigenfaces.figures.packing import Example, reconstruction_data
 from eigenfaces.figures.probes import (
     THUMBNAIL,
     WHOLE_PICTURE,
@@ -25,9 +23,8 @@ from eigenfaces.figures.probes import (
 )
 from eigenfaces.images.faces import Faces, fingerprint
 from eigenfaces.images.reading import FaceSource
-from eigenfaces.images.saving import as_image, data_url
+from eigenfaces.images.saving import data_url
 from eigenfaces.model import FaceModel
-from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.samples.synthetic import is_synthetic
 from eigenfaces.sources.entries import people_among
 from eigenfaces.storage.files import PathLike, delete_stale_temporaries
@@ -40,19 +37,6 @@ _MOST_POINTS = 1200
 _FEWEST_POINTS_PER_PERSON = 12  # In a large gallery, a few people's clusters show more than one point each.
 _MOST_CARDS = 200
 _EXAMPLES = {"training": 6, "unseen": 3, "stranger": 3}
-_BASIS_BYTES = 4_600_000  # This keeps the page for ORL under 10 MB.
-_FEWEST_EIGENFACES = 60  # Large faces get this many anyway, unless they would exceed `_MOST_WEIGHTS` numbers.
-_MOST_WEIGHTS = 4_000_000
-_LEAPS = 4  # how many values of k are reconstructed in advance, beyond the eigenfaces on the page
-_SHAPE_SLIDERS = 4
-
-
-class _Example(NamedTuple):
-    """A face that the reader can reconstruct. Its `kind` is "training", "unseen" or "stranger"."""
-
-    name: str
-    kind: str
-    pixels: Grey
 
 
 def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **reading: Any) -> None:
@@ -65,7 +49,7 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
     probes = [] if probe is None else identify_probes(model, model.listing(probe, **reading), reading)
     shown, listed = choose_for_cards(probes, _MOST_CARDS)
     cards = cards_for(model, shown, reading)
-    data = _reconstruction_data(model, _examples(model, cards))
+    data = reconstruction_data(model, _examples(model, cards))
     points = _points(model, thumbnail)
     data |= {"points": points, "people": people_among(point["name"] for point in points), "colours": COLOURS}
     distances = by_distance(probes)
@@ -94,63 +78,20 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
         file.write(page.encode(errors="replace"))
 
 
-def _examples(model: FaceModel, cards: list[Card]) -> list[_Example]:
+def _examples(model: FaceModel, cards: list[Card]) -> list[Example]:
     """The faces that the reader can reconstruct: some from the gallery, then some probes and some strangers."""
     gallery, kind = model.faces, "training" if model.info()["background"] is None else "unseen"
     own = [
-        _Example(short_path(gallery.paths[i], gallery.labels[i]), kind, model.drawn_faces[i])
+        Example(short_path(gallery.paths[i], gallery.labels[i]), kind, model.drawn_faces[i])
         for i in _evenly_spaced(range(len(gallery)), _EXAMPLES["training"])
     ]
     trained = set(map(fingerprint, model.drawn_faces)) if cards else set()
-    others: dict[str, list[_Example]] = {"unseen": [], "stranger": []}
+    others: dict[str, list[Example]] = {"unseen": [], "stranger": []}
     for probe, face, drawn, _ in reversed(cards):  # The best outcomes are the most typical faces.
         if face is not None and drawn is not None and fingerprint(drawn) not in trained:
             kind = "stranger" if probe.group == "strangers" else "unseen"
-            others[kind].append(_Example(probe.shown_path, kind, drawn))
+            others[kind].append(Example(probe.shown_path, kind, drawn))
     return [*own, *chain.from_iterable(_evenly_spaced(faces, _EXAMPLES[kind]) for kind, faces in others.items())]
-
-
-def _reconstruction_data(model: FaceModel, examples: Sequence[_Example]) -> dict[str, Any]:
-    """Pack the `examples`, and as many eigenfaces of `model` as fit on a page.
-
-    If the model has more eigenfaces, the examples are also reconstructed here for a few larger k, called "leaps".
-    """
-    plain, shaped = model.drawing.plain, model.drawing.shaped
-    total, weights = len(plain.eigenvalues), plain.mean_face.size
-    count = min(total, max(min(_FEWEST_EIGENFACES, _MOST_WEIGHTS // weights + 1), _BASIS_BYTES // (2 * weights)))
-    leaps = np.unique(np.linspace(count, total, _LEAPS + 1).round().astype(int))[1:].tolist()
-    basis = plain.basis(count)
-    steps = np.abs(basis).max(axis=1) / 32767  # The weights are sent as 16-bit multiples of these.
-    framing = replace(model.drawing_cropper(), download=False).framing
-    eyes, stretch = framing.centre + LANDMARKS[:2] * framing.axis, np.divide(model.size, model.preparation.frame)
-    shapes = zip(shaped.shapes.eigenfaces, shaped.shapes.eigenvalues, strict=False) if shaped else ()
-    return {
-        "width": model.size[0],
-        "height": model.size[1],
-        "channels": 3 if model.drawing.in_colour else 1,
-        "mean": _packed(plain.mean_face, "<f4"),
-        "basis": _packed(np.rint(basis / steps[:, None]), "<i2"),
-        "steps": steps.tolist(),
-        "spreads": np.sqrt(plain.eigenvalues[:count]).tolist(),
-        "shares": plain.shares[:count].tolist(),
-        "shapes": [_packed(flow * np.sqrt(variance), "<f4") for flow, variance in islice(shapes, _SHAPE_SLIDERS)],
-        "leaps": leaps,
-        "stretch": stretch.tolist(),
-        "eyes": (np.c_[eyes.real, eyes.imag] * stretch).tolist(),
-        "faces": [
-            {
-                "name": name,
-                "kind": kind,
-                "pixels": _packed(face, "u1"),
-                "leaps": [_packed(np.asarray(as_image(Drawing(plain).redraw(face[None], k)[0])), "u1") for k in leaps],
-            }
-            for name, kind, face in examples
-        ],
-    }
-
-
-def _packed(values: Array, dtype: str) -> str:
-    return base64.b64encode(np.asarray(values, dtype).tobytes()).decode()
 
 
 def _choose_points(gallery: Faces) -> list[int]:

@@ -12,6 +12,7 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+FAKE_CAMERA = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +20,7 @@ def browser(missing):
     if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
         missing("needs chromium on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield playwright.chromium.launch(executable_path=program, args=QUIET + FAKE_CAMERA)
 
 
 @pytest.fixture
@@ -32,6 +33,7 @@ def visit(browser):
 
     def go(path):
         page.goto(path.as_uri())
+        page.wait_for_selector("#loading", state="detached")
         return page
 
     yield go

@@ -20,6 +20,7 @@ from eigenfaces import FaceModel, figures
 
 # Marionette's own preferences turn off updates and telemetry. Without name lookups, nothing else goes online either.
 OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0, "network.trr.mode": 5}
+FAKE_CAMERA = {"media.navigator.streams.fake": True, "media.navigator.permission.disabled": True}
 PATIENCE = 60  # seconds, which only a failing test waits
 
 
@@ -35,7 +36,7 @@ def firefox(missing, tmp_path_factory, downloads):
     saving = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
     saving["browser.download.alwaysOpenPanel"] = False
     folder = str(tmp_path_factory.mktemp("firefox"))
-    settings = {"headless": True, "prefs": OFFLINE | saving, "workspace": folder, "gecko_log": folder}
+    settings = {"headless": True, "prefs": OFFLINE | FAKE_CAMERA | saving, "workspace": folder, "gecko_log": folder}
     with warnings.catch_warnings(action="ignore", category=ResourceWarning):  # It drops sockets while it waits.
         driver = Marionette(app="fxdesktop", bin=program, port=0, **settings)
     try:
@@ -52,6 +53,7 @@ class Page:
 
     def open(self, path):
         self.driver.navigate(Path(path).absolute().as_uri())
+        self.wait_until(lambda: self.evaluate("!document.querySelector('#loading')"))
 
     def __getitem__(self, selector):
         """The first element that matches."""
@@ -124,6 +126,34 @@ def test_a_picture_of_ones_own(page, report, tmp_path):
     seen = page.pixels("#original")
     assert np.abs(seen - probe.images[3]).max() <= 2
     assert np.abs(page.pixels("#own-rebuilt") - model.reconstruct(seen, 20)[0].clip(0, 255)).max() < 0.6
+
+
+def test_presenting(page, report, data):
+    model, _, path = report
+    page.open(path)
+    page.press("p", Keys.ARROW_RIGHT, Keys.ARROW_RIGHT)
+    assert page["#stage-value"].text == "2 of 39"
+    drawn = model.reconstruct(page.pixels("#original"), 2)[0]
+    assert np.abs(page.pixels("#stage-pixels") - drawn.clip(0, 255)).max() < 0.6
+    assert page["#stage"].rect["height"] == pytest.approx(page.evaluate("innerHeight"), abs=1)
+    page.press("m", Keys.END)
+    assert np.array_equal(page.pixels("#stage-pixels"), page.pixels("#stage-sides figure:last-child canvas"))
+    page.press("r", Keys.HOME)
+    assert np.abs(page.pixels("#stage-pixels") - model.mean_face).max() < 0.6
+
+    page.press("c")
+    page.wait_until(lambda: "Press Space" in page["#stage-note"].text)
+    page.evaluate("void (window.track = document.querySelector('#video').srcObject.getTracks()[0])")
+    page.press(" ")
+    assert page["#stage-own"].is_displayed() and page.evaluate("window.track.readyState") == "ended"
+    page.evaluate("document.querySelector('#stage-file').hidden = false")  # Marionette cannot use a file dialogue.
+    page["#stage-file"].send_keys(str(data / "gt/s04/12.jpg"))
+    page.wait_until(lambda: "If the eyes are in the rings" in page["#stage-note"].text)
+    page.press(" ", Keys.END)
+    drawn = model.reconstruct(page.pixels("#original"))[0]
+    assert np.abs(page.pixels("#stage-pixels") - drawn.clip(0, 255)).max() < 0.6
+    page.press(Keys.ESCAPE)
+    assert not page["#stage"].is_displayed()
 
 
 def test_points_and_answers(page, report):

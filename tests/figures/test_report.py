@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 from scipy.ndimage import gaussian_filter
 
 from eigenfaces import FaceModel, Faces, figures, sample_faces
-from eigenfaces.figures import reporting
+from eigenfaces.figures import packing
 
 NAME = "</script><b>"
 LONG_NAME = "Wolfeschlegelsteinhausenbergerdorff_Hubert-Blaine"
@@ -71,19 +71,21 @@ def test_the_demo_on_orl_arrives_at_the_person(data, cli, visit, tmp_path):
     assert "100.0% of how this face differs from the mean face" in summary and "off by 0.0" in summary
 
 
-def test_it_arrives_even_if_the_page_cannot_hold_every_eigenface(made, visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(reporting, "_FEWEST_EIGENFACES", 7)
-    monkeypatch.setattr(reporting, "_BASIS_BYTES", 0)
-    figures.report(made[0], tmp_path / "report.html")
+def test_a_page_that_cannot_hold_every_eigenface_says_so(made, page, visit, tmp_path, monkeypatch):
+    assert not page.locator("#left-out").count()
+    monkeypatch.setattr(packing, "_MOST_VALUES", 2 * 7 * 80 * 96)
+    figures.report(model := FaceModel.train(made[1], method="eigen", shape=True), tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
-    page.fill("#components", "9")
-    assert page.inner_text("#used") == "23 of 39"
-    assert (
-        np.abs(pixels(page, "#rebuilt") - made[0].reconstruct(pixels(page, "#original"), 23)[0].clip(0, 255)).max()
-        < 0.6
-    )
     page.press("#components", "End")
-    assert np.array_equal(pixels(page, "#rebuilt"), pixels(page, "#original"))
+    assert page.inner_text("#used") == "7 of 7" and "first 7 of the model’s 23 eigenfaces" in page.inner_text(
+        "#left-out"
+    )
+    assert "never quite exact" in page.inner_text("#verdict")
+    drawn = model.drawing.plain.redraw(pixels(page, "#original")[None], 7)[0]
+    assert np.abs(pixels(page, "#rebuilt") - drawn.clip(0, 255)).max() < 0.6
+    for key in ("p", "End"):
+        page.keyboard.press(key)
+    assert page.inner_text("#stage-value") == "7 of 7"
 
 
 def test_a_picture_of_ones_own_is_moved_zoomed_and_rebuilt(page, made, tmp_path):
@@ -164,6 +166,7 @@ def test_reset_and_back_leave_controls_and_pictures_as_they_were(page, way, tmp_
     else:
         page.goto("about:blank")
         page.go_back()
+        page.wait_for_selector("main")
     assert state(page) == before
 
 

@@ -1,41 +1,37 @@
 // The sections "Build a face from eigenfaces" and "Change a face".
 const FIRST_COUNT = 20;
-const SLIDERS = 8;
+const SLIDERS = 8, SHAPE_SLIDERS = 4;
 const VERDICTS = {
   training: "This is a training picture: one of those that the eigenfaces were learnt from. With all the eigenfaces, it is reconstructed exactly.",
-  partly: "This is a training picture. The model does not keep every eigenface, so the reconstruction is never quite exact.",
+  partly: "This is a training picture. The model or this page does not keep every eigenface, so the reconstruction is never quite exact.",
   unseen: "This picture was not used to learn the eigenfaces, so even with all of them the reconstruction is only approximate.",
   stranger: "This person is not in the model. Eigenfaces can only mix the faces that they were learnt from, so the reconstruction is a resemblance at best.",
   yours: "Your picture was not used to learn the eigenfaces. Whatever it shows, the reconstruction is the closest mix of the training faces.",
 };
 
-const faces = data.faces.map((each) => ({ ...each, pixels: bytes(each.pixels), leaps: each.leaps.map(bytes) }));
+const faces = data.faces.map((each) => withPixels(each, bytes(each.pixels)));
 const sliders = [];
-let face, coordinates;
+let face;
 
-// The page holds only the first eigenfaces. Beyond those, the slider shows "leaps": reconstructions made in advance.
+function withPixels(each, pixels) {
+  return Object.assign(each, { pixels, isGrey: Number(isGreyInColourModel(pixels)) });
+}
+
+const reconstruct = (count) => faded(plain.combine(weightsOf(face).slice(0, count)), face.isGrey);
+
 function rebuild() {
-  const held = data.steps.length, position = byId("components").valueAsNumber, leap = position - held - 1;
-  const drawnAt = (at) => (at > held ? face.leaps[at - held - 1] : combine(mean, coordinates.slice(0, at)));
-  const count = leap < 0 ? position : data.leaps[leap], pixels = greyIf(face.pixels, drawnAt(position));
+  const count = byId("components").valueAsNumber, pixels = reconstruct(count);
   paint(byId("rebuilt"), pixels);
   if (face.kind === "yours") paint(byId("own-rebuilt"), pixels);
-  if (leap >= 0) {
-    const before = drawnAt(position - 1);
-    paintSigned(byId("latest"), Float32Array.from(pixels, (level, i) => level - before[i]));
-    byId("latest-caption").textContent = `Last added: eigenfaces ${(data.leaps[leap - 1] ?? held) + 1} to ${count}`;
-  } else {
-    if (count) paintSigned(byId("latest"), eigenface(count - 1));
-    else paint(byId("latest"), mean);
-    byId("latest-caption").textContent = count ? `Last added: eigenface ${count}` : "The mean face";
-  }
-  const total = face.leaps.length ? data.leaps.at(-1) : held;
-  byId("components").ariaValueText = byId("used").textContent = `${count} of ${total}`;
+  if (count) paintSigned(byId("latest"), plain.components[count - 1]);
+  else paint(byId("latest"), plain.mean);
+  byId("latest-caption").textContent = count ? `Last added: eigenface ${count}` : "The mean face";
+  byId("components").ariaValueText = byId("used").textContent = `${count} of ${plain.components.length}`;
   describe(count, pixels);
 }
 
 function describe(count, pixels) {
-  const left = meanSquaredDifference(pixels, face.pixels), whole = meanSquaredDifference(mean, face.pixels);
+  const left = meanSquaredDifference(pixels, face.pixels), whole = meanSquaredDifference(plain.mean, face.pixels);
   const captured = whole ? Math.max(0, 1 - left / whole) : 1, ratio = pixelCount / count;
   const stored = count
     ? `${grouped(count)} ${count === 1 ? "weight is" : "weights are"} stored instead of ${grouped(pixelCount)} ${channels === 1 ? "pixels" : "colour values"}, ` +
@@ -53,18 +49,19 @@ function change() {
     input.ariaValueText = output.textContent = `${input.value > 0 ? "+" : ""}${input.valueAsNumber.toFixed(1)} σ`.replace("-", "−");
   }
   const amounts = (kind) => sliders.filter((each) => each.kind === kind).map(({ input }) => input.valueAsNumber);
-  const start = byId("from-mean").checked ? mean : face.pixels;
-  const pixels = greyIf(start, combine(start, amounts("Eigenface").map((amount, index) => amount * data.spreads[index])));
-  paint(byId("changed"), shapes.length ? bend(pixels, amounts("Shape")) : pixels);
+  const fromMean = byId("from-mean").checked;
+  const changed = plain.combine(weightsFor(plain, amounts("Eigenface")), fromMean ? plain.mean : face.pixels);
+  const pixels = faded(changed, fromMean ? 0 : face.isGrey);
+  paint(byId("changed"), shapes ? bend(pixels, amounts("Shape")) : pixels);
 }
+
+const weightsFor = (space, deviations) => deviations.map((amount, index) => amount * space.spreads[index]);
+const bend = (pixels, deviations) => warp(pixels, shapes.combine(weightsFor(shapes, deviations), shapes.mean.map(() => 0)), -1, LINEAR);
 
 function choose(chosen) {
   face = chosen;
-  coordinates = project(face.pixels);
   for (const each of faces) each.button.ariaPressed = each === face;
-  byId("components").max = data.steps.length + face.leaps.length;
-  const best = face.leaps.at(-1) ?? combine(mean, coordinates);
-  const fallsShort = face.kind === "training" && meanSquaredDifference(best, face.pixels) > 1;
+  const fallsShort = face.kind === "training" && meanSquaredDifference(reconstruct(), face.pixels) > 1;
   byId("verdict").textContent = VERDICTS[fallsShort ? "partly" : face.kind];
   paint(byId("original"), face.pixels);
   paint(face.button.firstChild, face.pixels);
@@ -87,7 +84,7 @@ function centreSliders() {
 function resetBuilding() {
   centreSliders();
   byId("from-mean").checked = false;
-  byId("components").max = data.steps.length;
+  byId("components").max = plain.components.length;
   byId("components").value = FIRST_COUNT;
   choose(faces[0]);
 }
@@ -105,10 +102,10 @@ function addSlider(kind, index, picture, hint) {
 function setUpBuilding() {
   faces.forEach(offer);
   data.shares.slice(0, SLIDERS).forEach((share, index) => {
-    addSlider("Eigenface", index, paintSigned(make("canvas"), eigenface(index)), `This eigenface accounts for ${(100 * share).toFixed(1)}% of the variance.`);
+    addSlider("Eigenface", index, paintSigned(make("canvas"), plain.components[index]), `This eigenface accounts for ${(100 * share).toFixed(1)}% of the variance.`);
   });
-  shapes.forEach((_, index) => {
-    const bent = bend(faces[0].pixels, shapes.map((_, other) => (other === index ? 3 : 0)));
+  shapes?.spreads.slice(0, SHAPE_SLIDERS).forEach((_, index) => {
+    const bent = bend(faces[0].pixels, [...Array(index).fill(0), 3]);
     addSlider("Shape", index, paint(make("canvas"), bent), "The small picture shows this slider at +3 σ.");
   });
   byId("components").addEventListener("input", rebuild);

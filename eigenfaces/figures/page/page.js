@@ -5,4 +5,5 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 const byId = (id) => document.getElementById(id);
 const make = (tag, properties = {}) => Object.assign(document.createElement(tag), properties);
 const grouped = (number) => number.toLocaleString("en");
+const clamp = (number, least, most) => Math.min(Math.max(number, least), most);
 const data = JSON.parse(byId("data").textContent);

@@ -1,10 +1,51 @@
 // Arithmetic on faces as vectors of pixels: projecting, reconstructing and painting them.
 const LUMA = [0.299, 0.587, 0.114]; // the weights of red, green and blue that Pillow uses to make a picture grey
+const FAINTEST_COLOUR = 1; // in grey levels, as in reconstruction/drawing.py
 const channels = data.channels; // 1 for grey; 3 for red, green and blue, which are stored together for each pixel
 const pixelCount = data.width * data.height * channels;
-const mean = new Float32Array(bytes(data.mean).buffer);
-const basis = new Int16Array(bytes(data.basis).buffer);
-const shapes = data.shapes.map((flow) => new Float32Array(bytes(flow).buffer));
+let plain, textures, shapes; // the spaces of the classic eigenfaces, and of texture and shape if the model has them
+
+// A mean and its principal components. Each component is stored as whole multiples of its own step.
+class Space {
+  static async unpack({ values, depth, steps: [meanStep, ...steps], ...rest }) {
+    const stream = new Blob([bytes(values)]).stream().pipeThrough(new DecompressionStream("deflate"));
+    const all = new Uint8Array(await new Response(stream).arrayBuffer()), size = 2 * data.width * data.height * depth;
+    const [mean, ...components] = [meanStep, ...steps].map((_, index) => undoDifferences(all.subarray(index * size, (index + 1) * size), depth));
+    return Object.assign(new Space(), rest, { steps, components, mean: Float64Array.from(mean, (level) => level * meanStep) });
+  }
+
+  // The weight of each component in a picture: the dot product of the component with the picture minus the mean.
+  project(pixels, count = this.components.length) {
+    const centred = this.mean.map((level, i) => pixels[i] - level);
+    return this.components.slice(0, count).map((component, index) => dot(component, centred) * this.steps[index]);
+  }
+
+  // Add the given amount of each component to the picture `start`.
+  combine(amounts, start = this.mean) {
+    const pixels = Float64Array.from(start);
+    amounts.forEach((amount, index) => addTo(pixels, amount * this.steps[index], this.components[index]));
+    return pixels;
+  }
+}
+
+async function unpackSpaces() {
+  [plain, textures, shapes] = await Promise.all([data.plain, data.textures, data.shapes].map((each) => each && Space.unpack(each)));
+}
+
+// The reverse of `_differences` in figures/packing.py.
+function undoDifferences(packed, depth) {
+  const values = new Int16Array(packed.length / 2);
+  for (let i = 0; i < values.length; i++) {
+    const folded = packed[i] | (packed[values.length + i] << 8);
+    values[i] = (folded >> 1) ^ -(folded & 1);
+  }
+  for (const [stride, span] of [[1, depth], [depth, depth * data.width], [depth * data.width, values.length]]) {
+    for (let start = 0; start < values.length; start += span) {
+      for (let i = start + stride; i < start + span; i++) values[i] += values[i - stride];
+    }
+  }
+  return values;
+}
 
 function bytes(base64) {
   const text = atob(base64);
@@ -13,58 +54,46 @@ function bytes(base64) {
   return result;
 }
 
-function eigenface(index) {
-  return basis.subarray(index * pixelCount, (index + 1) * pixelCount);
+function dot(first, second) {
+  let sum = 0;
+  for (let i = 0; i < first.length; i++) sum += first[i] * second[i];
+  return sum;
 }
 
-// The weight of each eigenface in a picture: the dot product of the eigenface with the picture minus the mean face.
-function project(pixels) {
-  const centred = mean.map((level, i) => pixels[i] - level);
-  return data.steps.map((step, index) => {
-    const weights = eigenface(index);
-    let sum = 0;
-    for (let i = 0; i < pixelCount; i++) sum += weights[i] * centred[i];
-    return sum * step;
+function addTo(values, factor, others) {
+  for (let i = 0; i < values.length; i++) values[i] += factor * others[i];
+}
+
+// The values that lie this share of the way from the first ones to the second.
+function between(first, second, share) {
+  const result = new Float64Array(first.length);
+  for (let i = 0; i < result.length; i++) result[i] = first[i] + share * (second[i] - first[i]);
+  return result;
+}
+
+const brightness = (colours, at) => LUMA[0] * colours[at] + LUMA[1] * colours[at + 1] + LUMA[2] * colours[at + 2];
+const inGrey = (pixels) => Float64Array.from(pixels).map((_, i) => brightness(pixels, i - (i % 3)));
+
+function isGreyInColourModel(pixels) {
+  return channels === 3 && inGrey(pixels).reduce((sum, level, i) => sum + Math.abs(level - pixels[i]), 0) < FAINTEST_COLOUR * pixelCount;
+}
+
+// A colour model reconstructs a grey face after tinting it like the mean face. `faded` takes the tint out again.
+function tinted(face) {
+  if (!face.isGrey) return face.pixels;
+  return inGrey(plain.mean).map((level, i) => {
+    const tint = clamp((plain.mean[i] - level) / (level + 1), -1, 1);
+    return face.pixels[i] + tint * Math.min(face.pixels[i], 255 - face.pixels[i]);
   });
 }
 
-// Add the given amount of each eigenface to the picture `start`.
-function combine(start, amounts) {
-  const pixels = Float64Array.from(start);
-  amounts.forEach((amount, index) => {
-    const weights = eigenface(index);
-    const factor = amount * data.steps[index];
-    for (let i = 0; i < pixelCount; i++) pixels[i] += factor * weights[i];
-  });
-  return pixels;
-}
-
-// Warp a face by the given amount of each shape component. A component holds a vertical and a horizontal shift for each pixel.
-function bend(pixels, amounts) {
-  const within = (place, length) => Math.min(Math.max(place, 0), length - 1.001);
-  const between = (first, second, share) => first + share * (second - first);
-  return pixels.map((_, i) => {
-    const p = Math.floor(i / channels), step = (axis) => amounts.reduce((sum, amount, s) => sum + amount * shapes[s][2 * p + axis], 0);
-    const y = within(Math.floor(p / data.width) - step(0), data.height), x = within((p % data.width) - step(1), data.width);
-    const above = (Math.floor(y) * data.width + Math.floor(x)) * channels + (i % channels);
-    const along = (at) => between(pixels[at], pixels[at + channels], x % 1);
-    return between(along(above), along(above + data.width * channels), y % 1);
-  });
-}
-
-const brightness = (colours, at) => LUMA.reduce((sum, weight, c) => sum + weight * colours[at + c], 0);
-
-// Colour eigenfaces reconstruct a grey face with slight tints. If the original is grey, make the result grey too.
-function greyIf(original, pixels) {
-  const isGrey = channels === 3 && original.every((level, i) => Math.abs(level - original[i - (i % 3)]) <= 2);
-  return isGrey ? pixels.map((_, i) => brightness(pixels, i - (i % 3))) : pixels;
-}
+const faded = (pixels, share) => (share ? between(pixels, inGrey(pixels), share) : pixels);
 
 // A blank picture, filled with the average grey level or colour of these pixels.
 function blank(pixels) {
   const sums = new Float64Array(channels);
   pixels.forEach((level, i) => (sums[i % channels] += level));
-  return mean.map((_, i) => (sums[i % channels] * channels) / pixelCount);
+  return plain.mean.map((_, i) => (sums[i % channels] * channels) / pixelCount);
 }
 
 function meanSquaredDifference(first, second) {
