@@ -55,9 +55,10 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
         rows = [_score(each, test) | about for each in models]
         shaped = _for_the_report(train, has_probes=bool(test))
         examples = test[:: math.ceil(len(test) / 4)] if test else None  # four faces, evenly spaced
-        for name in ("mean_face", "eigenfaces", "spectrum", "scatter"):
+        for name in ("mean_face", "spectrum", "scatter"):
             figures.save(getattr(figures, name)(model), paths[name], faces.paths)
-        figures.save(figures.reconstruction(model, examples), paths["reconstruction"], faces.paths)
+        figures.save(figures.eigenfaces(model, grey=True), paths["eigenfaces"], faces.paths)
+        figures.save(figures.reconstruction(*_seen_and_new(model, train, test)), paths["reconstruction"], faces.paths)
         if shaped.drawing.shaped:
             figures.save(figures.plain_and_shape(shaped, examples), paths["shape"], faces.paths)
         figures.report(shaped, page, test or None)
@@ -81,6 +82,22 @@ def _halves(faces: "eigenfaces.Faces") -> tuple["eigenfaces.Faces", "eigenfaces.
     if not counts:
         return faces, faces[:0]
     return faces.split(f"first:{(statistics.median_low(counts) + 1) // 2}")
+
+
+def _seen_and_new(
+    model: "eigenfaces.FaceModel", train: "eigenfaces.Faces", test: "eigenfaces.Faces"
+) -> tuple["eigenfaces.FaceModel", list[Any]]:
+    """A model that reconstructs its training pictures exactly, one of those, and a new picture of the same person."""
+    from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES
+
+    if not test and len(train) > 2:
+        train, test = train[:-1], train[-1:]
+    # Only a model that keeps all its eigenfaces is exact, so a large set is thinned out.
+    train = train[:: math.ceil(len(train) / KEPT_EIGENFACES)]
+    if len(train) < model.info()["images"]:
+        model = eigenfaces.FaceModel.train(train, method="eigen")
+    seen = next((index for index, label in enumerate(train.labels) if label in test.labels[:1]), 0)
+    return model, [model.drawn_faces[seen], *(model.crop(test[:1]) if test else ())]
 
 
 def _for_the_report(train: "eigenfaces.Faces", has_probes: bool) -> "eigenfaces.FaceModel":

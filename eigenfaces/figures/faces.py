@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from eigenfaces.arrays import Array
+from eigenfaces.arrays import Array, brightness
 from eigenfaces.blocks import spans
 from eigenfaces.errors import DataError, OptionError, counted, require_count
 from eigenfaces.figures.canvas import (
@@ -23,12 +24,13 @@ from eigenfaces.figures.canvas import (
     shown,
     titled,
 )
-from eigenfaces.images.faces import Faces
+from eigenfaces.images.faces import Faces, fingerprint
 from eigenfaces.images.loading import read_like
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
 from eigenfaces.pca.projection import Components
 from eigenfaces.reconstruction.drawing import Drawing
+from eigenfaces.reconstruction.flow import edges, flow_to, warp
 from eigenfaces.reconstruction.pixels import limit_note
 from eigenfaces.reconstruction.shape import ShapeSpace
 from eigenfaces.sources.entries import Listing, people_among
@@ -80,7 +82,7 @@ def reconstruction(
     """Plot faces reconstructed from each of the `counts` of eigenfaces, with the error of each reconstruction.
 
     The faces are the first eight `pictures`, or three of the training faces of `model` if none are given. The
-    `reading` options are those of `load_faces`.
+    `reading` options are those of `load_faces`. Each row says whether the model was learnt from that picture.
     """
     faces, drawing = _faces_to_draw(model, pictures, _MOST_ROWS, reading), model.drawing
     usual = [0, *np.unique(np.rint(np.geomspace(1, drawing.space.count(None), 6)).astype(int)).tolist()]
@@ -97,7 +99,13 @@ def reconstruction(
             draw_face(grid[row, column], restored, f"k = {count}, error {error:.1f}")
     for axes, face in zip(grid[:, -1], faces, strict=True):
         draw_face(axes, face, "original")
-    add_caption(figure, "The error is the root mean square difference from the original, in grey levels.")
+    trained = set(map(fingerprint, model.drawn_faces)) if model.info()["background"] is None else set()
+    _label_rows(grid, ["training picture" if fingerprint(face) in trained else "new picture" for face in faces])
+    add_caption(
+        figure,
+        "The model was learnt from the training pictures, and has never seen a new picture.\n"
+        "The error is the root mean square difference from the original, in grey levels.",
+    )
     return figure
 
 
@@ -173,15 +181,24 @@ def plain_and_shape(model: FaceModel, pictures: FaceSource | None = None, **read
     count = min(_COMPARED_COMPONENTS, model.drawing.plain.count(None))
     heading = titled("Reconstruction with and without a shape model", model)
     figure, grid = face_grid(model.size, 3, len(faces) + 3, heading)
-    for axes, face in zip(grid[0], faces, strict=False):
-        draw_face(axes, face, "")
-    titles = [*[counted(count, "component")] * len(faces), "half-way morph", "mean face", "random face"]
+    for number, (axes, face) in enumerate(zip(grid[0], faces, strict=False), 1):
+        draw_face(axes, face, f"face {number}")
+    first, last = _pair_to_morph(_shape_space(model), faces)
+    titles = [*[counted(count, "component")] * len(faces), f"morph of {first + 1} and {last + 1}", "mean face", "random face"]
     for row, each in zip(grid[1:], drawings, strict=True):
-        others = each.morph(faces[0], faces[-1], 3)[1], each.space.mean_face, each.space.sample(1, seed=0)[0]
+        others = each.morph(faces[first], faces[last], 3)[1], each.space.mean_face, each.space.sample(1, seed=0)[0]
         for axes, face, title in zip(row, [*each.redraw(faces, count), *others], titles, strict=True):
             draw_face(axes, face, title)
     _label_rows(grid, ["original", "eigenfaces", "shape and texture"])
     return figure
+
+
+def _pair_to_morph(space: ShapeSpace, faces: Array) -> tuple[int, int]:
+    """The places of the two `faces` that line up best. Where the flow misses a mouth, a morph shows two."""
+    greys = map(brightness, faces)
+    aligned = [edges(warp(grey, flow_to(grey, space.template))) for grey in greys]
+    pairs = combinations(range(len(faces)), 2)
+    return min(pairs, key=lambda pair: np.square(aligned[pair[0]] - aligned[pair[1]]).sum(), default=(0, 0))
 
 
 def _shape_space(model: FaceModel) -> ShapeSpace:
