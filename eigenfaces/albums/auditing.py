@@ -78,7 +78,7 @@ def audit(source: BackgroundSource, *, method: str | None = None, **reading: Any
     if isinstance(given := opened(source), Contents):
         faces, recipe = given.faces, recipe_for(None, method or given.header.recipe.method)
     else:
-        faces, _, recipe, why = prepare_training(() if given is None else given, Reading(**reading), method)
+        faces, _, recipe, why, _ = prepare_training(() if given is None else given, Reading(**reading), method)
         inform(f"The method is {recipe.method}, {why}.")
     copies = _copies(faces, was_just_read=not isinstance(given, Faces | Contents))
     findings = [_finding("duplicate", faces, copy, first, doubt) for copy, (first, doubt) in copies.items()]

@@ -24,7 +24,7 @@ from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import FIELDS, Answer, for_main_face
 from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.sources.manifests import FILE_FIELDS, with_file_fields
-from eigenfaces.storage.delimited import csv_line, spreadsheet_safe
+from eigenfaces.storage.delimited import csv_line, unescaped
 from eigenfaces.storage.files import PathLike, locked
 from eigenfaces.storage.outputs import CSV, claim, noticing_edits, writing_output
 from eigenfaces.storage.paths import is_inside, widest_mode
@@ -129,7 +129,7 @@ class Batch:
         headings = next(lines, [])
         with suppress(csv.Error):  # One of our other outputs may have been there.
             for cells in lines if headings[:1] == ["path"] else ():
-                if cells and (path := _unescaped(cells[0])) not in present:
+                if cells and (path := unescaped(cells[0])) not in present:
                     row = dict(zip(headings, cells, strict=False))
                     gone[Entry(path, None, row.get("full_path") or path)].append(row)
         # A source that has suddenly become empty is more likely an absent disk than a deleted library.
@@ -175,11 +175,6 @@ def identify_into(
 
 def _line(cells: Sequence[object]) -> bytes:
     return csv_line(cells).encode(errors="backslashreplace")
-
-
-def _unescaped(cell: str) -> str:
-    """The text that `spreadsheet_safe` has turned into this `cell`."""
-    return cell[1:] if cell[:1] == "'" and spreadsheet_safe(cell[1:]) == cell else cell
 
 
 def _digest(table: bytes) -> str:

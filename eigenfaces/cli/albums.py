@@ -79,10 +79,11 @@ def group(
             written = eigenfaces.save_page(faces, page, model=model, model_path=model_path)
     fields = ["path", "box", "group", "note"]
     if style != "table":
-        fields += ["name", *FILE_FIELDS]
+        fields += ["name", *FILE_FIELDS, "guess"]
     elif model:
         fields += ["name"]
-    write_rows((with_file_fields(vars(face)) for face in faces), fields, style)
+    # `guess` repeats the model's name, so that `enroll` can tell which names the user has changed.
+    write_rows((with_file_fields(vars(face) | {"guess": face.name}) for face in faces), fields, style)
     groups = [face.group for face in faces if face.face]
     alone = f" {counted(groups.count(None), 'face is', 'faces are')} in no group." if None in groups else ""
     say(f"Found {counted(len(groups), 'face')} and made {counted(len(set(groups) - {None}), 'group')}.{alone}")

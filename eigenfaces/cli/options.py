@@ -203,6 +203,11 @@ _READING = {
         help="Remember the faces that are found in this file, such as faces.sqlite, so that no picture is searched "
         "twice. The file is created if it does not exist.",
     ),
+    "library": click.option(
+        "--library",
+        metavar="FOLDER",
+        help="The folder that holds the pictures now, if they have been moved since a CSV file listed them.",
+    ),
     "encoding": encoding,
     "stored_size": click.option(
         "--stored-size",
@@ -215,7 +220,7 @@ _READING = {
 
 def reading(*more: str) -> Callable[[Command], Callable[..., Any]]:
     """Add the options for reading pictures, and any `more`. The command gets them as one dictionary, `reading`."""
-    names = (*more, "detect", "detector", "index", "encoding", "stored_size")
+    names = (*more, "detect", "detector", "index", "library", "encoding", "stored_size")
 
     def decorate(command: Command) -> Callable[..., Any]:
         @wraps(command)

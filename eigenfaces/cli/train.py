@@ -121,6 +121,7 @@ def train(
     """
     from eigenfaces.albums.copies import CropFolder
     from eigenfaces.images.reading import Reading
+    from eigenfaces.model.enrolling import with_refusals
     from eigenfaces.model.guard import refuse_losing
     from eigenfaces.model.pipeline import prepare_training
     from eigenfaces.model.training import train_contents
@@ -134,13 +135,14 @@ def train(
     with working(jobs, scheduler):
         if not force:
             refuse_losing(output, listing, None, how)
-        faces, others, recipe, why = prepare_training(
+        faces, others, recipe, why, _ = prepare_training(
             listing, how, background=listed_others, colour=colour, components=settings.pop("k"), **settings
         )
         checked = version_of(output)
         if not force:
             refuse_losing(output, listing, faces, how)
-        model = eigenfaces.FaceModel(train_contents(faces, recipe, others, shape=shape, colour=colour))
+        contents = train_contents(faces, recipe, others, shape=shape, colour=colour)
+        model = eigenfaces.FaceModel(with_refusals(contents, listing, how))
         with locked(output, only_if_present=True):
             if not force and version_of(output) != checked:  # Somebody has changed it meanwhile.
                 refuse_losing(output, listing, faces, how)

@@ -31,6 +31,12 @@ class Pose:
         """The pose with its centre at (`x`, `y`) and the top edge (`across`, `down`)."""
         return cls(complex(x, y), complex(across, down))
 
+    @classmethod
+    def around(cls, box: Box) -> "Pose":
+        """The upright square that just holds a `box`."""
+        left, top, width, height = box
+        return cls(complex(left + width / 2, top + height / 2), max(width, height))
+
     def numbers(self) -> list[float]:
         """The four numbers that `of` takes."""
         return [self.centre.real, self.centre.imag, self.axis.real, self.axis.imag]

@@ -37,10 +37,12 @@ from eigenfaces.images.reframing import without_streaks
 from eigenfaces.images.saving import data_url
 from eigenfaces.networks.pretrained import SFace
 from eigenfaces.sources.entries import Entry
+from eigenfaces.sources.remarks import Remarks
 
 Result = TypeVar("Result")
 
 NO_FACE = "no face found"
+CHANGED = "the picture has changed since its faces were named; name them again on a new page"
 FIRST_FRAME = "only the first of several frames was used"
 
 _DECODED_SIDE = 720  # A large picture of a cropped face is decoded at a reduced size, down to this short side.
@@ -263,6 +265,8 @@ class Cropper:
             if entry.fault:
                 raise PictureError(entry.path, entry.fault)
             size, has_more_frames, _ = seen.header()
+            if _has_changed(seen, entry.remarks):
+                raise PictureError(entry.path, CHANGED)
             if (found := self._find(seen, size, entry)) is None:
                 face = Face(entry.path, entry.label, self._crop(seen, None), Origin(full_path), picture=source)
                 faces = [
@@ -353,7 +357,7 @@ class Cropper:
             entry.path,
             entry.label,
             crop if needs_crop else NO_PIXELS,
-            Origin(full_path, seen.digest, entry.box or pose.box(size), pose),
+            Origin(full_path, seen.digest, entry.box or pose.box(size), pose, seen.pixel_digest),
             colour=self._crop(seen, alignment, "RGB") if self.colour and not self._wholes else None,
             whole=self._wholes._crop(seen, alignment, "RGB" if self.colour else "L") if self._wholes else None,
             close_up=close_up(seen.picture, alignment) if self.embeds and output is None else None,
@@ -423,8 +427,16 @@ def spread(length: int, count: int) -> list[int]:
     return sorted({int(step * 0.6180339887 % 1 * length) for step in range(count)})
 
 
+def _has_changed(seen: Seen, remarks: Remarks) -> bool:
+    """Whether a picture's pixels differ from those that a manifest's `remarks` were made about."""
+    return bool(remarks.digest) and seen.digest != remarks.digest and seen.pixel_digest != remarks.pixels
+
+
 def _failed(entry: Entry, error: PictureError) -> Scan:
-    return Scan(entry, [], f"{error.reason} ({entry.origin})" if entry.origin else error.reason)
+    if not entry.origin:
+        return Scan(entry, [], error.reason)
+    advice = ", or if the pictures have moved, give their folder as --library" * error.reason.startswith("no such file")
+    return Scan(entry, [], f"{error.reason}{advice} ({entry.origin})")
 
 
 def _spelt(pose: Pose | None) -> str:

@@ -32,6 +32,7 @@ class Origin(NamedTuple):
     digest: str = ""  # the SHA-256 of the picture, which stays the same when the file is moved or renamed
     box: Box | None = None
     pose: Pose | None = None  # as the detector found it, in the pixels of the upright picture
+    pixels: str = ""  # a hash of the picture's pixels, which also stays the same when a program changes its tags
 
 
 class Face(NamedTuple):

@@ -49,6 +49,7 @@ _SCHEMA = [
     f"PRAGMA user_version = {_FORMAT}",
 ]
 _UNUSED_PICTURES = "SELECT id FROM pictures EXCEPT SELECT picture FROM files"
+_HASHED_BLOCK = 4  # pixels. Hashing the means of such blocks is far quicker than hashing every pixel.
 _SMALLEST_DATABASE = 512  # bytes; SQLite would take some shorter files for empty ones, and overwrite them
 _WAITING_SECONDS = 600  # Another command holds the lock for a moment at a time, unless it is deleting very many faces.
 _CANNOT_WRITE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")
@@ -92,6 +93,15 @@ class Seen:
     def digest(self) -> str:
         """The SHA-256 of the picture."""
         return self._digest or self.picture.digest
+
+    @property
+    def pixel_digest(self) -> str:
+        """A hash of the picture's upright pixels. Unlike `digest`, it stays the same when only tags are changed."""
+        if "pixels" not in self._findings:
+            small = self.picture.at_least(1).reduce(_HASHED_BLOCK)  # The search for faces starts with these pixels.
+            self._findings["pixels"] = hashlib.sha256(b"%d %d " % self.picture.size + small.tobytes()).digest()[:16]
+            self.put("findings", "pixels", self._findings["pixels"])
+        return self._findings["pixels"].hex()
 
     def header(self) -> tuple[Size, bool, bool]:
         """The picture's upright size, whether it has more frames, and whether browsers can show its file."""

@@ -50,6 +50,8 @@ def load_faces(source: FaceSource, **reading: Any) -> Faces:
         The character encoding of a manifest or a table of pixels. None detects it.
     index : path or None
         A file that remembers the faces in each picture, so that none is searched twice. It is created if necessary.
+    library : path or None
+        The folder that holds the pictures of a manifest, if they have been moved since it was written.
     strict : bool
         Raise an error for an unreadable picture, instead of listing it in `.skipped`.
 

@@ -71,6 +71,7 @@ class Reading:
     stored_size: Size | None = None
     min_face: float | None = None
     index: PathLike | Index | None = None
+    library: PathLike | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", check_size(self.size))
@@ -93,7 +94,9 @@ class Reading:
             return source
         size = self.stored_size or ((like.ready_size or like.size) if like else self.size)
         source = source.listing() if isinstance(source, Faces) else source
-        return list_sources(source, labels=self.labels, size=size, encoding=self.encoding, keep_going=keep_going)
+        return list_sources(
+            source, labels=self.labels, size=size, encoding=self.encoding, keep_going=keep_going, library=self.library
+        )
 
     def following(self, preparation: Preparation, mean_face: Array, **options: Any) -> Cropper:
         """A cropper with these `options`, for faces that must fit others with this `preparation` and `mean_face`."""

@@ -1,7 +1,9 @@
 """Everything that a model consists of: a small `Header` of settings, and the `Contents` with its arrays."""
 
 import cmath
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -11,6 +13,7 @@ from eigenfaces.errors import OptionError, require_choice, require_count
 from eigenfaces.images.faces import Face, Faces, Origin
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
 from eigenfaces.images.reframing import reframed
+from eigenfaces.model.decisions import Decisions, Refusal
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.subspaces import Projection
@@ -107,7 +110,20 @@ class Contents:
     background_fingerprints: list[bytes]  # of the background's faces, if the model has a background
     drawing: Drawing
     drawn_crops: Grey  # the gallery's faces as they are drawn, which may be whole and in colour
+    refusals: Sequence[Refusal] = ()  # the names that the user has taken away from faces
     version: int | None = None  # the format of the file that it was read from
+
+    def changed(self, **parts: Any) -> "Contents":
+        """This model in memory, with some `parts` replaced."""
+        return Contents(**{part.name: getattr(self, part.name) for part in fields(Contents)} | parts)
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        """What the user has said about particular faces."""
+        if self.header.preparation.framing is None:  # No face is from a photograph, so the origins need not be read.
+            return Decisions([], [], self.refusals)
+        names = [*self.header.people, None]
+        return Decisions(self.origins, [names[person] for person in self.recogniser.gallery.people], self.refusals)
 
     @property
     def mean_face(self) -> Array:

@@ -1,64 +1,113 @@
-"""Adding faces to a model and taking them out."""
+"""Choosing the names to enroll, renaming and removing, and training a model again after such a change."""
 
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenfaces.arrays import BoolArray, IntArray
+from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 from eigenfaces.images.cropping import Cropper
-from eigenfaces.images.faces import Face, Faces, Origin, joined
+from eigenfaces.images.faces import Face, Faces, Origin
 from eigenfaces.images.matching import same_faces
 from eigenfaces.model.contents import Contents
+from eigenfaces.model.decisions import Refusal, Spots, coincide, forgetting, renamed, settled, spot_of
 from eigenfaces.model.pipeline import require_room
 from eigenfaces.model.training import train_contents
 from eigenfaces.recognition.recipe import Descriptions, describe_in
 from eigenfaces.shell import quoted
-from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among
+from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among, spelt_as, with_one_spelling
 from eigenfaces.sources.listing import Labels
+from eigenfaces.sources.manifests import parse_box
 from eigenfaces.sources.people import BY_FILE_NAME, is_numbered_person, names_a_container
+from eigenfaces.sources.remarks import Remarks
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.paths import identity, name_key
 
 _UNNAMED = re.compile(r"(group-\d+(~\d+)?)?")
 
 
-def with_names(listing: Listing, name: str | None, labels: Labels, known: Collection[str]) -> Listing:
+class Changes(NamedTuple):
+    """What one call of `enroll`, `remove` or `rename` did to a model. The counters count faces."""
+
+    added: Counter[str | None]  # by name
+    removed: Counter[str | None]  # by name, which is None for unlabelled faces
+    relabelled: Counter[tuple[str | None, str | None]]  # by old and new name
+    gone: list[str]  # the people who have lost their last face
+    noted: int = 0  # the faces outside the model that were refused a name, or left out
+
+    @classmethod
+    def between(
+        cls, before: Sequence[str | None], after: Sequence[str | None], leaving: Iterable[int], added: Sequence[str]
+    ) -> "Changes":
+        """From the m labels `before` and `after`, the places of the faces that are `leaving`, and the `added` names."""
+        places = set(leaving)
+        pairs = [pair for place, pair in enumerate(zip(before, after, strict=True)) if place not in places]
+        removed, relabelled = Counter(before[at] for at in sorted(places)), Counter(p for p in pairs if p[0] != p[1])
+        gone = people_among(set(before) - {label for _, label in pairs} - set(added))
+        return cls(Counter(added), removed, relabelled, gone)
+
+
+def with_names(
+    listing: Listing, name: str | None, box: Box | str | None, labels: Labels, known: Collection[str]
+) -> Listing:
     """The `listing` with the names to enroll: `name` for every picture, or else each picture's own label.
 
-    `labels` is the option of that name, and `known` holds the names that the model has already.
+    `box` and `labels` are the options of those names, and `known` holds the names that the model has already.
     """
     if isinstance(name, Iterable) and not isinstance(name, str | bytes):
         raise OptionError("`name` is one person's name. Pass a name for each picture as labels=.")
-    if name is not None:
-        if labels is not None:
-            raise OptionError("Give --name or --labels, not both.")
-        if (label := clean_name(name)) is None:
-            raise OptionError("The name is empty.")
-        return replace(listing, entries=[entry._replace(label=label) for entry in listing.entries])
-    listing = listing.for_learning()
+    if box is not None:
+        if len(listing.entries) != 1:
+            raise OptionError(f"--box chooses a face in one picture, but {len(listing.entries):,} were given.")
+        listing = replace(listing, entries=[listing.entries[0]._replace(box=parse_box(box))])
+    if name is None:
+        entries = _with_own_names(listing, known)
+    elif labels is not None:
+        raise OptionError("Give --name or --labels, not both.")
+    elif (label := clean_name(name)) is None:
+        raise OptionError("The name is empty.")
+    else:
+        entries = [each if each.remarks.is_left_out else _called(each, label) for each in listing.entries]
+    return replace(listing, entries=with_one_spelling(entries, known))
+
+
+def _called(entry: Entry, name: str) -> Entry:
+    """The `entry`, with a `name` that the user has typed in place of any guess."""
+    remarks = entry.remarks._replace(named_by="user") if entry.remarks.named_by == "model" else entry.remarks
+    return entry._replace(label=name, remarks=remarks)
+
+
+def _with_own_names(listing: Listing, known: Collection[str]) -> list[Entry]:
+    """The entries of a `listing` that give a face a name, or that correct it."""
+    listing.require_clear_labels()
+    entries = [each for each in listing.entries if each.label or each.remarks.corrects or "box" not in listing.columns]
+    if not entries:
+        raise DataError(f"No name has been filled in, in {listed(listing.files)}. Nothing was changed.")
     # `group` leaves some faces loose, and the user may leave some of its folders as they are.
-    named = [each for each in listing.entries if not each.gathered or not _UNNAMED.fullmatch(each.label or "")]
-    if listing.layout != BY_FILE_NAME and 0 < len(named) < len(listing.entries):
-        warn(
-            f"Ignored {counted(len(listing.entries) - len(named), 'picture')} that no folder gives a person's name to."
-        )
-        listing = replace(listing, entries=named)
-    if nameless := [entry.path for entry in listing.entries if _UNNAMED.fullmatch(entry.label or "")]:
+    named = [each for each in entries if not each.gathered or not _UNNAMED.fullmatch(each.label or "")]
+    if listing.layout != BY_FILE_NAME and 0 < len(named) < len(entries):
+        warn(f"Ignored {counted(len(entries) - len(named), 'picture')} that no folder gives a person's name to.")
+        entries = named
+    if nameless := [
+        each.path for each in entries if _UNNAMED.fullmatch(each.label or "") and not each.remarks.corrects
+    ]:
         raise DataError(
             f"The path does not say who is in {listed(nameless, 3)}. "
             "If they all show one person, give --name. If not, name the faces with `eigenfaces group --page`."
         )
     if listing.layout == BY_FILE_NAME:
-        _refuse_occasions(listing.entries, set(known))
-    return listing
+        _refuse_occasions([each for each in entries if each.label], set(known))
+    # A folder may be older than a correction, and a file's name may not be a person's at all.
+    from_path = Remarks(named_by="unsure")
+    return [e._replace(remarks=from_path) if listing.guessed and not (e.origin or e.box) else e for e in entries]
 
 
 def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:
@@ -67,7 +116,7 @@ def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:
     for entry in entries:
         folders[Path(entry.path).parent.name][entry.label or ""] += 1
     for folder, names in folders.items():
-        is_sure = any(name in known or is_numbered_person(name) or name in folder for name in names)
+        is_sure = any(spelt_as(name, known) in known or is_numbered_person(name) or name in folder for name in names)
         is_sure |= max(names.values()) > 1 and not any(map(str.islower, names))
         if folder and not is_sure and not names_a_container(folder) and (len(names) > 1 or entries[0].gathered):
             raise DataError(
@@ -77,48 +126,62 @@ def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:
             )
 
 
-def adding(known: Faces, new: Faces) -> Faces | None:
-    """The `known` faces followed by those `new` ones that are not among them, or None if that changes nothing."""
-    places: dict[bytes, int] = {}
-    labels = list(known.labels)
-    added, clashes = [], []
-    for index, (fingerprint, held) in enumerate(zip(new.fingerprints(), same_faces(new, known), strict=True)):
-        place = held if held >= 0 else places.setdefault(fingerprint, len(labels))
-        if place == len(labels):
-            added.append(index)
-            labels.append(new.labels[index])
-        elif labels[place] is None:
-            labels[place] = new.labels[index]
-        elif labels[place] != new.labels[index]:
-            clashes.append(f"{new.paths[index]} ({new.labels[index]}) is already known as {labels[place]}")
-    if clashes:
-        raise DataError(
-            f"Nothing was changed, because the same picture would be under two names: {listed(clashes, 3)}. "
-            "If the model has the wrong name for this picture, take it out with `remove --picture`, "
-            "and enroll it again."
-        )
-    if named := [now for before, now in zip(known.labels, labels, strict=False) if before != now]:
-        whom = listed(people_among(named))
-        warn(f"Gave a name to {counted(len(named), 'picture')} that the model already held without one: {whom}.")
-    if repeats := len(new) - len(added) - len(named):
-        warn(f"{counted(repeats, 'picture is', 'pictures are')} already in the model.")
-    if labels == known.labels:
-        return None
-    faces = joined([(known, np.arange(len(known))), (new, np.array(added, int))])
-    faces.labels = labels
-    return faces
+def renaming(old: Contents, name: str, new: str) -> tuple[Contents, Changes]:
+    """The `old` model, in which the person with this `name` has the `new` one, and what was changed."""
+    if (typed := clean_name(new)) is None:
+        raise OptionError("The new name is empty.")
+    [name], faces = _as_known([name], old.header.people), old.faces
+    new = spelt_as(typed, set(faces.people) - {name})  # The person's own name may differ only in letter case.
+    before, faces.labels = faces.labels, [new if label == name else label for label in faces.labels]
+    refusals = settled(renamed(old.refusals, {name: new}), named_spots(faces))
+    changes = Changes.between(before, faces.labels, (), ())
+    return trained_again(old, faces, np.arange(len(faces)), refusals, enrolled=True), changes
+
+
+def removing(
+    old: Contents, names: Sequence[str], pictures: Sequence[PathLike], box: Box | str | None, cropper: Cropper
+) -> tuple[Contents, Changes]:
+    """The `old` model without some faces, and what was changed. The arguments are as in `FaceModel.remove`."""
+    if box is not None and len(pictures) != 1:
+        raise OptionError("--box chooses a face in one picture. Give that picture, and no other, as --picture.")
+    known, refused = old.faces, {name for refusal in old.refusals for name in refusal.names}
+    names = _as_known(names, [*known.people, *(() if pictures else refused - set(known.people))])
+    is_leaving = np.array([label in names or not names for label in known.labels])
+    if pictures:
+        is_leaving &= np.any([faces_from(old, each, box, cropper) for each in pictures], axis=0)
+        if not is_leaving.any():
+            raise DataError(f"The model has no face of {listed(names)} from that picture, so nothing was changed.")
+    leaving = list(compress(known.records(), is_leaving))
+    if pictures:
+        wrong = [Refusal(spot_of(face), (face.label,)) for face in leaving if face.label]
+        refusals = settled([*old.refusals, *wrong], named_spots(known[~is_leaving]))
+    else:
+        refusals = forgetting(old.refusals, names, map(spot_of, leaving))
+    changes = Changes.between(known.labels, known.labels, np.flatnonzero(is_leaving), ())
+    return trained_again(old, known[~is_leaving], np.flatnonzero(~is_leaving), refusals, removed=True), changes
+
+
+def named_spots(faces: Faces) -> list[tuple[Origin, str]]:
+    """The spot and the name of each of the `faces` that has a name."""
+    return [(spot_of(face), face.label) for face in faces.records() if face.label]
 
 
 def pictures_of(known: Faces, names: Iterable[str]) -> BoolArray:
     """Which of the m `known` faces are of the people with these `names`."""
-    wanted = {clean_name(name) or "" for name in names}
-    if unknown := sorted(wanted - set(known.people)):
-        raise DataError(f"The model does not know {listed(unknown)}. `eigenfaces info` lists its people.")
+    wanted = _as_known(names, known.people)
     return np.array([label in wanted for label in known.labels])
 
 
-def faces_from(model: Contents, picture: PathLike, cropper: Cropper) -> BoolArray:
-    """Which of a `model`'s m faces are from a `picture`.
+def _as_known(names: Iterable[str], people: Collection[str]) -> list[str]:
+    """The `people` whom these `names` mean."""
+    wanted = [spelt_as(clean_name(name) or "", people) for name in names]
+    if unknown := sorted(set(wanted) - set(people)):
+        raise DataError(f"The model does not know {listed(unknown)}. `eigenfaces info` lists its people.")
+    return wanted
+
+
+def faces_from(model: Contents, picture: PathLike, box: Box | str | None, cropper: Cropper) -> BoolArray:
+    """Which of a `model`'s m faces are from a `picture`, and in the `box` if one is given.
 
     The faces that `cropper` finds in the picture show which file is meant, and every face from that file counts, even
     one that has been painted out since. The path decides only if the picture is gone or shows no face.
@@ -131,6 +194,7 @@ def faces_from(model: Contents, picture: PathLike, cropper: Cropper) -> BoolArra
         seen = cropper.faces_of(scan.faces)
         found = np.isin(np.arange(len(known)), same_faces(seen, known))
         found |= np.isin(np.array(known.fingerprints()), np.array(seen.fingerprints()))  # It may be there twice.
+        found[Spots(model.origins).in_picture(scan.faces[0].origin)] = True  # The search may miss a tiny face.
     elif is_at_path.any() or os.path.exists(path):
         found = is_at_path
     else:  # It may be a path as the model shows it, which started from another folder.
@@ -140,12 +204,27 @@ def faces_from(model: Contents, picture: PathLike, cropper: Cropper) -> BoolArra
     if not found.any() and is_at_path.any():
         raise DataError(
             f"The model has no face from {path} as it is now, only from an earlier picture with that path. "
-            "To remove the faces of the earlier picture, move this file away and run the command again."
+            "To remove the faces of the earlier picture, give this file another name and run the command again."
         )
     if not found.any():
         raise DataError(f"The model has no face from {path}, so nothing was changed.")
     pictures = [_picture_of(face, model) for face in records]
-    return found | np.isin(pictures, list(set(compress(pictures, found)) - {""}))
+    found |= np.isin(pictures, list(set(compress(pictures, found)) - {""}))
+    return found if box is None else _in_box(known, found, Entry(path, None, path, box=parse_box(box)), cropper)
+
+
+def _in_box(known: Faces, are_in_picture: BoolArray, entry: Entry, cropper: Cropper) -> BoolArray:
+    """Which of the m `known` faces is in the box of an `entry`. Some of them `are_in_picture`."""
+    records = known.records()
+    found = np.array([coincide(Origin(box=entry.box), face.origin) for face in records])
+    boxes = {face.origin.box: face.label or "no name" for face in compress(records, are_in_picture)}
+    if None in boxes and (faces := cropper([entry])[0].faces):  # Format 3 and earlier did not record the boxes.
+        found |= np.isin(np.arange(len(known)), same_faces(cropper.faces_of(faces), known))
+    if not (found & are_in_picture).any():
+        choices = [f"--box {quoted(' '.join(map(str, box)))} ({name})" for box, name in boxes.items() if box]
+        hint = f" It has {listed(choices, 20)}." if choices else ""
+        raise DataError(f"The model has no face in that box of {entry.path}, so nothing was changed.{hint}")
+    return found & are_in_picture
 
 
 def _picture_of(face: Face, model: Contents) -> str:
@@ -169,11 +248,13 @@ def _are_at(paths: list[str], wanted: str) -> BoolArray:
     )
 
 
-def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -> Contents:
+def trained_again(old: Contents, faces: Faces, kept: IntArray, refusals: list[Refusal], **changes: Any) -> Contents:
     """The `old` model, trained again on `faces`: first those that it had at the places `kept`, then any new ones.
 
-    The `changes` are made to the header.
+    It gets these `refusals`, and the `changes` are made to the header.
     """
+    if not len(faces):
+        raise DataError("Nothing was changed, because no face would be left, and a model needs at least one.")
     recipe, background, described = old.header.recipe, None if old.header.background is None else old, None
     if background:  # The face space stays the same, so the faces that are kept need not be described again.
         parts = [Descriptions(old.recogniser.gallery.coordinates[kept], old.recogniser.judge.signatures[kept])]
@@ -183,11 +264,18 @@ def trained_again(old: Contents, faces: Faces, kept: IntArray, **changes: Any) -
         require_room(recipe, len(faces), faces.size)
     try:
         new = train_contents(
-            faces, recipe, background, described, ceiling=True, shape=old.header.shape, colour=old.header.colour
+            faces,
+            recipe,
+            background,
+            described,
+            ceiling=True,
+            shape=old.header.shape,
+            colour=old.header.colour,
+            whole=old.header.whole_framing is not None,
         )
     except DataError as error:
         raise DataError(
             f"Nothing was changed, because the model could not be trained after that change. {error}"
         ) from error
     history: dict[str, Any] = {"enrolled": old.header.enrolled, "removed": old.header.removed} | changes
-    return replace(new, header=replace(new.header, **history))
+    return replace(new, header=replace(new.header, **history), refusals=refusals)

@@ -1,7 +1,7 @@
 """`FaceModel`, the main class of the library."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -12,19 +12,20 @@ from typing import Any, Self
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size, read_only
+from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import DataError, NoBasisError, OptionError, PictureError, listed, require_choice, require_count
 from eigenfaces.images.cropping import NO_FACE, Cropper
 from eigenfaces.images.decode import open_picture
-from eigenfaces.images.faces import Faces, preparation_of
-from eigenfaces.images.loading import read_faces, warn_skipped
+from eigenfaces.images.faces import Face, Faces
 from eigenfaces.images.preparation import Preparation
-from eigenfaces.images.reading import FaceSource, Plan, Reading
+from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.images.whole import WholeCropper, all_in_grey
 from eigenfaces.model.arithmetic import Editor, as_one_array
-from eigenfaces.model.background import BackgroundSource, require_others
+from eigenfaces.model.background import BackgroundSource
 from eigenfaces.model.contents import Contents
-from eigenfaces.model.crowds import with_own_faces
-from eigenfaces.model.editing import adding, faces_from, pictures_of, trained_again, with_names
+from eigenfaces.model.decisions import Decisions
+from eigenfaces.model.editing import Changes, removing, renaming, with_names
+from eigenfaces.model.enrolling import enrolled, with_refusals
 from eigenfaces.model.file import FORMAT_VERSION, open_model, write_model
 from eigenfaces.model.identifying import Answer, Identifier, Verification, verify_pair
 from eigenfaces.model.pipeline import prepare_training
@@ -34,13 +35,14 @@ from eigenfaces.model.training import train_contents
 from eigenfaces.pca.projection import Components, check_components, count_components
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Gallery, Recogniser, Threshold
+from eigenfaces.recognition.settling import Told
 from eigenfaces.recognition.space import FaceSpace
 from eigenfaces.recognition.strangers import Judge
 from eigenfaces.reconstruction.denoising import Denoiser
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_map
 from eigenfaces.reconstruction.pixels import PixelSpace
-from eigenfaces.sources.entries import Entry, Listing, clean_name
+from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.sources.opening import PictureLike
 from eigenfaces.storage.files import PathLike, delete_stale_temporaries, locked
 
@@ -66,6 +68,7 @@ class FaceModel:
 
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
+        self.changes = Changes.between((), (), (), ())  # what the last `enroll`, `remove` or `rename` did
 
     @property
     def preparation(self) -> Preparation:
@@ -96,6 +99,16 @@ class FaceModel:
     def strangers(self) -> Judge:
         """The rule that rejects people who are not in the gallery."""
         return self._contents.recogniser.judge
+
+    @property
+    def decisions(self) -> Decisions:
+        """What the user has said about particular faces. `decisions.on(answer.face)` looks one up."""
+        return self._contents.decisions
+
+    @property
+    def told(self) -> Callable[[Face], Told]:
+        """A function that gives the `decisions` on a face in the form that recognition needs."""
+        return partial(self.decisions.told, {name: number for number, name in enumerate(self.people)})
 
     @property
     def pixels(self) -> PixelSpace:
@@ -153,11 +166,12 @@ class FaceModel:
         """
         space = {"lighting": lighting, "drop_first": drop_first, "pca_components": pca_components, "ridge": ridge}
         naming = {"metric": metric, "classifier": classifier, "false_match_rate": false_match_rate}
-        faces, others, recipe, _ = prepare_training(
+        faces, others, recipe, _, listing = prepare_training(
             source, Reading(**reading), method, background, colour, components=k, **space, **naming
         )
         is_shared = isinstance(source, Faces) and faces.images is source.images  # The model must have its own copy.
-        return cls(train_contents(faces[:] if is_shared else faces, recipe, others, shape=shape, colour=colour))
+        contents = train_contents(faces[:] if is_shared else faces, recipe, others, shape=shape, colour=colour)
+        return cls(with_refusals(contents, listing, Reading(**reading)))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -308,7 +322,7 @@ class FaceModel:
             The share of strangers' pictures that may be recognised by mistake. None means the model's own.
         """
         cropper, recogniser = self._probe_cropper(reading, all_faces), self.recogniser.at(false_match_rate)
-        identifier = Identifier(cropper, recogniser, self.people, self.paths, top, neighbors, threshold)
+        identifier = Identifier(cropper, recogniser, self.people, self.paths, top, neighbors, threshold, self.told)
         return identifier.stream(self.listing(pictures, **reading).entries)
 
     def verify(
@@ -318,49 +332,35 @@ class FaceModel:
         entries = [self._one(first), self._one(second)]
         return verify_pair(self.recogniser, self._probe_cropper(reading), entries, threshold)
 
-    def enroll(self, pictures: FaceSource, name: str | None = None, **reading: Any) -> Self:
-        """Add `pictures` under one `name`, or else under their own labels, and train again. Returns this model."""
-        options, known = Reading(**reading), self.faces
-        listing = with_names(options.listing(pictures, self.preparation), name, options.labels, self.people)
-        cropper, header = self.cropper(every_face=True, **reading), self._contents.header
-        cropper = replace(
-            cropper, embeds=self.recipe.uses_embeddings, colour=header.colour, adds_whole=bool(header.whole_framing)
-        )
-        warn_skipped(new := read_faces(Plan(listing, cropper), options.strict))
-        new = with_own_faces(new, self.recipe, self.recogniser, self.people)
-        if self._contents.header.background is not None:
-            require_others(self._contents, new, "the people to be enrolled")
-        if faces := adding(known, new):
-            faces.preparation = replace(self.preparation, framing=preparation_of(new).framing)
-            self._change(trained_again(self._contents, faces, np.arange(len(known)), enrolled=True))
-        return self
+    def enroll(
+        self, pictures: FaceSource, name: str | None = None, *, box: Box | str | None = None, **reading: Any
+    ) -> Self:
+        """Add `pictures` under one `name`, or else under their own labels, and train again. Returns this model.
 
-    def remove(self, *names: str, picture: PathLike | Iterable[PathLike] = ()) -> Self:
+        A face that is in the model already gets the new name, and one that a manifest leaves out is removed. `box`
+        chooses the face in a single picture. Afterwards, the attribute `changes` says what was done.
+        """
+        options, header = Reading(**reading), self._contents.header
+        listing = with_names(options.listing(pictures, self.preparation), name, box, options.labels, self.people)
+        cropper = replace(self.cropper(every_face=True, **reading), embeds=self.recipe.uses_embeddings)
+        cropper = replace(cropper, colour=header.colour, adds_whole=bool(header.whole_framing))
+        return self._change(*enrolled(self._contents, listing, cropper, options.strict))
+
+    def remove(self, *names: str, picture: PathLike | Iterable[PathLike] = (), box: Box | str | None = None) -> Self:
         """Remove the people with these `names`, and train again so that nothing of them remains. Returns this model.
 
         With one `picture` or several, only the faces from those pictures are removed: the faces of these people, or all
-        the faces if no names are given.
+        the faces if no names are given. `box` chooses one face in a single picture. Such a face is never again offered
+        under the name that it had.
         """
-        known, pictures = self.faces, [picture] if isinstance(picture, str | os.PathLike) else list(picture)
-        if not names and not pictures:
+        pictures = [picture] if isinstance(picture, str | os.PathLike) else list(picture)
+        if not names and not pictures and box is None:
             return self
-        leaving = pictures_of(known, names) if names else np.ones(len(known), bool)
-        if pictures:
-            cropper = self.cropper(every_face=True)
-            leaving &= np.any([faces_from(self._contents, each, cropper) for each in pictures], axis=0)
-        if not leaving.any():
-            raise DataError(f"The model has no face of {listed(names)} from that picture, so nothing was changed.")
-        self._change(trained_again(self._contents, known[~leaving], np.flatnonzero(~leaving), removed=True))
-        return self
+        return self._change(*removing(self._contents, names, pictures, box, self.cropper(every_face=True)))
 
     def rename(self, old: str, new: str) -> Self:
         """Give the person `old` the name `new`. If that name is in use already, the two become one person."""
-        if (name := clean_name(new)) is None:
-            raise OptionError("The new name is empty.")
-        is_renamed = pictures_of(faces := self.faces, [old])
-        faces.labels = [name if renamed else label for label, renamed in zip(faces.labels, is_renamed, strict=True)]
-        self._change(trained_again(self._contents, faces, np.arange(len(faces)), enrolled=True))
-        return self
+        return self._change(*renaming(self._contents, old, new))
 
     def crop(self, pictures: FaceSource, *, colour: bool = False, **reading: Any) -> Array:
         """The (m, h, w) faces in `pictures`, as they are drawn; (m, h, w, 3) in `colour`. Raises if one has none."""
@@ -548,9 +548,10 @@ class FaceModel:
             _ = cropper.network  # If the network is missing, fail before any picture is read.
         return cropper
 
-    def _change(self, contents: Contents) -> None:
-        self._contents = contents
+    def _change(self, contents: Contents, changes: Changes) -> Self:
+        self._contents, self.changes = contents, changes
         vars(self).pop("_denoiser", None)
+        return self
 
 
 def _pictures_of(results: Iterable[Restoration]) -> list[Array]:

@@ -6,7 +6,7 @@ Files of earlier formats are read as if they had today's. Formats 2 to 4 differ 
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from eigenfaces.detection.geometry import Pose
 from eigenfaces.errors import DataError, ModelError
 from eigenfaces.images.faces import FINGERPRINT_BYTES, Faces, Origin
 from eigenfaces.model.contents import SIGNATURE, Contents, Header
+from eigenfaces.model.decisions import Refusal
 from eigenfaces.recognition import METHODS
 from eigenfaces.recognition.recipe import Descriptions, describe_in
 from eigenfaces.recognition.recogniser import Gallery, Recogniser
@@ -54,6 +55,7 @@ def write_model(parts: Contents, path: PathLike) -> None:
         "header": as_json(parts.header.to_json()),
         "paths": as_json(parts.paths),
         "origins": as_json(list(map(_origin_to_json, parts.origins))),
+        "refusals": as_json([[_origin_to_json(spot), *rest] for spot, *rest in parts.refusals]),
         "crops": parts.crops,
         "background_fingerprints": np.frombuffer(b"".join(parts.background_fingerprints), np.uint8),
         **prefixed("pixels", fields_of(parts.pixels)),
@@ -119,7 +121,18 @@ class ModelFile(Contents):
         with self._reading():
             rows = self._stored.json("origins")
             require(isinstance(rows, list) and len(rows) == self.header.images, "origins lacks a row for each picture")
-            return list(map(_origin_from_json, rows))
+            # Format 4 has no hash of the pixels.
+            return [_origin_from_json([*row, ""] if isinstance(row, list) and len(row) == 4 else row) for row in rows]
+
+    @cached_property
+    def refusals(self) -> list[Refusal]:
+        """The names that were taken away from faces. Earlier formats did not record that."""
+        if "refusals" not in self._stored:
+            return []
+        with self._reading():
+            rows = self._stored.json("refusals")
+            require(isinstance(rows, list), "refusals is not a list")
+            return list(map(_refusal_from_json, rows))
 
     @cached_property
     def crops(self) -> Grey:
@@ -192,7 +205,7 @@ class ModelFile(Contents):
 
     def read_all(self) -> Contents:
         """Every part, in memory."""
-        return Contents(*(getattr(self, part.name) for part in fields(Contents)))
+        return self.changed()
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -226,17 +239,26 @@ def _drawn_member(header: Header) -> str:
 
 
 def _origin_to_json(origin: Origin) -> list[object]:
-    return [origin.full_path, origin.digest, origin.box, origin.pose and origin.pose.numbers()]
+    return [origin.full_path, origin.digest, origin.box, origin.pose and origin.pose.numbers(), origin.pixels]
 
 
 def _origin_from_json(row: Any) -> Origin:
     try:
-        full_path, digest, box, pose = row
-        require(isinstance(full_path, str) and isinstance(digest, str), "origins has a path that is not text")
+        full_path, digest, box, pose, pixels = row
+        require(
+            all(isinstance(each, str) for each in (full_path, digest, pixels)), "origins has a path that is not text"
+        )
         left, top, width, height = map(int, box or (0,) * 4)
-        return Origin(full_path, digest, (left, top, width, height) if box else None, pose and Pose.of(*pose))
+        return Origin(full_path, digest, (left, top, width, height) if box else None, pose and Pose.of(*pose), pixels)
     except (TypeError, ValueError, OverflowError) as error:
         raise Damage("origins has a row that makes no sense") from error
+
+
+def _refusal_from_json(row: Any) -> Refusal:
+    match row:
+        case [spot, [*names], bool(is_left_out)] if all(isinstance(name, str) for name in names):
+            return Refusal(_origin_from_json(spot), tuple(names), is_left_out)
+    raise Damage("refusals has a row that makes no sense")
 
 
 def _foreign(path: PathLike) -> ModelError:

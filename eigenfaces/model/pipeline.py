@@ -86,6 +86,7 @@ class Training(NamedTuple):
     background: Background | None
     recipe: Recipe
     why: str
+    listing: Listing  # every entry of the source, also those that are not learnt from; empty for `Faces`
 
 
 def prepare_training(
@@ -98,11 +99,15 @@ def prepare_training(
 ) -> Training:
     """Read a labelled `source` for training. The `options` are those of `Recipe`; see also `FaceModel.train`."""
     recipe = recipe_for(given := opened(background), method, **options)
-    if given is None and reading.labels is None and not isinstance(source, Faces):
-        source = _with_lone_picture_named(reading.listing(source))
+    listing = Listing()
+    if not isinstance(source, Faces):
+        source = listing = reading.listing(source, given.header.preparation if isinstance(given, Contents) else None)
+        if given is None and reading.labels is None:
+            source = _with_lone_picture_named(listing)
+        reading = replace(reading, labels=None)  # The listing has them now.
     faces, others, choice = read_training(source, reading, Request.of(method, recipe, given), given, colour, whole=True)
     recipe = choice.applied_to(recipe)
-    return Training(with_own_faces(faces, recipe), others, recipe, choice.why)
+    return Training(with_own_faces(faces, recipe), others, recipe, choice.why, listing)
 
 
 def read_training(

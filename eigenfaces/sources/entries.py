@@ -3,7 +3,8 @@
 import os
 import reprlib
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 
 from eigenfaces.errors import DataError
 from eigenfaces.sources.opening import PictureLike
+from eigenfaces.sources.remarks import Remarks
 
 
 class Entry(NamedTuple):
@@ -28,6 +30,7 @@ class Entry(NamedTuple):
     face: Any = None  # if the picture is a face that was cut out earlier, its record (a `Face`)
     is_unaligned: bool = False  # whether it is one of a set of small pictures that were cropped one by one
     box: tuple[int, int, int, int] | None = None  # left, top, width and height of the face that is meant
+    remarks: Remarks = Remarks()  # what else its manifest says about that face
 
     @property
     def is_part(self) -> bool:
@@ -76,8 +79,10 @@ class Listing:
     def for_learning(self) -> "Listing":
         """The entries to train on. If a manifest has a `box` column, its faces without a name are left out."""
         self.require_clear_labels()
-        named = [entry for entry in self.entries if entry.label is not None]
-        return replace(self, entries=named) if named and "box" in self.columns else self
+        wanted = [entry for entry in self.entries if not entry.remarks.is_left_out]
+        if "box" in self.columns:
+            wanted = [entry for entry in wanted if entry.label is not None] or wanted
+        return self if len(wanted) == len(self.entries) else replace(self, entries=wanted)
 
     def require_clear_labels(self) -> None:
         """Raise if the labels are ambiguous. Only the commands that use labels call this."""
@@ -94,6 +99,32 @@ def clean_name(name: object) -> str | None:
     if repr(name) in ("<NA>", "NaT"):  # pandas's missing values
         name = None
     return None if name is None else " ".join(unicodedata.normalize("NFC", str(name)).split()) or None
+
+
+def spelt_as(name: str, people: Collection[str]) -> str:
+    """The one of the `people` whom a `name` means, or else that name. Letter case matters only if it tells two apart.
+
+    >>> spelt_as("margot", ["Ann", "Margot"])
+    'Margot'
+    """
+    same = [] if name in people else [each for each in people if each.casefold() == name.casefold()]
+    return same[0] if len(same) == 1 else name
+
+
+def with_one_spelling(entries: Sequence[Entry], people: Iterable[str] = ()) -> list[Entry]:
+    """The `entries`, with each name spelt as it is among the known `people`, or else in the most common way."""
+    known, spelling = set(people), {}
+    names = Counter(name for entry in entries for name in (entry.label, *entry.remarks.refused) if name)
+    for name in sorted(names, key=lambda name: (-names[name], name.islower())):
+        spelling[name] = spelt_as(name, known)
+        known.add(spelling[name])
+    return [
+        entry._replace(
+            label=entry.label and spelling[entry.label],
+            remarks=entry.remarks._replace(refused=tuple(spelling[name] for name in entry.remarks.refused)),
+        )
+        for entry in entries
+    ]
 
 
 def clean_labels(labels: Any) -> list[str | None]:

@@ -20,6 +20,7 @@ from eigenfaces.sources.manifests import heading_key, list_manifest
 from eigenfaces.sources.opening import PictureLike, is_picture
 from eigenfaces.sources.packed import holds_pixels, list_packed, list_pixel_table
 from eigenfaces.sources.people import BY_FILE_NAME, compile_pattern, has_picture_suffix, person_by_pattern, person_in
+from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.stored import ARRAY_SUFFIXES
 
 Sources: TypeAlias = PictureLike | Listing | Iterable[PictureLike]
@@ -38,11 +39,13 @@ def list_sources(
     size: Size | None = None,
     encoding: str | None = None,
     keep_going: bool = False,
+    library: PathLike | None = None,
 ) -> Listing:
     """List the pictures in `sources`, in order.
 
     `size` is the shape of faces that are stored as vectors, and `encoding` is that of text files and of the names in
     archives. With `keep_going`, one unusable source among several becomes an entry that fails when it is read.
+    `library` is the folder to which the pictures of a manifest have been moved.
     """
     if isinstance(sources, Listing):
         return sources if labels is None else _with_labels(sources, labels)
@@ -52,7 +55,7 @@ def list_sources(
     empty: NoPicturesError | None = None
     for source in several:
         try:
-            part = _list_one(source, len(whole.entries) + 1, pattern, size, encoding)
+            part = _list_one(source, len(whole.entries) + 1, pattern, size, encoding, library)
         except NoPicturesError as error:
             if not keep_going:
                 raise
@@ -138,7 +141,14 @@ def _split_sources(sources: PictureLike | Iterable[PictureLike], size: Size | No
     return sources
 
 
-def _list_one(source: PictureLike, number: int, labels: str | None, size: Size | None, encoding: str | None) -> Listing:
+def _list_one(
+    source: PictureLike,
+    number: int,
+    labels: str | None,
+    size: Size | None,
+    encoding: str | None,
+    library: PathLike | None,
+) -> Listing:
     """The listing of one `source`. If that is a picture in memory, it is known by its `number`."""
     if not isinstance(source, str | os.PathLike):
         is_ready = isinstance(source, Image.Image | bytes)
@@ -158,16 +168,16 @@ def _list_one(source: PictureLike, number: int, labels: str | None, size: Size |
     elif path.lower().endswith(_TEXT_SUFFIXES) and holds_pixels(path):
         return list_pixel_table(path, size, labels, encoding)
     else:
-        listing = _list_file(path, encoding, needs_names=labels is None)
+        listing = _list_file(path, encoding, needs_names=labels is None, library=library)
     return listing if labels is None else _by_pattern(listing, labels)
 
 
-def _list_file(path: str, encoding: str | None, needs_names: bool) -> Listing:
+def _list_file(path: str, encoding: str | None, needs_names: bool, library: PathLike | None) -> Listing:
     """A manifest or a picture."""
     if path.lower().endswith(_TEXT_SUFFIXES):
-        return list_manifest(path, encoding, needs_names)
+        return list_manifest(path, encoding, needs_names, library)
     if not has_picture_suffix(path) and os.path.isfile(path) and not is_picture(path):
         # If it is neither, reading it as a picture will say so, without stopping a batch.
         with suppress(DataError):
-            return list_manifest(path, encoding, needs_names)
+            return list_manifest(path, encoding, needs_names, library)
     return Listing([Entry(path, person_in(Path(path).name), path)], layout=BY_FILE_NAME, guessed=True)

@@ -9,10 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from eigenfaces.errors import DataError
-from eigenfaces.sources.entries import Entry, Listing, clean_name
+from eigenfaces.sources.entries import Entry, Listing, clean_name, with_one_spelling
+from eigenfaces.sources.moved import Library
 from eigenfaces.sources.people import has_picture_suffix
-from eigenfaces.storage.delimited import Line, read_delimited, spreadsheet_safe
+from eigenfaces.sources.remarks import COLUMNS, read_remarks
+from eigenfaces.storage.delimited import Line, read_delimited, unescaped
+from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.paths import same_file
 
 FILE_FIELDS = ("full_path", "file_bytes")
@@ -20,13 +25,18 @@ FILE_FIELDS = ("full_path", "file_bytes")
 
 # If a manifest has several of these headings, the first one in this list wins.
 _LABEL_HEADINGS = ("label", "person", "name", "personname", "identity", "subject", "class", "target", "who", "id")
-_NEVER_LABELS = ("box", "similarity", *FILE_FIELDS)  # columns of our own tables
+_NEVER_LABELS = ("box", "similarity", *FILE_FIELDS, *COLUMNS)  # columns of our own tables
 _SAMPLED_LINES = 50
 _COMMENT_MARKS = ("#", "```")  # the start of a comment, or of a code block that was copied from Markdown
 
 
-def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool = True) -> Listing:
-    """List the pictures in the file `manifest`. Without `needs_names`, no column is read as the labels."""
+def list_manifest(
+    manifest: str, encoding: str | None = None, needs_names: bool = True, library: PathLike | None = None
+) -> Listing:
+    """List the pictures in the file `manifest`. Without `needs_names`, no column is read as the labels.
+
+    `library` is the folder to look in first, if the pictures have been moved.
+    """
     lines, separator = read_delimited(manifest, encoding)
     lines = [line for line in lines if not _is_comment(manifest, line.cells[0])]
     if separator == " ":
@@ -39,7 +49,8 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
     headings = {name: at for at, cell in enumerate(header.cells if header else ()) if (name := heading_key(cell))}
     full_path_column, size_column = map(headings.get, FILE_FIELDS)
     sample = [_cell(line, path_column) for line in rows[:_SAMPLED_LINES]]
-    folder = Path(manifest).parent if full_path_column else _folder_of(manifest, sample)
+    folder = Path(manifest).parent if full_path_column or library else _folder_of(manifest, sample)
+    moved = None if library is None else Library(library)
     columns: dict[str, dict[str, str]] = {name: {} for name, at in headings.items() if at != path_column}
     entries = []
     for line in rows:
@@ -51,13 +62,21 @@ def list_manifest(manifest: str, encoding: str | None = None, needs_names: bool 
                 f"{origin} has more cells than the header. Put quotes around any name that contains '{separator}'."
             )
         written = _cell(line, path_column)
+        row, label = _cells(line, headings), clean_name(_cell(line, label_column))
+        label, remarks = read_remarks(row, label, label_column is not None, origin)
+        box = parse_box(row["box"], origin) if row.get("box") else None
         path, fault = _locate(folder, written) if written else "(no path)", ""
-        if written and (full_path := _cell(line, full_path_column)):
-            path, fault = _file_that_was_read(folder, written, full_path, _cell(line, size_column))
-        label, box = clean_name(_cell(line, label_column)), parse_box(_cell(line, headings.get("box")), origin)
-        entries.append(Entry(path, label, path, origin, fault=fault, below=written.replace("\\", "/"), box=box))
+        full_path, size = _cell(line, full_path_column), _cell(line, size_column)
+        if moved and written and (found := moved.find(full_path or written, remarks.digest)):
+            path, fault = found, _size_fault(found, size)
+        elif written and full_path:
+            path, fault = _file_that_was_read(folder, written, full_path, size)
+        below = written.replace("\\", "/")
+        entries.append(Entry(path, label, path, origin, fault=fault, below=below, box=box, remarks=remarks))
         for name, cells in columns.items():
             cells[path] = _cell(line, headings[name])
+    if "box" in headings:  # Such names were typed one by one. In a research set, `a` and `A` may be two classes.
+        entries = with_one_spelling(entries)
     return Listing(entries, layout="a manifest", files=[manifest], columns=columns)
 
 
@@ -112,14 +131,15 @@ def _file_that_was_read(beside: Path, written: str, full_path: str, size: str) -
         candidates.insert(0, _locate(Path(), full_path))
     else:
         size = ""
-    found = list(filter(os.path.isfile, candidates))
-    for path in found:
-        if not size.isdecimal() or os.path.getsize(path) == int(size):
-            return path, ""
-    if not found:
-        return candidates[0], ""
-    fault = "its size differs from that of the file in the table; if it is the same picture, clear `file_bytes`"
-    return found[0], fault
+    found = [(path, _size_fault(path, size)) for path in candidates if os.path.isfile(path)]
+    return min(found, key=lambda each: bool(each[1]), default=(candidates[0], ""))
+
+
+def _size_fault(path: str, size: str) -> str:
+    """Why the file at `path` cannot be used, if it does not have the `size` that a table gives."""
+    if not size.isdecimal() or os.path.getsize(path) == int(size):
+        return ""
+    return "its size differs from that of the file in the table; if it is the same picture, clear `file_bytes`"
 
 
 def _path_column(manifest: str, lines: list[Line]) -> int:
@@ -182,19 +202,24 @@ def _locate(folder: Path, written: str) -> str:
 
 
 def _cell(line: Line, column: int | None) -> str:
-    cell = line.cells[column] if column is not None and column < len(line.cells) else ""
-    # We write an apostrophe before text that looks like a formula.
-    return cell[1:] if cell and cell == spreadsheet_safe(cell[1:]) else cell
+    return unescaped(line.cells[column]) if column is not None and column < len(line.cells) else ""
 
 
-def parse_box(cell: str, origin: str) -> tuple[int, int, int, int] | None:
-    """The left, top, width and height in a `cell`, or None if it is empty. `origin` names the cell in errors."""
-    if not cell:
-        return None
+def _cells(line: Line, headings: Mapping[str, int]) -> dict[str, str]:
+    """The cells of a `line` by their `headings`, with the names in them cleaned as labels are."""
+    cells = {re.sub("[ -]", "_", heading): _cell(line, column) for heading, column in headings.items()}
+    for heading in cells.keys() & {"not", "nearest", "guess"}:
+        cells[heading] = "\n".join(clean_name(unescaped(name.strip())) or "" for name in cells[heading].splitlines())
+    return cells
+
+
+def parse_box(box: Iterable[float] | str, origin: str = "--box") -> tuple[int, int, int, int]:
+    """The left, top, width and height in a `box`: four numbers, or a text with them. `origin` names it in errors."""
+    text = box if isinstance(box, str) else str(np.asarray(box).tolist())
     try:
-        left, top, width, height = (round(float(each)) for each in re.split(r"[\s,;]+", cell.strip("()[] ")))
+        left, top, width, height = (round(float(each)) for each in re.split(r"[\s,;]+", text.strip("()[] ")))
     except (ValueError, OverflowError):
         width = height = 0
     if min(width, height) < 1:
-        raise DataError(f"{origin}: a box is left, top, width and height, such as 120 80 64 64, not '{cell}'.")
+        raise DataError(f"{origin}: a box is left, top, width and height, such as 120 80 64 64, not '{text}'.")
     return left, top, width, height

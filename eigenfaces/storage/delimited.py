@@ -166,6 +166,11 @@ def spreadsheet_safe(value: object) -> object:
     return value
 
 
+def unescaped(cell: str) -> str:
+    """The text that `spreadsheet_safe` has turned into this `cell`."""
+    return cell[1:] if cell[:1] == "'" and spreadsheet_safe(cell[1:]) == cell else cell
+
+
 def csv_line(values: Iterable[object]) -> str:
     """`values` as one line of CSV that is safe to open in a spreadsheet."""
     line = io.StringIO()

@@ -129,7 +129,6 @@ def test_remove_leaves_nothing(workspace, cli):
 def test_changes_that_are_refused_change_nothing(workspace, cli):
     before, picture = Path("model.npz").read_bytes(), "faces/synthetic-01/1.png"
     assert "--name" in cli("enroll", "model.npz", picture, status=1).stderr
-    assert "already known as synthetic-01" in cli("enroll", "model.npz", picture, "--name", "Ann", status=1).stderr
     assert "already in the model" in cli("enroll", "model.npz", picture, "--name", "synthetic-01").stderr
     assert "does not know Ann" in cli("remove", "model.npz", "Ann", status=1).stderr
     assert "Nothing was changed" in cli("remove", "model.npz", *FaceModel.load("model.npz").people, status=1).stderr
