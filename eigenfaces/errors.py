@@ -41,6 +41,10 @@ class PictureError(DataError):
         return f"{self.path}: {self.reason}"
 
 
+class XmpError(DataError):
+    """Some XMP cannot be used. The message is only the cause, which is reported together with the file."""
+
+
 class NoBasisError(DataError, AttributeError):
     """A method that learns no basis was asked for it."""
 

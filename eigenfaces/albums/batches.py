@@ -76,7 +76,7 @@ class Batch:
             results = model.identify_each(wanted, **settings)
             self._table.write(_line(_COLUMNS))
             for number, (entry, found) in enumerate(zip(wanted.entries, results, strict=True)):
-                answers = found if options.get("all_faces") else for_main_face(found)
+                answers = found if options.get("all_faces") or options.get("xmp") else for_main_face(found)
                 self.pictures_with_more_faces += len(answers) < len(found)
                 if number < len(entries):
                     self.pictures_read += answers[0].was_read

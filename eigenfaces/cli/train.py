@@ -135,7 +135,7 @@ def train(
     with working(jobs, scheduler):
         if not force:
             refuse_losing(output, listing, None, how)
-        faces, others, recipe, why, _ = prepare_training(
+        faces, others, recipe, why, listing = prepare_training(
             listing, how, background=listed_others, colour=colour, components=settings.pop("k"), **settings
         )
         checked = version_of(output)

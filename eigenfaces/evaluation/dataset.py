@@ -68,7 +68,8 @@ def read_dataset(
 ) -> tuple[Dataset, Choice]:
     """Read the `source`, the `probe` and the `background` for a `request`, and choose the method for "auto"."""
     first = reading if isinstance(source, Faces) else replace(reading, labels=None)  # A listing has its labels already.
-    faces, others, choice = read_training(source, first, request, background)
+    tagged = source if isinstance(source, Faces) else _with_tags(source, first)
+    faces, others, choice = read_training(tagged, first, request, background)
     if not faces.people:
         raise DataError(
             "No picture has a label, so there is no accuracy to measure. "
@@ -79,7 +80,12 @@ def read_dataset(
     parts = [(first.listing(source), faces)]
     if probe is not None:
         listing = reading.listing(probe, preparation_of(faces))
-        parts.append((listing, _read_probe(listing, faces, reading.for_others(), request.embeds_with(choice))))
+        parts.append(
+            (
+                listing,
+                _read_probe(_with_tags(listing, reading), faces, reading.for_others(), request.embeds_with(choice)),
+            )
+        )
         if others:
             require_others(others, parts[-1][1], "the probe")
     is_enrolled = isinstance(others, Contents) and others.header.background is not None
@@ -96,17 +102,28 @@ def read_dataset(
     conditions = [None] * (len(everything) - len(parts[-1][1])) + _tags(parts[-1:], by, "--by")
     is_probe = np.arange(len(everything)) >= len(faces)
     grouped, skipped = None if groups is None else _groups(parts, groups), sum(len(each.skipped) for _, each in parts)
-    return Dataset(everything, is_probe, conditions, grouped, others, _picture_numbers(*parts[0]), skipped), choice
+    numbers = _picture_numbers(first.listing(tagged), faces)
+    return Dataset(everything, is_probe, conditions, grouped, others, numbers, skipped), choice
+
+
+def _with_tags(listing: Listing, reading: Reading) -> Listing:
+    """The `listing` with its face tags. A person counts once in a photograph, or it could be tested against itself."""
+    if (tagged := reading.tagged(listing)).entries is listing.entries:
+        return tagged
+    once = {(entry.path, entry.label) if entry.is_tagged else at: entry for at, entry in enumerate(tagged.entries)}
+    if repeats := len(tagged.entries) - len(once):
+        warn(f"Left out {counted(repeats, 'face')} of people who are tagged more than once in the same photograph.")
+    return replace(tagged, entries=list(once.values()))
 
 
 def _picture_numbers(listing: Listing, faces: Faces) -> list[int]:
     """Which picture of its person each of the `faces` is. An unusable picture keeps its number, unless it is blank."""
     blank = {path for path, reason in faces.skipped if reason == BLANK} - set(faces.paths)
     entries = [entry for entry in listing.for_learning().entries if entry.path not in blank]
-    by_path = defaultdict(list)  # A manifest may list one file several times.
+    by_path = defaultdict(list)  # One file may have several entries, of which some were skipped.
     for entry, number in zip(entries, picture_numbers(entry.label for entry in entries), strict=True):
-        by_path[entry.path].append(number)
-    return [by_path[path].pop(0) for path in faces.paths]
+        by_path[entry.path, entry.label].append(number)
+    return [by_path[key].pop(0) for key in zip(faces.paths, faces.labels, strict=True)]
 
 
 def _read_probe(probe: Listing, faces: Faces, reading: Reading, embeds: bool) -> Faces:

@@ -42,6 +42,7 @@ from eigenfaces.sources.remarks import Remarks
 Result = TypeVar("Result")
 
 NO_FACE = "no face found"
+MISSED_TAG = "no face found where {} is tagged"
 CHANGED = "the picture has changed since its faces were named; name them again on a new page"
 FIRST_FRAME = "only the first of several frames was used"
 
@@ -69,7 +70,11 @@ class Scan(NamedTuple):
     @property
     def problem(self) -> str:
         """Why the picture gave no face, or "" if it gave one."""
-        return "" if self.faces else self.error or NO_FACE
+        if self.faces or self.error:
+            return self.error
+        if self.entry.taken:
+            return "no face found, apart from those that are tagged as other people"
+        return MISSED_TAG.format(self.entry.label) if self.entry.is_tagged else NO_FACE
 
 
 @dataclass(frozen=True, eq=False)
@@ -288,7 +293,8 @@ class Cropper:
         if not self.preparation.needs_search(size, entry.is_crop, entry.is_unaligned):
             return None
         portrait = _PORTRAIT * min(size) if self.checks_labels and entry.label else 0
-        found = self._search(seen, size, math.inf if self.every_face else portrait)
+        found = self._search(seen, size, math.inf if self.every_face or entry.taken else portrait)
+        found = [face for face in found if not any(Pose.around(box).overlaps(face.pose) for box in entry.taken)]
         return None if self.preparation.stays_whole(size, [face.pose for face in found], entry.is_unaligned) else found
 
     def _search(self, seen: Seen, size: Size, large_enough: float) -> list[Found]:

@@ -81,7 +81,7 @@ class Picture:
             raise too_large(name)
         if not width * height:
             raise PictureError(name, "the picture has no pixels")
-        self._orientation, self._profile = _orientation(image, file), image.info.get("icc_profile") or b""
+        self._orientation, self._profile = orientation_of(image, file), image.info.get("icc_profile") or b""
         self._deep: Array | None = None
         self.size: Size = (height, width) if self._orientation >= 5 else (width, height)
 
@@ -177,7 +177,7 @@ class Picture:
         if self._file and not self._image.format and self._image.mode == mode and shrink <= 1:
             return self._image  # A plain PGM is decoded already, and research sets have thousands.
         least = max(1, min(self.size) // max(shrink, 1))
-        with _decoding(self.name):
+        with decoding(self.name):
             # A JPEG is never reduced from its full size, or its pixels would depend on what was asked for before.
             is_spent = shrink > 1 and self._image.format in ("JPEG", "MPO") and not getattr(self._image, "tile", ())
             if self._file and (self._is_drafted or is_spent):
@@ -215,17 +215,17 @@ def open_picture(picture: PictureLike, name: str = "") -> Iterator[Picture]:
     elif isinstance(picture, np.ndarray):
         yield Picture(_from_array(picture, name or "array"), name or "array")
     elif isinstance(picture, bytes):
-        with _decoding(name or "picture"):
+        with decoding(name or "picture"):
             image = open_file(content := io.BytesIO(picture), name or "picture")
         yield Picture(image, name or "picture", content)
     else:
         name = name or os.fspath(picture)
-        with _decoding(name):
+        with decoding(name):
             if not os.path.isfile(picture):  # Opening a pipe would wait for ever.
                 raise PictureError(name, "not a file" if Path(picture).exists() else "no such file; check the path")
             file = open(picture, "rb")  # noqa: SIM115 - closed below, outside the error translation
         with file:
-            with _decoding(name):
+            with decoding(name):
                 image = open_file(file, name)
             yield Picture(image, name, file)
 
@@ -233,15 +233,16 @@ def open_picture(picture: PictureLike, name: str = "") -> Iterator[Picture]:
 def _from_array(pixels: Array, name: str) -> Image.Image:
     if pixels.ndim != 2 and not (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4)):
         raise PictureError(name, f"a picture's array has shape (h, w) or (h, w, 3), not {pixels.shape}")
-    with _decoding(name):
+    with decoding(name):
         return Image.fromarray(to_levels(pixels) if pixels.shape[2:] == (3,) else to_grey(pixels))
 
 
-def _orientation(image: Image.Image, file: BinaryIO | None) -> int:
+def orientation_of(image: Image.Image, file: BinaryIO | None) -> int:
+    """The EXIF orientation that still has to be applied to an `image`, which may come from a `file`."""
     if image.format in (None, "PPM") and file:  # These have no metadata.
         return 1
     # Pillow turns a TIFF itself, and would decode a whole PNG just to look for metadata at its end.
-    if image.format == "TIFF" or (image.format == "PNG" and file and not _has_metadata(image, file)):
+    if image.format == "TIFF" or (image.format == "PNG" and file and not has_metadata(image, file)):
         return 1
     try:
         with lenient_pillow():
@@ -251,7 +252,8 @@ def _orientation(image: Image.Image, file: BinaryIO | None) -> int:
     return int(orientation) if orientation in range(2, 9) else 1
 
 
-def _has_metadata(png: Image.Image, file: BinaryIO) -> bool:
+def has_metadata(png: Image.Image, file: BinaryIO) -> bool:
+    """Whether a `png` may have EXIF or XMP, before its pixels or at the end of its `file`."""
     file.seek(max(0, file.seek(0, io.SEEK_END) - _PNG_END))
     return bool(re.search(rb"exif|xmp", repr(list(png.info)).encode().lower() + file.read().replace(b"eXIf", b"exif")))
 
@@ -322,7 +324,8 @@ def _flatten(image: Image.Image, mode: str) -> Image.Image:
 
 
 @contextmanager
-def _decoding(name: str) -> Iterator[None]:
+def decoding(name: str) -> Iterator[None]:
+    """Turn every failure in the block into a `PictureError` for the picture called `name`."""
     try:
         with lenient_pillow():
             yield

@@ -12,7 +12,7 @@ import numpy as np
 from eigenfaces.arrays import Array, BoolArray, Grey
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.errors import DataError, PictureError, counted, listed, warn
-from eigenfaces.images.cropping import NO_FACE
+from eigenfaces.images.cropping import MISSED_TAG, NO_FACE
 from eigenfaces.images.faces import Face, Faces
 from eigenfaces.images.matching import edge_sketches
 from eigenfaces.images.preparation import LONGEST_SIDE, Preparation
@@ -78,7 +78,7 @@ def as_they_are(source: FaceSource, reading: Reading) -> Faces | None:
 def plan_for(source: FaceSource, reading: Reading, **options: Any) -> Plan:
     """How to read a `source` that has no other faces to fit in with. The `options` are those of `Cropper`."""
     listing = reading.listing(source)
-    listing = listing if options.get("every_face") else listing.for_learning()
+    listing = listing if options.get("every_face") else reading.tagged(listing).for_learning()
     if isinstance(source, Faces) and source.preparation and _keeps_its_crops(source, reading):
         return Plan(listing, reading.cropper(source.preparation, **options))
     return reading.plan(listing, **options)
@@ -153,7 +153,15 @@ def warn_skipped(faces: Faces) -> None:
     for reason in (BLANK, NO_FACE):
         if paths := [path for path, why in faces.skipped if why == reason]:
             warn(f"Skipped {counted(len(paths), 'picture')} ({reason}): {listed(paths, 3)}.")
-    unreadable = [skip for skip in faces.skipped if skip.reason not in (BLANK, NO_FACE)]
+    start, end = MISSED_TAG.split("{}")
+    missed = [skip for skip in faces.skipped if skip.reason.startswith(start)]
+    if places := [f"{why.removeprefix(start).removesuffix(end)} in {path}" for path, why in missed]:
+        warn(
+            f"Skipped {counted(len(missed), 'face tag')} in which no face was found: {listed(places, _LISTED_FAULTS)}."
+        )
+    unreadable = [
+        skip for skip in faces.skipped if not skip.reason.startswith((BLANK, start)) and skip.reason != NO_FACE
+    ]
     warn_unreadable(unreadable, "`train --format json`")
     if lost := faces.lost_people:
         warn(f"Left out {counted(len(lost), 'person', 'people')} with no usable picture: {', '.join(lost)}.")

@@ -16,6 +16,7 @@ from eigenfaces.errors import OptionError, require_choice, warn
 from eigenfaces.images.cropping import Cropper, Scan, spread
 from eigenfaces.images.faces import Faces
 from eigenfaces.images.index import Index, with_sizes
+from eigenfaces.images.labelling import with_tags
 from eigenfaces.images.preparation import (
     DETECT_MODES,
     LONGEST_SIDE,
@@ -92,11 +93,17 @@ class Reading:
         """
         if isinstance(source, Listing) and isinstance(self.labels, str) and source.pattern == self.labels:
             return source
+        if isinstance(source, Listing) and source.has_read_tags:  # Its labels are final.
+            return source
         size = self.stored_size or ((like.ready_size or like.size) if like else self.size)
         source = source.listing() if isinstance(source, Faces) else source
         return list_sources(
             source, labels=self.labels, size=size, encoding=self.encoding, keep_going=keep_going, library=self.library
         )
+
+    def tagged(self, listing: Listing) -> Listing:
+        """The `listing` with the names and boxes of its pictures' face tags. Only the users of labels ask for this."""
+        return with_tags(listing, self.detector, None if self.index is None else Index.at(self.index))
 
     def following(self, preparation: Preparation, mean_face: Array, **options: Any) -> Cropper:
         """A cropper with these `options`, for faces that must fit others with this `preparation` and `mean_face`."""

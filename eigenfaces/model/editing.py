@@ -17,6 +17,7 @@ from eigenfaces.errors import DataError, OptionError, counted, listed, warn
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Face, Faces, Origin
 from eigenfaces.images.matching import same_faces
+from eigenfaces.images.reading import Reading
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.decisions import Refusal, Spots, coincide, forgetting, renamed, settled, spot_of
 from eigenfaces.model.pipeline import require_room
@@ -24,7 +25,6 @@ from eigenfaces.model.training import train_contents
 from eigenfaces.recognition.recipe import Descriptions, describe_in
 from eigenfaces.shell import quoted
 from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among, spelt_as, with_one_spelling
-from eigenfaces.sources.listing import Labels
 from eigenfaces.sources.manifests import parse_box
 from eigenfaces.sources.people import BY_FILE_NAME, is_numbered_person, names_a_container
 from eigenfaces.sources.remarks import Remarks
@@ -56,11 +56,11 @@ class Changes(NamedTuple):
 
 
 def with_names(
-    listing: Listing, name: str | None, box: Box | str | None, labels: Labels, known: Collection[str]
+    listing: Listing, name: str | None, box: Box | str | None, reading: Reading, known: Collection[str]
 ) -> Listing:
     """The `listing` with the names to enroll: `name` for every picture, or else each picture's own label.
 
-    `box` and `labels` are the options of those names, and `known` holds the names that the model has already.
+    `box` and the `reading` options are as in `enroll`, and `known` holds the names that the model has already.
     """
     if isinstance(name, Iterable) and not isinstance(name, str | bytes):
         raise OptionError("`name` is one person's name. Pass a name for each picture as labels=.")
@@ -69,13 +69,14 @@ def with_names(
             raise OptionError(f"--box chooses a face in one picture, but {len(listing.entries):,} were given.")
         listing = replace(listing, entries=[listing.entries[0]._replace(box=parse_box(box))])
     if name is None:
-        entries = _with_own_names(listing, known)
-    elif labels is not None:
+        entries = _with_own_names(listing := reading.tagged(listing), known)
+    elif reading.labels is not None:
         raise OptionError("Give --name or --labels, not both.")
     elif (label := clean_name(name)) is None:
         raise OptionError("The name is empty.")
     else:
         entries = [each if each.remarks.is_left_out else _called(each, label) for each in listing.entries]
+        entries = reading.tagged(replace(listing, entries=entries, guessed=False)).entries
     return replace(listing, entries=with_one_spelling(entries, known))
 
 
@@ -105,9 +106,14 @@ def _with_own_names(listing: Listing, known: Collection[str]) -> list[Entry]:
         )
     if listing.layout == BY_FILE_NAME:
         _refuse_occasions([each for each in entries if each.label], set(known))
-    # A folder may be older than a correction, and a file's name may not be a person's at all.
+    # A folder or a face tag may be older than a correction, and a file's name may not be a person's at all.
     from_path = Remarks(named_by="unsure")
-    return [e._replace(remarks=from_path) if listing.guessed and not (e.origin or e.box) else e for e in entries]
+    return [e._replace(remarks=from_path) if listing.guessed and _is_from_library(e) else e for e in entries]
+
+
+def _is_from_library(entry: Entry) -> bool:
+    """Whether the `entry` has its name from a path or a face tag, and not from a manifest or with --box."""
+    return not entry.origin and (entry.is_tagged or not entry.box)
 
 
 def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:

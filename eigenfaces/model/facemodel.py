@@ -31,6 +31,7 @@ from eigenfaces.model.identifying import Answer, Identifier, Verification, verif
 from eigenfaces.model.pipeline import prepare_training
 from eigenfaces.model.projecting import Projected, along_eigenfaces, in_face_space, project_entries
 from eigenfaces.model.restoring import Restoration, Restorer, read_mask
+from eigenfaces.model.tagging import SidecarWriter
 from eigenfaces.model.training import train_contents
 from eigenfaces.pca.projection import Components, check_components, count_components
 from eigenfaces.recognition.recipe import Recipe
@@ -303,6 +304,7 @@ class FaceModel:
         threshold: Threshold = "auto",
         all_faces: bool = False,
         false_match_rate: float | None = None,
+        xmp: bool = False,
         **reading: Any,
     ) -> Iterator[list[Answer]]:
         """Yield each picture's answers as soon as they are ready. An unreadable picture gets the status "error".
@@ -320,10 +322,15 @@ class FaceModel:
             Answer for every face in a photograph, and not only for the main one.
         false_match_rate : float or None
             The share of strangers' pictures that may be recognised by mistake. None means the model's own.
+        xmp : bool
+            Also write the recognised faces into XMP sidecars beside the pictures. It implies `all_faces`.
         """
-        cropper, recogniser = self._probe_cropper(reading, all_faces), self.recogniser.at(false_match_rate)
+        cropper, recogniser = self._probe_cropper(reading, all_faces or xmp), self.recogniser.at(false_match_rate)
         identifier = Identifier(cropper, recogniser, self.people, self.paths, top, neighbors, threshold, self.told)
-        return identifier.stream(self.listing(pictures, **reading).entries)
+        entries = self.listing(pictures, **reading).entries
+        return (
+            SidecarWriter(entries).through(entries, identifier.stream(entries)) if xmp else identifier.stream(entries)
+        )
 
     def verify(
         self, first: PictureLike, second: PictureLike, *, threshold: Threshold = "auto", **reading: Any
@@ -341,7 +348,7 @@ class FaceModel:
         chooses the face in a single picture. Afterwards, the attribute `changes` says what was done.
         """
         options, header = Reading(**reading), self._contents.header
-        listing = with_names(options.listing(pictures, self.preparation), name, box, options.labels, self.people)
+        listing = with_names(options.listing(pictures, self.preparation), name, box, options, self.people)
         cropper = replace(self.cropper(every_face=True, **reading), embeds=self.recipe.uses_embeddings)
         cropper = replace(cropper, colour=header.colour, adds_whole=bool(header.whole_framing))
         return self._change(*enrolled(self._contents, listing, cropper, options.strict))

@@ -101,9 +101,10 @@ def prepare_training(
     recipe = recipe_for(given := opened(background), method, **options)
     listing = Listing()
     if not isinstance(source, Faces):
-        source = listing = reading.listing(source, given.header.preparation if isinstance(given, Contents) else None)
+        listing = reading.listing(source, given.header.preparation if isinstance(given, Contents) else None)
         if given is None and reading.labels is None:
-            source = _with_lone_picture_named(listing)
+            listing = _with_lone_picture_named(listing)
+        source = listing = reading.tagged(listing)
         reading = replace(reading, labels=None)  # The listing has them now.
     faces, others, choice = read_training(source, reading, Request.of(method, recipe, given), given, colour, whole=True)
     recipe = choice.applied_to(recipe)
@@ -162,7 +163,7 @@ def plan_reading(
         reading = replace(reading, detect=None if reading.detect == "auto" else reading.detect)
         cropper = reading.following(preparation, like.mean_face, embeds=is_asked_for, **options)
         listing = reading.listing(source, preparation)
-        listing = listing if options.get("every_face") else listing.for_learning()
+        listing = listing if options.get("every_face") else reading.tagged(listing).for_learning()
         return Plan(listing, cropper), _choose(request, False, reading, None)
     wants_sface = is_asked_for or request.may_choose
     with holding_failures() as failures:

@@ -16,6 +16,14 @@ from eigenfaces.sources.opening import PictureLike
 from eigenfaces.sources.remarks import Remarks
 
 
+class Sidecar(NamedTuple):
+    """An XMP file beside a picture."""
+
+    path: str
+    content: bytes | None = None  # if it is in an archive
+    shared_with: tuple[str, ...] = ()  # the suffixes of other pictures that it could belong to, such as ".cr2"
+
+
 class Entry(NamedTuple):
     """One picture, and whom it shows."""
 
@@ -31,6 +39,9 @@ class Entry(NamedTuple):
     is_unaligned: bool = False  # whether it is one of a set of small pictures that were cropped one by one
     box: tuple[int, int, int, int] | None = None  # left, top, width and height of the face that is meant
     remarks: Remarks = Remarks()  # what else its manifest says about that face
+    sidecars: tuple[Sidecar, ...] = ()  # those in an archive; sidecars on the disk are looked for when they are needed
+    is_tagged: bool = False  # whether a face tag has chosen the face
+    taken: tuple[tuple[int, int, int, int], ...] = ()  # the boxes of the faces that are tagged as other people
 
     @property
     def is_part(self) -> bool:
@@ -67,6 +78,7 @@ class Listing:
     empty: list[str] = field(default_factory=list)  # the sources that held no pictures, if that was allowed
     name: str | None = None  # the path that was listed, if it was one
     pattern: str | None = None  # the --labels that it was listed with
+    has_read_tags: bool = False  # whether the face tags in the pictures have been applied to the entries
 
     def inputs(self) -> list[str]:
         """Every file that this listing refers to."""

@@ -19,6 +19,7 @@ from eigenfaces.errors import DataError, EigenfacesError, NoPicturesError, count
 from eigenfaces.sources.entries import Entry, Listing, natural_key
 from eigenfaces.sources.opening import RAW_SUFFIXES, is_picture, unsupported_format
 from eigenfaces.sources.people import Parts, has_picture_suffix, read_people, without_suffix
+from eigenfaces.sources.sidecars import SidecarFinder, is_sidecar
 from eigenfaces.storage.delimited import require_encoding
 from eigenfaces.storage.files import is_index
 from eigenfaces.storage.outputs import RECORDS_FILE, OutputRecords
@@ -68,7 +69,8 @@ def list_standard_input() -> Listing:
     _warn_of_unsupported(sorted(unsupported))
     if not (paths := [path for path in paths if path not in unsupported]):
         raise NoPicturesError("Standard input lists no pictures. Give the path of one picture on each line.")
-    return _list_tree([Path(path).parts for path in paths], paths, paths, len(lines) - len(paths))
+    other_files = len(lines) - len(paths) - sum(map(is_sidecar, lines))
+    return _list_tree([Path(path).parts for path in paths], paths, paths, other_files)
 
 
 def _list_tree(found: list[Parts], paths: list[str], pictures: Sequence[str | bytes], other_files: int) -> Listing:
@@ -125,7 +127,7 @@ def is_hidden(name: str) -> bool:
 
 def may_be_a_picture(name: str) -> bool:
     """Whether a file with this `name` could be a picture."""
-    return not is_hidden(name) and not name.lower().endswith(_NEVER_PICTURES)
+    return not is_hidden(name) and not name.lower().endswith(_NEVER_PICTURES) and not is_sidecar(name)
 
 
 def _in_natural_order(parts: Parts) -> tuple[Any, ...]:
@@ -185,7 +187,7 @@ def _walk(root: str) -> tuple[list[Parts], list[str], dict[Parts, OutputRecords]
                 pictures.append((*parts, child.name))
             elif child.name == RECORDS_FILE:
                 written[parts] = OutputRecords(folder)
-            elif not is_index(child.path):
+            elif not is_sidecar(child.name) and not is_index(child.path):
                 other_files.append(child.path)
     return sorted(pictures, key=_in_natural_order), other_files, written
 
@@ -200,6 +202,7 @@ def _counts_as_picture(file: os.DirEntry[str]) -> bool:
 def list_archive(path: str, encoding: str | None = None) -> Listing:
     """List a zip or tar archive as if it were a folder. It is read into memory, and never unpacked to the disk."""
     contents: dict[Parts, bytes] = {}
+    sidecars: dict[Parts, bytes] = {}
     other_files: list[str] = []
     members = _zip_members if path.lower().endswith(".zip") else _tar_members
     try:
@@ -214,6 +217,8 @@ def list_archive(path: str, encoding: str | None = None) -> Listing:
                         "(Western), cp852 (Central European), cp866 (Russian), cp932 (Japanese) or gbk (Chinese)."
                     )
                 contents[parts] = content
+            elif is_sidecar(name):
+                sidecars[parts] = content
             elif not any(map(is_hidden, parts[:-1])):
                 other_files.append(name)
     except EigenfacesError:
@@ -231,7 +236,11 @@ def list_archive(path: str, encoding: str | None = None) -> Listing:
         raise DataError(f"{path} holds no pictures. If it holds a table or a .mat or .npz file, unpack it first.")
     found = sorted(contents, key=_in_natural_order)
     paths = [os.path.join(path, *parts) for parts in found]
-    return replace(_list_tree(found, paths, [contents[parts] for parts in found], len(other_files)), files=[path])
+    listing = _list_tree(found, paths, [contents[parts] for parts in found], len(other_files))
+    if sidecars:
+        finder = SidecarFinder({os.path.join(path, *parts): each for parts, each in (contents | sidecars).items()})
+        listing.entries = [entry._replace(sidecars=finder.of(entry.path)) for entry in listing.entries]
+    return replace(listing, files=[path])
 
 
 def _zip_members(path: str, encoding: str) -> Iterator[tuple[str, bytes]]:

@@ -20,6 +20,7 @@ from eigenfaces.sources.manifests import heading_key, list_manifest
 from eigenfaces.sources.opening import PictureLike, is_picture
 from eigenfaces.sources.packed import holds_pixels, list_packed, list_pixel_table
 from eigenfaces.sources.people import BY_FILE_NAME, compile_pattern, has_picture_suffix, person_by_pattern, person_in
+from eigenfaces.sources.sidecars import is_sidecar
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.stored import ARRAY_SUFFIXES
 
@@ -57,10 +58,11 @@ def list_sources(
         try:
             part = _list_one(source, len(whole.entries) + 1, pattern, size, encoding, library)
         except NoPicturesError as error:
-            if not keep_going:
-                raise
             empty, part = error, Listing()
-            whole.empty.append(str(source))
+            if not is_sidecar(str(source)):
+                if not keep_going:
+                    raise
+                whole.empty.append(str(source))
         except DataError as error:
             if not keep_going or len(several) == 1 or not isinstance(source, str | os.PathLike):
                 raise
@@ -160,6 +162,8 @@ def _list_one(
         listing = list_standard_input()
     elif os.path.isdir(path := os.fspath(source)):  # Path.is_dir would raise if the name were too long.
         listing = list_folder(path)
+    elif is_sidecar(path):  # A wildcard gives the sidecars along with their pictures.
+        raise NoPicturesError(f"{path} is an XMP sidecar. Give the picture, and its sidecar is read with it.")
     elif path.lower().endswith(ARCHIVE_SUFFIXES):
         listing = list_archive(path, encoding)
     # Faces in arrays have no paths, so there the `labels` name an array or a column.

@@ -15,6 +15,7 @@ Parts: TypeAlias = tuple[str, ...]
 
 BY_FOLDER = "a folder per person"
 BY_FILE_NAME = "the person in the file name"
+BY_TAGS = "the face tags"
 BY_NOTHING = "no person in the paths"
 
 # A container is a folder that is named after what it holds, or after a part of a data set, and not after a person.

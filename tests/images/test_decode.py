@@ -178,7 +178,9 @@ def test_a_deep_tiff_in_which_white_is_zero(tmp_path, sample):
 
 
 def test_a_pngs_orientation_in_xmp(tmp_path, sample):
-    (metadata := PngInfo()).add_itxt("XML:com.adobe.xmp", '<rdf:Description tiff:Orientation="6"/>')
+    namespaces = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:tiff="http://ns.adobe.com/tiff/1.0/"'
+    xmp = f'<rdf:RDF {namespaces}><rdf:Description tiff:Orientation="6"/></rdf:RDF>'
+    (metadata := PngInfo()).add_itxt("XML:com.adobe.xmp", xmp)
     Image.fromarray(np.rot90(sample.images[0])).save(tmp_path / "a.png", pnginfo=metadata)
     assert_array_equal(load_faces(tmp_path / "a.png").images[0], sample.images[0])
 

@@ -1,0 +1,92 @@
+"""The metadata inside a picture file that matters for face tags: its XMP, its orientation and its IPTC keywords."""
+
+import io
+import os
+from contextlib import suppress
+from typing import Any, BinaryIO, NamedTuple
+
+from PIL import ExifTags, Image, IptcImagePlugin
+
+from eigenfaces.arrays import Size
+from eigenfaces.images.decode import decoding, has_metadata, orientation_of
+from eigenfaces.sources.opening import open_file
+from eigenfaces.sources.xmp import LARGEST_PACKET
+
+WITHOUT_XMP = (".pgm", ".ppm", ".pbm", ".pnm", ".bmp")  # These formats have no place for metadata.
+
+_SMALL_FILE = 2**16  # bytes; searching a smaller file for a word is quicker than having Pillow open it
+_SIGNS_OF_XMP = (b"adobe", b"xmp", b"RDF")
+_SEARCHED_FORMATS = ("GIF", "JPEG2000", "PSD")  # Pillow does not give their XMP, which is stored as plain text.
+_START, _END = b"<x:xmpmeta", b"</x:xmpmeta>"
+# A JPEG keeps XMP beyond 64 kB in pieces. Each starts with this, a digest, the whole length, and its own offset.
+_EXTENSION = b"http://ns.adobe.com/xmp/extension/\0"
+_OFFSET = slice(len(_EXTENSION) + 36, len(_EXTENSION) + 40)
+_IPTC_KEYWORDS = (2, 25)
+
+
+class Embedded(NamedTuple):
+    """What a picture file says about itself."""
+
+    size: Size  # upright
+    orientation: int  # the EXIF orientation, from 1 to 8, that turns the stored pixels upright
+    packets: tuple[bytes, ...] = ()  # of XMP, the main one first
+    keywords: tuple[str, ...] = ()  # from IPTC, which is older than XMP
+
+    @property
+    def stored_size(self) -> Size:
+        """The width and height before the orientation is applied."""
+        return (self.size[1], self.size[0]) if self.orientation >= 5 else self.size
+
+
+def may_hold_xmp(picture: str | bytes) -> bool:
+    """A quick test that rules out most small pictures without XMP. The `picture` is a path or a file's content."""
+    if isinstance(picture, str):
+        if picture.lower().endswith(WITHOUT_XMP) or not os.path.isfile(picture):
+            return False
+        try:
+            with open(picture, "rb", buffering=0) as file:
+                picture = file.read(_SMALL_FILE)
+        except OSError:
+            return False
+    return len(picture) >= _SMALL_FILE or any(sign in picture for sign in _SIGNS_OF_XMP)
+
+
+def read_embedded(picture: str | bytes, name: str) -> Embedded:
+    """The metadata of a `picture`, which is a path or a file's content, and is called `name` in a `PictureError`."""
+    with decoding(name), io.BytesIO(picture) if isinstance(picture, bytes) else open(picture, "rb") as file:
+        image: Any = open_file(file, name)
+        # TIFF and HEIC pictures are turned by their decoders, which also report the upright size.
+        turned = image.tag_v2.get(ExifTags.Base.Orientation) if image.format == "TIFF" else None
+        turned = turned or image.info.get("original_orientation")
+        orientation = orientation_of(image, file)
+        size = image.size[::-1] if orientation >= 5 else image.size
+        orientation = int(turned) if turned in range(2, 9) else orientation
+        return Embedded(size, orientation, tuple(filter(None, _packets(image, file))), _keywords(image))
+
+
+def _packets(image: Image.Image, file: BinaryIO) -> list[bytes]:
+    if image.format == "PNG" and "xmp" not in image.info and has_metadata(image, file):
+        image.load()  # The XMP may follow the pixels.
+    main = image.info.get("xmp") or b""
+    if not main and image.format in _SEARCHED_FORMATS:
+        file.seek(0)
+        _, start, rest = file.read(LARGEST_PACKET).partition(_START)
+        main = start + b"".join(rest.partition(_END)[:2])
+    pieces = [content for _, content in getattr(image, "applist", ()) if content.startswith(_EXTENSION)]
+    extension = b"".join(piece[_OFFSET.stop :] for piece in sorted(pieces, key=lambda piece: piece[_OFFSET]))
+    # Phones fill the extension with megabytes of depth maps, which are not worth parsing.
+    return [main.encode() if isinstance(main, str) else bytes(main), extension if b"Regions" in extension else b""]
+
+
+def _keywords(image: Any) -> tuple[str, ...]:
+    with suppress(Exception):  # Broken IPTC is no reason to refuse the rest.
+        found = (IptcImagePlugin.getiptcinfo(image) or {}).get(_IPTC_KEYWORDS) or []
+        return tuple(map(_decoded, filter(None, found if isinstance(found, list) else [found])))
+    return ()
+
+
+def _decoded(text: bytes) -> str:
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        return text.decode("cp1252", "replace")
