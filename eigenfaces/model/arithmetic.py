@@ -18,7 +18,7 @@ from eigenfaces.images.faces import Face
 from eigenfaces.images.preparation import same_shape
 from eigenfaces.model.restoring import Restoration
 from eigenfaces.reconstruction.arithmetic import Difference, Retouch, working_size
-from eigenfaces.reconstruction.retouching import faded, oval, retouched
+from eigenfaces.reconstruction.retouching import faded, oval, retouched, spilled
 from eigenfaces.sources.entries import Entry
 
 _MOST_AMOUNT = 5  # A face is torn apart well before this.
@@ -96,18 +96,22 @@ class Editor:
             face = scan.faces[0]
             with open_picture(face.source[0], entry.path) as picture:
                 retouch = difference.retouch(self._enlarged(face, picture), abs(self.amount))
-                pasted, profile = (
-                    self._pasted(picture.whole(), face.source[1], retouch) if self.pastes else (None, None)
-                )
+                pasted, profile = None, None
+                if self.pastes:
+                    pasted, profile = self._pasted(picture.whole(), face.source[1], retouch, difference.same_light < 1)
         except PictureError as error:
             return Restoration(entry.path, "no_face" if error.reason == NO_FACE else "error", error.reason)
         crop = face.crop if face.colour is None or not np.ptp(face.colour, axis=2).any() else face.colour
         edited = retouched(WholePicture(crop), retouch, self.cropper.preparation.size, Pose(0, 1)).pixels
         return Restoration(entry.path, "ok", None, crop, edited.astype(np.float32), None, pasted, profile)
 
-    def _pasted(self, whole: WholePicture, pose: Pose | None, retouch: Retouch) -> WholePicture:
+    def _pasted(self, whole: WholePicture, pose: Pose | None, retouch: Retouch, relights: bool) -> WholePicture:
         """The `whole` picture after the `retouch` of its face, which is at `pose` or else in its middle."""
         plan = self.cropper.preparation
+        if pose and relights:
+            place = Pose(-complex(*plan.frame) / 2, 1).carried(self.cropper.framing, pose)
+            wider = 2 * plan.frame[0], 2 * plan.frame[1]
+            return retouched(whole, spilled(retouch, plan.frame, self.cropper.framing), wider, place)
         if pose:
             place = Pose(0, 1).carried(self.cropper.framing, pose)
             return retouched(whole, faded(retouch, self._oval), plan.frame, place)

@@ -24,7 +24,10 @@ from eigenfaces.reconstruction.matching import CLOSE, WIDE, details, mismatch, r
 _WORKING_AREA = 160 * 192  # Whatever the model's size, this is enough for teeth and the rims of glasses.
 _BLACK = 20  # grey levels that are added before taking a ratio, since the ratio of two dark pixels is mostly noise
 _LIGHT, _CREASES, _OWN_DETAIL = 8, 2, 1  # blurs that leave only the light, remove thin lines, and remove pores
-_LINES_GAIN = 1.3  # Thin lines never align exactly, so averaging makes them fainter.
+_STIFFNESS = 10  # the blur of the flow onto a face. With less, the rims of glasses come out wavy.
+_HEAD, _HEAD_SHARE = 16, 0.8  # the blur that leaves only the motion of the head, and the share of that which is kept
+_NOISE = 2  # A change this many times as strong as the median one is kept by half.
+_LINES_GAIN = 1.5  # Thin lines never align exactly, so averaging makes them fainter.
 _LEAST_CONTRAST = 0.3  # the weakest that creases become, in a face that is lit much more softly than the examples
 _WHITENING = 2.5  # Teeth and highlights are not the colour of lips, so a detail that brightens loses colour this fast.
 # A change of expression varies the log of the light over a face by under 0.1 (standard deviation), and a lamp that
@@ -49,7 +52,10 @@ def shaded(pixels: Array, shading: Array, white: float = 255) -> FloatArray:
     """Apply the `shading` of a `Retouch` to (h, w, 1) or (h, w, 3) `pixels`, whose values range up to `white`."""
     levels = brightness(pixels)[..., None] if pixels.shape[2] == 3 else pixels
     growth = np.expm1(shading)
-    return pixels + growth[..., :1] * (levels + _BLACK * white / 255) + growth[..., 1:] * (pixels - levels)
+    change = growth[..., :1] * (levels + _BLACK * white / 255) + growth[..., 1:] * (pixels - levels)
+    # Light skin approaches white gradually. If it were clipped, it would turn flat and yellow.
+    excess = np.maximum(change / np.maximum(white - pixels, white / 255), 1e-6).max(axis=2, keepdims=True)
+    return pixels + change * np.where(growth[..., :1] > 0, np.tanh(excess) / excess, 1)
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,7 @@ class Difference:
     motion: FloatArray  # (h, w, 2)
     before: FloatArray  # (h, w): the mean log brightness of the second set
     after: FloatArray  # (h, w): that of the first set, with the `motion` undone
+    same_light: float  # 1 if both sets are lit alike, and 0 if the lamp has moved
     weights: FloatArray  # (h, w): 1 on the face and 0 on the background
     template: FloatArray  # the `edges` from which optical flow starts
     to_template: FloatArray  # (h, w, 2): the flow from the second set's mean to the template
@@ -76,16 +83,26 @@ class Difference:
         to_template = inverse(start)
         motion = refined(chained(to_template, end), np.exp(after), details(np.exp(before), 0 * start), weights)
         # Optical flow takes the edge of a shadow that moves for a feature that moves, and would twist the face.
-        light = _blurred(after - before, _LIGHT)
-        unevenness = math.sqrt(np.cov(light.ravel(), aweights=weights.ravel()))
-        motion *= float(np.interp(unevenness, [_SAME_LIGHT, _OTHER_LIGHT], [1, 0]))
-        return cls(motion, before, warp(after, motion), weights, template, to_template)
+        unevenness = math.sqrt(np.cov(_light(after, before).ravel(), aweights=weights.ravel()))
+        same_light = float(np.interp(unevenness, [_SAME_LIGHT, _OTHER_LIGHT], [1, 0]))
+        after = warp(after, same_light * motion)
+        # Around the face, only the motion of the whole head carries over to other people.
+        head = _HEAD_SHARE * _blurred(motion, _HEAD)
+        motion = same_light * (head + weights[..., None] * (motion - head))
+        return cls(motion, before, after, same_light, weights, template, to_template)
 
     def retouch(self, face: Array, amount: float) -> Retouch:
         """How to add this `amount` of the difference to a grey (h, w) `face`."""
-        flow = self._flow_to(face)
-        light = _blurred(self.after - self.before, _LIGHT)
-        features = self.weights * self._features(np.log(warp(face, flow, order=1) + _BLACK))
+        flow = _blurred(self._flow_to(face), _STIFFNESS)
+        aligned = np.log(warp(face, flow, order=1) + _BLACK)
+        own, before, after = (each - _blurred(each, _LIGHT) for each in (aligned, self.before, self.after))
+        # Examples in hard light have deep creases, which would look like dirt on a softly lit face.
+        contrast = np.sum(self.weights * own * before) / (np.sum(self.weights * before**2) + 1e-6)
+        contrast = float(np.clip(contrast, _LEAST_CONTRAST, 1))
+        features = self.weights * self._features(own, before, after, contrast)
+        # Unless the lamp has moved, uneven light comes from those creases too.
+        light = _light(self.after, self.before)
+        light -= self.same_light * (1 - contrast) * (light - np.median(light[self.weights > 0.5]))
         shading = np.dstack([light + features, light - _WHITENING * np.maximum(features, 0)])
         # For each pixel of the result, the point of the mean face that has moved there.
         origins = inverse(flow + amount * self.motion)
@@ -102,14 +119,13 @@ class Difference:
         starts = still, chained(self.to_template, flow_to(face, self.template))
         return min((refined(start, **matching) for start in starts), key=partial(mismatch, **matching))
 
-    def _features(self, face: Array) -> FloatArray:
-        """The shading, apart from the light, that suits an aligned `face` of log brightnesses."""
-        own, before, after = (each - _blurred(each, _LIGHT) for each in (face, self.before, self.after))
-        # Examples in hard light have deep creases, which would look like dirt on a softly lit face.
-        contrast = np.sum(self.weights * own * before) / (np.sum(self.weights * before**2) + 1e-6)
-        contrast = np.clip(contrast, _LEAST_CONTRAST, 1)
+    def _features(self, own: Array, before: Array, after: Array, contrast: float) -> FloatArray:
+        """The shading that suits a face, from the log brightnesses without the light: its `own` and the two sets'."""
         creases = _blurred(after - before, _CREASES)
         change = contrast * creases + _LINES_GAIN * (after - before - creases)
+        # Most of a face does not change. What differs there is stubble and noise, so that much is ignored.
+        strength = _blurred(change**2, _CREASES)
+        change *= strength / (strength + _NOISE * np.median(strength[self.weights > 0.5]) + 1e-9)
         # A pixel may move towards the added faces but not past them, or a shadow that it never had would be removed.
         room = contrast * before + change - _blurred(own, _OWN_DETAIL)
         return _blurred(np.clip(change, np.minimum(room, 0), np.maximum(room, 0)), _OWN_DETAIL / 2)
@@ -129,7 +145,12 @@ def _sharp_mean(faces: Array, template: Array, weights: Array) -> tuple[FloatArr
     return np.mean(aligned, axis=0), shape
 
 
+def _light(after: Array, before: Array) -> FloatArray:
+    """The log of the broad change of light between two pictures of log brightnesses. Dark hair hardly counts."""
+    return np.log(_blurred(np.exp(after), _LIGHT) / _blurred(np.exp(before), _LIGHT))
+
+
 def _blurred(picture: Array, radius: float) -> FloatArray:
     from scipy.ndimage import gaussian_filter
 
-    return gaussian_filter(picture, radius)
+    return gaussian_filter(picture, radius, axes=(0, 1))

@@ -15,6 +15,8 @@ from eigenfaces.sources.levels import black_and_white
 # An oval from the hairline to below the chin and from ear to ear, in the face coordinates of `Pose`.
 _OVAL_CENTRE, _OVAL_WIDTH, _OVAL_HEIGHT = 0.1j, 0.46, 0.6  # The last two are radii.
 _OVAL_FADING = 0.3  # the outer share of the radius
+_HEAD, _HEAD_RAISED = 1.6, 0.15  # An oval this many times as large, and this much higher, holds the head and the neck.
+_SPILL = 0.1  # the blur that carries light beyond the face, as a share of the crop's width
 _ROWS_AT_ONCE = 256  # This bounds the memory for a face of many megapixels.
 _SPLINE_REACH = 12  # pixels. A cubic spline does not notice anything further away.
 
@@ -29,8 +31,29 @@ def oval(size: Size, frame: Size, framing: Pose) -> FloatArray:
 
 def faded(retouch: Retouch, weights: Array) -> Retouch:
     """The `retouch` where the (h, w) `weights` are high. It fades out elsewhere and at the border, to leave no seam."""
-    weights = weights * within_frame(np.ones_like(retouch.flow)).prod(axis=2)
-    return Retouch(*(weights[..., None] * each for each in retouch))
+    return Retouch(*(_without_seam(weights) * each for each in retouch))
+
+
+def spilled(retouch: Retouch, frame: Size, framing: Pose) -> Retouch:
+    """A `retouch` for a `frame` twice as wide and high, with the face's light carried on over the hair and the neck.
+
+    A shadow that ended at the oval would look like a stain on the forehead.
+    """
+    from scipy.ndimage import gaussian_filter
+
+    height, width = retouch.flow.shape[:2]
+    margins = ((height // 2, height - height // 2), (width // 2, width - width // 2), (0, 0))
+    weights = _without_seam(oval((width, height), frame, framing))
+    face, flow, shading = (np.pad(weights * each, margins) for each in (1, *retouch))
+    head = Pose(framing.centre + complex(*frame) / 2 - 1j * _HEAD_RAISED * framing.axis, _HEAD * framing.axis)
+    around = (1 - face) * oval((2 * width, 2 * height), (2 * frame[0], 2 * frame[1]), head)[..., None]
+    blurred, total = (gaussian_filter(each, _SPILL * width, axes=(0, 1)) for each in (shading, face))
+    return Retouch(flow, shading + around * blurred / (total + 1e-9))
+
+
+def _without_seam(weights: Array) -> FloatArray:
+    """The (h, w) `weights` as (h, w, 1), fading to 0 at the border."""
+    return within_frame(np.ones((*weights.shape, 2))).prod(axis=2, keepdims=True) * weights[..., None]
 
 
 def retouched(picture: WholePicture, retouch: Retouch, frame: Size, place: Pose) -> WholePicture:

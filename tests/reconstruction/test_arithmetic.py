@@ -106,6 +106,22 @@ def test_a_pasted_smile_keeps_the_photographs_detail_and_colour(data, smile):
     assert_allclose(*(each.mean(axis=(0, 1)) / each.mean() for each in (before, after)), atol=0.02)
 
 
+def test_a_pasted_light_reaches_the_forehead_and_leaves_no_seam(data, smile):
+    model, sets = smile
+    lamp = {"add": [path.with_suffix(".leftlight") for path in sets["subtract"]], "subtract": sets["subtract"]}
+    with Image.open(data / "gt/s01/01.jpg") as picture:
+        photograph = np.asarray(picture)
+    assert_array_equal(model.edit(photograph, **lamp, amount=0, paste=True)[0], photograph)
+    [pasted] = model.edit(photograph, **lamp, paste=True)
+    ratio = gaussian_filter(brightness(pasted) + 20, 2) / gaussian_filter(brightness(photograph) + 20, 2)
+    left, top, side, _ = model.identify(photograph)[0].box
+    for row in (top, top + side // 2):  # the hairline and the cheeks
+        assert ratio[row, left + 3 * side // 4] < 0.8 * ratio[row, left + side // 4]
+    assert np.abs(np.gradient(ratio[: top + side // 8])).max() < 0.04 and ratio[:, : left - side // 2] == pytest.approx(
+        1
+    )
+
+
 def test_examples_without_a_face_are_skipped_or_refused(data, smile):
     (model, sets), wall, face = smile, np.full((300, 300), 90, np.uint8), data / "yalea/subject12.normal"
     with pytest.warns(EigenfacesWarning, match="Skipped 1 picture of --add"):
