@@ -183,8 +183,9 @@ def plain_and_shape(model: FaceModel, pictures: FaceSource | None = None, **read
     figure, grid = face_grid(model.size, 3, len(faces) + 3, heading)
     for number, (axes, face) in enumerate(zip(grid[0], faces, strict=False), 1):
         draw_face(axes, face, f"face {number}")
-    first, last = _pair_to_morph(_shape_space(model), faces)
-    titles = [*[counted(count, "component")] * len(faces), f"morph of {first + 1} and {last + 1}", "mean face", "random face"]
+    first, last = pair_to_morph(_shape_space(model), faces)
+    titles = [counted(count, "component")] * len(faces)
+    titles += [f"morph of {first + 1} and {last + 1}", "mean face", "random face"]
     for row, each in zip(grid[1:], drawings, strict=True):
         others = each.morph(faces[first], faces[last], 3)[1], each.space.mean_face, each.space.sample(1, seed=0)[0]
         for axes, face, title in zip(row, [*each.redraw(faces, count), *others], titles, strict=True):
@@ -193,7 +194,7 @@ def plain_and_shape(model: FaceModel, pictures: FaceSource | None = None, **read
     return figure
 
 
-def _pair_to_morph(space: ShapeSpace, faces: Array) -> tuple[int, int]:
+def pair_to_morph(space: ShapeSpace, faces: Array) -> tuple[int, int]:
     """The places of the two `faces` that line up best. Where the flow misses a mouth, a morph shows two."""
     greys = map(brightness, faces)
     aligned = [edges(warp(grey, flow_to(grey, space.template))) for grey in greys]

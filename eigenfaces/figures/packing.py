@@ -14,6 +14,7 @@ import numpy as np
 from eigenfaces.arrays import Array, Grey
 from eigenfaces.blocks import ordered_map
 from eigenfaces.detection.yunet import LANDMARKS
+from eigenfaces.figures.faces import pair_to_morph
 from eigenfaces.model import FaceModel
 from eigenfaces.model.sequences import rising_counts
 from eigenfaces.reconstruction.drawing import Drawing
@@ -69,7 +70,9 @@ def reconstruction_data(model: FaceModel, examples: Sequence[Example]) -> dict[s
     for face, fits in zip(faces, ordered_map(partial(_fits, model.drawing, steps), examples, "Fitting"), strict=True):
         face["fits"] = fits
     shapes, textures = shaped.sampled()
+    enrolled = np.array([each.pixels for each in examples if each.kind == examples[0].kind])
     return data | {
+        "pairToMorph": pair_to_morph(shaped, enrolled),
         "shapes": _packed(shaped.shapes, counts[0], _PIXELS_PER_LEVEL * error) | {"sampled": shapes},
         "textures": _packed(shaped.textures, counts[1], error) | {"sampled": textures},
         "shapeSteps": [[len(fit["shape"]), len(fit["texture"])] for fit in faces[0]["fits"]],

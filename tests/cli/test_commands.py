@@ -11,8 +11,9 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from eigenfaces import FaceModel
+from eigenfaces import FaceModel, Faces, figures
 from eigenfaces.cli import main, options
+from eigenfaces.cli.demo import _seen_and_new
 from eigenfaces.detection.finding import DETECTORS
 from eigenfaces.images.preparation import DETECT_MODES
 from eigenfaces.recognition import METHODS
@@ -38,9 +39,43 @@ def test_the_spine_on_orl(data, cli, tmp_path):
     assert eigen["right"] == 180 and gabor["right"] >= 197
 
 
+@pytest.fixture
+def saved_figures(monkeypatch):
+    """The figures that are saved, by the stems of their files."""
+    saved, save = {}, figures.save
+
+    def keep(figure, path, *more):
+        saved[path.stem] = figure
+        save(figure, path, *more)
+
+    monkeypatch.setattr(figures, "save", keep)
+    return saved
+
+
+def last_errors(figure):
+    """The error with all the eigenfaces, for each labelled row of a reconstruction figure."""
+    rows = np.reshape(figure.axes, (2, -1))
+    return {row[0].texts[0].get_text(): float(row[-2].get_title().split()[-1]) for row in rows}
+
+
+@pytest.mark.parametrize(("trained", "tested"), [(5, 0), (450, 1)])
+def test_the_demo_always_shows_an_exact_and_a_new_picture(trained, tested):
+    faces = Faces(np.random.default_rng(0).integers(0, 256, (trained + tested, 24, 24), np.uint8))
+    model = FaceModel.train(faces[:trained], method="eigen", k=2)
+    errors = last_errors(figures.reconstruction(*_seen_and_new(model, faces[:trained], faces[trained:])))
+    assert errors["training picture"] == 0 < errors["new picture"]
+
+
 @pytest.mark.slow
-def test_demo_offline(cli, tmp_path):
+def test_demo_offline(cli, tmp_path, saved_figures):
     printed = cli("demo", "-o", tmp_path).stdout
+    assert {axes.images[0].get_cmap().name for axes in saved_figures["eigenfaces"].axes} == {"gray"}
+    assert last_errors(saved_figures["reconstruction"]) == {
+        "training picture": 0,
+        "new picture": pytest.approx(10, abs=1),
+    }
+    # The first face's mouth is as low as the others' chins, so a morph with it has two mouths.
+    assert "morph of 2 and 3" in [axes.get_title() for axes in saved_figures["shape"].axes]
     assert "synthetic" in printed and str(tmp_path / "report.html") in printed
     assert {"mean_face.png", "eigenfaces.png", "spectrum.png", "reconstruction.png", "report.html"} < set(
         os.listdir(tmp_path)

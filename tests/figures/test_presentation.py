@@ -114,13 +114,15 @@ def test_space_plays_to_the_person_and_pauses(page, made):
 
 
 def test_the_morph_follows_pythons(page, made):
-    press(page, "m", "n")
+    press(page, "m")
     first, second = (canvas(page, f"#stage-sides canvas >> nth={index}") for index in (0, 1))
     middle = made[0].drawing.morph(first, second, 3)[1]
     assert rmse(canvas(page), middle) < 0.5 * rmse((first + second) / 2, middle)
     assert np.array_equal(canvas(press(page, "Home")), first) and np.array_equal(canvas(press(page, "End")), second)
     press(page, "s").fill("#stage-slider", "5")
     assert np.abs(canvas(page) - made[0].drawing.plain.morph(first, second, 5)[1]).max() < 0.6
+    for key, end, before in (("n", "End", second), ("ArrowDown", "Home", first)):
+        assert rmse(canvas(press(page, key, end)), before) > 5
 
 
 def test_random_faces_vary_as_much_as_pythons(page, made):

@@ -54,23 +54,18 @@ function improveShape(pixels, shape, count) {
   });
 }
 
-// The shape and texture weights of the reader's picture for each step of the animation. The other faces come with theirs.
-function fitShapes(pixels) {
-  let shape = [];
-  return data.shapeSteps.map(([shapeCount, textureCount]) => {
-    if (shapeCount > shape.length) {
-      shape = Array.from({ length: shapeCount }, (_, index) => shape[index] ?? 0);
-      for (let step = 0; step < FITTING_STEPS; step++) improveShape(pixels, shape, textureCount);
-    }
-    const fitted = shape;
-    return {
-      shape,
-      // This is computed only when the step is shown, so that the animation can start sooner.
-      get texture() {
-        return textures.project(warp(pixels, shapes.combine(fitted)), textureCount);
-      },
-    };
-  });
+// A face's shape and texture weights at one step of the animation. The report's own faces come with theirs. For the
+// reader's picture they are found when they are first needed, so that the animation can start at once.
+function fitOf(face, step) {
+  const fits = (face.fits ??= []), pixels = tinted(face);
+  while (fits.length <= step) {
+    const [shapeCount, textureCount] = data.shapeSteps[fits.length], before = fits.at(-1)?.shape ?? [];
+    const shape = Array.from({ length: shapeCount }, (_, index) => before[index] ?? 0);
+    for (let round = 0; shapeCount > before.length && round < FITTING_STEPS; round++) improveShape(pixels, shape, textureCount);
+    fits.push({ shape });
+  }
+  fits[step].texture ??= textures.project(warp(pixels, shapes.combine(fits[step].shape)), data.shapeSteps[step][1]);
+  return fits[step];
 }
 
 // Weights from a normal distribution with each component's own spread, by the Box–Muller method.
@@ -81,8 +76,7 @@ function randomWeights(space) {
 
 const scaled = (weights, factor) => weights.map((weight) => weight * factor);
 const weightsOf = (face) => (face.weights ??= plain.project(tinted(face)));
-const fitsOf = (face) => (face.fits ??= fitShapes(tinted(face)));
-const drawShaped = (shape, texture) => warp(textures.combine(texture), inverse(shapes.combine(shape)));
+const drawShaped = ({ shape, texture }) => warp(textures.combine(texture), inverse(shapes.combine(shape)));
 
 // Both ways have the same members. `morph` and `random` return functions that draw the face for a position of the slider.
 const CLASSIC = {
@@ -102,9 +96,9 @@ const CLASSIC = {
 const SHAPED = data.shapes && {
   unit: "components of shape and texture",
   counts: data.shapeSteps.map(([shapeCount, textureCount]) => shapeCount + textureCount),
-  build: (face, step) => drawShaped(fitsOf(face)[step].shape, fitsOf(face)[step].texture),
+  build: (face, step) => drawShaped(fitOf(face, step)),
   morph(first, second) {
-    const [start, end] = [first, second].map((face) => shapes.combine(fitsOf(face).at(-1).shape));
+    const [start, end] = [first, second].map((face) => shapes.combine(fitOf(face, data.shapeSteps.length - 1).shape));
     const [from, to] = [first, second].map(tinted), difference = end.map((shift, i) => shift - start[i]);
     return (share) => {
       const motion = warp(difference, inverse(between(start, end, share)), 1, LINEAR);
@@ -113,6 +107,6 @@ const SHAPED = data.shapes && {
   },
   random() {
     const shape = randomWeights(shapes), texture = randomWeights(textures);
-    return (factor) => drawShaped(scaled(shape, factor), scaled(texture, factor));
+    return (factor) => drawShaped({ shape: scaled(shape, factor), texture: scaled(texture, factor) });
   },
 };

@@ -85,6 +85,10 @@ function showBuilding(position = 0) {
 }
 
 function showMorph(position = MORPH_STEPS / 2) {
+  if (!partner && face === faces[0] && data.pairToMorph) { // Until the reader chooses, show the pair that lines up best.
+    choose(faces[data.pairToMorph[0]]);
+    partner = faces[data.pairToMorph[1]];
+  }
   if (!faces.includes(partner) || partner === face) partner = nextFace(face, 1);
   const draw = way.morph(face, partner);
   setScene({
