@@ -17,10 +17,12 @@ from eigenfaces.errors import DataError, OptionError, PictureError
 from eigenfaces.images.cropping import NO_FACE, Cropper, Scan
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Face
+from eigenfaces.images.preparation import same_shape
 from eigenfaces.images.saving import as_image
+from eigenfaces.reconstruction.blending import painted_over
 from eigenfaces.reconstruction.denoising import Denoiser, Grain
 from eigenfaces.reconstruction.drawing import Drawing
-from eigenfaces.reconstruction.pasting import paste
+from eigenfaces.reconstruction.pasting import oval_for, paste
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.opening import PictureLike
 
@@ -89,9 +91,10 @@ class Restorer:
         return chain.from_iterable(ordered_map(self._block, blocks, "Reconstructing"))
 
     def _block(self, pairs: list[tuple[Entry, Entry | None]]) -> list[Restoration]:
-        scans = self.cropper([entry for entry, _ in pairs])
-        faces = np.array([self._as_drawn(scan.faces[0]) for scan in scans if scan.faces])
-        drawn, results = zip(faces, self._draw(faces) if len(faces) else (), strict=True), []
+        scans = [self._found_under_mask(scan) for scan in self.cropper([entry for entry, _ in pairs])]
+        records = [scan.faces[0] for scan in scans if scan.faces]
+        faces = np.array([as_drawn(record, self.drawing) for record in records])
+        drawn, results = zip(faces, self._draw(faces, records) if len(faces) else (), strict=True), []
         for (entry, original), scan in zip(pairs, scans, strict=True):
             try:
                 if not scan.faces:
@@ -101,18 +104,32 @@ class Restorer:
                 results.append(Restoration(entry.path, "no_face" if error.reason == NO_FACE else "error", error.reason))
         return results
 
-    def _as_drawn(self, face: Face) -> Grey:
-        """The crop of a `face`, with as many channels as the model's reconstructions have."""
-        if self.cropper.colour and face.colour is not None:
-            return face.colour
-        return np.dstack([face.crop] * 3) if self.drawing.in_colour else face.crop
+    def _found_under_mask(self, scan: Scan) -> Scan:
+        """The `scan` of a photograph, made again with the mask painted over if the damage has hidden its face."""
+        mask, entry = self.mask, scan.entry.absolute(self.cropper.folder)
+        if mask is None or scan.faces or scan.error or not same_shape(mask.size, scan.size):
+            return scan
+        with open_picture(entry.picture, entry.path) as picture:
+            pixels = np.asarray(picture.colour())
+        hidden = np.asarray(mask.resize(scan.size, Image.Resampling.NEAREST)) > 0
+        [again] = self.cropper([entry._replace(picture=painted_over(pixels, hidden, hidden))])
+        if not (again.faces and (pose := again.faces[0].alignment)):
+            return scan
+        with open_picture(entry.picture, entry.path) as picture:
+            crop, colour = (self.cropper.pixels(picture, pose, mode) for mode in ("L", "RGB"))
+        return scan._replace(faces=[again.faces[0]._replace(picture=entry.picture, crop=crop, colour=colour)])
 
-    def _draw(self, faces: Grey) -> Array:
-        return faces if self.mask or self.denoiser else self.drawing.redraw(faces, self.count, self.exaggerate)
+    def _draw(self, faces: Grey, records: list[Face]) -> Array:
+        if self.mask or self.denoiser:
+            return faces
+        if self.pastes and self.exaggerate == 1 and (oval := oval_for(records[0], self.cropper)) is not None:
+            return np.array([self.drawing.redraw_in_place(face, self.count, oval) for face in faces])
+        return self.drawing.redraw(faces, self.count, self.exaggerate)
 
     def _finish(self, scan: Scan, original: Entry | None, face: Grey, drawn: Array) -> Restoration:
         record, hole, mask = scan.faces[0], None, self.mask
-        pose = None if scan.entry.face else record.alignment  # If the picture is an earlier crop, it was used whole.
+        earlier = scan.entry.face  # If the picture is an earlier crop from a photograph, it was used whole.
+        pose = None if earlier and earlier.is_in_photograph else record.alignment
         if self.denoiser:
             drawn = self.denoiser(face, Grain.of(record.crop, 1) if scan.entry.face else self._grain(record))
         if mask and mask.size == self.cropper.preparation.size and (mask.size != scan.size or pose is None):
@@ -120,7 +137,7 @@ class Restorer:
         elif mask:
             hole = self._hole(mask, pose, scan.size)
         if hole is not None:
-            drawn = self.drawing.fill_in(drawn, hole, self.count)
+            drawn = self.drawing.fill_in(drawn, hole, self.count, oval_for(record, self.cropper))
         pasted, profile = None, None
         if self.pastes:
             layer = drawn if self.drawing.knows_colours else brightness(drawn)
@@ -165,7 +182,14 @@ class Restorer:
         _require_alike("original", found, size)
         if self.cropper.colour and original.face:  # Its crop is grey, but its record has the colours.
             [colour] = self.cropper.colours([original.face])
-        return self._as_drawn(Face(original.path, None, crop, colour=colour))
+        return as_drawn(Face(original.path, None, crop, colour=colour), self.drawing)
+
+
+def as_drawn(face: Face, drawing: Drawing) -> Grey:
+    """The crop of a `face`, with as many channels as the reconstructions of a `drawing` have."""
+    if drawing.knows_colours and face.colour is not None:
+        return face.colour
+    return np.dstack([face.crop] * 3) if drawing.in_colour else face.crop
 
 
 def _require_alike(what: str, found: Size, size: Size) -> None:

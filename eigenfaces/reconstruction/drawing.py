@@ -14,8 +14,10 @@ from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size, brightne
 from eigenfaces.blocks import allocate
 from eigenfaces.errors import warn
 from eigenfaces.pca.projection import Components
+from eigenfaces.reconstruction.blending import per_channel
 from eigenfaces.reconstruction.fitting import Fit
-from eigenfaces.reconstruction.flow import edges
+from eigenfaces.reconstruction.flow import Warp, edges, inverse
+from eigenfaces.reconstruction.in_place import FEWEST_PIXELS, Patterns, light_for
 from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES, PixelSpace
 from eigenfaces.reconstruction.repair import fill_in
 from eigenfaces.reconstruction.shape import ShapeSpace
@@ -85,16 +87,37 @@ class Drawing:
             drawn = list(self.plain.redraw(tinted, count, exaggerate))
         return np.array(list(map(_faded, drawn, are_grey)))
 
+    def redraw_in_place(self, face: Array, count: int, oval: Array) -> FloatArray:
+        """Reconstruct the (h, w) `oval` of a `face` from `count` coordinates, in its own light, for pasting."""
+        tinted, light = self._tinted(face), light_for(count, oval)
+        if space := self.shaped:
+            # The shape is found best with a light and a background like those of the training faces.
+            everything = len(self.plain.eigenvalues)
+            usual = Patterns.of(self.plain, everything).fitted(tinted, all_light := light_for(everything, oval))
+            usual += per_channel(oval, face) * (all_light.matched(tinted, usual) - usual)
+            shape, texture = space.describe(usual, count)
+            warp = Warp(inverse(space.shapes.inverse_transform(shape)[0]))
+            patterns = Patterns.of(space.textures, len(texture)).warped(warp)
+        else:
+            patterns = Patterns.of(self.plain, count)
+        return _faded(light.matched(patterns.fitted(tinted, light), tinted), _is_grey(face))
+
     def fits(self, face: Array) -> Iterator[Fit]:
         """The fits of shape and texture from which `redraw` draws the `face`, for every k. Without shape, none."""
         return self.shaped.fits(self._tinted(face), _is_grey(face)) if self.shaped else iter(())
 
-    def fill_in(self, face: Array, missing: BoolArray, k: Components = None) -> FloatArray:
-        """Fill in the pixels of the `face` that the (h, w) mask `missing` marks, using `k` classic eigenfaces."""
+    def fill_in(self, face: Array, missing: BoolArray, k: Components = None, oval: Array | None = None) -> FloatArray:
+        """Fill in the pixels of the `face` that the (h, w) mask `missing` marks, using `k` classic eigenfaces.
+
+        For a whole face, the (h, w) `oval` says which pixels are the face and not its background.
+        """
         visible = face.astype(np.float32)
         visible[missing] = 0  # A red scribble must not make a grey picture count as a colour one.
-        filled = _faded(fill_in(self.plain, self._tinted(visible), missing, k), _is_grey(visible))
-        visible[missing] = filled[missing]
+        if oval is None or np.count_nonzero(oval * ~missing) < FEWEST_PIXELS:
+            filled = fill_in(self.plain, self._tinted(visible), missing, k)
+        else:
+            filled = Patterns.of(self.plain, self.plain.count(k)).filled_in(self._tinted(visible), missing, oval)
+        visible[missing] = _faded(filled, _is_grey(visible))[missing]
         return visible
 
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:

@@ -3,47 +3,101 @@
 import numpy as np
 from PIL import Image
 
-from eigenfaces.arrays import Array, BoolArray
+from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size, brightness
 from eigenfaces.detection.geometry import Pose, cut, resized
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.decode import WholePicture, open_picture
-from eigenfaces.images.faces import Face
+from eigenfaces.images.faces import NO_PIXELS, Face
 from eigenfaces.images.preparation import same_shape
 from eigenfaces.images.saving import as_image
+from eigenfaces.reconstruction.blending import Light, blurred_beside, face_oval, filled_smoothly, painted_over
 from eigenfaces.reconstruction.drawing import hues
+from eigenfaces.reconstruction.in_place import FEWEST_PIXELS
 
-_FADING = 0.2  # the share of the crop that fades out at each edge. More would let the original eyes show through.
+_FADING = 0.2  # the share of a tight crop that fades out at each edge. More would let the original eyes show through.
+_HOLE_FADING = 0.05  # the same for a filled hole that reaches beyond the crop
+# A grey face keeps the photograph's hues where it is within about so many grey levels of it. Elsewhere they are blurred
+# by this share of the crop's width, or the original lips would show as a red stain on the mean face.
+_AGREEMENT, _HUE_BLUR = 20, 0.06
 
 
 def paste(
-    face: Array, record: Face, cropper: Cropper, hole: BoolArray | None, mask: Image.Image | None
+    face: Array, record: Face, cropper: Cropper, hole: BoolArray | None = None, mask: Image.Image | None = None
 ) -> WholePicture:
     """The whole picture of a `record`, with a reconstructed `face` where the `cropper` cut the real one out.
 
-    The face fades out towards its edges. If an (h, w) `hole` in it was filled, only the hole is pasted. If there is a
-    `mask` of the whole picture too, only its white pixels change.
+    The face fades out towards its edges, and a whole face takes on the light of the photograph. If an (h, w) `hole`
+    in it was filled, only the hole is pasted. If there is a `mask` of the whole picture too, only its white areas
+    change, and only those that touch the hole.
     """
-    from scipy.signal.windows import tukey
-    from skimage.restoration import inpaint_biharmonic
-
     (source, found), plan = record.source, cropper.preparation
     with open_picture(source) as picture:
         whole = picture.whole()
-        if whole.in_colour and face.ndim == 2:  # Colour a grey face from the photograph, ignoring the hole.
-            own = hues(cropper.pixels(picture, found, "RGB"))
-            face = face[..., None] + (own if hole is None else inpaint_biharmonic(own, hole, channel_axis=-1))
+        mode = "RGB" if whole.in_colour else "L"
+        own = cropper.pixels(picture, found, mode)
+        photograph = np.asarray(picture.colour() if whole.in_colour else picture.grey()) if mask else NO_PIXELS
+    if whole.in_colour and face.ndim == 2:  # Colour a grey face from the photograph, ignoring the hole.
+        face = face[..., None] + (_hues_for(face, own) if hole is None else filled_smoothly(hues(own), ~hole))
     # Without detection, the crop was the middle of the picture or all of it.
     size = whole.size if plan.stretched and not found else plan.frame
     pose = found or Pose(complex(*whole.size) / 2, min(whole.size[0] / size[0], whole.size[1] / size[1]))
     framing = cropper.framing if found else Pose(complex(*size) / 2, 1)
-    placed = cut(as_image(face).resize(size), framing, whole.size, pose, "RGB" if whole.in_colour else "L")
-    if hole is None and found is None and same_shape(size, whole.size):
-        return whole.with_layer(placed, np.full(placed.shape[:2], 255))
-    shown = np.outer(*(tukey(side, 2 * _FADING) for side in face.shape[:2])) if hole is None else hole
-    # `cut` repeats the edge pixels outwards, so a black border keeps the opacity at zero outside the face.
-    bordered = as_image(np.pad(resized(as_image(255.0 * shown), size), 1))
-    opacity: Array = cut(bordered, framing.shifted(1 + 1j), whole.size, pose)
+
+    def placed(face: Array) -> Grey:
+        return cut(as_image(face).resize(size), framing, whole.size, pose, mode)
+
+    def opacity_of(shown: Array) -> Grey:
+        # `cut` repeats the edge pixels outwards, so a black border keeps the opacity at zero outside the face.
+        bordered = as_image(np.pad(resized(as_image(255.0 * shown), size), 1))
+        return cut(bordered, framing.shifted(1 + 1j), whole.size, pose)
+
+    is_all = found is None and same_shape(size, whole.size)
     if hole is not None:
-        in_mask = mask is None or np.asarray(mask.resize(whole.size, Image.Resampling.NEAREST)) > 0
-        opacity = np.uint8(255) * ((opacity > 127) & in_mask)
-    return whole.with_layer(placed, opacity, fills_holes=hole is not None)
+        covered = opacity_of(hole) > 127
+        if mask is None:
+            return whole.with_layer(placed(face), np.uint8(255) * covered, fills_holes=True)
+        hidden = np.asarray(mask.resize(whole.size, Image.Resampling.NEAREST)) > 0
+        covered = _parts_touching(hidden, covered)
+        if not is_all:  # The mask may reach beyond the crop, where sharp edge pixels would be repeated as stripes.
+            face = blurred_beside(face, _window(plan.size, _HOLE_FADING))
+        layer = placed(face) if is_all else painted_over(photograph, covered, hidden, placed(face))
+        return whole.with_layer(layer, np.uint8(255) * covered, fills_holes=True)
+    if is_all:
+        return whole.with_layer(placed(face), np.full(whole.size[::-1], 255))
+    if (oval := oval_for(record, cropper)) is None:
+        return whole.with_layer(placed(face), opacity_of(_window(plan.size, _FADING)))
+    face = np.asarray(as_image(face).convert(mode), np.float32)
+    return whole.with_layer(placed(Light(oval).matched(face, own)), opacity_of(oval))
+
+
+def oval_for(record: Face, cropper: Cropper) -> FloatArray | None:
+    """The (h, w) opacity for pasting the face of a `record`, if the `cropper` cut it whole from a photograph."""
+    if not (cropper.whole_framing and record.source[1]):
+        return None
+    oval = face_oval(cropper.preparation.size, cropper.framing)
+    return oval if np.count_nonzero(oval) >= FEWEST_PIXELS else None
+
+
+def _hues_for(face: Array, own: Grey) -> FloatArray:
+    """The (h, w, 3) hues for a grey `face`, taken from the `own` colours of the place where it goes."""
+    from scipy.ndimage import gaussian_filter
+
+    reach, sharp = _HUE_BLUR * face.shape[1], hues(own)
+    agreement = np.exp(-gaussian_filter(np.square((face - brightness(own)) / _AGREEMENT), reach / 2))
+    blurred = gaussian_filter(sharp, reach, axes=(0, 1))
+    return blurred + agreement[..., None] * (sharp - blurred)
+
+
+def _window(size: Size, fading: float) -> FloatArray:
+    """The (h, w) opacity of a crop of this `size`, of which the share `fading` fades out at each edge."""
+    from scipy.signal.windows import tukey
+
+    return np.outer(*(tukey(side, 2 * fading) for side in size[::-1]))
+
+
+def _parts_touching(hidden: BoolArray, seeds: BoolArray) -> BoolArray:
+    """Those connected parts of the (H, W) mask `hidden` that hold any of the `seeds`."""
+    from scipy.ndimage import label
+
+    parts, _ = label(hidden)
+    return np.isin(parts, np.unique(parts[seeds & hidden]))

@@ -2,15 +2,20 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from scipy.ndimage import binary_erosion
 
 from eigenfaces import FaceModel
+from eigenfaces.reconstruction.blending import face_oval
+from eigenfaces.reconstruction.drawing import Drawing
+from eigenfaces.reconstruction.pixels import PixelSpace
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["grey", "colour"])
 def model(data, request):
-    return FaceModel.train(sorted(data.glob("gt/s0[123]/0*.jpg")), method="eigen", colour=request.param)
+    pictures = sorted(data.glob("gt/s0[123]/0*.jpg"))
+    return FaceModel.train(pictures, method="eigen", colour=request.param, size="120x144")
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +44,54 @@ def test_outside_a_mask_nothing_changes_and_the_original_scores_it(model, photog
     assert_array_equal(result.pasted[~mask], damaged[~mask])
     assert_allclose(result.pasted[mask].mean(axis=0), photograph[mask].mean(axis=0), atol=15)
     assert result.errors()["psnr"] > 30
+
+
+def around_the_mouth(model, photograph, half_width, bottom):
+    """A mask that starts below the nose. Its sizes are shares of the face's box, measured from the box's centre."""
+    left, top, side, _ = model.identify(photograph)[0].box
+    rows, columns = (np.indices(photograph.shape[:2]) - np.reshape([top, left], (2, 1, 1))) / side - 0.5
+    return (abs(columns) < half_width) & (rows > 0.17) & (rows < bottom)
+
+
+@pytest.mark.parametrize(
+    ("half_width", "bottom", "at_the_edge"),
+    [(0.25, 0.45, False), (0.3, 0.9, False), (0.8, 0.42, False), (0.25, 0.6, True)],
+    ids=["mouth", "below the crop", "beside the crop", "at the picture's edge"],
+)
+def test_a_strangers_mouth_is_filled_without_stripes_or_remains(model, data, half_width, bottom, at_the_edge):
+    truth = np.asarray(Image.open(data / "gt/s05/09.jpg"))
+    mask = around_the_mouth(model, truth, half_width, bottom)
+    if at_the_edge:
+        rows, columns = mask.nonzero()
+        truth, mask = (each[: rows.max() - 15, : columns.max() + 30] for each in (truth, mask))
+    damaged = np.where(mask[..., None], np.uint8([0, 255, 0]), truth)
+    [filled] = model.reconstruct(damaged, mask=mask, paste=True)
+    assert_array_equal(filled[~mask], truth[~mask])
+    assert (filled[..., 1] / 1.0 - filled[..., 0])[mask].max() < 30  # No green is left.
+    assert np.abs(filled / 1.0 - truth)[mask].mean() < 30
+    inner = binary_erosion(mask, iterations=2)
+    assert np.abs(np.gradient(filled.mean(axis=2), axis=1))[inner].max() < 15
+
+
+def test_the_chin_the_jaw_and_the_forehead_are_pasted(model, photograph):
+    [face] = model.cropper()(model.listing(photograph).entries)[0].faces
+    difference = np.abs(model.reconstruct(photograph, 0, paste=True)[0] / 1.0 - photograph).mean(axis=2)
+    for place in (0.52j, -0.35 + 0.35j, 0.35 + 0.35j, -0.45j):
+        point = face.alignment.centre + place * face.alignment.axis
+        row, column = round(point.imag), round(point.real)
+        assert difference[row - 4 : row + 5, column - 4 : column + 5].mean() > 2
+
+
+@pytest.mark.parametrize("shape", [False, True])
+def test_another_light_costs_no_eigenfaces(model, shape):
+    faces = model.drawn_faces[::3]
+    drawing = Drawing.fit(faces, PixelSpace.fit(model.drawn_greys[::3]), shape)
+    oval = face_oval(model.size, model.drawing_cropper().framing)
+    lit = (faces[0].T + 25 * np.cos(np.linspace(0, np.pi, model.size[0]))[:, None] + 20).T
+    count = drawing.space.count(None)
+    drawn = drawing.redraw_in_place(lit, count, oval), drawing.redraw(lit[None], count)[0]
+    in_place, projected = (np.abs(each - lit)[oval == 1].mean() for each in drawn)
+    assert in_place < 3 and projected > 10
 
 
 def test_a_ready_crop_is_pasted_at_its_own_size(sample, sample_model):

@@ -1,0 +1,108 @@
+"""What makes a pasted face blend in: its outline, the light on it, and filling a gap from its surroundings."""
+
+import numpy as np
+
+from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size
+from eigenfaces.detection.geometry import Pose
+
+# The oval in face coordinates, chosen by eye. It is opaque from the hairline to the chin, and ends within a whole crop.
+_CENTRE, _HALF_WIDTH, _HALF_HEIGHT = 0.035j, 0.53, 0.63
+_SQUARENESS = 2.4  # the exponent of a superellipse, since a jaw is wider than an ellipse
+_FADING = 0.2  # the share of its radius over which it fades out
+_BACKGROUND_BLUR = 0.06  # as a share of the width; enough to hide the stripes of a shirt
+_AVERAGING_STEPS = 12  # at each size; with fewer, the blocks of the smaller size show
+_SMEAR = 2  # pixels; compression spreads damage about this far beyond its mask
+
+
+def face_oval(size: Size, framing: Pose) -> FloatArray:
+    """The (h, w) weights, 1 on the face and 0 well outside it, for a crop of `size` with the face at `framing`."""
+    rows, columns = np.ogrid[: size[1], : size[0]]
+    places = (columns + 0.5 + 1j * (rows + 0.5) - framing.centre) / framing.axis - _CENTRE
+    radius = np.linalg.norm([places.real / _HALF_WIDTH, places.imag / _HALF_HEIGHT], _SQUARENESS, axis=0)
+    weights = np.sin(np.pi / 2 * np.clip((1 - radius) / _FADING, 0, 1)) ** 2
+    return (np.rint(255 * weights) / 255).astype(np.float32)  # Less than one level of opacity is none.
+
+
+class Light:
+    """Smooth changes of brightness and colour across a face: the `count` slowest cosines, under its (h, w) `oval`."""
+
+    EVEN = 3  # so many give one level, and a slope each way
+
+    def __init__(self, oval: Array, count: int = EVEN) -> None:
+        self._inside = oval > 0
+        self._weights = oval[self._inside][:, None]
+        down, across = (np.pi * (at + 0.5) / side for at, side in zip(self._inside.nonzero(), oval.shape, strict=True))
+        slowest = sorted(np.ndindex(count, count), key=sum)[:count]
+        cosines = np.array([np.cos(rows * down) * np.cos(columns * across) for rows, columns in slowest])
+        self._basis = np.linalg.qr(cosines.T * self._weights)[0].astype(np.float32)  # (pixels, count), orthonormal
+
+    def removed(self, faces: Array) -> FloatArray:
+        """The weighted pixels of (m, h, w) or (m, h, w, 3) `faces` without their light, as m rows."""
+        channels = np.moveaxis(faces, 3, 1) if faces.ndim == 4 else faces[:, None]
+        rows = (channels[:, :, self._inside] * self._weights.T).reshape(-1, len(self._weights))
+        rows -= (rows @ self._basis) @ self._basis.T
+        return rows.reshape(len(faces), channels.shape[1] * len(self._weights))
+
+    def matched(self, face: Array, like: Array) -> FloatArray:
+        """The (h, w) or (h, w, 3) `face` in the light of the face `like`, whose pixels it takes outside the oval."""
+        drawn, result = np.atleast_3d(face)[self._inside], np.atleast_3d(like).astype(np.float32)
+        difference = (result[self._inside] - drawn) * self._weights
+        result[self._inside] = drawn + self._basis @ (self._basis.T @ difference) / self._weights
+        return result.reshape(face.shape)
+
+
+def per_channel(weights: Array, face: Array) -> Array:
+    """The (h, w) `weights`, shaped so that they can multiply an (h, w) or (h, w, 3) `face`."""
+    return weights[..., None] if face.ndim == 3 else weights
+
+
+def blurred_beside(face: Array, kept: Array) -> FloatArray:
+    """An (h, w) or (h, w, 3) `face` that keeps its detail under the (h, w) weights `kept`, and elsewhere its tone."""
+    from scipy.ndimage import gaussian_filter
+
+    blurred = gaussian_filter(face.astype(np.float32), _BACKGROUND_BLUR * face.shape[1], axes=(0, 1))
+    return blurred + per_channel(kept, face) * (face - blurred)
+
+
+def filled_smoothly(values: Array, known: BoolArray) -> FloatArray:
+    """The (h, w) or (h, w, c) `values`, continued like a membrane from the (h, w) `known` pixels over the rest.
+
+    Averaging each pixel with its neighbours spreads values slowly, so it starts from the result at half the size.
+    """
+    from scipy.ndimage import uniform_filter
+
+    is_known = per_channel(known, values)
+    result = np.where(is_known, values, 0).astype(np.float32)
+    if known.all() or not known.any():
+        return result
+    counts = _halved(is_known.astype(np.float32))
+    coarse = filled_smoothly(_halved(result) / np.maximum(counts, 1), _halved(known) > 0)
+    guess = coarse.repeat(2, 0).repeat(2, 1)[: known.shape[0], : known.shape[1]]
+    for _ in range(_AVERAGING_STEPS):
+        np.copyto(result, guess, where=~is_known)
+        guess = uniform_filter(result, 3, axes=(0, 1))
+    return result
+
+
+def painted_over(picture: Grey, wanted: BoolArray, hidden: BoolArray, layer: Grey | None = None) -> Grey:
+    """A whole `picture` whose `wanted` pixels are filled smoothly from nearby ones that are not `hidden`.
+
+    They get the detail of a `layer` of the same size, if there is one. This is the seamless cloning of P. Pérez,
+    M. Gangnet and A. Blake, "Poisson image editing", SIGGRAPH 2003.
+    """
+    from scipy.ndimage import binary_dilation, find_objects
+
+    result = picture.copy()
+    for box in find_objects(wanted.astype(np.uint8)):
+        near = tuple(slice(max(0, side.start - 2 * _SMEAR), side.stop + 2 * _SMEAR) for side in box)
+        detail = np.float32(0) if layer is None else layer[near].astype(np.float32)
+        filled = detail + filled_smoothly(picture[near] - detail, ~binary_dilation(hidden[near], iterations=_SMEAR))
+        result[near][wanted[near]] = np.rint(filled[wanted[near]]).clip(0, 255)
+    return result
+
+
+def _halved(values: Array) -> Array:
+    """The sums of the 2×2 blocks of (h, w) or (h, w, c) `values`."""
+    for axis in range(2):
+        values = np.add.reduceat(values, np.arange(0, values.shape[axis], 2), axis)
+    return values
