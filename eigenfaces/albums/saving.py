@@ -88,7 +88,7 @@ def save_groups(faces: Sequence[Grouped], folder: PathLike, *, force: bool = Fal
 
     A picture of one person is copied, and each face in a picture of several is cut out. Faces that are in no group go
     directly into `folder`, so `train` gives them no name. `force` replaces an earlier output even if it has been
-    changed. `page` takes the `model` and `model_path` of `save_page`.
+    changed. `page` takes the `model`, `model_path` and `names` of `save_page`.
     """
     found = sorted((face for face in faces if face.face), key=lambda face: face.group or len(faces) + 1)
     if not found:

@@ -24,6 +24,7 @@ from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 @click.option(
     "--page", metavar="FILE.html", help="Also write a web page for naming the groups. No pictures are copied."
 )
+@options.names
 @click.option(
     "--model", "model_path", metavar="MODEL", help="Name the groups of the people whom this model already knows."
 )
@@ -37,6 +38,7 @@ def group(
     sources: tuple[str, ...],
     output: str | None,
     page: str | None,
+    names: tuple[str, ...],
     model_path: str | None,
     method: str | None,
     background: str | None,
@@ -54,16 +56,21 @@ def group(
     Example:
       eigenfaces group holiday --page holiday.html
     """
+    from eigenfaces.albums.known import require_readable
     from eigenfaces.albums.naming import require_files
     from eigenfaces.albums.saving import earlier_copies
     from eigenfaces.images.reading import Reading
     from eigenfaces.sources.manifests import FILE_FIELDS, with_file_fields
 
+    if names and page is None and output is None:
+        raise click.UsageError("--names only works together with --page or -o.")
+    require_readable(names)
     listing = Reading(**reading).listing(sources, keep_going=True)
     others, background_files = listed_background(background, Reading(**reading))
     if page is not None:
         require_files(listing.entries)
-    claim([(output, FOLDER), (page, PAGE)], [*sources, *listing.inputs(), *background_files, model_path], force=force)
+    inputs = [*sources, *listing.inputs(), *background_files, *names, model_path]
+    claim([(output, FOLDER), (page, PAGE)], inputs, force=force)
     if output is not None:
         earlier_copies(output, listing.entries, force)
     with working(jobs), eigenfaces.FaceModel.open(model_path) if model_path else nullcontext() as model:
@@ -74,9 +81,11 @@ def group(
         is_complete &= any(face.face for face in faces)
         written = None
         if output is not None and is_complete:
-            written = eigenfaces.save_groups(faces, output, force=force, model=model, model_path=model_path)
+            written = eigenfaces.save_groups(
+                faces, output, force=force, model=model, model_path=model_path, names=names
+            )
         if page is not None and is_complete:
-            written = eigenfaces.save_page(faces, page, model=model, model_path=model_path)
+            written = eigenfaces.save_page(faces, page, model=model, model_path=model_path, names=names)
     fields = ["path", "box", "group", "note"]
     if style != "table":
         fields += ["name", *FILE_FIELDS, "guess"]

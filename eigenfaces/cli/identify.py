@@ -43,6 +43,7 @@ _GIVEN_IN_THE_REASON = ("threshold", "stranger_rate", "score", "score_limit")
 @click.option("--sort", metavar="DIR", help="Also copy each picture into DIR/NAME for every person in it.")
 @click.option("--link", is_flag=True, help="With --sort, make hard links instead of copies, to save disk space.")
 @click.option("--page", metavar="FILE.html", help="Also write a web page on which you can correct and add names.")
+@options.names
 @options.output(
     "FILE.csv",
     "Save the results in this file. The faces are kept in an index beside it, unless you give --index, so a later run "
@@ -64,6 +65,7 @@ def identify(
     model_path: str,
     sources: tuple[str, ...],
     page: str | None,
+    names: tuple[str, ...],
     output: str | None,
     force: bool,
     jobs: int | None,
@@ -83,11 +85,15 @@ def identify(
       eigenfaces identify people.npz holiday --sort sorted -o answers.csv
     """
     from eigenfaces.albums.batches import Batch
+    from eigenfaces.albums.known import require_readable
     from eigenfaces.sources.entries import Listing
 
     extras = {name: settings.pop(name) for name in ("annotate", "save_crops", "sort", "link")}
     if extras["link"] and extras["sort"] is None:
         raise click.UsageError("--link only works together with --sort.")
+    if names and page is None:
+        raise click.UsageError("--names only works together with --page.")
+    require_readable(names)
     settings["all_faces"] |= extras["sort"] is not None or page is not None
     settings |= reading
     with eigenfaces.FaceModel.open(model_path) as model, working(jobs, scheduler):
@@ -95,7 +101,7 @@ def identify(
             listing = model.listing(sources, keep_going=True, **reading)
         except NoPicturesError:
             listing = Listing(empty=list(sources))
-        outputs = _ExtraOutputs(listing, model.people, [model_path, *sources], force, page, **extras)
+        outputs = _ExtraOutputs(listing, model.people, [model_path, *sources, *names], force, page, **extras)
 
         def identified() -> Iterator[list["Answer"]]:
             for answers, entry in zip(model.identify_each(listing, **settings), listing.entries, strict=True):
@@ -109,7 +115,7 @@ def identify(
             batch.update(model, settings, outputs.add)
             total, new = len(listing.entries), batch.pictures_read
             show(f"Wrote {output}. Pictures found: {total:,}; {new:,} are new, changed or tried again.")
-        outputs.finish(model, model_path)
+        outputs.finish(model, model_path, names)
     fail_for(outputs.failed)
 
 
@@ -164,14 +170,14 @@ class _ExtraOutputs:
         if self._page is not None:
             self._for_the_page += answers
 
-    def finish(self, model: "eigenfaces.FaceModel", model_path: str) -> None:
+    def finish(self, model: "eigenfaces.FaceModel", model_path: str, names: tuple[str, ...]) -> None:
         """Clear the sorted folders of outdated copies, and write the page for correcting names."""
         if self._sorter:
             self._sorter.finish()
         if self._page is None:
             return
         if any(answer.face for answer in self._for_the_page):
-            eigenfaces.save_page(self._for_the_page, self._page, model=model, model_path=model_path)
+            eigenfaces.save_page(self._for_the_page, self._page, model=model, model_path=model_path, names=names)
             say(f"Open {self._page} in a browser to check and add names.")
         else:
             say(f"No face was found, so {self._page} was not written.")

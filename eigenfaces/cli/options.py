@@ -163,6 +163,12 @@ background = click.option(
 save_crops = click.option(
     "--save-crops", metavar="DIR", help="Also save the cropped faces, as the model sees them, in this folder."
 )
+names = click.option(
+    "--names",
+    metavar="FILE.csv",
+    multiple=True,
+    help="Start the naming page with the names in this file, which a page has saved. It can be repeated.",
+)
 _READING = {
     "size": click.option(
         "--size",
@@ -220,7 +226,7 @@ _READING = {
 
 def reading(*more: str) -> Callable[[Command], Callable[..., Any]]:
     """Add the options for reading pictures, and any `more`. The command gets them as one dictionary, `reading`."""
-    names = (*more, "detect", "detector", "index", "library", "encoding", "stored_size")
+    wanted = (*more, "detect", "detector", "index", "library", "encoding", "stored_size")
 
     def decorate(command: Command) -> Callable[..., Any]:
         @wraps(command)
@@ -228,9 +234,9 @@ def reading(*more: str) -> Callable[[Command], Callable[..., Any]]:
             from eigenfaces.images.index import tidying_afterwards
 
             with tidying_afterwards():
-                return command(reading={name: given.pop(name) for name in names}, **given)
+                return command(reading={name: given.pop(name) for name in wanted}, **given)
 
-        return together(*(_READING[name] for name in names))(gathered)
+        return together(*(_READING[name] for name in wanted))(gathered)
 
     return decorate
 

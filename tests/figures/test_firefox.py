@@ -35,6 +35,7 @@ def firefox(missing, tmp_path_factory, downloads):
         missing("needs Firefox on the PATH")
     saving = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
     saving["browser.download.alwaysOpenPanel"] = False
+    saving["security.fileuri.strict_origin_policy"] = True  # as users have it; Marionette would turn it off
     folder = str(tmp_path_factory.mktemp("firefox"))
     settings = {"headless": True, "prefs": OFFLINE | FAKE_CAMERA | saving, "workspace": folder, "gecko_log": folder}
     with warnings.catch_warnings(action="ignore", category=ResourceWarning):  # It drops sockets while it waits.
@@ -208,15 +209,31 @@ def test_from_an_unnamed_album_to_a_model(page, downloads, data, cli, words_of, 
     page[".face input"].click()
     page["#leave-out"].click()
     assert page["#status"].text == "11 of 12 named"
-    page["#undo"].click()
     page.driver.refresh()
+    page["#undo"].click()
     assert page["#status"].text == "12 of 12 named"
 
-    page["#save"].click()
-    saved = downloads / "names.csv"
-    page.wait_until(lambda: saved.exists() and saved.stat().st_size)
-    with saved.open(encoding="utf-8", newline="") as file:
-        assert {row["path"]: row["label"] for row in csv.DictReader(file)} == who
+    def save_and_run():
+        page["#save"].click()
+        saved = downloads / page["#saved-file"].text
+        page.wait_until(lambda: saved.exists() and saved.stat().st_size)
+        cli(*words_of(page["#command"].text))
+        return saved, Counter(FaceModel.load(tmp_path / "album.npz").faces.labels)
+
     monkeypatch.chdir(downloads)
-    cli(*words_of(page["#command"].text))
-    assert Counter(FaceModel.load(tmp_path / "album.npz").faces.labels) == dict.fromkeys(names, 4)
+    first, learnt = save_and_run()
+    with first.open(encoding="utf-8", newline="") as file:
+        assert {row["path"]: row["label"] for row in csv.DictReader(file)} == who
+    assert learnt == dict.fromkeys(names, 4)
+
+    # Firefox gives a copy of the page a storage of its own, which is empty.
+    page.open(shutil.copy(tmp_path / "album.html", tmp_path / "album/copy.html"))
+    assert page.evaluate("localStorage.length") == 0
+    page.wait_until(lambda: page["#status"].text == "12 of 12 named")
+    page[".face:has(img[title$='IMG_00.jpg']) input"].click()
+    page["#destination"].send_keys("cy", Keys.ENTER)
+    assert page["#said"].text == "Added 1 face to Cy, who now has 5 faces."
+    second, learnt = save_and_run()
+    assert second != first and learnt == {"Ann": 3, "Zoë Li": 4, "Cy": 5}
+    page.open(tmp_path / "album.html")
+    page.wait_until(lambda: "Added 1 face to Cy" in page["#said"].text)

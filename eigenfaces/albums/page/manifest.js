@@ -1,28 +1,118 @@
-// What the page hands back: names.csv, and the command that reads it.
+// The names file, which the page saves and loads, and the command that gives it to a model.
 
-// As `spreadsheet_safe` does, it puts an apostrophe before what a spreadsheet would run.
-function cell(text) {
-  const isFormula = /^[=+\-@]/.test(text) && !/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text);
-  return `"${isFormula ? "'" : ""}${text.replaceAll('"', '""')}"`;
+const COLUMNS = ["path", "box", "label", "not", "left_out", "sha256", "pixels"];
+
+/** Whether a spreadsheet would run this text as a formula. `spreadsheet_safe` in delimited.py has the same rule. */
+function isFormula(text) {
+  const isNumber = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text);
+  return /^[=+\-@]/.test(text) && !isNumber;
 }
 
-function manifest() {
-  const rows = data.faces.map(({ path, box }, face) => [path, box?.join(" ") ?? "", nameOf(work.piles[face])]);
-  const lines = rows.filter(([, , name]) => name).map((row) => `${row.map(cell).join(",")}\n`);
-  return `path,box,label\n${lines.join("")}`;
+function asCell(text) {
+  return `"${isFormula(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
 
-// A path as one word for PowerShell or a POSIX shell, by the same rules as `quoted` in shell.py.
+function fromCell(text) {
+  return text.startsWith("'") && isFormula(text.slice(1)) ? text.slice(1) : text;
+}
+
+/** The text of the names file. The model's guesses are not in it, because they are not the user's word. */
+function namesFile() {
+  const lines = [COLUMNS.join(",")];
+  for (const face of everyFace.filter(needsRow)) {
+    const { path, digest, pixels } = pictureOf(face);
+    const { pile, not, isUndone } = decisionOn(face);
+    const leftOut = pile === "out" ? "yes" : isUndone ? "undone" : "";
+    const cells = [path, boxText(face), nameOf(pile), not.join("\n"), leftOut, digest, pixels];
+    lines.push(cells.map(asCell).join(","));
+  }
+  return `${lines.join("\n")}\n`;
+}
+
+/** Note a save in the work. Its file is named after the time, so that the browser never has to rename it. */
+function noteSave() {
+  const now = Date.now();
+  const time = Math.max(now, (work.lastSave?.time ?? 0) + 1000); // Two saves may fall within one second.
+  const clock = new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString(); // in the user's time zone
+  const file = `names-${clock.slice(0, 10)}-${clock.slice(11, 19).replaceAll(":", "")}.csv`;
+  work.lastSave = { file, time, page: location.pathname, isFirst: !work.lastSave && !work.hasLoaded };
+  markSaved(now);
+  return file;
+}
+
+/** The rows of a CSV text, as objects with the headings for keys. A spreadsheet may have changed the separator. */
+function parseTable(text) {
+  const separator = text.match(/[,;\t]/)?.[0] ?? ",";
+  // One cell, with quotes or without, and then whatever ends it.
+  const cellPattern = new RegExp(`(?:"([^"]*(?:""[^"]*)*)"|([^${separator}\\r\\n]*))(${separator}|\\r\\n?|\\n|$)`, "g");
+  const lines = [[]];
+  for (const [, inQuotes, plain, ending] of text.matchAll(cellPattern)) {
+    lines.at(-1).push(fromCell(inQuotes?.replaceAll('""', '"') ?? plain));
+    if (ending !== separator) lines.push([]);
+  }
+  const [headings = [], ...rows] = lines.filter((cells) => cells.some(Boolean));
+  return rows.map((cells) => Object.fromEntries(headings.map((heading, at) => [heading.trim(), cells[at] ?? ""])));
+}
+
+/** The face that a row is about. The path counts only without a hash, since the picture at a path can change. */
+function faceOfRow({ path, box = "", sha256 = "", pixels = "" }) {
+  if (!sha256) return findFace(path, box.trim());
+  return findFace(sha256.slice(0, HASH_DIGITS), box.trim()) ?? findFace(pixels.slice(0, HASH_DIGITS), box.trim());
+}
+
+/** A decision after a row with this name has been applied to it, like `_after` in known.py. */
+function withRow(decision, name, { not: refusedText = "", left_out: leftOutText = "" }) {
+  const leftOut = tidied(leftOutText).toLowerCase();
+  const refused = refusedText.split("\n").map(tidied).filter(Boolean);
+  const isUndone = leftOut === "undone" || !(name || leftOut === "yes" || refused.length > 0);
+  const earlier = leftOut === "undone" ? [] : decision.not;
+  const not = [...new Set([...earlier, ...refused])].filter((other) => !isSameName(other, name));
+
+  let pile = decision.pile;
+  if (leftOut === "yes") pile = "out";
+  else if (name) pile = `name:${name}`;
+  else if (isUndone || not.some((other) => isSameName(other, nameOf(pile)))) pile = null;
+  return { pile, not, was: pile === decision.pile ? decision.was : null, isUndone: isUndone || decision.isUndone };
+}
+
+/** Apply the rows of a names file, as one step. Faces that have no row stay as they are. */
+function loadNames(fileName, text) {
+  const rows = parseTable(text).filter((row) => "path" in row && "label" in row);
+  if (rows.length === 0) return `Nothing was loaded. ${fileName} is not a names file, or it has no rows.`;
+
+  const names = knownNames();
+  const changes = [];
+  for (const row of rows) {
+    const face = faceOfRow(row);
+    if (face === undefined) continue;
+    const name = spelt(row.label, names);
+    if (name && !names.includes(name)) names.push(name);
+    changes.push([face, withRow(decisionOn(face), name, row)]);
+  }
+  if (changes.length === 0) return `Nothing was loaded, because no face in ${fileName} is on this page.`;
+
+  work.hasLoaded = true;
+  const missing = rows.length - changes.length;
+  const rest = missing ? ` Keep that file, because this page lacks the faces of ${counted(missing, "row")}.` : "";
+  return takeStep(`Loaded ${counted(changes.length)} from ${fileName}.${rest}`, changes);
+}
+
+/** A path as one word for PowerShell or a POSIX shell, by the same rules as `quoted` in shell.py. */
 function quoted(path) {
   if (/^[\w./][\w./-]*$/.test(path)) return path;
   if (data.onWindows) return `"${path.replace(/[`$"“”„]/g, "`$&")}"`;
-  // A leading ~/ stays outside the quotes, where it means the home folder.
-  return path.startsWith("~/") ? `~/${quoted(path.slice(2))}` : `'${path.replaceAll("'", `'"'"'`)}'`;
+  if (path.startsWith("~/")) return `~/${quoted(path.slice(2))}`; // Outside the quotes, ~ means the home folder.
+  return `'${path.replaceAll("'", `'"'"'`)}'`;
 }
 
-function command(savedAs) {
-  const typed = savedAs.trim().replace(/^(["'])(.*)\1$/, "$2"); // It may be pasted with quotes.
-  const names = quoted(typed.replace(/^-/, "./-") || "names.csv"); // A leading - would start an option.
+/** The command for the latest save. `typedPath` is where the user says that the file is, and may be empty. */
+function command(typedPath) {
+  const path = typedPath.trim().replace(/^(["'])(.*)\1$/, "$2"); // It may be pasted with quotes.
+  const names = quoted(path.replace(/^-/, "./-") || work.lastSave.file); // A leading - would start an option.
   const model = quoted(data.model);
-  return data.enrols ? `eigenfaces enroll ${model} ${names}` : `eigenfaces train ${names} -o ${model}`;
+  if (data.enrols) return `eigenfaces enroll ${model} ${names}`;
+  // There was no model when the page was written, and a page cannot look for one. It may have been trained from an
+  // earlier save, and without storage the page would not even know of that save.
+  const isFirst = work.lastSave.isFirst && !data.hasEarlierSave && !storageProblem;
+  return isFirst ? `eigenfaces train ${names} -o ${model}` : `eigenfaces enroll ${model} ${names} --create`;
 }
