@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from eigenfaces.albums.grouping import Grouped
 from eigenfaces.detection.geometry import Box, Pose
@@ -37,7 +37,7 @@ class _Word(NamedTuple):
 
 def as_list(names: Names) -> list[PathLike | Entry]:
     """The files and entries in `names`."""
-    listed = [names] if isinstance(names, str | os.PathLike | Entry) or not isinstance(names, Iterable) else list(names)
+    listed: list[Any] = list(names) if isinstance(names, Iterable) and not isinstance(names, str | Entry) else [names]
     if wrong := [each for each in listed if not isinstance(each, str | os.PathLike | Entry)]:
         raise OptionError(f"`names` takes the paths of files that a naming page has saved, not {wrong[0]!r}.")
     return listed

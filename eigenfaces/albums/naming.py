@@ -138,7 +138,8 @@ def _album(
 
     edition = _short_hash([(spot.digest, face.box, face.group) for spot, face in zip(spots, faces, strict=True)])
     numbers = {path: number for number, path in enumerate(pictures)}
-    listed, first_piles = [], []
+    listed: list[dict[str, Any]] = []
+    first_piles = []
     for at, (path, face, pile) in enumerate(zip(paths, faces, piles, strict=True)):
         pile += f"@{edition}" if pile.startswith("group:") else ""
         listed.append(
