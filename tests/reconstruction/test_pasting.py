@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
-from scipy.ndimage import binary_erosion
+from scipy.ndimage import binary_erosion, laplace
 
 from eigenfaces import FaceModel
 from eigenfaces.reconstruction.blending import face_oval
@@ -70,7 +70,8 @@ def test_a_strangers_mouth_is_filled_without_stripes_or_remains(model, data, hal
     assert (filled[..., 1] / 1.0 - filled[..., 0])[mask].max() < 30  # No green is left.
     assert np.abs(filled / 1.0 - truth)[mask].mean() < 30
     inner = binary_erosion(mask, iterations=2)
-    assert np.abs(np.gradient(filled.mean(axis=2), axis=1))[inner].max() < 15
+    roughness = [np.abs(laplace(each.mean(axis=2)))[inner] for each in (filled, truth)]
+    assert roughness[0].mean() < roughness[1].mean() / 2 and roughness[0].max() < roughness[1].max()
 
 
 def test_the_chin_the_jaw_and_the_forehead_are_pasted(model, photograph):
