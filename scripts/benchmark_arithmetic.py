@@ -15,10 +15,14 @@ from eigenfaces import FaceModel
 CHANGES = {"happy": "normal", "surprised": "normal", "glasses": "noglasses", "leftlight": "normal"}
 MORE_CHANGES = {"sad": "normal", "sleepy": "normal", "wink": "normal", "rightlight": "normal", "centerlight": "normal"}
 PEOPLE = range(1, 16)
+INNER_FACE = np.s_[:, 22:84, 18:62]  # from the brow to the chin of an 80×96 crop, without hair or background
 
 
-def squared_errors(folder: Path, held_out: Sequence[int], changes: dict[str, str]) -> dict[str, list[float]]:
-    """For each change, the mean squared errors of: no change, pixel arithmetic, `edit`, and `edit` with shape."""
+def squared_errors(folder: Path, held_out: Sequence[int], changes: dict[str, str]) -> dict[str, np.ndarray]:
+    """For each change, the mean squared errors of: no change, pixel arithmetic, `edit`, and `edit` with shape.
+
+    Each of the four has two errors, for the whole crop and for the inner face.
+    """
 
     def pictures(people: Sequence[int], kind: str) -> list[Path]:
         return [path for person in people for path in sorted(folder.glob(f"subject{person:02}.{kind}"))]
@@ -32,7 +36,9 @@ def squared_errors(folder: Path, held_out: Sequence[int], changes: dict[str, str
         unchanged, truth = plain.crop(faces), plain.crop(pictures(held_out, after)).astype(float)
         by_pixels = unchanged + plain.crop(sets["add"]).mean(axis=0) - plain.crop(sets["subtract"]).mean(axis=0)
         results = unchanged, by_pixels.clip(0, 255), plain.edit(faces, **sets), shaped.edit(faces, **sets)
-        errors[after] = [float(np.mean((result - truth) ** 2)) for result in results]
+        errors[after] = np.array(
+            [[np.mean((each - truth)[part] ** 2) for part in (..., INNER_FACE)] for each in results]
+        )
     return errors
 
 
@@ -41,7 +47,10 @@ def rows(folder: Path) -> Iterator[list[str]]:
     for change in thirds[0]:
         yield [
             f"`{change}`",
-            *(f"{each:.1f}" for each in np.sqrt(np.mean([third[change] for third in thirds], axis=0))),
+            *(
+                f"{whole:.1f}, {inner:.1f}"
+                for whole, inner in np.sqrt(np.mean([third[change] for third in thirds], axis=0))
+            ),
         ]
 
 

@@ -45,7 +45,7 @@ def test_it_beats_pixel_arithmetic_on_people_who_are_held_out(data):
     benchmark = runpy.run_path(BENCHMARK)
     errors = benchmark["squared_errors"](data / "yalea", range(11, 16), benchmark["CHANGES"])
     for change, (unchanged, by_pixels, plain, shaped) in errors.items():
-        assert max(plain, shaped) < min(unchanged, by_pixels), change
+        assert (np.maximum(plain, shaped) < np.minimum(unchanged, by_pixels)).all(), change
 
 
 def test_a_light_is_added_and_taken_away(sample_model, lamp, stranger):
