@@ -1,4 +1,4 @@
-"""The metadata inside a picture file that matters for face tags: its XMP, its orientation and its IPTC keywords."""
+"""The metadata inside a picture file that matters for face tags: its XMP, its orientation, and older kinds of tags."""
 
 import io
 import os
@@ -21,7 +21,20 @@ _START, _END = b"<x:xmpmeta", b"</x:xmpmeta>"
 # A JPEG keeps XMP beyond 64 kB in pieces. Each starts with this, a digest, the whole length, and its own offset.
 _EXTENSION = b"http://ns.adobe.com/xmp/extension/\0"
 _OFFSET = slice(len(_EXTENSION) + 36, len(_EXTENSION) + 40)
-_IPTC_KEYWORDS = (2, 25)
+# The XMP fields that replace older ones: each with its number in IPTC's record 2, and its EXIF tag if it has one.
+_OLDER_FIELDS = {
+    "dc:subject": (25, None),
+    "dc:title": (5, None),
+    "dc:description": (120, ExifTags.Base.ImageDescription),
+    "dc:creator": (80, ExifTags.Base.Artist),
+    "dc:rights": (116, ExifTags.Base.Copyright),
+    "photoshop:City": (90, None),
+    "photoshop:State": (95, None),
+    "photoshop:Country": (101, None),
+    "photoshop:Headline": (105, None),
+    "photoshop:Credit": (110, None),
+    "photoshop:Source": (115, None),
+}
 
 
 class Embedded(NamedTuple):
@@ -30,7 +43,7 @@ class Embedded(NamedTuple):
     size: Size  # upright
     orientation: int  # the EXIF orientation, from 1 to 8, that turns the stored pixels upright
     packets: tuple[bytes, ...] = ()  # of XMP, the main one first
-    keywords: tuple[str, ...] = ()  # from IPTC, which is older than XMP
+    older: dict[str, list[str]] = {}  # noqa: RUF012 - never changed; IPTC and EXIF fields, by their names in XMP
 
     @property
     def stored_size(self) -> Size:
@@ -61,7 +74,7 @@ def read_embedded(picture: str | bytes, name: str) -> Embedded:
         orientation = orientation_of(image, file)
         size = image.size[::-1] if orientation >= 5 else image.size
         orientation = int(turned) if turned in range(2, 9) else orientation
-        return Embedded(size, orientation, tuple(filter(None, _packets(image, file))), _keywords(image))
+        return Embedded(size, orientation, tuple(filter(None, _packets(image, file))), _older_fields(image))
 
 
 def _packets(image: Image.Image, file: BinaryIO) -> list[bytes]:
@@ -78,15 +91,26 @@ def _packets(image: Image.Image, file: BinaryIO) -> list[bytes]:
     return [main.encode() if isinstance(main, str) else bytes(main), extension if b"Regions" in extension else b""]
 
 
-def _keywords(image: Any) -> tuple[str, ...]:
-    with suppress(Exception):  # Broken IPTC is no reason to refuse the rest.
-        found = (IptcImagePlugin.getiptcinfo(image) or {}).get(_IPTC_KEYWORDS) or []
-        return tuple(map(_decoded, filter(None, found if isinstance(found, list) else [found])))
-    return ()
+def _older_fields(image: Any) -> dict[str, list[str]]:
+    """The texts in the IPTC fields of an `image`, or else in its EXIF fields, by their names in XMP."""
+    iptc, exif = {}, {}
+    with suppress(Exception):  # Damage to one kind of metadata is no reason to refuse the rest.
+        iptc = IptcImagePlugin.getiptcinfo(image) or {}
+    with suppress(Exception):
+        exif = image.getexif() if image.format != "PNG" or "exif" in image.info else {}  # A PNG would be decoded.
+    fields = {}
+    for name, (number, tag) in _OLDER_FIELDS.items():
+        found = iptc.get((2, number)) or (tag and exif.get(tag))
+        values = found if isinstance(found, list) else [found]
+        if texts := [text for each in values if isinstance(each, str | bytes) and (text := _decoded(each))]:
+            fields[name] = texts
+    return fields
 
 
-def _decoded(text: bytes) -> str:
+def _decoded(text: str | bytes) -> str:
+    """Neither IPTC nor EXIF reliably gives its encoding. Pillow has read any EXIF `text` as Latin-1."""
+    content = (text.encode("latin-1", "replace") if isinstance(text, str) else text).strip(b"\0 ")
     try:
-        return text.decode()
+        return content.decode()
     except UnicodeDecodeError:
-        return text.decode("cp1252", "replace")
+        return content.decode("cp1252", "replace")

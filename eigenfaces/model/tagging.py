@@ -141,7 +141,8 @@ class _Update:
         keywords.withdraw_keywords(packet, guessed, {region.name for region in (*given, *theirs)})
         # Only a new name gets a keyword. If an earlier one has none, the user has removed it.
         if new := [name for name in guessed if name not in {region.name for region in earlier}]:
-            keywords.inherit_keywords(packet, [*self._shared, *self._embedded], self._picture.keywords)
+            iptc = self._picture.older.get("dc:subject", [])
+            keywords.inherit_keywords(packet, [*self._shared, *self._embedded], iptc)
             for name in new:
                 keywords.add_keyword(packet, name)
 
@@ -155,7 +156,7 @@ class _Update:
             regions.set_applied_size(packet, picture.stored_size)
 
     def _new_packet(self) -> Packet:
-        """digiKam ignores a picture's own XMP once there is a sidecar, so a new one starts as a copy of that."""
+        """digiKam ignores a picture's own tags once there is a sidecar, so a new one starts as a copy of them."""
         packet = Packet(self._picture.packets[0]) if self._picture.packets else Packet()
         for field in _NOT_INHERITED:
             packet.discard(field)
@@ -163,6 +164,11 @@ class _Update:
             for field in _SHARED_FIELDS:
                 packet.copy_from(shared, field)
             keywords.merge_keywords(packet, shared)
+        for field, texts in self._picture.older.items():
+            if field.startswith("dc:") and not packet.text(field):
+                packet.add_to(field, texts)
+            elif not packet.text(field):
+                packet.fill({field: texts[0]})
         return packet
 
     @cached_property

@@ -4,32 +4,31 @@ digiKam and Immich read only the first keyword list that they find. Starting a l
 the others, so a picture that has keywords gets ours in the lists that it already has.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from eigenfaces.sources.regions import region_name
 from eigenfaces.sources.xmp import Packet
 
 _PLAIN = "dc:subject"
-# Each list, with the character that separates the levels of a keyword in it, and the kind of list that it is.
-_LISTS = {_PLAIN: ("", "rdf:Bag"), "lr:hierarchicalSubject": ("|", "rdf:Bag"), "digiKam:TagsList": ("/", "rdf:Seq")}
+# Each list, with the character that separates the levels of a keyword in it.
+_LISTS = {_PLAIN: "", "lr:hierarchicalSubject": "|", "digiKam:TagsList": "/"}
 _PARENT = "People"  # as in digiKam
-ADDED = "eigenfaces:Keywords"  # our own list, of the people whose keywords we added
+_ADDED = "eigenfaces:Keywords"  # our own list, of the people whose keywords we added
 
 
-def inherit_keywords(packet: Packet, others: Sequence[Packet], iptc: Iterable[str]) -> None:
+def inherit_keywords(packet: Packet, others: Sequence[Packet], iptc: Sequence[str]) -> None:
     """Give a sidecar's `packet` the keywords that it would hide: those in `others`, or else the `iptc` keywords."""
     for other in () if _has_keywords(packet) else others:
         merge_keywords(packet, other)
-    for keyword in () if _has_keywords(packet) else filter(None, map(region_name, iptc)):
-        packet.ensure(_PLAIN).append(keyword)
+    if not _has_keywords(packet):
+        packet.add_to(_PLAIN, iptc)
 
 
 def merge_keywords(packet: Packet, other: Packet) -> None:
     """Add the keywords of an `other` packet to a `packet`."""
-    for field, (_, kind) in _LISTS.items():
+    for field in _LISTS:
         present = set(packet[field].texts())
-        for keyword in (each for each in other[field].texts() if each not in present):
-            packet.ensure(field).append(keyword, kind=kind)
+        packet.add_to(field, [keyword for keyword in other[field].texts() if keyword not in present])
 
 
 def add_keyword(packet: Packet, name: str) -> None:
@@ -38,9 +37,9 @@ def add_keyword(packet: Packet, name: str) -> None:
         return
     fields = [field for field in _LISTS if field == _PLAIN or packet[field].texts() or not _has_keywords(packet)]
     for field in fields:
-        packet.ensure(field).append(_keyword(name, field), kind=_LISTS[field][1])
-    if name not in packet[ADDED].texts():
-        packet.ensure(ADDED).append(name)
+        packet.add_to(field, [_keyword(name, field)])
+    if name not in packet[_ADDED].texts():
+        packet.add_to(_ADDED, [name])
 
 
 def withdraw_keywords(packet: Packet, guessed: Collection[str], given: Collection[str]) -> None:
@@ -48,8 +47,8 @@ def withdraw_keywords(packet: Packet, guessed: Collection[str], given: Collectio
 
     If somebody has `given` one of the names to a face since, its keyword becomes theirs.
     """
-    for name in set(packet[ADDED].texts()) - set(guessed):
-        packet.remove_from(ADDED, name)
+    for name in set(packet[_ADDED].texts()) - set(guessed):
+        packet.remove_from(_ADDED, name)
         for field in () if name in given else _LISTS:
             packet.remove_from(field, _keyword(name, field))
 
@@ -59,12 +58,12 @@ def _has_keywords(packet: Packet) -> bool:
 
 
 def _keyword(name: str, field: str) -> str:
-    separator = _LISTS[field][0]
+    separator = _LISTS[field]
     return separator.join([_PARENT, name.replace(separator, "\\")]) if separator else name
 
 
 def _is_for(name: str, keyword: str, field: str) -> bool:
     """Whether a `keyword` in the list `field`, such as Family/Ann, is for the person with this `name`."""
-    separator = _LISTS[field][0]
+    separator = _LISTS[field]
     last, wanted = (each.split(separator or "\0")[-1] for each in (keyword, _keyword(name, field)))
     return region_name(last).casefold() == wanted.casefold()

@@ -5,14 +5,13 @@ applied. Microsoft gives the top left corner and the size.
 """
 
 import math
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from eigenfaces.arrays import Size
 from eigenfaces.errors import XmpError
 from eigenfaces.sources.entries import clean_name
-from eigenfaces.sources.xmp import Node, Packet
+from eigenfaces.sources.xmp import Node, Packet, writable
 
 FACE = "Face"
 LIVING = (FACE, "Pet")  # Regions of the other types, such as focus points, say nothing about who is there.
@@ -23,7 +22,6 @@ GUESSES, COPIES = "eigenfaces:Guesses", "eigenfaces:Copies"
 
 _MOST_REGIONS = 1000
 _LONGEST_NAME = 500
-_NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 # What some photo managers write for a face that nobody has named.
 _NOT_NAMES = {"unknown", "unconfirmed", "ignored", "_unknown_", "ffffffffffffffff"}
 _GUESSED = "Guessed by eigenfaces: "
@@ -89,8 +87,8 @@ class Region(NamedTuple):
 
 
 def region_name(text: str) -> str:
-    """A name as a region can hold it. XML has no way to write control characters."""
-    return clean_name(_NOT_IN_XML.sub("\ufffd", clean_name(text[:_LONGEST_NAME]) or "")) or ""
+    """A name as a region can hold it."""
+    return writable(clean_name(text[:_LONGEST_NAME]) or "")
 
 
 def mwg_items(packet: Packet) -> list[Node]:
@@ -164,7 +162,7 @@ def keep_own(packet: Packet, record: str, wanted: Sequence[Region]) -> int:
     new = [each for each in wanted if not any(map(each.repeats, known))]
     for region in new:
         _add_region(packet, region)
-        packet.ensure(record).append(str(region))
+        packet.add_to(record, [str(region)])
     return len(new)
 
 

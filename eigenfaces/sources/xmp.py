@@ -4,7 +4,8 @@ XMP is a form of RDF, which can spell one value in several ways. A simple field 
 the fields of a structure may or may not be wrapped in an `rdf:Description`. `Node` hides those differences.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -30,6 +31,12 @@ NAMESPACES = {
 # A sidecar usually has a few kilobytes, but the masks of a raw converter can take megabytes.
 LARGEST_PACKET = 16 * 2**20
 _MOST_MARKUP = 200_000  # tags and attributes, each of which takes a few hundred bytes of memory
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# The kind of list that a field must have, unless it is a bag. An `rdf:Alt` holds one text in several languages.
+_LIST_KINDS = {
+    **dict.fromkeys(("dc:creator", "digiKam:TagsList"), "rdf:Seq"),
+    **dict.fromkeys(("dc:title", "dc:description", "dc:rights"), "rdf:Alt"),
+}
 _EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/">\n <rdf:RDF xmlns:rdf="{NAMESPACES["rdf"]}"/>\n</x:xmpmeta>'.encode()
 
 
@@ -40,6 +47,12 @@ def _tag(name: str) -> str:
 
 
 _DESCRIPTION, _ABOUT, _ITEM, _PARSE_TYPE = map(_tag, ("rdf:Description", "rdf:about", "rdf:li", "rdf:parseType"))
+_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+
+
+def writable(text: str) -> str:
+    """The `text` with a replacement for each control character, which XML has no way to write."""
+    return _NOT_IN_XML.sub("\ufffd", text)
 
 
 class Node:
@@ -81,7 +94,7 @@ class Node:
             if isinstance(value, Mapping):
                 self.ensure(name).fill(value)
             else:
-                self.ensure(name)._element.text = value
+                self.ensure(name)._element.text = writable(value)
 
     def append(self, text: str | None = None, *, before: "Node | None" = None, kind: str = "rdf:Bag") -> "Node":
         """Add an item to this list, at the end or `before` another. If the list is new, it is of this `kind`."""
@@ -91,7 +104,9 @@ class Node:
             if lone_text:
                 self.append(lone_text)
         item = _add_child(container, "rdf:li")
-        item.text = text
+        item.text = text and writable(text)
+        if kind == "rdf:Alt":
+            item.set(_LANGUAGE, "x-default")
         if before:
             _detach(item)
             item.tail = _indent(container, 1)
@@ -159,6 +174,11 @@ class Packet(Node):
             placeholder.getparent().replace(placeholder, copied)
         elif text := other.text(name):
             self.fill({name: text})
+
+    def add_to(self, name: str, texts: Sequence[str]) -> None:
+        """Add some `texts` to the list with this `name`, which is created if necessary."""
+        for text in texts:
+            self.ensure(name).append(text, kind=_LIST_KINDS.get(name, "rdf:Bag"))
 
     def remove_from(self, name: str, text: str) -> None:
         """Remove a `text` from the list with this `name`. If that leaves the list empty, remove the list too."""

@@ -119,8 +119,15 @@ def test_taking_turns_with_exiftool_on_one_sidecar(exiftool):
     assert learnt(path) == [("Cy", BELOW), ("Bea", LEFT)]
 
 
-def test_a_sidecar_does_not_hide_iptc_keywords(exiftool):
-    put(exiftool, {save("IMG_1.jpg"): {"IPTC:Keywords": ["Zürich", "Ann"]}})
+def test_a_sidecar_does_not_hide_iptc_or_exif(exiftool):
+    older = {
+        "IPTC:Keywords": ["Zürich", "Ann"],
+        "IPTC:City": "Bern",
+        "EXIF:ImageDescription": "湖",
+        "EXIF:Artist": "Cy",
+    }
+    put(exiftool, {save("IMG_1.jpg"): older})
     guess("IMG_1.jpg", [("Ann", LEFT), ("Bob", RIGHT)])
     [row] = get(exiftool, "IMG_1.jpg.xmp")
     assert row["Subject"] == ["Zürich", "Ann", "Bob"] and "TagsList" not in row
+    assert (row["City"], row["Description"], row["Creator"]) == ("Bern", "湖", ["Cy"])
