@@ -62,10 +62,8 @@ def starts_of(
     """
     words = list(_words_in(names, spots, model.people if model else []))
     if model:
-        # A face that the model knows nothing about may have been removed from it. Older work must not bring it back.
-        has_removed = model.info()["removed"]
         for place, decision in enumerate(_decisions_in(model, faces, spots)):
-            if has_removed or decision != Decision():
+            if decision != Decision():
                 words.append(_Word(place, decision, model_time))
     starts: dict[int, Start] = {}
     for word in sorted(words, key=lambda word: word.time):

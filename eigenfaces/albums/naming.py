@@ -132,9 +132,10 @@ def _album(
         for path, face in zip(paths, faces, strict=True)
     ]
     enrols, names = is_model(model_path), as_list(names)
+    model_time = os.path.getmtime(model_path) if enrols else 0
     with FaceModel.open(model_path) if enrols and model is None else nullcontext(model) as known:
-        starts = starts_of(faces, spots, names, known, os.path.getmtime(model_path) if enrols else 0)
-        people = known.people if known else []
+        starts = starts_of(faces, spots, names, known, model_time)
+        people, has_removed = (known.people, known.info()["removed"]) if known else ([], False)
 
     edition = _short_hash([(spot.digest, face.box, face.group) for spot, face in zip(spots, faces, strict=True)])
     numbers = {path: number for number, path in enumerate(pictures)}
@@ -158,6 +159,7 @@ def _album(
         "people": people,
         "model": model_path,
         "enrols": enrols,
+        "removedBy": 1000 * model_time if has_removed else 0,  # Nobody was removed from the model after this time.
         "hasEarlierSave": any(not isinstance(each, Entry) for each in names),
         # The browser keeps the work under this key, so every page for one model goes on with the same work.
         "album": _short_hash(os.path.normcase(model_path)),

@@ -28,20 +28,22 @@ def questions_about(faces: Sequence[Grouped], piles: Sequence[str], model: FaceM
         for owner, pile, face in zip(owners, piles, faces, strict=True)
         if pile == "loose" or pile.startswith("group:")
     }
-    signatures, known = np.array([face.signature for face in faces]), {}
+    signatures, crops = np.array([face.signature for face in faces]), {}
     if model:
         gallery = model.faces
         named = [at for at, label in enumerate(gallery.labels) if label]
         owners += [f"name:{gallery.labels[at]}" for at in named]
         signatures = np.concatenate([signatures, model.strangers.signatures[named]])
-        known = {f"name:{gallery.labels[at]}": gallery.images[at] for at in named}
+        crops = {row: gallery.images[at] for row, at in enumerate(named, len(faces))}
     keys, numbers = np.unique(owners, return_inverse=True)
     units = as_units(signatures)
     means = sums_by(numbers, units) / np.bincount(numbers)[:, None]
     rule = GaborRule if signatures.dtype == np.uint8 else SFaceRule  # The rows do not say which method made them.
     likely = _likely_pairs(keys, means.astype(np.float32), guesses, rule.least_plausible_cosine)
     # The user renames and merges piles, so a question refers to a pile by its most typical face (sorted last).
-    typical = {owners[at]: at for at in np.argsort(np.vecdot(units, means[numbers])).tolist()}
+    order = np.argsort(np.vecdot(units, means[numbers])).tolist()
+    typical = {owners[row]: row for row in order}
+    known = {owners[row]: crops[row] for row in order if row in crops}
     questions = [[owner if owner in known else typical[owner] for owner in pair] for pair in likely]
     portraits = {owner: data_url(known[owner]) for owner in sorted(known.keys() & set().union(*likely))}
     return {"questions": questions, "portraits": portraits}

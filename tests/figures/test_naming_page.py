@@ -626,6 +626,16 @@ def test_a_name_that_was_taken_away_is_not_offered_again(page, rows, visit):
         assert dict(piles(visit(later))) == {"Ann": [1], "In no group": [0, 2]} and page.is_hidden("#question")
 
 
+def test_renaming_a_pile_does_not_bring_back_a_name_that_the_model_still_has(rows, visit, sample_model):
+    sample_model.save("album.npz")
+    page = visit(write([replace(row, name="synthetic-01") for row in rows[:3]]))
+    tick(page, 0)
+    page.click("#not-them")
+    page.locator(".confirm:visible").click()
+    name(page, 0, "Ann")
+    assert saved(page)[0]["not"].splitlines() == ["synthetic-01", "Ann"]
+
+
 def test_a_ticked_face_is_not_confirmed_by_accident(rows, visit):
     page = visit(write([replace(row, name="Ann") for row in rows[:3]]))
     page.click("#save")
@@ -708,6 +718,28 @@ def test_what_cannot_be_loaded(page, rows, cli):
     assert "--page" in cli("group", "faces", "--names", "other.csv", status=2).stderr
     for command in (["group"], ["identify", "model.npz"]):
         assert "typo.csv" in cli(*command, "faces", "--page", "p.html", "--names", "typo.csv", status=1).stderr
+
+
+def test_a_saved_name_outlives_other_changes_to_the_model_unless_its_person_was_removed(rows, visit, sample, cli):
+    FaceModel.train(sample[:18]).save("album.npz")
+    page = visit(write(rows))
+    name(page, 0, "synthetic-01")
+    name(page, 1, "synthetic-02")
+    saved(page)
+    name(page, 2, "Cy")
+    cli("remove", "album.npz", "synthetic-02")
+    assert [title for title, _ in piles(visit(write(rows)))[:3]] == ["synthetic-01", "Group 2", "Cy"]
+
+
+def test_a_rating_from_a_photo_manager_loses_no_work(workspace, visit):
+    def page_after(**tags):
+        with Image.open("faces/synthetic-01/1.png") as picture:
+            picture.save("a.jpg", **tags)
+        return visit(write([Grouped("a.jpg", (8, 8, 24, 24), 1, signature=np.ones(4))]))
+
+    name(page_after(), 0, "Ann")
+    assert piles(page_after(comment="five stars")) == [["Ann", [0]]]
+    assert piles(page_after(quality=10)) == [["Group 1", [0]]]  # Other pixels may show another face.
 
 
 def test_damaged_storage_is_ignored_and_work_can_be_forgotten(page):

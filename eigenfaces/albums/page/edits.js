@@ -1,6 +1,6 @@
 // What the user can do to faces and piles. Each edit is one step, and returns a sentence that says what it did.
 
-const TITLES = { loose: "In no group", unclear: "Too blurred to recognise", out: "Left out" };
+const TITLES = { loose: "In no group", unclear: "Too blurred", out: "Left out" };
 
 function titleOf(pile) {
   return TITLES[pile] ?? (personOf(pile) || `Group ${numberOf(pile)}`);
@@ -82,7 +82,9 @@ function namePile(faces, typed) {
   // It is the same person under a new name, so the pile keeps its parts, and whoever was not them still is not.
   for (const [face, fields] of changes) fields.was = decisionOn(face).was;
   for (const face of everyFace.filter((each) => isRuledOut(each, oldName))) {
-    changes.push([face, { not: [...decisionOn(face).not.filter((other) => !isSameName(other, oldName)), name] }]);
+    // The model may have faces on other pages that keep the old name, so that name then stays ruled out.
+    const kept = decisionOn(face).not.filter((other) => !isSameName(other, oldName) || data.people.includes(other));
+    changes.push([face, { not: [...kept, name] }]);
   }
   return takeStep(`Renamed ${oldName} to ${name}.`, changes);
 }

@@ -56,7 +56,7 @@ function writeStorage() {
   }
 }
 
-/** Call `onNews` whenever newer work arrives from another tab or from the shelf, and `onProblem` if that is full. */
+/** Call `onNews` whenever newer work arrives from another tab or the shelf, and `onProblem` if the shelf is full. */
 function watchStorage(onNews, onProblem) {
   window.addEventListener("storage", () => readStorage() && onNews());
   if (!navigator.userAgent.includes("Firefox")) return;

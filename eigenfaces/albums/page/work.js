@@ -46,6 +46,12 @@ function saysSomething({ pile, not, isUndone }) {
   return Boolean(nameOf(pile)) || pile === "out" || not.length > 0 || isUndone;
 }
 
+/** Whether a saved decision names somebody who has been removed from the model since. They must not come back. */
+function isOfRemovedPerson({ pile, savedAt }) {
+  const isOlder = savedAt > 0 && savedAt < data.removedBy;
+  return isOlder && nameOf(pile) !== "" && !data.people.some((name) => isSameName(name, nameOf(pile)));
+}
+
 /**
  * What holds for a face: the decision in the work, or else the `start` that came from the model or from saved names.
  *
@@ -55,7 +61,7 @@ function saysSomething({ pile, not, isUndone }) {
 function decisionOn(face) {
   const own = work.decisions.get(keys[face]);
   const start = data.faces[face].start;
-  if (!start) return own ?? NO_DECISION;
+  if (!start) return !own || isOfRemovedPerson(own) ? NO_DECISION : own;
   if (!own) return { ...NO_DECISION, pile: start.pile, not: start.not };
   const isOutdated = own.savedAt > 0 && own.savedAt < start.time;
   if (saysSomething(own) && !isOutdated) return own;
