@@ -1,11 +1,11 @@
 """`group`: finding every face in an album, and which of the faces show the same person."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, compress
-from typing import Any
+from itertools import chain, compress, count
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,8 @@ from eigenfaces.networks.pretrained import FEATURES
 from eigenfaces.recognition.recipe import describe_in
 from eigenfaces.recognition.recogniser import Probes
 from eigenfaces.recognition.rule import StrangerRule
-from eigenfaces.recognition.settling import Told, in_two_places, settle
+from eigenfaces.recognition.settling import in_two_places, settle
+from eigenfaces.recognition.subspaces import NOBODY
 from eigenfaces.sources.entries import Entry
 
 # A group takes a name if the model gives it to this share of the group's faces, and hardly any other name.
@@ -81,7 +82,8 @@ def group(
     ----------
     source : any source
     model : FaceModel or None
-        A group that shows one of its people gets that name. If the model has a background, that is used too.
+        A group that shows one of its people gets that name, and faces that the user has named keep theirs.
+        If the model has a background, that is used too.
     method, background
         As in `FaceModel.train`. A model brings its own method.
     **reading
@@ -151,7 +153,7 @@ def group(
         rule, [records[at] for at in chosen], signatures[chosen], coordinates[chosen] if helps else None
     )
     if model and model.people:
-        names = _names(model, records, Probes(coordinates, signatures, groups >= 0), groups)
+        groups, names = _named(model, records, Probes(coordinates, signatures, groups >= 0), groups)
     numbers = _numbers(groups, names, _only_copies(plan.cropper, records, groups))
     for place, label, signature in zip(places, groups.tolist(), signatures, strict=True):
         if label < 0:
@@ -211,8 +213,8 @@ def _rows_of(scan: Scan) -> list[Grouped]:
     path, entry = scan.entry.path, scan.entry
     if not scan.faces:
         return [Grouped(path, note=scan.problem, entry=entry, is_error=bool(scan.error))]
-    note, count = FIRST_FRAME if scan.has_more_frames else None, len(scan.faces)
-    return [Grouped(path, face.origin.box, note=note, face=face, entry=entry, faces_found=count) for face in scan.faces]
+    note, found = FIRST_FRAME if scan.has_more_frames else None, len(scan.faces)
+    return [Grouped(path, face.origin.box, note=note, face=face, entry=entry, faces_found=found) for face in scan.faces]
 
 
 def _are_faces(rule: StrangerRule, faces: Faces, signatures: Array, chosen: IntArray) -> BoolArray:
@@ -232,31 +234,72 @@ def _are_faces(rule: StrangerRule, faces: Faces, signatures: Array, chosen: IntA
     return np.concatenate(list(ordered_map(lambda rows: test(signatures[rows], faces[rows]), blocks, "Checking")))
 
 
-def _names(model: FaceModel, faces: list[Face], probes: Probes, groups: IntArray) -> dict[int, str]:
-    """For each of the `groups` of `faces` in which the `model` clearly sees one of its people, that person's name.
+class _Vote(NamedTuple):
+    """What a model makes of one face."""
 
-    Several groups can have one name, unless they share a photograph. The name then goes to the one with more votes.
-    """
-    votes: defaultdict[int, Counter[int]] = defaultdict(Counter)
-    shown_in: defaultdict[int, set[int]] = defaultdict(set)
-    photographs, labels = _by_photograph(faces), groups.tolist()
+    row: int
+    photograph: int
+    person: int  # `NOBODY` unless the face is recognised
+    is_by_hand: bool
+    margin: float  # by how much its score exceeds the limit
+    ruled_out: frozenset[int]
+
+
+def _votes(model: FaceModel, faces: list[Face], probes: Probes) -> Iterator[_Vote]:
+    """The vote of each of the `faces`, whose names are settled just as in `identify`."""
+    photographs, told_about = _by_photograph(faces), model.told
     for part in spans(len(photographs), _FACES_AT_ONCE):
         choices = iter(model.recogniser.choices(probes.at(list(chain.from_iterable(photographs[part])))))
         for rows in photographs[part]:
-            are_apart = partial(in_two_places, [faces[row] for row in rows])
-            settled = settle([next(choices) for _ in rows], [Told() for _ in rows], are_apart)
-            for row, ([verdict], *_) in zip(rows, settled, strict=True):
-                shown_in[labels[row]].add(rows[0])
-                if verdict.status == "match":
-                    votes[labels[row]][verdict.person] += 1
-    names, sizes, taken = {}, Counter(labels), defaultdict[int, set[int]](set)
-    for label, counts in sorted(votes.items(), key=lambda each: (-max(each[1].values()), each[0])):
-        [(person, count)] = counts.most_common(1)
-        is_clear = count >= max(_NAMED_SHARE * sizes[label], _AGREEING_SHARE * counts.total())
-        if label >= 0 and is_clear and taken[person].isdisjoint(shown_in[label]):
-            names[label] = model.people[person]
-            taken[person] |= shown_in[label]
-    return names
+            together, told = [faces[row] for row in rows], [told_about(faces[row]) for row in rows]
+            settled = settle([next(choices) for _ in rows], told, partial(in_two_places, together))
+            for row, said, ([verdict], ruled_out, _) in zip(rows, told, settled, strict=True):
+                person = verdict.person if verdict.status == "match" else NOBODY
+                yield _Vote(row, rows[0], person, said.person is not None, verdict.score - verdict.limit, ruled_out)
+
+
+def _named(model: FaceModel, faces: list[Face], probes: Probes, groups: IntArray) -> tuple[IntArray, dict[int, str]]:
+    """The `groups` of `faces`, and the name of each one in which the `model` clearly sees one of its people.
+
+    A face leaves its group if the group's name is ruled out for it, or if it has a sure claim to another name: the user
+    has named it, or it has taken that name from a face beside it.
+    """
+    members: defaultdict[int, list[_Vote]] = defaultdict(list)
+    for vote in _votes(model, faces, probes):
+        if groups[vote.row] >= 0:
+            members[int(groups[vote.row])].append(vote)
+    people, groups, unused = _elected(members), groups.copy(), count(int(groups.max()) + 1)
+    every = [(people.get(label), vote) for label, votes in members.items() for vote in votes]
+    lost = {(vote.photograph, person) for person, vote in every if person in vote.ruled_out}
+    for person, vote in every:
+        has_claim = vote.is_by_hand or (vote.photograph, vote.person) in lost
+        if vote.person != person if has_claim else person in vote.ruled_out:
+            groups[vote.row] = own = next(unused)
+            if has_claim:
+                people[own] = vote.person
+    return groups, {label: model.people[person] for label, person in people.items()}
+
+
+def _elected(members: dict[int, list[_Vote]]) -> dict[int, int]:
+    """The person whom the `members` of each group clearly vote for, if there is one.
+
+    Several groups can be one person, unless they share a photograph. Then the group with more faces named by hand
+    wins, or else the one with the stronger matches.
+    """
+    claims = []
+    for label, votes in members.items():
+        counts = Counter(vote.person for vote in votes if vote.person != NOBODY)
+        for person, number in counts.most_common(1):
+            if number >= max(_NAMED_SHARE * len(votes), _AGREEING_SHARE * counts.total()):
+                margins = [vote.margin for vote in votes if vote.person == person and not vote.is_by_hand]
+                claims.append((number - len(margins), sum(margins), label, person))
+    people, taken = {}, defaultdict[int, set[int]](set)
+    for *_, label, person in sorted(claims, reverse=True):
+        shown_in = {vote.photograph for vote in members[label] if not vote.is_by_hand}
+        if taken[person].isdisjoint(shown_in):
+            people[label] = person
+            taken[person] |= shown_in
+    return people
 
 
 def _only_copies(cropper: Cropper, faces: list[Face], groups: IntArray) -> set[int]:

@@ -137,6 +137,14 @@ def test_father_and_son_are_two_groups_even_if_both_match_the_father(model, port
     assert sorted(len({row.group for row in side} - {None}) for side in (rows[::2], rows[1::2])) == [1, 1]
 
 
+def test_group_keeps_to_what_the_user_has_said(data, portrait):
+    shutil.copytree(data / "relatives" / FATHER, "album")
+    model = FaceModel.train(sorted(Path("album").iterdir())[:6], labels=[FATHER] * 6)
+    Path("names.csv").write_text(f"path,label,not\nalbum/09.jpg,Twin,\nalbum/10.jpg,,{FATHER}", encoding="utf-8")
+    rows = group("album", model=model.enroll("names.csv"))
+    assert [(row.name, row.group) for row in rows] == [*[(FATHER, 1)] * 8, ("Twin", 2), (None, None)]
+
+
 @pytest.fixture
 def blurred(data):
     """Thirty different people, out of focus."""
