@@ -19,7 +19,8 @@ class _WithWildcards(click.Command):
     """Lets `--add` and `--subtract` take every word up to the next option, since that is what a wildcard becomes."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        repeated, option = [], ""
+        repeated: list[str] = []
+        option = ""
         for word in args:
             if word.startswith("-") and word != "-":
                 option = word.partition("=")[0]

@@ -23,6 +23,10 @@ from eigenfaces.sources.entries import Entry
 
 _MOST_AMOUNT = 5  # A face is torn apart well before this.
 _MOST_EXAMPLES = 200  # in each set. More would hardly change the mean.
+_SQUARE, _FILLING = (
+    (100, 100),
+    Pose(50 + 50j, 85),
+)  # where the face is in cropped sets such as ORL, whatever the proportions
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,8 @@ class Editor:
 
     @cached_property
     def _weights(self) -> FloatArray:
-        """Where the face is in a crop. Faces that came cropped are taken to fill it."""
-        return np.ones(self._size[::-1], np.float32) if self.cropper.preparation.ready_size else self._oval
+        """Where the face is in a crop. Faces that came cropped are taken to be in the middle."""
+        return oval(self._size, _SQUARE, _FILLING) if self.cropper.preparation.ready_size else self._oval
 
     @cached_property
     def _oval(self) -> FloatArray:
@@ -119,7 +123,7 @@ class Editor:
             return retouched(whole, retouch, whole.size, Pose(0, 1))
         zoom = min(whole.size[0] / plan.size[0], whole.size[1] / plan.size[1])
         place = Pose((complex(*whole.size) - zoom * complex(*plan.size)) / 2, zoom)
-        return retouched(whole, faded(retouch, self._weights), plan.size, place)
+        return retouched(whole, faded(retouch, np.ones_like(self._weights)), plan.size, place)
 
 
 def as_one_array(faces: Sequence[Array], size: Size) -> FloatArray:

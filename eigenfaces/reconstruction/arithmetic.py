@@ -17,7 +17,17 @@ import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, Size, brightness
 from eigenfaces.blocks import ordered_map
-from eigenfaces.reconstruction.flow import chained, edges, flow_to, inverse, mean_edges, resized_to, warp
+from eigenfaces.reconstruction.flow import (
+    chained,
+    edges,
+    flow_to,
+    inverse,
+    mean_edges,
+    resized_to,
+    symmetrical,
+    warp,
+    within_frame,
+)
 from eigenfaces.reconstruction.matching import CLOSE, WIDE, details, mismatch, refined
 
 # The values were chosen on Yale A, and by eye on faces from `gt` and `unposed`. Lengths are in pixels.
@@ -79,17 +89,20 @@ class Difference:
         if template is None:
             template = mean_edges(np.concatenate([added, subtracted]))
         template = resized_to(template, edges(added[0]).shape)  # At the model's size, rounding may give a pixel less.
-        (after, end), (before, start) = (_sharp_mean(faces, template, weights) for faces in (added, subtracted))
-        to_template = inverse(start)
-        motion = refined(chained(to_template, end), np.exp(after), details(np.exp(before), 0 * start), weights)
+        (after, _), (before, start) = (_sharp_mean(faces, template, weights) for faces in (added, subtracted))
+        first, second = np.exp(after), np.exp(before)
+        motion = refined(flow_to(first, edges(second)), first, details(second, np.zeros_like(start)), weights)
         # Optical flow takes the edge of a shadow that moves for a feature that moves, and would twist the face.
         unevenness = math.sqrt(np.cov(_light(after, before).ravel(), aweights=weights.ravel()))
         same_light = float(np.interp(unevenness, [_SAME_LIGHT, _OTHER_LIGHT], [1, 0]))
         after = warp(after, same_light * motion)
+        # A broad motion to one side means that the examples turned their heads, which would make other faces lopsided.
+        broad = within_frame(_blurred(motion, _HEAD))
+        motion -= broad - symmetrical(broad)
         # Around the face, only the motion of the whole head carries over to other people.
-        head = _HEAD_SHARE * _blurred(motion, _HEAD)
+        head = _HEAD_SHARE * symmetrical(broad)
         motion = same_light * (head + weights[..., None] * (motion - head))
-        return cls(motion, before, after, same_light, weights, template, to_template)
+        return cls(motion, before, after, same_light, weights, template, inverse(start))
 
     def retouch(self, face: Array, amount: float) -> Retouch:
         """How to add this `amount` of the difference to a grey (h, w) `face`."""
@@ -97,8 +110,8 @@ class Difference:
         aligned = np.log(warp(face, flow, order=1) + _BLACK)
         own, before, after = (each - _blurred(each, _LIGHT) for each in (aligned, self.before, self.after))
         # Examples in hard light have deep creases, which would look like dirt on a softly lit face.
-        contrast = np.sum(self.weights * own * before) / (np.sum(self.weights * before**2) + 1e-6)
-        contrast = float(np.clip(contrast, _LEAST_CONTRAST, 1))
+        slope = np.sum(self.weights * own * before) / (np.sum(self.weights * before**2) + 1e-6)
+        contrast = float(np.clip(slope, _LEAST_CONTRAST, 1))
         features = self.weights * self._features(own, before, after, contrast)
         # Unless the lamp has moved, uneven light comes from those creases too.
         light = _light(self.after, self.before)
@@ -115,9 +128,9 @@ class Difference:
         hair and background mislead that. Both starts are tried.
         """
         still = np.zeros_like(self.motion)
-        matching = {"face": face, "goal": details(np.exp(self.before), still), "weights": self.weights}
+        matching = face, details(np.exp(self.before), still), self.weights
         starts = still, chained(self.to_template, flow_to(face, self.template))
-        return min((refined(start, **matching) for start in starts), key=partial(mismatch, **matching))
+        return min((refined(start, *matching) for start in starts), key=lambda flow: mismatch(flow, *matching))
 
     def _features(self, own: Array, before: Array, after: Array, contrast: float) -> FloatArray:
         """The shading that suits a face, from the log brightnesses without the light: its `own` and the two sets'."""

@@ -6,19 +6,27 @@ The pose is the head's position, size and turn. Optical flow from the mean face 
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray, brightness
-from eigenfaces.reconstruction.flow import SMALLEST_SIDE, edges, flow_to, inverse, resized_to, warp, within_frame
+from eigenfaces.reconstruction.flow import (
+    SMALLEST_SIDE,
+    edges,
+    flow_to,
+    inverse,
+    resized_to,
+    symmetrical,
+    warp,
+    within_frame,
+)
 
 
 def without_pose(flow: Array, template: Array) -> FloatArray:
     """The part of an (h, w, 2) `flow` from the mean face that describes the person. `template` is its `edges`."""
-    # Faces are nearly symmetrical, so the rest comes from a head that is moved sideways, tilted or turned.
-    symmetrical = (flow + flow[:, ::-1] * np.float32([1, -1])) / 2
+    flow = symmetrical(flow)
     # That leaves two motions, downwards and outwards. They are measured where the mean face has its features.
     places = np.dstack(list(np.indices(flow.shape[:2]))) - (np.array(flow.shape[:2]) - 1) / 2
     motions = np.stack([within_frame(np.ones_like(places) * [1, 0]), within_frame(places)], axis=-1)
     weights = resized_to(np.abs(template), flow.shape[:2])[..., None]
-    amounts = np.linalg.lstsq((weights[..., None] * motions).reshape(-1, 2), (weights * symmetrical).ravel())[0]
-    return (symmetrical - motions @ amounts).astype(np.float32)
+    amounts = np.linalg.lstsq((weights[..., None] * motions).reshape(-1, 2), (weights * flow).ravel())[0]
+    return (flow - motions @ amounts).astype(np.float32)
 
 
 def posed_like(mean_face: Array, face: Array) -> FloatArray:

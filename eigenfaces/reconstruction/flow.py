@@ -99,6 +99,11 @@ def within_frame(flow: Array) -> FloatArray:
     return flow * np.sin(np.pi / 2 * np.minimum(to_border / _BORDER, 1))
 
 
+def symmetrical(flow: Array) -> FloatArray:
+    """The part of a `flow` that looks the same in a mirror. A head that moves sideways, tilts or turns is not in it."""
+    return (flow + flow[:, ::-1] * np.array([1, -1], np.float32)) / 2
+
+
 def chained(first: Array, second: Array) -> FloatArray:
     """The flow that follows the `first` flow, and then the `second` from where that one ends."""
     return first + warp(second, first, order=1)

@@ -9,24 +9,23 @@ from eigenfaces.blocks import spans
 from eigenfaces.detection.geometry import Pose
 from eigenfaces.images.decode import WholePicture
 from eigenfaces.reconstruction.arithmetic import Retouch, shaded
+from eigenfaces.reconstruction.blending import face_oval
 from eigenfaces.reconstruction.flow import resized_to, sampled, within_frame
 from eigenfaces.sources.levels import black_and_white
 
-# An oval from the hairline to below the chin and from ear to ear, in the face coordinates of `Pose`.
-_OVAL_CENTRE, _OVAL_WIDTH, _OVAL_HEIGHT = 0.1j, 0.46, 0.6  # The last two are radii.
-_OVAL_FADING = 0.3  # the outer share of the radius
-_HEAD, _HEAD_RAISED = 1.6, 0.15  # An oval this many times as large, and this much higher, holds the head and the neck.
+# Where the oval of a face is put, in the face coordinates of `Pose`. Both were chosen by eye.
+_FEATURES = Pose(0.07j, 0.85)  # It ends at the outline of the face, which differs too much between people.
+_HEAD = Pose(-0.1j, 1.3)  # It holds the hair and the neck.
 _SPILL = 0.1  # the blur that carries light beyond the face, as a share of the crop's width
 _ROWS_AT_ONCE = 256  # This bounds the memory for a face of many megapixels.
 _SPLINE_REACH = 12  # pixels. A cubic spline does not notice anything further away.
 
 
-def oval(size: Size, frame: Size, framing: Pose) -> FloatArray:
-    """The (h, w) weights, at this `size`, that are 1 on a face at `framing` in a `frame`, and fade to 0 around it."""
-    rows, columns = np.ogrid[: frame[1], : frame[0]]
-    points = (columns + 0.5 + 1j * (rows + 0.5) - framing.centre) / framing.axis - _OVAL_CENTRE
-    inside = np.clip((1 - np.hypot(points.real / _OVAL_WIDTH, points.imag / _OVAL_HEIGHT)) / _OVAL_FADING, 0, 1)
-    return resized_to(np.sin(np.pi / 2 * inside) ** 2, size[::-1])
+def oval(size: Size, frame: Size, framing: Pose, part: Pose = _FEATURES) -> FloatArray:
+    """The (h, w) weights, at this `size`, that are 1 on a `part` of the face at `framing` in a `frame`."""
+    zoom = math.ceil(size[0] / frame[0])
+    weights = face_oval((zoom * frame[0], zoom * frame[1]), part.carried(Pose(0, 1), framing).scaled(zoom))
+    return resized_to(weights, size[::-1])
 
 
 def faded(retouch: Retouch, weights: Array) -> Retouch:
@@ -45,10 +44,10 @@ def spilled(retouch: Retouch, frame: Size, framing: Pose) -> Retouch:
     margins = ((height // 2, height - height // 2), (width // 2, width - width // 2), (0, 0))
     weights = _without_seam(oval((width, height), frame, framing))
     face, flow, shading = (np.pad(weights * each, margins) for each in (1, *retouch))
-    head = Pose(framing.centre + complex(*frame) / 2 - 1j * _HEAD_RAISED * framing.axis, _HEAD * framing.axis)
-    around = (1 - face) * oval((2 * width, 2 * height), (2 * frame[0], 2 * frame[1]), head)[..., None]
-    blurred, total = (gaussian_filter(each, _SPILL * width, axes=(0, 1)) for each in (shading, face))
-    return Retouch(flow, shading + around * blurred / (total + 1e-9))
+    head = oval((2 * width, 2 * height), (2 * frame[0], 2 * frame[1]), framing.shifted(complex(*frame) / 2), _HEAD)
+    light, total = (gaussian_filter(each, _SPILL * width, axes=(0, 1)) for each in (shading, face))
+    around = (1 - face) * gaussian_filter(head, _SPILL * width / 2)[..., None]
+    return Retouch(flow, shading + around * light / (total + 1e-9))
 
 
 def _without_seam(weights: Array) -> FloatArray:
