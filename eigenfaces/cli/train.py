@@ -86,6 +86,12 @@ _NAMES_FROM = {
 )
 @click.option("--colour", "--color", is_flag=True, help="Reconstruct faces in colour instead of grey.")
 @click.option(
+    "--max-pictures",
+    type=options.COUNT,
+    metavar="N",
+    help="Train on at most N pictures of a large set, chosen to show as many different people as possible.",
+)
+@click.option(
     "--force",
     is_flag=True,
     help="Replace an existing file, even a model that holds the only copy of some faces or names.",

@@ -12,7 +12,7 @@ from eigenfaces.arrays import Size
 from eigenfaces.blocks import require_memory
 from eigenfaces.blocks.machine import SPILL_BYTES
 from eigenfaces.detection.finding import holding_failures
-from eigenfaces.errors import ResourceError, counted, warn
+from eigenfaces.errors import ResourceError, counted, require_count, warn
 from eigenfaces.images.cropping import spread
 from eigenfaces.images.embedding import detector_for, located
 from eigenfaces.images.faces import Faces, preparation_of
@@ -37,7 +37,7 @@ from eigenfaces.recognition import AUTO, DEFAULT_METHOD, FOR_PHOTOGRAPHS
 from eigenfaces.recognition.features import FEATURE_BYTES
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES
-from eigenfaces.sources.entries import Listing, clean_name
+from eigenfaces.sources.entries import Listing, clean_name, of_many_people
 from eigenfaces.sources.people import BY_FILE_NAME, BY_FOLDER, names_a_container
 
 _BYTES_A_PATH = 1000  # with its entry, label and fingerprint
@@ -95,6 +95,7 @@ def prepare_training(
     method: str | None = None,
     background: BackgroundSource | None = None,
     colour: bool = False,
+    max_pictures: int | None = None,
     **options: Any,
 ) -> Training:
     """Read a labelled `source` for training. The `options` are those of `Recipe`; see also `FaceModel.train`."""
@@ -106,6 +107,8 @@ def prepare_training(
             listing = _with_lone_picture_named(listing)
         source = listing = reading.tagged(listing)
         reading = replace(reading, labels=None)  # The listing has them now.
+    if max_pictures is not None:
+        source = _part_of(source if isinstance(source, Faces) else listing, require_count("max_pictures", max_pictures))
     faces, others, choice = read_training(source, reading, Request.of(method, recipe, given), given, colour, whole=True)
     recipe = choice.applied_to(recipe)
     return Training(with_own_faces(faces, recipe), others, recipe, choice.why, listing)
@@ -200,6 +203,14 @@ def require_room(recipe: Recipe, count: int, size: Size) -> None:
         f"Training on {counted(count, 'picture')} of {size[0]}×{size[1]}",
         "Use a smaller --size, a smaller -k, or fewer pictures.",
     )
+
+
+def _part_of(source: Faces | Listing, count: int) -> Faces | Listing:
+    """Up to `count` pictures of a `source`, which show as many different people as possible."""
+    if isinstance(source, Faces):
+        return source[of_many_people(source.labels, count)]
+    entries = source.for_learning().entries
+    return replace(source, entries=[entries[at] for at in of_many_people([each.label for each in entries], count)])
 
 
 def _with_lone_picture_named(listing: Listing) -> Listing:

@@ -148,6 +148,19 @@ def clean_labels(labels: Any) -> list[str | None]:
     return [clean_name(label) for label in values.ravel()]
 
 
+def of_many_people(labels: Sequence[str | None], count: int) -> list[int]:
+    """The places of up to `count` of the `labels`: one for each person, then a second for each, and so on.
+
+    Within a turn the choice is random, but always the same.
+    """
+    taken: Counter[str | None] = Counter()
+    turns = {}
+    for place in np.random.default_rng(0).permutation(len(labels)).tolist():
+        taken[labels[place]] += 1
+        turns[place] = taken[labels[place]]
+    return sorted(sorted(turns, key=turns.__getitem__)[:count])
+
+
 def people_among(labels: Iterable[str | None]) -> list[str]:
     """The different names, in natural order."""
     return sorted({label for label in labels if label is not None}, key=natural_key)
