@@ -12,6 +12,7 @@ from PIL import Image
 
 from eigenfaces import FaceModel, load_faces, sample_faces
 from eigenfaces.cli import main
+from tests.tags.making import mwg, packet, region
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "datasets/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,9 +60,13 @@ def own_photographs(data):
     copies |= {f"family/{name}/{Path(source).name}": source for name, source in holiday}
     copies |= {"new-photos/beach.jpg": "s01/09.jpg", "new-photos/party.jpg": "s04/09.jpg", "new.jpg": "s01/13.jpg"}
     copies |= {f"me/{number}.jpg": f"s01/{number:02}.jpg" for number in range(1, 13)}
+    copies |= {f"tagged/IMG_{index}.jpg": source for index, (_, source) in enumerate(holiday[:4], 1)}
     for path, source in copies.items():
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(data / "gt" / source, path)
+    for number in (1, 2, 3):
+        face = region(holiday[number - 1][0], (220, 130, 200, 200), size=(640, 480))
+        Path(f"tagged/IMG_{number}.jpg.xmp").write_bytes(packet(mwg(face, size=(640, 480))))
     save_names({f"holiday/IMG_{index}.jpg": name for index, (name, _) in enumerate(holiday, 1)})
 
 

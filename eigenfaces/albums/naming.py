@@ -22,6 +22,7 @@ from eigenfaces.errors import DataError, OptionError, warn
 from eigenfaces.images.cropping import thumbnail
 from eigenfaces.images.faces import Origin
 from eigenfaces.images.index import Index, Seen, looking_at
+from eigenfaces.images.labelling import tags_on
 from eigenfaces.images.saving import data_url
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
@@ -53,7 +54,7 @@ def save_page(
 ) -> Path:
     """Write a page for naming the faces in the `rows` of `group` or `identify`, and return its `path`.
 
-    The page contains the faces and the full paths of their pictures.
+    The page contains the faces and the full paths of their pictures. It starts with the names in their face tags.
 
     Parameters
     ----------
@@ -80,6 +81,7 @@ def save_page(
             f"A naming page holds at most {_MOST_FACES:,} faces, so {path} leaves out {omitted:,}. "
             "To name them all, make a separate page for each part of the album."
         )
+    names = [*_face_tags(grouped), *as_list(names)]
     data = _album(faces, piles, model, os.path.abspath(model_path or Path(path).with_suffix(".npz")), names)
     template = Environment(loader=PackageLoader("eigenfaces.albums", "page"), autoescape=True).get_template("page.html")
     page = template.render(data=data, faceless=[row for row in grouped if row.signature is None], omitted=omitted)
@@ -169,6 +171,19 @@ def _album(
     }
 
 
+def _face_tags(rows: Sequence[Grouped]) -> list[Entry]:
+    """The names that the faces in the `rows` have been given in a photo manager."""
+    boxes: dict[str, list[Box | None]] = {row.path: [] for row in rows if os.path.isfile(row.path)}
+    for row in rows:
+        if row.signature is not None and row.path in boxes:
+            boxes[row.path].append(row.box)
+    return tags_on(boxes, _index_of(rows))
+
+
+def _index_of(rows: Sequence[Grouped]) -> Index | None:
+    return next((row.face.kept_by.index for row in rows if row.face and row.face.kept_by), None)
+
+
 def _short_hash(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:8]
 
@@ -187,7 +202,7 @@ def _pictures(paths: Sequence[str], faces: Sequence[Grouped]) -> tuple[dict[str,
 
     Each picture is read once, unless an index has all that.
     """
-    index = next((row.face.kept_by.index for row in faces if row.face and row.face.kept_by), None)
+    index = _index_of(faces)
     by_path = defaultdict(list)
     for path, face in zip(paths, faces, strict=True):
         by_path[path].append(face)

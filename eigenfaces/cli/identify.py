@@ -9,7 +9,7 @@ import click
 import eigenfaces
 from eigenfaces.cli import options
 from eigenfaces.cli.output import fail_for, say, show, working, write_record, write_rows
-from eigenfaces.errors import NoPicturesError
+from eigenfaces.errors import NoPicturesError, OutputError, counted
 from eigenfaces.storage.outputs import FOLDER, PAGE, claim
 
 if TYPE_CHECKING:
@@ -42,6 +42,12 @@ _GIVEN_IN_THE_REASON = ("threshold", "stranger_rate", "score", "score_limit")
 @options.save_crops
 @click.option("--sort", metavar="DIR", help="Also copy each picture into DIR/NAME for every person in it.")
 @click.option("--link", is_flag=True, help="With --sort, make hard links instead of copies, to save disk space.")
+@click.option(
+    "--xmp",
+    is_flag=True,
+    help="Also write the recognised faces into an XMP sidecar beside each picture, for digiKam, Immich and other "
+    "photo managers. The pictures are not changed.",
+)
 @click.option("--page", metavar="FILE.html", help="Also write a web page on which you can correct and add names.")
 @options.names
 @options.output(
@@ -76,8 +82,8 @@ def identify(
 ) -> None:
     """Say who is in each picture, or that the person is unknown.
 
-    It prints a row for the main face in each picture. With --all-faces, --sort or --page, every face gets a row.
-    The status is `match` (recognised), `unknown`, `no_face` or `error`, and the reason explains it.
+    It prints a row for the main face in each picture. With --all-faces, --sort, --page or --xmp, every face gets
+    a row. The status is `match` (recognised), `unknown`, `no_face` or `error`, and the reason explains it.
 
     \b
     Examples:
@@ -88,13 +94,13 @@ def identify(
     from eigenfaces.albums.known import require_readable
     from eigenfaces.sources.entries import Listing
 
-    extras = {name: settings.pop(name) for name in ("annotate", "save_crops", "sort", "link")}
+    extras = {name: settings.pop(name) for name in ("annotate", "save_crops", "sort", "link", "xmp")}
     if extras["link"] and extras["sort"] is None:
         raise click.UsageError("--link only works together with --sort.")
     if names and page is None:
         raise click.UsageError("--names only works together with --page.")
     require_readable(names)
-    settings["all_faces"] |= extras["sort"] is not None or page is not None
+    settings["all_faces"] |= extras["sort"] is not None or page is not None or extras["xmp"]
     settings |= reading
     with eigenfaces.FaceModel.open(model_path) as model, working(jobs, scheduler):
         try:
@@ -117,10 +123,12 @@ def identify(
             show(f"Wrote {output}. Pictures found: {total:,}; {new:,} are new, changed or tried again.")
         outputs.finish(model, model_path, names)
     fail_for(outputs.failed)
+    if outputs.sidecars and (unwritten := outputs.sidecars.failed):
+        raise OutputError(f"{counted(len(unwritten), 'sidecar')} could not be written, for the reasons above.")
 
 
 class _ExtraOutputs:
-    """The folders and the page that `identify` may write besides its table. They are checked before any work."""
+    """The folders, sidecars and page that `identify` may write besides its table. They are checked before any work."""
 
     def __init__(
         self,
@@ -133,13 +141,16 @@ class _ExtraOutputs:
         save_crops: str | None,
         sort: str | None,
         link: bool,
+        xmp: bool,
     ) -> None:
         from eigenfaces.albums.copies import CropFolder
         from eigenfaces.albums.sorting import Sorter
+        from eigenfaces.model.tagging import SidecarWriter
 
         self.failed: list[str] = []
         self._for_the_page: list[Answer] = []
         self._page, self._annotated = page, None
+        self.sidecars = SidecarWriter(listing.entries) if xmp else None
         if page is not None:
             from eigenfaces.albums.naming import require_files
 
@@ -164,6 +175,8 @@ class _ExtraOutputs:
             self._annotated.add(entry, answers)
         if self._sorter:
             self._sorter.add(entry, answers)
+        if self.sidecars:
+            self.sidecars.add(entry, answers)
         for answer in answers:
             if self._crops and answer.rank == 1 and (crop := answer.crop) is not None:
                 self._crops.save(entry.path, crop, answer.digest)
@@ -174,6 +187,8 @@ class _ExtraOutputs:
         """Clear the sorted folders of outdated copies, and write the page for correcting names."""
         if self._sorter:
             self._sorter.finish()
+        if self.sidecars:
+            self.sidecars.finish()
         if self._page is None:
             return
         if any(answer.face for answer in self._for_the_page):

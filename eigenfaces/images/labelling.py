@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
@@ -12,7 +12,6 @@ from eigenfaces.detection.finding import choose_detector, find_faces
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import DataError, PictureError, counted, inform, listed, warn
 from eigenfaces.images.decode import open_picture
-from eigenfaces.images.faces import Face
 from eigenfaces.images.index import Index
 from eigenfaces.images.preparation import is_thumbnail
 from eigenfaces.images.tags import Tags, tags_of
@@ -65,11 +64,8 @@ def with_tags(listing: Listing, detector: str = "auto", index: Index | None = No
     return _chosen_by_tags(listing, candidates, tagged)
 
 
-def tags_on(faces: Sequence[Face], index: Index | None = None) -> list[Entry]:
-    """An entry for each of the `faces` that is tagged in its picture's file. Tags on no face get a warning."""
-    boxes: defaultdict[str, list[Box | None]] = defaultdict(list)
-    for face in faces:
-        boxes[face.path].append(face.origin.box)
+def tags_on(boxes: Mapping[str, Sequence[Box | None]], index: Index | None = None) -> list[Entry]:
+    """An entry for each tagged face, given the `boxes` of the faces in each file. Tags on no face get a warning."""
     entries, missed = [], []
     for path, tags in tags_of([Entry(path, None, path) for path in boxes], index).items():
         size = tags.picture.size

@@ -45,17 +45,23 @@ class Layer(NamedTuple):
 
     path: str
     regions: list[Region]
-    # The EXIF orientations that may turn the regions upright, most likely first. If the picture has been cropped since
+    # The one or two EXIF orientations that may turn the regions upright. If the picture has been cropped since
     # they were made, there are none.
     orientations: tuple[int, ...]
+    trusts_first: bool = False  # whether the first of them is the convention, which settles a tie
 
-    def orientation(self, faces: Sequence[Area]) -> int:
-        """The orientation that puts the most regions on the `faces` of the upright picture."""
-
-        def hits(orientation: int) -> int:
-            return sum(any(map(each.area.upright(orientation).overlaps, faces)) for each in self.regions)
-
-        return max(self.orientations, key=hits) if len(self.orientations) > 1 else self.orientations[0]
+    def orientation(self, faces: Sequence[Area]) -> int | None:
+        """The orientation that puts the most regions on the `faces` of the upright picture, if there is one."""
+        if len(self.orientations) < 2:
+            return next(iter(self.orientations), None)
+        first, second = (
+            sum(any(map(region.area.upright(each).overlaps, faces)) for region in self.regions)
+            for each in self.orientations
+        )
+        if first == second > 0 and not self.trusts_first:
+            warn(f"Ignored the face tags in {self.path}, because it is not clear which way up they are.")
+            return None
+        return self.orientations[second > first]
 
 
 @dataclass
@@ -81,8 +87,10 @@ class Tags:
     def regions(self, faces: Sequence[Box] = ()) -> list[Region]:
         """The regions in the upright picture, including those of pets. `faces` are the boxes of the detected faces."""
         areas, kept = [Area.of(box, self.picture.size) for box in faces], list[Region]()
-        for layer in (layer for layer in self.layers if layer.orientations):
-            orientation, names = layer.orientation(areas), {region.name for region in kept}
+        for layer in self.layers:
+            if (orientation := layer.orientation(areas)) is None:
+                continue
+            names = {region.name for region in kept}
             upright = [region._replace(area=region.area.upright(orientation)) for region in layer.regions]
             taken = [region.area for region in kept if region.kind == FACE]
             for region in upright:
@@ -119,7 +127,8 @@ class Tags:
         # digiKam writes every name in both conventions. Programs differ on which way up Microsoft's regions are.
         names = {region.name for region in every}
         if microsoft := [region for region in microsoft if region.name not in names]:
-            self.layers.append(Layer(file, microsoft, tuple(dict.fromkeys([1, self.picture.orientation]))))
+            orientations = tuple(dict.fromkeys([1, self.picture.orientation]))
+            self.layers.append(Layer(file, microsoft, orientations, trusts_first=True))
         if faulty := faulty + more_faulty:
             self.flaws.append(f"Ignored the face tags of {listed(faulty, 3)} in {file}, which have no valid area.")
 
