@@ -35,7 +35,8 @@ _WORKING_AREA = 160 * 192  # Whatever the model's size, this is enough for teeth
 _BLACK = 20  # grey levels that are added before taking a ratio, since the ratio of two dark pixels is mostly noise
 _LIGHT, _CREASES, _OWN_DETAIL = 8, 2, 1  # blurs that leave only the light, remove thin lines, and remove pores
 _STIFFNESS = 10  # the blur of the flow onto a face. With less, the rims of glasses come out wavy.
-_HEAD, _HEAD_SHARE = 16, 0.8  # the blur that leaves only the motion of the head, and the share of that which is kept
+_HEAD = 16  # the blur that leaves only the motion of the whole head
+_HEAD_BORDER = 0.05  # That motion is small, so it can fade out over this small share of each side.
 _NOISE = 2  # A change this many times as strong as the median one is kept by half.
 _LINES_GAIN = 1.5  # Thin lines never align exactly, so averaging makes them fainter.
 _LEAST_CONTRAST = 0.3  # the weakest that creases become, in a face that is lit much more softly than the examples
@@ -96,12 +97,10 @@ class Difference:
         unevenness = math.sqrt(np.cov(_light(after, before).ravel(), aweights=weights.ravel()))
         same_light = float(np.interp(unevenness, [_SAME_LIGHT, _OTHER_LIGHT], [1, 0]))
         after = warp(after, same_light * motion)
-        # A broad motion to one side means that the examples turned their heads, which would make other faces lopsided.
-        broad = within_frame(_blurred(motion, _HEAD))
-        motion -= broad - symmetrical(broad)
-        # Around the face, only the motion of the whole head carries over to other people.
-        head = _HEAD_SHARE * symmetrical(broad)
-        motion = same_light * (head + weights[..., None] * (motion - head))
+        # Around the face, only the motion of the whole head carries over to other people. Its motion to one side is
+        # left out: that means that the examples turned their heads, and would make other faces lopsided.
+        broad = within_frame(_blurred(motion, _HEAD), _HEAD_BORDER)
+        motion = same_light * (symmetrical(broad) + weights[..., None] * (motion - broad))
         return cls(motion, before, after, same_light, weights, template, inverse(start))
 
     def retouch(self, face: Array, amount: float) -> Retouch:

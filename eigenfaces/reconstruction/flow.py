@@ -89,14 +89,14 @@ def _spreading(places: Array) -> FloatArray:
     return np.maximum(1 - distances, 0).astype(np.float32)
 
 
-def within_frame(flow: Array) -> FloatArray:
-    """The `flow`, faded so that points slide along the border of the picture but never cross it.
+def within_frame(flow: Array, border: float = _BORDER) -> FloatArray:
+    """The `flow`, faded over a `border` share of each side, so that points slide along the edge but never cross it.
 
     There is nothing to sample beyond the border, and repeating the last pixel there would draw streaks.
     """
     rows, columns = (np.linspace(0, 1, side, dtype=np.float32) for side in flow.shape[:2])
     to_border = 0.5 - np.abs(np.dstack(np.meshgrid(rows, columns, indexing="ij")) - 0.5)
-    return flow * np.sin(np.pi / 2 * np.minimum(to_border / _BORDER, 1))
+    return flow * np.sin(np.pi / 2 * np.minimum(to_border / border, 1))
 
 
 def symmetrical(flow: Array) -> FloatArray:
