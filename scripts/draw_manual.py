@@ -76,21 +76,27 @@ def draw_figures(scratch: Path) -> None:
 
 def draw_pages(scratch: Path) -> None:
     _, known, test = orl()
-    figures.report(FaceModel.train(known), scratch / "report.html", test)
+    figures.report(FaceModel.train(known, shape=True), scratch / "report.html", test)
     save_page(group([data_folder() / "orl" / person for person in ("s5", "s10")], method="sface"), scratch / "n.html")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1100, "height": 570})
         page.goto((scratch / "report.html").as_uri())
+        page.wait_for_selector("main")
         section, end = page.locator("section").first.bounding_box(), page.locator("#drop").bounding_box()
         clip = section | {"height": end["y"] - section["y"]}
         page.screenshot(path=scratch / "report.png", full_page=True, clip=clip)
         page.locator("#textbook").screenshot(path=scratch / "threshold.png", style="#textbook { padding: 0 20px 20px }")
+        page.set_viewport_size({"width": 1280, "height": 720})
+        for key in ["p", *["ArrowRight"] * 24]:
+            page.keyboard.press(key)
+        page.screenshot(path=scratch / "presentation.png")
+        page.set_viewport_size({"width": 1100, "height": 570})
         page.goto((scratch / "n.html").as_uri())
         page.get_by_label("Name", exact=True).first.fill("Bob")
         page.keyboard.press("Enter")
         page.screenshot(path=scratch / "naming.png")
-    for name in ("report", "threshold", "naming"):
+    for name in ("report", "presentation", "threshold", "naming"):
         keep(name, scratch / f"{name}.png", colours=256)
 
 

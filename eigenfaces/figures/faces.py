@@ -99,13 +99,12 @@ def reconstruction(
             draw_face(grid[row, column], restored, f"k = {count}, error {error:.1f}")
     for axes, face in zip(grid[:, -1], faces, strict=True):
         draw_face(axes, face, "original")
-    trained = set(map(fingerprint, model.drawn_faces)) if model.info()["background"] is None else set()
-    _label_rows(grid, ["training picture" if fingerprint(face) in trained else "new picture" for face in faces])
-    add_caption(
-        figure,
-        "The model was learnt from the training pictures, and has never seen a new picture.\n"
-        "The error is the root mean square difference from the original, in grey levels.",
-    )
+    note = "The error is the root mean square difference from the original, in grey levels."
+    if model.info()["background"] is None:  # Otherwise, the model does not hold the pictures that it was learnt from.
+        trained = set(map(fingerprint, model.drawn_faces))
+        _label_rows(grid, ["training picture" if fingerprint(face) in trained else "new picture" for face in faces])
+        note = f"The model was learnt from the training pictures, and not from the new ones.\n{note}"
+    add_caption(figure, note)
     return figure
 
 
