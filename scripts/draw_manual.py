@@ -95,6 +95,8 @@ def draw_pages(scratch: Path) -> None:
         page.goto((scratch / "n.html").as_uri())
         page.get_by_label("Name", exact=True).first.fill("Bob")
         page.keyboard.press("Enter")
+        page.set_viewport_size({"width": 1100, "height": 590})
+        page.evaluate("scrollTo(0, 0)")
         page.screenshot(path=scratch / "naming.png")
     for name in ("report", "presentation", "threshold", "naming"):
         keep(name, scratch / f"{name}.png", colours=256)

@@ -638,12 +638,12 @@ def test_renaming_a_pile_does_not_bring_back_a_name_that_the_model_still_has(row
 
 def test_a_ticked_face_is_not_confirmed_by_accident(rows, visit):
     page = visit(write([replace(row, name="Ann") for row in rows[:3]]))
-    page.click("#save")
-    assert "nothing to save" in page.inner_text("#said")
     tick(page, 1)
     page.click(".confirm")
     assert page.inner_text("#status") == "0 of 3 named, 3 to confirm"
     page.click("#leave-out")
+    page.click("#save")
+    assert "nothing to save" in page.inner_text("#said")
     page.locator(".confirm").first.click()
     cells = [(row["label"], row["not"], row["left_out"]) for row in saved(page)]
     assert cells == [("Ann", "", ""), ("", "Ann", "yes"), ("Ann", "", "")]

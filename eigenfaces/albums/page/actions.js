@@ -126,7 +126,9 @@ byId("undo").onclick = () => act(undo);
 
 function save() {
   giveName(document.activeElement);
-  if (!everyFace.some(needsRow)) {
+  // Without a name, no model could be trained from the file. A model that exists can use corrections alone.
+  const mayHaveModel = data.enrols || work.lastSave !== null;
+  if (!everyFace.some((face) => (mayHaveModel ? needsRow(face) : nameOf(pileOf(face))))) {
     say("There is nothing to save yet. Name or confirm some faces first.");
     return;
   }
