@@ -140,11 +140,11 @@ class _Update:
         guessed = [region.name for _, region in regions.mwg_regions(packet)[0] if region.is_guess]
         keywords.withdraw_keywords(packet, guessed, {region.name for region in (*given, *theirs)})
         # Only a new name gets a keyword. If an earlier one has none, the user has removed it.
-        if new := [name for name in guessed if name not in {region.name for region in earlier}]:
+        earlier_names = {region.name for region in earlier}
+        if new := [name for name in guessed if name not in earlier_names]:
             iptc = self._picture.older.get("dc:subject", [])
             keywords.inherit_keywords(packet, [*self._shared, *self._embedded], iptc)
-            for name in new:
-                keywords.add_keyword(packet, name)
+            keywords.add_keywords(packet, new)
 
     def _require_a_fit(self, packet: Packet, tags: Tags, has_others: bool) -> None:
         """All the regions in a `packet` share one picture size. It can be changed unless the packet `has_others`."""

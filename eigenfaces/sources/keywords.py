@@ -4,7 +4,7 @@ digiKam and Immich read only the first keyword list that they find. Starting a l
 the others, so a picture that has keywords gets ours in the lists that it already has.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from eigenfaces.sources.regions import region_name
 from eigenfaces.sources.xmp import Packet
@@ -31,15 +31,18 @@ def merge_keywords(packet: Packet, other: Packet) -> None:
         packet.add_to(field, [keyword for keyword in other[field].texts() if keyword not in present])
 
 
-def add_keyword(packet: Packet, name: str) -> None:
-    """Add a keyword for the person with this `name` to a `packet`, unless it has one already."""
-    if any(_is_for(name, keyword, field) for field in _LISTS for keyword in packet[field].texts()):
-        return
-    fields = [field for field in _LISTS if field == _PLAIN or packet[field].texts() or not _has_keywords(packet)]
-    for field in fields:
-        packet.add_to(field, [_keyword(name, field)])
-    if name not in packet[_ADDED].texts():
-        packet.add_to(_ADDED, [name])
+def add_keywords(packet: Packet, names: Iterable[str]) -> None:
+    """Add a keyword to a `packet` for each person with one of these `names` who has none yet."""
+    present = {field: {_last_level(keyword, field) for keyword in packet[field].texts()} for field in _LISTS}
+    new = [
+        name
+        for name in dict.fromkeys(names)
+        if not any(_last_level(_keyword(name, field), field) in present[field] for field in _LISTS)
+    ]
+    for field in _LISTS:
+        if field == _PLAIN or present[field] or not any(present.values()):
+            packet.add_to(field, [_keyword(name, field) for name in new])
+    packet.add_to(_ADDED, sorted(set(new) - set(packet[_ADDED].texts())))
 
 
 def withdraw_keywords(packet: Packet, guessed: Collection[str], given: Collection[str]) -> None:
@@ -47,10 +50,9 @@ def withdraw_keywords(packet: Packet, guessed: Collection[str], given: Collectio
 
     If somebody has `given` one of the names to a face since, its keyword becomes theirs.
     """
-    for name in set(packet[_ADDED].texts()) - set(guessed):
-        packet.remove_from(_ADDED, name)
-        for field in () if name in given else _LISTS:
-            packet.remove_from(field, _keyword(name, field))
+    packet.remove_from(_ADDED, names := set(packet[_ADDED].texts()) - set(guessed))
+    for field in _LISTS:
+        packet.remove_from(field, {_keyword(name, field) for name in names if name not in given})
 
 
 def _has_keywords(packet: Packet) -> bool:
@@ -62,8 +64,6 @@ def _keyword(name: str, field: str) -> str:
     return separator.join([_PARENT, name.replace(separator, "\\")]) if separator else name
 
 
-def _is_for(name: str, keyword: str, field: str) -> bool:
-    """Whether a `keyword` in the list `field`, such as Family/Ann, is for the person with this `name`."""
-    separator = _LISTS[field]
-    last, wanted = (each.split(separator or "\0")[-1] for each in (keyword, _keyword(name, field)))
-    return region_name(last).casefold() == wanted.casefold()
+def _last_level(keyword: str, field: str) -> str:
+    """What a `keyword` in the list `field` is compared by. Both Family/Ann and People/ann are keywords for Ann."""
+    return region_name(keyword.rpartition(_LISTS[field])[2] if _LISTS[field] else keyword).casefold()

@@ -149,31 +149,30 @@ def keep_own(packet: Packet, record: str, wanted: Sequence[Region]) -> int:
     The `record`, `GUESSES` or `COPIES`, gives the kind. A region that somebody has deleted or changed stays that way.
     """
     written, (present, _) = recorded(packet, record), mwg_regions(packet)
-    ours = []
+    ours, withdrawn = [], set[str]()
     for item, region in present:
         if region.is_guess if record == GUESSES else not region.is_guess and any(map(region.equals, written)):
             if any(map(region.equals, wanted)):
                 ours.append(region)
                 continue
             item.remove()
-            for entry in filter(region.equals, written):
-                packet.remove_from(record, str(entry))
+            withdrawn.update(map(str, filter(region.equals, written)))
+    packet.remove_from(record, withdrawn)
     known = [*ours, *recorded(packet, record)]
     new = [each for each in wanted if not any(map(each.repeats, known))]
-    for region in new:
-        _add_region(packet, region)
-        packet.add_to(record, [str(region)])
+    nameless = next((item for item in mwg_items(packet) if not item.text("mwg-rs:Name")), None)
+    for region in new:  # digiKam stops reading at the first region without a name.
+        _add_region(packet, region, before=nameless)
+    packet.add_to(record, list(map(str, new)))
     return len(new)
 
 
-def _add_region(packet: Packet, region: Region) -> None:
-    """Add an MWG `region` to a `packet`. It goes before any without a name, at which digiKam stops reading."""
-    nameless = next((item for item in mwg_items(packet) if not item.text("mwg-rs:Name")), None)
+def _add_region(packet: Packet, region: Region, before: Node | None) -> None:
     area = {f"stArea:{letter}": _number(value) for letter, value in region.area._asdict().items()}
     fields = {"mwg-rs:Name": region.name, "mwg-rs:Type": region.kind}
     if region.is_guess:
         fields["mwg-rs:Description"] = f"{_GUESSED}{region}"
-    item = packet.ensure(MWG_REGIONS).ensure("mwg-rs:RegionList").append(before=nameless)
+    item = packet.ensure(MWG_REGIONS).ensure("mwg-rs:RegionList").append(before=before)
     item.fill(fields | {"mwg-rs:Area": area | {"stArea:unit": "normalized"}})
 
 

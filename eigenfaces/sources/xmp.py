@@ -5,7 +5,7 @@ the fields of a structure may or may not be wrapped in an `rdf:Description`. `No
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -31,6 +31,8 @@ NAMESPACES = {
 # A sidecar usually has a few kilobytes, but the masks of a raw converter can take megabytes.
 LARGEST_PACKET = 16 * 2**20
 _MOST_MARKUP = 200_000  # tags and attributes, each of which takes a few hundred bytes of memory
+_MOST_DESCRIPTIONS = 200  # of one structure; ExifTool writes one for each namespace
+_TOO_LARGE = "it is far larger than any photo manager writes"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # The kind of list that a field must have, unless it is a bag. An `rdf:Alt` holds one text in several languages.
 _LIST_KINDS = {
@@ -125,7 +127,10 @@ class Node:
                 _detach(child)
 
     def _holders(self) -> list[Any]:
-        return [] if self._element is None else [self._element, *self._element.iterchildren(_DESCRIPTION)]
+        holders = [] if self._element is None else [self._element, *self._element.iterchildren(_DESCRIPTION)]
+        if len(holders) > _MOST_DESCRIPTIONS:
+            raise XmpError(_TOO_LARGE)
+        return holders
 
     def _holder(self) -> Any:
         """The element to which a new field is added."""
@@ -145,11 +150,14 @@ class Packet(Node):
         from lxml import etree
 
         if len(content) > LARGEST_PACKET or content.count(b"<") + content.count(b"=") > _MOST_MARKUP:
-            raise XmpError("it is far larger than any photo manager writes")
-        if b"\0" not in content[:4]:  # Programs pad a packet, but in UTF-16 a zero byte is part of a character.
-            content = content.strip(b"\0 \t\r\n")
+            raise XmpError(_TOO_LARGE)
+        # XMP is in UTF-8, unless zero bytes show that it is in UTF-16 or UTF-32. Other encodings could hide markup.
+        encoding = None if b"\0" in content[:4] else "utf-8"
+        content = content.strip(b"\0 \t\r\n") if encoding else content
         # The parser also refuses more than 256 levels of nesting.
-        parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True, huge_tree=False)
+        parser = etree.XMLParser(
+            encoding=encoding, resolve_entities=False, load_dtd=False, no_network=True, huge_tree=False
+        )
         try:
             self._tree = etree.fromstring(content, parser).getroottree()
         except etree.XMLSyntaxError as error:
@@ -177,15 +185,17 @@ class Packet(Node):
 
     def add_to(self, name: str, texts: Sequence[str]) -> None:
         """Add some `texts` to the list with this `name`, which is created if necessary."""
+        field = self.ensure(name) if texts else Node()
         for text in texts:
-            self.ensure(name).append(text, kind=_LIST_KINDS.get(name, "rdf:Bag"))
+            field.append(text, kind=_LIST_KINDS.get(name, "rdf:Bag"))
 
-    def remove_from(self, name: str, text: str) -> None:
-        """Remove a `text` from the list with this `name`. If that leaves the list empty, remove the list too."""
-        if found := [item for item in self[name].items() if item.text() == text]:
-            found[-1].remove()
-            if not self[name].items():
-                self.discard(name)
+    def remove_from(self, name: str, texts: Collection[str]) -> None:
+        """Remove some `texts` from the list with this `name`. If that leaves the list empty, remove the list too."""
+        found = {text: item for item in self[name].items() if (text := item.text()) in texts} if texts else {}
+        for item in found.values():
+            item.remove()
+        if found and not self[name].items():
+            self.discard(name)
 
     def _holder(self) -> Any:
         if (description := self._element.find(_DESCRIPTION)) is None:

@@ -173,6 +173,8 @@ BROKEN = {
     "entities": lambda: f'<!DOCTYPE x [<!ENTITY e0 "ha">{LAUGHS}]>'.encode() + packet("<dc:title>&e11;</dc:title>"),
     "local file": lambda: b'<!DOCTYPE x [<!ENTITY e SYSTEM "b.jpg.xmp">]>' + packet("<dc:title>&e;</dc:title>"),
     "entities in UTF-16": lambda: ('<!DOCTYPE x [<!ENTITY e "Bob">]>' + tags(Bob=LEFT).decode()).encode("utf-16"),
+    "hidden markup": lambda: b'<?xml version="1.0" encoding="UTF-7"?>+ADw-' + tags(Bob=LEFT).partition(b"?><")[2],
+    "many descriptions": lambda: packet("</rdf:Description><rdf:Description>" * 500),
     "deep": lambda: packet("<a>" * 5000, "</a>" * 5000),
     "many elements": lambda: packet("<a/>" * 300_000),
     "many attributes": lambda: packet("<a ", *(f'a{n}="" ' for n in range(300_000)), "/>"),
