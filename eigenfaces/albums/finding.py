@@ -22,7 +22,7 @@ from eigenfaces.recognition import FOR_PHOTOGRAPHS
 from eigenfaces.recognition.recipe import Recipe, checked_rate, describe_in
 from eigenfaces.recognition.subspaces import NOBODY
 from eigenfaces.shell import quoted
-from eigenfaces.sources.entries import Skipped, clean_name
+from eigenfaces.sources.entries import Skipped, clean_name, spelt_as
 from eigenfaces.sources.manifests import parse_box
 from eigenfaces.sources.opening import PictureLike
 
@@ -98,7 +98,7 @@ def find(
     if false_match_rate is not None:
         checked_rate(false_match_rate)
     if face is not None and model is None and not people:
-        box = None if box is None else parse_box(str(np.asarray(box).tolist()), "--box")
+        box = None if box is None else parse_box(box)
         options = replace(Reading(**reading).for_others(), index=None)  # The picture is no part of the collection.
         model, names = _model_of(face, box, options), {_WANTED: clean_name(name)}
     elif face is None and model is not None and people:
@@ -131,14 +131,12 @@ def find(
 
 def _as_known(name: str, people: Sequence[str]) -> str:
     """The one of a model's `people` whom a `name` means. Letter case matters only if it tells two of them apart."""
-    wanted = clean_name(name) or ""
-    same = [wanted] if wanted in people else [each for each in people if each.casefold() == wanted.casefold()]
-    if len(same) == 1:
-        return same[0]
+    if (wanted := spelt_as(clean_name(name) or "", people)) in people:
+        return wanted
     if not people:
         raise DataError("The model knows no names. Search with --face PICTURE instead, or train it on named pictures.")
     containing = [each for each in people if wanted and wanted.casefold() in each.casefold()]
-    similar = same or containing or difflib.get_close_matches(wanted, people)
+    similar = containing or difflib.get_close_matches(wanted, people)
     hint = f"Did you mean {' or '.join(similar[:3])}?" if similar else f"It knows {listed(people)}."
     raise DataError(f"The model does not know {name!r}. {hint} Give one --person for each name.")
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, groupby
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -40,6 +40,8 @@ from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.remarks import Remarks
 
 Result = TypeVar("Result")
+NamedPoses: TypeAlias = Mapping[str, Sequence[Pose]]
+"""The faces that the user has named, by their picture's digest or the hash of its pixels."""
 
 NO_FACE = "no face found"
 MISSED_TAG = "no face found where {} is tagged"
@@ -99,6 +101,8 @@ class Cropper:
     needs_crops: bool = True  # If not, a face that has an embedding leaves its crop in the index.
     adds_whole: bool = False  # add the whole crop of a face in a set of photographs; `colour` then applies to that one
     whole_framing: Pose | None = None  # if given, the crops themselves show the whole face, which lies here
+
+    named: NamedPoses = field(default_factory=dict)  # These faces count even if the search misses them.
 
     def __post_init__(self) -> None:
         require_choice("detector", self.detector, DETECTORS)
@@ -289,12 +293,15 @@ class Cropper:
     def _find(self, seen: Seen, size: Size, entry: Entry) -> list[Found] | None:
         """The faces in a picture of this `size`, or None if the whole picture is to be used as the face."""
         if entry.box:
-            return self._find_in_box(seen, size, entry.box)
+            return self._find_in_box(seen, size, entry.box, is_vouched_for=bool(entry.remarks.digest))
         if not self.preparation.needs_search(size, entry.is_crop, entry.is_unaligned):
             return None
         portrait = _PORTRAIT * min(size) if self.checks_labels and entry.label else 0
         found = self._search(seen, size, math.inf if self.every_face or entry.taken else portrait)
         found = [face for face in found if not any(Pose.around(box).overlaps(face.pose) for box in entry.taken)]
+        if seen.is_indexed or self.named:  # With this hash in the index, no later model has to open the picture.
+            for pose in [*self.named.get(seen.pixel_digest, ()), *self.named.get(seen.digest, ())]:
+                found += [] if any(pose.overlaps(face.pose) for face in found) else [Found(pose, 0)]
         return None if self.preparation.stays_whole(size, [face.pose for face in found], entry.is_unaligned) else found
 
     def _search(self, seen: Seen, size: Size, large_enough: float) -> list[Found]:
@@ -316,20 +323,24 @@ class Cropper:
         """The detector that is really used, which for "auto" depends on whether YuNet could be loaded."""
         return f"{type(self.finder).__name__} {SEARCH_VERSION}"
 
-    def _find_in_box(self, seen: Seen, size: Size, box: Box) -> list[Found]:
-        (left, top, width, height), (across, down) = box, size
-        centre, side = complex(left + width / 2, top + height / 2), max(width, height)
+    def _find_in_box(self, seen: Seen, size: Size, box: Box, is_vouched_for: bool) -> list[Found]:
+        """The face in a `box`. If it `is_vouched_for`, the naming page has shown a face there, so there is one."""
+        wanted, (across, down) = Pose.around(box), size
+        centre, side = wanted.centre, wanted.side
         if not (0 <= centre.real <= across and 0 <= centre.imag <= down) or side > 2 * max(across, down):
             raise PictureError(
                 seen.entry.path, f"the `box` does not fit in the picture, which is {across}×{down} pixels"
             )
         if self.preparation.detect == "never":
-            return [Found(Pose(centre, side), 0)]
+            return [Found(wanted, 0)]
 
         def search() -> bytes:
             return _packed([Found(pose, 0) for pose in find_in_box(self.finder, seen.picture.at_least, size, box)])
 
-        return _unpacked(seen.recall("findings", f"search {self._finder_name} in {box}", search))
+        found = _unpacked(seen.recall("findings", f"search {self._finder_name} in {box}", search))
+        # A tiny or faint face may show only at the scale at which a search of the whole picture saw it.
+        found = found or [face for face in self._search(seen, size, math.inf) if face.pose.overlaps(wanted)][:1]
+        return found or [Found(wanted, 0)] * is_vouched_for
 
     def _whole(self, seen: Seen, face: Face, earlier: Face | None) -> Face:
         """The record of a `face` that fills its picture. If it was cut out `earlier`, its history is kept."""

@@ -64,6 +64,11 @@ class Decisions:
     def __init__(self, origins: Sequence[Origin], labels: Sequence[str | None], refusals: Sequence[Refusal]) -> None:
         self._labels, self._refusals = labels, refusals
         self._named, self._refused = Spots(origins), Spots(refusal.spot for refusal in refusals)
+        self.poses: dict[str, list[Pose]] = {}  # of the named faces, by each of their picture's two hashes
+        for origin, label in zip(origins, labels, strict=True):
+            for key in (origin.digest, origin.pixels):
+                if key and label and origin.pose:
+                    self.poses.setdefault(key, []).append(origin.pose)
 
     def on(self, face: Face) -> Decision:
         """What the user has said about a `face`."""

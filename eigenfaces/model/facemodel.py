@@ -14,7 +14,7 @@ import numpy as np
 from eigenfaces.arrays import Array, FloatArray, Size, read_only
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import DataError, NoBasisError, OptionError, PictureError, listed, require_choice, require_count
-from eigenfaces.images.cropping import NO_FACE, Cropper
+from eigenfaces.images.cropping import NO_FACE, Cropper, NamedPoses
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Face, Faces
 from eigenfaces.images.preparation import Preparation
@@ -325,7 +325,8 @@ class FaceModel:
         xmp : bool
             Also write the recognised faces into XMP sidecars beside the pictures. It implies `all_faces`.
         """
-        cropper, recogniser = self._probe_cropper(reading, all_faces or xmp), self.recogniser.at(false_match_rate)
+        recogniser = self.recogniser.at(false_match_rate)
+        cropper = self._probe_cropper(reading, all_faces or xmp, self.decisions.poses)
         identifier = Identifier(cropper, recogniser, self.people, self.paths, top, neighbors, threshold, self.told)
         entries = self.listing(pictures, **reading).entries
         return (
@@ -547,9 +548,11 @@ class FaceModel:
             raise DataError(f"Expected one picture, not {len(entries)} ({paths}).")
         return entries[0]
 
-    def _probe_cropper(self, reading: dict[str, Any], every_face: bool = False) -> Cropper:
-        """The cropper for faces that are only to be recognised."""
-        cropper = self.cropper(every_face, **reading)
+    def _probe_cropper(
+        self, reading: dict[str, Any], every_face: bool = False, named: NamedPoses | None = None
+    ) -> Cropper:
+        """The cropper for faces that are only to be recognised. It never misses the `named` ones."""
+        cropper = replace(self.cropper(every_face, **reading), named=named or {})
         if self.recipe.uses_embeddings:
             cropper = replace(cropper, embeds=True, aligns_exactly=False)
             _ = cropper.network  # If the network is missing, fail before any picture is read.

@@ -55,7 +55,8 @@ class Answer:
     taken it away from this face.
 
     The face is recognised if `score` reaches `score_limit`. Both are None if the status was decided in another way,
-    such as by a fixed threshold on the distance.
+    such as by a fixed threshold on the distance. A face that the user has named needs no score, so its `score_limit` is
+    None if the score is too low.
     """
 
     path: str
@@ -289,7 +290,7 @@ def _explained(verdict: Verdict, scale: Scale, opening: Opening, name: str = "")
         reason = "The picture does not look like a face."
     elif math.isnan(verdict.threshold):
         reason = f"{opening.before}nobody else is left." if opening.before else "The model knows no names."
-    elif math.isnan(verdict.score):
+    elif math.isnan(verdict.limit):
         reason = sentence(start, name, compare_distance(verdict.distance, verdict.threshold), opening.before)
     else:
         reason = sentence(start, name, compare_score(verdict.score, verdict.limit, scale), opening.before)

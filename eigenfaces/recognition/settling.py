@@ -79,7 +79,7 @@ def _claim(verdict: Verdict, told: Told) -> float:
 def _settled(choices: Iterable[Verdict], told: Told, ruled_out: frozenset[int], top: int) -> Settled:
     nearest = next(iter(choices))
     given = islice((each for each in choices if each.person == told.person), told.person is not None)
-    named = (each._replace(status="match", score=math.nan, limit=math.nan) for each in given)
+    named = (each if each.status == "match" else each._replace(status="match", limit=math.nan) for each in given)
     others = (each for each in choices if each.person != told.person and each.person not in ruled_out)
     nobody = Verdict(NOBODY, NOBODY, "no_face" if nearest.status == "no_face" else "unknown")
     verdicts = list(islice(chain(named, others), top)) or [nobody]

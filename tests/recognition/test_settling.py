@@ -80,5 +80,5 @@ def test_everybody_can_be_ruled_out(ask):
 
 def test_a_name_given_by_hand_needs_no_score(ask):
     first, second = ask(Told(7), top=2)
-    assert (first.name, first.score, second.nearest) == ("synthetic-08", None, "synthetic-01")
+    assert (first.name, first.score_limit, second.nearest) == ("synthetic-08", None, "synthetic-01")
     assert first.reason == "Recognised as synthetic-08, because you named this face."

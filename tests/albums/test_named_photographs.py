@@ -1,0 +1,124 @@
+"""The user's word about faces in real photographs, which may be blurred, tiny, mirrored, moved or changed."""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageFilter
+
+from eigenfaces import FaceModel, find, group
+from eigenfaces.images import cropping
+from tests.albums.test_final_word import names_in, write
+
+pytestmark = pytest.mark.filterwarnings("ignore::eigenfaces.EigenfacesWarning")
+
+
+@pytest.fixture
+def person(data, tmp_path, monkeypatch):
+    """A function that gives a picture of one of `gt`'s people. `model.npz` knows the first two as Ann and Bob."""
+    monkeypatch.chdir(tmp_path)
+    for number, name in enumerate(["Ann", "Bob"], 1):
+        shutil.copytree(data / f"gt/s0{number}", f"people/{name}", ignore=shutil.ignore_patterns("1*", "0[3-9]*"))
+    FaceModel.train("people").save("model.npz")
+    return lambda who, number: Image.open(data / f"gt/s0{who}/{number:02}.jpg").crop((170, 0, 470, 480))
+
+
+def beside(path, *pictures):
+    Image.fromarray(np.hstack(pictures)).save(path, quality=92)
+
+
+def rows_for(path, **reading):
+    """A row for each face in a picture, from left to right, as the naming page writes it before it has a name."""
+    answers = FaceModel.load("model.npz").identify(path, all_faces=True, **reading)
+    origins = sorted((answer.face.origin for answer in answers), key=lambda origin: origin.box)
+    return [
+        {"path": os.path.abspath(path), "box": " ".join(map(str, box)), "sha256": digest, "pixels": pixels}
+        for _, digest, box, _, pixels in origins
+    ]
+
+
+def names_of(path):
+    answers = FaceModel.load("model.npz").identify(path, all_faces=True)
+    return [answer.name for answer in sorted(answers, key=lambda answer: answer.box)]
+
+
+def rate(path):
+    """Add a rating to a JPEG file without touching its pixels, as a photo manager does."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.Rating] = 5
+    content, tags = Path(path).read_bytes(), exif.tobytes()
+    Path(path).write_bytes(content[:2] + b"\xff\xe1" + (len(tags) + 2).to_bytes(2) + tags + content[2:])
+
+
+def test_a_mirror_image_keeps_its_name_and_can_be_removed_alone(person, cli):
+    beside("mirror.jpg", person(1, 7), np.fliplr(person(1, 7).filter(ImageFilter.GaussianBlur(5))))
+    assert names_of("mirror.jpg") == ["Ann", None]
+    rows = rows_for("mirror.jpg")
+    cli("enroll", "model.npz", write([row | {"label": "ann"} for row in rows]))
+    rate(shutil.move("mirror.jpg", "moved.jpg"))
+    assert names_of("moved.jpg") == ["Ann", "Ann"]
+    assert [row.name for row in group("moved.jpg", model=FaceModel.load("model.npz"))] == ["Ann", "Ann"]
+    assert [row.path for row in find("moved.jpg", model=FaceModel.load("model.npz"), person="ann")] == ["moved.jpg"]
+    hint = cli("remove", "model.npz", "--picture", "moved.jpg", "--box", "0 0 30 30", status=1).stderr
+    assert all(row["box"] in hint for row in rows)
+    assert "Removed 1 picture" in cli("remove", "model.npz", "--picture", "moved.jpg", "--box", rows[0]["box"]).stdout
+    assert names_of("moved.jpg") == [None, "Ann"]
+
+
+def test_a_no_holds_in_every_command_without_the_picture_being_enrolled(person, cli):
+    os.mkdir("new")
+    for number in (7, 8, 9):
+        person(1, number).save(f"new/{number}.jpg")
+    write([rows_for("new/7.jpg")[0] | {"not": "Ann"}])
+    os.rename("new/7.jpg", "new/0.jpg")  # The row identifies the face without its file.
+    assert "Noted your corrections to 1 other face" in cli("enroll", "model.npz", "names.csv").stdout
+    rate("new/0.jpg")
+    model = FaceModel.load("model.npz")
+    assert [row.name for row in group("new", model=model)] == [None, "Ann", "Ann"]
+    assert sorted(Path(row.path).name for row in find("new", model=model, person="Ann")) == ["8.jpg", "9.jpg"]
+    cli("identify", "model.npz", "new", "--sort", "sorted", "-o", "answers.csv")
+    assert [path.parent.name for path in Path("sorted").rglob("0.jpg")] == ["unknown"]
+
+
+def test_a_face_without_a_box_does_not_take_another_persons_place(person, cli):
+    beside("two.jpg", person(1, 7), person(3, 7).resize((150, 240)).crop((0, 0, 150, 480)))
+    cli("enroll", "model.npz", "two.jpg", "--name", "Ann")
+    assert "--box" in cli("enroll", "model.npz", "two.jpg", "--name", "Cy").stderr
+    cli("enroll", "model.npz", "two.jpg", "--name", "Cy", "--box", rows_for("two.jpg")[1]["box"])
+    assert names_of("two.jpg") == ["Ann", "Cy"]
+
+
+def test_a_tiny_face_is_learnt_and_keeps_its_name(person, cli):
+    wall = Image.new("RGB", (4000, 1200), "gray")
+    wall.paste(person(2, 7), (200, 200))
+    wall.paste(person(3, 7).resize((27, 43)), (1000, 500))
+    wall.save("wall.png")
+    assert names_of("wall.png") == ["Bob"]
+    rows = rows_for("wall.png", min_face=10)
+    assert int(rows[1]["box"].split()[2]) <= 18
+    cli("train", write([rows[0] | {"label": "Bob"}, rows[1] | {"label": "Cy"}]), "-o", "model.npz", "--strict")
+    assert names_of("wall.png") == ["Bob", "Cy"]
+
+
+def test_a_face_that_the_page_showed_is_used_even_if_no_detector_finds_it_again(person, monkeypatch):
+    person(3, 7).save("cy.jpg")
+    [row] = rows_for("cy.jpg")
+    monkeypatch.setattr(cropping, "find_in_box", lambda *_: [])
+    for cells in ({"sha256": ""}, {}):  # The whole picture is searched, and failing that the box itself is used.
+        assert FaceModel.load("model.npz").enroll(write([row | {"label": "Cy"} | cells])).people[-1] == "Cy"
+        monkeypatch.setattr(cropping, "find_faces", lambda *_: [])
+
+
+@pytest.mark.parametrize("change", ["crop", "replace", "rate"])
+def test_a_changed_photograph_is_refused_but_a_rated_one_is_not(person, cli, change):
+    beside("two.jpg", person(3, 7), person(4, 7))
+    write([rows_for("two.jpg")[0] | {"label": "Cy"}, rows_for("people/Ann/01.jpg")[0] | {"label": "Ann"}])
+    if change == "rate":
+        rate("two.jpg")
+    else:
+        beside("two.jpg", person(4, 7), *[person(3, 7)] * (change == "replace"))
+    for command in (["train", "names.csv", "-o", "new.npz"], ["enroll", "model.npz", "names.csv"]):
+        assert ("has changed" in cli(*command).stderr) == (change != "rate")
+    assert ("Cy" in names_in().values()) == ("Cy" in names_in("new.npz").values()) == (change == "rate")
