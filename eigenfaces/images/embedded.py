@@ -93,7 +93,8 @@ def _packets(image: Image.Image, file: BinaryIO) -> list[bytes]:
 
 def _older_fields(image: Any) -> dict[str, list[str]]:
     """The texts in the IPTC fields of an `image`, or else in its EXIF fields, by their names in XMP."""
-    iptc, exif = {}, {}
+    iptc: Any = {}
+    exif: Any = {}
     with suppress(Exception):  # Damage to one kind of metadata is no reason to refuse the rest.
         iptc = IptcImagePlugin.getiptcinfo(image) or {}
     with suppress(Exception):

@@ -50,7 +50,7 @@ def list_sources(
     """
     if isinstance(sources, Listing):
         return sources if labels is None else _with_labels(sources, labels)
-    several, pattern = list(_split_sources(sources, size)), labels if isinstance(labels, str) else None
+    several, pattern = _without_sidecars(_split_sources(sources, size)), labels if isinstance(labels, str) else None
     whole = Listing(name=os.fsdecode(sources) if isinstance(sources, str | os.PathLike) else None, pattern=pattern)
     whole.asked = [os.fspath(each) for each in several if isinstance(each, str | os.PathLike) and each != "-"]
     empty: NoPicturesError | None = None
@@ -58,11 +58,10 @@ def list_sources(
         try:
             part = _list_one(source, len(whole.entries) + 1, pattern, size, encoding, library)
         except NoPicturesError as error:
+            if not keep_going:
+                raise
             empty, part = error, Listing()
-            if not is_sidecar(str(source)):
-                if not keep_going:
-                    raise
-                whole.empty.append(str(source))
+            whole.empty.append(str(source))
         except DataError as error:
             if not keep_going or len(several) == 1 or not isinstance(source, str | os.PathLike):
                 raise
@@ -78,6 +77,15 @@ def list_sources(
     if empty and not whole.entries:
         raise empty
     return _require_a_match(whole, labels) if labels is None or isinstance(labels, str) else _with_labels(whole, labels)
+
+
+def _without_sidecars(sources: Iterable[PictureLike]) -> list[PictureLike]:
+    """The `sources` without the sidecars that a wildcard gives along with their pictures."""
+    given = list(sources)
+    kept = [each for each in given if not (isinstance(each, str | os.PathLike) and is_sidecar(os.fspath(each)))]
+    if given and not kept:
+        raise DataError(f"{given[0]!s} is an XMP sidecar. Give the picture, and its sidecar is read with it.")
+    return kept
 
 
 def _with_labels(listing: Listing, labels: Labels) -> Listing:
@@ -162,8 +170,6 @@ def _list_one(
         listing = list_standard_input()
     elif os.path.isdir(path := os.fspath(source)):  # Path.is_dir would raise if the name were too long.
         listing = list_folder(path)
-    elif is_sidecar(path):  # A wildcard gives the sidecars along with their pictures.
-        raise NoPicturesError(f"{path} is an XMP sidecar. Give the picture, and its sidecar is read with it.")
     elif path.lower().endswith(ARCHIVE_SUFFIXES):
         listing = list_archive(path, encoding)
     # Faces in arrays have no paths, so there the `labels` name an array or a column.

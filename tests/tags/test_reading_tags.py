@@ -159,8 +159,9 @@ def test_sidecars_are_read_in_archives_and_are_not_stray_files(kind):
         assert learnt(source) == [*BOTH, ("Cy", BELOW)]
         assert list_sources(source).other_files == 1
     assert len(list_sources(sorted(Path("album").glob("[abc].*"))).entries) == 3  # as a shell's wildcard gives them
-    with pytest.raises(DataError, match="Give the picture"):
-        list_sources("album/b.xmp")
+    with pytest.raises(DataError, match="Give the picture") as caught:
+        list_sources(["album/b.xmp"], keep_going=True)
+    assert caught.type is DataError  # A batch would take NoPicturesError for success.
 
 
 LAUGHS = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
