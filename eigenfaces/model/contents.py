@@ -13,7 +13,7 @@ from eigenfaces.errors import OptionError, require_choice, require_count
 from eigenfaces.images.faces import Face, Faces, Origin
 from eigenfaces.images.preparation import DETECT_MODES, Preparation
 from eigenfaces.images.reframing import reframed
-from eigenfaces.model.decisions import Decisions, Refusal
+from eigenfaces.model.decisions import Decisions, Refusal, spot_of
 from eigenfaces.recognition.recipe import Recipe
 from eigenfaces.recognition.recogniser import Recogniser
 from eigenfaces.recognition.subspaces import Projection
@@ -120,10 +120,11 @@ class Contents:
     @cached_property
     def decisions(self) -> Decisions:
         """What the user has said about particular faces."""
-        if self.header.preparation.framing is None:  # No face is from a photograph, so the origins need not be read.
+        preparation, names = self.header.preparation, [*self.header.people, None]
+        if preparation.framing is None:  # The faces are compared by their crops, so a named one always matches itself.
             return Decisions([], [], self.refusals)
-        names = [*self.header.people, None]
-        return Decisions(self.origins, [names[person] for person in self.recogniser.gallery.people], self.refusals)
+        spots = list(map(spot_of, self.faces.records())) if preparation.ready_size else self.origins
+        return Decisions(spots, [names[person] for person in self.recogniser.gallery.people], self.refusals)
 
     @property
     def mean_face(self) -> Array:

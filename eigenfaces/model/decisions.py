@@ -59,20 +59,20 @@ class Spots:
 
 
 class Decisions:
-    """The decisions in a model: its faces' `origins` and `labels`, and its `refusals`."""
+    """The decisions in a model: its faces' `spots` and `labels`, and its `refusals`."""
 
-    def __init__(self, origins: Sequence[Origin], labels: Sequence[str | None], refusals: Sequence[Refusal]) -> None:
-        self._labels, self._refusals = labels, refusals
-        self._named, self._refused = Spots(origins), Spots(refusal.spot for refusal in refusals)
+    def __init__(self, spots: Sequence[Origin], labels: Sequence[str | None], refusals: Sequence[Refusal]) -> None:
+        self._labels, self.refusals = labels, refusals
+        self._named, self._refused = Spots(spots), Spots(refusal.spot for refusal in refusals)
         self.poses: dict[str, list[Pose]] = {}  # of the named faces, by each of their picture's two hashes
-        for origin, label in zip(origins, labels, strict=True):
-            for key in (origin.digest, origin.pixels):
-                if key and label and origin.pose:
-                    self.poses.setdefault(key, []).append(origin.pose)
+        for spot, label in zip(spots, labels, strict=True):
+            for key in (spot.digest, spot.pixels):
+                if key and label and spot.pose:
+                    self.poses.setdefault(key, []).append(spot.pose)
 
     def on(self, face: Face) -> Decision:
         """What the user has said about a `face`."""
-        return self.at(spot_of(face)) if face.origin.box or self._refusals else Decision()
+        return self.at(spot_of(face)) if self._labels or self.refusals else Decision()
 
     def told(self, numbers: Mapping[str, int], face: Face) -> Told:
         """The decision on a `face`, with the known people's `numbers` in place of their names."""
@@ -83,7 +83,7 @@ class Decisions:
     def at(self, spot: Origin) -> Decision:
         """What the user has said about the face at a `spot`."""
         name = next(filter(None, (self._labels[place] for place in self._named.at(spot))), None)
-        refusals = [self._refusals[place] for place in self._refused.at(spot)]
+        refusals = [self.refusals[place] for place in self._refused.at(spot)]
         return Decision(name, *_united(refusals)[1:]) if refusals else Decision(name)
 
 

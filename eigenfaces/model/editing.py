@@ -159,12 +159,24 @@ def removing(
             raise DataError(f"The model has no face of {listed(names)} from that picture, so nothing was changed.")
     leaving = list(compress(known.records(), is_leaving))
     if pictures:
-        wrong = [Refusal(spot_of(face), (face.label,)) for face in leaving if face.label]
+        spots = _spots_now(known[is_leaving], pictures, cropper)
+        wrong = [Refusal(spot, (face.label,)) for face, spot in zip(leaving, spots, strict=True) if face.label]
         refusals = settled([*old.refusals, *wrong], named_spots(known[~is_leaving]))
     else:
         refusals = forgetting(old.refusals, names, map(spot_of, leaving))
     changes = Changes.between(known.labels, known.labels, np.flatnonzero(is_leaving), ())
     return trained_again(old, known[~is_leaving], np.flatnonzero(~is_leaving), refusals, removed=True), changes
+
+
+def _spots_now(faces: Faces, pictures: Sequence[PathLike], cropper: Cropper) -> list[Origin]:
+    """The spots of some of a model's `faces`. Format 3 and earlier did not record them, so the `pictures` are read."""
+    records = faces.records()
+    if any(face.origin == Origin() for face in records):
+        scans = cropper([Entry(os.fspath(path), None, os.fspath(path)) for path in pictures])
+        if seen := [face for scan in scans for face in scan.faces]:
+            places = same_faces(faces, cropper.faces_of(seen))
+            records = [seen[at] if at >= 0 else face for face, at in zip(records, places, strict=True)]
+    return list(map(spot_of, records))
 
 
 def named_spots(faces: Faces) -> list[tuple[Origin, str]]:

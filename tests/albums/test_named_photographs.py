@@ -122,3 +122,17 @@ def test_a_changed_photograph_is_refused_but_a_rated_one_is_not(person, cli, cha
     for command in (["train", "names.csv", "-o", "new.npz"], ["enroll", "model.npz", "names.csv"]):
         assert ("has changed" in cli(*command).stderr) == (change != "rate")
     assert ("Cy" in names_in().values()) == ("Cy" in names_in("new.npz").values()) == (change == "rate")
+
+
+def test_a_blurred_cropped_face_keeps_its_name(orl):
+    blurred = np.asarray(Image.fromarray(orl[0].images[0]).filter(ImageFilter.GaussianBlur(6)))
+    model = FaceModel.train(orl[0][:10], method="sface")
+    assert model.identify(blurred)[0].name is None
+    assert model.enroll(blurred, "s2").identify(blurred)[0].name == "s2"
+
+
+def test_a_face_that_is_removed_from_a_model_of_format_3_is_not_offered_again(person):
+    with np.load("model.npz") as members:
+        np.savez("old.npz", **dict(members) | {"format_version": 3})
+    model = FaceModel.load("old.npz").remove(picture="people/Ann/01.jpg")
+    assert model.identify("people/Ann/01.jpg")[0].nearest == "Bob"
