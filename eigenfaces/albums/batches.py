@@ -151,7 +151,7 @@ class Batch:
             warn(
                 f"Kept the rows of {counted(len(kept), 'picture')} in {listed(sorted(set(kept.values())), 3)}, "
                 "which is empty or cannot be opened, as when a disk is not connected. "
-                "If the pictures are really gone, delete that folder."
+                "If the pictures are really gone, --force drops their rows."
             )
         return {entry: gone[entry] for entry in kept}
 

@@ -71,14 +71,14 @@ def earlier_copies(folder: PathLike, entries: Sequence[Entry], force: bool = Fal
         if pictures := sorted(name for name in others if may_be_a_picture(Path(name).name)):
             raise OutputError(
                 f"Pictures in {folder} were moved, renamed or added by hand: {listed(pictures, 3)}. "
-                "Choose another output, or use --force."
+                "Choose another output. With --force, that work could be lost."
             )
     in_hand = set(ordered_map(digest_of, entries, "Comparing")) if earlier else set()
     gone = [each for each in earlier if each.original_digest not in in_hand]
     if last := [each.name for each in gone if not _has_original(each, folder)]:
         raise OutputError(
             f"{folder} may hold the only copy of {counted(len(last), 'picture')}: {listed(last, 3)}. "
-            "Choose another output, or use --force."
+            "Choose another output. With --force, such pictures would be deleted."
         )
     return earlier
 

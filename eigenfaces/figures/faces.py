@@ -203,7 +203,7 @@ def pair_to_morph(space: ShapeSpace, faces: Array) -> tuple[int, int]:
 
 def _shape_space(model: FaceModel) -> ShapeSpace:
     if model.drawing.shaped is None:
-        raise DataError("This model has no shape components. To get them, train it again with --shape.")
+        raise DataError("This model has no shape components. To get them, train a new model with --shape.")
     return model.drawing.shaped
 
 

@@ -337,9 +337,9 @@ def decoding(name: str) -> Iterator[None]:
         raise too_large(name) from error
     except UnidentifiedImageError as error:
         if kind := unsupported_format(name):
-            raise PictureError(name, f"the {kind} format is not supported; save it as JPEG or PNG") from error
+            raise PictureError(name, f"the {kind} format is not supported; save a copy as JPEG or PNG") from error
         raise PictureError(
-            name, "not a picture, or an empty or damaged one; try saving it again as JPEG or PNG"
+            name, "not a picture, or an empty or damaged one; try saving a copy as JPEG or PNG"
         ) from error
     except MemoryError:
         raise

@@ -24,7 +24,7 @@ from eigenfaces.arrays import Size
 from eigenfaces.errors import DataError, EigenfacesError, OptionError, OutputError, PictureError, ResourceError
 from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.sources.entries import Entry
-from eigenfaces.storage.files import INDEX_MARK, PathLike, cannot_write
+from eigenfaces.storage.files import INDEX_MARK, PathLike, cannot_write, is_index
 from eigenfaces.storage.outputs import INDEX, file_digest
 from eigenfaces.storage.paths import file_holding, nearest_existing
 
@@ -319,7 +319,7 @@ class Index:
             )
         if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             return ResourceError(f"The index {self.name} is locked by another program. Close that one, and try again.")
-        if code == "SQLITE_NOTADB":
+        if code == "SQLITE_NOTADB" or not is_index(self.path):
             return self._not_an_index()
         return DataError(
             f"The index {self.name} is damaged ({error}). Delete it and run the command again. "
@@ -327,7 +327,8 @@ class Index:
         )
 
     def _not_an_index(self) -> EigenfacesError:
-        may_be_one = Path(self.path).suffix.lower() in INDEX.suffixes  # Never advise deleting a photograph or a model.
+        # Never advise deleting a photograph, a model, or the database of another program.
+        may_be_one = _has_mark(self.path)
         return OutputError(
             f"{self.name} is not an index of faces{', or is a damaged one' * may_be_one}, so it was left as it is. "
             "Give --index the name of a new file, such as faces.sqlite."
@@ -442,6 +443,13 @@ def absent_folder(folder: str) -> Path | None:
         return None if place.is_file() or any(place.iterdir()) else place
     except OSError:
         return place
+
+
+def _has_mark(path: str) -> bool:
+    """Whether the file at `path` has the mark of an index where SQLite keeps it, even if the rest is damaged."""
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(72)[68:] == INDEX_MARK
+    return False
 
 
 def _version(path: str) -> str:

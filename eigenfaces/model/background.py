@@ -94,7 +94,7 @@ def require_others(background: Background, faces: Faces, role: str) -> None:
     if paths := [faces.paths[index] for index in np.flatnonzero(shared)]:
         raise DataError(
             f"The background was learnt from {counted(len(paths), 'picture')} of {role}: {listed(paths, 3)}. "
-            "A background must show other people, so train it again without these pictures."
+            "A background must show other people, so train a new one without these pictures."
         )
 
 

@@ -266,7 +266,7 @@ def _foreign(path: PathLike) -> ModelError:
 
 
 def _damaged(path: PathLike, how: str) -> ModelError:
-    return ModelError(f"{path} is {how}. Restore it from a copy, or train it again.")
+    return ModelError(f"{path} is {how}. Restore it from a copy, or train a new model under another name.")
 
 
 def migrate(version: int, header: dict[str, Any], stored: Stored) -> tuple[dict[str, Any], Stored]:

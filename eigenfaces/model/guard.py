@@ -14,13 +14,18 @@ from eigenfaces.errors import DataError, ModelError, OutputError, counted, liste
 from eigenfaces.images.faces import Face, Faces, preparation_of
 from eigenfaces.images.matching import same_faces
 from eigenfaces.images.reading import Reading
+from eigenfaces.model.decisions import Spots, spot_of
+from eigenfaces.model.editing import named_spots
 from eigenfaces.model.facemodel import FaceModel
+from eigenfaces.model.statements import spots_meant
 from eigenfaces.shell import quoted
 from eigenfaces.sources.entries import Entry, Listing, clean_name
+from eigenfaces.sources.remarks import Remarks
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.paths import shared_depth
 
-_WAY_OUT = "Choose another output, or use --force to replace it."
+_FORCE = "With --force, the file would be replaced, and what it holds would be lost."
+_WAY_OUT = f"Choose another output. {_FORCE}"
 
 
 def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, reading: Reading) -> None:
@@ -33,9 +38,8 @@ def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, reading:
     try:
         with FaceModel.open(path) as earlier:
             if earlier.info()["enrolled"]:
-                raise OutputError(
-                    f"{path} was changed by `enroll` or `rename`, and training again would undo that. {_WAY_OUT}"
-                )
+                cause = f"{path} was changed by `enroll` or `rename`, and training again would undo that."
+                raise OutputError(f"{cause} {_way_out(path, source)}")
             if earlier.info()["removed"]:
                 raise OutputError(f"Somebody was removed from {path}, and training could bring them back. {_WAY_OUT}")
             if faces is not None:
@@ -45,7 +49,14 @@ def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, reading:
 
 
 def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, faces: Faces, reading: Reading) -> None:
-    old = model.faces
+    corrected = [entry for entry in source.entries if _is_correction(entry.remarks)]
+    said = [spot for _, spot in spots_meant(corrected, model.cropper(every_face=True, detector=reading.detector))]
+    mentioned, old = Spots([*said, *(spot for spot, _ in named_spots(faces))]), model.faces
+    if lost_words := sum(not mentioned.at(refusal.spot) for refusal in model.decisions.refusals):
+        raise OutputError(
+            f"{path} holds your corrections to {counted(lost_words, 'face')} that this source does not mention, "
+            f"and training again would lose them. {_way_out(path, source)}"
+        )
     files = [_files_behind(face, Path(path).parent) for face in old.records()]
     if preparation_of(faces) == model.preparation:
         places = same_faces(old, faces)
@@ -64,15 +75,26 @@ def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, face
             f"{listed(gone, 3)}. {_WAY_OUT}"
         )
     # Leaving out a few faces, or giving them another name, is a correction. Leaving out most of a person is a loss.
-    is_safe = is_named | _are_named_on_disk(old, files)
+    is_safe = is_named | _are_named_on_disk(old, files) | [bool(mentioned.at(spot_of(face))) for face in old.records()]
     pictures, safe = Counter(old.labels), Counter(np.array(old.labels, object)[is_safe])
     if lost := [name for name in old.people if 2 * safe[name] < pictures[name]]:
-        command = f"eigenfaces enroll {quoted(path)} {quoted(source.name or 'SOURCE')}"
-        advice = f"To add the new pictures to it instead, run `{command}`. " if faces.people else ""
         raise OutputError(
             f"{path} holds named faces of {listed(lost, 3)} that are not named in this source, "
-            f"and training again would lose those names. {advice}{_WAY_OUT}"
+            f"and training again would lose those names. {_way_out(path, source)}"
         )
+
+
+def _is_correction(remarks: Remarks) -> bool:
+    """Whether the user has taken a face away on purpose. A name that is merely empty may be an oversight."""
+    return bool(remarks.refused) or remarks.is_left_out or remarks.is_undone
+
+
+def _way_out(path: PathLike, source: Listing) -> str:
+    """What the user can do instead of replacing the model at `path` with one of the `source`."""
+    if not any(entry.label for entry in source.entries):
+        return _WAY_OUT
+    command = f"eigenfaces enroll {quoted(path)} {quoted(source.name or 'SOURCE')}"
+    return f"To update the model instead, run `{command}`. Or choose another output. {_FORCE}"
 
 
 def _are_among(faces: Faces, entries: Sequence[Entry], model: FaceModel, reading: Reading) -> BoolArray:

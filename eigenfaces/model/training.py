@@ -39,7 +39,7 @@ def train_contents(
         if (shape and not background.header.shape) or (colour and not background.header.colour):
             raise OptionError(
                 "The background model reconstructs the faces, but it was trained without this --shape or --colour "
-                "option. Train it again with the option, or give the background's pictures instead of its model."
+                "option. Train a new one with the option, or give the background's pictures instead of its model."
             )
         shape, colour = background.header.shape, background.header.colour
         whole_framing = background.header.whole_framing

@@ -42,7 +42,7 @@ def face_map(space: PixelSpace, picture: Image.Image, count: int, window: float,
     size = max(width, round(picture.width / step)), max(height, round(picture.height / step))
     if size[0] * size[1] > _MOST_PIXELS:
         raise DataError(
-            "The window has too many positions in a picture this large. Crop the picture, or use a larger --window."
+            "The window has too many positions in a picture this large. Give a cropped copy, or a larger --window."
         )
     distances = window_distances(space, np.asarray(picture.resize(size, Image.Resampling.BILINEAR)))
     top, left = np.unravel_index(distances.argmin(), distances.shape)

@@ -96,7 +96,7 @@ def _warn_of_unsupported(paths: Iterable[str]) -> None:
     for kind, files in by_format.items():
         warn(
             f"Ignored {counted(len(files), f'{kind} picture')}, because that format is not supported: "
-            f"{listed(files, 3)}. Convert such files to JPEG or PNG to use them."
+            f"{listed(files, 3)}. To use them, make copies in JPEG or PNG."
         )
 
 

@@ -116,7 +116,7 @@ def _folder_of(manifest: str, sample: list[str]) -> Path:
     if len(folders) > 1:
         raise DataError(
             f"The pictures that {manifest} lists are not beside it, and could be those in {folders[0]} or "
-            f"{folders[1].absolute()}. Move the file into the folder that is meant."
+            f"{folders[1].absolute()}. Give the folder that is meant as --library."
         )
     return folders[0] if folders else beside
 

@@ -149,4 +149,4 @@ def _open_with_pillow(file: BinaryIO, may_be_heif: bool) -> Image.Image:
 
 def too_large(name: str) -> PictureError:
     """The error for the picture called `name`, which has more than `MOST_PIXELS`."""
-    return PictureError(name, f"over the limit of {MOST_PIXELS // 10**6} megapixels; scale it down")
+    return PictureError(name, f"over the limit of {MOST_PIXELS // 10**6} megapixels; use a smaller copy")

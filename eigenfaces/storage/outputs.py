@@ -138,7 +138,7 @@ def claim(
             if not force and (cause := _why_it_must_stay(path, kind, records_in)):
                 raise OutputError(
                     f"{path} {cause}, so nothing was written. To keep it, move it or choose another output. "
-                    "To replace it, use --force."
+                    "With --force, it would be replaced."
                 )
         elif not os.path.isdir(path):
             kind.check(path)

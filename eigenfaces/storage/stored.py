@@ -37,7 +37,7 @@ def read_arrays(path: PathLike) -> dict[str, Array]:
         raise DataError(f"{path} cannot be read: {error.strerror}.") from error
     except NotImplementedError as error:
         raise DataError(
-            f"{path} is a MATLAB 7.3 file, which is not supported. Save it again in MATLAB with save(..., '-v7')."
+            f"{path} is a MATLAB 7.3 file, which is not supported. Save a copy in MATLAB with save(..., '-v7')."
         ) from error
     except Exception as error:  # Damaged bytes make these parsers fail in every possible way.
         if "Object arrays" in str(error):
@@ -52,8 +52,8 @@ def _why_unreadable(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(512)
     known = {
-        (b"# Created by Octave", b"# name:", b"Octave-1-"): "is in Octave's own format. Save it again with save -v7",
-        (b"\x89HDF",): "is an HDF5 file. Save it again with save(..., '-v7'), or with numpy",
+        (b"# Created by Octave", b"# name:", b"Octave-1-"): "is in Octave's own format. Save a copy with save -v7",
+        (b"\x89HDF",): "is an HDF5 file. Save a copy with save(..., '-v7'), or with numpy",
         (b"version https://git-lfs",): "is a Git LFS pointer, not the data. Run `git lfs pull`",
         (b"\x80",): "is a pickle, which is unsafe to open. Save plain arrays with numpy.savez instead",
         (b"<",): "is a web page, not the data. Download the file itself",

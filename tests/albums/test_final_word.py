@@ -4,6 +4,8 @@ import csv
 import hashlib
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -206,3 +208,27 @@ def test_the_last_word_about_each_face_counts(tmp_path_factory, steps):
     for face in range(3):
         nearest = {each.nearest for each in model.identify(faces[face], top=3)} - {None}
         assert nearest == set(model.people) - refused[face]
+
+
+def test_training_again_never_drops_a_correction_unasked(workspace, cli):
+    rows = [{"path": path, "label": name} for path, name in names_in().items()]
+    shutil.move(os.path.join("faces", ONE), "others")  # Their folder no longer gives these faces a name.
+    left_out = [{"path": f"others/{number}.png", "not": ONE, "left_out": "yes"} for number in (1, 2, 3, 4)]
+    cli("train", write(left_out + rows[4:]), "-o", "second.npz")
+    refusal = cli("train", write(rows[4:]), "-o", "second.npz", status=1).stderr
+    assert "corrections to 4 faces" in refusal and "eigenfaces enroll second.npz names.csv" in refusal
+    cli(
+        "train",
+        write([row | {"label": ONE, "not": "", "left_out": ""} for row in left_out] + rows[4:]),
+        "-o",
+        "second.npz",
+    )
+    cli("train", write(left_out + rows[4:]), "-o", "second.npz")
+
+
+def test_no_advice_to_delete_another_programs_database(workspace, cli):
+    with closing(sqlite3.connect("digikam4.db")) as database:
+        database.execute("CREATE TABLE tags (name)")
+    for content in (whole := Path("digikam4.db").read_bytes(), whole[:100] + bytes(len(whole) - 100)):
+        Path("digikam4.db").write_bytes(content)
+        assert "delete" not in cli("identify", "model.npz", FIRST, "--index", "digikam4.db", status=1).stderr.lower()
