@@ -436,6 +436,7 @@ class FaceModel:
             Remove noise instead.
         exaggerate : float
             Multiply each face's difference from the mean by this. With `shape`, only the shape is exaggerated.
+            The position, size and turn of the head stay as they are.
         paste : bool
             Also put each result back into its whole picture.
         original : any source or None
@@ -483,8 +484,9 @@ class FaceModel:
         """
         template = self.drawing.shaped.template if self.drawing.shaped else None
         editor = Editor(self.drawing_cropper(colour=True, **reading), template, amount, paste)
-        examples = (self.listing(each, **reading | {"labels": None}).entries for each in (add, subtract))
-        return editor.stream(self.listing(pictures, **reading).entries, *examples)
+        entries = self.listing(pictures, **reading).entries
+        reading.pop("labels", None)  # They are those of the `pictures`.
+        return editor.stream(entries, *(self.listing(each, **reading).entries for each in (add, subtract)))
 
     def face_map(
         self, picture: PictureLike, k: Components = None, *, window: float | None = None, detector: str = "auto"
