@@ -147,7 +147,7 @@ def group(
     is_face, among_faces = is_described[distinct], np.cumsum(~is_described) - 1
     if not is_face.all():
         is_face[~is_face] = _are_faces(rule, faces, signatures[~is_described], among_faces[distinct[~is_face]])
-    groups, coordinates, names = np.full(len(records), -1), np.asarray(vectors), {}
+    groups, coordinates, names = np.full(len(records), -1), np.asarray(vectors), dict[int, str]()
     chosen = np.flatnonzero(is_face[copy_of])
     groups[chosen] = group_faces(
         rule, [records[at] for at in chosen], signatures[chosen], coordinates[chosen] if helps else None
