@@ -147,6 +147,7 @@ def reconstruct(
     "The number of components, or the share of the variance, to use for each face.  "
     "[default: all; with a --shape model, the originals are warped instead of their reconstructions]"
 )
+@click.option("--paste", is_flag=True, help="Show the morph inside the first photograph, instead of only the face.")
 @options.force
 @options.style
 @options.reading()
@@ -157,6 +158,7 @@ def morph(
     output: str,
     steps: int | None,
     k: int | float | None,
+    paste: bool,
     force: bool,
     style: str,
     reading: dict[str, Any],
@@ -174,7 +176,8 @@ def morph(
     with eigenfaces.FaceModel.open(model_path) as model:
         inputs = [model_path, *model.listing([first, second]).inputs()]
         claim([(output, PICTURE)], inputs, force=force)
-        frames = model.morph(first, second, steps or (24 if output.lower().endswith(".gif") else 9), k, **reading)
+        steps = steps or (24 if output.lower().endswith(".gif") else 9)
+        frames = model.morph(first, second, steps, k, paste=paste, **reading)
         save_sequence(frames, output, made_from=[first, second])
     write_files([output], style)
 

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Grey, Size
 from eigenfaces.blocks import allocate, ordered_map, spans
+from eigenfaces.detection.finding import find_in_crop
 from eigenfaces.detection.geometry import Found, Pose
 from eigenfaces.errors import PictureError
 from eigenfaces.images.cropping import Cropper
@@ -24,17 +25,36 @@ from eigenfaces.images.reframing import reframed
 from eigenfaces.sources.entries import Entry
 
 _FACES_AT_ONCE = 32
+_LARGEST_WHOLE = 1.12  # In whole crops, the detector found up to 1.02 times the right size; in tight ones, 1.2 or more.
 
 
 @dataclass(frozen=True, eq=False)
-class WholeCropper(Cropper):
-    """A `Cropper` with a `whole_framing`, which also gives the whole crops of faces that were cut tightly before."""
+class EitherCropper(Cropper):
+    """A `Cropper` for a model with two crops. A picture of the model's size may be one with the `other_framing`."""
+
+    other_framing: Pose | None = None
 
     @classmethod
-    def like(cls, cropper: Cropper, whole_framing: Pose) -> Self:
-        """The cropper that finds and aligns faces as the tight `cropper` does, and cuts them at `whole_framing`."""
-        options = {each.name: getattr(cropper, each.name) for each in fields(Cropper)}
-        return cls(**options | {"whole_framing": whole_framing})
+    def like(cls, cropper: Cropper, **changes: Any) -> Self:
+        """A cropper of this class with the options of another `cropper`, apart from these `changes`."""
+        return cls(**{each.name: getattr(cropper, each.name) for each in fields(Cropper)} | changes)
+
+    def _find(self, seen: Seen, size: Size, entry: Entry) -> list[Found] | None:
+        found, plan, other = super()._find(seen, size, entry), self.preparation, self.other_framing
+        is_known = entry.face and entry.face.is_in_photograph
+        if found is None and other and size == plan.size and plan.detect == "auto" and not is_known:
+            pose, whole_side = find_in_crop(self.finder, self._crop(seen, None)), min(other.side, self.framing.side)
+            if pose and (pose.side < _LARGEST_WHOLE * whole_side) == (other.side == whole_side):
+                return [Found(other, 0)]
+        return found
+
+    def _refined(self, seen: Seen, pose: Pose) -> Pose:
+        return pose if pose == self.other_framing else super()._refined(seen, pose)  # A crop is aligned already.
+
+
+@dataclass(frozen=True, eq=False)
+class WholeCropper(EitherCropper):
+    """A `Cropper` with a `whole_framing`, which also gives the whole crops of faces that were cut tightly before."""
 
     def cut_again(self, faces: Sequence[Face]) -> list[Grey]:
         """The whole crops of `faces` that were cut tightly. Each is (h, w), or (h, w, 3) if `colour` is set."""

@@ -19,7 +19,7 @@ from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Face, Faces
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.reading import FaceSource, Reading
-from eigenfaces.images.whole import WholeCropper, all_in_grey
+from eigenfaces.images.whole import EitherCropper, WholeCropper, all_in_grey
 from eigenfaces.model.arithmetic import Editor, as_one_array
 from eigenfaces.model.background import BackgroundSource
 from eigenfaces.model.contents import Contents
@@ -28,6 +28,7 @@ from eigenfaces.model.editing import Changes, removing, renaming, with_names
 from eigenfaces.model.enrolling import enrolled, with_refusals
 from eigenfaces.model.file import FORMAT_VERSION, open_model, write_model
 from eigenfaces.model.identifying import Answer, Identifier, Verification, verify_pair
+from eigenfaces.model.morphing import pasted_morph
 from eigenfaces.model.pipeline import prepare_training
 from eigenfaces.model.projecting import Projected, along_eigenfaces, in_face_space, project_entries
 from eigenfaces.model.restoring import Restoration, Restorer, read_mask
@@ -140,6 +141,7 @@ class FaceModel:
         background: BackgroundSource | None = None,
         shape: bool = False,
         colour: bool = False,
+        max_pictures: int | None = None,
         **reading: Any,
     ) -> Self:
         """Learn a face space from a `source`, enroll its people, and calibrate the rule that rejects strangers.
@@ -162,13 +164,15 @@ class FaceModel:
             Other people to learn the face space from. One picture in `source` is then enough.
         shape, colour : bool
             Reconstruct faces from separate shape and texture, and in colour. Neither option changes recognition.
+        max_pictures : int or None
+            Use at most this many pictures of the `source`, chosen to show as many different people as possible.
         **reading
             How to read the source, as in `load_faces`.
         """
         space = {"lighting": lighting, "drop_first": drop_first, "pca_components": pca_components, "ridge": ridge}
         naming = {"metric": metric, "classifier": classifier, "false_match_rate": false_match_rate}
         faces, others, recipe, _, listing = prepare_training(
-            source, Reading(**reading), method, background, colour, components=k, **space, **naming
+            source, Reading(**reading), method, background, colour, max_pictures, components=k, **space, **naming
         )
         is_shared = isinstance(source, Faces) and faces.images is source.images  # The model must have its own copy.
         contents = train_contents(faces[:] if is_shared else faces, recipe, others, shape=shape, colour=colour)
@@ -507,11 +511,24 @@ class FaceModel:
             return face_map(self.pixels, whole.grey(), count, window, self.preparation.frame)
 
     def morph(
-        self, first: PictureLike, second: PictureLike, steps: int = 9, k: Components = None, **reading: Any
-    ) -> FloatArray:
-        """A morph in so many `steps` from the face in `first` to the face in `second`, using `k` components."""
-        start, end = self.crop(Listing([self._one(first), self._one(second)]), colour=self.drawing.in_colour, **reading)
-        return self.drawing.morph(start, end, require_count("steps", steps, least=2), k)
+        self,
+        first: PictureLike,
+        second: PictureLike,
+        steps: int = 9,
+        k: Components = None,
+        *,
+        paste: bool = False,
+        **reading: Any,
+    ) -> Array:
+        """A morph in so many `steps` from the face in `first` to the face in `second`, using `k` components.
+
+        With `paste`, each step is the whole `first` picture, shrunk to fit 1920×1080, with that step's face in it.
+        """
+        entries, steps = [self._one(first), self._one(second)], require_count("steps", steps, least=2)
+        if paste:
+            return pasted_morph(self.drawing, self.drawing_cropper(**reading), entries, steps, k)
+        start, end = self.crop(Listing(entries), colour=self.drawing.in_colour, **reading)
+        return self.drawing.morph(start, end, steps, k)
 
     def sample(self, count: int = 16, *, seed: int = 0, k: Components = None) -> FloatArray:
         """Generate `count` random faces from `k` components. The same `seed` gives the same faces."""
@@ -523,13 +540,15 @@ class FaceModel:
 
     def cropper(self, every_face: bool = False, **reading: Any) -> Cropper:
         """The `Cropper` that cuts out the main face of a picture for this model, or `every_face`."""
-        return Reading(**reading).following(self.preparation, self._contents.mean_face, every_face=every_face)
+        cropper = Reading(**reading).following(self.preparation, self._contents.mean_face, every_face=every_face)
+        whole = self._contents.header.whole_framing
+        return EitherCropper.like(cropper, other_framing=whole) if whole else cropper
 
     def drawing_cropper(self, *, colour: bool | None = None, **reading: Any) -> Cropper:
         """The `Cropper` that cuts out faces as they are drawn. By default it adds `colour` if the model does."""
         cropper = replace(self.cropper(**reading), colour=self.drawing.knows_colours if colour is None else colour)
-        whole_framing = self._contents.header.whole_framing
-        return WholeCropper.like(cropper, whole_framing) if whole_framing else cropper
+        whole, tight = self._contents.header.whole_framing, self.preparation.framing
+        return WholeCropper.like(cropper, whole_framing=whole, other_framing=tight) if whole else cropper
 
     @cached_property
     def _denoiser(self) -> Denoiser:

@@ -1,0 +1,53 @@
+"""A morph that takes place in the photograph of its first face."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eigenfaces.arrays import FloatArray, Grey, brightness
+from eigenfaces.errors import OptionError, PictureError
+from eigenfaces.images.cropping import Cropper
+from eigenfaces.images.decode import open_picture
+from eigenfaces.images.faces import Face
+from eigenfaces.images.saving import viewable
+from eigenfaces.model.restoring import as_drawn
+from eigenfaces.pca.projection import Components
+from eigenfaces.reconstruction.drawing import Drawing
+from eigenfaces.reconstruction.pasting import oval_for, paste
+from eigenfaces.sources.entries import Entry
+
+_MOST_STEPS = 100  # So many frames that fill a screen take about 600 MB.
+
+
+def pasted_morph(drawing: Drawing, cropper: Cropper, entries: Sequence[Entry], steps: int, k: Components) -> Grey:
+    """The (steps, H, W) or (steps, H, W, 3) frames of a morph between the faces of two `entries`.
+
+    Each frame is the first picture, no larger than a screen, with one face of the morph pasted into it.
+    """
+    if steps > _MOST_STEPS:
+        raise OptionError(f"With --paste, a morph can have at most {_MOST_STEPS} steps, not {steps}.")
+    records = []
+    for scan in cropper.each(entries):
+        if not scan.faces:
+            raise PictureError(scan.entry.path, scan.problem)
+        records.append(scan.faces[0])
+    host, faces = _on_a_screen(records[0]), _faces(drawing, cropper, records, steps, k)
+    layers = faces if drawing.knows_colours else map(brightness, faces)
+    return np.array([paste(layer, host, cropper).pixels for layer in layers])
+
+
+def _faces(drawing: Drawing, cropper: Cropper, records: Sequence[Face], steps: int, k: Components) -> FloatArray:
+    first, second = (as_drawn(record, drawing) for record in records)
+    if drawing.shaped or (oval := oval_for(records[0], cropper)) is None:
+        return drawing.morph(first, second, steps, k)
+    start, end = (drawing.redraw_in_place(face, drawing.plain.count(k), oval) for face in (first, second))
+    return np.linspace(start, end, steps)
+
+
+def _on_a_screen(record: Face) -> Face:
+    """The `record` of a face, with its picture in ordinary colours and shrunk to fit on a screen."""
+    source, pose = record.source
+    with open_picture(source, record.path) as picture:
+        whole = picture.whole()
+    small = viewable(*whole)
+    return record._replace(picture=small, alignment=pose and pose.scaled(max(small.shape[:2]) / max(whole.size)))

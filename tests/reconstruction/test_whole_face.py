@@ -1,0 +1,105 @@
+"""Models made from photographs recognise a tight crop, and reconstruct the whole face."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+from eigenfaces import FaceModel, load_faces
+from eigenfaces.errors import OptionError
+from eigenfaces.images.embedding import embeddings_of
+from eigenfaces.model.training import train_contents
+from eigenfaces.sources.entries import of_many_people
+
+
+@pytest.fixture(scope="module")
+def pictures(data):
+    return sorted(data.glob("gt/s0[123]/0[1-4].jpg"))
+
+
+@pytest.fixture(scope="module")
+def model(pictures):
+    return FaceModel.train(pictures, method="eigen", colour=True)
+
+
+def test_recognition_keeps_the_tight_crops(model, pictures):
+    tight = load_faces(pictures)
+    assert_array_equal(model.faces.images, tight.images)
+    only_tight = FaceModel(train_contents(tight, model.recipe, whole=False))
+    assert_allclose(model.gallery.coordinates, only_tight.gallery.coordinates, atol=0.01)
+    assert model.drawing_cropper().framing.side < 0.7 * only_tight.drawing_cropper().framing.side
+
+
+def test_every_way_to_a_drawn_face_gives_the_same_one(model, pictures, tmp_path):
+    model.save(tmp_path / "model.npz")
+    for source in (pictures, load_faces(pictures), FaceModel.load(tmp_path / "model.npz").faces):
+        assert_array_equal(model.crop(source, colour=True), model.drawn_faces)
+    assert_allclose(model.reconstruct(pictures[:2]), model.drawn_faces[:2], atol=0.1)
+    assert_array_equal(
+        FaceModel.train(load_faces(pictures), method="gabor", colour=True).drawn_faces, model.drawn_faces
+    )
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_enrolling_keeps_the_framing(model, pictures, whole, tmp_path):
+    FaceModel(train_contents(load_faces(pictures[:2]), model.recipe, whole=whole)).save(tmp_path / "model.npz")
+    grown = FaceModel.load(tmp_path / "model.npz").enroll(pictures[4:], "Bob")
+    expected = model.crop(pictures) if whole else model.faces.images
+    assert_array_equal(grown.drawn_faces, np.delete(expected, [2, 3], axis=0))
+
+
+def test_either_crop_can_be_recognised_and_drawn(model):
+    for crops in (model.faces.images, model.drawn_greys):
+        assert [answer.nearest for answer in model.identify(crops)] == model.faces.labels
+        errors = np.abs(model.crop(crops) / 1.0 - model.drawn_greys)[:, 25:70, 20:60].mean(axis=(1, 2))
+        assert np.median(errors) < 4  # The detector misses a few tight crops, which are then taken as they are.
+
+
+def test_beyond_the_edge_of_a_picture_there_are_no_streaks(model, pictures):
+    _, top, side, _ = model.identify(pictures[0])[0].box
+    cut_off = np.array(Image.open(pictures[0]))[top + side // 12 :]
+    cut_off[:2, np.arange(640) // 8 % 2 == 0] = 255
+    [crop] = model.crop(cut_off)
+    assert np.abs(np.diff(crop[:4] / 1.0, 2, axis=1)).max() < 5
+
+
+def test_a_morph_is_pasted_into_the_first_photograph(model, pictures, cli, tmp_path):
+    first, second = pictures[0], pictures[-1]
+    frames, photograph = model.morph(first, second, 3, paste=True), np.asarray(Image.open(first))
+    assert frames.shape == (3, *photograph.shape) and (frames != photograph).any(axis=(0, 3)).mean() < 0.2
+    ends = embeddings_of(load_faces([first, second], detect="always"))
+    start, middle, end = embeddings_of(load_faces(list(frames), detect="always")) @ ends.T
+    assert start[0] > 0.7 and end[1] > 0.6 and end[0] < middle[0] < start[0]
+    model.save(tmp_path / "model.npz")
+    cli("morph", tmp_path / "model.npz", first, second, "--paste", "--steps", 2, "-o", tmp_path / "morph.gif")
+    with Image.open(tmp_path / "morph.gif") as animation:
+        assert animation.size == (640, 480)
+
+
+def test_a_pasted_morph_fits_on_a_screen(sample, sample_model):
+    large = Image.fromarray(sample.images[0]).resize((1000, 1200))
+    assert sample_model.morph(large, sample.images[-1], 2, paste=True, detect="never").shape == (2, 1080, 900)
+    with pytest.raises(OptionError, match="at most 100 steps"):
+        sample_model.morph(large, large, 101, paste=True)
+
+
+def test_a_part_of_a_set_shows_as_many_people_as_possible(sample, workspace, cli):
+    labels = [*"a" * 20, *"bcc"]
+    assert ["".join(labels[at] for at in of_many_people(labels, n)) for n in (3, 5, 6)] == ["abc", "aabcc", "aaabcc"]
+    assert FaceModel.train(sample, max_pictures=12).faces.labels == sample.people
+    facts = cli("train", "faces", "-o", "model.npz", "--max-pictures", 8, "--format", "json").data
+    assert (facts["images"], len(facts["people"])) == (8, 4)
+    with pytest.raises(OptionError, match="max_pictures"):
+        FaceModel.train(sample, max_pictures=0)
+
+
+@pytest.mark.filterwarnings("ignore:Used only the main face", "ignore:Skipped")
+def test_a_volunteer_looks_like_themselves_but_not_at_k_0(data):
+    """The manual's recipe, with fewer and smaller pictures."""
+    others = load_faces(sorted(data.glob("lfw-photos/*/*_000[12].jpg"))[:900], size="60x72", labels=[None] * 900)
+    model = FaceModel.train(others, method="eigen", k=800)
+    volunteers = sorted(data.glob("gt/s0*/09.jpg"))
+    own = embeddings_of(load_faces(volunteers))
+    for k, (least, most) in {None: (0.7, 1), 0: (-1, 0.25)}.items():
+        pasted = embeddings_of(load_faces(model.reconstruct(volunteers, k, paste=True)))
+        assert least < np.vecdot(own, pasted).mean() < most
