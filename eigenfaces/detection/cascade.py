@@ -7,7 +7,7 @@ gives an exact position, and their number separates real faces from false ones.
 
 import cmath
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, Grey
-from eigenfaces.detection.geometry import Found, Patch, Pose
+from eigenfaces.detection.geometry import Found, Patch, Pose, distinct, rotated
 
 WINDOW = 24
 _BLANK_RANGE = 8  # grey levels; Yale B's frames in which the lamp failed have up to 6
@@ -57,9 +57,15 @@ class Cascade:
         """The same `pose` in `image`, since `search` has placed it as exactly as the cascade can."""
         return pose
 
-    def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:
-        """The faces in `image` that show when it is scaled down to `long_side`, other than the `known` ones."""
-        image = image.convert("L").point(_LIFTED)
+    def search(self, image: Image.Image, long_side: int, known: list[Pose], turns: Sequence[int] = (0,)) -> list[Found]:
+        """The faces in `image`, as in `YuNet.search`. Of two that overlap, the one with more votes is kept."""
+        image, faces = image.convert("L").point(_LIFTED), []
+        for view, there, here in (rotated(image, quarters) for quarters in turns):
+            found = self._upright(view, long_side, [pose.carried(here, there) for pose in known])
+            faces += [Found(face.pose.carried(there, here), face.score) for face in found]
+        return distinct(sorted(faces, key=lambda face: -face.score))
+
+    def _upright(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:
         smallest = WINDOW * max(image.size) / long_side
         largest = 1.2 * min(image.size) if long_side == _LONG_SIDES[0] else min(1.9 * smallest, 1.2 * min(image.size))
         faces: list[Found] = []

@@ -12,14 +12,14 @@ from PIL import Image
 
 from eigenfaces.arrays import Array, Size
 from eigenfaces.detection.cascade import Cascade
-from eigenfaces.detection.geometry import Box, Found, Pose, scaled_to
+from eigenfaces.detection.geometry import Box, Found, Pose, distinct
 from eigenfaces.detection.yunet import YuNet
 from eigenfaces.errors import ResourceError, require_choice, warn
 from eigenfaces.networks.pretrained import YUNET_WEIGHTS, load_yunet
 
 DETECTORS = ("auto", "yunet", "cascade")
 # Raise this whenever a change to the search can add, move or remove a face, so that stored searches are repeated.
-SEARCH_VERSION = 3
+SEARCH_VERSION = 4
 
 Detector: TypeAlias = YuNet | Cascade
 Pixels: TypeAlias = Callable[[int], Image.Image]
@@ -28,10 +28,10 @@ Pixels: TypeAlias = Callable[[int], Image.Image]
 _failed: set[tuple[Path, str]] = set()
 _held: ContextVar[list[ResourceError] | None] = ContextVar("held", default=None)
 _AT_THE_EDGE = 0.4  # In choosing the main face, a face at the edge counts as this fraction of its size.
-_COARSE_SCALES = 2  # These are always searched. Only these decide on a rotation, since the finer ones are slow.
+_COARSE_SCALES = 2  # These are always searched. Only these are tried every way up, since the finer ones are slow.
 _SMALLEST_PIXELS = 20  # By default no smaller faces are looked for, since few of them can be recognised.
 _BLURRED_SIDE = 32  # pixels; the landmarks of a smaller face are too rough to align it for recognition
-_OVERVIEW = 768  # pixels along the long side, which is enough for the coarse scales of both detectors
+_PORTRAIT = 0.2  # A face that is this share of the long side is taken for the main one, whatever else is there.
 _CROP_WIDTH = 128  # pixels, at which both detectors see a face well
 _USUAL_SPAN = 1.1  # A face's side as a multiple of its crop's width, about midway between ORL and Yale B.
 
@@ -119,48 +119,6 @@ def _scales(detector: Detector, size: Size) -> list[_Scale]:
     return list(map(_Scale, sides, limits))
 
 
-class _Search:
-    """The search of a picture of `size` that is rotated by so many `quarters`, at finer and finer scales."""
-
-    def __init__(self, detector: Detector, at_least: Pixels, size: Size, quarters: int = 0) -> None:
-        self._detector, self._at_least, self._size, self._quarters = detector, at_least, size, quarters
-        self._scales = _scales(detector, size)
-        self.found: list[Found] = []
-        self.scales_done = 0
-
-    @property
-    def best_score(self) -> float:
-        return max((face.score for face in self.found), default=0)
-
-    def until(self, side: float, smallest: float, most_scales: int | None = None) -> "_Search":
-        """Go on until a face of this `side` is found, or the `smallest` faces would show, or `most_scales` are done."""
-        for long_side, needed_up_to in self._scales[self.scales_done : most_scales]:
-            if smallest > needed_up_to or any(_rated_side(face) >= side for face in self.found):
-                break
-            largest, new = max(map(_rated_side, self.found), default=0), self._new_faces(long_side)
-            self.found += [face._replace(found_up_to=needed_up_to, found_after=largest) for face in new]
-            self.scales_done += 1
-        return self
-
-    def _new_faces(self, long_side: int) -> list[Found]:
-        image = self._at_least(long_side)
-        image = image.rotate(90 * self._quarters, expand=True) if self._quarters else image
-        # The same central square in the rotated and the original picture, used to convert poses between them.
-        turned = Pose(complex(*image.size) / 2, max(image.size))
-        own = Pose(complex(*self._size) / 2, max(self._size) * 1j**self._quarters)
-        new = self._detector.search(image, long_side, [face.pose.carried(own, turned) for face in self.found])
-        zoom = max(image.size) / max(self._size)
-        return [Found(self._sharpened(face.pose.carried(turned, own), zoom), face.score) for face in new]
-
-    def _sharpened(self, pose: Pose, zoom: float) -> Pose:
-        """The `pose` of a face that was found at this `zoom`. If it was blurred there, it is placed again."""
-        if zoom == 1 or zoom * pose.side >= _BLURRED_SIDE:
-            return pose
-        image = self._at_least(round(max(self._size) * 2 * _BLURRED_SIDE / pose.side))
-        zoom = max(image.size) / max(self._size)
-        return self._detector.refined(image, pose.scaled(zoom)).scaled(1 / zoom)
-
-
 def find_faces(
     detector: Detector, at_least: Pixels, size: Size, large_enough: float = 0, min_face: float | None = None
 ) -> list[Found]:
@@ -171,56 +129,78 @@ def find_faces(
     every face down to `min_face`, which is as in `smallest_face`. Searching further only adds faces: it never moves or
     removes one.
     """
-    smallest, usual = smallest_face(size, detector, min_face), smallest_face(size, detector)
-    upright = _Search(detector, at_least, size).until(0, max(smallest, usual))
-    turned = _turned_search(detector, at_least, size, upright)
-    faces = (turned or upright).until(max(large_enough, smallest), smallest).found
-    if turned:
-        # If there is a sure upright face too, only the largest face was turned, as when somebody is lying down.
-        others = upright.until(max(large_enough, smallest), smallest).found
-        sure_up_to = max((face.found_up_to for face in others if face.score >= detector.sure), default=0)
-        sure_after = min((face.found_after for face in others if face.score >= detector.sure), default=0)
-        others = [face._replace(found_after=max(face.found_after, sure_after)) for face in others]
-        faces = _distinct(faces + [face.found_at_most(sure_up_to) for face in others])
-    faces = [face.found_at_most(_rated_side(face)) for face in faces]
+    smallest, search = smallest_face(size, detector, min_face), _Search(detector, at_least, size)
+    enough = max(large_enough, smallest)
+    faces: list[Found] = []
+    for long_side, needed_up_to in _scales(detector, size):
+        if smallest > needed_up_to or (largest := _largest(faces)) >= enough:
+            break
+        turns = {0, *map(_turn_of, faces)}  # Where one face is turned, more may be.
+        new = _marked(search.in_full(long_side, faces, turns), needed_up_to, largest)
+        # The other new faces are doubtful or turned another way, so the other turns may give a better view of them.
+        clear = [face for face in new if face.score >= detector.sure and _turn_of(face) in turns]
+        # A turned face could be the main one, unless this is a portrait. So only a portrait can end the search here.
+        if _largest(clear) >= _PORTRAIT * max(size):
+            faces, new, clear = faces + new, [], []
+            if (largest := _largest(faces)) >= enough:
+                break
+        turned = _marked(search.quickly(long_side, faces + clear, {1, 2, 3} - turns), needed_up_to, largest)
+        faces += distinct(clear + turned + new)
     return sorted((face for face in faces if face.found_up_to >= smallest), key=lambda f: -prominence(f.pose, size))
 
 
-def _turned_search(detector: Detector, at_least: Pixels, size: Size, upright: _Search) -> _Search | None:
-    """The search of the rotation that is better than the `upright` one, if any. `min_face` never changes the answer.
-
-    A scanned photograph may be sideways or upside down. If no face reaches the detector's `sure` score, the other three
-    rotations are tried. The best of them is used if it scores above both the upright one and `enough_if_turned`.
-    """
-    if upright.best_score >= detector.sure:
-        return None
-    # Most pictures that come here show nobody. Shrinking them once is much quicker than doing so for each rotation.
-    overview = scaled_to(at_least(_OVERVIEW), min(_OVERVIEW, max(size)))
-
-    def pixels(long_side: int) -> Image.Image:
-        return overview if long_side <= _OVERVIEW else at_least(long_side)
-
-    usual, scales = smallest_face(size, detector), min(upright.scales_done, _COARSE_SCALES)
-    turns = [_Search(detector, pixels, size, quarters).until(0, usual, scales) for quarters in (1, 2, 3)]
-    best = max(turns, key=lambda search: search.best_score)
-    if best.best_score <= detector.enough_if_turned:
-        return None
-    return best if upright.until(0, usual).best_score < min(best.best_score, detector.sure) else None
+def _turn_of(face: Found) -> int:
+    """The number of anticlockwise quarter turns of its picture that make a `face` upright."""
+    return round(face.pose.tilt() / 90) % 4
 
 
-def _distinct(faces: list[Found]) -> list[Found]:
-    """The `faces` without repeats. Of two that overlap, the one from the coarser scale stays, or else the first."""
-    kept: list[Found] = []
-    for face in sorted(faces, key=lambda face: -face.found_up_to):
-        if not any(face.pose.overlaps(other.pose) for other in kept):
-            kept.append(face)
-    return kept
+def _largest(faces: list[Found]) -> float:
+    return max(map(_rated_side, faces), default=0)
+
+
+def _marked(faces: list[Found], needed_up_to: float, after: float) -> list[Found]:
+    """The `faces` of one step of a search, with the numbers that say which other searches take that step."""
+    return [face._replace(found_up_to=min(needed_up_to, _rated_side(face)), found_after=after) for face in faces]
+
+
+class _Search:
+    """The steps of the search of a picture of `size`. Each takes the quarter `turns` of the picture to look at."""
+
+    def __init__(self, detector: Detector, at_least: Pixels, size: Size) -> None:
+        self._detector, self._at_least, self._size = detector, at_least, size
+        self._coarse_sides = detector.long_sides(max(size))[:_COARSE_SCALES]
+
+    def quickly(self, long_side: int, known: list[Found], turns: set[int]) -> list[Found]:
+        """The faces that show clearly at a coarse `long_side`, or at half of it, where three turns cost less than one.
+
+        If no face is `known`, the whole picture may be sideways, as scans often are. Then the side is not halved.
+        """
+        if not turns or long_side not in self._coarse_sides:
+            return []
+        if known:  # The last coarse scale stands in for all the finer ones.
+            long_side = min(long_side, (max(self._size) if long_side == self._coarse_sides[-1] else long_side) // 2)
+        found = self.in_full(max(1, long_side), known, turns)
+        return [face for face in found if face.score >= self._detector.enough_if_turned]
+
+    def in_full(self, long_side: int, known: list[Found], turns: set[int]) -> list[Found]:
+        """The faces that show at this `long_side`, other than the `known` ones."""
+        image = self._at_least(long_side)
+        zoom = max(image.size) / max(self._size)
+        new = self._detector.search(image, long_side, [face.pose.scaled(zoom) for face in known], sorted(turns))
+        return [Found(self._sharpened(face.pose.scaled(1 / zoom), zoom), face.score) for face in new]
+
+    def _sharpened(self, pose: Pose, zoom: float) -> Pose:
+        """The `pose` of a face that was found at this `zoom`. If it was blurred there, it is placed again."""
+        if zoom == 1 or zoom * pose.side >= _BLURRED_SIDE:
+            return pose
+        image = self._at_least(round(max(self._size) * 2 * _BLURRED_SIDE / pose.side))
+        zoom = max(image.size) / max(self._size)
+        return self._detector.refined(image, pose.scaled(zoom)).scaled(1 / zoom)
 
 
 def find_in_box(detector: Detector, at_least: Pixels, size: Size, box: Box) -> list[Pose]:
     """The one face in a `box`, if there is one. The other arguments are as in `find_faces`."""
-    left, top, width, height = box
-    wanted = Pose(complex(left + width / 2, top + height / 2), max(width, height))
+    wanted = Pose.around(box)
     image = at_least(round(max(size) * _CROP_WIDTH / wanted.side))
     zoom = max(image.size) / max(size)
     corner, side = (wanted.centre - (1 + 1j) * wanted.side) * zoom, max(1, round(2 * wanted.side * zoom))
@@ -229,7 +209,11 @@ def find_in_box(detector: Detector, at_least: Pixels, size: Size, box: Box) -> l
     min_face = 1 if side / 2 < detector.clear_side else None  # The box may come from a search for tiny faces.
     found = find_faces(detector, lambda _: around, around.size, math.inf, min_face)
     faces = [face.pose.shifted(complex(x, y)).scaled(1 / zoom) for face in found]
-    return sorted(filter(wanted.overlaps, faces), key=lambda face: abs(face.centre - wanted.centre))[:1]
+    if faces := sorted(filter(wanted.overlaps, faces), key=lambda face: abs(face.centre - wanted.centre)):
+        return faces[:1]
+    # A face that a search only just found may be missed in these other surroundings. The box itself is evidence.
+    pose = detector.presumed(image, wanted.scaled(zoom)) if isinstance(detector, YuNet) else None
+    return [pose.scaled(1 / zoom)] if pose else []
 
 
 def find_in_crop(detector: Detector, crop: Array, exactly: bool = False, leniently: bool = False) -> Pose | None:
@@ -252,7 +236,7 @@ def find_in_crop(detector: Detector, crop: Array, exactly: bool = False, lenient
             for long_side in finder.long_sides(max(image.size))[:_COARSE_SCALES]:
                 yield finder, finder.search(image, long_side, [])
         if leniently and isinstance(detector, YuNet):
-            yield detector, detector.candidates(image, max(image.size), least=0.3)
+            yield detector, detector.candidates(image, max(image.size))
 
     for finder, found in attempts():
         for pose in sorted((each.pose for each in found), key=lambda each: -prominence(each, image.size)):

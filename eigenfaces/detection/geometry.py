@@ -1,5 +1,6 @@
 """Where a face is, and how to cut it out: scaled, shifted and turned."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -54,6 +55,14 @@ class Pose:
         """The same face, moved by `offset`."""
         return Pose(self.centre + offset, self.axis)
 
+    def turned(self, degrees: float) -> "Pose":
+        """The same square, turned clockwise about its centre."""
+        return Pose(self.centre, self.axis * cmath.rect(1, math.radians(degrees)))
+
+    def tilt(self, other: "Pose | None" = None) -> float:
+        """The clockwise angle from the `other` pose, or from upright, to this one, in degrees from −180 to 180."""
+        return math.degrees(cmath.phase(self.axis / (other.axis if other else 1)))
+
     def carried(self, start: "Pose", end: "Pose") -> "Pose":
         """This pose after the turn, scaling and shift that take the pose `start` to `end`."""
         change = end.axis / start.axis
@@ -79,9 +88,14 @@ class Found(NamedTuple):
     found_up_to: float = math.inf  # the largest `min_face` with which `find_faces` finds it
     found_after: float = 0  # the side of the largest face at a coarser scale, at which a search may have stopped
 
-    def found_at_most(self, side: float) -> "Found":
-        """The same face, with a `found_up_to` of no more than `side`."""
-        return self._replace(found_up_to=min(self.found_up_to, side))
+
+def distinct(faces: list[Found]) -> list[Found]:
+    """The `faces` without repeats. Of two that overlap, the first stays."""
+    kept: list[Found] = []
+    for face in faces:
+        if not any(face.pose.overlaps(other.pose) for other in kept):
+            kept.append(face)
+    return kept
 
 
 def reduction(long_side: int, least: int) -> int:
@@ -94,6 +108,12 @@ def scaled_to(image: Image.Image, long_side: int) -> Image.Image:
     zoom = long_side / max(image.size)
     size = max(1, round(zoom * image.width)), max(1, round(zoom * image.height))
     return image if size == image.size else image.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
+
+
+def rotated(image: Image.Image, quarters: int) -> tuple[Image.Image, Pose, Pose]:
+    """The `image` after so many anticlockwise quarter turns, and the two poses that carry a pose in it back."""
+    result = image.rotate(90 * quarters, expand=True) if quarters else image
+    return result, Pose(complex(*result.size) / 2, 1), Pose(complex(*image.size) / 2, 1j**quarters)
 
 
 def fit_whole(image: Image.Image, size: Size) -> Grey:

@@ -2,13 +2,14 @@
 
 W. Wu, H. Peng and S. Yu, "YuNet: a tiny millisecond-level face detector", Machine Intelligence Research 20, 2023.
 
-A first look at the whole picture gives candidates. Each is then shown to the network again as an upright close-up,
-which rejects most false faces. Two further close-ups, one of them mirrored, make the landmarks more exact. They are
-used to decide a doubtful candidate, and to align a face for the methods that compare pixels.
+A first look at the whole picture gives candidates. Each is then shown to the network again as a close-up, which rejects
+most false faces. The network expects faces to be upright, so the close-up is turned until the face in it is. Two
+further close-ups, one of them mirrored, make the landmarks more exact. They are used to decide a doubtful candidate,
+and to align a face for training.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -16,13 +17,13 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, FloatArray, Grey
-from eigenfaces.detection.geometry import Found, Patch, Pose, reduction, scaled_to
+from eigenfaces.detection.geometry import Found, Patch, Pose, reduction, rotated, scaled_to
 from eigenfaces.networks.running import Network
 
 # The eyes, the tip of the nose and the corners of the mouth, in face coordinates. They are placed so that the
 # square is the one that the cascade finds for the same face, on average.
 LANDMARKS = np.array([-0.174 - 0.116j, 0.174 - 0.116j, 0.083j, -0.144 + 0.287j, 0.144 + 0.287j])
-_MIRRORED = [1, 0, 2, 4, 3]
+_MIRRORED, _NOSE = [1, 0, 2, 4, 3], 2
 
 _STRIDES = (8, 16, 32)  # The network answers on three grids, whose cells have these sides.
 # It finds faces of about 20 to 300 pixels, so a picture is searched at these long sides first.
@@ -38,14 +39,29 @@ _TILE, _TILE_OVERLAP = _COARSE_SIDES[-1] + 2 * _MARGIN, 96
 # The close-up and both scores were chosen on LFW people outside the benchmark splits, and on pictures of objects.
 _CLOSE_UP = (128, 128)
 _IN_CLOSE_UP = Pose(64 + 64j, 70)
+_ROOM_TO_TURN, _IN_ROOM_TO_TURN = (182, 182), Pose(91 + 91j, 70)  # holds the close-up at any angle
 _CANDIDATE_SCORE = 0.6
-_FAINT_SCORE = 0.3  # for tiny candidates in a large picture; at 14 pixels this raises the faces seen from 82% to 92%
+_WEAK_SCORE = 0.3  # A face that is tiny, or tilted by 45°, often scores no more than this at a first look.
 _FACE_SCORE = 0.8
-_CERTAIN_SCORE = 0.88  # Further looks hardly ever lower a score by as much as the gap to `_FACE_SCORE`.
 # On those LFW people and on the training photographs, nine in ten upright faces reach the first of these scores, and
 # hardly any upside-down face does. No rotated picture of an object reaches the second.
 _SURE_SCORE = 0.91
-_TURNED_SCORE = 0.87
+_TURNED_SCORE = 0.88
+# The rest was chosen on faces from six sets, which were shown to the network at known angles.
+_BETTER_BY = 0.02  # Each of 195 faces scored at least 0.03 more upright than any other way up.
+_SCORE_NOISE = 0.01  # between two close-ups of one face
+_DIAGONALS, _OTHER_WAYS = (-45, 45), (-45, 45, -90, 90, -135, 135, 180)  # degrees; a face is seen when it is 25° off
+_SIDEWAYS = 60  # degrees; the upright search hardly sees a face that is tilted further
+_TILT_FACTOR = 3  # The landmarks show only a third of a face's tilt in a close-up.
+_STRAIGHT, _LARGEST_STEP = 9, 30  # degrees; a smaller tilt is within the noise, and a larger step could overshoot
+_MOST_STEPS = 3  # enough for a tilt of 45°
+_LARGEST_GROWTH = 1.4  # A face's size changes by up to 15% when its close-up is turned.
+_NOSE_ASIDE = 0.1  # of a face's side; a nose that is further from the middle belongs to a face that looks to one side
+_SIDE_GAIN = 0.015  # With less, straightening made such faces less like their other pictures.
+# A head looks like a face from further away too. Ears and some dogs do not, once the close-up is this much wider.
+_WIDER, _WIDER_SCORE = 1.5, 0.72
+_PRESUMED_SCORE = 0.7  # for an upright face in a given box; the most doubtful faces that a search finds reach it there
+_TINY = 40  # pixels; in the finest search of a large picture, a smaller face may be a weak candidate for its size alone
 
 
 class Cells(NamedTuple):
@@ -55,10 +71,33 @@ class Cells(NamedTuple):
     landmarks: Array  # (c, 5) complex, in pixels
 
 
+class _Look(NamedTuple):
+    """A face that the network saw in one close-up, which was cut out as if the face had the pose `view`."""
+
+    score: float
+    landmarks: Array  # (5,) complex, in the pixels of the picture
+    view: Pose
+
+    @property
+    def pose(self) -> Pose:
+        return pose_of(self.landmarks)
+
+    @property
+    def keeps_its_size(self) -> bool:
+        """If it does not, the network has taken in more than the face, such as streaks beyond the picture's edge."""
+        return self.pose.side < _LARGEST_GROWTH * self.view.side
+
+    @property
+    def is_from_the_side(self) -> bool:
+        pose = self.pose
+        return bool(abs(((self.landmarks[_NOSE] - pose.centre) / pose.axis).real) > _NOSE_ASIDE)
+
+
 class YuNet:
     """Finds faces with this `network`."""
 
-    sure, enough_if_turned = _SURE_SCORE, _TURNED_SCORE  # scores that decide whether a picture is rotated
+    sure = _FACE_SCORE  # A face with this score is the right way up. `search` makes sure of that for every face.
+    enough_if_turned = _TURNED_SCORE  # the score that a face needs if no other face is that way up
     clear_side = 20  # pixels; it sees over nine in ten faces of this size, and fewer than half at half the size
     smallest_share = 0.0085  # of the long side; faces of 1% are wanted, but a face's size is only an estimate
     largest_zoom = 2  # Enlarging a picture further shows no more faces.
@@ -71,27 +110,36 @@ class YuNet:
         fine = full // reduction(full, FINE_SIDE)
         return [*(side for side in _COARSE_SIDES if side < fine), fine]
 
-    def search(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:
-        """The faces in `image` that show when it is scaled to `long_side`, other than the `known` ones."""
+    def search(self, image: Image.Image, long_side: int, known: list[Pose], turns: Sequence[int] = (0,)) -> list[Found]:
+        """The faces in `image` that show when it is scaled to `long_side`, other than the `known` ones.
+
+        The picture is looked at once for each of the `turns`, which count anticlockwise quarter turns.
+        """
         faces: list[Found] = []
-        for candidate, *_ in self.candidates(image, long_side):
+        # The best candidates come first, so that a face is taken from the turn in which it is upright.
+        for candidate in sorted(self.candidates(image, long_side, turns), key=lambda each: -each.score):
             taken = known + [face.pose for face in faces]
-            if not any(map(candidate.overlaps, taken)) and (face := self._confirmed(image, candidate)):
+            if any(map(candidate.pose.overlaps, taken)):
+                continue
+            is_tiny = long_side >= FINE_SIDE and candidate.pose.side * long_side / max(image.size) < _TINY
+            face = self._best_way_up(image, candidate.pose, is_tiny or candidate.score >= _CANDIDATE_SCORE)
+            if face and not any(map(face.pose.overlaps, taken)):  # Close-ups can lead to a face that is known already.
                 faces.append(face)
         return faces
 
-    def candidates(self, image: Image.Image, long_side: int, least: float = _CANDIDATE_SCORE) -> Iterator[Found]:
-        """What may be faces, at a first look at the `image` scaled to `long_side`."""
+    def candidates(self, image: Image.Image, long_side: int, turns: Sequence[int] = (0,)) -> Iterator[Found]:
+        """What may be faces at a first look, however weak. The arguments are as in `search`."""
         zoom = long_side / max(image.size)
         zoom = round(zoom) if zoom > _NEARLY_WHOLE else zoom
-        tiles = _tiles(scaled_to(image, long_side)) if zoom < 1 else _tiles(image, int(zoom))
-        tiny_score = _FAINT_SCORE if long_side >= FINE_SIDE else _CANDIDATE_SCORE
-        for tile, corner in tiles:
-            for score, landmarks in _agreeing(self.cells(tile, tiny_score, least)):
-                yield Found(pose_of(landmarks + corner).scaled(1 / zoom), score)
+        scaled = scaled_to(image, long_side) if zoom < 1 else image
+        for view, there, here in (rotated(scaled, quarters) for quarters in turns):
+            for tile, corner in _tiles(view, max(1, int(zoom))):
+                for score, landmarks in _agreeing(self.cells(tile, _WEAK_SCORE)):
+                    pose = pose_of(landmarks + corner).scaled(1 / max(1, zoom)).carried(there, here)
+                    yield Found(pose.scaled(1 / min(1, zoom)), score)
 
-    def cells(self, pixels: Grey, tiny_score: float = _CANDIDATE_SCORE, least: float = _CANDIDATE_SCORE) -> Cells:
-        """Run the network on (h, w) grey or (h, w, 3) RGB `pixels`. Cells need `least`, or `tiny_score` if fine."""
+    def cells(self, pixels: Grey, least: float = _CANDIDATE_SCORE) -> Cells:
+        """Run the network on (h, w) grey or (h, w, 3) RGB `pixels`. A cell needs a score of `least`."""
         height, width = pixels.shape[:2]
         batch = np.zeros((1, 3, *(-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in (height, width))), np.float32)
         batch[0, :, :height, :width] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]  # It takes BGR.
@@ -100,7 +148,7 @@ class YuNet:
         scores, landmarks = [], []
         for stride, is_face, is_object, offsets in zip(_STRIDES, outputs[:3], outputs[3:6], outputs[6:], strict=True):
             score = np.sqrt(is_face * is_object).ravel()
-            seen = np.flatnonzero(score >= (tiny_score if stride == _STRIDES[0] else least))
+            seen = np.flatnonzero(score >= least)
             rows, columns = np.divmod(seen, batch.shape[3] // stride)
             scores.append(score[seen])
             landmarks.append(stride * ((columns + 1j * rows)[:, None] + offsets[0, seen].view(np.complex64)))
@@ -108,37 +156,91 @@ class YuNet:
 
     def refined(self, image: Image.Image, pose: Pose) -> Pose:
         """A more exact pose for the face that `search` found at `pose` in `image`."""
-        return face.pose if (face := self._two_more_looks(image, pose)) else pose
+        return look.pose if (look := self._two_more_looks(image, pose)) else pose
 
-    def _confirmed(self, image: Image.Image, pose: Pose) -> Found | None:
-        """The face at about the candidate's `pose`, or None if there is none."""
-        if (look := self._close_look(image, pose, in_a_mirror=False)) is None:
+    def presumed(self, image: Image.Image, pose: Pose) -> Pose | None:
+        """The face that somebody has marked at about `pose` in `image`, if the network sees one there at all."""
+        if (look := self._look(image, pose, least=_PRESUMED_SCORE)) is not None:
+            return self._straightened(image, look).pose
+        turned = self._turned(image, _Look(0, pose.centre + pose.axis * LANDMARKS, pose), _OTHER_WAYS, _FACE_SCORE)
+        return turned and turned.pose
+
+    def _best_way_up(self, image: Image.Image, pose: Pose, is_expected: bool) -> Found | None:
+        """The face at about a candidate's `pose`, turned the way that scores best, or None if there is none.
+
+        Every further try could find a false face. So a face needs a higher score unless it `is_expected` at that pose.
+        """
+        if (look := self._look(image, pose, least=_WEAK_SCORE)) is None:
             return None
-        score, pose = look[0], pose_of(look[1])
-        if score < _CERTAIN_SCORE:
-            score = again.score if (again := self._two_more_looks(image, pose)) else 0
-        return Found(pose, score) if score >= _FACE_SCORE else None
+        face = self._confirmed(image, look, _FACE_SCORE if is_expected else _TURNED_SCORE)
+        face = face or self._turned(image, look, _OTHER_WAYS if is_expected else _DIAGONALS, _TURNED_SCORE)
+        if face and face.score < _SURE_SCORE:
+            face = self._turned(image, face, _OTHER_WAYS, face.score + _BETTER_BY) or face
+        return face and Found(face.pose, face.score)
 
-    def _two_more_looks(self, image: Image.Image, pose: Pose) -> Found | None:
+    def _turned(self, image: Image.Image, look: _Look, angles: Sequence[int], needed: float) -> _Look | None:
+        """The face at the best of these `angles` to a `look`, if it is as good and reaches the `needed` score."""
+        pose, least = look.pose, max(look.score - _SCORE_NOISE, _CANDIDATE_SCORE)
+        patch = Patch(image, pose, _ROOM_TO_TURN, _IN_ROOM_TO_TURN, image.mode, Image.Resampling.BILINEAR)
+        looks = [each for angle in angles if (each := self._look(patch, pose.turned(angle), least=least))]
+        looks = [each for each in looks if each.keeps_its_size]
+        return self._confirmed(image, max(looks, key=lambda each: each.score), needed) if looks else None
+
+    def _confirmed(self, image: Image.Image, look: _Look, needed: float) -> _Look | None:
+        """The face that a `look` shows, straightened, if it reaches the `needed` score."""
+        if look.score < _CANDIDATE_SCORE:
+            return None
+        look = self._straightened(image, look)
+        if look.score < _SURE_SCORE:
+            look = look._replace(score=again.score if (again := self._two_more_looks(image, look.pose)) else 0)
+        return look if look.score >= needed and not self._vanishes_from_afar(image, look) else None
+
+    def _straightened(self, image: Image.Image, look: _Look) -> _Look:
+        """Turn the close-up that gave a `look` until the face in it is upright."""
+        for _ in range(_MOST_STEPS):
+            shown = look.pose.tilt(look.view)
+            if abs(tilt := _TILT_FACTOR * shown) < _STRAIGHT:
+                break
+            again = self._look(image, look.pose.turned(np.clip(tilt, -_LARGEST_STEP, _LARGEST_STEP) - shown))
+            # A face that looks to one side seems tilted even when it is not, so its score has to show the gain.
+            gain = _SIDE_GAIN if look.is_from_the_side else -_SCORE_NOISE
+            if not (again and again.keeps_its_size and again.score >= look.score + gain):
+                break
+            look = again
+        return look
+
+    def _vanishes_from_afar(self, image: Image.Image, look: _Look) -> bool:
+        """Whether the face in a `look` is doubtful, and does not show in a wider close-up."""
+        pose = look.pose
+        x, y = pose.centre.real, pose.centre.imag
+        # Near the edge of the picture, real faces fail this test too, so those that are upright are spared it.
+        has_room = min(x, y, image.width - x, image.height - y) >= pose.side
+        if look.score >= (_SURE_SCORE if abs(pose.tilt()) > _SIDEWAYS else _TURNED_SCORE if has_room else 0):
+            return False
+        return self._look(image, Pose(pose.centre, _WIDER * pose.axis), least=_WIDER_SCORE) is None
+
+    def _two_more_looks(self, image: Image.Image, pose: Pose) -> _Look | None:
         """The mean of what a mirrored and a plain close-up show at about `pose`, or None if one shows no face."""
-        looks = []
-        for in_a_mirror in (True, False):
-            if (look := self._close_look(image, pose, in_a_mirror)) is None:
-                return None
-            looks.append(look)
-            pose = pose_of(look[1])
-        scores, landmarks = zip(*looks, strict=True)
-        return Found(pose_of(np.mean(landmarks, axis=0)), float(np.mean(scores)))
+        first = self._look(image, pose, in_a_mirror=True)
+        if first is None or (second := self._look(image, first.pose)) is None:
+            return None
+        return _Look((first.score + second.score) / 2, (first.landmarks + second.landmarks) / 2, pose)
 
-    def _close_look(self, image: Image.Image, pose: Pose, in_a_mirror: bool) -> tuple[float, Array] | None:
-        """The score and the landmarks in `image` of the face at about `pose`, and not of its neighbour."""
-        patch = Patch(image, pose, _CLOSE_UP, _IN_CLOSE_UP, image.mode, Image.Resampling.BILINEAR)
-        close_up = patch.view(pose, _CLOSE_UP, _IN_CLOSE_UP)
-        for score, landmarks in _agreeing(self.cells(close_up[:, ::-1] if in_a_mirror else close_up)):
+    def _look(
+        self, pixels: Image.Image | Patch, view: Pose, in_a_mirror: bool = False, least: float = _CANDIDATE_SCORE
+    ) -> _Look | None:
+        """The face in the middle of a close-up of this `view`, and not its neighbour, if it scores at `least` that."""
+        if not isinstance(pixels, Patch):
+            pixels = Patch(pixels, view, _CLOSE_UP, _IN_CLOSE_UP, pixels.mode, Image.Resampling.BILINEAR)
+        close_up = pixels.view(view, _CLOSE_UP, _IN_CLOSE_UP)
+        cells = self.cells(close_up[:, ::-1] if in_a_mirror else close_up, min(least, _CANDIDATE_SCORE))
+        for score, landmarks in _agreeing(cells):
             if in_a_mirror:
                 landmarks = _CLOSE_UP[0] - landmarks.conj()[_MIRRORED]
-            if pose_of(landmarks).overlaps(_IN_CLOSE_UP):
-                return score, pose.centre + (landmarks - _IN_CLOSE_UP.centre) * pose.axis / _IN_CLOSE_UP.axis
+            if score >= least and pose_of(landmarks).overlaps(_IN_CLOSE_UP):
+                return _Look(
+                    score, view.centre + (landmarks - _IN_CLOSE_UP.centre) * view.axis / _IN_CLOSE_UP.axis, view
+                )
         return None
 
 
@@ -157,6 +259,8 @@ def _agreeing(cells: Cells) -> Iterator[tuple[float, Array]]:
             # Two faces cannot lie nearer to each other than a face's landmarks lie to their own centre.
             group = free & (np.abs(centres - centres[best]) <= np.abs(cells.landmarks[best] - centres[best]).max())
             free &= ~group
+            if cells.scores[best] >= _CANDIDATE_SCORE:  # Weak cells would only blur the landmarks.
+                group &= cells.scores >= _CANDIDATE_SCORE
             yield float(cells.scores[best]), cells.landmarks[group].mean(axis=0)
 
 

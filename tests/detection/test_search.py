@@ -9,16 +9,22 @@ from PIL import Image, JpegImagePlugin
 
 from eigenfaces import group, load_faces
 from eigenfaces.detection.finding import choose_detector, find_faces, find_in_box, smallest_face
+from eigenfaces.detection.geometry import Pose
 from eigenfaces.detection.yunet import YuNet
 from eigenfaces.errors import OptionError
 from eigenfaces.images.decode import open_picture
 
 FACE = 165  # the usual side of a face in the Georgia Tech pictures, which are 640×480
-# The centres of the upright faces that a search at long sides of up to 4,608 pixels finds.
+# The ten heads in "Expedition 2 Crew" lie in a ring. These are their centres and tilts, checked on the picture.
+RING = {
+    **{1407 + 966j: 18, 1462 + 1238j: -8, 1911 + 1548j: -18, 1052 + 1401j: 23, 829 + 1196j: 91},
+    **{1142 + 1058j: 150, 1413 + 748j: 178, 1567 + 735j: -135, 1842 + 914j: -144, 1933 + 1295j: -86},
+}
+# The centres of the faces that a search at long sides of up to 4,608 pixels finds.
 CAMERA = {
     "Chris Ferguson": [2799 + 1167j],
     "Expedition 1 Crew": [1468 + 655j, 2306 + 679j, 860 + 532j],
-    "Expedition 2 Crew": [1407 + 966j, 1462 + 1238j, 1911 + 1548j, 1052 + 1401j],
+    "Expedition 2 Crew": list(RING),
     "Expedition 3 Crew": [
         *(1088 + 825j, 1268 + 791j, 1396 + 719j, 1451 + 959j, 1531 + 802j),
         *(1807 + 788j, 1838 + 968j, 1964 + 721j, 2125 + 669j, 2199 + 833j),
@@ -51,10 +57,48 @@ def row_of_faces(data, size, sides):
 
 
 @pytest.mark.parametrize("name", [*CAMERA, *NOBODY])
-def test_every_upright_face_in_camera_photographs_is_found(data, name):
+def test_every_face_in_camera_photographs_is_found_once(data, name):
     found, expected = search(data / f"camera/{name}.jpg"), CAMERA.get(name, [])
     assert all(any(abs(face.pose.centre - centre) < face.pose.side / 5 for face in found) for centre in expected)
-    assert len(found) == len(expected) or name == "Expedition 2 Crew"  # Some of that crew are upside down.
+    assert len(found) == len(expected)
+
+
+def is_tilted_by(face, degrees, within):
+    return abs(face.pose.tilt(Pose(0, 1).turned(degrees))) < within
+
+
+@pytest.mark.parametrize(("name", "tilts"), [("Expedition 2 Crew", RING), ("Kenneth Ham", {1072 + 895j: 34})])
+def test_tilted_faces_in_camera_photographs_are_upright(data, name, tilts):
+    for face in search(data / f"camera/{name}.jpg"):
+        assert is_tilted_by(face, tilts[min(tilts, key=lambda centre: abs(centre - face.pose.centre))], 10)
+
+
+@pytest.mark.parametrize(
+    ("detector", "side", "degrees"),
+    [("yunet", side, degrees) for side in (60, 165) for degrees in (25, -45, 70, 90, -120, 150, 180)]
+    + [("cascade", 165, degrees) for degrees in (90, 180)],
+)
+def test_a_turned_face_beside_an_upright_one_is_found_the_right_way_up(data, detector, side, degrees):
+    person = 2 + abs(degrees + side) % 23
+    upright, other = (Image.open(data / f"gt/s{number:02}/06.jpg") for number in (1, person))
+    [alone] = search(other, detector=detector)
+    picture = Image.new("RGB", (1280, 480))
+    picture.paste(upright)
+    picture.paste(other.rotate(-degrees, Image.Resampling.BICUBIC), (640, 0))
+    picture = picture.resize((1280 * side // FACE, 480 * side // FACE), Image.Resampling.LANCZOS)
+    left, right = sorted(search(picture, detector=detector), key=lambda face: face.pose.centre.real)
+    assert is_tilted_by(left, 0, 10) and is_tilted_by(right, alone.pose.tilt() + degrees, 15)
+
+
+def test_a_large_turned_face_is_the_main_one_even_in_a_quick_search(data):
+    picture = row_of_faces(data, (1000, 600), [110])
+    picture.paste(Image.open(data / "gt/s05/06.jpg").resize((960, 720)).crop((180, 60, 780, 660)).rotate(90), (300, 0))
+    assert is_tilted_by(search(picture, large_enough=0)[0], -90, 15)
+
+
+@pytest.mark.parametrize("name", ["Chris Ferguson", "Kate Rubins", "Ron Garan in the ISS Cupola"])
+def test_a_fine_search_adds_no_false_or_double_faces(data, name):
+    assert len(search(data / f"camera/{name}.jpg", 20)) == 1
 
 
 @pytest.mark.parametrize(("size", "side"), [((3000, 400), 32), ((4032, 400), 42), ((900, 200), 21)])
@@ -104,6 +148,24 @@ def test_a_tiny_face_is_found_again_in_its_box(data):
     assert again.overlaps(face.pose)
 
 
+def test_every_doubtful_or_turned_face_is_found_again_in_its_box(data):
+    detector, paths = choose_detector("yunet"), sorted(data.glob("lookalikes/p0[1-4]/1*"))
+    for path in [*paths, data / "camera/Expedition 2 Crew.jpg"]:
+        with open_picture(path) as picture:
+            for face in search(path):
+                if face.score < 0.9 or not is_tilted_by(face, 0, 45):
+                    [again] = find_in_box(detector, picture.at_least, picture.size, face.pose.box(picture.size))
+                    assert again.overlaps(face.pose) and is_tilted_by(face, again.tilt(), 45)
+
+
+def test_a_box_round_something_else_holds_no_face(data):
+    detector = choose_detector("yunet")
+    for path in sorted(data.glob("objects/*"))[::8]:
+        with open_picture(path) as picture:
+            box = picture.size[0] // 2 - 30, picture.size[1] // 2 - 30, 60, 60
+            assert find_in_box(detector, picture.at_least, picture.size, box) == []
+
+
 @pytest.mark.unshared
 def test_a_picture_of_nobody_is_decoded_once_and_searched_at_a_reduced_size(data, monkeypatch):
     work, cells, load = Counter(), YuNet.cells, JpegImagePlugin.JpegImageFile.load
@@ -122,7 +184,7 @@ def test_a_picture_of_nobody_is_decoded_once_and_searched_at_a_reduced_size(data
 @pytest.mark.parametrize(("min_face", "finest"), [(200, 768), (None, 1500), (20, 3000), (10, 6000)])
 def test_a_search_goes_no_finer_than_min_face_needs(data, monkeypatch, min_face, finest):
     sides = []
-    monkeypatch.setattr(YuNet, "search", lambda _, image, long_side, known: sides.append(long_side) or [])
+    monkeypatch.setattr(YuNet, "search", lambda _, image, long_side, *rest: sides.append(long_side) or [])
     search(Image.new("L", (3001, 100)), min_face)
     assert max(sides) == finest
 

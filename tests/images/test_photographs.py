@@ -91,7 +91,7 @@ def test_portraits_are_aligned(data, gt_model, detector, one_size):
         for entry, answer in zip(entries, gt_model.identify([entry.path for entry in entries]), strict=True):
             size = np.array([260, 300]) if one_size else random.integers((220, 260), (320, 360))
             corner = answer.box[:2] + np.array(answer.box[2:]) / 2 - size * random.uniform(0.42, 0.58, 2)
-            portraits.append(grey(entry.path).crop((*corner.astype(int), *corner.astype(int) + size)))
+            portraits.append(grey(entry.path).crop(np.r_[corner.astype(int), corner.astype(int) + size].tolist()))
         sides.append((portraits, [entry.label for entry in entries]))
     model = FaceModel.train(load_faces(sides[0][0], labels=sides[0][1], detector=detector))
     assert model.info()["trained_on"] == "photographs"
