@@ -160,7 +160,7 @@ class YuNet:
 
     def presumed(self, image: Image.Image, pose: Pose) -> Pose | None:
         """The face that somebody has marked at about `pose` in `image`, if the network sees one there at all."""
-        if (look := self._look(image, pose, least=_PRESUMED_SCORE)) is not None:
+        if (look := self._look(image, pose, least=_PRESUMED_SCORE)) and look.keeps_its_size:
             return self._straightened(image, look).pose
         turned = self._turned(image, _Look(0, pose.centre + pose.axis * LANDMARKS, pose), _OTHER_WAYS, _FACE_SCORE)
         return turned and turned.pose
