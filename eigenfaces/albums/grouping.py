@@ -110,8 +110,9 @@ def group(
     # SFace sees the faces as `identify` cuts them, so that both commands can use the same embeddings in an index.
     exactly = not (request.embeds_with() or request.may_choose)
     given = source if isinstance(source, Faces) else listing
+    named = model.decisions.poses if model else {}
     plan, choice = plan_reading(
-        given, options, request, like, every_face=True, aligns_exactly=exactly, needs_crops=False
+        given, options, request, like, every_face=True, aligns_exactly=exactly, needs_crops=False, named=named
     )
     if not (exactly or plan.cropper.embeds):
         plan = Plan(plan.listing, replace(plan.cropper, aligns_exactly=True))

@@ -1,5 +1,6 @@
 """Making a model agree with a list of names: faces are added, relabelled and taken out, and refusals are noted."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -132,6 +133,9 @@ class _Edit:
             warn(f"{counted(self._repeats, 'picture is', 'pictures are')} already in the model.")
         if self._nameless:
             warn(f"Ignored {counted(self._nameless, 'face')} without a name.")
+        refused = {name for refusal in self.refusals for name in refusal.names} - {*self.labels}
+        if lists := sorted(name for name in refused if {*map(str.strip, re.split("[,;]", name))} <= {*self.labels}):
+            warn(f"Took '{lists[0]}' in the column `not` for one name. Put each name on its own line of the cell.")
         if self._overruled:
             more = f"; and {len(self._overruled) - 3:,} more" if self._overruled[3:] else ""
             warn(

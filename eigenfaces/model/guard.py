@@ -94,7 +94,9 @@ def _way_out(path: PathLike, source: Listing) -> str:
     if not any(entry.label for entry in source.entries):
         return _WAY_OUT
     command = f"eigenfaces enroll {quoted(path)} {quoted(source.name or 'SOURCE')}"
-    return f"To update the model instead, run `{command}`. Or choose another output. {_FORCE}"
+    return (
+        f"If this source has your latest names, update the model with `{command}`. Or choose another output. {_FORCE}"
+    )
 
 
 def _are_among(faces: Faces, entries: Sequence[Entry], model: FaceModel, reading: Reading) -> BoolArray:

@@ -232,3 +232,7 @@ def test_no_advice_to_delete_another_programs_database(workspace, cli):
     for content in (whole := Path("digikam4.db").read_bytes(), whole[:100] + bytes(len(whole) - 100)):
         Path("digikam4.db").write_bytes(content)
         assert "delete" not in cli("identify", "model.npz", FIRST, "--index", "digikam4.db", status=1).stderr.lower()
+
+
+def test_several_names_on_one_line_are_reported(workspace, cli):
+    assert "its own line" in cli("enroll", "model.npz", write([{"path": FIRST, "not": f"{TWO}; synthetic-03"}])).stderr

@@ -100,6 +100,7 @@ def test_a_tiny_face_is_learnt_and_keeps_its_name(person, cli):
     assert int(rows[1]["box"].split()[2]) <= 18
     cli("train", write([rows[0] | {"label": "Bob"}, rows[1] | {"label": "Cy"}]), "-o", "model.npz", "--strict")
     assert names_of("wall.png") == ["Bob", "Cy"]
+    assert [row.name for row in group("wall.png", model=FaceModel.load("model.npz"))] == ["Bob", "Cy"]
 
 
 def test_a_face_that_the_page_showed_is_used_even_if_no_detector_finds_it_again(person, monkeypatch):
