@@ -153,7 +153,9 @@ def _model_of(picture: PictureLike, box: Box | None, reading: Reading) -> FaceMo
     signatures = describe_in(None, recipe, faces).signatures
     if not recipe.steps.strangers.face_test(signatures, np.array([NOBODY]))(signatures, faces).all():
         raise _no_face(faces.paths[0], box)
-    if (pose := faces.records()[0].origin.pose) is None or pose.side < _SMALLEST_CLEAR_FACE:
+    if (
+        pose := (face := faces.records()[0]).origin.pose or face.pose_in_crop
+    ) is None or pose.side < _SMALLEST_CLEAR_FACE:
         warn(
             f"The face in {faces.paths[0]} is {'very small' if pose else 'unclear or tightly cropped'}, so the search "
             "will make more mistakes than usual. A sharp picture of the whole head works best."
@@ -170,7 +172,7 @@ def _face_in(picture: PictureLike, box: Box | None, reading: Reading) -> Faces:
             "train a model on them, and use --model and --person."
         )
     entry = entries[0]._replace(label=_WANTED, box=box or entries[0].box)
-    preparation = Preparation(PHOTO_CROP, framing=photo_framing(PHOTO_CROP))
+    preparation = Preparation(PHOTO_CROP, framing=photo_framing(PHOTO_CROP), in_colour=True)
     cropper = reading.cropper(preparation, every_face=True, embeds=True, aligns_exactly=False)
     [scan] = cropper([entry])
     if not scan.faces:

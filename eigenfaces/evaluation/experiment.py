@@ -17,7 +17,7 @@ from eigenfaces.evaluation.grid import list_families, several
 from eigenfaces.evaluation.pairs import read_pairs
 from eigenfaces.evaluation.results import Result, Settings
 from eigenfaces.evaluation.runner import Runner
-from eigenfaces.images.faces import Faces
+from eigenfaces.images.faces import Faces, preparation_of
 from eigenfaces.images.preparation import check_size
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.images.splits import Split
@@ -165,7 +165,7 @@ def evaluate(
     for each in sizes:
         data, choice = read_dataset(others, request, source, probe, by, groups, replace(reading, size=each))
         if each == sizes[0]:  # The first reading of the pictures decides the method "auto".
-            if is_auto and data.faces.are_photographs:
+            if is_auto and (data.faces.are_photographs or preparation_of(data.faces).in_colour):
                 inform(f"The method is {choice.applied_to(Recipe()).method}, {choice.why}.")
             if choice.method:
                 methods = [choice.method if _is_auto(each) else each for each in steps["method"]]

@@ -354,9 +354,12 @@ class Cropper:
         """A cropped `face` in colour, with what SFace needs if the detector finds it. Its crop stays as it is."""
 
         def search() -> bytes:
-            return _packed([Found(pose, 0)] if (pose := pose_in_crop(self.finder, seen.picture)) else [])
+            return _packed(
+                [Found(pose, 0)] if (pose := pose_in_crop(self.finder, seen.picture, self.preparation)) else []
+            )
 
-        if not (found := _unpacked(seen.recall("findings", f"search {self._finder_name} in a crop", search))):
+        name = f"search {self._finder_name} in a crop among {'crops' if self.preparation.ready_size else 'photographs'}"
+        if not (found := _unpacked(seen.recall("findings", name, search))):
             return face
         face = face._replace(pose_in_crop=(pose := found[0].pose))
         if (output := seen.get("findings", f"embedding {_spelt(pose)}")) is None:

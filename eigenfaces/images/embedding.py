@@ -18,7 +18,7 @@ from eigenfaces.detection.geometry import Pose, cut, scaled_to
 from eigenfaces.errors import PictureError
 from eigenfaces.images.decode import Picture, open_picture
 from eigenfaces.images.faces import Face, Faces, preparation_of
-from eigenfaces.images.preparation import LONGEST_SIDE, Preparation
+from eigenfaces.images.preparation import LONGEST_SIDE, Preparation, are_in_colour
 from eigenfaces.networks.pretrained import CROP_SIZE, FEATURES, SFace
 
 # This puts the eyes, the nose and the mouth where they were in the pictures that SFace was trained on.
@@ -31,25 +31,28 @@ def close_up(picture: Picture, pose: Pose) -> Grey:
     return picture.cut(pose, CROP_SIZE, FRAMING, "RGB")
 
 
-def pose_in_crop(detector: Detector, picture: Picture) -> Pose | None:
-    """Where the `detector` finds the face in a `picture` that is a cropped face in colour."""
+def pose_in_crop(detector: Detector, picture: Picture, preparation: Preparation) -> Pose | None:
+    """Where the `detector` finds the face in a `picture` that is used whole, with this `preparation`."""
     small = scaled_to(picture.at_least(LONGEST_SIDE), min(LONGEST_SIDE, max(picture.size)))
+    # A grey crop among photographs is likely to be from a research set, whose tight crops `_from_grey` is made for.
+    if preparation.ready_size is None and not are_in_colour([np.atleast_3d(small)]):
+        return None
     pose = find_in_crop(detector, np.asarray(small), exactly=True, leniently=True)
     return pose and pose.scaled(max(picture.size) / max(small.size))
 
 
-def located(face: Face, detector: Detector) -> Face:
+def located(face: Face, detector: Detector, preparation: Preparation) -> Face:
     """A cropped `face` in colour with its `pose_in_crop` and its `close_up`, if the `detector` finds it there."""
-    if not face.is_detected and (face.picture is not None or face.colour is not None):
+    if preparation.in_colour and not face.is_detected and (face.picture is not None or face.colour is not None):
         with suppress(PictureError), open_picture(face.source[0]) as picture:
-            if pose := pose_in_crop(detector, picture):
+            if pose := pose_in_crop(detector, picture, preparation):
                 return face._replace(pose_in_crop=pose, close_up=close_up(picture, pose))
     return face
 
 
 def detector_for(faces: Faces) -> Detector:
-    """The detector that aligns cropped `faces` for SFace. Grey ones are no reason to download it."""
-    return choose_detector(faces.detector, download=preparation_of(faces).in_colour)
+    """The detector that aligns cropped `faces` for SFace. Only a set of colour crops is a reason to download it."""
+    return choose_detector(faces.detector, download=preparation_of(faces).is_for_colour_crops)
 
 
 def outputs_for(network: SFace, close_ups: Sequence[Grey | None]) -> FloatArray:
@@ -97,7 +100,7 @@ def reopened(faces: Sequence[Face]) -> Iterator[tuple[int, Picture]]:
 
 
 def _embed_block(network: SFace, detector: Detector, preparation: Preparation, faces: Sequence[Face]) -> list[Face]:
-    faces = [located(face, detector) for face in faces] if preparation.in_colour else faces
+    faces = [located(face, detector, preparation) for face in faces]
     close_ups = [face.close_up for face in faces]
     to_cut = [index for index, face in enumerate(faces) if face.close_up is None and face.is_in_photograph]
     for place, picture in reopened([faces[index] for index in to_cut]):

@@ -39,7 +39,7 @@ class Preparation:
     ready_size: Size | None = None  # the usual size of the training pictures, if they were cropped faces
     framing: Pose | None = None  # where the face lies in a crop; for cropped faces, None until it is needed
     stretched: bool = False  # whether a picture of other proportions is stretched to `size`, instead of trimmed
-    in_colour: bool = False  # whether the cropped faces are in colour, so that SFace is shown their own pictures
+    in_colour: bool = False  # whether SFace sees cropped faces in colour; not so in grey sets and in older models
 
     @property
     def frame(self) -> Size:
@@ -48,6 +48,11 @@ class Preparation:
             return self.size
         zoom = max(self.size[0] / self.ready_size[0], self.size[1] / self.ready_size[1])
         return round(zoom * self.ready_size[0]), round(zoom * self.ready_size[1])
+
+    @property
+    def is_for_colour_crops(self) -> bool:
+        """Whether the training pictures were cropped faces in colour."""
+        return self.in_colour and self.ready_size is not None
 
     def fitted(self, image: Image.Image) -> Grey:
         """A whole `image`, resized to an (h, w) or (h, w, 3) face."""

@@ -125,7 +125,7 @@ class Reading:
         """Decide from a sample how to crop the pictures of a `listing`. The `options` are those of `Cropper`."""
         require_choice("detect", detect := self.detect or "auto", DETECT_MODES)
         entries, size = listing.entries, self.size or PHOTO_CROP
-        for_photographs = self.cropper(Preparation(size, detect, None, photo_framing(size)), **options)
+        for_photographs = self.cropper(Preparation(size, detect, None, photo_framing(size), in_colour=True), **options)
         sized = with_sizes([entries[index] for index in spread(len(entries), _SIZED_PICTURES)], for_photographs.index)
         usual = _most_common([found for _, found in sized] or [PHOTO_CROP])
         if detect == "always" or any(entry.box for entry in entries):

@@ -15,7 +15,7 @@ from eigenfaces.detection.finding import holding_failures
 from eigenfaces.errors import ResourceError, counted, require_count, warn
 from eigenfaces.images.cropping import spread
 from eigenfaces.images.embedding import detector_for, located
-from eigenfaces.images.faces import Faces, preparation_of
+from eigenfaces.images.faces import Face, Faces, preparation_of
 from eigenfaces.images.loading import as_they_are, plan_for, read_faces, read_like, warn_skipped
 from eigenfaces.images.reading import SEARCHED_PICTURES, FaceSource, Plan, Reading
 from eigenfaces.model.background import (
@@ -250,24 +250,26 @@ def _choose(request: Request, are_photographs: bool, reading: Reading, crops: Fa
 def _choose_for_crops(crops: Faces | Plan | None, reading: Reading) -> Choice:
     """Colour crops usually come from everyday photographs, and grey ones from research sets, where gabor does well."""
     preparation = crops.cropper.preparation if isinstance(crops, Plan) else crops and preparation_of(crops)
-    if not (crops and preparation and preparation.in_colour):
+    if not (crops and preparation and preparation.is_for_colour_crops):
         return Choice(None, "because these are cropped faces")
     if not _has_sface(reading, "colour pictures"):
         return Choice(None, "because sface is not available offline")
-    if isinstance(crops, Plan):
-        entries = crops.listing.entries
-        scans = crops.cropper.scan([entries[at] for at in spread(len(entries), SEARCHED_PICTURES)])
-        # Faces that were loaded earlier are not searched while they are read.
-        sample = [
-            located(face, crops.cropper.finder) if scan.entry.face else face
-            for scan in scans
-            for face in scan.faces[:1]
-        ]
-    else:
-        sample = [located(face, detector_for(crops)) for face in crops[spread(len(crops), SEARCHED_PICTURES)].records()]
+    sample = _located_sample(crops)
     if 2 * sum(face.is_detected for face in sample) <= len(sample):  # SFace knows nothing of drawings or objects.
         return Choice(None, "because no face was detected in most of these cropped pictures")
     return Choice(FOR_PHOTOGRAPHS, "because these are cropped faces in colour")
+
+
+def _located_sample(crops: Faces | Plan) -> list[Face]:
+    """A few of the colour `crops`, after the detector has looked for the face in each."""
+    if isinstance(crops, Faces):
+        records = crops[spread(len(crops), SEARCHED_PICTURES)].records()
+        return [located(face, detector_for(crops), preparation_of(crops)) for face in records]
+    cropper, entries = crops.cropper, crops.listing.entries
+    scans = cropper.scan([entries[at] for at in spread(len(entries), SEARCHED_PICTURES)])
+    # A scan searches a picture, but not a face that was loaded earlier.
+    firsts = [(scan.faces[0], scan.entry.face) for scan in scans if scan.faces]
+    return [located(face, cropper.finder, cropper.preparation) if earlier else face for face, earlier in firsts]
 
 
 def _has_sface(reading: Reading, pictures: str) -> bool:

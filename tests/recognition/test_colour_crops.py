@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from eigenfaces import FaceModel, Faces, evaluate, group, load_faces
+from eigenfaces import FaceModel, Faces, evaluate, find, group, load_faces
 from eigenfaces.images import index
 
 
@@ -51,6 +51,15 @@ def test_the_model_keeps_the_crops_whole_and_tells_faces_from_things(data, few, 
     statuses = [answer.status for answer in model.identify(things)]
     assert "match" not in statuses and statuses.count("no_face") >= 0.95 * len(things)
     assert FaceModel.train(things).info()["method"] == "gabor"
+
+
+def test_a_crop_that_the_search_of_photographs_misses_is_still_a_face(data):
+    hard = data / "masked/GavinNewsom/GavinNewsom_0001.png"
+    model = FaceModel.train(sorted(data.glob("gt/s0[12]/0[12].jpg")))
+    answers = model.identify([hard, data / "masked/CharlieBaker/CharlieBaker_0007.png"])
+    assert [answer.status for answer in answers] == ["unknown"] * 2
+    matches = find([hard.parent, data / "masked/LadyGaga"], face=hard)
+    assert len(matches) >= 4 and all("Newsom" in row.path for row in matches)
 
 
 def test_files_arrays_and_the_index_give_the_same_embeddings(few, tmp_path, monkeypatch):

@@ -82,6 +82,8 @@ def _are_faces(known: Array, signatures: Array, faces: Faces) -> BoolArray:
 
 def _is_seen(face: Face, among: Faces) -> bool:
     """Whether a detector sees a cropped `face`. The cascade suits research sets, but misses turned and masked faces."""
-    if preparation_of(among).in_colour and face.source[0] is not face.crop:
-        return located(face, detector_for(among)).is_detected
+    if (preparation := preparation_of(among)).in_colour and face.source[0] is not face.crop:
+        is_detected = located(face, detector_for(among), preparation).is_detected
+        if is_detected or preparation.is_for_colour_crops:  # Among photographs, a grey crop has not been searched.
+            return is_detected
     return shows_a_face(face.crop)
