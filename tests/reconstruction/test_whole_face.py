@@ -1,5 +1,8 @@
 """Models made from photographs recognise a tight crop, and reconstruct the whole face."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -103,3 +106,9 @@ def test_a_volunteer_looks_like_themselves_but_not_at_k_0(data):
     for k, (least, most) in {None: (0.7, 1), 0: (-1, 0.25)}.items():
         pasted = embeddings_of(load_faces(model.reconstruct(volunteers, k, paste=True)))
         assert least < np.vecdot(own, pasted).mean() < most
+
+
+def test_the_benchmark_measures_the_manuals_recipe():
+    root = Path(__file__).parents[2]
+    [options] = re.findall(r"train lfw -o lfw.npz (.*)", (root / "docs/demonstrations.md").read_text(encoding="utf-8"))
+    assert f'RECIPE = "{options}"' in (root / "scripts/benchmark_volunteer.py").read_text(encoding="utf-8")
