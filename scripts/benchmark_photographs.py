@@ -1,6 +1,6 @@
 """Naming people in photographs, beside dlib (the face_recognition package) and OpenCV's YuNet with SFace.
 
-python benchmark_photographs.py [named] [speed] [camera]     # all by default
+python benchmark_photographs.py [named] [speed] [camera] [turned]     # all by default
 """
 
 import csv
@@ -26,6 +26,9 @@ DLIB_THRESHOLD = 0.5  # stricter than face_recognition's default of 0.6, which n
 DRAWS = 40
 NOBODY = ["Soyuz TMA-08M", "STS-111 Landing", "View of Turkey from the ISS Cupola", "X-38 Lakebed Touchdown"]
 CROWD, CROWD_SIZE, CROWD_COLUMNS = 100, (4032, 3024), 10  # a phone's picture, with faces about 50 to 100 pixels wide
+TURNS = (0, 25, 45, 65, 90, 135, 180)  # degrees
+COLLAGES = [((800, 600), 55), ((4000, 3000), 160), ((4000, 3000), 80)]  # the picture's size, and the width of its faces
+GT_FACE = 165  # the usual width of a face in `gt`
 GALLERIES = [("unposed", 7), ("unposed", 1), ("lfw62p", 46), ("lookalikes", 11)]
 
 
@@ -147,12 +150,30 @@ def camera(data: Path, scratch: Path) -> Iterator[list[str]]:
         yield [title, str(len(paths)), *times, f"{peer:.2f} s", f"{found} / {len(names.split())}"]
 
 
+def turned(data: Path, scratch: Path) -> Iterator[list[str]]:
+    """Pictures of six people, of whom the first is upright and the others are turned one way or the other."""
+    model, random = FaceModel.train(data / "gt-train.csv"), np.random.default_rng(0)
+    portraits = sorted(data.glob("gt/*/14.jpg"))
+    for (width, height), side in COLLAGES:
+        cells = []
+        for degrees in TURNS:
+            collage, chosen = Image.new("RGB", (width, height), "grey"), random.choice(portraits, 6, replace=False)
+            for place, path in enumerate(chosen):
+                portrait = Image.open(path).resize((640 * side // GT_FACE, 480 * side // GT_FACE))
+                portrait = portrait.rotate(degrees * (-1) ** place if place else 0, Image.Resampling.BICUBIC)
+                collage.paste(portrait, (width * (place % 3) // 3, height * (place // 3) // 2))
+            names = {answer.name for answer in model.identify(collage, all_faces=True)}
+            cells.append(str(sum(path.parent.name in names for path in chosen[1:])))
+        yield [f"{side} pixels in {width}×{height}", *cells]
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     parts = {
         "named": (named, ["known named / strangers named", "`sface`", "`gabor`", "dlib at 0.5"]),
         "speed": (speed, ["`identify` on `gt-test`", "time", "faster than OpenCV", "than dlib", "peak memory"]),
         "camera": (camera, ["", "pictures", "`identify --all-faces`", "`group`", "OpenCV", "faces: ours / OpenCV's"]),
+        "turned": (turned, ["recognised, of 5", *(f"{degrees}°" for degrees in TURNS)]),
     }
     with tempfile.TemporaryDirectory() as folder:
         for part in sys.argv[1:] or parts:

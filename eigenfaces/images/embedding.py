@@ -35,7 +35,7 @@ def pose_in_crop(detector: Detector, picture: Picture, preparation: Preparation)
     """Where the `detector` finds the face in a `picture` that is used whole, with this `preparation`."""
     small = scaled_to(picture.at_least(LONGEST_SIDE), min(LONGEST_SIDE, max(picture.size)))
     # A grey crop among photographs is likely to be from a research set, whose tight crops `_from_grey` is made for.
-    if preparation.ready_size is None and not are_in_colour([np.atleast_3d(small)]):
+    if preparation.ready_size is None and not are_in_colour([np.atleast_3d(np.asarray(small))]):
         return None
     pose = find_in_crop(detector, np.asarray(small), exactly=True, leniently=True)
     return pose and pose.scaled(max(picture.size) / max(small.size))
