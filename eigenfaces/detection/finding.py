@@ -1,6 +1,7 @@
 """Choosing a detector, finding the faces in a picture with it, and deciding which face is the main one."""
 
 import math
+import statistics
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -135,7 +136,7 @@ def find_faces(
     for long_side, needed_up_to in _scales(detector, size):
         if smallest > needed_up_to or (largest := _largest(faces)) >= enough:
             break
-        turns = {0, *map(_turn_of, faces)}  # Where one face is turned, more may be.
+        turns = {0, *statistics.multimode(map(_turn_of, faces))[:1]}  # If most faces are turned, so is the picture.
         new = _marked(search.in_full(long_side, faces, turns), needed_up_to, largest)
         # The other new faces are doubtful or turned another way, so the other turns may give a better view of them.
         clear = [face for face in new if face.score >= detector.sure and _turn_of(face) in turns]

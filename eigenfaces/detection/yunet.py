@@ -132,8 +132,10 @@ class YuNet:
         zoom = long_side / max(image.size)
         zoom = round(zoom) if zoom > _NEARLY_WHOLE else zoom
         scaled = scaled_to(image, long_side) if zoom < 1 else image
-        for view, there, here in (rotated(scaled, quarters) for quarters in turns):
-            for tile, corner in _tiles(view, max(1, int(zoom))):
+        for quarters in turns:
+            view, there, here = rotated(scaled, quarters)
+            margin = 0 if quarters and long_side > _COARSE_SIDES[0] else _MARGIN  # This saves a fifth of the time.
+            for tile, corner in _tiles(view, max(1, int(zoom)), margin):
                 for score, landmarks in _agreeing(self.cells(tile, _WEAK_SCORE)):
                     pose = pose_of(landmarks + corner).scaled(1 / max(1, zoom)).carried(there, here)
                     yield Found(pose.scaled(1 / min(1, zoom)), score)
@@ -264,17 +266,17 @@ def _agreeing(cells: Cells) -> Iterator[tuple[float, Array]]:
             yield float(cells.scores[best]), cells.landmarks[group].mean(axis=0)
 
 
-def _tiles(image: Image.Image, zoom: int = 1) -> Iterator[tuple[Grey, complex]]:
+def _tiles(image: Image.Image, zoom: int, margin: int) -> Iterator[tuple[Grey, complex]]:
     """Overlapping parts of an `image` that is enlarged `zoom` times, and where each one's corner lies in it."""
-    for (top, bottom), (left, right) in product(_spans(zoom * image.height), _spans(zoom * image.width)):
+    for (top, bottom), (left, right) in product(*(_spans(zoom * side, margin) for side in image.size[::-1])):
         tile = image.crop((left // zoom, top // zoom, right // zoom, bottom // zoom))  # The margin becomes black.
         yield np.asarray(scaled_to(tile, zoom * max(tile.size))), complex(left, top)
 
 
-def _spans(length: int) -> list[tuple[int, int]]:
+def _spans(length: int, margin: int) -> list[tuple[int, int]]:
     """The starts and ends of the fewest equal tiles that cover a `length` and its margins."""
-    to_cover = length + 2 * _MARGIN - _TILE_OVERLAP
+    to_cover = length + 2 * margin - _TILE_OVERLAP
     count = max(1, math.ceil(to_cover / (_TILE - _TILE_OVERLAP)))
     step = _STRIDES[-1] * math.ceil(to_cover / count / _STRIDES[-1])
-    starts = [index * step - _MARGIN for index in range(count)]
-    return [(start, min(start + step + _TILE_OVERLAP, length + _MARGIN)) for start in starts]
+    starts = [index * step - margin for index in range(count)]
+    return [(start, min(start + step + _TILE_OVERLAP, length + margin)) for start in starts]
