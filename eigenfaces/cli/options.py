@@ -151,8 +151,8 @@ encoding = click.option(
 method = click.option(
     "--method",
     type=choice((recognition.AUTO, *METHODS)),
-    help="How faces are compared. eigen is the textbook method, gabor is the best for cropped faces, and sface is a "
-    "neural network for photographs.  [default: auto, which chooses sface or gabor]",
+    help="How faces are compared. eigen is the textbook method, gabor is the best for grey cropped faces, and sface "
+    "is a neural network for photographs and colour crops.  [default: auto, which chooses sface or gabor]",
 )
 force = click.option("--force", is_flag=True, help="Replace an existing output even if it may be a file of yours.")
 background = click.option(

@@ -152,8 +152,8 @@ class FaceModel:
             The pictures to learn from: at least two, or one with the method "sface".
         method, k, lighting, drop_first, pca_components, ridge
             The face space, as in `FaceSpace`, where `k` is called `n_components`. The method "auto", or None, means
-            "sface" for photographs. It means "gabor" for cropped faces, and with `k`, `lighting`, `drop_first` or a
-            `background`.
+            "sface" for photographs and for cropped faces in colour. It means "gabor" for grey cropped faces, and with
+            `k`, `lighting`, `drop_first` or a `background`.
         metric : {"euclidean", "cosine", "manhattan", "mahalanobis-cosine"} or None
             The distance between coordinates. None is the one that suits the method.
         classifier : {"nearest", "crc", "lrc"}
