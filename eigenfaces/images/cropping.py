@@ -360,7 +360,7 @@ class Cropper:
 
         name = f"search {self._finder_name} in a crop among {'crops' if self.preparation.ready_size else 'photographs'}"
         if not (found := _unpacked(seen.recall("findings", name, search))):
-            return face
+            return face._replace(was_missed=True)
         face = face._replace(pose_in_crop=(pose := found[0].pose))
         if (output := seen.get("findings", f"embedding {_spelt(pose)}")) is None:
             return face._replace(close_up=close_up(seen.picture, pose))

@@ -43,7 +43,8 @@ def pose_in_crop(detector: Detector, picture: Picture, preparation: Preparation)
 
 def located(face: Face, detector: Detector, preparation: Preparation) -> Face:
     """A cropped `face` in colour with its `pose_in_crop` and its `close_up`, if the `detector` finds it there."""
-    if preparation.in_colour and not face.is_detected and (face.picture is not None or face.colour is not None):
+    has_picture = face.picture is not None or face.colour is not None
+    if preparation.in_colour and has_picture and not (face.is_detected or face.was_missed):
         with suppress(PictureError), open_picture(face.source[0]) as picture:
             if pose := pose_in_crop(detector, picture, preparation):
                 return face._replace(pose_in_crop=pose, close_up=close_up(picture, pose))

@@ -53,6 +53,7 @@ class Face(NamedTuple):
     kept_by: Any = None  # if the face is in an index, a `Cropper` that can get its pixels from there
     quality: float | None = None  # with an `embedding`, its length before scaling: about 12 if sharp, 9 if blurred
     pose_in_crop: Pose | None = None  # for a cropped face in colour, where it was found in its picture for SFace
+    was_missed: bool = False  # whether it was looked for in that way and not found, which is slow to repeat
     whole: Grey | None = None  # for a training face, the wider crop that is reconstructed, in grey or in colour
 
     @property
