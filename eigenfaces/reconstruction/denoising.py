@@ -64,6 +64,7 @@ class _Patches:
         self.bands = np.maximum(*np.indices((side, side))).ravel()  # for each frequency, how high it is
         self._waves = dct(np.eye(side, dtype=np.float32), norm="ortho", axis=0)
         self._tops, self._lefts = ([*range(0, length - side, max(1, side // 3)), length - side] for length in shape)
+        self.count = len(self._tops) * len(self._lefts)
 
     def split(self, face: Array) -> FloatArray:
         """The (p, side²) frequencies of the p patches of an (h, w) `face`. The first is a patch's brightness."""
@@ -125,7 +126,8 @@ class Denoiser:
         """For each patch, the sums of its frequencies, of their squares, and of the products of the low ones."""
         random, reach = np.random.default_rng(int(faces.sum())), max(1, self._patches.side // 6)
         height, width = self._patches.shape
-        total, squares, lows = 0.0, 0.0, []
+        total, squares = np.zeros((2, self._patches.count, self._patches.side**2))
+        lows = []
         for face in faces:  # Mirroring and shifting the faces makes a small training set more varied.
             padded = np.pad(face[:, :: random.choice([1, -1])], reach, "reflect")
             top, left = random.integers(2 * reach + 1, size=2)
@@ -133,7 +135,7 @@ class Denoiser:
             total, squares = total + frequencies, squares + frequencies**2
             lows.append(frequencies[:, self._is_low])
         low = np.stack(lows, axis=2)
-        return np.asarray(total), np.asarray(squares), low @ low.transpose(0, 2, 1)
+        return total, squares, low @ low.transpose(0, 2, 1)
 
     def _denoised(self, channel: Array, grain: Grain, is_colour: bool = False) -> FloatArray:
         """Denoise the (h, w) brightness of a face, or one of its colour differences."""
