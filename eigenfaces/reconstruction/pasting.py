@@ -1,5 +1,7 @@
 """Pasting a reconstructed face back into its photograph."""
 
+import math
+
 import numpy as np
 from PIL import Image
 
@@ -44,12 +46,12 @@ def paste(
     framing = cropper.framing if found else Pose(complex(*size) / 2, 1)
 
     def placed(face: Array) -> Grey:
-        return cut(as_image(face).resize(size), framing, whole.size, pose, mode)
+        return _laid_out(as_image(face).resize(size).convert(mode), framing, whole.size, pose, only_near=hole is None)
 
     def opacity_of(shown: Array) -> Grey:
         # `cut` repeats the edge pixels outwards, so a black border keeps the opacity at zero outside the face.
         bordered = as_image(np.pad(resized(as_image(255.0 * shown), size), 1))
-        return cut(bordered, framing.shifted(1 + 1j), whole.size, pose)
+        return _laid_out(bordered, framing.shifted(1 + 1j), whole.size, pose, only_near=True)
 
     is_all = found is None and same_shape(size, whole.size)
     if hole is not None:
@@ -76,6 +78,19 @@ def oval_for(record: Face, cropper: Cropper) -> FloatArray | None:
         return None
     oval = face_oval(cropper.preparation.size, cropper.framing)
     return oval if np.count_nonzero(oval) >= FEWEST_PIXELS else None
+
+
+def _laid_out(crop: Image.Image, framing: Pose, size: Size, pose: Pose, only_near: bool) -> Grey:
+    """A picture of `size` in which the face at `framing` in a `crop` comes to lie at `pose`.
+
+    With `only_near`, everything far from the crop is left black, which saves much time in a large photograph.
+    """
+    around = Pose(complex(*crop.size) / 2, 1.1 * math.hypot(*crop.size)).carried(framing, pose)
+    left, top, width, height = around.box(size) if only_near else (0, 0, *size)
+    picture = Image.new(crop.mode, size)
+    part = cut(crop, framing, (width, height), pose.shifted(-complex(left, top)), crop.mode)
+    picture.paste(Image.fromarray(part), (left, top))
+    return np.asarray(picture)
 
 
 def _hues_for(face: Array, own: Grey) -> FloatArray:
