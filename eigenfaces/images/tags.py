@@ -114,7 +114,7 @@ class Tags:
             self.faults[file] = str(error)
 
     def _add_layers(self, packet: Packet, file: str) -> None:
-        (nodes, faulty), (microsoft, more_faulty) = mwg_regions(packet), microsoft_regions(packet)
+        (nodes, faulty), (microsoft_nodes, more_faulty) = mwg_regions(packet), microsoft_regions(packet)
         every, copies = [region for _, region in nodes], recorded(packet, COPIES)
         # A copy only stands in for its original, which is in a later layer and may have been changed since.
         given = [region for region in every if not region.is_guess and not any(map(region.equals, copies))]
@@ -126,7 +126,7 @@ class Tags:
                 self.flaws.append(f"Ignored the face tags in {file}, which were made for a picture of another shape.")
         # digiKam writes every name in both conventions. Programs differ on which way up Microsoft's regions are.
         names = {region.name for region in every}
-        if microsoft := [region for region in microsoft if region.name not in names]:
+        if microsoft := [each for _, each in microsoft_nodes if not (each.is_guess or each.name in names)]:
             orientations = tuple(dict.fromkeys([1, self.picture.orientation]))
             self.layers.append(Layer(file, microsoft, orientations, trusts_first=True))
         if faulty := faulty + more_faulty:

@@ -46,13 +46,17 @@ class SidecarWriter:
         if answers[0].status == "error" or not os.path.isfile(path := str(entry.picture)):
             return
         self._pictures += 1
-        if not (sidecars := self._finder.of(path)) and not any(answer.name for answer in answers):
+        answers = [answer for answer in answers if answer.rank == 1]
+        sidecars, has_names = self._finder.of(path), any(answer.name for answer in answers)
+        if not (sidecars or has_names):
             return
-        update = _Update(entry, [answer for answer in answers if answer.rank == 1], sidecars)
+        update = _Update(entry, answers, sidecars)
         try:
             if update.save():
                 self._written.add(update.path)
         except (XmpError, PictureError) as error:
+            if has_names:  # Otherwise there was nothing to write.
+                self.failed.append(entry.path)
             self._report(f"No face tags were written to {update.path}: {error}.")
         except OutputError as error:
             cause = error.__cause__.strerror if isinstance(error.__cause__, OSError) else error

@@ -18,6 +18,8 @@ LIVING = (FACE, "Pet")  # Regions of the other types, such as focus points, say 
 MWG_REGIONS, MICROSOFT_REGIONS = "mwg-rs:Regions", "MP:RegionInfo"
 # Our own lists in a sidecar, of the regions that we have guessed, and those that we have copied from other XMP of the
 # picture. An entry stays if somebody deletes its region, so that the region is not written again.
+# A guess is also marked in its own description, because programs lose one or the other: digiKam drops the
+# descriptions when it writes the regions again, and ExifTool drops our lists when it copies tags one by one.
 GUESSES, COPIES = "eigenfaces:Guesses", "eigenfaces:Copies"
 
 _MOST_REGIONS = 1000
@@ -81,6 +83,14 @@ class Region(NamedTuple):
         """Whether `other` has the same name and, apart from rounding, the same area."""
         return self.name == other.name and math.dist(self.area, other.area) <= _ROUNDING
 
+    def is_still(self, written: "Region") -> bool:
+        """Whether this is a region that we have `written`, unchanged except that its picture may have been turned."""
+        if self.name != written.name:
+            return False
+        # Turning or mirroring a picture keeps a region's distances from the middle, but may swap the two axes.
+        now, then = (Area(abs(x - 0.5), abs(y - 0.5), w, h) for x, y, w, h in (self.area, written.area))
+        return min(math.dist(now, then), math.dist(now, (then.y, then.x, then.h, then.w))) <= _ROUNDING
+
     def repeats(self, other: "Region") -> bool:
         """Whether `other` gives the same name to the same face."""
         return self.name == other.name and self.area.overlaps(other.area)
@@ -99,32 +109,44 @@ def mwg_items(packet: Packet) -> list[Node]:
 def mwg_regions(packet: Packet) -> tuple[list[tuple[Node, Region]], list[str]]:
     """The named MWG regions in a `packet`, each with its node, and the names of faces that have no valid area."""
     regions, faulty, size = [], [], applied_size(packet)
+    guesses, copies = recorded(packet, GUESSES), recorded(packet, COPIES)
     for item in mwg_items(packet):
-        text, mark = item.text("mwg-rs:Name"), item.text("mwg-rs:Description")
-        if not (name := region_name(text) if mark.startswith(_GUESSED) else _given_name(text)):
-            continue
-        fields, kind = item["mwg-rs:Area"], region_name(item.text("mwg-rs:Type")).capitalize() or FACE
-        scale = size if size and fields.text("stArea:unit") == "pixel" else (1, 1)
-        x, y, w, h = _numbers([fields.text(f"stArea:{letter}") for letter in "xywh"])
-        if _is_valid(area := Area(x / scale[0], y / scale[1], w / scale[0], h / scale[1])):
-            # The mark repeats the name and the area, so a guess that somebody has edited no longer counts as ours.
-            guess = _parsed(mark.removeprefix(_GUESSED)) if mark.startswith(_GUESSED) else None
-            is_guess = guess is not None and guess.equals(Region(name, area))
-            if is_guess or _given_name(name):
-                regions.append((item, Region(name, area, kind, is_guess)))
-        elif kind == FACE:
-            faulty.append(name)
+        name = region_name(item.text("mwg-rs:Name"))
+        kind = region_name(item.text("mwg-rs:Type")).capitalize() or FACE
+        region = Region(name, _mwg_area(item["mwg-rs:Area"], size), kind)
+        is_listed = any(map(region.is_still, guesses)) and not any(map(region.equals, copies))
+        if not _is_valid(region.area):
+            faulty += [name] if kind == FACE and _is_a_name(name) else []
+        elif is_listed or _is_described_as_a_guess(item, region):
+            regions.append((item, region._replace(is_guess=True)))
+        elif _is_a_name(name):
+            regions.append((item, region))
     return regions, faulty
 
 
-def microsoft_regions(packet: Packet) -> tuple[list[Region], list[str]]:
-    """Like `mwg_regions`, without the nodes. Microsoft allows a name without a rectangle, which is left out."""
-    regions, faulty = [], []
+def _mwg_area(fields: Node, size: Size | None) -> Area:
+    """The area that some `fields` give. If they are in pixels, they refer to a picture of this `size`."""
+    width, height = size if size and fields.text("stArea:unit") == "pixel" else (1, 1)
+    x, y, w, h = _numbers([fields.text(f"stArea:{letter}") for letter in "xywh"])
+    return Area(x / width, y / height, w / width, h / height)
+
+
+def _is_described_as_a_guess(item: Node, region: Region) -> bool:
+    """Whether the description of an `item` marks it as a guess, with the name and area that its `region` still has."""
+    description = item.text("mwg-rs:Description")
+    guess = _parsed(description.removeprefix(_GUESSED)) if description.startswith(_GUESSED) else None
+    return guess is not None and region.is_still(guess)
+
+
+def microsoft_regions(packet: Packet) -> tuple[list[tuple[Node, Region]], list[str]]:
+    """Like `mwg_regions`, for Microsoft's. They may have a name without a rectangle, which is left out."""
+    regions, faulty, guesses = [], [], recorded(packet, GUESSES)
     for item in _limited(packet[MICROSOFT_REGIONS]["MPRI:Regions"].items()):
-        name, rectangle = _given_name(item.text("MPReg:PersonDisplayName")), item.text("MPReg:Rectangle")
-        if name and rectangle:
-            if _is_valid(area := Area.of(_numbers(rectangle.split(",", 4)), (1, 1))):
-                regions.append(Region(name, area))
+        name, rectangle = region_name(item.text("MPReg:PersonDisplayName")), item.text("MPReg:Rectangle")
+        if _is_a_name(name) and rectangle:
+            region = Region(name, Area.of(_numbers(rectangle.split(",", 4)), (1, 1)))
+            if _is_valid(region.area):
+                regions.append((item, region._replace(is_guess=any(map(region.is_still, guesses)))))
             else:
                 faulty.append(name)
     return regions, faulty
@@ -149,15 +171,25 @@ def keep_own(packet: Packet, record: str, wanted: Sequence[Region]) -> int:
     The `record`, `GUESSES` or `COPIES`, gives the kind. A region that somebody has deleted or changed stays that way.
     """
     written, (present, _) = recorded(packet, record), mwg_regions(packet)
-    ours, withdrawn = [], set[str]()
+    ours, unwanted, theirs = [], [], []
     for item, region in present:
-        if region.is_guess if record == GUESSES else not region.is_guess and any(map(region.equals, written)):
-            if any(map(region.equals, wanted)):
-                ours.append(region)
-                continue
+        is_copy = not region.is_guess and any(map(region.equals, written))
+        if not (region.is_guess if record == GUESSES else is_copy):
+            theirs.append(region)
+        elif any(map(region.equals, wanted)):
+            ours.append(region)
+        else:
+            unwanted.append(region)
             item.remove()
-            withdrawn.update(map(str, filter(region.equals, written)))
-    packet.remove_from(record, withdrawn)
+    for item, twin in microsoft_regions(packet)[0]:  # digiKam repeats each region in Microsoft's convention.
+        if any(map(twin.is_still, unwanted)):
+            item.remove()
+    outdated = [entry for entry in written if any(region.is_still(entry) for region in unwanted)]
+    if record == GUESSES:  # Once somebody has named a face, any name that it has later is theirs, even our old guess.
+        given = [region.area for region in theirs if region.kind == FACE]
+        gone = [entry for entry in written if not any(map(entry.equals, ours))]
+        outdated += [entry for entry in gone if any(map(entry.area.overlaps, given))]
+    packet.remove_from(record, set(map(str, outdated)))
     known = [*ours, *recorded(packet, record)]
     new = [each for each in wanted if not any(map(each.repeats, known))]
     nameless = next((item for item in mwg_items(packet) if not item.text("mwg-rs:Name")), None)
@@ -188,8 +220,8 @@ def _parsed(text: str) -> Region | None:
     return Region(region_name(name), area) if _is_valid(area) else None
 
 
-def _given_name(text: str) -> str:
-    return "" if (name := region_name(text)).casefold() in _NOT_NAMES else name
+def _is_a_name(name: str) -> bool:
+    return bool(name) and name.casefold() not in _NOT_NAMES
 
 
 def _limited(items: list[Node]) -> list[Node]:

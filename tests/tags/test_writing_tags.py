@@ -128,17 +128,49 @@ def test_a_keyword_that_the_user_had_is_neither_repeated_nor_removed():
 @pytest.mark.parametrize(
     ("pattern", "replacement", "name"),
     [
-        ("<mwg-rs:Description>.*?</mwg-rs:Description>", "", "Ann"),  # digiKam writes the regions afresh.
         ("Name>Ann<", "Name>Bea<", "Bea"),
         ("x>0.175000<", "x>0.19<", "Ann"),
     ],
 )
-def test_a_guess_that_the_user_confirms_or_changes_becomes_theirs(pattern, replacement, name):
+def test_a_guess_that_the_user_changes_becomes_theirs(pattern, replacement, name):
     guess(Ann=LEFT, Bob=RIGHT)
     edit(pattern, replacement)
     assert [label for label, _ in learnt()] == [name]
     guess(Ann=LEFT, Bob=RIGHT), guess(Cy=LEFT), guess()
     assert values("Name") == [name] and values("subject") == ["Ann"] * (name == "Ann")
+
+
+def rewrite_as_digikam(regions):
+    """Replace the regions with these, in both conventions and without descriptions. Other fields stay."""
+    text = re.sub(r"<(mwg-rs:Regions|r:Regions|MP:RegionInfo)\b.*?</\1>", "", SIDECAR.read_text("utf-8"), flags=re.S)
+    new = packet(mwg(*(region(name, box) for name, box in regions.items())), microsoft(**regions)).decode()
+    description = re.search("<rdf:Description.*</rdf:Description>", new)[0]
+    SIDECAR.write_text(text.replace("</rdf:RDF>", f"{description}</rdf:RDF>"), encoding="utf-8")
+
+
+def test_guesses_stay_ours_when_digikam_writes_the_regions_again():
+    guess(Ann=LEFT, Bob=RIGHT)
+    rewrite_as_digikam({"Ann": LEFT, "Bea": RIGHT})
+    assert b"Guessed" not in SIDECAR.read_bytes() and learnt() == [("Bea", RIGHT)]
+    guess(Anna=LEFT, Bob=RIGHT)
+    assert (values("Name"), values("PersonDisplayName")) == (["Bea", "Anna"], ["Bea"]) and learnt() == [("Bea", RIGHT)]
+    rewrite_as_digikam({"Anna": LEFT, "Bob": RIGHT})  # The user goes back to the name that we first guessed.
+    guess(Anna=LEFT, Bea=RIGHT)
+    assert learnt() == [("Bob", RIGHT)]
+
+
+def test_a_guess_stays_ours_when_its_picture_is_turned():
+    guess(Ann=LEFT)
+    rewrite_as_digikam({"Ann": (turned := (300, 190, 60, 80))})
+    assert learnt() == [(None, None)]
+    guess(Anna=turned)
+    assert (values("Name"), values("PersonDisplayName"), len(values("Guesses"))) == (["Anna"], [], 1)
+
+
+def test_a_guess_stays_ours_when_only_the_regions_are_copied():
+    guess(Ann=LEFT)
+    edit("<eigenfaces:Guesses.*</eigenfaces:Guesses>", "")
+    assert learnt() == [(None, None)]
 
 
 def test_a_guess_or_a_keyword_that_the_user_deletes_does_not_come_back():
@@ -193,7 +225,9 @@ def test_a_sidecar_that_is_shared_with_a_raw_file_is_not_written_to():
 def test_an_unusable_sidecar_is_left_alone_and_reported(content):
     SIDECAR.write_bytes(content)
     before = state()
-    assert f"{SIDECAR}: it was left alone" in with_warnings(guess, Ann=LEFT)[1] and state() == before
+    writer, warned = with_warnings(guess, Ann=LEFT)
+    assert f"{SIDECAR}: it was left alone" in warned and writer.failed and state() == before
+    assert not with_warnings(guess)[0].failed  # Nobody was recognised, so no name is missing from it.
 
 
 def test_one_face_from_a_manifest_leaves_the_other_guesses():
