@@ -22,7 +22,7 @@ from eigenfaces.errors import DataError, OptionError, warn
 from eigenfaces.images.cropping import thumbnail
 from eigenfaces.images.faces import Origin
 from eigenfaces.images.index import Index, Seen, looking_at
-from eigenfaces.images.labelling import tags_on
+from eigenfaces.images.labelling import names_in_tags
 from eigenfaces.images.saving import data_url
 from eigenfaces.model import FaceModel
 from eigenfaces.model.identifying import Answer
@@ -173,11 +173,16 @@ def _album(
 
 def _face_tags(rows: Sequence[Grouped]) -> list[Entry]:
     """The names that the faces in the `rows` have been given in a photo manager."""
-    boxes: dict[str, list[Box | None]] = {row.path: [] for row in rows if os.path.isfile(row.path)}
-    for row in rows:
-        if row.signature is not None and row.path in boxes:
-            boxes[row.path].append(row.box)
-    return tags_on(boxes, _index_of(rows))
+    faces, faceless = [row for row in rows if row.signature is not None], [row for row in rows if row.signature is None]
+    names = names_in_tags(list(map(_original, faces)), list(map(_original, faceless)), _index_of(rows))
+    return [Entry(row.path, name, row.path, box=row.box) for row, name in zip(faces, names, strict=True) if name]
+
+
+def _original(row: Grouped) -> Entry:
+    """The picture and the box in which a face was found. If that is in an archive, its `row` is about a copy."""
+    if row.entry and row.face and isinstance(row.entry.picture, bytes):
+        return row.entry._replace(box=row.face.origin.box)
+    return Entry(row.path, None, row.path, box=row.box)
 
 
 def _index_of(rows: Sequence[Grouped]) -> Index | None:

@@ -1,9 +1,10 @@
 """Using the face tags of photo managers as labels, and deciding how they go with the names in the paths."""
 
+import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
@@ -64,24 +65,31 @@ def with_tags(listing: Listing, detector: str = "auto", index: Index | None = No
     return _chosen_by_tags(listing, candidates, tagged)
 
 
-def tags_on(boxes: Mapping[str, Sequence[Box | None]], index: Index | None = None) -> list[Entry]:
-    """An entry for each tagged face, given the `boxes` of the faces in each file. Tags on no face get a warning."""
-    entries, missed = [], []
-    for path, tags in tags_of([Entry(path, None, path) for path in boxes], index).items():
-        size = tags.picture.size
-        free = {box: Area.of(box or (0, 0, *size), size) for box in boxes[path]}
-        for region in tags.faces(list(filter(None, free))):
-            if near := [box for box, area in free.items() if area.overlaps(region.area)]:
-                box = min(near, key=lambda box: sum(abs(a - b) for a, b in zip(free[box], region.area, strict=True)))
-                entries.append(Entry(path, region.name, path, box=box))
-                del free[box]
+def names_in_tags(faces: Sequence[Entry], faceless: Sequence[Entry], index: Index | None = None) -> list[str | None]:
+    """The name that a face tag gives to each of the `faces`, which are entries with the boxes that were detected.
+
+    There is a warning about the tags that lie on none of them, including any in the `faceless` pictures.
+    """
+    names: list[str | None] = [None] * len(faces)
+    places, missed = defaultdict(list), []
+    for place, face in enumerate(faces):
+        places[face.path].append(place)
+    for path, tags in tags_of([*faces, *faceless], index).items():
+        size, boxes = tags.picture.size, {place: faces[place].box for place in places[path]}
+        free = {place: Area.of(box or (0, 0, *size), size) for place, box in boxes.items()}
+        for region in tags.faces(list(filter(None, boxes.values()))):
+            gaps = {place: math.dist(area, region.area) for place, area in free.items() if area.overlaps(region.area)}
+            if gaps:
+                nearest = min(gaps, key=gaps.__getitem__)
+                names[nearest] = region.name
+                del free[nearest]
             else:
                 missed.append(f"{region.name} in {path}")
     if missed:
         warn(f"No face was found for {counted(len(missed), 'face tag')}: {listed(missed)}.")
-    if entries:
-        inform(f"Took the names of {counted(len(entries), 'face')} from the face tags (XMP regions).")
-    return entries
+    if count := len(names) - names.count(None):
+        inform(f"Took the names of {counted(count, 'face')} from the face tags (XMP regions).")
+    return names
 
 
 def _tags(tags: Tags, detected: list[Box]) -> list[Tag]:
@@ -103,13 +111,16 @@ def _are_peoples_folders(entries: Sequence[Entry], tagged: _Tagged) -> bool:
     # The folders may use other names than the tags do, such as Mum. Then each must at least keep to one person.
     is_spread = max(Counter(name for each in names.values() for name in each).values()) > 1
     is_mixed = not all(set.intersection(*pictures) for pictures in folders.values())
-    return not (is_spread or is_mixed) and 2 * sum(map(len, folders.values())) <= len(entries)
+    # A tag's name is always a person's and a folder's may not be, so the folders win only if tags are the exception.
+    in_few_pictures = 2 * sum(map(len, folders.values())) <= len(entries)
+    in_few_folders = 2 * len(folders) <= len({entry.label for entry in entries if entry.label})
+    return in_few_pictures and in_few_folders and not (is_spread or is_mixed)
 
 
 def _chosen_by_tags(listing: Listing, candidates: Sequence[Entry], tagged: _Tagged) -> Listing:
     """The `listing` with its own labels. The tags of the `candidates` choose the face, or name unlabelled pictures."""
     places, spelling = set(map(id, candidates)), _spelling(candidates, tagged)
-    people, entries, used = set(spelling.values()), [], 0
+    people, entries, used, unused = set(spelling.values()), [], 0, list[str]()
     labels = {_words(entry.label) for entry in listing.entries if entry.label}
     may_name = listing.guessed or not labels  # A picture that --labels does not match is meant to have no name.
     for entry in listing.entries:
@@ -124,6 +135,12 @@ def _chosen_by_tags(listing: Listing, candidates: Sequence[Entry], tagged: _Tagg
         taken = tuple(tag.box for tag in others if tag.box)
         entries.append(entry._replace(taken=taken) if taken else entry)
         used += bool(taken)
+        unused += [entry.path] if tags and not taken and not entry.origin else []
+    if unused and listing.guessed:
+        warn(
+            f"The folders were taken for people, so the face tags in {counted(len(unused), 'picture')} were not used: "
+            f"{listed(unused, 3)}. If the folders are not people, enroll each folder that has face tags by itself."
+        )
     if used:
         inform(f"The face tags (XMP regions) of {counted(used, 'picture')} were used to choose the faces.")
     return replace(listing, entries=entries)

@@ -121,13 +121,19 @@ def labels_for(files, **options):
         ({"ann_1.jpg": "Ann_Lee", "ann_2.jpg": "", "Bob.jpg": "", "portrait.jpg": ""}, "Ann_Lee* Ann_Lee Bob"),
         ({"Ann/1.jpg": "Bob Ann", "Ann/2.jpg": "", "Bob/1.jpg": "Cy Bob"}, "Ann* Ann Bob*"),
         ({"zoe/1.jpg": "Bob Zoë_Lee", "bob/1.jpg": ""}, "bob zoe*"),
-        ({"Mum/1.jpg": "Ann", "Mum/2.jpg": "", "Dad/1.jpg": ""}, "Dad Mum Mum"),
+        ({"Rome/1.jpg": "Ann", "Rome/2.jpg": "", "Oslo/1.jpg": "Bob", "Oslo/2.jpg": ""}, "Bob* Ann*"),
+        ({"Rome/IMG_1.jpg": "Ann", "Rome/IMG_2.jpg": "", "Rome/IMG_3.jpg": ""}, "Ann*"),
         ({"Holiday/1.jpg": "Ann Bob", "Holiday/2.jpg": "", "Party/1.jpg": "Ann", "Work/1.jpg": ""}, "Ann* Bob* Ann*"),
         ({"2023/Rome/1.jpg": "Ann", "2023/Rome/2.jpg": "Bob", "2024/Oslo/1.jpg": ""}, "Ann* Bob*"),
     ],
 )
 def test_how_tags_go_with_the_names_in_paths(files, expected):
     assert labels_for(files) == expected
+
+
+def test_a_stray_tag_does_not_replace_the_folders_but_is_reported():
+    labels, warned = with_warnings(labels_for, {"Mum/1.jpg": "Ann", "Mum/2.jpg": "", "Dad/1.jpg": ""})
+    assert labels == "Dad Mum Mum" and "the face tags in 1 picture were not used" in warned
 
 
 def test_given_labels_stay_and_tags_only_choose_the_face():

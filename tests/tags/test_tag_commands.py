@@ -47,6 +47,10 @@ def sides(faces):
     return [(face.label, "left" if face.origin.box[0] < 320 else "right") for face in faces.records()]
 
 
+def page_data(path):
+    return json.loads(re.search('id="data">(.*?)</script>', Path(path).read_text(encoding="utf-8"))[1])
+
+
 def files():
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in Path("new").iterdir()}
 
@@ -58,8 +62,8 @@ def test_the_curies(data, cli):
         faces = model.faces.records()
     marie = [face.origin.box for face in faces if face.label == "Marie Curie"]
     assert len(marie) == 2 and all(250 < left < 290 and 140 < top < 190 for left, top, *_ in marie)
-    # Pierre is in full profile. Either he is found, or the user is told.
-    assert {face.label for face in faces} == {"Marie Curie", "Pierre Curie"} or "Pierre Curie in" in result.stderr
+    pierre = [face.origin.box for face in faces if face.label == "Pierre Curie"]  # in full profile
+    assert len(pierre) == 2 and all(520 < left < 550 and 70 < top < 100 for left, top, *_ in pierre)
 
 
 def test_train_audit_evaluate_and_enroll(library, pair, cli):
@@ -80,9 +84,19 @@ def test_the_naming_page_starts_with_tags_but_not_with_guesses(library, pair, cl
     pair("new/1.jpg", ("Ann", "Cy"), 6, (None, "Cy & <b>"), orientation=5), pair("new/2.jpg", (), 1, ("Ghost",))
     for command in (("identify", "family.npz", "new", "--xmp"), ("group", "new")):
         assert f"1 face tag: Ghost in {Path('new/2.jpg')}" in cli(*command, "--page", "page.html").stderr
-        data = json.loads(re.search('id="data">(.*?)</script>', Path("page.html").read_text(encoding="utf-8"))[1])
-        starts = {face["box"][0] > 320: face.get("start", {}).get("pile") for face in data["faces"]}
+        starts = {face["box"][0] > 320: face.get("start", {}).get("pile") for face in page_data("page.html")["faces"]}
         assert starts == {False: None, True: "name:Cy & <b>"}
+
+
+def test_the_page_for_an_archive_starts_with_its_tags(pair, cli):
+    pair("new/1.jpg", ("Ann", "Cy"), 6, (None, "Cy")), pair("new/2.jpg", ("Bob",), 1)
+    Path("new/2.xmp").write_bytes(packet(mwg(region("Bob", PLACES[0], size=SIZE), size=SIZE)))
+    cli("group", shutil.make_archive("new", "zip", "new"), "-o", "groups")
+    data = page_data("groups/groups.html")
+    files = [Path(picture["path"]).name for picture in data["pictures"]]
+    starts = {face["start"]["pile"]: files[face["picture"]] for face in data["faces"] if "start" in face}
+    assert starts.keys() == {"name:Bob", "name:Cy"} and starts["name:Bob"] == "2.jpg"
+    assert re.match(r"1\.face-4\d\d-", starts["name:Cy"])  # the cut-out of the face on the right
 
 
 def test_old_tags_do_not_undo_a_correction(library, cli):
@@ -164,7 +178,9 @@ def test_python_writes_the_same_sidecars(library, pair, cli):
 def test_identify_reports_what_it_cannot_write_and_goes_on(library, pair, cli):
     broken, locked, fine = (Path(pair(f"new/{name}.jpg", ("Ann",), 8) + ".xmp") for name in "abc")
     broken.write_bytes(b"<oops")
-    assert "a.jpg.xmp: it was left alone" in cli("identify", "family.npz", "new", "--xmp").stderr and fine.exists()
+    assert "a.jpg.xmp: it was left alone" in cli("identify", "family.npz", "new", "--xmp", status=1).stderr
+    assert fine.exists() and broken.read_bytes() == b"<oops"
+    broken.unlink()
     locked.write_bytes(packet()), locked.chmod(0o444)
     assert "b.jpg.xmp cannot be written" in cli("identify", "family.npz", "new", "--xmp", status=1).stderr
     assert "unpack" in cli("identify", "family.npz", shutil.make_archive("a", "zip", "new"), "--xmp", status=2).stderr
