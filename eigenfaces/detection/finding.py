@@ -20,7 +20,7 @@ from eigenfaces.networks.pretrained import YUNET_WEIGHTS, load_yunet
 
 DETECTORS = ("auto", "yunet", "cascade")
 # Raise this whenever a change to the search can add, move or remove a face, so that stored searches are repeated.
-SEARCH_VERSION = 4
+SEARCH_VERSION = 5
 
 Detector: TypeAlias = YuNet | Cascade
 Pixels: TypeAlias = Callable[[int], Image.Image]
@@ -145,6 +145,8 @@ def find_faces(
             faces, new, clear = faces + new, [], []
             if (largest := _largest(faces)) >= enough:
                 break
+            if long_side in search.coarse_sides[:-1]:  # Turned faces are left to the next scale, which sees more.
+                continue
         turned = _marked(search.quickly(long_side, faces + clear, {1, 2, 3} - turns), needed_up_to, largest)
         faces += distinct(clear + turned + new)
     return sorted((face for face in faces if face.found_up_to >= smallest), key=lambda f: -prominence(f.pose, size))
@@ -169,17 +171,17 @@ class _Search:
 
     def __init__(self, detector: Detector, at_least: Pixels, size: Size) -> None:
         self._detector, self._at_least, self._size = detector, at_least, size
-        self._coarse_sides = detector.long_sides(max(size))[:_COARSE_SCALES]
+        self.coarse_sides = detector.long_sides(max(size))[:_COARSE_SCALES]
 
     def quickly(self, long_side: int, known: list[Found], turns: set[int]) -> list[Found]:
         """The faces that show clearly at a coarse `long_side`, or at half of it, where three turns cost less than one.
 
         If no face is `known`, the whole picture may be sideways, as scans often are. Then the side is not halved.
         """
-        if not turns or long_side not in self._coarse_sides:
+        if not turns or long_side not in self.coarse_sides:
             return []
         if known:  # The last coarse scale stands in for all the finer ones.
-            long_side = min(long_side, (max(self._size) if long_side == self._coarse_sides[-1] else long_side) // 2)
+            long_side = min(long_side, (max(self._size) if long_side == self.coarse_sides[-1] else long_side) // 2)
         found = self.in_full(max(1, long_side), known, turns)
         return [face for face in found if face.score >= self._detector.enough_if_turned]
 

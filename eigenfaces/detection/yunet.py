@@ -24,6 +24,7 @@ from eigenfaces.networks.running import Network
 # square is the one that the cascade finds for the same face, on average.
 LANDMARKS = np.array([-0.174 - 0.116j, 0.174 - 0.116j, 0.083j, -0.144 + 0.287j, 0.144 + 0.287j])
 _MIRRORED, _NOSE = [1, 0, 2, 4, 3], 2
+_FITTING = np.linalg.pinv(np.c_[np.ones(5), LANDMARKS])  # solves landmarks = centre + axis·LANDMARKS
 
 _STRIDES = (8, 16, 32)  # The network answers on three grids, whose cells have these sides.
 # It finds faces of about 20 to 300 pixels, so a picture is searched at these long sides first.
@@ -132,9 +133,10 @@ class YuNet:
         zoom = long_side / max(image.size)
         zoom = round(zoom) if zoom > _NEARLY_WHOLE else zoom
         scaled = scaled_to(image, long_side) if zoom < 1 else image
+        # At the middle scale, a margin would add up to a quarter to the time, and it shows no more faces.
+        margin = 0 if _COARSE_SIDES[0] < long_side <= _COARSE_SIDES[-1] else _MARGIN
         for quarters in turns:
             view, there, here = rotated(scaled, quarters)
-            margin = 0 if quarters and long_side > _COARSE_SIDES[0] else _MARGIN  # This saves a fifth of the time.
             for tile, corner in _tiles(view, max(1, int(zoom)), margin):
                 for score, landmarks in _agreeing(self.cells(tile, _WEAK_SCORE)):
                     pose = pose_of(landmarks + corner).scaled(1 / max(1, zoom)).carried(there, here)
@@ -248,9 +250,7 @@ class YuNet:
 
 def pose_of(landmarks: Array) -> Pose:
     """The pose that puts `LANDMARKS` nearest to the (5,) complex `landmarks`, by least squares."""
-    template = LANDMARKS - LANDMARKS.mean()
-    axis = np.vdot(template, landmarks) / np.vdot(template, template)
-    return Pose(complex(landmarks.mean() - axis * LANDMARKS.mean()), complex(axis))
+    return Pose(*(_FITTING @ landmarks).tolist())
 
 
 def _agreeing(cells: Cells) -> Iterator[tuple[float, Array]]:

@@ -90,6 +90,13 @@ def test_a_turned_face_beside_an_upright_one_is_found_the_right_way_up(data, det
     assert is_tilted_by(left, 0, 10) and is_tilted_by(right, alone.pose.tilt() + degrees, 15)
 
 
+@pytest.mark.unshared
+def test_a_portrait_is_searched_for_turned_faces_at_one_scale_only(data, monkeypatch):
+    areas, cells = [], YuNet.cells
+    monkeypatch.setattr(YuNet, "cells", lambda *given: areas.append(given[1].size / 3) or cells(*given))
+    assert len(search(data / "gt/s01/01.jpg")) == 1 and sum(areas) < 2.2 * 640 * 480
+
+
 def test_a_large_turned_face_is_the_main_one_even_in_a_quick_search(data):
     picture = row_of_faces(data, (1000, 600), [110])
     picture.paste(Image.open(data / "gt/s05/06.jpg").resize((960, 720)).crop((180, 60, 780, 660)).rotate(90), (300, 0))
