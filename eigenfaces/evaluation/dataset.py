@@ -110,7 +110,7 @@ def _with_tags(listing: Listing, reading: Reading) -> Listing:
     """The `listing` with its face tags. A person counts once in a photograph, or it could be tested against itself."""
     if (tagged := reading.tagged(listing)).entries is listing.entries:
         return tagged
-    once = {(entry.path, entry.label) if entry.is_tagged else at: entry for at, entry in enumerate(tagged.entries)}
+    once = {(entry.path, entry.label) if entry.tag else at: entry for at, entry in enumerate(tagged.entries)}
     if repeats := len(tagged.entries) - len(once):
         warn(f"Left out {counted(repeats, 'face')} of people who are tagged more than once in the same photograph.")
     return replace(tagged, entries=list(once.values()))

@@ -76,7 +76,7 @@ class Scan(NamedTuple):
             return self.error
         if self.entry.taken:
             return "no face found, apart from those that are tagged as other people"
-        return MISSED_TAG.format(self.entry.label) if self.entry.is_tagged else NO_FACE
+        return MISSED_TAG.format(self.entry.label) if self.entry.tag else NO_FACE
 
 
 @dataclass(frozen=True, eq=False)
@@ -277,7 +277,8 @@ class Cropper:
             if _has_changed(seen, entry.remarks):
                 raise PictureError(entry.path, CHANGED)
             if (found := self._find(seen, size, entry)) is None:
-                face = Face(entry.path, entry.label, self._crop(seen, None), Origin(full_path), picture=source)
+                origin = Origin(full_path, tag=entry.tag)
+                face = Face(entry.path, entry.label, self._crop(seen, None), origin, picture=source)
                 faces = [
                     self._whole(seen, face._replace(kept_by=self._keeper) if seen.is_indexed else face, entry.face)
                 ]
@@ -377,7 +378,7 @@ class Cropper:
             entry.path,
             entry.label,
             crop if needs_crop else NO_PIXELS,
-            Origin(full_path, seen.digest, entry.box or pose.box(size), pose, seen.pixel_digest),
+            Origin(full_path, seen.digest, entry.box or pose.box(size), pose, seen.pixel_digest, entry.tag),
             colour=self._crop(seen, alignment, "RGB") if self.colour and not self._wholes else None,
             whole=self._wholes._crop(seen, alignment, "RGB" if self.colour else "L") if self._wholes else None,
             close_up=close_up(seen.picture, alignment) if self.embeds and output is None else None,

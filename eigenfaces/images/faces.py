@@ -25,7 +25,7 @@ _SAMPLED_COLOURS = 15  # faces, which are enough to show whether a set is in col
 class Origin(NamedTuple):
     """Which picture a face came from, and where it is in that picture. A model stores this for each face.
 
-    For a face that was cropped already, only `full_path` is set. Its own pixels identify it.
+    For a face that was cropped already, only `full_path` and `tag` are set. Its own pixels identify it.
     """
 
     full_path: str = ""  # empty if the picture was not a file
@@ -33,6 +33,7 @@ class Origin(NamedTuple):
     box: Box | None = None
     pose: Pose | None = None  # as the detector found it, in the pixels of the upright picture
     pixels: str = ""  # a hash of the picture's pixels, which also stays the same when a program changes its tags
+    tag: str = ""  # the name in the face tag from which it has its label, if it has
 
 
 class Face(NamedTuple):

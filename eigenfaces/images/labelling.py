@@ -162,15 +162,15 @@ def _named_by_tags(listing: Listing, candidates: list[Entry], guessed: list[Entr
             left_out.append(entry.path)
     if not entries:
         raise DataError("None of the face tags fits its picture any more. Tag the faces again, or give --labels.")
-    pictures = {entry.path for entry in entries if entry.is_tagged}
-    faces = counted(sum(entry.is_tagged for entry in entries), "face")
+    pictures = {entry.path for entry in entries if entry.tag}
+    faces = counted(sum(bool(entry.tag) for entry in entries), "face")
     message = f"Took the names of {faces} in {counted(len(pictures), 'picture')} from the face tags (XMP regions)."
     if left_out:
         message += f" Left out {counted(len(left_out), 'picture')} without them: {listed(left_out, 3)}."
     if by_folder:
         message += " If the folders are people, give --labels '([^/]+)/[^/]+$'."
     inform(message)
-    has_file_names = any(not (entry.is_tagged or entry.origin) for entry in entries)
+    has_file_names = any(not (entry.tag or entry.origin) for entry in entries)
     layout = f"{BY_TAGS} and the file names" if has_file_names else BY_TAGS
     named = replace(listing, entries=entries, layout=layout, ambiguity="")
     return _chosen_by_tags(named, [entry for entry in candidates if id(entry) not in places], tagged)
@@ -221,4 +221,4 @@ def _words(name: str) -> frozenset[str]:
 
 
 def _entry(picture: Entry, tag: Tag, label: str) -> Entry:
-    return picture._replace(label=label, box=tag.box, is_tagged=True)
+    return picture._replace(label=label, box=tag.box, tag=tag.name)

@@ -35,7 +35,7 @@ class Refusal(NamedTuple):
 def spot_of(face: Face) -> Origin:
     """What identifies a `face`: its picture and its place there or, for a cropped face, a hash of its pixels."""
     if face.origin.box:
-        return face.origin._replace(full_path="")
+        return face.origin._replace(full_path="", tag="")
     return Origin(pixels=fingerprint(face.with_crop().crop).hex())
 
 

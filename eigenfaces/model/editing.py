@@ -113,7 +113,7 @@ def _with_own_names(listing: Listing, known: Collection[str]) -> list[Entry]:
 
 def _is_from_library(entry: Entry) -> bool:
     """Whether the `entry` has its name from a path or a face tag, and not from a manifest or with --box."""
-    return not entry.origin and (entry.is_tagged or not entry.box)
+    return not entry.origin and bool(entry.tag or not entry.box)
 
 
 def _refuse_occasions(entries: list[Entry], known: set[str]) -> None:

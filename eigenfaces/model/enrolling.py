@@ -10,13 +10,14 @@ import numpy as np
 
 from eigenfaces.errors import DataError, counted, listed, warn
 from eigenfaces.images.cropping import Cropper
-from eigenfaces.images.faces import Faces, Origin, joined, preparation_of
+from eigenfaces.images.faces import Face, Faces, Origin, joined, preparation_of
 from eigenfaces.images.reading import Reading
 from eigenfaces.model.background import require_others
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.crowds import with_own_faces
 from eigenfaces.model.decisions import Refusal, Spots, forgetting, renamed, settled, spot_of
 from eigenfaces.model.editing import Changes, named_spots, trained_again
+from eigenfaces.model.retagging import following_tags, origins_after
 from eigenfaces.model.statements import Statement, spots_meant, statements_in
 from eigenfaces.sources.entries import Listing, people_among
 
@@ -28,10 +29,14 @@ def enrolled(old: Contents, listing: Listing, cropper: Cropper, strict: bool = F
     statements, new = statements_in(listing, known, cropper, choose, strict)
     if new and header.background is not None:
         require_others(old, new, "the people to be enrolled")
-    edit = _Edit(old, known)
+    records = known.records()
+    statements, edit = following_tags(statements, old, records), _Edit(old, records)
     for about_one_face in _by_face(statements):
         edit.apply(about_one_face)
     edit.warn()
+    origins = origins_after(statements, records, edit.labels)
+    if has_new_tags := origins != old.origins:
+        known.attach(face._replace(origin=origin) for face, origin in zip(records, origins, strict=True))
     kept = np.setdiff1d(np.arange(len(known)), edit.leaving)
     faces = joined([(known, kept), *([(new, np.array(list(edit.added), int))] if new else [])])
     faces.labels = [*(edit.labels[place] for place in kept), *edit.added.values()]
@@ -44,8 +49,8 @@ def enrolled(old: Contents, listing: Listing, cropper: Cropper, strict: bool = F
     if changes.added or changes.relabelled or changes.removed:
         return trained_again(old, faces, kept, refusals, enrolled=True), changes
     if refusals != list(old.refusals):
-        return old.changed(refusals=refusals, header=replace(header, enrolled=True)), changes
-    return old, changes
+        return old.changed(origins=origins, refusals=refusals, header=replace(header, enrolled=True)), changes
+    return old.changed(origins=origins) if has_new_tags else old, changes
 
 
 def with_refusals(model: Contents, listing: Listing, reading: Reading) -> Contents:
@@ -62,9 +67,9 @@ def with_refusals(model: Contents, listing: Listing, reading: Reading) -> Conten
 class _Edit:
     """The changes to a `model`, whose faces are `known`, that the statements so far ask for."""
 
-    def __init__(self, model: Contents, known: Faces) -> None:
-        self._model, self._known = model, known.records()
-        self.labels = list(known.labels)
+    def __init__(self, model: Contents, known: Sequence[Face]) -> None:
+        self._model, self._known = model, known
+        self.labels = [face.label for face in known]
         self.leaving: list[int] = []
         self.added: dict[int, str] = {}  # the name for each of the faces that were read and are to be added
         self.refusals: list[Refusal] = []
@@ -115,7 +120,7 @@ class _Edit:
             objection = f"is already known as {listed(sorted(had))}, not {name}"
         elif name in refused or name in earlier.refused:
             objection = f"was taken away from {name}"
-        elif is_guess and earlier.is_left_out:
+        elif (is_guess or statement.tag) and earlier.is_left_out:
             objection = "was left out"
         elif is_guess and name not in self._model.header.people:
             objection = f"is guessed to be {name}, whom the model does not know"

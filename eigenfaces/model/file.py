@@ -121,8 +121,7 @@ class ModelFile(Contents):
         with self._reading():
             rows = self._stored.json("origins")
             require(isinstance(rows, list) and len(rows) == self.header.images, "origins lacks a row for each picture")
-            # Format 4 has no hash of the pixels.
-            return [_origin_from_json([*row, ""] if isinstance(row, list) and len(row) == 4 else row) for row in rows]
+            return list(map(_origin_from_json, rows))
 
     @cached_property
     def refusals(self) -> list[Refusal]:
@@ -239,17 +238,19 @@ def _drawn_member(header: Header) -> str:
 
 
 def _origin_to_json(origin: Origin) -> list[object]:
-    return [origin.full_path, origin.digest, origin.box, origin.pose and origin.pose.numbers(), origin.pixels]
+    full_path, digest, box, pose, pixels, tag = origin
+    return [full_path, digest, box, pose and pose.numbers(), pixels, tag]
 
 
 def _origin_from_json(row: Any) -> Origin:
     try:
-        full_path, digest, box, pose, pixels = row
-        require(
-            all(isinstance(each, str) for each in (full_path, digest, pixels)), "origins has a path that is not text"
-        )
+        full_path, digest, box, pose, *newer = row
+        pixels, tag = newer + [""] * (2 - len(newer))  # Format 4 has neither.
+        are_texts = all(isinstance(each, str) for each in (full_path, digest, pixels, tag))
+        require(are_texts, "origins has a path that is not text")
         left, top, width, height = map(int, box or (0,) * 4)
-        return Origin(full_path, digest, (left, top, width, height) if box else None, pose and Pose.of(*pose), pixels)
+        box = (left, top, width, height) if box else None
+        return Origin(full_path, digest, box, pose and Pose.of(*pose), pixels, tag)
     except (TypeError, ValueError, OverflowError) as error:
         raise Damage("origins has a row that makes no sense") from error
 

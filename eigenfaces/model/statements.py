@@ -24,6 +24,7 @@ class Statement(NamedTuple):
     spot: Origin
     held: tuple[int, ...] = ()  # the face's places in the model
     read: int | None = None  # its place among the named faces that were read
+    tag: str = ""  # the name in the face tag that has chosen the face, if one has
 
 
 def statements_in(
@@ -105,5 +106,5 @@ def _about(faces: Faces, entries: Sequence[Entry], crowded: set[str]) -> list[St
     for place, face in enumerate(faces.records()):
         without_box = by_face.get((face.path, face.label, None), Remarks())
         remarks = by_face.get((face.path, face.label, face.origin.box), without_box)
-        statements.append(Statement(face.path, face.label, remarks, spot_of(face), read=place))
+        statements.append(Statement(face.path, face.label, remarks, spot_of(face), read=place, tag=face.origin.tag))
     return statements

@@ -40,7 +40,7 @@ class Entry(NamedTuple):
     box: tuple[int, int, int, int] | None = None  # left, top, width and height of the face that is meant
     remarks: Remarks = Remarks()  # what else its manifest says about that face
     sidecars: tuple[Sidecar, ...] = ()  # those in an archive; sidecars on the disk are looked for when they are needed
-    is_tagged: bool = False  # whether a face tag has chosen the face
+    tag: str = ""  # the name in the face tag that has chosen the face, if one has
     taken: tuple[tuple[int, int, int, int], ...] = ()  # the boxes of the faces that are tagged as other people
 
     @property

@@ -1,6 +1,7 @@
 """Face tags through the commands and Python, on real photographs."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -99,10 +100,53 @@ def test_the_page_for_an_archive_starts_with_its_tags(pair, cli):
     assert re.match(r"1\.face-4\d\d-", starts["name:Cy"])  # the cut-out of the face on the right
 
 
-def test_old_tags_do_not_undo_a_correction(library, cli):
+def retag(first, second="Bob", folder="library"):
+    """Give the two faces of the first photograph these names in its sidecar, as a photo manager would."""
+    regions = [region(name, box, "Face", 2, SIZE) for name, box in zip((first, second), PLACES, strict=True)]
+    Path(folder, "Rome/IMG_1.jpg.xmp").write_bytes(packet(mwg(*regions, size=SIZE)))
+
+
+def enrolled(source="library"):
+    """The names of the first photograph's two faces, once the `source` has been enrolled in `family.npz`."""
+    with FaceModel.editing("family.npz") as model:
+        faces = with_warnings(model.enroll, source)[0].faces
+    return [face.label for face in faces.records() if Path(face.path).name == "IMG_1.jpg"]
+
+
+def test_enroll_follows_a_changed_tag_but_not_an_old_copy(library):
+    shutil.copytree("library", "backup")
+    retag("Cy")
+    assert enrolled() == enrolled("backup") == ["Cy", "Bob"]
+    retag("Ann")
+    assert enrolled() == ["Ann", "Bob"]
+    os.rename("library", "moved"), retag("Dee", folder="moved")
+    assert enrolled("moved") == enrolled("backup") == ["Dee", "Bob"]
+
+
+def test_old_tags_do_not_undo_a_rename(library, pair, cli):
     cli("rename", "family.npz", "Bob", "Robert")
-    assert "already known as Robert" in cli("enroll", "family.npz", "library").stderr
-    assert cli("info", "family.npz", "--format", "json").data["people"] == ["Ann", "Robert"]
+    pair("library/Oslo/IMG_6.jpg", ("Bob",), 6, ("Bob",))
+    assert "Added 1 picture of Robert" in cli("enroll", "family.npz", "library").stdout
+    assert FaceModel.load("family.npz").people == ["Ann", "Robert"]
+    retag("Bob", "Cy")
+    assert enrolled() == ["Robert", "Cy"]
+
+
+def test_no_tag_undoes_a_correction_until_the_two_agree_again(library, cli):
+    retag("Dee")  # The correction below is newer than this.
+    cli("enroll", "family.npz", "library/Rome/IMG_1.jpg", "--name", "Cy", "--box", "100 50 140 150")
+    assert "already known as Cy, not Dee" in cli("enroll", "family.npz", "library").stderr
+    for name in ("Cy", "Eve"):
+        retag(name)
+        assert enrolled() == [name, "Bob"]
+
+
+def test_a_tag_does_not_bring_back_a_face_that_was_removed_or_left_out(library, pair, cli):
+    pair("library/Oslo/IMG_6.jpg", ("Cy",), 6, ("Cy",))
+    Path("out.csv").write_text("path,box,label,left_out\nlibrary/Oslo/IMG_6.jpg,100 50 140 150,,yes\n", "utf-8")
+    cli("enroll", "family.npz", "out.csv")
+    cli("remove", "family.npz", "Ann", "--picture", "library/Rome/IMG_1.jpg")
+    assert enrolled() == ["Bob"] and FaceModel.load("family.npz").people == ["Ann", "Bob"]
 
 
 def test_evaluate_never_tests_a_photograph_against_itself(library, pair, cli):
