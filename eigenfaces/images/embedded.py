@@ -16,6 +16,7 @@ WITHOUT_XMP = (".pgm", ".ppm", ".pbm", ".pnm", ".bmp")  # These formats have no 
 
 _SMALL_FILE = 2**16  # bytes; searching a smaller file for a word is quicker than having Pillow open it
 _SIGNS_OF_XMP = (b"adobe", b"xmp", b"RDF")
+_SIGN_OF_REGIONS = b"Regions"  # Both conventions have a field with this name.
 _SEARCHED_FORMATS = ("GIF", "JPEG2000", "PSD")  # Pillow does not give their XMP, which is stored as plain text.
 _START, _END = b"<x:xmpmeta", b"</x:xmpmeta>"
 # A JPEG keeps XMP beyond 64 kB in pieces. Each starts with this, a digest, the whole length, and its own offset.
@@ -51,8 +52,8 @@ class Embedded(NamedTuple):
         return (self.size[1], self.size[0]) if self.orientation >= 5 else self.size
 
 
-def may_hold_xmp(picture: str | bytes) -> bool:
-    """A quick test that rules out most small pictures without XMP. The `picture` is a path or a file's content."""
+def may_hold_tags(picture: str | bytes) -> bool:
+    """A quick test that rules out most small pictures without face tags. The `picture` is a path or its content."""
     if isinstance(picture, str):
         if picture.lower().endswith(WITHOUT_XMP) or not os.path.isfile(picture):
             return False
@@ -61,7 +62,12 @@ def may_hold_xmp(picture: str | bytes) -> bool:
                 picture = file.read(_SMALL_FILE)
         except OSError:
             return False
-    return len(picture) >= _SMALL_FILE or any(sign in picture for sign in _SIGNS_OF_XMP)
+    if len(picture) >= _SMALL_FILE:
+        return True
+    if not any(sign in picture for sign in _SIGNS_OF_XMP):
+        return False
+    # XMP that does not end in the usual way is compressed or damaged, so only parsing it can tell.
+    return _SIGN_OF_REGIONS in picture or _END not in picture or b"<!DOCTYPE" in picture
 
 
 def read_embedded(picture: str | bytes, name: str) -> Embedded:
@@ -88,7 +94,8 @@ def _packets(image: Image.Image, file: BinaryIO) -> list[bytes]:
     pieces = [content for _, content in getattr(image, "applist", ()) if content.startswith(_EXTENSION)]
     extension = b"".join(piece[_OFFSET.stop :] for piece in sorted(pieces, key=lambda piece: piece[_OFFSET]))
     # Phones fill the extension with megabytes of depth maps, which are not worth parsing.
-    return [main.encode() if isinstance(main, str) else bytes(main), extension if b"Regions" in extension else b""]
+    extension = extension if _SIGN_OF_REGIONS in extension else b""
+    return [main.encode() if isinstance(main, str) else bytes(main), extension]
 
 
 def _older_fields(image: Any) -> dict[str, list[str]]:

@@ -17,7 +17,7 @@ from eigenfaces.arrays import Size
 from eigenfaces.blocks import ordered_map, spans
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import PictureError, XmpError, listed, warn
-from eigenfaces.images.embedded import WITHOUT_XMP, Embedded, may_hold_xmp, read_embedded
+from eigenfaces.images.embedded import WITHOUT_XMP, Embedded, may_hold_tags, read_embedded
 from eigenfaces.images.index import Index, Seen, looking_at
 from eigenfaces.sources.entries import Entry, Sidecar
 from eigenfaces.sources.opening import RAW_SUFFIXES
@@ -209,7 +209,7 @@ def _candidates(entries: Sequence[Entry], may_open: bool) -> Iterator[Entry]:
             continue
         if isinstance(picture, str) and finder.any_in(os.path.dirname(picture)):
             entry = entry._replace(sidecars=finder.of(picture))
-        if entry.sidecars or (may_hold_xmp(picture) if may_open else not entry.path.lower().endswith(WITHOUT_XMP)):
+        if entry.sidecars or (may_hold_tags(picture) if may_open else not entry.path.lower().endswith(WITHOUT_XMP)):
             yield entry
 
 

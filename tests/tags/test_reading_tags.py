@@ -232,6 +232,6 @@ def test_an_index_spares_opening_pictures_without_tags_and_holds_no_names(monkey
 
 
 def test_a_folder_without_tags_needs_no_parser():
-    save("Ann/1.jpg"), save("Bob/1.png")
+    save("Ann/1.jpg"), save("Bob/1.png"), save("Cy/1.jpg", packet("<xmp:Rating>4</xmp:Rating>"))
     code = "import sys, eigenfaces; eigenfaces.load_faces('.', detect='never'); sys.exit('lxml' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
