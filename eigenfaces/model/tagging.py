@@ -127,11 +127,12 @@ class _Update:
         return guesses
 
     def _edit(self, packet: Packet, tags: Tags, given: list[Region], guesses: list[Region]) -> None:
+        """Put our `guesses` into a `packet`, beside the regions that others have `given` the picture."""
         present, faulty = regions.mwg_regions(packet)
-        copied = regions.recorded(packet, COPIES)
+        copied, ignored = regions.recorded(packet, COPIES), regions.ignored_areas(packet)
         earlier = [region for _, region in present if region.is_guess]
         theirs = [each for _, each in present if not each.is_guess and not any(map(each.equals, copied))]
-        guesses = [guess for guess in guesses if guess.name not in faulty]
+        guesses = [each for each in guesses if each.name not in faulty and not any(map(each.area.overlaps, ignored))]
         if box := self._entry.box:  # A manifest has chosen one face, so nothing new is known about the others.
             chosen = Area.of(box, tags.picture.size).stored(tags.picture.orientation)
             guesses += [region for region in earlier if not chosen.overlaps(region.area)]
@@ -139,13 +140,17 @@ class _Update:
         in_sidecar = {region.name for layer in tags.layers if layer.path == self.path for region in layer.regions}
         needs_copies = copied or (guesses and not theirs)
         copies = [region for region in given if needs_copies and region.name not in in_sidecar]
-        if regions.keep_own(packet, COPIES, copies) + regions.keep_own(packet, GUESSES, guesses):
+        added = regions.keep_own(packet, COPIES, copies) + regions.keep_own(packet, GUESSES, guesses)
+        if added:
             self._require_a_fit(packet, tags, bool(theirs))
+        self._edit_keywords(packet, {each.name for each in earlier}, {each.name for each in (*given, *theirs)})
+
+    def _edit_keywords(self, packet: Packet, guessed_before: set[str], given: set[str]) -> None:
+        """Make our keywords in a `packet` agree with its guesses. The keywords for `given` names stay."""
         guessed = [region.name for _, region in regions.mwg_regions(packet)[0] if region.is_guess]
-        keywords.withdraw_keywords(packet, guessed, {region.name for region in (*given, *theirs)})
+        keywords.withdraw_keywords(packet, guessed, given)
         # Only a new name gets a keyword. If an earlier one has none, the user has removed it.
-        earlier_names = {region.name for region in earlier}
-        if new := [name for name in guessed if name not in earlier_names]:
+        if new := [name for name in guessed if name not in guessed_before]:
             iptc = self._picture.older.get("dc:subject", [])
             keywords.inherit_keywords(packet, [*self._shared, *self._embedded], iptc)
             keywords.add_keywords(packet, new)

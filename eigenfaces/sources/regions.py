@@ -6,6 +6,7 @@ applied. Microsoft gives the top left corner and the size.
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from eigenfaces.arrays import Size
@@ -24,8 +25,9 @@ GUESSES, COPIES = "eigenfaces:Guesses", "eigenfaces:Copies"
 
 _MOST_REGIONS = 1000
 _LONGEST_NAME = 500
+_IGNORED = "ignored"
 # What some photo managers write for a face that nobody has named.
-_NOT_NAMES = {"unknown", "unconfirmed", "ignored", "_unknown_", "ffffffffffffffff"}
+_NOT_NAMES = {"unknown", "unconfirmed", _IGNORED, "_unknown_", "ffffffffffffffff"}
 _GUESSED = "Guessed by eigenfaces: "
 _ROUNDING = 0.005  # of the picture's side; a photo manager rounds a region to whole pixels when it saves it again
 # For each EXIF orientation: whether x and y are swapped, and then whether x is reversed, and whether y is.
@@ -85,15 +87,17 @@ class Region(NamedTuple):
 
     def is_still(self, written: "Region") -> bool:
         """Whether this is a region that we have `written`, unchanged except that its picture may have been turned."""
-        if self.name != written.name:
-            return False
-        # Turning or mirroring a picture keeps a region's distances from the middle, but may swap the two axes.
-        now, then = (Area(abs(x - 0.5), abs(y - 0.5), w, h) for x, y, w, h in (self.area, written.area))
-        return min(math.dist(now, then), math.dist(now, (then.y, then.x, then.h, then.w))) <= _ROUNDING
+        return self.name == written.name and math.dist(_unturned(self.area), _unturned(written.area)) <= _ROUNDING
 
     def repeats(self, other: "Region") -> bool:
         """Whether `other` gives the same name to the same face."""
         return self.name == other.name and self.area.overlaps(other.area)
+
+
+@lru_cache(4 * _MOST_REGIONS)  # Each region in a packet may be compared with each of our guesses.
+def _unturned(area: Area) -> tuple[float, ...]:
+    """What stays of an `area` if its picture is turned or mirrored: its distances from the middle, and its sides."""
+    return *sorted([abs(area.x - 0.5), abs(area.y - 0.5)]), *sorted([area.w, area.h])
 
 
 def region_name(text: str) -> str:
@@ -122,6 +126,12 @@ def mwg_regions(packet: Packet) -> tuple[list[tuple[Node, Region]], list[str]]:
         elif _is_a_name(name):
             regions.append((item, region))
     return regions, faulty
+
+
+def ignored_areas(packet: Packet) -> list[Area]:
+    """Where the faces are that somebody has marked in a `packet` as not to be named."""
+    ignored = [item for item in mwg_items(packet) if item.text("mwg-rs:Name").casefold() == _IGNORED]
+    return [_mwg_area(item["mwg-rs:Area"], applied_size(packet)) for item in ignored]
 
 
 def _mwg_area(fields: Node, size: Size | None) -> Area:

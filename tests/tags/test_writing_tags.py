@@ -118,6 +118,12 @@ def test_an_existing_sidecar_keeps_everything(name):
     assert forms[0] == forms[1]
 
 
+def test_a_face_that_the_user_has_ignored_gets_no_name():
+    SIDECAR.write_bytes(packet(mwg(region("Ignored", LEFT), region("Unknown", RIGHT))))
+    guess(Ann=LEFT, Bob=RIGHT)
+    assert values("Name") == ["Ignored", "Unknown", "Bob"]
+
+
 def test_a_keyword_that_the_user_had_is_neither_repeated_nor_removed():
     SIDECAR.write_bytes(packet(bag("dc:subject", "Ann"), bag("lr:hierarchicalSubject", "Family|Bob")))
     for boxes in ({"Ann": LEFT, "Bob": RIGHT}, {}):
