@@ -43,7 +43,13 @@ def with_tags(listing: Listing, detector: str = "auto", index: Index | None = No
         return listing
     listing = replace(listing, has_read_tags=True)
     candidates = [entry for entry in listing.entries if not (entry.box or (entry.origin and "box" in listing.columns))]
-    if not (found := tags_of(candidates, index)):
+    found = tags_of(candidates, index)
+    if count := sum(tags.has_guesses for tags in found.values()):
+        inform(
+            f"Ignored the face tags that `identify --xmp` wrote for {counted(count, 'picture')}, because a model must "
+            "not learn its own guesses. To teach it those faces, confirm them on the naming page (`identify --page`)."
+        )
+    if not (found := {path: tags for path, tags in found.items() if tags.has_names}):
         return listing
     pictures = {entry.path: entry for entry in candidates if entry.path in found}
     finder = cache(lambda: choose_detector(detector))

@@ -73,6 +73,7 @@ class Tags:
     deleted: list[Region] = field(default_factory=list)  # those whose copy the user has deleted from the sidecar
     faults: dict[str, str] = field(default_factory=dict)  # by file, why its XMP cannot be read
     flaws: list[str] = field(default_factory=list)  # a message for each file of which only some regions can be used
+    has_guesses: bool = False  # whether any of the files also holds regions that we have guessed
 
     @property
     def has_names(self) -> bool:
@@ -116,6 +117,7 @@ class Tags:
     def _add_layers(self, packet: Packet, file: str) -> None:
         (nodes, faulty), (microsoft_nodes, more_faulty) = mwg_regions(packet), microsoft_regions(packet)
         every, copies = [region for _, region in nodes], recorded(packet, COPIES)
+        self.has_guesses |= any(region.is_guess for region in every)
         # A copy only stands in for its original, which is in a later layer and may have been changed since.
         given = [region for region in every if not region.is_guess and not any(map(region.equals, copies))]
         deleted = [copy for copy in copies if not any(map(copy.repeats, every))]
@@ -185,7 +187,7 @@ def embedded_in(seen: Seen) -> Embedded:
 
 
 def tags_of(entries: Sequence[Entry], index: Index | None = None) -> dict[str, Tags]:
-    """The tags of those `entries` in which somebody has named a face, by path. Unusable XMP gets a warning."""
+    """The tags of those `entries` that have named faces or our guesses, by path. Unusable XMP gets a warning."""
     candidates = list({entry.path: entry for entry in _candidates(entries, index is None)}.values())
     blocks = [candidates[part] for part in spans(len(candidates), _PICTURES_AT_ONCE)]
     found = dict(chain.from_iterable(ordered_map(partial(_read_block, index, os.getcwd()), blocks, "Reading tags")))
@@ -198,7 +200,7 @@ def tags_of(entries: Sequence[Entry], index: Index | None = None) -> dict[str, T
         warn(message)
     if len(messages) > _LISTED_FAULTS:
         warn(f"Ignored unusable face tags in {len(messages) - _LISTED_FAULTS:,} more files.")
-    return {path: tags for path, tags in found.items() if tags.has_names}
+    return {path: tags for path, tags in found.items() if tags.has_names or tags.has_guesses}
 
 
 def _candidates(entries: Sequence[Entry], may_open: bool) -> Iterator[Entry]:
@@ -219,7 +221,7 @@ def _read_block(index: Index | None, folder: str, entries: Sequence[Entry]) -> l
         for seen in pictures:
             with suppress(PictureError):  # The picture is reported when it is read.
                 tags = read_tags(seen, seen.entry.sidecars)
-                if tags.layers or tags.faults or tags.flaws:
+                if tags.layers or tags.has_guesses or tags.faults or tags.flaws:
                     tags.picture = tags.picture._replace(packets=())
                     found.append((seen.entry.path, tags))
     return found

@@ -28,7 +28,7 @@ _LONGEST_NAME = 500
 _IGNORED = "ignored"
 # What some photo managers write for a face that nobody has named.
 _NOT_NAMES = {"unknown", "unconfirmed", _IGNORED, "_unknown_", "ffffffffffffffff"}
-_GUESSED = "Guessed by eigenfaces: "
+_GUESSED = "Written by eigenfaces: "
 _ROUNDING = 0.005  # of the picture's side; a photo manager rounds a region to whole pixels when it saves it again
 # For each EXIF orientation: whether x and y are swapped, and then whether x is reversed, and whether y is.
 _TURNS = {1: "", 2: "x", 3: "xy", 4: "y", 5: "s", 6: "sx", 7: "sxy", 8: "sy"}

@@ -197,7 +197,8 @@ def test_identify_keeps_sidecars_up_to_date(library, pair, cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(tags_module, "read_embedded")  # The index knows all that is needed.
         assert "No XMP sidecar was changed." in cli(*command).stderr and files() == first
-    assert with_warnings(load_faces, "new")[0].people == []
+    trained = cli("train", "new", "-o", "nameless.npz")
+    assert "without names" in trained.stdout and "`identify --xmp` wrote for 1 picture, because" in trained.stderr
     cli("rename", "family.npz", "Bob", "Robert"), cli(*command)
     assert b"Bob" not in sidecar.read_bytes() and b">People/Robert<" in sidecar.read_bytes()
     cli("enroll", "family.npz", "new/IMG_8.jpg", "--name", "Bea", "--box", "100 50 140 150"), cli(*command)

@@ -157,7 +157,7 @@ def rewrite_as_digikam(regions):
 def test_guesses_stay_ours_when_digikam_writes_the_regions_again():
     guess(Ann=LEFT, Bob=RIGHT)
     rewrite_as_digikam({"Ann": LEFT, "Bea": RIGHT})
-    assert b"Guessed" not in SIDECAR.read_bytes() and learnt() == [("Bea", RIGHT)]
+    assert b"Written by" not in SIDECAR.read_bytes() and learnt() == [("Bea", RIGHT)]
     guess(Anna=LEFT, Bob=RIGHT)
     assert (values("Name"), values("PersonDisplayName")) == (["Bea", "Anna"], ["Bea"]) and learnt() == [("Bea", RIGHT)]
     rewrite_as_digikam({"Anna": LEFT, "Bob": RIGHT})  # The user goes back to the name that we first guessed.
@@ -208,7 +208,7 @@ def test_the_copy_of_an_embedded_region_follows_its_original_until_the_user_edit
     save("IMG_1.jpg", tags(Cyril=RIGHT, Dee=BELOW, Ann=LEFT))  # Lightroom writes into the JPEG.
     assert learnt() == [("Cyril", RIGHT), ("Dee", BELOW), ("Ann", LEFT)]
     guess(Ann=LEFT)
-    assert sorted(values("Name")) == ["Ann", "Cyril", "Dee"] and b"Guessed" not in SIDECAR.read_bytes()
+    assert sorted(values("Name")) == ["Ann", "Cyril", "Dee"] and b"Written by" not in SIDECAR.read_bytes()
     delete_region("Dee"), edit("Name>Cyril<", "Name>Eve<")  # digiKam writes into the sidecar.
     guess(Ann=LEFT)
     assert sorted(values("Name")) == ["Ann", "Eve"] and learnt() == [("Eve", RIGHT), ("Ann", LEFT)]
