@@ -129,7 +129,7 @@ def group(
     if not isinstance(others, Contents | None):
         others = read_background(others, options, request, faces)
     elif others and has_background:
-        require_one_framing(faces, others.mean_face, 1, options.detector)
+        require_one_framing(faces, others.mean_crop, 1, options.detector)
     projection, rule = space_of(others, recipe).projection if others else None, recipe.steps.strangers
     if is_described.any():
         signatures = np.empty((len(records), FEATURES), np.float32)

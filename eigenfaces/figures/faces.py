@@ -210,7 +210,8 @@ def _shape_space(model: FaceModel) -> ShapeSpace:
 def _read(model: FaceModel, pictures: FaceSource, reading: dict[str, Any]) -> tuple[Faces, Array]:
     """The usable faces in `pictures`, and their crops in the form that `model` reconstructs."""
     faces = read_like(pictures, Reading(**reading), model.preparation, model.mean_face)
-    return faces, model.crop(faces, colour=model.drawing.in_colour, detect="never")
+    detect = "never" if reading.get("detect") == "never" else "auto"  # The faces have been found already.
+    return faces, model.crop(faces, colour=model.drawing.in_colour, detect=detect)
 
 
 def _faces_to_draw(model: FaceModel, pictures: FaceSource | None, most: int, reading: dict[str, Any]) -> Array:

@@ -102,6 +102,8 @@ def read_faces(plan: Plan, strict: bool = False) -> Faces:
     listing, cropper = plan.listing, plan.cropper
     # A large set may not fit in memory, so each crop goes straight into an array that can be on disk.
     images = allocate((len(listing.entries), *cropper.preparation.size[::-1]), np.uint8)
+    has_wholes = cropper.adds_whole and plan.is_of_photographs
+    wholes = allocate((*images.shape, *[3] * cropper.colour) if has_wholes else (0,), np.uint8)
     records: list[Face] = []
     skipped, animated, was_gathered, aligned = [], [], [], 0
     for scan in plan.scans():
@@ -115,6 +117,9 @@ def read_faces(plan: Plan, strict: bool = False) -> Faces:
         face, *others = scan.faces
         aligned += face.is_in_photograph and scan.entry.face is None
         images[len(records)] = face.crop
+        if face.whole is not None and face.whole.shape == wholes.shape[1:]:
+            wholes[len(records)] = face.whole
+            face = face._replace(whole=wholes[len(records)])
         has_more_to_give = face.is_in_photograph or getattr(face.picture, "ndim", 3) == 3  # A grey array has not.
         picture = face.picture if has_more_to_give else None
         records.append(face._replace(crop=images[len(records)], picture=picture, others=tuple(others) or face.others))

@@ -129,7 +129,8 @@ def save_picture(
 
 def viewable(pixels: Array, profile: bytes | None = None, room: Size | None = SCREEN) -> Array:
     """Any `pixels` with their ICC `profile` as opaque 8-bit grey or sRGB, shrunk to fit into `room` if necessary."""
-    with open_picture(encode_png(pixels, profile, effort=0)) as picture:
+    is_plain = pixels.dtype == np.uint8 and pixels.shape[2:] in ((), (3,))  # Others are read as their file would be.
+    with open_picture(pixels if is_plain else encode_png(pixels, profile, effort=0)) as picture:
         image = picture.colour() if np.atleast_3d(pixels).shape[2] >= 3 else picture.grey()
         image.thumbnail(room or image.size, Image.Resampling.LANCZOS)
         return np.asarray(to_srgb(image, profile) if profile else image)

@@ -4,7 +4,7 @@ Faces are recognised best from a tight crop that leaves out the hair and the bac
 twice, at one size: tightly for recognition, and whole for reconstruction.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from itertools import groupby
@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from PIL import Image
 
-from eigenfaces.arrays import Grey, Size
+from eigenfaces.arrays import BoolArray, Grey, Size
 from eigenfaces.blocks import allocate, ordered_map, spans
 from eigenfaces.detection.finding import find_in_crop
 from eigenfaces.detection.geometry import Found, Pose
@@ -21,7 +21,8 @@ from eigenfaces.errors import PictureError
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Face, Faces, preparation_of
 from eigenfaces.images.index import Seen, looking_at
-from eigenfaces.images.reframing import reframed
+from eigenfaces.images.reframing import beyond_picture, reframed
+from eigenfaces.images.saving import as_image
 from eigenfaces.sources.entries import Entry
 
 _FACES_AT_ONCE = 32
@@ -30,7 +31,11 @@ _LARGEST_WHOLE = 1.12  # In whole crops, the detector found up to 1.02 times the
 
 @dataclass(frozen=True, eq=False)
 class EitherCropper(Cropper):
-    """A `Cropper` for a model with two crops. A picture of the model's size may be one with the `other_framing`."""
+    """A `Cropper` for a model with two crops. A picture of the model's size may be one with the `other_framing`.
+
+    Such a picture is a tight crop, unless the detector finds a whole face in it. The rule is this way round because the
+    detector misses many tight crops, but hardly any whole faces.
+    """
 
     other_framing: Pose | None = None
 
@@ -42,11 +47,11 @@ class EitherCropper(Cropper):
     def _find(self, seen: Seen, size: Size, entry: Entry) -> list[Found] | None:
         found, plan, other = super()._find(seen, size, entry), self.preparation, self.other_framing
         is_known = entry.face and entry.face.is_in_photograph
-        if found is None and other and size == plan.size and plan.detect == "auto" and not is_known:
-            pose, whole_side = find_in_crop(self.finder, self._crop(seen, None)), min(other.side, self.framing.side)
-            if pose and (pose.side < _LARGEST_WHOLE * whole_side) == (other.side == whole_side):
-                return [Found(other, 0)]
-        return found
+        if found is not None or other is None or size != plan.size or plan.detect != "auto" or is_known:
+            return found
+        pose, whole = find_in_crop(self.finder, self._crop(seen, None)), self.whole_framing or other
+        is_whole = pose is not None and pose.side < _LARGEST_WHOLE * whole.side
+        return None if is_whole == (whole == self.framing) else [Found(other, 0)]
 
     def _refined(self, seen: Seen, pose: Pose) -> Pose:
         return pose if pose == self.other_framing else super()._refined(seen, pose)  # A crop is aligned already.
@@ -55,6 +60,8 @@ class EitherCropper(Cropper):
 @dataclass(frozen=True, eq=False)
 class WholeCropper(EitherCropper):
     """A `Cropper` with a `whole_framing`, which also gives the whole crops of faces that were cut tightly before."""
+
+    extend: Callable[[Grey], Grey] | None = None  # guesses the rest of an (h, w) whole face from its tight crop
 
     def cut_again(self, faces: Sequence[Face]) -> list[Grey]:
         """The whole crops of `faces` that were cut tightly. Each is (h, w), or (h, w, 3) if `colour` is set."""
@@ -80,12 +87,31 @@ class WholeCropper(EitherCropper):
     def _find(self, seen: Seen, size: Size, entry: Entry) -> list[Found] | None:
         return None if _has_whole(entry.face) else super()._find(seen, size, entry)
 
+    def _aligned(self, seen: Seen, size: Size, entry: Entry, full_path: str, found: Found) -> Face:
+        face = super()._aligned(seen, size, entry, full_path, found)
+        if self.extend is None or not is_tight_crop(face, self):
+            return face
+        crop = self.extend(face.crop)
+        change = (crop.astype(np.float32) - face.crop)[..., None]
+        colour = None if face.colour is None else np.asarray(as_image(face.colour + change))
+        return face._replace(crop=crop, colour=colour)
+
     def _whole(self, seen: Seen, face: Face, earlier: Face | None) -> Face:
         if earlier is None or not _has_whole(earlier):
             return super()._whole(seen, face, earlier)
         [crop] = self.cut_again([earlier])
         colour = crop if self.colour else None
         return earlier._replace(path=face.path, label=face.label, crop=in_grey(crop), colour=colour)
+
+
+def is_tight_crop(face: Face, cropper: Cropper) -> bool:
+    """Whether a `cropper` of whole faces was given only the tight crop of this `face`."""
+    return cropper.whole_framing is not None and face.alignment == cropper.preparation.framing
+
+
+def beyond_tight_crop(size: Size, tight: Pose, whole: Pose) -> BoolArray:
+    """The (h, w) pixels of a crop at the framing `whole` that one at `tight` lacks. Both have this `size`."""
+    return beyond_picture(size, size, tight, whole) > 0
 
 
 def can_be_whole(faces: Faces) -> bool:

@@ -19,7 +19,7 @@ from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Face, Faces
 from eigenfaces.images.preparation import Preparation
 from eigenfaces.images.reading import FaceSource, Reading
-from eigenfaces.images.whole import EitherCropper, WholeCropper, all_in_grey
+from eigenfaces.images.whole import EitherCropper, WholeCropper, all_in_grey, beyond_tight_crop
 from eigenfaces.model.arithmetic import Editor, as_one_array
 from eigenfaces.model.background import BackgroundSource
 from eigenfaces.model.contents import Contents
@@ -44,6 +44,7 @@ from eigenfaces.reconstruction.denoising import Denoiser
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.facemap import USUAL_EIGENFACES, FaceMap, face_map
 from eigenfaces.reconstruction.pixels import PixelSpace
+from eigenfaces.reconstruction.repair import Extender
 from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.sources.opening import PictureLike
 from eigenfaces.storage.files import PathLike, delete_stale_temporaries, locked
@@ -378,7 +379,13 @@ class FaceModel:
         """The (m, h, w) faces in `pictures`, as they are drawn; (m, h, w, 3) in `colour`. Raises if one has none."""
         shape = (*self.size[::-1], 3) if colour else self.size[::-1]
         if isinstance(pictures, np.ndarray) and pictures.shape[-len(shape) :] == shape and _is_unrounded(pictures):
-            return pictures.reshape(-1, *shape)
+            exact = pictures.reshape(-1, *shape)
+            if not self._contents.header.whole_framing:
+                return exact
+            rounded = np.rint(exact).clip(0, 255).astype(np.uint8)
+            crops = self.crop(list(rounded), colour=colour, **reading)  # Any tight crops among them are reframed.
+            is_unchanged = (crops == rounded).all(axis=tuple(range(1, crops.ndim)), keepdims=True)
+            return np.where(is_unchanged, exact, crops)
         faces = []
         for scan in self.drawing_cropper(colour=colour, **reading).each(self.listing(pictures, **reading).entries):
             if not scan.faces:
@@ -412,6 +419,8 @@ class FaceModel:
 
         The error that remains is the distance from face space. With `detect="never"`, any picture is treated as a face.
         The `options` are those of `reconstruct_each`. With `paste=True`, the result is a list of whole photographs.
+
+        A model made from photographs gives the whole face, unless the picture is only a tight crop.
         """
         results = _pictures_of(self.reconstruct_each(pictures, k, **options))
         shape = self.drawing.plain.mean_face.shape
@@ -548,7 +557,10 @@ class FaceModel:
         """The `Cropper` that cuts out faces as they are drawn. By default it adds `colour` if the model does."""
         cropper = replace(self.cropper(**reading), colour=self.drawing.knows_colours if colour is None else colour)
         whole, tight = self._contents.header.whole_framing, self.preparation.framing
-        return WholeCropper.like(cropper, whole_framing=whole, other_framing=tight) if whole else cropper
+        if not (whole and tight):
+            return cropper
+        extend = Extender(self.pixels, beyond_tight_crop(self.size, tight, whole))
+        return WholeCropper.like(cropper, whole_framing=whole, other_framing=tight, extend=extend)
 
     @cached_property
     def _denoiser(self) -> Denoiser:

@@ -7,13 +7,11 @@ import numpy as np
 from eigenfaces.arrays import FloatArray, Grey, brightness
 from eigenfaces.errors import OptionError, PictureError
 from eigenfaces.images.cropping import Cropper
-from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Face
-from eigenfaces.images.saving import viewable
 from eigenfaces.model.restoring import as_drawn
 from eigenfaces.pca.projection import Components
 from eigenfaces.reconstruction.drawing import Drawing
-from eigenfaces.reconstruction.pasting import oval_for, paste
+from eigenfaces.reconstruction.pasting import on_a_screen, oval_for, paste
 from eigenfaces.sources.entries import Entry
 
 _MOST_STEPS = 100  # So many frames that fill a screen take about 600 MB.
@@ -31,7 +29,7 @@ def pasted_morph(drawing: Drawing, cropper: Cropper, entries: Sequence[Entry], s
         if not scan.faces:
             raise PictureError(scan.entry.path, scan.problem)
         records.append(scan.faces[0])
-    host, faces = _on_a_screen(records[0]), _faces(drawing, cropper, records, steps, k)
+    host, faces = on_a_screen(records[0]), _faces(drawing, cropper, records, steps, k)
     layers = faces if drawing.knows_colours else map(brightness, faces)
     return np.array([paste(layer, host, cropper).pixels for layer in layers])
 
@@ -42,12 +40,3 @@ def _faces(drawing: Drawing, cropper: Cropper, records: Sequence[Face], steps: i
         return drawing.morph(first, second, steps, k)
     start, end = (drawing.redraw_in_place(face, drawing.plain.count(k), oval) for face in (first, second))
     return np.linspace(start, end, steps)
-
-
-def _on_a_screen(record: Face) -> Face:
-    """The `record` of a face, with its picture in ordinary colours and shrunk to fit on a screen."""
-    source, pose = record.source
-    with open_picture(source, record.path) as picture:
-        whole = picture.whole()
-    small = viewable(*whole)
-    return record._replace(picture=small, alignment=pose and pose.scaled(max(small.shape[:2]) / max(whole.size)))

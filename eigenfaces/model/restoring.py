@@ -18,8 +18,10 @@ from eigenfaces.images.cropping import NO_FACE, Cropper, Scan
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.faces import Face
 from eigenfaces.images.preparation import same_shape
+from eigenfaces.images.reframing import reframed
 from eigenfaces.images.saving import as_image
-from eigenfaces.reconstruction.blending import painted_over
+from eigenfaces.images.whole import beyond_tight_crop, is_tight_crop
+from eigenfaces.reconstruction.blending import painted_over, per_channel
 from eigenfaces.reconstruction.denoising import Denoiser, Grain
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pasting import oval_for, paste
@@ -105,18 +107,19 @@ class Restorer:
         return results
 
     def _found_under_mask(self, scan: Scan) -> Scan:
-        """The `scan` of a photograph, made again with the mask painted over if the damage has hidden its face."""
+        """The `scan` of a picture, made again with the mask painted over if the damage may have hidden its face."""
         mask, entry = self.mask, scan.entry.absolute(self.cropper.folder)
-        if mask is None or scan.faces or scan.error or not same_shape(mask.size, scan.size):
+        is_found = scan.faces and not is_tight_crop(scan.faces[0], self.cropper)
+        if mask is None or is_found or scan.error or not same_shape(mask.size, scan.size):
             return scan
         with open_picture(entry.picture, entry.path) as picture:
             pixels = np.asarray(picture.colour())
-        hidden = np.asarray(mask.resize(scan.size, Image.Resampling.NEAREST)) > 0
+        hidden = _hidden(mask, scan.size)
         [again] = self.cropper([entry._replace(picture=painted_over(pixels, hidden, hidden))])
-        if not (again.faces and (pose := again.faces[0].alignment)):
+        if not again.faces:
             return scan
         with open_picture(entry.picture, entry.path) as picture:
-            crop, colour = (self.cropper.pixels(picture, pose, mode) for mode in ("L", "RGB"))
+            crop, colour = (self.cropper.pixels(picture, again.faces[0].alignment, mode) for mode in ("L", "RGB"))
         return scan._replace(faces=[again.faces[0]._replace(picture=entry.picture, crop=crop, colour=colour)])
 
     def _draw(self, faces: Grey, records: list[Face]) -> Array:
@@ -127,25 +130,35 @@ class Restorer:
         return self.drawing.redraw(faces, self.count, self.exaggerate)
 
     def _finish(self, scan: Scan, original: Entry | None, face: Grey, drawn: Array) -> Restoration:
-        record, hole, mask = scan.faces[0], None, self.mask
+        record, hole, mask, cropper = scan.faces[0], None, self.mask, self.cropper
         earlier = scan.entry.face  # If the picture is an earlier crop from a photograph, it was used whole.
         pose = None if earlier and earlier.is_in_photograph else record.alignment
+        is_tight = is_tight_crop(record, cropper)
         if self.denoiser:
-            drawn = self.denoiser(face, Grain.of(record.crop, 1) if scan.entry.face else self._grain(record))
-        if mask and mask.size == self.cropper.preparation.size and (mask.size != scan.size or pose is None):
+            drawn = self.denoiser(face, Grain.of(record.crop, 1) if earlier and not pose else self._grain(record))
+        if mask and mask.size == cropper.preparation.size and (mask.size != scan.size or pose is None):
             hole, mask = np.asarray(mask) > 0, None  # It is a mask of the face, and not of the whole picture.
         elif mask:
             hole = self._hole(mask, pose, scan.size)
         if hole is not None:
-            drawn = self.drawing.fill_in(drawn, hole, self.count, oval_for(record, self.cropper))
+            oval = oval_for(record, cropper)
+            if oval is not None and pose and is_tight:  # The rest of the face is only a guess.
+                oval = oval * ~beyond_tight_crop(scan.size, pose, cropper.framing)
+            drawn = self.drawing.fill_in(drawn, hole, self.count, oval)
         pasted, profile = None, None
         if self.pastes:
             layer = drawn if self.drawing.knows_colours else brightness(drawn)
-            pasted, profile = paste(layer, record, self.cropper, hole, mask)
+            pasted, profile = paste(layer, record, cropper, hole, mask, keeps_detail=not self.denoiser)
+        if is_tight:  # The result is framed like the picture, so that the two can be compared.
+            cropper, pose = Cropper(cropper.preparation, colour=cropper.colour), None
+            face = self._face_in(scan.entry.absolute(self.cropper.folder), cropper, None, scan.size)
+            drawn = reframed(drawn, self.cropper.framing, cropper.framing).astype(np.float32)
+            if mask and not self.denoiser:
+                drawn = np.where(per_channel(_hidden(mask, scan.size), face), drawn, face)
         if (self.mask or self.denoiser) and not original:
             note = "give --original to measure the errors"
             return Restoration(record.path, "ok", note, face, drawn, None, pasted, profile)
-        truth = self._truth(original, pose, scan.size) if original else face
+        truth = self._face_in(original, cropper, pose, scan.size) if original else face
         return Restoration(record.path, "ok", None, face, drawn, truth, pasted, profile)
 
     def _grain(self, face: Face) -> Grain:
@@ -170,18 +183,20 @@ class Restorer:
             raise PictureError("mask", "the mask hides the whole face; leave some of it black")
         return hole
 
-    def _truth(self, original: Entry, pose: Pose | None, size: Size) -> Grey:
-        """The face in the `original`, cut at the same `pose` as in the damaged picture, which has this `size`."""
+    def _face_in(self, original: Entry, cropper: Cropper, pose: Pose | None, size: Size) -> Grey:
+        """The face in the `original` of a picture of this `size`, cut by the picture's `cropper` and at its `pose`."""
+        if cropper.whole_framing and pose is None and original.face and original.face.is_in_photograph:
+            return as_drawn(cropper([original])[0].faces[0], self.drawing)  # The entry's picture is the tight crop.
         try:
             with open_picture(original.picture, original.path) as picture:
                 found, pose = picture.size, pose and pose.scaled(picture.size[0] / size[0])
-                crop = self.cropper.pixels(picture, pose)
-                colour = self.cropper.pixels(picture, pose, "RGB") if self.cropper.colour else None
+                crop = cropper.pixels(picture, pose)
+                colour = cropper.pixels(picture, pose, "RGB") if cropper.colour else None
         except PictureError as error:
             raise PictureError(original.path, f"its original, {original.path}: {error.reason}") from error
         _require_alike("original", found, size)
-        if self.cropper.colour and original.face:  # Its crop is grey, but its record has the colours.
-            [colour] = self.cropper.colours([original.face])
+        if cropper.colour and original.face:  # Its crop is grey, but its record has the colours.
+            [colour] = cropper.colours([original.face])
         return as_drawn(Face(original.path, None, crop, colour=colour), self.drawing)
 
 
@@ -190,6 +205,11 @@ def as_drawn(face: Face, drawing: Drawing) -> Grey:
     if drawing.knows_colours and face.colour is not None:
         return face.colour
     return np.dstack([face.crop] * 3) if drawing.in_colour else face.crop
+
+
+def _hidden(mask: Image.Image, size: Size) -> BoolArray:
+    """The white pixels of a `mask` that is laid over a picture of this `size`."""
+    return np.asarray(mask.resize(size, Image.Resampling.NEAREST)) > 0
 
 
 def _require_alike(what: str, found: Size, size: Size) -> None:

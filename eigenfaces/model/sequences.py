@@ -9,18 +9,21 @@ import numpy as np
 
 from eigenfaces.arrays import Array, Size
 from eigenfaces.errors import OptionError
-from eigenfaces.images.reading import FaceSource
+from eigenfaces.images.cropping import Scan
+from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.images.saving import SCREEN, save_animation, save_picture, tiled, viewable
 from eigenfaces.model.facemodel import FaceModel
 from eigenfaces.model.restoring import Restoration
 from eigenfaces.pca.projection import Components
+from eigenfaces.reconstruction.pasting import on_a_screen
+from eigenfaces.sources.entries import Entry
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.outputs import PICTURE
 
 _MOST_PICTURES, _ANIMATED_COLUMNS = 12, 4  # More would be too small to see on one screen.
 _MOST_STEPS = 50  # for a row, which gets too wide, and for whole photographs, which take too much memory
 _USUAL_STEPS = 24
-_DRAWING_OPTIONS = ("mask", "denoise", "exaggerate", "paste", "original")  # The others say how to read pictures.
+_COMPARED = ("mask", "original")  # These options give pictures that are laid over the photograph.
 _BUILDING_MS, _STEP_MS = 4000, (80, 500)  # An animation takes about four seconds, within these limits for one step.
 
 
@@ -42,7 +45,8 @@ def save_reconstruction(
     is written if none is left.
     """
     animates, pastes = PICTURE.check(path) == ".gif", bool(options.get("paste"))
-    listing = model.listing(pictures, **{key: value for key, value in options.items() if key not in _DRAWING_OPTIONS})
+    reading = Reading.among(options)
+    listing = shown = model.listing(pictures, **reading)
     counts = _counts(model, k, animates, options)
     if (number := len(listing.entries)) > _MOST_PICTURES:
         raise OptionError(f"{path} has room for {_MOST_PICTURES} pictures, not {number:,}. Give fewer, or a folder.")
@@ -51,10 +55,11 @@ def save_reconstruction(
     columns = min(number, _ANIMATED_COLUMNS) if animates else len(counts)
     room = SCREEN[0] // columns, SCREEN[1] // (math.ceil(number / columns) if animates else number)
     is_single = not animates and number == len(counts) == 1
+    needs_full_size = is_single or options.get("denoise") or any(options.get(key) is not None for key in _COMPARED)
+    if pastes and not needs_full_size and (cropper := model.drawing_cropper(**reading)).whole_framing:
+        shown = replace(listing, entries=[_found_and_shrunk(scan, room) for scan in cropper.each(listing.entries)])
     results = {
-        count: [
-            each if is_single else _shrunk(each, room) for each in model.reconstruct_each(listing, count, **options)
-        ]
+        count: [each if is_single else _shrunk(each, room) for each in model.reconstruct_each(shown, count, **options)]
         for count in counts
     }
     # A picture must have a result for every k, or the others would change places.
@@ -83,6 +88,15 @@ def _counts(
         raise OptionError("The list of values for k is empty.")
     counts = list(dict.fromkeys(map((model.drawing.plain if fills_in else model.drawing.space).count, wanted)))
     return [*(rising_counts(counts[0]) if animates and len(wanted) == 1 else counts)]
+
+
+def _found_and_shrunk(scan: Scan, room: Size) -> Entry:
+    """The entry of a `scan`, with its face and a copy that fits into `room`, so that no step has to search it again."""
+    if not scan.faces or not scan.faces[0].is_in_photograph or scan.size == scan.faces[0].crop.shape[::-1]:
+        return scan.entry
+    face = scan.faces[0]
+    face = on_a_screen(face, room)._replace(whole=face.crop if face.colour is None else face.colour)
+    return Entry(face.path, face.label, face.crop, is_crop=True, face=face)
 
 
 def _shrunk(result: Restoration, room: Size) -> Restoration:

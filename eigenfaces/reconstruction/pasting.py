@@ -9,9 +9,9 @@ from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size, brightne
 from eigenfaces.detection.geometry import Pose, cut, resized
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.decode import WholePicture, open_picture
-from eigenfaces.images.faces import NO_PIXELS, Face
+from eigenfaces.images.faces import Face
 from eigenfaces.images.preparation import same_shape
-from eigenfaces.images.saving import as_image
+from eigenfaces.images.saving import SCREEN, as_image, viewable
 from eigenfaces.reconstruction.blending import Light, blurred_beside, face_oval, filled_smoothly, painted_over
 from eigenfaces.reconstruction.drawing import hues
 from eigenfaces.reconstruction.in_place import FEWEST_PIXELS
@@ -20,24 +20,37 @@ _FADING = 0.2  # the share of a tight crop that fades out at each edge. More wou
 _HOLE_FADING = 0.05  # the same for a filled hole that reaches beyond the crop
 # A grey face keeps the photograph's hues where it is within about so many grey levels of it. Elsewhere they are blurred
 # by this share of the crop's width, or the original lips would show as a red stain on the mean face.
-_AGREEMENT, _HUE_BLUR = 20, 0.06
+_HUE_AGREEMENT, _HUE_BLUR = 20, 0.06
+# Likewise for detail that is finer than the crop's pixels. At this level it brings back the grain of the skin, and adds
+# less than 0.01 to the SFace similarity of an unseen person, so the likeness is still the work of the eigenfaces.
+_DETAIL_AGREEMENT = 8
+_MOST_DETAIL = 0.75  # With all of it, a training face would give back the very same pixels, as if nothing was pasted.
 
 
 def paste(
-    face: Array, record: Face, cropper: Cropper, hole: BoolArray | None = None, mask: Image.Image | None = None
+    face: Array,
+    record: Face,
+    cropper: Cropper,
+    hole: BoolArray | None = None,
+    mask: Image.Image | None = None,
+    keeps_detail: bool = True,
 ) -> WholePicture:
     """The whole picture of a `record`, with a reconstructed `face` where the `cropper` cut the real one out.
 
-    The face fades out towards its edges, and a whole face takes on the light of the photograph. If an (h, w) `hole`
-    in it was filled, only the hole is pasted. If there is a `mask` of the whole picture too, only its white areas
-    change, and only those that touch the hole.
+    The face fades out towards its edges, and a whole face takes on the light of the photograph. With `keeps_detail`,
+    it also takes on the detail that is finer than the crop's pixels, but only where it has matched the photograph.
+
+    If an (h, w) `hole` in the face was filled, only the hole is pasted. If there is a `mask` of the whole picture too,
+    only its white areas change, and only those that touch the hole.
     """
     (source, found), plan = record.source, cropper.preparation
     with open_picture(source) as picture:
         whole = picture.whole()
         mode = "RGB" if whole.in_colour else "L"
         own = cropper.pixels(picture, found, mode)
-        photograph = np.asarray(picture.colour() if whole.in_colour else picture.grey()) if mask else NO_PIXELS
+        photograph = whole.pixels
+        if photograph.dtype != np.uint8 or photograph.shape[2:] not in ((), (3,)):  # Layers are 8-bit and opaque.
+            photograph = np.asarray(picture.colour() if whole.in_colour else picture.grey())
     if whole.in_colour and face.ndim == 2:  # Colour a grey face from the photograph, ignoring the hole.
         face = face[..., None] + (_hues_for(face, own) if hole is None else filled_smoothly(hues(own), ~hole))
     # Without detection, the crop was the middle of the picture or all of it.
@@ -68,8 +81,23 @@ def paste(
         return whole.with_layer(placed(face), np.full(whole.size[::-1], 255))
     if (oval := oval_for(record, cropper)) is None:
         return whole.with_layer(placed(face), opacity_of(_window(plan.size, _FADING)))
-    face = np.asarray(as_image(face).convert(mode), np.float32)
-    return whole.with_layer(placed(Light(oval).matched(face, own)), opacity_of(oval))
+    face = Light(oval).matched(np.asarray(as_image(face).convert(mode), np.float32), own)
+    layer, opacity = placed(face).copy(), opacity_of(oval)
+    if keeps_detail:
+        inside = np.nonzero(opacity)
+        shares = opacity_of(_MOST_DETAIL * _agreement(brightness(face), own, _DETAIL_AGREEMENT))[inside] / 255
+        detail = photograph[inside] - placed(own)[inside].astype(np.float32)
+        layer[inside] = np.rint(layer[inside] + (shares * detail.T).T).clip(0, 255)
+    return whole.with_layer(layer, opacity)
+
+
+def on_a_screen(record: Face, room: Size = SCREEN) -> Face:
+    """The `record` of a face, with its picture in ordinary colours and shrunk to fit into `room`."""
+    source, pose = record.source
+    with open_picture(source, record.path) as picture:
+        whole = picture.whole()
+    small = viewable(*whole, room)
+    return record._replace(picture=small, alignment=pose and pose.scaled(max(small.shape[:2]) / max(whole.size)))
 
 
 def oval_for(record: Face, cropper: Cropper) -> FloatArray | None:
@@ -97,10 +125,16 @@ def _hues_for(face: Array, own: Grey) -> FloatArray:
     """The (h, w, 3) hues for a grey `face`, taken from the `own` colours of the place where it goes."""
     from scipy.ndimage import gaussian_filter
 
-    reach, sharp = _HUE_BLUR * face.shape[1], hues(own)
-    agreement = np.exp(-gaussian_filter(np.square((face - brightness(own)) / _AGREEMENT), reach / 2))
-    blurred = gaussian_filter(sharp, reach, axes=(0, 1))
-    return blurred + agreement[..., None] * (sharp - blurred)
+    sharp = hues(own)
+    blurred = gaussian_filter(sharp, _HUE_BLUR * face.shape[1], axes=(0, 1))
+    return blurred + _agreement(face, own, _HUE_AGREEMENT)[..., None] * (sharp - blurred)
+
+
+def _agreement(face: Array, own: Grey, levels: float) -> FloatArray:
+    """The (h, w) weights that are 1 where a grey `face` equals the `own` one, and 1/e where it is `levels` away."""
+    from scipy.ndimage import gaussian_filter
+
+    return np.exp(-gaussian_filter(np.square((face - brightness(own)) / levels), _HUE_BLUR * face.shape[1] / 2))
 
 
 def _window(size: Size, fading: float) -> FloatArray:

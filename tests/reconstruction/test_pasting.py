@@ -5,6 +5,8 @@ from PIL import Image
 from scipy.ndimage import binary_erosion, laplace
 
 from eigenfaces import FaceModel
+from eigenfaces.arrays import brightness
+from eigenfaces.images.decode import open_picture
 from eigenfaces.reconstruction.blending import face_oval
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import PixelSpace
@@ -14,8 +16,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module", params=[False, True], ids=["grey", "colour"])
 def model(data, request):
-    pictures = sorted(data.glob("gt/s0[123]/0*.jpg"))
-    return FaceModel.train(pictures, method="eigen", colour=request.param, size="120x144")
+    return FaceModel.train(sorted(data.glob("gt/s0[123]/0*.jpg")), method="eigen", colour=request.param)
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,28 @@ def test_a_face_goes_back_where_it_was_without_a_seam(model, photograph, data):
     difference = np.abs(model.reconstruct(photograph, 0, paste=True)[0] / 1.0 - photograph).mean(axis=2)
     rim = np.cumsum(difference > 0, axis=1) == 1  # the first changed pixel of each row
     assert difference.max() > 40 and np.quantile(difference[rim], 0.99) < 3
+
+
+def test_fine_detail_is_kept_only_where_the_reconstruction_matches(model, photograph):
+    [face] = model.cropper()(model.listing(photograph).entries)[0].faces
+    left, top, side, _ = face.origin.box
+    features = np.s_[top + side // 5 : top + side * 4 // 5, left + side // 4 : left + side * 3 // 4]
+
+    def detail(picture):
+        return laplace(picture.mean(axis=2))[features].ravel()
+
+    pasted = [detail(model.reconstruct(photograph, k, paste=True)[0]) for k in (None, 0)]
+    kept = [each @ detail(photograph) / np.square(detail(photograph)).sum() for each in pasted]
+    assert kept[0] > 0.7 and kept[1] < 0.1
+
+
+def test_the_reconstruction_itself_lands_on_the_face(model, data):
+    """A stranger's reconstruction differs from the photograph, so no kept detail can hide a shift."""
+    path, cropper = data / "gt/s05/09.jpg", model.drawing_cropper()
+    [face], [result] = cropper(model.listing(path).entries)[0].faces, model.reconstruct_each(path, paste=True)
+    with open_picture(result.pasted) as picture:
+        crops = [cropper.pixels(picture, face.alignment.shifted(pixel)) for pixel in (0, 1, -1, 1j, -1j)]
+    assert np.abs(crops - brightness(result.restored))[:, 25:75, 20:60].mean(axis=(1, 2)).argmin() == 0
 
 
 def test_outside_a_mask_nothing_changes_and_the_original_scores_it(model, photograph):

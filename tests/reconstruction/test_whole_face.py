@@ -8,8 +8,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from eigenfaces import FaceModel, load_faces
+from eigenfaces import FaceModel, load_faces, save_reconstruction
+from eigenfaces.detection.finding import find_in_crop
 from eigenfaces.errors import OptionError
+from eigenfaces.images import cropping
+from eigenfaces.images.cropping import colours_of
 from eigenfaces.images.embedding import embeddings_of
 from eigenfaces.model.training import train_contents
 from eigenfaces.sources.entries import of_many_people
@@ -55,7 +58,57 @@ def test_either_crop_can_be_recognised_and_drawn(model):
     for crops in (model.faces.images, model.drawn_greys):
         assert [answer.nearest for answer in model.identify(crops)] == model.faces.labels
         errors = np.abs(model.crop(crops) / 1.0 - model.drawn_greys)[:, 25:70, 20:60].mean(axis=(1, 2))
-        assert np.median(errors) < 4  # The detector misses a few tight crops, which are then taken as they are.
+        assert errors.max() < 4
+
+
+def test_a_tight_crop_in_which_no_face_is_detected_is_still_tight(model, data):
+    photographs = load_faces(sorted(data.glob("unposed/*/*"))[::10], detect="always", labels=[None] * 20)
+    assert any(find_in_crop(model.cropper().finder, crop) is None for crop in photographs.images)
+    errors = np.abs(model.crop(photographs.images) / 1.0 - model.crop(photographs))[:, 25:70, 20:60]
+    assert errors.mean(axis=(1, 2)).max() < 5
+
+
+def test_both_crops_of_a_face_have_the_same_coordinates(model):
+    expected, tight = model.transform(model.faces), model.faces.images
+    projected = model.project(tight, space="pixels").coordinates
+    for found in (model.transform(tight), model.transform(tight / 1.0), projected):
+        assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected)
+    unrounded = model.inverse_transform(expected / 2)
+    assert_allclose(model.transform(unrounded), expected / 2, atol=0.05)
+
+
+def test_a_tight_crop_comes_back_framed_as_it_was_given(model, pictures):
+    tight = colours_of(load_faces(pictures[:2]))
+    assert np.abs(model.reconstruct(tight) - tight).mean() < 5
+    noisy = (tight + np.random.default_rng(0).normal(0, 20, tight.shape)).clip(0, 255).astype(np.uint8)
+    for result, truth in zip(model.reconstruct_each(noisy, denoise=True, original=tight), tight, strict=True):
+        assert_array_equal(result.truth, truth)
+        assert result.errors()["rmse"] < 10
+
+
+@pytest.mark.parametrize("is_tight", [False, True])
+def test_hidden_eyes_are_filled_in_either_crop(model, pictures, is_tight):
+    [truth] = colours_of(load_faces(pictures[:1])) if is_tight else model.drawn_faces[:1]
+    mask = np.zeros((96, 80), bool)
+    mask[15:50, 8:72] = True
+    [filled] = model.reconstruct(np.where(mask[..., None], np.uint8(0), truth), mask=mask)
+    assert_array_equal(filled[~mask], truth[~mask])
+    assert np.abs(filled - truth)[mask].mean() < 12
+
+
+def test_faces_as_originals_are_framed_like_their_reconstructions(model):
+    for result in model.reconstruct_each(model.faces[:2], original=model.faces[:2]):
+        assert result.errors()["rmse"] < 1
+
+
+def test_a_pasted_animation_searches_its_photograph_once(model, pictures, tmp_path, monkeypatch):
+    large, searches, search = Image.open(pictures[0]).resize((2880, 2160)), [], cropping.find_faces
+    monkeypatch.setattr(cropping, "find_faces", lambda *given: searches.append(1) or search(*given))
+    results = save_reconstruction(model, large, tmp_path / "build.gif", k=[0, 3, 11], paste=True)
+    assert len(searches) == 1
+    [full_size] = model.reconstruct(large, 3, paste=True)
+    expected = np.asarray(Image.fromarray(full_size).resize((1440, 1080), Image.Resampling.LANCZOS))
+    assert np.quantile(np.abs(results[3][0].pasted / 1.0 - expected), 0.999) < 5
 
 
 def test_beyond_the_edge_of_a_picture_there_are_no_streaks(model, pictures):
