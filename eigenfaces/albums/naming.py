@@ -124,7 +124,11 @@ def _order(placed: tuple[Grouped, str]) -> tuple[bool, float, tuple[Any, ...]]:
 
 
 def _album(
-    faces: Sequence[Grouped], piles: Sequence[str], model: FaceModel | None, model_path: str, names: Names
+    faces: Sequence[Grouped],
+    piles: Sequence[str],
+    model: FaceModel | None,
+    model_path: str,
+    names: list[PathLike | Entry],
 ) -> dict[str, Any]:
     """Everything that the page's scripts need to know."""
     paths = [str(Path(face.path).absolute()) for face in faces]
@@ -133,9 +137,9 @@ def _album(
         Origin(path, pictures[path]["digest"], face.box, pixels=pictures[path]["pixels"])
         for path, face in zip(paths, faces, strict=True)
     ]
-    enrols, names = is_model(model_path), as_list(names)
-    model_time = os.path.getmtime(model_path) if enrols else 0
-    with FaceModel.open(model_path) if enrols and model is None else nullcontext(model) as known:
+    has_model = is_model(model_path)
+    model_time = os.path.getmtime(model_path) if has_model else 0
+    with FaceModel.open(model_path) if has_model and model is None else nullcontext(model) as known:
         starts = starts_of(faces, spots, names, known, model_time)
         people, has_removed = (known.people, known.info()["removed"]) if known else ([], False)
 
@@ -160,9 +164,8 @@ def _album(
         **questions_about(faces, first_piles, model),
         "people": people,
         "model": model_path,
-        "enrols": enrols,
+        "hasModel": has_model,
         "removedBy": 1000 * model_time if has_removed else 0,  # Nobody was removed from the model after this time.
-        "hasEarlierSave": any(not isinstance(each, Entry) for each in names),
         # The browser keeps the work under this key, so every page for one model goes on with the same work.
         "album": _short_hash(os.path.normcase(model_path)),
         "edition": edition,

@@ -252,7 +252,6 @@ def test_a_browser_without_storage_says_so(page):
     assert page.is_visible("#storage-unavailable")
     name(page, 0, "Ann")
     assert page.is_visible("#storage-unavailable") and len(saved(page)) == 3
-    assert page.inner_text("#command").endswith("--create")  # It cannot know whether this is the first save.
 
 
 def test_a_full_storage_gives_up_old_undo_steps_and_then_says_so(page):
@@ -312,7 +311,7 @@ def test_the_saved_file_may_be_given_as_a_shell_would_take_it(page, shown_comman
     saved(page)
     for typed, meant in [("~/my files/names.csv", f"{Path.home()}/my files/names.csv"), ('"/a b/n.csv"', "/a b/n.csv")]:
         page.fill("#saved-as", typed)
-        assert shown_command(page)[1] == meant
+        assert shown_command(page)[2] == meant
 
 
 @pytest.mark.parametrize("program", [pytest.param("sh", marks=pytest.mark.posix("Windows has no sh")), "powershell"])
@@ -324,10 +323,10 @@ def test_the_command_is_quoted_for_the_users_shell(rows, visit, shown_command, m
     saved(page)
     names = r"C:\Users\O’Neil & Co\$(exit 1)\names (1).csv"
     page.fill("#saved-as", f'"{names}"')  # as "Copy as path" gives it
-    assert shown_command(page, program) == ["train", names, "-o", str(model)]
-    assert page.inner_text("#command") == f"eigenfaces train {shell.quoted(names)} -o {shell.quoted(model)}"
+    assert shown_command(page, program) == ["enroll", str(model), names, "--create"]
+    assert page.inner_text("#command") == f"eigenfaces enroll {shell.quoted(model)} {shell.quoted(names)} --create"
     page.fill("#saved-as", "-names.csv")
-    assert shown_command(page, program)[1] == "./-names.csv"
+    assert shown_command(page, program)[2] == "./-names.csv"
 
 
 def test_only_confirmed_guesses_are_enrolled(data, tmp_path, monkeypatch, cli, visit, shown_command):
@@ -432,7 +431,7 @@ def test_what_is_refused_before_any_work(workspace, cli, sample):
         save_page(group(sample.images[:4]), "page.html")
     assert Path("mine.html").read_text() == "mine" and not list(Path().glob("page.*"))
     cli("group", "faces", "--page", "mine.html", "--force", "--model", "model.npz")
-    assert '"enrols": true' in Path("mine.html").read_text(encoding="utf-8")
+    assert '"hasModel": true' in Path("mine.html").read_text(encoding="utf-8")
 
 
 def test_a_page_that_is_full_says_so(rows, visit, monkeypatch):
@@ -449,7 +448,7 @@ def test_identify_writes_the_page_on_every_run(workspace, cli, visit):
     assert page.inner_text("#status") == "4 of 4 named"  # The model was trained on these very pictures.
     saved(page)
     model = shell.quoted(workspace / "model.npz")
-    assert page.inner_text("#command") == f"eigenfaces enroll {model} {file_saved_by(page)}"
+    assert page.inner_text("#command") == f"eigenfaces enroll {model} {file_saved_by(page)} --create"
     first = Path("new.html").read_bytes()
     assert "Open new.html" in cli(*command).stderr and Path("new.html").read_bytes() == first
     shutil.make_archive("faces", "zip", "faces")
@@ -698,7 +697,7 @@ def test_saved_names_start_a_page_or_are_loaded_in_it(page, rows, visit):
     page.click("#leave-out")
     first, file, before = saved(page), file_saved_by(page), piles(page)
     visit(write(rows, "started.html", names=file))
-    assert piles(page) == before and saved(page) == first and page.inner_text("#command").endswith("--create")
+    assert piles(page) == before and saved(page) == first
     with open("excel.csv", "w", encoding="utf-8-sig", newline="") as copy:
         csv.writer(copy, delimiter=";").writerows([first[0], *(row.values() for row in first)])
     for number, path in enumerate([file, "excel.csv"]):
@@ -729,6 +728,17 @@ def test_a_saved_name_outlives_other_changes_to_the_model_unless_its_person_was_
     name(page, 2, "Cy")
     cli("remove", "album.npz", "synthetic-02")
     assert [title for title, _ in piles(visit(write(rows)))[:3]] == ["synthetic-01", "Group 2", "Cy"]
+
+
+def test_an_old_page_in_another_browser_drops_no_face_from_the_model(rows, visit, cli, shown_command):
+    page = visit(write(rows))
+    for place, person in enumerate(["Ann", "Bob"]):
+        name(page, place, person)
+        saved(page)
+        cli(*shown_command(page))
+        page.evaluate("localStorage.clear()")
+        page.reload()
+    assert FaceModel.load("album.npz").people == ["Ann", "Bob"]
 
 
 def test_a_rating_from_a_photo_manager_loses_no_work(workspace, visit):
@@ -768,10 +778,10 @@ def test_the_whole_cycle(data, tmp_path, monkeypatch, cli, visit, shown_command)
 
     def save_and_run():
         saved(page)
-        cli(*(words := shown_command(page)))
+        cli(*shown_command(page))
         faces = FaceModel.load("family.npz").faces
         names = {Path(path).stem: label for path, label in zip(faces.paths, faces.labels, strict=True)}
-        return words[0], {who: sorted(stem for stem in names if names[stem] == who) for who in faces.people}
+        return {who: sorted(stem for stem in names if names[stem] == who) for who in faces.people}
 
     for person, number in np.ndindex(4, 3):
         add(person + 1, number + 1)
@@ -780,21 +790,20 @@ def test_the_whole_cycle(data, tmp_path, monkeypatch, cli, visit, shown_command)
     page = visit(tmp_path / "family.html")
     call(11, "Ann")
     saved(page)
-    assert shown_command(page)[0] == "train"
     call(21, "Bob")
     assert page.is_visible("#outdated")
     face(31).locator("input").check()
     page.fill("#destination", "Bob")  # a mistake
     page.keyboard.press("Enter")
     expected = {"Ann": ["11", "12", "13"], "Bob": ["21", "22", "23", "31"]}
-    assert save_and_run() == ("enroll", expected)  # The first command was never run.
+    assert save_and_run() == expected  # The first command was never run.
 
     page.reload()
     page.click("#undo")  # What the model has learnt must be taken back too.
     face(13).locator("input").check()
     page.click("#leave-out")
     expected = {"Ann": ["11", "12"], "Bob": ["21", "22", "23"]}
-    assert save_and_run() == ("enroll", expected)
+    assert save_and_run() == expected
 
     call(31, "Cy")  # not saved
     cli("rename", "family.npz", "Bob", "Robert")
@@ -807,7 +816,7 @@ def test_the_whole_cycle(data, tmp_path, monkeypatch, cli, visit, shown_command)
     face(23).locator("input").check()
     page.get_by_role("button", name="Not Robert").click()
     expected = {"Ann": ["11", "12", "14"], "Cy": ["31", "32", "33"], "Robert": ["21", "22"]}
-    assert save_and_run() == ("enroll", expected)
+    assert save_and_run() == expected
 
     # In another browser, the model alone brings back the names and the corrections.
     cli("remove", "family.npz", "Cy")
@@ -824,7 +833,7 @@ def test_the_whole_cycle(data, tmp_path, monkeypatch, cli, visit, shown_command)
             page.click("#skip")
         page.evaluate("localStorage.clear()")
     page.get_by_role("button", name="Yes, this is Robert").click()
-    assert save_and_run() == ("enroll", {"Ann": ["11", "12", "14"], "Robert": ["21", "22", "24"]})
+    assert save_and_run() == {"Ann": ["11", "12", "14"], "Robert": ["21", "22", "24"]}
 
 
 def test_the_smallest_faces_that_the_page_offers_are_learnt(data, tmp_path, monkeypatch, cli, visit, shown_command):

@@ -127,7 +127,7 @@ byId("undo").onclick = () => act(undo);
 function save() {
   giveName(document.activeElement);
   // Without a name, no model could be trained from the file. A model that exists can use corrections alone.
-  const mayHaveModel = data.enrols || work.lastSave !== null;
+  const mayHaveModel = data.hasModel || work.lastSave !== null;
   if (!everyFace.some((face) => (mayHaveModel ? needsRow(face) : nameOf(pileOf(face))))) {
     say("There is nothing to save yet. Name or confirm some faces first.");
     return;
@@ -164,8 +164,7 @@ byId("command").onfocus = ({ target }) => getSelection().selectAllChildren(targe
 byId("forget").onclick = () => {
   if (!confirm("Forget the work that this browser keeps for this model? This cannot be undone.")) return;
   act(() => {
-    // The model may exist by now, so the next save must not count as the first.
-    takeOver({ ...emptyWork(), changedAt: work.changedAt, hasLoaded: work.hasLoaded || work.lastSave !== null });
+    takeOver({ ...emptyWork(), changedAt: work.changedAt });
     return "The browser has forgotten your work. Saved files and the model have not changed.";
   });
 };

@@ -35,7 +35,7 @@ function noteSave() {
   const time = Math.max(now, (work.lastSave?.time ?? 0) + 1000); // Two saves may fall within one second.
   const clock = new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString(); // in the user's time zone
   const file = `names-${clock.slice(0, 10)}-${clock.slice(11, 19).replaceAll(":", "")}.csv`;
-  work.lastSave = { file, time, page: location.pathname, isFirst: !work.lastSave && !work.hasLoaded };
+  work.lastSave = { file, time, page: location.pathname };
   markSaved(now);
   return file;
 }
@@ -91,7 +91,6 @@ function loadNames(fileName, text) {
   }
   if (changes.length === 0) return `Nothing was loaded, because no face in ${fileName} is on this page.`;
 
-  work.hasLoaded = true;
   const missing = rows.length - changes.length;
   const rest = missing ? ` Keep that file, because this page lacks the faces of ${counted(missing, "row")}.` : "";
   return takeStep(`Loaded ${counted(changes.length)} from ${fileName}.${rest}`, changes);
@@ -109,10 +108,6 @@ function quoted(path) {
 function command(typedPath) {
   const path = typedPath.trim().replace(/^(["'])(.*)\1$/, "$2"); // It may be pasted with quotes.
   const names = quoted(path.replace(/^-/, "./-") || work.lastSave.file); // A leading - would start an option.
-  const model = quoted(data.model);
-  if (data.enrols) return `eigenfaces enroll ${model} ${names}`;
-  // There was no model when the page was written, and a page cannot look for one. It may have been trained from an
-  // earlier save, and without storage the page would not even know of that save.
-  const isFirst = work.lastSave.isFirst && !data.hasEarlierSave && !storageProblem;
-  return isFirst ? `eigenfaces train ${names} -o ${model}` : `eigenfaces enroll ${model} ${names} --create`;
+  // A page cannot see whether the model exists by now. This command is safe either way, and `train` is not.
+  return `eigenfaces enroll ${quoted(data.model)} ${names} --create`;
 }

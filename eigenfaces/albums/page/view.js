@@ -155,7 +155,6 @@ function showProgress(piles) {
   byId("outdated").hidden = !hasChanges;
   byId("saved-file").textContent = byId("saved-as").placeholder = isSaved ? work.lastSave.file : "";
   byId("command").textContent = isSaved ? command(byId("saved-as").value) : "";
-  byId("about-create").hidden = !byId("command").textContent.endsWith(" --create");
 
   byId("storage-unavailable").hidden = storageProblem !== "unavailable";
   byId("storage-full").hidden = storageProblem !== "full";

@@ -19,8 +19,7 @@ function emptyWork() {
     changedAt: 0,
     decisions: new Map(), // by the key of the face
     steps: [], // for Undo, the latest last: what the page `said`, and the packed decisions from `before`
-    lastSave: null, // the `file` name, its `time`, the `page` that saved it, and whether it `isFirst`
-    hasLoaded: false, // whether a names file has been loaded
+    lastSave: null, // the `file` name, its `time`, and the `page` that saved it
   };
 }
 
