@@ -97,7 +97,7 @@ class Batch:
 
     def add(self, answers: Sequence[Answer]) -> bool:
         """Add the rows for one picture's `answers`. Returns whether the picture or its rows have changed."""
-        file = with_file_fields({"path": answers[0].path})
+        file = with_file_fields({"path": answers[0].path, "face": answers[0].face})
         ending = [file[name] for name in FILE_FIELDS]
         lines = [_line([*map(vars(answer).get, FIELDS), *ending]) for answer in answers]
         self._table.writelines(lines)

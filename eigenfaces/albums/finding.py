@@ -3,7 +3,7 @@
 import difflib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import DataError, OptionError, PictureError, ResourceError, counted, listed, warn
 from eigenfaces.images.cropping import NO_FACE
-from eigenfaces.images.faces import Faces
+from eigenfaces.images.faces import Face, Faces
 from eigenfaces.images.loading import warn_unreadable
 from eigenfaces.images.preparation import PHOTO_CROP, Preparation, photo_framing
 from eigenfaces.images.reading import FaceSource, Reading
@@ -39,6 +39,7 @@ class Found:
     box: Box | None  # None if the whole picture is the face
     similarity: float  # the `score` that `identify` would give. With sface, it is a cosine.
     name: str | None = None
+    face: Face | None = field(default=None, repr=False, compare=False)
 
 
 class Matches(list[Found]):
@@ -116,7 +117,7 @@ def find(
             if answer.status == "error":
                 matches.skipped.append(Skipped(answer.path, answer.note or ""))
             elif answer.name in names and answer.score is not None:
-                row = Found(answer.path, answer.box, answer.score, names[answer.name])
+                row = Found(answer.path, answer.box, answer.score, names[answer.name], answer.face)
                 # A picture that is listed twice still gets one row for each person.
                 if row.similarity > best[row.path].setdefault(answer.name, row).similarity:
                     best[row.path][answer.name] = row

@@ -129,9 +129,9 @@ class _Finder:
 
     def places_of(self, entry: Entry) -> list[int]:
         """The places of the face that an `entry` is about. There are several if its picture has copies."""
-        # The picture at a path can change, so the path counts only if the entry has no digest.
+        # The picture at a path can change, so the path counts only if the entry has no hash and no fault.
         picture = Origin(digest=entry.remarks.digest, pixels=entry.remarks.pixels)
-        if not picture.digest:
+        if not (picture.digest or picture.pixels or entry.fault):
             picture = self._by_path.get(os.path.realpath(entry.path), picture)
         places = self._by_content.in_picture(picture)
         boxes = {self._spots[place].box for place in places}

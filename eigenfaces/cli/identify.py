@@ -1,7 +1,6 @@
 """The commands that recognise people: `identify` and `verify`."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -158,7 +157,7 @@ class _ExtraOutputs:
         if annotate is not None:
             from eigenfaces.figures.annotation import AnnotatedFolder
 
-            self._annotated = AnnotatedFolder.like(annotate, listing.present())
+            self._annotated = AnnotatedFolder(annotate, listing)
         self._crops = None if save_crops is None else CropFolder(save_crops, listing)
         files = [file for folder in (self._annotated, self._crops) if folder for file in folder.outputs()]
         if files or sort is not None or page is not None:
@@ -169,10 +168,8 @@ class _ExtraOutputs:
         """Write the files for one picture with these `answers`. Unless it `has_changed`, its earlier files will do."""
         if answers[0].status == "error":
             self.failed.append(entry.path)
-        elif self._annotated and (
-            has_changed or not Path(self._annotated.folder, self._annotated.names[entry.path]).exists()
-        ):
-            self._annotated.add(entry, answers)
+        if self._annotated:
+            self._annotated.add(entry, answers, has_changed)
         if self._sorter:
             self._sorter.add(entry, answers)
         if self.sidecars:

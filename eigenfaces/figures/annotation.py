@@ -1,6 +1,7 @@
 """Drawing a box and a name on each face in a picture."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from matplotlib import get_data_path
@@ -10,28 +11,50 @@ from eigenfaces.figures.canvas import shown
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.saving import PictureFolder
 from eigenfaces.model.identifying import Answer
-from eigenfaces.sources.entries import Entry
+from eigenfaces.sources.entries import Entry, Listing
 from eigenfaces.sources.opening import PictureLike
 from eigenfaces.storage.files import PathLike
-from eigenfaces.storage.outputs import writing_output
+from eigenfaces.storage.outputs import Format, writing_output
 from eigenfaces.storage.paths import widest_mode
 
 _KNOWN, _UNKNOWN = "#4ade80", "#fdba74"
 
 
-class AnnotatedFolder(PictureFolder):
-    """A folder for annotated pictures. A JPEG stays a JPEG, because a photograph is much larger as a PNG."""
+class AnnotatedFolder:
+    """The `folder` of `--annotate`, for the pictures of a `listing`.
 
-    @classmethod
-    def like(cls, folder: PathLike, inputs: Sequence[str]) -> "AnnotatedFolder":
-        """Choose a file name in `folder` for each of the `inputs`."""
-        names = PictureFolder.for_inputs(folder, inputs).names
-        return cls(folder, {key: name.with_suffix(_jpeg_suffix(key) or ".png") for key, name in names.items()})
+    A JPEG stays a JPEG, because a photograph is much larger as a PNG.
+    """
 
-    def add(self, entry: Entry, answers: Iterable[Answer]) -> None:
-        """Write the picture in `entry`, with its `answers` drawn in."""
-        path, image = Path(self.folder, self.names[entry.path]), annotate(entry.picture, answers)
-        with writing_output(path, self.folder, widest=widest_mode([entry.path], path)) as file:
+    def __init__(self, folder: PathLike, listing: Listing) -> None:
+        names = PictureFolder.for_inputs(folder, listing.present()).names
+        names = {key: name.with_suffix(_jpeg_suffix(key) or ".png") for key, name in names.items()}
+        self._files = PictureFolder(folder, names)
+        self._entries_to_come = Counter(entry.path for entry in listing.entries)
+        self._waiting: defaultdict[str, list[Answer]] = defaultdict(list)
+        self._changed: set[str] = set()
+
+    def outputs(self) -> list[tuple[PathLike, Format]]:
+        """The folder and its files, for `outputs.claim`."""
+        return self._files.outputs()
+
+    def add(self, entry: Entry, answers: Iterable[Answer], has_changed: bool = True) -> None:
+        """Draw the `answers` on the picture in `entry`. Unless something `has_changed`, an earlier file will do.
+
+        A manifest can have an entry for each face, so the file is written when the picture's last entry has come.
+        """
+        self._waiting[entry.path] += [answer for answer in answers if answer.status != "error"]
+        if has_changed:
+            self._changed.add(entry.path)
+        self._entries_to_come[entry.path] -= 1
+        if self._entries_to_come[entry.path] == 0 and (every := self._waiting.pop(entry.path)):
+            path = Path(self._files.folder, self._files.names[entry.path])
+            if entry.path in self._changed or not path.exists():
+                self._write(entry, every, path)
+
+    def _write(self, entry: Entry, answers: list[Answer], path: Path) -> None:
+        image = annotate(entry.picture, answers)
+        with writing_output(path, self._files.folder, widest=widest_mode([entry.path], path)) as file:
             kind = "JPEG" if _jpeg_suffix(entry.path) else "PNG"
             image.save(file, kind, quality=90, compress_level=3, icc_profile=image.info["icc_profile"])
 

@@ -450,7 +450,8 @@ def spread(length: int, count: int) -> list[int]:
 
 def _has_changed(seen: Seen, remarks: Remarks) -> bool:
     """Whether a picture's pixels differ from those that a manifest's `remarks` were made about."""
-    return bool(remarks.digest) and seen.digest != remarks.digest and seen.pixel_digest != remarks.pixels
+    hashes = remarks.digest, remarks.pixels
+    return any(hashes) and seen.digest not in hashes and seen.pixel_digest not in hashes
 
 
 def _failed(entry: Entry, error: PictureError) -> Scan:

@@ -20,7 +20,7 @@ from eigenfaces.storage.delimited import Line, read_delimited, unescaped
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.paths import same_file
 
-FILE_FIELDS = ("full_path", "file_bytes")
+FILE_FIELDS = ("full_path", "file_bytes", "pixels")
 """The last columns of the tables of `identify`, `group` and `find`. They identify the files that were read."""
 
 # If a manifest has several of these headings, the first one in this list wins.
@@ -47,7 +47,7 @@ def list_manifest(
     header = next((line for line in reversed(above) if _cell(line, path_column) and any(line.cells[1:])), None)
     label_column = _label_column(manifest, header, rows, path_column) if needs_names else None
     headings = {name: at for at, cell in enumerate(header.cells if header else ()) if (name := heading_key(cell))}
-    full_path_column, size_column = map(headings.get, FILE_FIELDS)
+    full_path_column, size_column = headings.get("full_path"), headings.get("file_bytes")
     sample = [_cell(line, path_column) for line in rows[:_SAMPLED_LINES]]
     folder = Path(manifest).parent if full_path_column or library else _folder_of(manifest, sample)
     moved = None if library is None else Library(library)
@@ -71,6 +71,8 @@ def list_manifest(
             path, fault = found, _size_fault(found, size)
         elif written and full_path:
             path, fault = _file_that_was_read(folder, written, full_path, size)
+        if fault and row.get("pixels"):  # Perhaps only a tag has changed. The pixels will show that.
+            fault, remarks = "", remarks._replace(pixels=row["pixels"].lower())
         below = written.replace("\\", "/")
         entries.append(Entry(path, label, path, origin, fault=fault, below=below, box=box, remarks=remarks))
         for name, cells in columns.items():
@@ -81,13 +83,14 @@ def list_manifest(
 
 
 def with_file_fields(row: Mapping[str, Any]) -> dict[str, Any]:
-    """The `row` of a table with the `FILE_FIELDS` of its path. They are None for a picture that is not a file."""
-    path, full_path, size = row["path"], None, None
+    """The `row` of a table with the `FILE_FIELDS` of its path and its face. Those that do not apply are None."""
+    path, face, full_path, size = row["path"], row.get("face"), None, None
     with suppress(OSError, ValueError):
         size = os.path.getsize(path)
         # `abspath` would drop "link/..", which is not where the file system goes.
         full_path = os.path.join(os.getcwd(), path) if os.pardir in path else os.path.abspath(path)
-    return {**row, "full_path": full_path, "file_bytes": size}
+    pixels = face.origin.pixels if face and full_path else ""
+    return {**row, "full_path": full_path, "file_bytes": size, "pixels": pixels or None}
 
 
 def heading_key(heading: str) -> str:

@@ -43,7 +43,7 @@ def stems(rows):
 def test_a_face_is_found_once_in_each_photograph_best_first(home, cli):
     result = cli("find", "album", "album/ann2.jpg", "--face", "album/ann3.jpg", "--format", "json")
     rows = result.data
-    assert list(rows[0]) == ["path", "box", "similarity", "name", "full_path", "file_bytes"]
+    assert list(rows[0]) == ["path", "box", "similarity", "name", "full_path", "file_bytes", "pixels"]
     assert stems(rows[:2]) == ["ann3", "ann2+ann3"] and sorted(stems(rows[2:])) == ["ann2", "ann2+bob2"]
     assert rows[0]["similarity"] == pytest.approx(1, abs=1e-4)
     assert rows[1]["box"][0] > 640, "the better of her two faces"

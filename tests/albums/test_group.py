@@ -89,7 +89,7 @@ def files(folder):
 
 def test_from_an_album_to_a_model(album, cli, data):
     rows = cli("group", "album", "-o", "album/out", "--format", "json").data
-    assert list(rows[0]) == ["path", "box", "group", "note", "name", "full_path", "file_bytes", "guess"]
+    assert list(rows[0]) == ["path", "box", "group", "note", "name", "full_path", "file_bytes", "pixels", "guess"]
     assert len(rows) == 21
     assert rows[-1]["note"] == "no face found"
     assert "sky.jpg: no face" in Path("album/out/groups.html").read_text(encoding="utf-8")

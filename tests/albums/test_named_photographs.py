@@ -35,7 +35,7 @@ def rows_for(path, **reading):
     origins = sorted((answer.face.origin for answer in answers), key=lambda origin: origin.box)
     return [
         {"path": os.path.abspath(path), "box": " ".join(map(str, box)), "sha256": digest, "pixels": pixels}
-        for _, digest, box, _, pixels in origins
+        for _, digest, box, _, pixels, _ in origins
     ]
 
 
@@ -137,3 +137,30 @@ def test_a_face_that_is_removed_from_a_model_of_format_3_is_not_offered_again(pe
         np.savez("old.npz", **dict(members) | {"format_version": 3})
     model = FaceModel.load("old.npz").remove(picture="people/Ann/01.jpg")
     assert model.identify("people/Ann/01.jpg")[0].nearest == "Bob"
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["group a.jpg b.jpg", "identify model.npz a.jpg b.jpg", "find a.jpg b.jpg --model model.npz --person Ann"],
+)
+def test_our_tables_accept_a_rated_photograph_but_not_a_replaced_one(person, cli, command):
+    beside("a.jpg", person(1, 7))
+    beside("b.jpg", person(1, 8))
+    table = cli(*command.split(), "--format", "csv").stdout
+    Path("table.csv").write_text(table.replace(",1,,,", ",1,,Ann,"), encoding="utf-8")  # This names group 1.
+    rate("a.jpg")
+    beside("b.jpg", person(3, 8))
+    assert "has changed" in cli("enroll", "model.npz", "table.csv").stderr
+    assert [Path(path).name for path in names_in() if "people" not in Path(path).parts] == ["a.jpg"]
+
+
+def test_every_box_of_a_manifest_is_annotated(person, cli):
+    beside("two.jpg", person(1, 7), person(2, 7))
+    left, right = rows_for("two.jpg")
+    rows = [left, *rows_for("people/Ann/01.jpg"), right]
+    cli("identify", "model.npz", write(rows), "--annotate", "from-boxes")
+    drawn = np.asarray(Image.open(next(Path("from-boxes").rglob("two.jpg"))), int)
+    for row in (left, right):
+        x, y, width, _ = map(int, row["box"].split())
+        red, green, _ = drawn[y + 1, x : x + width].mean(axis=0)
+        assert green > red + 80

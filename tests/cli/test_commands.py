@@ -107,7 +107,7 @@ def test_the_choices_are_the_librarys():
 def test_identify_fields_and_formats(workspace, cli):
     rows = cli("identify", "model.npz", ONE, "--top", 3, "--format", "json").data
     fields = "path status name nearest nearest_path distance threshold stranger_rate rank box note reason"
-    assert list(rows[0]) == [*fields.split(), "score", "score_limit", "full_path", "file_bytes"]
+    assert list(rows[0]) == [*fields.split(), "score", "score_limit", "full_path", "file_bytes", "pixels"]
     assert [(row["rank"], row["status"]) for row in rows] == [(1, "match"), (2, "unknown"), (3, "unknown")]
     assert len({row["nearest"] for row in rows}) == 3 and Path(rows[0]["nearest_path"]) == Path(ONE)
     assert (

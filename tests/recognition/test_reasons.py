@@ -197,5 +197,6 @@ def test_a_table_shows_the_reason_and_csv_adds_the_score(workspace, cli):
         assert not re.search("threshold|score_limit", cli(*command.split()).stdout.lower())
     for command in (["identify", "model.npz", first], ["verify", "model.npz", first, second]):
         [row] = cli(*command, "--format", "csv").data
-        last = ["note", "reason", "score", "score_limit"] + ["full_path", "file_bytes"] * (command[0] == "identify")
+        last = ["note", "reason", "score", "score_limit"]
+        last += ["full_path", "file_bytes", "pixels"] * (command[0] == "identify")
         assert list(row)[-len(last) :] == last and row["reason"] in cli(*command).stdout
