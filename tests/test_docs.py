@@ -83,7 +83,7 @@ def follow(page, cli, request):
         words = shlex.split(command)[1:]
         if {"family", "holiday", "me"} & set(words):
             request.getfixturevalue("own_photographs")
-        if words[0] == "enroll":
+        if words[0] == "enroll" and "--create" not in words:
             save_names({"new-photos/beach.jpg": "Ann", "new-photos/party.jpg": "Dee"})
         yield command, shown, cli(*words).output.splitlines()
 
