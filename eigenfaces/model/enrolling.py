@@ -29,13 +29,13 @@ def enrolled(old: Contents, listing: Listing, cropper: Cropper, strict: bool = F
     statements, new = statements_in(listing, known, cropper, choose, strict)
     if new and header.background is not None:
         require_others(old, new, "the people to be enrolled")
-    records = known.records()
+    records = _with_spots(known.records(), statements)
     statements, edit = following_tags(statements, old, records), _Edit(old, records)
     for about_one_face in _by_face(statements):
         edit.apply(about_one_face)
     edit.warn()
     origins = origins_after(statements, records, edit.labels)
-    if has_new_tags := origins != old.origins:
+    if has_new_origins := origins != old.origins:
         known.attach(face._replace(origin=origin) for face, origin in zip(records, origins, strict=True))
     kept = np.setdiff1d(np.arange(len(known)), edit.leaving)
     faces = joined([(known, kept), *([(new, np.array(list(edit.added), int))] if new else [])])
@@ -50,7 +50,19 @@ def enrolled(old: Contents, listing: Listing, cropper: Cropper, strict: bool = F
         return trained_again(old, faces, kept, refusals, enrolled=True), changes
     if refusals != list(old.refusals):
         return old.changed(origins=origins, refusals=refusals, header=replace(header, enrolled=True)), changes
-    return old.changed(origins=origins) if has_new_tags else old, changes
+    return old.changed(origins=origins) if has_new_origins else old, changes
+
+
+def _with_spots(known: Sequence[Face], statements: Sequence[Statement]) -> list[Face]:
+    """The `known` faces, with the spots that the `statements` have found for those from format 3 or earlier.
+
+    Those formats did not record where a face came from, and a face needs its spot to keep its name in later runs.
+    """
+    spots = {place: each.spot for each in statements if each.spot.pose for place in each.held}
+    return [
+        face._replace(origin=spots[place]) if place in spots and face.origin == Origin() else face
+        for place, face in enumerate(known)
+    ]
 
 
 def with_refusals(model: Contents, listing: Listing, reading: Reading) -> Contents:
@@ -80,7 +92,12 @@ class _Edit:
         self._overruled: list[str] = []
 
     def apply(self, statements: Sequence[Statement]) -> None:
-        """Do what all the `statements` about one face say."""
+        """Do what all the `statements` about one face say.
+
+        A name that the user gave always counts. Without one, the face leaves the model if it was left out or its name
+        was taken away, and a name from a guess, a path or a tag counts only if nothing speaks against it. Any name that
+        the face loses is refused for it from then on.
+        """
         held = statements[0].held
         spots = [*(each.spot for each in statements), *(spot_of(self._known[place]) for place in held)]
         had = set(people_among(self.labels[place] for place in held))

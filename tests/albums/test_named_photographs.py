@@ -139,6 +139,14 @@ def test_a_face_that_is_removed_from_a_model_of_format_3_is_not_offered_again(pe
     assert model.identify("people/Ann/01.jpg")[0].nearest == "Bob"
 
 
+def test_a_face_that_is_relabelled_in_a_model_of_format_3_keeps_its_new_name(person, cli):
+    with np.load("model.npz") as members:
+        np.savez("old.npz", **dict(members) | {"format_version": 3})
+    cli("enroll", "old.npz", "people/Ann/01.jpg", "--name", "Cy")
+    [answer] = FaceModel.load("old.npz").identify("people/Ann/01.jpg", threshold=0)
+    assert answer.name == "Cy" and "you named this face" in answer.reason
+
+
 @pytest.mark.parametrize(
     "command",
     ["group a.jpg b.jpg", "identify model.npz a.jpg b.jpg", "find a.jpg b.jpg --model model.npz --person Ann"],
