@@ -49,8 +49,8 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     with working(jobs):
         faces = read_training(listing, Reading(**reading), Request([Recipe()]))[0] if listing else sample_faces()
         train, test = _halves(faces)
-        model = eigenfaces.FaceModel.train(train, method=DEFAULT_METHOD)
-        models = [eigenfaces.FaceModel.train(train, method="eigen"), model] if test else []
+        model = eigenfaces.FaceModel.train(train, method="eigen")
+        models = [model, eigenfaces.FaceModel.train(train, method=DEFAULT_METHOD)] if test else []
         about = {"source": source or faces.layout, "report": str(page)}
         rows = [_score(each, test) | about for each in models]
         shaped = _for_the_report(train, has_probes=bool(test))
@@ -71,8 +71,20 @@ def demo(source: str | None, output: str, force: bool, jobs: int | None, style: 
     show(f"Trained on {counted(len(train), 'picture')}" + (f" and tested on the other {len(test):,}." if test else "."))
     for row, title in zip(rows, ("plain eigenfaces", "the default for cropped faces"), strict=False):
         show(f"  {row['method']}  accuracy {row['accuracy']:6.1%}  ({row['right']:,} of {row['tested']:,}; {title})")
+    if test:
+        _explain_report(shaped, len(train.people))
     show(f"Figures: {', '.join(path.name for path in paths.values() if path.exists())} in {output}")
     show(f"Open the report in a browser: {page.resolve()}")
+
+
+def _explain_report(model: "eigenfaces.FaceModel", people: int) -> None:
+    """Say why the numbers in the report, which describes this `model`, differ from those for all the `people`."""
+    show("These figures count how often the closest person is the right one. The report also rejects weak matches.")
+    if strangers := people - len(model.people):
+        show(
+            f"The report leaves out {strangers:,} people to serve as strangers, "
+            f"so its model has {len(model.faces):,} pictures of {len(model.people):,} people."
+        )
 
 
 def _halves(faces: "eigenfaces.Faces") -> tuple["eigenfaces.Faces", "eigenfaces.Faces"]:

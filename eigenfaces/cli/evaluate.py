@@ -7,7 +7,7 @@ import click
 
 import eigenfaces
 from eigenfaces.cli import options
-from eigenfaces.cli.output import Share, working, write_rows, write_text
+from eigenfaces.cli.output import Share, say_written, working, write_rows, write_text
 from eigenfaces.cli.train import listed_background
 from eigenfaces.errors import OptionError
 from eigenfaces.storage.delimited import write_csv
@@ -42,8 +42,8 @@ The columns of the table:
     metavar="LIST",
     multiple=True,
     help="How to divide SOURCE. first:N and random:N train on N pictures of each person (also a range, random:1-9, or "
-    "a share, random:50%). pictures:1,3,5 and pictures:1-5 train on exactly those pictures of each person. kfold:N "
-    "is cross-validation, and loo is leave-one-out.  [default: kfold:5]",
+    "a share, random:50%). pictures:1,3,5 and pictures:1-5 train on exactly those pictures of each person, in the "
+    "order of their file names. kfold:N is cross-validation, and loo is leave-one-out.  [default: kfold:5]",
 )
 @click.option(
     "--probe",
@@ -246,6 +246,7 @@ def evaluate(
         write_csv(compare, evaluation.Comparison._fields, evaluation.compare(results))
     if plot:
         eigenfaces.figures.save(eigenfaces.figures.evaluation(results, panel), plot)
+    say_written(*tables.values(), compare, plot)
 
 
 def _print(results: list["Result"], style: str) -> None:

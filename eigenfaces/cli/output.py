@@ -101,6 +101,12 @@ def write_files(paths: Sequence[object], style: str) -> None:
         show(f"Wrote {paths[0]}" + (f" to {paths[-1]} ({len(paths):,} files)." if len(paths) > 1 else ""))
 
 
+def say_written(*paths: str | None) -> None:
+    """Name the files that a command wrote besides its printed results. None stands for one that was not asked for."""
+    if written := [path for path in paths if path]:
+        say(f"Wrote {', '.join(written)}.")
+
+
 def _use_utf8() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

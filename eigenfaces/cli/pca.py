@@ -8,7 +8,7 @@ import click
 
 import eigenfaces
 from eigenfaces.cli import options
-from eigenfaces.cli.output import Share, say, show, working, write_record, write_rows
+from eigenfaces.cli.output import Share, say, say_written, show, working, write_record, write_rows
 from eigenfaces.errors import DataError, counted, listed
 from eigenfaces.storage.outputs import COORDINATES, FIGURE, NUMBERS, claim
 
@@ -129,6 +129,7 @@ def pca(
         _write_csv(summary, names)
     else:
         _show(summary, names, table)
+    say_written(scores, reconstruction, plot)
     if not scale and (column := table.swamping_column()):
         say(f"Note: The column {column} has nearly all of the variance. If that is due to its units, use --scale.")
 

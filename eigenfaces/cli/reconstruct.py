@@ -141,11 +141,12 @@ def reconstruct(
     "--steps",
     type=click.IntRange(2, 500),
     metavar="N",
-    help="The number of faces, including both ends.  [default: 24 for .gif, 9 for .png]",
+    help="The number of faces, including both ends. A GIF plays them forwards and then backwards.  "
+    "[default: 24 for .gif, 9 for .png]",
 )
 @options.components(
     "The number of components, or the share of the variance, to use for each face.  "
-    "[default: all; with a --shape model, the originals are warped instead of their reconstructions]"
+    "[default: all. A model trained with --shape then morphs the two pictures themselves, which is sharper]"
 )
 @click.option("--paste", is_flag=True, help="Show the morph inside the first photograph, instead of only the face.")
 @options.force
@@ -165,7 +166,8 @@ def morph(
 ) -> None:
     """Morph one face into another.
 
-    The faces in between lie on a straight line in the face space of MODEL.
+    The faces in between lie on a straight line in the face space of MODEL. If MODEL was trained with --shape, the
+    eyes, nose and mouth also slide into place.
 
     \b
     Example:

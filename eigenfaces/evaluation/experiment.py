@@ -161,10 +161,14 @@ def evaluate(
     is_auto = any(map(_is_auto, steps["method"])) and not any(steps["features"])
     request = Request(recipes, is_auto, has_space_options or others is not None)
     runner = Runner(families, len(sizes))
+    # --detect has no effect on faces that are already loaded, on boxes in a manifest, or with a background model.
+    is_fixed = isinstance(source, Faces) or any(entry.box for entry in source.entries) or isinstance(others, Contents)
     results: list[Result] = []
     for each in sizes:
         data, choice = read_dataset(others, request, source, probe, by, groups, replace(reading, size=each))
         if each == sizes[0]:  # The first reading of the pictures decides the method "auto".
+            if count_aligned(data.faces) and settings.detect == "auto" and not is_fixed:
+                inform("Add `--detect never` to use the pictures whole, as textbooks do.")
             if is_auto and (data.faces.are_photographs or preparation_of(data.faces).in_colour):
                 inform(f"The method is {choice.applied_to(Recipe()).method}, {choice.why}.")
             if choice.method:
@@ -182,12 +186,9 @@ def evaluate(
             about = replace(about, false_match_rate=float(rate))
         results += runner.on_folds(data, drawn, spoilings, replace(about, digest=data.digest()))
     runner.report_impossible(is_all=not results)
-    # --detect has no effect on faces that are already loaded, on boxes in a manifest, or with a background model.
-    is_fixed = isinstance(source, Faces) or any(entry.box for entry in source.entries) or isinstance(others, Contents)
-    was_aligned = about.aligned > 0 and about.detect == "auto" and not is_fixed
     has_duplicates = groups is None and len(set(data.faces.fingerprints())) < len(data.faces)
     tested = [Split.parse(each) for each in dict.fromkeys(result.split for result in results) if each]
-    _suggest_textbook_protocol(was_aligned, tested if has_duplicates else [])
+    _suggest_keeping_duplicates(tested if has_duplicates else [])
     return [result.at(each) for result in results for each in thresholds] if thresholds else results
 
 
@@ -219,17 +220,12 @@ def _as_text(value: object) -> str | None:
     return os.fsdecode(value) if isinstance(value, str | os.PathLike) else None
 
 
-def _suggest_textbook_protocol(was_aligned: bool, moved_duplicates: Sequence[Split]) -> None:
-    """If faces were aligned or splits left out duplicates, suggest the options that use the files as they are."""
+def _suggest_keeping_duplicates(splits: Sequence[Split]) -> None:
+    """For `splits` that left out duplicates, suggest the ones that use the files as they are."""
     exact = [
         str(Split("pictures", pictures=tuple(range(1, split.number + 1))))
-        for split in moved_duplicates
+        for split in splits
         if split.kind == "first" and isinstance(split.number, int)
     ]
-    changes = {f"--split {','.join(exact)}": "keep the duplicates"} if exact else {}
-    if was_aligned:
-        changes["--detect never"] = "use the pictures whole"
-    if changes:
-        inform(
-            f"To {' and '.join(changes.values())}, as the textbook protocol does, use `{' '.join(changes)}` instead."
-        )
+    if exact:
+        inform(f"To use the duplicates too, as textbooks do, change the split to `--split {','.join(exact)}`.")

@@ -1,8 +1,10 @@
 """What each fold of an experiment trains on and tests on, including the spoilt copies of its test faces."""
 
 import reprlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -54,11 +56,24 @@ def draw_folds(
             trained, duplicates = counted(len(folds[0].train), "picture"), int((~usable & ~drawn[0][0]).sum())
             left_out = f", and leaves out {counted(duplicates, 'duplicate')}" if duplicates else ""
             inform(f"The split {split} trains on {trained} and tests on {len(folds[0].test):,}{left_out}.")
+        if split and (split.pictures or (split.kind == "first" and len(splits) == 1)):
+            _name_training_pictures(split, data.faces, folds[0].train)
     if not drawn_splits:
         raise errors[0]
     if errors:
         warn(f"Skipped {len(errors)} of the splits. {errors[0]}")
     return drawn_splits
+
+
+def _name_training_pictures(split: Split, faces: Faces, train: IntArray) -> None:
+    """Show with one person which files a `split` chose by their order."""
+    labels = [faces.labels[index] for index in train]
+    for person, _ in Counter(filter(None, labels)).most_common(1):
+        own = [faces.paths[index] for index, label in zip(train, labels, strict=True) if label == person]
+        inform(
+            f"For {person}, {split} trains on {listed([PurePath(path).name for path in own])}. "
+            "In a folder, the pictures are counted in the order of their file names."
+        )
 
 
 class Spoiling(NamedTuple):

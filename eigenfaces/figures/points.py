@@ -21,7 +21,9 @@ from eigenfaces.recognition.recogniser import number_people
 from eigenfaces.tables import Table
 
 _BINS = 30
-_MARKERS = "os"
+# Labels beyond the usual colours are drawn as squares, in eight of Paul Tol's "muted" colours.
+_MORE_COLOURS = ("#332288", "#999933", "#882255", "#44aa99", "#ddcc77", "#aa4499", "#117733", "#cc6677")
+_LOOKS = [("o", colour) for colour in COLOURS] + [("s", colour) for colour in _MORE_COLOURS]
 _MOST_POINTS, _MOST_SEGMENTS = 20_000, 1000  # Larger sets are thinned out.
 
 
@@ -105,18 +107,20 @@ def _commonest(labels: Sequence[str | None], most: int) -> tuple[list[str], IntA
 
 def _draw_points(axes: Any, points: FloatArray, labels: Sequence[str | None]) -> tuple[list[Any], list[str]]:
     """Draw (m, 2) or (m, 3) points; the commonest labels get a colour. Returns the legend's entries."""
-    coloured, groups = _commonest(labels, len(COLOURS) * len(_MARKERS))
+    named = len(set(filter(None, labels)))
+    # If not every label can have a colour of its own, a few clear colours show more than many similar ones.
+    coloured, groups = _commonest(labels, len(_LOOKS if named <= len(_LOOKS) else COLOURS))
     style = {"s": float(np.clip(12_000 / len(points), 7, 40)), "linewidths": 0, "rasterized": len(points) > 3000}
     handles = []
     for index in [*range(len(coloured)), -1]:
         chosen = points[groups == index]
         if not len(chosen):
             continue
-        marker, colour = divmod(max(index, 0), len(COLOURS))
-        look = {"marker": _MARKERS[marker], "color": FAINT if coloured and index < 0 else COLOURS[colour]}
+        marker, colour = _LOOKS[max(index, 0)]
+        look = {"marker": marker, "color": FAINT if coloured and index < 0 else colour}
         thinned = chosen[:: 1 + len(points) // _MOST_POINTS]
         handles.append(axes.scatter(*thinned.T, alpha=0.8, zorder=2 + (index >= 0), **look, **style))
-    others = len(set(filter(None, labels))) - len(coloured)
+    others = named - len(coloured)
     rest = f"{others:,} others" if others else "no label" if coloured else "samples"
     return handles, [*coloured, rest][: len(handles)]
 

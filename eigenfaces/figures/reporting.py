@@ -37,6 +37,8 @@ _MOST_POINTS = 1200
 _FEWEST_POINTS_PER_PERSON = 12  # In a large gallery, a few people's clusters show more than one point each.
 _MOST_CARDS = 200
 _EXAMPLES = {"training": 6, "unseen": 3, "stranger": 3}
+# A round number between the 25 people who draw a new person poorly, and the thousands who do it well.
+_ENOUGH_PEOPLE = 200
 
 
 def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **reading: Any) -> None:
@@ -60,6 +62,7 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
     page = environment.get_template("report.html").render(
         info=model.info(),
         synthetic=is_synthetic(model.people),
+        few_people=_people_learnt_from(model) < _ENOUGH_PEOPLE,
         data=data,
         thumbnails=thumbnails,
         probes=probes,
@@ -76,6 +79,12 @@ def report(model: FaceModel, path: PathLike, probe: FaceSource | None = None, **
     widest = widest_mode([*model.faces.paths, *(each.entry.path for each in probes)], path)
     with writing_output(path, widest=widest) as file:
         file.write(page.encode(errors="replace"))
+
+
+def _people_learnt_from(model: FaceModel) -> int:
+    """The most people that the eigenfaces can have been learnt from. Any picture without a name may show a new one."""
+    background: int | None = model.info()["background"]
+    return len(model.people) + model.faces.labels.count(None) if background is None else background
 
 
 def _examples(model: FaceModel, cards: list[Card]) -> list[Example]:

@@ -130,7 +130,7 @@ class Splitter:
         if (is_duplicate := originals != np.arange(len(labels))).any():
             message = (
                 f"Found {counted(is_duplicate.sum(), 'duplicate picture')}. "
-                "A duplicate stays on the same side of the split as its original."
+                "Copies of one picture are never put in both training and testing."
             )
             if split.has_one_fold and groups is None:
                 self.spare = is_duplicate
@@ -191,7 +191,7 @@ def _all_but(split: Split, labels: Sequence[str | None], numbers: Sequence[int],
     if leaked := int(np.isin(originals[tested], originals[trained]).sum()):
         warn(
             f"{split} tests on {counted(leaked, 'duplicate')} of training pictures, which can make the accuracy look "
-            "better than it is. The other splits keep duplicates on one side."
+            "better than it is. Other splits never put copies of one picture in both training and testing."
         )
     return tested
 

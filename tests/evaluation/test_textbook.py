@@ -27,7 +27,8 @@ def test_the_suggested_options_give_what_numpy_gives_on_yale_a(data, cli):
     usual = cli("evaluate", data / "yalea", "--split", "first:5", *EIGEN)
     assert "Read 165 pictures of 15 people. Each face was detected, aligned and cropped to 80×96." in usual.stderr
     assert "trains on 75 pictures and tests on 82, and leaves out 8 duplicates" in usual.stderr
-    [suggested] = re.findall("`(.*?)`", usual.stderr)
+    assert "cropped to 80×96.\nAdd `--detect never`" in usual.stderr
+    suggested = " ".join(re.findall("`(.*?)`", usual.stderr))
     textbook = cli("evaluate", data / "yalea", *suggested.split(), *EIGEN)
     assert (textbook.data[0]["correct"], textbook.data[0]["tested"]) == (expected, 90) == (82, 90)
     assert "used whole, resized from 320×243 to 256×194" in textbook.stderr and "textbook" not in textbook.stderr
@@ -53,6 +54,14 @@ def test_exactly_the_listed_pictures_are_trained_on(sample):
         evaluate(train, probe=test, method="eigen"),
     )
     assert result.split == "pictures:1,3,6" and result.predictions == by_hand.predictions
+
+
+def test_the_chosen_pictures_and_the_written_files_are_named(workspace, cli):
+    Path("faces/synthetic-01/1.png").rename("faces/synthetic-01/10.png")
+    said = cli("evaluate", "faces", "--split", "pictures:1,4", "--plot", "roc.png", "--cmc", "cmc.csv", *EIGEN).stderr
+    assert "For synthetic-01, pictures:1,4 trains on 2.png, 10.png." in said and "Wrote cmc.csv, roc.png." in said
+    said = cli("evaluate", "faces", "--split", "first:2", *EIGEN).stderr
+    assert "For synthetic-01, first:2 trains on 2.png, 3.png." in said and "Wrote" not in said
 
 
 def test_listed_pictures_leave_no_duplicate_out(sample):

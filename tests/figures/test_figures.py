@@ -37,7 +37,7 @@ def test_a_thousand_people_with_awkward_names(tmp_path):
     images = np.random.default_rng(0).integers(0, 256, (1000, 8, 8), np.uint8)
     figure = figures.scatter(FaceModel.train(Faces(images, [f"_$\\{n}^$ 李" for n in range(1000)]), method="eigen"))
     entries = [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
-    assert (entries[0], entries[-1], len(entries)) == ("_$\\0^$ 李", "984 others", 17)
+    assert (entries[0], entries[-1], len(entries)) == ("_$\\0^$ 李", "992 others", 9)
     figures.save(figure, tmp_path / "scatter.png")
 
 
@@ -207,6 +207,13 @@ def test_a_scatter_of_some_people_along_other_axes(sample_model):
     assert legend(axes) == ["synthetic-02", "synthetic-07"] and axes.get_xlabel().startswith("eigenface 5 ")
     expected = sample_model.transform(sample_model.faces[24:28])[:, 4:6]
     assert np.asarray(axes.collections[1].get_offsets()) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(("people", "colours"), [(16, 16), (17, 9)])
+def test_no_two_people_in_a_scatter_share_a_colour(people, colours):
+    images = np.random.default_rng(0).integers(0, 256, (people, 8, 8), np.uint8)
+    [axes] = figures.scatter(FaceModel.train(Faces(images, list(map(str, range(people)))), method="eigen")).axes
+    assert len({tuple(points.get_facecolor()[0]) for points in axes.collections}) == len(legend(axes)) == colours
 
 
 def test_one_dimension_is_a_histogram(sample):

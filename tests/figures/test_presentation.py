@@ -6,7 +6,7 @@ from PIL import Image
 
 from eigenfaces import FaceModel, Faces, figures
 from eigenfaces.detection.yunet import LANDMARKS
-from eigenfaces.figures import packing
+from eigenfaces.figures import packing, reporting
 
 # Keep every stream that the page gets, so that a test can see whether it has been stopped.
 WATCH_CAMERA = """() => {
@@ -97,7 +97,9 @@ def test_each_step_equals_pythons_with_and_without_shape(page, made):
         press(page, *keys)
         drawn = model.drawing.plain.redraw(face, count(page))[0]
         assert np.abs(canvas(page) - drawn.clip(0, 255)).max() < 0.6
-        assert float(page.inner_text("#stage-detail").split()[-1][:-1]) == pytest.approx(rmse(drawn, face), abs=0.06)
+        assert float(page.inner_text("#stage-detail").split("error:")[1].split()[0]) == pytest.approx(
+            rmse(drawn, face), abs=0.06
+        )
 
 
 def test_space_plays_to_the_person_and_pauses(page, made):
@@ -114,7 +116,8 @@ def test_space_plays_to_the_person_and_pauses(page, made):
 
 
 def test_the_morph_follows_pythons(page, made):
-    press(page, "m")
+    assert press(page, "m").inner_text("#stage-value") == "0%"
+    page.fill("#stage-slider", "10")
     first, second = (canvas(page, f"#stage-sides canvas >> nth={index}") for index in (0, 1))
     middle = made[0].drawing.morph(first, second, 3)[1]
     assert rmse(canvas(page), middle) < 0.5 * rmse((first + second) / 2, middle)
@@ -133,6 +136,32 @@ def test_random_faces_vary_as_much_as_pythons(page, made):
     weights = plain.transform(np.array([canvas(press(page, "Space")) for _ in range(20)])) / np.sqrt(plain.eigenvalues)
     assert weights[:, : plain.sampled()].std() == pytest.approx(1, abs=0.2)
     assert weights[:, plain.sampled() :].std() < 0.1
+
+
+def test_the_view_says_which_components_it_shows(page, made):
+    shapes, textures = (each.count(None) for each in (made[0].drawing.shaped.shapes, made[0].drawing.shaped.textures))
+    assert page.inner_text("#stage-value") == f"0 of {shapes + textures}"
+    said = page.inner_text("#stage-panel")
+    assert f"{shapes} shape components" in said and f"{textures} textures" in said and "S for the 23 plain" in said
+    assert "Plain eigenfaces" in said and "Shape and texture" not in said
+    said = press(page, "s").inner_text("#stage-panel")
+    assert "plain" not in said.lower() and "Shape and texture" in said
+
+
+def test_a_random_face_keeps_its_strength(page):
+    press(page, "r", "ArrowRight")
+    assert [press(page, key).inner_text("#stage-value") for key in ("s", "Space")] == ["Strength 1.1"] * 2
+
+
+def test_a_volunteer_is_warned_of_a_poor_likeness(page, made, sample, visit, tmp_path, monkeypatch):
+    assert "disfigure" in page.inner_text("#drop") and page.is_hidden("#stage-caution")
+    open_own(page, made[1][0], tmp_path)
+    assert "disfigure" in page.inner_text("#stage-panel")
+    model = FaceModel.train(Faces(sample.images[:4], ["Ann", "Ann", None, None]), method="eigen")
+    for enough, is_warned in ((4, True), (3, False)):
+        monkeypatch.setattr(reporting, "_ENOUGH_PEOPLE", enough)
+        figures.report(model, path := tmp_path / f"{enough}.html")
+        assert ("too few people" in visit(path).inner_text("#drop")) == is_warned
 
 
 @pytest.mark.parametrize("is_grey", [False, True])

@@ -44,7 +44,8 @@ def state(page):
 
 
 def test_training_faces_come_first_and_the_others_are_marked(page, made):
-    assert page.locator("#choices button").all_inner_texts() == ["training"] * 6 + ["unseen"] * 3 + ["stranger"] * 3
+    captions = page.locator("#choices button").all_inner_texts()
+    assert captions == ["training"] * 6 + ["new picture"] * 3 + ["new person"] * 3
     for kind, faces in (("training", made[0].faces), ("unseen", made[1][:20]), ("stranger", made[1][20:])):
         page.locator(f"#choices .{kind}").last.click()
         assert any(np.array_equal(pixels(page, "#original"), image) for image in faces.images)
@@ -68,7 +69,7 @@ def test_the_demo_on_orl_arrives_at_the_person(data, cli, visit, tmp_path):
     page.press("#components", "End")
     assert np.array_equal(pixels(page, "#rebuilt"), pixels(page, "#original"))
     summary = page.inner_text("#summary")
-    assert "100.0% of how this face differs from the mean face" in summary and "off by 0.0" in summary
+    assert "100.0% of how this face differs from the mean face" in summary and "RMS error: 0.0 " in summary
 
 
 def test_a_page_that_cannot_hold_every_eigenface_says_so(made, page, visit, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 // The sections "Build a face from eigenfaces" and "Change a face".
 const FIRST_COUNT = 20;
 const SLIDERS = 8, SHAPE_SLIDERS = 4;
+const CAPTIONS = { training: "training", unseen: "new picture", stranger: "new person", yours: "yours" };
 const VERDICTS = {
   training: "This is a training picture: one of those that the eigenfaces were learnt from. With all the eigenfaces, it is reconstructed exactly.",
   partly: "This is a training picture. The model or this page does not keep every eigenface, so the reconstruction is never quite exact.",
@@ -30,6 +31,8 @@ function rebuild() {
   describe(count, pixels);
 }
 
+const describeError = (pixels) => `RMS error: ${Math.sqrt(meanSquaredDifference(pixels, face.pixels)).toFixed(1)} grey levels of 255.`;
+
 function describe(count, pixels) {
   const left = meanSquaredDifference(pixels, face.pixels), whole = meanSquaredDifference(plain.mean, face.pixels);
   const captured = whole ? Math.max(0, 1 - left / whole) : 1, ratio = pixelCount / count;
@@ -41,7 +44,7 @@ function describe(count, pixels) {
   const share = count && left > meanSquaredDifference(blank(face.pixels), face.pixels)
     ? "A blank picture would be closer to the original than this reconstruction is."
     : `The reconstruction captures ${(100 * captured).toFixed(1)}% of how this face differs from the mean face.`;
-  byId("summary").textContent = `${stored} ${share} A typical pixel is off by ${Math.sqrt(left).toFixed(1)}, on a scale from 0 to 255.`;
+  byId("summary").textContent = `${stored} ${share} ${describeError(pixels)}`;
 }
 
 function change() {
@@ -71,8 +74,8 @@ function choose(chosen) {
 
 function offer(each) {
   each.button = make("button", { type: "button", title: each.name, className: each.kind });
-  each.button.ariaLabel = `${each.name}, ${each.kind}`;
-  each.button.append(paint(make("canvas"), each.pixels), each.kind);
+  each.button.ariaLabel = `${each.name}, ${CAPTIONS[each.kind]}`;
+  each.button.append(paint(make("canvas"), each.pixels), CAPTIONS[each.kind]);
   each.button.addEventListener("click", () => choose(each));
   byId("choices").append(each.button);
 }

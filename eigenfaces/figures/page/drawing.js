@@ -94,7 +94,7 @@ const CLASSIC = {
 };
 
 const SHAPED = data.shapes && {
-  unit: "components of shape and texture",
+  unit: "components",
   counts: data.shapeSteps.map(([shapeCount, textureCount]) => shapeCount + textureCount),
   build: (face, step) => drawShaped(fitOf(face, step)),
   morph(first, second) {

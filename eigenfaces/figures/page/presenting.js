@@ -3,7 +3,7 @@ const BUILDING_SECONDS = 8, MORPHING_SECONDS = 3;
 const MORPH_STEPS = 20;
 const RANDOM_STEPS = 10; // from the mean face to the random face. The slider goes on to twice as far.
 const SCREEN_HEIGHT = 1080; // Faces are enlarged to this on a canvas, which interpolates more smoothly than CSS does.
-const KINDS = { training: "A training picture", unseen: "A picture that was not used in training", stranger: "A stranger", yours: "Your picture" };
+const KINDS = { training: "A training picture", unseen: "A new picture", stranger: "A new person", yours: "Your picture" };
 
 const view = byId("presentation"), slider = byId("stage-slider");
 let scene, way = SHAPED || CLASSIC, partner, playing;
@@ -16,6 +16,7 @@ function setScene(next, note = "") {
   view.dataset.scene = scene.name;
   for (const each of view.querySelectorAll("[data-scenes]")) each.hidden = !each.dataset.scenes.split(" ").includes(scene.name);
   for (const each of view.querySelectorAll("[data-needs-own]")) each.hidden ||= !own.button;
+  for (const each of view.querySelectorAll("[data-way]")) each.hidden ||= (each.dataset.way === "shaped") !== (way === SHAPED);
   byId("stage-title").textContent = scene.title;
   byId("stage-note").textContent = note;
   byId("stage-value").textContent = byId("stage-detail").textContent = "";
@@ -79,12 +80,12 @@ function showBuilding(position = 0) {
     frame: (step) => faded(way.build(face, step), face.isGrey),
     say: (step, pixels) => [
       `${counts[step]} of ${counts.at(-1)}`,
-      `${unit}. ${step ? "A" : "This is the mean face, and a"} typical pixel is off by ${Math.sqrt(meanSquaredDifference(pixels, face.pixels)).toFixed(1)}.`,
+      `${unit}.${step ? "" : " This is the mean face."}\n${describeError(pixels)}`,
     ],
   });
 }
 
-function showMorph(position = MORPH_STEPS / 2) {
+function showMorph(position = 0) {
   if (!partner && face === faces[0] && data.pairToMorph) { // Until the reader chooses, show the pair that lines up best.
     choose(faces[data.pairToMorph[0]]);
     partner = faces[data.pairToMorph[1]];
@@ -94,16 +95,16 @@ function showMorph(position = MORPH_STEPS / 2) {
   setScene({
     name: "morph", title: "From one face to another", sides: [face, partner], position, last: MORPH_STEPS, seconds: MORPHING_SECONDS, bounces: true,
     frame: (step) => faded(draw(step / MORPH_STEPS), face.isGrey + (step / MORPH_STEPS) * (partner.isGrey - face.isGrey)),
-    say: (step) => [`${Math.round((100 * step) / MORPH_STEPS)}%`, `of the way to the second face, ${way === SHAPED ? "moving the features as they blend" : "along a straight line in face space"}.`],
+    say: (step) => [`${Math.round((100 * step) / MORPH_STEPS)}%`, `of the way to the second face. ${way === SHAPED ? "Eyes, nose and mouth slide into place." : "The weights of the eigenfaces are blended."}`],
   });
 }
 
-function showRandom() {
+function showRandom(position = RANDOM_STEPS) {
   const draw = way.random();
   setScene({
-    name: "random", title: "A random face", position: RANDOM_STEPS, last: 2 * RANDOM_STEPS,
+    name: "random", title: "A random face", position, last: 2 * RANDOM_STEPS,
     frame: (step) => draw(step / RANDOM_STEPS),
-    say: (step) => [`${(step / RANDOM_STEPS).toFixed(1)} ×`, `the usual distance from the mean face, in a random mix of ${way.unit}.`],
+    say: (step) => [`Strength ${(step / RANDOM_STEPS).toFixed(1)}`, `Random amounts of the ${way.unit} are added to the mean face. At 1.0, the face is about as unusual as a real one.`],
   });
 }
 
@@ -154,7 +155,7 @@ function changeWay() {
   way = way === CLASSIC ? SHAPED : CLASSIC;
   if (scene.name === "build") showBuilding(isAtEnd ? way.counts.length - 1 : way.counts.findLastIndex((each) => each <= count));
   else if (scene.name === "morph") showMorph(step);
-  else showRandom();
+  else showRandom(step);
 }
 
 // What the buttons in presenting.html do. A button's keys work only while it is shown.
@@ -172,7 +173,7 @@ const ACTIONS = {
   },
   build: () => showBuilding(),
   morph: () => showMorph(),
-  random: showRandom,
+  random: () => showRandom(scene.name === "random" ? scene.position : RANDOM_STEPS),
   way: changeWay,
   camera: showCamera,
   take: takePhotograph,
