@@ -6,55 +6,61 @@ root mean square difference, in grey levels, from the held-out person's real pic
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from eigenfaces import FaceModel
 
-# What to add, and what to subtract. Two people wear glasses in their `normal` pictures.
-CHANGES = {"happy": "normal", "surprised": "normal", "glasses": "noglasses", "leftlight": "normal"}
-MORE_CHANGES = {"sad": "normal", "sleepy": "normal", "wink": "normal", "rightlight": "normal", "centerlight": "normal"}
+CHANGES = "happy", "surprised", "glasses", "sad", "sleepy", "wink", "leftlight", "rightlight", "centerlight"
 PEOPLE = range(1, 16)
-INNER_FACE = np.s_[:, 22:84, 18:62]  # from the brow to the chin of an 80×96 crop, without hair or background
+THIRDS = PEOPLE[:5], PEOPLE[5:10], PEOPLE[10:]
+OTHER_MODELS = {
+    "--shape": {"shape": True},
+    "--size 160x192": {"size": (160, 192)},
+    "--detect never": {"detect": "never"},
+}
 
 
-def squared_errors(folder: Path, held_out: Sequence[int], changes: dict[str, str]) -> dict[str, np.ndarray]:
-    """For each change, the mean squared errors of: no change, pixel arithmetic, `edit`, and `edit` with shape.
+def inner(faces: np.ndarray) -> np.ndarray:
+    """The part of (m, h, w) `faces` from the brow to the chin, without hair or background."""
+    _, height, width = faces.shape
+    return faces[:, round(0.23 * height) : round(0.875 * height), round(0.225 * width) : round(0.775 * width)]
 
-    Each of the four has two errors, for the whole crop and for the inner face.
+
+def squared_errors(folder: Path, change: str, groups: Sequence[Sequence[int]] = THIRDS, **options: Any) -> np.ndarray:
+    """The mean squared errors for one `change`, with a model that is trained with these `options`.
+
+    The three axes are: the `groups` that are held out; no change, pixel arithmetic and `edit`; the whole crop and the
+    inner face.
     """
 
     def pictures(people: Sequence[int], kind: str) -> list[Path]:
-        return [path for person in people for path in sorted(folder.glob(f"subject{person:02}.{kind}"))]
+        return [folder / f"subject{person:02}.{kind}" for person in people]
 
-    known = [person for person in PEOPLE if person not in held_out]
-    plain = FaceModel.train(pictures(known, "*"), method="eigen")
-    shaped = FaceModel.train(plain.faces, method="eigen", shape=True)
-    errors = {}
-    for after, before in changes.items():
-        sets, faces = {"add": pictures(known, after), "subtract": pictures(known, before)}, pictures(held_out, before)
-        unchanged, truth = plain.crop(faces), plain.crop(pictures(held_out, after)).astype(float)
-        by_pixels = unchanged + plain.crop(sets["add"]).mean(axis=0) - plain.crop(sets["subtract"]).mean(axis=0)
-        results = unchanged, by_pixels.clip(0, 255), plain.edit(faces, **sets), shaped.edit(faces, **sets)
-        errors[after] = np.array(
-            [[np.mean((each - truth)[part] ** 2) for part in (..., INNER_FACE)] for each in results]
-        )
-    return errors
+    neutral = "noglasses" if change == "glasses" else "normal"  # Two people wear glasses in their `normal` pictures.
+    errors = []
+    for held_out in groups:
+        known = [person for person in PEOPLE if person not in held_out]
+        added, subtracted, faces = pictures(known, change), pictures(known, neutral), pictures(held_out, neutral)
+        model = FaceModel.train(added + subtracted, method="eigen", **options)
+        unchanged, truth = model.crop(faces), model.crop(pictures(held_out, change)).astype(float)
+        by_pixels = unchanged + model.crop(added).mean(axis=0) - model.crop(subtracted).mean(axis=0)
+        results = unchanged, by_pixels.clip(0, 255), model.edit(faces, add=added, subtract=subtracted)
+        errors.append([[squares.mean(), inner(squares).mean()] for squares in np.square(np.array(results) - truth)])
+    return np.array(errors)
 
 
 def rows(folder: Path) -> Iterator[list[str]]:
-    thirds = [squared_errors(folder, PEOPLE[start : start + 5], CHANGES | MORE_CHANGES) for start in (0, 5, 10)]
-    for change in thirds[0]:
-        yield [
-            f"`{change}`",
-            *(
-                f"{whole:.1f}, {inner:.1f}"
-                for whole, inner in np.sqrt(np.mean([third[change] for third in thirds], axis=0))
-            ),
-        ]
+    cases = [(f"`{change}`", change, {}) for change in CHANGES]
+    cases += [(f"`happy`, with `{words}`", "happy", options) for words, options in OTHER_MODELS.items()]
+    for name, change, options in cases:
+        errors = squared_errors(folder, change, **options)
+        cells = (f"{whole:.1f}, {part:.1f}" for whole, part in np.sqrt(errors.mean(axis=0)))
+        yield [name, *cells, f"{np.sum(errors[:, 2] < errors[:, 1])} of {errors[:, 2].size}"]
 
 
 if __name__ == "__main__":
     from benchmarking import data_folder, print_table
 
-    print_table(["added", "no change", "pixel arithmetic", "`edit`", "with `--shape`"], rows(data_folder() / "yalea"))
+    print_table(["added", "no change", "pixel arithmetic", "`edit`", "comparisons won"], rows(data_folder() / "yalea"))

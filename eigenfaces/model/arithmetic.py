@@ -23,10 +23,8 @@ from eigenfaces.sources.entries import Entry
 
 _MOST_AMOUNT = 5  # A face is torn apart well before this.
 _MOST_EXAMPLES = 200  # in each set. More would hardly change the mean.
-_SQUARE, _FILLING = (
-    (100, 100),
-    Pose(50 + 50j, 85),
-)  # where the face is in cropped sets such as ORL, whatever the proportions
+# Where the face is in cropped sets such as ORL, whatever their proportions.
+_SQUARE, _FILLING = (100, 100), Pose(50 + 50j, 85)
 
 
 @dataclass(frozen=True)
@@ -99,10 +97,12 @@ class Editor:
                 raise PictureError(entry.path, scan.problem)
             face = scan.faces[0]
             with open_picture(face.source[0], entry.path) as picture:
-                retouch = difference.retouch(self._enlarged(face, picture), abs(self.amount))
+                grey, pose = self._enlarged(face, picture), face.source[1]
+                retouch = difference.retouch(grey, abs(self.amount))
                 pasted, profile = None, None
                 if self.pastes:
-                    pasted, profile = self._pasted(picture.whole(), face.source[1], retouch, difference.same_light < 1)
+                    in_place = difference.with_still_head().retouch(grey, abs(self.amount)) if pose else retouch
+                    pasted, profile = self._pasted(picture.whole(), pose, in_place, difference.same_light < 1)
         except PictureError as error:
             return Restoration(entry.path, "no_face" if error.reason == NO_FACE else "error", error.reason)
         crop = face.crop if face.colour is None or not np.ptp(face.colour, axis=2).any() else face.colour

@@ -14,11 +14,16 @@ _AVERAGING_STEPS = 12  # at each size; with fewer, the blocks of the smaller siz
 _SMEAR = 2  # pixels; compression spreads damage about this far beyond its mask
 
 
-def face_oval(size: Size, framing: Pose) -> FloatArray:
-    """The (h, w) weights, 1 on the face and 0 well outside it, for a crop of `size` with the face at `framing`."""
+def face_oval(size: Size, framing: Pose, taper: float = 0) -> FloatArray:
+    """The (h, w) weights, 1 on the face and 0 well outside it, for a crop of `size` with the face at `framing`.
+
+    Towards the chin, the oval narrows by the share `taper`, like an egg.
+    """
     rows, columns = np.ogrid[: size[1], : size[0]]
     places = (columns + 0.5 + 1j * (rows + 0.5) - framing.centre) / framing.axis - _CENTRE
-    radius = np.linalg.norm([places.real / _HALF_WIDTH, places.imag / _HALF_HEIGHT], _SQUARENESS, axis=0)
+    down = places.imag / _HALF_HEIGHT
+    across = places.real / _HALF_WIDTH / (1 - taper * down.clip(0, 1))
+    radius = np.linalg.norm([across, down], _SQUARENESS, axis=0)
     weights = np.sin(np.pi / 2 * np.clip((1 - radius) / _FADING, 0, 1)) ** 2
     return (np.rint(255 * weights) / 255).astype(np.float32)  # Less than one level of opacity is none.
 

@@ -111,11 +111,9 @@ def chained(first: Array, second: Array) -> FloatArray:
 
 def edges(face: Array, side: int = _SIDE) -> FloatArray:
     """A small, band-pass filtered copy of the grey (h, w) `face`. Its contrast is evened out to remove the lighting."""
-    from scipy.ndimage import gaussian_filter
-
-    small = resized_to(face, [max(2, round(length * side / np.sqrt(face.size))) for length in face.shape])
-    details = gaussian_filter(small, _FINEST) - gaussian_filter(small, _COARSEST)
-    return details / np.sqrt(gaussian_filter(details**2, _COARSEST) + _LEAST_CONTRAST**2)
+    small = shrunk(face, side)
+    details = blurred(small, _FINEST) - blurred(small, _COARSEST)
+    return details / np.sqrt(blurred(details**2, _COARSEST) + _LEAST_CONTRAST**2)
 
 
 def mean_edges(faces: Array) -> FloatArray:
@@ -141,15 +139,26 @@ def enlarged(flow: Array, shape: Sequence[int]) -> FloatArray:
 
 def lucas_kanade(start: Array, end: Array) -> FloatArray:
     """The smooth (h, w, 2) flow that warps the (h, w) picture `end` onto `start`."""
-    from scipy.ndimage import gaussian_filter
     from skimage.registration import optical_flow_ilk
 
     flow = np.zeros((*start.shape, 2), np.float32)
     for blur, radius, smoothing in _ROUNDS:
-        moved = warp(gaussian_filter(end, blur), flow, order=1)
-        step = optical_flow_ilk(gaussian_filter(start, blur), moved, radius=radius, num_warp=2)
-        flow = gaussian_filter(flow + np.dstack(list(step)), smoothing, axes=(0, 1))
+        moved = warp(blurred(end, blur), flow, order=1)
+        step = optical_flow_ilk(blurred(start, blur), moved, radius=radius, num_warp=2)
+        flow = blurred(flow + np.dstack(list(step)), smoothing)
     return flow
+
+
+def blurred(picture: Array, radius: float) -> FloatArray:
+    """An (h, w) or (h, w, c) `picture` after a Gaussian blur."""
+    from scipy.ndimage import gaussian_filter
+
+    return gaussian_filter(picture, radius, axes=(0, 1))
+
+
+def shrunk(picture: Array, side: int) -> FloatArray:
+    """A copy of an (h, w) `picture` with the same proportions and about `side` × `side` pixels."""
+    return resized_to(picture, [max(2, round(length * side / np.sqrt(picture.size))) for length in picture.shape])
 
 
 def resized_to(picture: Array, shape: Sequence[int]) -> FloatArray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenfaces.arrays import Array, FloatArray
-from eigenfaces.reconstruction.flow import chained, edges, enlarged, resized_to, warp, within_frame
+from eigenfaces.reconstruction.flow import chained, edges, enlarged, flow_to, resized_to, warp, within_frame
 
 # The values were chosen by eye on Yale A. Lengths are in the pixels of a copy of about `_SIDE` × `_SIDE` pixels.
 _SIDE = 88
@@ -45,6 +45,11 @@ def refined(flow: Array, face: Array, goal: Array, weights: Array, search: Searc
     odds = np.exp((costs.min(axis=0) - costs) / _TOLERANCE)
     step = gaussian_filter(np.tensordot(odds / odds.sum(axis=0), shifts, (0, 0)), search.smoothing, axes=(0, 1))
     return chained(within_frame(enlarged(step, face.shape)), flow)
+
+
+def flow_between(start: Array, end: Array, weights: Array) -> FloatArray:
+    """The flow from one grey (h, w) face to another. It is most exact where the (h, w) `weights` are high."""
+    return refined(flow_to(end, edges(start)), end, edges(start, _SIDE), weights)
 
 
 def mismatch(flow: Array, face: Array, goal: Array, weights: Array) -> float:

@@ -16,6 +16,7 @@ from eigenfaces.sources.levels import black_and_white
 # Where the oval of a face is put, in the face coordinates of `Pose`. Both were chosen by eye.
 _FEATURES = Pose(0.07j, 0.85)  # It ends at the outline of the face, which differs too much between people.
 _HEAD = Pose(-0.1j, 1.3)  # It holds the hair and the neck.
+_TAPER = 0.5  # With less, the wall beside a narrow chin counts as part of the face, and leaves marks on a wide one.
 _SPILL = 0.1  # the blur that carries light beyond the face, as a share of the crop's width
 _ROWS_AT_ONCE = 256  # This bounds the memory for a face of many megapixels.
 _SPLINE_REACH = 12  # pixels. A cubic spline does not notice anything further away.
@@ -24,7 +25,7 @@ _SPLINE_REACH = 12  # pixels. A cubic spline does not notice anything further aw
 def oval(size: Size, frame: Size, framing: Pose, part: Pose = _FEATURES) -> FloatArray:
     """The (h, w) weights, at this `size`, that are 1 on a `part` of the face at `framing` in a `frame`."""
     zoom = math.ceil(size[0] / frame[0])
-    weights = face_oval((zoom * frame[0], zoom * frame[1]), part.carried(Pose(0, 1), framing).scaled(zoom))
+    weights = face_oval((zoom * frame[0], zoom * frame[1]), part.carried(Pose(0, 1), framing).scaled(zoom), _TAPER)
     return resized_to(weights, size[::-1])
 
 

@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter
 from eigenfaces import FaceModel, sample_faces
 from eigenfaces.arrays import brightness
 from eigenfaces.errors import DataError, EigenfacesWarning, OptionError, PictureError
+from eigenfaces.reconstruction.heads import head_motion
 
 BENCHMARK = Path(__file__).parents[2] / "scripts/benchmark_arithmetic.py"
 ONE, TWO, THREE = (f"faces/synthetic-0{person}/1.png" for person in (1, 2, 3))
@@ -41,11 +42,24 @@ def smile(data):
 
 
 @pytest.mark.slow
-def test_it_beats_pixel_arithmetic_on_people_who_are_held_out(data):
-    benchmark = runpy.run_path(BENCHMARK)
-    errors = benchmark["squared_errors"](data / "yalea", range(11, 16), benchmark["CHANGES"])
-    for change, (unchanged, by_pixels, plain, shaped) in errors.items():
-        assert (np.maximum(plain, shaped) < np.minimum(unchanged, by_pixels)).all(), change
+@pytest.mark.parametrize(
+    ("change", "options"),
+    [
+        *((change, {}) for change in ("happy", "surprised", "glasses", "leftlight")),
+        ("happy", {"shape": True, "size": (120, 144)}),
+    ],
+)
+def test_it_beats_pixel_arithmetic_whichever_people_are_held_out(data, change, options):
+    errors = runpy.run_path(BENCHMARK)["squared_errors"](data / "yalea", change, **options)
+    unchanged, by_pixels, edited = np.moveaxis(errors, 1, 0)
+    assert (edited < by_pixels).all() and (edited.mean(axis=0) < unchanged.mean(axis=0)).all()
+
+
+@pytest.mark.slow
+def test_it_beats_pixel_arithmetic_on_pictures_that_are_not_aligned(data):
+    errors = runpy.run_path(BENCHMARK)["squared_errors"](data / "yalea", "happy", detect="never")
+    _, by_pixels, edited = errors.mean(axis=0)
+    assert (edited < by_pixels).all()
 
 
 def test_a_light_is_added_and_taken_away(sample_model, lamp, stranger):
@@ -61,6 +75,14 @@ def test_a_motion_is_added_as_a_motion(sample, sample_model, stranger):
     [edited] = sample_model.edit(stranger, add=np.roll(faces, 3, axis=1), subtract=faces)
     truth = np.roll(stranger, 3, axis=0).astype(float)
     assert np.abs(edited - truth)[inside].mean() < 0.25 * np.abs(stranger - truth)[inside].mean()
+
+
+def test_a_motion_on_which_the_examples_disagree_is_left_out(sample, sample_model, stranger):
+    faces = sample.images[:24:6]
+    fidgeting = np.array([np.roll(face, rows, axis=0) for face, rows in zip(faces, (5, -3, 4, -2), strict=True)])
+    [edited] = sample_model.edit(stranger, add=fidgeting, subtract=faces[::-1])
+    by_their_mean = np.roll(stranger, 1, axis=0).astype(float)
+    assert np.abs(edited - stranger).mean() < 0.3 * np.abs(by_their_mean - stranger).mean()
 
 
 def test_no_difference_changes_nothing(sample_model, lamp, stranger):
@@ -104,6 +126,18 @@ def test_a_pasted_smile_keeps_the_photographs_detail_and_colour(data, smile):
     before, after = (each[face].astype(float) for each in (photograph, pasted))
     assert np.diff(after, axis=0).std() == pytest.approx(np.diff(before, axis=0).std(), rel=0.2)
     assert_allclose(*(each.mean(axis=(0, 1)) / each.mean() for each in (before, after)), atol=0.02)
+
+
+def test_a_pasted_face_keeps_its_size(data, smile):
+    """An open mouth makes the detector frame a face more widely, so that the eyes of the examples move together."""
+    model, sets = smile
+    surprise = {"add": [path.with_suffix(".surprised") for path in sets["subtract"]], "subtract": sets["subtract"]}
+    with Image.open(data / "gt/s01/01.jpg") as picture:
+        photograph = np.asarray(picture)
+    left, top, side, _ = model.identify(photograph)[0].box
+    eyes = np.s_[top + side // 4 : top + side // 2, left + side // 8 : left + 7 * side // 8]
+    before, after = (brightness(each[eyes]) for each in (photograph, model.edit(photograph, **surprise, paste=True)[0]))
+    assert abs(head_motion(before, after)[2]) < 0.025
 
 
 def test_a_pasted_light_reaches_the_forehead_and_leaves_no_seam(data, smile):

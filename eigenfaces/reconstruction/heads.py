@@ -1,0 +1,35 @@
+"""How a whole head has moved between two pictures: down, to the right, nearer and tilted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eigenfaces.arrays import Array, FloatArray
+from eigenfaces.reconstruction.flow import blurred, shrunk, warp
+
+# Lengths are in the pixels of a copy of about `_SIDE` × `_SIDE` pixels. The fit had converged on Yale A.
+_SIDE = 88
+_BLURS = (3, 1.5, 0.7)  # coarse to fine
+_STEPS = 4  # at each blur
+
+
+def head_flows(shape: Sequence[int]) -> FloatArray:
+    """The (h, w, 2, 4) flows that move a picture down and to the right by its own size, double it, and tilt it."""
+    down, across = (places - (side - 1) / 2 for places, side in zip(np.indices(shape), shape, strict=True))
+    size = np.full(shape, np.sqrt(down.size))
+    flows = (size, 0 * size), (0 * size, size), (down, across), (across, -down)
+    return np.stack([np.dstack(flow) for flow in flows], axis=-1).astype(np.float32)
+
+
+def head_motion(before: Array, after: Array) -> FloatArray:
+    """The amounts of the four `head_flows` that bring one grey (h, w) picture nearest to another, by Gauss–Newton."""
+    before, after = shrunk(before, _SIDE), shrunk(after, _SIDE)
+    flows, amounts = head_flows(before.shape), np.zeros(4, np.float32)
+    for blur in _BLURS:
+        start, end = blurred(before, blur), blurred(after, blur)
+        for _ in range(_STEPS):
+            moved = warp(start, -flows @ amounts, order=1)
+            slopes = np.dstack(np.gradient((moved + end) / 2))
+            jacobian = np.einsum("hwd,hwdk->hwk", slopes, flows).reshape(-1, 4)
+            amounts += np.linalg.lstsq(jacobian, (moved - end).ravel())[0]
+    return amounts
