@@ -76,8 +76,9 @@ def edit(
 ) -> None:
     """Add a smile, glasses or another light to faces.
 
-    This is face arithmetic: each face in SOURCE, plus the mean of the faces in --add, minus the mean of the faces in
-    --subtract. The face keeps its own detail and colour, and need not be in MODEL.
+    This is face arithmetic. It measures how the faces in --add differ from those in --subtract, and changes each face
+    in SOURCE in the same way. It does not add eigenface weights. It warps and shades the picture itself, so the face
+    keeps its own detail and colour, and need not be in MODEL.
 
     \b
     Example:
