@@ -75,7 +75,7 @@ def shape_rows() -> Iterator[list[str]]:
             start = time.process_time()
             drawn = shaped.reconstruct(test, k)
             each = (time.process_time() - start) / len(test)
-            both = (", ".join(scores(test.images, faces)) for faces in (plain.reconstruct(test, k), drawn))
+            both = (", ".join(scores(plain.crop(test), faces)) for faces in (plain.reconstruct(test, k), drawn))
             yield [
                 name if k == 50 else "",
                 str(k),

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from eigenfaces.arrays import Array, Size
 from eigenfaces.images.decode import open_picture, to_srgb
@@ -25,6 +25,8 @@ _PNG_EFFORT = 3  # of 9; more is much slower, and faces hardly get smaller
 _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
 _FRAME_MS, _REST_MS, _END_MS = 80, 600, 2000
 _PALETTE_PIXELS = 100_000  # A larger sample is slower, and its colours look no better.
+_CAPTION_SHARE = 0.06  # The height of a caption, as a share of its picture's. It can be read from the back of a hall.
+_SMALLEST_CAPTION, _LEAST_CAPTIONED = 9, 64  # pixels: the smallest legible text, and the least height with room for it
 SCREEN = (1920, 1080)  # Whole photographs in an animation are shrunk to fit a projector of this size.
 
 
@@ -148,6 +150,18 @@ def tiled(pictures: Sequence[Array], columns: int) -> Array:
         row, column = divmod(index, columns)
         sheet.paste(image, (column * width + (width - image.width) // 2, row * height + (height - image.height) // 2))
     return np.asarray(sheet)
+
+
+def captioned(picture: Array, text: str) -> Array:
+    """A `picture` with a short `text` in its top left corner, unless it is so small that this would hide the face."""
+    image = as_image(picture).copy()
+    if image.height >= _LEAST_CAPTIONED:
+        font = ImageFont.load_default(max(_SMALLEST_CAPTION, _CAPTION_SHARE * image.height))
+        pen, margin = ImageDraw.Draw(image), max(1, image.height // 80)
+        right, bottom = pen.textbbox((margin, 0), text, font)[2:]
+        pen.rectangle((0, 0, right + margin, bottom + margin), "black")
+        pen.text((margin, 0), text, "white", font)
+    return np.asarray(image)
 
 
 def signed_levels(eigenface: Array) -> Array:

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import BoolArray, Grey, Size
-from eigenfaces.blocks import allocate, ordered_map, spans
+from eigenfaces.blocks import allocate, on_cluster, ordered_map, spans
 from eigenfaces.detection.finding import find_in_crop
 from eigenfaces.detection.geometry import Found, Pose
 from eigenfaces.errors import PictureError
@@ -43,6 +43,11 @@ class EitherCropper(Cropper):
     def like(cls, cropper: Cropper, **changes: Any) -> Self:
         """A cropper of this class with the options of another `cropper`, apart from these `changes`."""
         return cls(**{each.name: getattr(cropper, each.name) for each in fields(Cropper)} | changes)
+
+    def blocks(self, entries: Sequence[Entry], most: int = 64, among: Sequence[Entry] = ()) -> list[list[Entry]]:
+        """See `Cropper.blocks`. Here even a crop needs the detector, which a cluster's workers must be sent."""
+        _ = on_cluster() and self.finder
+        return super().blocks(entries, most, among)
 
     def _find(self, seen: Seen, size: Size, entry: Entry) -> list[Found] | None:
         found, plan, other = super()._find(seen, size, entry), self.preparation, self.other_framing

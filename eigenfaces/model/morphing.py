@@ -8,8 +8,10 @@ from eigenfaces.arrays import FloatArray, Grey, brightness
 from eigenfaces.errors import OptionError, PictureError
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Face
+from eigenfaces.images.saving import as_image
 from eigenfaces.model.restoring import as_drawn
 from eigenfaces.pca.projection import Components
+from eigenfaces.reconstruction.blending import without_surroundings
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pasting import on_a_screen, oval_for, paste
 from eigenfaces.sources.entries import Entry
@@ -36,7 +38,10 @@ def pasted_morph(drawing: Drawing, cropper: Cropper, entries: Sequence[Entry], s
 
 def _faces(drawing: Drawing, cropper: Cropper, records: Sequence[Face], steps: int, k: Components) -> FloatArray:
     first, second = (as_drawn(record, drawing) for record in records)
-    if drawing.shaped or (oval := oval_for(records[0], cropper)) is None:
+    if (oval := oval_for(records[0], cropper)) is None:
+        return drawing.morph(first, second, steps, k)
+    if drawing.shaped:
+        second = np.asarray(as_image(without_surroundings(second, first, cropper.framing)))
         return drawing.morph(first, second, steps, k)
     start, end = (drawing.redraw_in_place(face, drawing.plain.count(k), oval) for face in (first, second))
-    return np.linspace(start, end, steps)
+    return np.linspace(start, without_surroundings(end, start, cropper.framing), steps)

@@ -11,7 +11,7 @@ from eigenfaces.arrays import Array, Size
 from eigenfaces.errors import OptionError
 from eigenfaces.images.cropping import Scan
 from eigenfaces.images.reading import FaceSource, Reading
-from eigenfaces.images.saving import SCREEN, save_animation, save_picture, tiled, viewable
+from eigenfaces.images.saving import SCREEN, captioned, save_animation, save_picture, tiled, viewable
 from eigenfaces.model.facemodel import FaceModel
 from eigenfaces.model.restoring import Restoration
 from eigenfaces.pca.projection import Components
@@ -37,9 +37,9 @@ def save_reconstruction(
 ) -> dict[int | None, list[Restoration]]:
     """Reconstruct up to 12 `pictures` from each number of components in `k`, and save them all in the file `path`.
 
-    A .gif is an animation with a frame for each k, in which the pictures stand side by side. If `k` is a single value
-    or None, the animation rises from the mean face to that value. Any other picture file has a row for each picture
-    and a column for each k. The `options` are those of `FaceModel.reconstruct_each`.
+    A .gif is an animation with a captioned frame for each k, in which the pictures stand side by side. If `k` is a
+    single value or None, the animation rises from the mean face to that value. Any other picture file has a row for
+    each picture and a column for each k. The `options` are those of `FaceModel.reconstruct_each`.
 
     Returns the results for each number of components. Pictures without a result are left out of the file, and no file
     is written if none is left.
@@ -69,6 +69,8 @@ def save_reconstruction(
     cells: list[list[Any]] = [[each.picture for each in row] for row in rows]
     if animates:
         frames: list[Array] = [tiled(frame, columns) for frame in zip(*cells, strict=True)]
+        if None not in counts:
+            frames = [captioned(frame, f"k = {count}") for frame, count in zip(frames, counts, strict=True)]
         save_animation(frames, path, listing.inputs(), step_ms=int(np.clip(_BUILDING_MS / len(frames), *_STEP_MS)))
     else:
         sheet = tiled([cell for row in cells for cell in row], columns)

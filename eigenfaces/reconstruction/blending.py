@@ -2,13 +2,19 @@
 
 import numpy as np
 
-from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size
+from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size, brightness
 from eigenfaces.detection.geometry import Pose
 
 # The oval in face coordinates, chosen by eye. It is opaque from the hairline to the chin, and ends within a whole crop.
 _CENTRE, _HALF_WIDTH, _HALF_HEIGHT = 0.035j, 0.53, 0.63
 _SQUARENESS = 2.4  # the exponent of a superellipse, since a jaw is wider than an ellipse
 _FADING = 0.2  # the share of its radius over which it fades out
+_MIDDLE, _MIDDLE_TAPER = 0.85, 0.45  # An oval of this relative size and this taper lies within even a narrow jaw.
+_OUTLINE_AGREEMENT = 30  # grey levels; two jaws differ by less, and a jaw and a collar by more
+_AGREEMENT_REACH = 0.03  # Faces are compared over this share of their width, so that single pixels do not count.
+# The lips in face coordinates, and their red, green and blue. All were read from a mean of `gt` faces.
+_MOUTH, _LIPS_HALF_WIDTH, _LIPS_HALF_HEIGHT = 0.3j, 0.14, 0.045
+_LIP_HUE = np.array([0.13, -0.06, 0.01], np.float32)
 _BACKGROUND_BLUR = 0.06  # as a share of the width; enough to hide the stripes of a shirt
 _AVERAGING_STEPS = 12  # at each size; with fewer, the blocks of the smaller size show
 _SMEAR = 2  # pixels; compression spreads damage about this far beyond its mask
@@ -19,13 +25,38 @@ def face_oval(size: Size, framing: Pose, taper: float = 0) -> FloatArray:
 
     Towards the chin, the oval narrows by the share `taper`, like an egg.
     """
-    rows, columns = np.ogrid[: size[1], : size[0]]
-    places = (columns + 0.5 + 1j * (rows + 0.5) - framing.centre) / framing.axis - _CENTRE
+    places = _in_face_coordinates(size, framing) - _CENTRE
     down = places.imag / _HALF_HEIGHT
     across = places.real / _HALF_WIDTH / (1 - taper * down.clip(0, 1))
     radius = np.linalg.norm([across, down], _SQUARENESS, axis=0)
     weights = np.sin(np.pi / 2 * np.clip((1 - radius) / _FADING, 0, 1)) ** 2
     return (np.rint(255 * weights) / 255).astype(np.float32)  # Less than one level of opacity is none.
+
+
+def lip_hues(size: Size, framing: Pose) -> FloatArray:
+    """The (h, w, 3) hues that lips usually add to the skin, as shares of its brightness. See `face_oval`."""
+    places = _in_face_coordinates(size, framing) - _MOUTH
+    radius = np.hypot(places.real / _LIPS_HALF_WIDTH, places.imag / _LIPS_HALF_HEIGHT)
+    return np.exp(-(radius**4))[..., None] * _LIP_HUE
+
+
+def agreement(face: Array, other: Array, levels: float) -> FloatArray:
+    """The (h, w) weights that are 1 where two faces are equally bright, and 1/e where they are `levels` apart."""
+    from scipy.ndimage import gaussian_filter
+
+    errors = np.square((brightness(face) / 1.0 - brightness(other)) / levels)
+    return np.exp(-gaussian_filter(errors, _AGREEMENT_REACH * face.shape[1]))
+
+
+def without_surroundings(face: Array, host: Array, framing: Pose) -> FloatArray:
+    """A whole `face` that is to replace the face `host`, without the collar and the background that it came with.
+
+    The middle is kept. Towards the outline it is kept only where it is fairly like the host, as a jaw or a beard is.
+    """
+    middle = face_oval((face.shape[1], face.shape[0]), Pose(framing.centre, _MIDDLE * framing.axis), _MIDDLE_TAPER)
+    lit = face * (np.average(host, (0, 1), middle) + 1) / (np.average(face, (0, 1), middle) + 1)
+    kept = middle + (1 - middle) * agreement(lit, host, _OUTLINE_AGREEMENT)
+    return host + per_channel(kept, face) * (lit - host)
 
 
 class Light:
@@ -104,6 +135,12 @@ def painted_over(picture: Grey, wanted: BoolArray, hidden: BoolArray, layer: Gre
         filled = detail + filled_smoothly(picture[near] - detail, ~binary_dilation(hidden[near], iterations=_SMEAR))
         result[near][wanted[near]] = np.rint(filled[wanted[near]]).clip(0, 255)
     return result
+
+
+def _in_face_coordinates(size: Size, framing: Pose) -> Array:
+    """The (h, w) places of the pixels in a crop of `size`, as `Pose` measures them on a face at `framing`."""
+    rows, columns = np.ogrid[: size[1], : size[0]]
+    return (columns + 0.5 + 1j * (rows + 0.5) - framing.centre) / framing.axis
 
 
 def _halved(values: Array) -> Array:

@@ -74,11 +74,11 @@ class Drawing:
     @property
     def knows_colours(self) -> bool:
         """Whether the training faces had any colour. They may have had three channels and still been grey."""
-        return self.in_colour and not _is_grey(self.plain.mean_face)
+        return self.in_colour and not is_grey(self.plain.mean_face)
 
     def redraw(self, faces: Array, k: Components = None, exaggerate: float = 1) -> FloatArray:
         """Reconstruct the `faces` from `k` coordinates each. An `exaggerate` above 1 makes caricatures."""
-        tinted, are_grey = np.array([self._tinted(face) for face in faces]), [_is_grey(face) for face in faces]
+        tinted, are_grey = np.array([self._tinted(face) for face in faces]), [is_grey(face) for face in faces]
         count = self.space.count(k)
         if space := self.shaped:
             described = (space.describe(face, count, grey) for face, grey in zip(tinted, are_grey, strict=True))
@@ -97,14 +97,14 @@ class Drawing:
             usual += per_channel(oval, face) * (all_light.matched(tinted, usual) - usual)
             shape, texture = space.describe(usual, count)
             warp = Warp(inverse(space.shapes.inverse_transform(shape)[0]))
-            patterns = Patterns.of(space.textures, len(texture)).warped(warp)
+            patterns = Patterns.in_bands(space.textures, len(texture)).warped(warp)
         else:
-            patterns = Patterns.of(self.plain, count)
-        return _faded(light.matched(patterns.fitted(tinted, light), tinted), _is_grey(face))
+            patterns = Patterns.in_bands(self.plain, count)
+        return _faded(light.matched(patterns.fitted(tinted, light), tinted), is_grey(face))
 
     def fits(self, face: Array) -> Iterator[Fit]:
         """The fits of shape and texture from which `redraw` draws the `face`, for every k. Without shape, none."""
-        return self.shaped.fits(self._tinted(face), _is_grey(face)) if self.shaped else iter(())
+        return self.shaped.fits(self._tinted(face), is_grey(face)) if self.shaped else iter(())
 
     def fill_in(self, face: Array, missing: BoolArray, k: Components = None, oval: Array | None = None) -> FloatArray:
         """Fill in the pixels of the `face` that the (h, w) mask `missing` marks, using `k` classic eigenfaces.
@@ -117,13 +117,13 @@ class Drawing:
             filled = fill_in(self.plain, self._tinted(visible), missing, k)
         else:
             filled = Patterns.of(self.plain, self.plain.count(k)).filled_in(self._tinted(visible), missing, oval)
-        visible[missing] = _faded(filled, _is_grey(visible))[missing]
+        visible[missing] = _faded(filled, is_grey(visible))[missing]
         return visible
 
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
         """Generate `steps` faces that change gradually from the `first` face to the `second`."""
         frames = self.space.morph(self._tinted(first), self._tinted(second), steps, k)
-        return np.array(list(map(_faded, frames, np.linspace(_is_grey(first), _is_grey(second), steps))))
+        return np.array(list(map(_faded, frames, np.linspace(is_grey(first), is_grey(second), steps))))
 
     def _tinted(self, face: Array) -> Array:
         return _tinted_like(face, self.plain.mean_face)
@@ -131,7 +131,7 @@ class Drawing:
 
 def _all_tinted(faces: Grey) -> Grey:
     """The (m, h, w, 3) `faces`, with the grey ones tinted like the mean of the others."""
-    grey = np.array([_is_grey(face) for face in faces])
+    grey = np.array([is_grey(face) for face in faces])
     if grey.all():
         warn("None of the pictures has any colour, so --colour only makes the model larger.")
     if grey.all() or not grey.any():
@@ -147,14 +147,14 @@ def hues(face: Array) -> FloatArray:
     return face - brightness(face)[..., None]
 
 
-def _is_grey(face: Array) -> bool:
+def is_grey(face: Array) -> bool:
     """Whether the `face` has three channels but no visible colour."""
     return face.ndim == 3 and bool(np.abs(hues(face)).mean() < _FAINTEST_COLOUR)
 
 
 def _tinted_like(face: Array, like: Array) -> Array:
     """Give a grey (h, w, 3) `face` the hues of the face `like`. Any other face is returned unchanged."""
-    if not _is_grey(face):
+    if not is_grey(face):
         return face
     tint = np.clip(hues(like) / (brightness(like)[..., None] + 1), -1, 1)
     return face + tint * np.minimum(face, 255 - face)  # Tinting a black or white pixel would leave the range.

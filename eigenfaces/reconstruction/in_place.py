@@ -12,7 +12,7 @@ import numpy as np
 from eigenfaces.arrays import Array, BoolArray, FloatArray
 from eigenfaces.reconstruction.blending import Light, blurred_beside, filled_smoothly
 from eigenfaces.reconstruction.flow import Warp
-from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES, PixelSpace
+from eigenfaces.reconstruction.pixels import PixelSpace
 
 # The light gets one more pattern for every few components. With more, the mean face would already resemble the person.
 _COMPONENTS_A_LIGHT, _MOST_LIGHTS = 3, 55
@@ -20,6 +20,9 @@ FEWEST_PIXELS = 3 * _MOST_LIGHTS  # With fewer, a face's light cannot be told fr
 # The error counts as this many independent measurements. Fewer make faces bland, and more bring the scars back.
 _MEASUREMENTS = 1000
 _FILLING_MEASUREMENTS = 100  # for a hole, where the fit is put to a harder test. The error is level from 10 to 100.
+_MOST_PATTERNS = 1200  # Mirror images and bands may bring a model up to this many, which take about 0.2 s to fit.
+_MOST_BANDS = 3  # With 25 training people, 1, 2 and 3 bands gave strangers SFace similarities of 0.49, 0.58 and 0.64.
+_EYES_TO_MOUTH = (0.35, 0.75)  # as shares of a whole crop's height
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,26 @@ class Patterns:
 
     @classmethod
     def of(cls, space: PixelSpace, count: int) -> "Patterns":
-        """The first `count` eigenfaces of a `space`, with their mirror images if they are all that a small set gave."""
+        """The first `count` eigenfaces of a `space`, with their mirror images unless it has very many."""
         patterns, variances = space.eigenfaces[:count], space.eigenvalues[:count]
-        if count == len(space.eigenvalues) < KEPT_EIGENFACES:
+        if 2 * len(space.eigenvalues) <= _MOST_PATTERNS:
             patterns, variances = np.concatenate([patterns, patterns[:, :, ::-1]]), np.tile(variances / 2, 2)
         return cls(space.mean_face, patterns, variances)
+
+    @classmethod
+    def in_bands(cls, space: PixelSpace, count: int) -> "Patterns":
+        """Like `of`, but a small `space` has each pattern split into overlapping bands from the brow to the chin.
+
+        The eyes of one training face can then go with the mouth of another. See A. Pentland, B. Moghaddam and
+        T. Starner, "View-based and modular eigenspaces for face recognition", CVPR 1994.
+        """
+        whole, bands = cls.of(space, count), min(_MOST_BANDS, _MOST_PATTERNS // (2 * len(space.eigenvalues)))
+        if bands < 2:
+            return whole
+        heights, peaks = np.linspace(0, 1, len(whole.mean)), np.linspace(*_EYES_TO_MOUTH, bands)
+        weights = np.array([np.interp(heights, peaks, one_hot) for one_hot in np.eye(bands)], np.float32)
+        patterns = np.einsum("bh,kh...->bkh...", weights, whole.patterns).reshape(-1, *whole.mean.shape)
+        return cls(whole.mean, patterns, np.tile(whole.variances, bands))
 
     def warped(self, warp: Warp) -> "Patterns":
         """The same patterns in another shape."""

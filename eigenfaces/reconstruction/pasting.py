@@ -5,15 +5,23 @@ import math
 import numpy as np
 from PIL import Image
 
-from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size, brightness
+from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size
 from eigenfaces.detection.geometry import Pose, cut, resized
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.decode import WholePicture, open_picture
 from eigenfaces.images.faces import Face
 from eigenfaces.images.preparation import same_shape
 from eigenfaces.images.saving import SCREEN, as_image, viewable
-from eigenfaces.reconstruction.blending import Light, blurred_beside, face_oval, filled_smoothly, painted_over
-from eigenfaces.reconstruction.drawing import hues
+from eigenfaces.reconstruction.blending import (
+    Light,
+    agreement,
+    blurred_beside,
+    face_oval,
+    filled_smoothly,
+    lip_hues,
+    painted_over,
+)
+from eigenfaces.reconstruction.drawing import hues, is_grey
 from eigenfaces.reconstruction.in_place import FEWEST_PIXELS
 
 _FADING = 0.2  # the share of a tight crop that fades out at each edge. More would let the original eyes show through.
@@ -52,7 +60,7 @@ def paste(
         if photograph.dtype != np.uint8 or photograph.shape[2:] not in ((), (3,)):  # Layers are 8-bit and opaque.
             photograph = np.asarray(picture.colour() if whole.in_colour else picture.grey())
     if whole.in_colour and face.ndim == 2:  # Colour a grey face from the photograph, ignoring the hole.
-        face = face[..., None] + (_hues_for(face, own) if hole is None else filled_smoothly(hues(own), ~hole))
+        face = face[..., None] + (_hues_for(face, own) if hole is None else _hues_in_hole(face, own, hole, cropper))
     # Without detection, the crop was the middle of the picture or all of it.
     size = whole.size if plan.stretched and not found else plan.frame
     pose = found or Pose(complex(*whole.size) / 2, min(whole.size[0] / size[0], whole.size[1] / size[1]))
@@ -85,7 +93,7 @@ def paste(
     layer, opacity = placed(face).copy(), opacity_of(oval)
     if keeps_detail:
         inside = np.nonzero(opacity)
-        shares = opacity_of(_MOST_DETAIL * _agreement(brightness(face), own, _DETAIL_AGREEMENT))[inside] / 255
+        shares = opacity_of(_MOST_DETAIL * agreement(face, own, _DETAIL_AGREEMENT))[inside] / 255
         detail = photograph[inside] - placed(own)[inside].astype(np.float32)
         layer[inside] = np.rint(layer[inside] + (shares * detail.T).T).clip(0, 255)
     return whole.with_layer(layer, opacity)
@@ -127,14 +135,15 @@ def _hues_for(face: Array, own: Grey) -> FloatArray:
 
     sharp = hues(own)
     blurred = gaussian_filter(sharp, _HUE_BLUR * face.shape[1], axes=(0, 1))
-    return blurred + _agreement(face, own, _HUE_AGREEMENT)[..., None] * (sharp - blurred)
+    return blurred + agreement(face, own, _HUE_AGREEMENT)[..., None] * (sharp - blurred)
 
 
-def _agreement(face: Array, own: Grey, levels: float) -> FloatArray:
-    """The (h, w) weights that are 1 where a grey `face` equals the `own` one, and 1/e where it is `levels` away."""
-    from scipy.ndimage import gaussian_filter
-
-    return np.exp(-gaussian_filter(np.square((face - brightness(own)) / levels), _HUE_BLUR * face.shape[1] / 2))
+def _hues_in_hole(face: Array, own: Grey, hole: BoolArray, cropper: Cropper) -> FloatArray:
+    """The (h, w, 3) hues for a grey `face` with a filled `hole`. A mouth with only the skin's hues looks bruised."""
+    size, framing = cropper.preparation.size, cropper.whole_framing
+    is_coloured = not is_grey(own * ~hole[..., None])
+    lips = lip_hues(size, framing) * face[..., None] if framing and is_coloured else 0
+    return lips + filled_smoothly(hues(own) - lips, ~hole)
 
 
 def _window(size: Size, fading: float) -> FloatArray:

@@ -86,6 +86,17 @@ def test_workers_are_sent_sface(cluster, data):
     assert_allclose([each.distance for each in remote], [each.distance for each in model.identify(album)], atol=1e-4)
 
 
+def test_workers_cut_and_reconstruct_whole_faces(cluster, data):
+    pictures = sorted(data.glob("gt/s0[12]/*.jpg"))
+    local = FaceModel.train(pictures, method="eigen", colour=True)
+    crops = [*local.faces.images, *local.drawn_faces] * 2
+    with running(scheduler=cluster[0]):
+        remote, before = FaceModel.train(pictures, method="eigen", colour=True), tasks_run(cluster[0])
+        drawn = local.reconstruct(crops, 5)
+    assert tasks_run(cluster[0]) != before and np.array_equal(remote.drawn_faces, local.drawn_faces)
+    assert_allclose(drawn[28:32], local.reconstruct(crops[28:32], 5), atol=1)
+
+
 def test_workers_fill_and_use_an_index(cluster, data, tmp_path):
     model, index = FaceModel.train(data / "gt/s01"), tmp_path / "faces.sqlite"
     with running(scheduler=cluster[0]):

@@ -7,7 +7,7 @@ from scipy.ndimage import binary_erosion, laplace
 from eigenfaces import FaceModel
 from eigenfaces.arrays import brightness
 from eigenfaces.images.decode import open_picture
-from eigenfaces.reconstruction.blending import face_oval
+from eigenfaces.reconstruction.blending import face_oval, without_surroundings
 from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import PixelSpace
 
@@ -95,6 +95,37 @@ def test_a_strangers_mouth_is_filled_without_stripes_or_remains(model, data, hal
     inner = binary_erosion(mask, iterations=2)
     roughness = [np.abs(laplace(each.mean(axis=2)))[inner] for each in (filled, truth)]
     assert roughness[0].mean() < roughness[1].mean() / 2 and roughness[0].max() < roughness[1].max()
+
+
+def test_a_filled_mouth_has_lips_unless_the_photograph_is_grey(model, photograph):
+    mask, lips = around_the_mouth(model, photograph, 0.25, 0.45), around_the_mouth(model, photograph, 0.1, 0.36)
+    [filled] = model.reconstruct(photograph, mask=mask, paste=True)
+    redness = (filled[..., 0] / 1.0 - filled[..., 1]) / filled.mean(axis=2).clip(1)
+    assert redness[lips].mean() > redness[mask & ~lips].mean() + 0.05
+    if not model.drawing.in_colour:
+        [grey] = model.reconstruct(np.dstack([photograph[..., 1]] * 3), mask=mask, paste=True)
+        assert not np.ptp(grey, axis=2).any()
+
+
+def test_a_morph_leaves_the_second_faces_collar_behind(model, data):
+    first, second = data / "gt/s01/01.jpg", np.array(Image.open(data / "gt/s02/01.jpg"))
+    [face] = model.drawing_cropper()(model.listing(second).entries)[0].faces
+    rows, columns = np.indices(second.shape[:2])
+    places = (columns + 1j * rows - face.alignment.centre) / face.alignment.axis
+    dressed = np.where(((abs(places.real) > 0.33) & (places.imag > 0.33))[..., None], np.uint8(255), second)
+    host, framing = model.crop(first)[0], model.drawing_cropper().framing
+    plain, collared = (without_surroundings(model.crop(each)[0], host, framing) for each in (second, dressed))
+    corners = np.s_[74:84, np.r_[6:12, 68:74]]
+    assert np.abs(model.crop(dressed)[0] / 1.0 - host)[corners].mean() > 100
+    assert np.abs(collared - host)[corners].mean() < 10
+    assert np.abs(plain - host)[30:70, 25:55].mean() > 10
+
+
+def test_the_last_component_changes_no_more_than_the_others(model, data):
+    last = model.drawing.space.count(None)
+    steps = [model.reconstruct_each(data / "gt/s05/09.jpg", k, paste=True) for k in (last - 1, last)]
+    before, after = (next(step).errors()["rmse"] for step in steps)
+    assert 0.95 * before < after <= before
 
 
 def test_the_chin_the_jaw_and_the_forehead_are_pasted(model, photograph):

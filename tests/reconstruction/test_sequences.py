@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageCms, ImageSequence
 
 from eigenfaces import FaceModel, Faces, save_reconstruction
-from eigenfaces.images.saving import as_image, save_animation, viewable
+from eigenfaces.images.saving import as_image, captioned, save_animation, viewable
 
 ONE, TWO = "faces/synthetic-01/1.png", "faces/synthetic-02/1.png"
 
@@ -73,11 +73,21 @@ def test_a_pasted_photograph_fits_the_screen_unless_it_is_saved_alone(workspace,
     assert Path("a.png").read_bytes() == Path("folder/large.png").read_bytes()
 
 
+def test_each_frame_says_its_k_in_a_corner(sample, sample_model, tmp_path):
+    save_reconstruction(sample_model, sample.images[:1], tmp_path / "a.gif", [3, 20])
+    for frame, k in zip(frames(tmp_path / "a.gif"), (3, 20), strict=True):
+        face = np.asarray(as_image(sample_model.reconstruct(sample.images[:1], k)[0]))
+        assert np.array_equal(frame, captioned(face, f"k = {k}"))
+        assert not np.array_equal(frame, captioned(face, "k = 1"))
+        rows, columns = (frame != face).nonzero()
+        assert rows.max() < 12 and columns.max() < 32
+
+
 def test_colours_are_kept_and_do_not_flicker(sample, tmp_path):
     pictures = (sample.images[:12, ..., None] * [1, 0.8, 0.6]).astype(np.uint8)
     model = FaceModel.train(Faces(pictures, sample.labels[:12]), method="eigen", colour=True)
     save_reconstruction(model, pictures[:1], tmp_path / "a.gif", [0, 11])
-    assert np.abs(frames(tmp_path / "a.gif", "RGB")[-1] - pictures[0].astype(int)).mean() < 2
+    assert np.abs(frames(tmp_path / "a.gif", "RGB")[-1] - pictures[0].astype(int))[12:].mean() < 2
     noisy = np.random.default_rng(0).integers(0, 256, (2, 40, 40, 3), np.uint8)
     noisy[1, :20] = noisy[0, :20]
     save_animation(noisy, tmp_path / "b.gif")
