@@ -17,7 +17,7 @@ from eigenfaces.images.matching import EDGE_SIDE, edge_sketches
 from eigenfaces.images.reading import Reading
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for
 from eigenfaces.model.contents import Contents
-from eigenfaces.model.pipeline import prepare_training
+from eigenfaces.model.pipeline import method_in_words, prepare_training
 from eigenfaces.recognition.linkage import nearest_pairs
 from eigenfaces.recognition.recipe import Descriptions, Recipe, describe
 from eigenfaces.recognition.recogniser import SHORTLIST, Gallery, Recogniser, number_people, renumbered
@@ -79,7 +79,7 @@ def audit(source: BackgroundSource, *, method: str | None = None, **reading: Any
         faces, recipe = given.faces, recipe_for(None, method or given.header.recipe.method)
     else:
         faces, _, recipe, why, _ = prepare_training(() if given is None else given, Reading(**reading), method)
-        inform(f"The method is {recipe.method}, {why}.")
+        inform(method_in_words(recipe.method, why))
     copies = _copies(faces, was_just_read=not isinstance(given, Faces | Contents))
     findings = [_finding("duplicate", faces, copy, first, doubt) for copy, (first, doubt) in copies.items()]
     # A duplicate would always confirm the label of its original, even a wrong one.

@@ -19,11 +19,11 @@ from eigenfaces.images.embedding import embeddings_of
 from eigenfaces.images.faces import Face, Faces, fingerprint
 from eigenfaces.images.matching import are_copies
 from eigenfaces.images.reading import FaceSource, Plan, Reading
-from eigenfaces.images.sharpness import is_blurred
+from eigenfaces.images.sharpness import TOO_BLURRED, is_blurred
 from eigenfaces.model import FaceModel
 from eigenfaces.model.background import BackgroundSource, opened, recipe_for, require_one_framing, space_of
 from eigenfaces.model.contents import Contents
-from eigenfaces.model.pipeline import Request, plan_reading, read_background
+from eigenfaces.model.pipeline import Request, method_in_words, plan_reading, read_background
 from eigenfaces.networks.pretrained import FEATURES
 from eigenfaces.recognition.recipe import describe_in
 from eigenfaces.recognition.recogniser import Probes
@@ -125,7 +125,7 @@ def group(
     is_described = np.array([face.is_described and recipe.uses_embeddings and not has_background for face in records])
     faces = plan.cropper.faces_of(list(compress(records, ~is_described)))
     faces.aligned = 0 if isinstance(source, Faces) else sum(row.box is not None for row in rows)
-    inform(f"The method is {recipe.method}, {'because the model uses it' if model else choice.why}.")
+    inform(method_in_words(recipe.method, "because the model uses it" if model else choice.why))
     if not isinstance(others, Contents | None):
         others = read_background(others, options, request, faces)
     elif others and has_background:
@@ -160,10 +160,16 @@ def group(
         if label < 0:
             rows[place] = replace(rows[place], note=NO_FACE, face=None)
         else:
-            number = numbers.get(label)
-            note = rows[place].note or (None if number else "no similar face was found")
-            rows[place] = replace(rows[place], group=number, name=names.get(label), note=note, signature=signature)
+            row = replace(rows[place], group=numbers.get(label), name=names.get(label), signature=signature)
+            rows[place] = replace(row, note=_note_on(row))
     return rows
+
+
+def _note_on(row: Grouped) -> str | None:
+    """The note for the face in a `row`, which says why it has no group."""
+    if row.is_unclear:
+        return "; ".join(filter(None, [TOO_BLURRED, row.note]))
+    return row.note or (None if row.group else "no similar face was found")
 
 
 def group_faces(

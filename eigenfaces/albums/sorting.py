@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
@@ -15,7 +15,7 @@ import numpy as np
 from PIL import ImageChops, ImageStat
 
 from eigenfaces.albums.copies import AMONG_OTHERS, UNKNOWN, Copier, content_of, copy_name, folders_for
-from eigenfaces.errors import OutputError, PictureError, counted, inform
+from eigenfaces.errors import OutputError, PictureError, counted, inform, listed
 from eigenfaces.images.decode import open_picture
 from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.model import FaceModel
@@ -33,6 +33,7 @@ _NEAR_MISS = 0.1
 # Saving a JPEG again at the usual qualities changes its pixels by fewer levels than this on average. The same is true
 # of the mean of each of the blocks that JPEG compresses, whereas retouching changes some of those by more.
 _COMPRESSION_ERROR, _JPEG_BLOCK = 5, 16
+_LISTED_FOLDERS = 10  # so that the summary fits on a line or two
 _NUMBER = re.compile(r"~\d+(?=(\.[^./]*)?$)")  # as in photo~2.jpg
 
 
@@ -66,6 +67,7 @@ class Sorter:
             self._by_digest[record.digest].append(record)
             self._by_original[record.original].append(record)
         self._current: set[str] = set()  # the names of the copies that this run wants
+        self._added: set[str] = set()  # the paths of the pictures that it has been given
         self._sorted: dict[str, str] = {}  # the digest of each original that it has sorted
 
     def add(self, entry: Entry, answers: Sequence[Answer]) -> None:
@@ -75,6 +77,7 @@ class Sorter:
         places = set(map(self._place, (answer for answer in answers if answer.rank in (None, 1))))
         content = cache(partial(content_of, entry))  # It is not read if an index knows it and its copies are there.
         name, original = copy_name(entry), os.path.abspath(entry.path)
+        self._added.add(original)
         digest = answers[0].digest or sha256(content()).hexdigest()
         if entry.box is None:  # A box is about one face, and other faces may belong in other folders.
             self._sorted[original] = digest
@@ -90,7 +93,10 @@ class Sorter:
             self._note_move(copy, original, digest)
 
     def finish(self) -> None:
-        """Delete the earlier copies of the sorted pictures that are now in the wrong folder, or under an old name."""
+        """Say what was sorted, and delete earlier copies that are now in the wrong folder or under an old name."""
+        copies = Counter(map(posixpath.dirname, sorted(self._current)))
+        places = listed([f"{place} ({count:,})" for place, count in copies.most_common()], _LISTED_FOLDERS)
+        inform(f"Sorted {counted(len(self._added), 'picture')} into {self._folder}{f': {places}' if places else ''}.")
         digests, namesakes = set(self._sorted.values()), defaultdict(list)
         for name in self._current:
             namesakes[name_key(posixpath.basename(name))].append(self._folder / name)

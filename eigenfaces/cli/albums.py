@@ -93,15 +93,28 @@ def group(
         fields += ["name"]
     # `guess` repeats the model's name, so that `enroll` can tell which names the user has changed.
     write_rows((with_file_fields(vars(face) | {"guess": face.name}) for face in faces), fields, style)
-    groups = [face.group for face in faces if face.face]
-    alone = f" {counted(groups.count(None), 'face is', 'faces are')} in no group." if None in groups else ""
-    say(f"Found {counted(len(groups), 'face')} and made {counted(len(set(groups) - {None}), 'group')}.{alone}")
+    say(_summary([face for face in faces if face.face]))
     if written:
         say(f"Open {written} in a browser to name the people.")
     elif output or page:
         cause = "a source could not be read" if failed else "no face was found"
         say(f"Note: Nothing was written to {output or page}, because {cause}.")
     fail_for(failed)
+
+
+def _summary(faces: list["eigenfaces.Grouped"]) -> str:
+    """A sentence that accounts for every one of the `faces`."""
+    from eigenfaces.images.sharpness import TOO_BLURRED
+
+    groups = [face.group for face in faces if face.group]
+    blurred = sum(face.is_unclear for face in faces)
+    counts = {
+        f"in {counted(len(set(groups)), 'group')}": len(groups),
+        "alone": len(faces) - len(groups) - blurred,
+        TOO_BLURRED: blurred,
+    }
+    parts = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
+    return f"Found {counted(len(faces), 'face')}: {parts}." if faces else "Found no faces."
 
 
 @click.command()

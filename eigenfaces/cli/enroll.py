@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,7 +10,11 @@ import eigenfaces
 from eigenfaces.cli import options
 from eigenfaces.cli.output import show, working, write_record
 from eigenfaces.cli.train import advise, train
-from eigenfaces.errors import counted, listed
+from eigenfaces.errors import DataError, counted, listed
+from eigenfaces.shell import quoted
+
+if TYPE_CHECKING:
+    from eigenfaces.model.editing import Changes
 
 _box = click.option(
     "--box",
@@ -59,15 +63,35 @@ def enroll(
     with working(jobs), eigenfaces.FaceModel.editing(model_path) as model:
         model.enroll(sources, name, box=box, **reading)
     changes = model.changes
-    more = {"relabelled": changes.relabelled.total(), "taken_out": changes.removed.total(), "noted": changes.noted}
-    done = [f"Added {_pictures(changes.added)} to the model."] if changes.added else []
+    more = {
+        "relabelled": changes.relabelled.total(),
+        "taken_out": changes.removed.total(),
+        "noted": changes.noted,
+        "unchanged": changes.unchanged,
+        "given_back": len(changes.given_back),
+    }
+    _summarise(model, model_path, style, _enrolment_in_words(changes, model.faces.noun), "added", changes.added, **more)
+
+
+def _enrolment_in_words(changes: "Changes", noun: str) -> list[str]:
+    """The sentences that say what `enroll` has done. It calls each face by the `noun`."""
+    done = [f"Added {_of_whom(changes.added, noun)} to the model."] if changes.added else []
     for (old, new), count in changes.relabelled.items():
-        done.append(f"Relabelled {_pictures(Counter({old: count}))} as {new}.")
-    done += [f"Removed {_pictures(changes.removed)} from the model."] if changes.removed else []
-    done += [f"Noted your corrections to {counted(changes.noted, 'other face')}."] if changes.noted else []
-    _summarise(
-        model, model_path, style, done or ["No face was added, relabelled or removed."], "added", changes.added, **more
-    )
+        done.append(f"Relabelled {_of_whom(Counter({old: count}), noun)} as {new}.")
+    if changes.removed:
+        done.append(f"Removed {_of_whom(changes.removed, noun)} from the model.")
+    for name in dict.fromkeys(name for _, name in changes.given_back):
+        paths = [path for path, given in changes.given_back if given == name]
+        done.append(
+            f"This undoes an earlier correction: it gives the name {name} back to {counted(len(paths), noun)} "
+            f"that you had taken it away from ({listed(paths)})."
+        )
+    if changes.noted:
+        done.append(f"Noted your corrections to {counted(changes.noted, 'other face')}.")
+    done = done or ["No face was added, relabelled or removed."]
+    if changes.unchanged:
+        done.append(f"{counted(changes.unchanged, f'{noun} is', f'{noun}s are')} unchanged.")
+    return done
 
 
 @click.command()
@@ -85,23 +109,48 @@ def enroll(
 def remove(
     model_path: str, names: tuple[str, ...], picture: tuple[str, ...], box: str | None, jobs: int | None, style: str
 ) -> None:
-    """Remove people or pictures from a model.
+    """Remove people or faces from a model, or correct a wrong guess.
 
     The file MODEL is trained again without them, so that no trace of their faces remains in it. A face that is removed
-    with --picture is never offered under that name again. Your picture files are not touched.
+    with --picture is never offered under that name again. With a NAME and --picture, that also works for a face whose
+    name the model has only guessed. Your picture files are not touched.
 
     \b
     Examples:
       eigenfaces remove people.npz Carol
       eigenfaces remove people.npz --picture holiday/17.jpg
+      eigenfaces remove people.npz Bob --picture not-bob.jpg
       eigenfaces remove people.npz --picture party.jpg --box "410 95 120 120"
     """
+    from eigenfaces.model.editing import NotEnrolledError
+
     if not names and not picture:
         raise click.UsageError("Say what to remove: give the NAME of a person, or --picture.")
     with working(jobs), eigenfaces.FaceModel.editing(model_path) as model:
-        model.remove(*names, picture=picture, box=box)
-    removed = model.changes.removed
-    _summarise(model, model_path, style, [f"Removed {_pictures(removed)} from the model."], "removed", removed)
+        try:
+            model.remove(*names, picture=picture, box=box)
+        except NotEnrolledError as error:
+            raise DataError(f"{error} {_about_guesses(model, model_path, error.picture, box)}".strip()) from error
+    removed, noted = model.changes.removed, model.changes.noted
+    done = [f"Removed {_of_whom(removed, model.faces.noun)} from the model."] if removed or not noted else []
+    if noted:
+        done.append(f"Noted that {counted(noted, 'face is', 'faces are')} not {' or '.join(names)}.")
+    _summarise(model, model_path, style, done, "removed", removed, noted=noted)
+
+
+def _about_guesses(model: "eigenfaces.FaceModel", model_path: str, picture: str, box: str | None) -> str:
+    """How to correct the `model`'s guesses about a `picture`, or only about the face in its `box`."""
+    from eigenfaces.model.editing import answers_for, box_option
+
+    answers, advice = [each for each in answers_for(picture, box, model.identify) if each.face], []
+    start, end = f"eigenfaces remove {quoted(model_path)}", f"--picture {quoted(picture)}"
+    for answer in answers:
+        if answer.name and answer.face and not model.decisions.on(answer.face).name:
+            which = f" {box_option(answer.box)}" if answer.box and (box or len(answers) > 1) else ""
+            advice.append(f"If it is wrong to guess {answer.name}, run `{start} {quoted(answer.name)} {end}{which}`.")
+    if answers and not advice:
+        return f"To rule out a name for a face there, run `{start} NAME {end}`."
+    return " ".join(advice)
 
 
 @click.command()
@@ -113,7 +162,7 @@ def remove(
 def rename(model_path: str, old: str, new: str, jobs: int | None, style: str) -> None:
     """Rename a person in a model, or merge two people.
 
-    If the model already has a person called NEW, the pictures of OLD are added to that person.
+    If the model already has a person called NEW, the faces of OLD are added to that person.
 
     \b
     Example:
@@ -122,13 +171,14 @@ def rename(model_path: str, old: str, new: str, jobs: int | None, style: str) ->
     with working(jobs), eigenfaces.FaceModel.editing(model_path) as model:
         model.rename(old, new)
     renamed = Counter({name: count for (name, _), count in model.changes.relabelled.items()})
-    _summarise(model, model_path, style, [f"Renamed {_pictures(renamed)} in the model."], "renamed", renamed)
+    done = [f"Renamed {_of_whom(renamed, model.faces.noun)} in the model."]
+    _summarise(model, model_path, style, done, "renamed", renamed)
 
 
-def _pictures(counts: Counter[str | None]) -> str:
-    """The number of pictures, and of whom they are, given the `counts` for each name."""
+def _of_whom(counts: Counter[str | None], noun: str) -> str:
+    """The number of faces, called by the `noun`, and whose they are, given the `counts` for each name."""
     whom = [f"{name} ({pictures})" if len(counts) > 1 else name for name, pictures in counts.items() if name]
-    return f"{counted(counts.total(), 'picture')}{f' of {listed(whom, 20)}' if whom else ''}"
+    return f"{counted(counts.total(), noun)}{f' of {listed(whom, 20)}' if whom else ''}"
 
 
 def _summarise(
@@ -145,7 +195,7 @@ def _summarise(
     if style == "table":
         if gone and verb != "renamed":
             done = [*done, f"The model no longer knows {listed(gone, 20)}."]
-        show(" ".join([*done, f"{path} now holds {model.faces.summary()}."]))
+        show(" ".join([*done, f"{path} now holds {model.faces.counts()}."]))
     else:
         record = {"model": path, verb: changed.total(), **model.info(), f"{verb}_people": list(changed)}
         write_record(record | more | {"gone_people": gone}, style)

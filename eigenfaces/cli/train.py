@@ -168,9 +168,13 @@ def train(
 
 
 def _describe(faces: "eigenfaces.Faces", results: int, model: "eigenfaces.FaceModel", output: str, why: str) -> None:
+    from eigenfaces.model.pipeline import method_in_words
+
     facts = model.info()
-    kind = "photographs, and each face was cut out at that size" if faces.are_photographs else "cropped faces"
-    show(f"Read {faces.summary()}. They are {kind}.")
+    if faces.are_photographs:
+        show(f"Read {faces.counts()} from {counted(len(set(faces.paths)), 'photograph')}.")
+    else:
+        show(f"Read {faces.summary()}. They are cropped faces.")
     if not faces.people:
         ability = "can reconstruct faces from its eigenfaces" if facts["eigenfaces"] else "knows nobody yet"
         show(f"The model {ability}. To recognise people, it needs their names.")
@@ -178,22 +182,21 @@ def _describe(faces: "eigenfaces.Faces", results: int, model: "eigenfaces.FaceMo
     else:
         show(f"People: {listed(faces.people, 6)} (names from {_NAMES_FROM.get(faces.layout, faces.layout)}).")
         if nameless := faces.labels.count(None):
-            show(f"{counted(nameless, 'picture has', 'pictures have')} no name, and will not be recognised as anybody.")
+            have = counted(nameless, f"{faces.noun} has", f"{faces.noun}s have")
+            show(f"{have} no name, and will not be recognised as anybody.")
     if faces.skipped:
         show(f"Skipped {counted(len(faces.skipped), 'picture')}, for the reasons above.")
     if faces.strays:
         show(f"Ignored {counted(faces.strays, 'other file')}.")
     if results:
         show(f"Ignored {counted(results, 'picture')} that eigenfaces wrote earlier.")
-    comparison = (
-        f"{facts['metric']} distance" if facts["classifier"] == "nearest" else f"{facts['classifier']} classifier"
-    )
-    show(
-        f"The method is {facts['method']}, {why}. "
-        f"It recognises by {counted(facts['components'], 'component')} and the {comparison}."
-    )
+    show(method_in_words(facts["method"], why))
+    if facts["method"] != FOR_PHOTOGRAPHS:  # The network's numbers are the same for every model.
+        show(_recognition_in_words(facts))
     if facts["eigenfaces"]:
-        show(f"For reconstructing faces, the model has {counted(facts['eigenfaces'], 'eigenface')}.")
+        eigenfaces_kept = counted(facts["eigenfaces"], "eigenface")
+        size = "{}×{}".format(*facts["size"])
+        show(f"For drawing faces with commands such as `reconstruct`, it keeps {eigenfaces_kept} of {size} pixels.")
     else:
         show("One picture gives no eigenfaces, so the model cannot reconstruct faces until you enroll more.")
     if facts["background"] is not None:
@@ -203,6 +206,23 @@ def _describe(faces: "eigenfaces.Faces", results: int, model: "eigenfaces.FaceMo
     if faces.people:
         show(f"It aims to mistake at most {100 * facts['false_match_rate']:g}% of strangers for a known person.")
     show(f"Wrote {output}.")
+
+
+def _recognition_in_words(facts: dict[str, Any]) -> str:
+    """What a model with these `facts` compares faces by."""
+    used, kept = facts["components"], facts["eigenfaces"]
+    # Any of these settings gives recognition a space of its own, apart from the eigenfaces that draw faces.
+    is_apart = facts["lighting"] != "none" or facts["drop_first"] or facts["background"] is not None
+    if facts["method"] != "eigen" or facts["trained_on"] != "crops" or is_apart or used > kept:
+        space = f"its own {counted(used, 'component')}"
+    elif used < kept:
+        space = f"the first {used:,} of {kept:,} eigenfaces"
+    else:
+        space = f"all {kept:,} eigenfaces" if kept > 1 else "the only eigenface"
+    if facts["classifier"] != "nearest":
+        return f"Recognition uses {space}, with the {facts['classifier']} classifier."
+    metric = facts["metric"] if facts["metric"] == "cosine" else facts["metric"].capitalize()
+    return f"Recognition uses {space}, with {metric} distance."
 
 
 def listed_background(background: str | None, reading: "Reading") -> "tuple[Listing | str | None, list[str]]":
@@ -217,7 +237,7 @@ def advise(model: "eigenfaces.FaceModel", path: str) -> None:
     """Print a note if the `model` has too few pictures to work well, or if some labels seem to be wrong."""
     if suspects := [model.paths[index] for index in model.strangers.suspects[:3]]:
         say(
-            f"Note: Some pictures look very like a different person: {listed(suspects)}. "
+            f"Note: Some faces look very like a different person: {listed(suspects)}. "
             f"`eigenfaces audit {quoted(path)}` checks for labelling mistakes."
         )
     facts = model.info()

@@ -190,6 +190,8 @@ def count_aligned(faces: Faces) -> int:
 def _describe_reading(faces: Faces, noun: str) -> None:
     """Say how the pictures became these `faces`. The `noun` is "picture" or "probe picture"."""
     aligned, size, original = count_aligned(faces), "{}×{}".format(*faces.size), preparation_of(faces).ready_size
+    if len(set(faces.paths)) < len(faces):  # Some photographs gave several faces.
+        noun = noun.replace("picture", "face")
     skipped = f", and skipped {len(faces.skipped):,}" if faces.skipped else ""
     if aligned == len(faces):
         how = f"Each face was detected, aligned and cropped to {size}."

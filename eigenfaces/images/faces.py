@@ -208,10 +208,19 @@ class Faces:
         """Whether the faces were cut from photographs, and were not cropped faces already."""
         return self.preparation is not None and self.preparation.ready_size is None
 
-    def summary(self) -> str:
-        """The numbers of pictures and of people, and the size, in words."""
+    @property
+    def noun(self) -> str:
+        """What messages call one of these faces. A cropped face is a whole picture, but a photograph can have many."""
+        return "face" if self.preparation is not None and self.preparation.framing else "picture"
+
+    def counts(self) -> str:
+        """The numbers of faces and of people, in words."""
         whose = f"of {counted(len(self.people), 'person', 'people')}" if self.people else "without names"
-        return f"{counted(len(self), 'picture')} {whose}, {self.size[0]}×{self.size[1]}"
+        return f"{counted(len(self), self.noun)} {whose}"
+
+    def summary(self) -> str:
+        """The `counts` and the size, in words."""
+        return f"{self.counts()}, {self.size[0]}×{self.size[1]}"
 
     def fingerprints(self) -> list[bytes]:
         """A hash of each of the m faces, which is equal for identical faces."""

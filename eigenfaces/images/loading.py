@@ -27,6 +27,18 @@ _NEIGHBOURS = 32  # pictures on each side in the listing, which usually include 
 _SHOWS_A_FACE = 0.5
 
 
+class NoUsablePictureError(DataError):
+    """All the pictures had to be `skipped`."""
+
+    def __init__(self, skipped: list[Skipped]) -> None:
+        super().__init__(skipped)
+        self.skipped = skipped
+
+    def __str__(self) -> str:
+        cause = "".join(f" {path}: {reason}." for path, reason in self.skipped[:1])
+        return f"There is no usable picture among the {len(self.skipped):,} given.{cause}"
+
+
 def load_faces(source: FaceSource, **reading: Any) -> Faces:
     """Read pictures as grey faces of one size.
 
@@ -125,8 +137,7 @@ def read_faces(plan: Plan, strict: bool = False) -> Faces:
         records.append(face._replace(crop=images[len(records)], picture=picture, others=tuple(others) or face.others))
         was_gathered.append(scan.entry.gathered)
     if not records:
-        cause = f" {skipped[0].path}: {skipped[0].reason}." if skipped else ""
-        raise DataError(f"There is no usable picture among the {len(skipped):,} given.{cause}")
+        raise NoUsablePictureError(skipped)
     if animated:
         warn(f"Used only the first of several frames in {counted(len(animated), 'file')}: {listed(animated)}.")
     # A picture that was asked for by name is used, however dark it is.

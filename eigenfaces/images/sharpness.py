@@ -6,6 +6,8 @@ from PIL import Image
 from eigenfaces.arrays import Grey
 from eigenfaces.images.faces import Face
 
+TOO_BLURRED = "too blurred to recognise"
+
 # The middle of a crop is measured at this size, so that the background and the model's size play no part.
 _SIZE, _MIDDLE = (80, 96), np.s_[20:84, 12:68]
 _FINE, _COARSE = 2, 6  # pixels at that size

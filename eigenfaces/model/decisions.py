@@ -76,9 +76,10 @@ class Decisions:
 
     def told(self, numbers: Mapping[str, int], face: Face) -> Told:
         """The decision on a `face`, with the known people's `numbers` in place of their names."""
-        name, refused, _ = self.on(face)
+        name, refused, is_left_out = self.on(face)
         meant = {spelt_as(each, numbers) for each in refused}
-        return Told(numbers.get(name or ""), frozenset(numbers[each] for each in meant if each in numbers))
+        not_people = frozenset(numbers[each] for each in meant if each in numbers)
+        return Told(numbers.get(name or ""), not_people, is_left_out)
 
     def at(self, spot: Origin) -> Decision:
         """What the user has said about the face at a `spot`."""

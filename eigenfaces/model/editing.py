@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -20,6 +20,7 @@ from eigenfaces.images.matching import same_faces
 from eigenfaces.images.reading import Reading
 from eigenfaces.model.contents import Contents
 from eigenfaces.model.decisions import Refusal, Spots, coincide, forgetting, renamed, settled, spot_of
+from eigenfaces.model.identifying import Answer
 from eigenfaces.model.pipeline import require_room
 from eigenfaces.model.training import train_contents
 from eigenfaces.recognition.recipe import Descriptions, describe_in
@@ -34,6 +35,14 @@ from eigenfaces.storage.paths import identity, name_key
 _UNNAMED = re.compile(r"(group-\d+(~\d+)?)?")
 
 
+class NotEnrolledError(DataError):
+    """The model holds no such face from a `picture`. It may still guess a name for it."""
+
+    def __init__(self, message: str, picture: str = "") -> None:
+        super().__init__(message)
+        self.picture = picture
+
+
 class Changes(NamedTuple):
     """What one call of `enroll`, `remove` or `rename` did to a model. The counters count faces."""
 
@@ -42,6 +51,8 @@ class Changes(NamedTuple):
     relabelled: Counter[tuple[str | None, str | None]]  # by old and new name
     gone: list[str]  # the people who have lost their last face
     noted: int = 0  # the faces outside the model that were refused a name, or left out
+    unchanged: int = 0  # the faces that were in the model already, under the name that they were given
+    given_back: Sequence[tuple[str, str]] = ()  # the path and name of each face that got back a name it had lost
 
     @classmethod
     def between(
@@ -145,27 +156,69 @@ def renaming(old: Contents, name: str, new: str) -> tuple[Contents, Changes]:
 
 
 def removing(
-    old: Contents, names: Sequence[str], pictures: Sequence[PathLike], box: Box | str | None, cropper: Cropper
+    old: Contents,
+    names: Sequence[str],
+    pictures: Sequence[PathLike],
+    box: Box | str | None,
+    cropper: Cropper,
+    identify: Callable[..., list[Answer]],
 ) -> tuple[Contents, Changes]:
-    """The `old` model without some faces, and what was changed. The arguments are as in `FaceModel.remove`."""
+    """The `old` model without some faces, and what was changed.
+
+    `identify` is that model's method of this name. The other arguments are as in `FaceModel.remove`.
+    """
     if box is not None and len(pictures) != 1:
         raise OptionError("--box chooses a face in one picture. Give that picture, and no other, as --picture.")
     known, refused = old.faces, {name for refusal in old.refusals for name in refusal.names}
     names = _as_known(names, [*known.people, *(() if pictures else refused - set(known.people))])
-    is_leaving = np.array([label in names or not names for label in known.labels])
-    if pictures:
-        is_leaving &= np.any([faces_from(old, each, box, cropper) for each in pictures], axis=0)
-        if not is_leaving.any():
-            raise DataError(f"The model has no face of {listed(names)} from that picture, so nothing was changed.")
+    is_meant = np.array([label in names or not names for label in known.labels])
+    is_leaving, guesses = np.zeros(len(known), bool) if pictures else is_meant, []
+    for picture in pictures:
+        try:
+            is_here = faces_from(old, picture, box, cropper)
+        except NotEnrolledError:
+            if not names:
+                raise
+            is_here = np.zeros(len(known), bool)
+        is_leaving |= is_here & is_meant
+        if not (is_here & is_meant).any():
+            answers = answers_for(os.fspath(picture), box, identify)
+            if is_here.any() and len(answers) == 1:  # The user has given that face another name.
+                raise DataError(f"The model has no face of {listed(names)} from that picture, so nothing was changed.")
+            guesses += _wrong_guesses(names, answers)
     leaving = list(compress(known.records(), is_leaving))
     if pictures:
-        spots = _spots_now(known[is_leaving], pictures, cropper)
+        spots = _spots_now(known[is_leaving], pictures, cropper) if leaving else []
         wrong = [Refusal(spot, (face.label,)) for face, spot in zip(leaving, spots, strict=True) if face.label]
-        refusals = settled([*old.refusals, *wrong], named_spots(known[~is_leaving]))
+        refusals = settled([*old.refusals, *wrong, *guesses], named_spots(known[~is_leaving]))
     else:
         refusals = forgetting(old.refusals, names, map(spot_of, leaving))
-    changes = Changes.between(known.labels, known.labels, np.flatnonzero(is_leaving), ())
+    changes = Changes.between(known.labels, known.labels, np.flatnonzero(is_leaving), ())._replace(noted=len(guesses))
+    if pictures and not leaving:
+        return old.changed(refusals=refusals, header=replace(old.header, enrolled=True)), changes
     return trained_again(old, known[~is_leaving], np.flatnonzero(~is_leaving), refusals, removed=True), changes
+
+
+def _wrong_guesses(names: Sequence[str], answers: Sequence[Answer]) -> list[Refusal]:
+    """Refusals of the `names` for the only face in a picture's `answers`, or else for those that got such a name."""
+    path = answers[0].path
+    if answers[0].face is None:
+        raise DataError(f"Nothing was changed, because no face can be read from {path}: {answers[0].note}.")
+    if len(answers) == 1:
+        return [Refusal(spot_of(answers[0].face), tuple(names))]
+    if found := [Refusal(spot_of(each.face), (each.name,)) for each in answers if each.face and each.name in names]:
+        return found
+    choices = [f"{box_option(each.box)} ({each.name or 'unknown'})" for each in answers if each.box]
+    raise DataError(
+        f"No face in {path} is recognised as {listed(names)}, so nothing was changed. "
+        f"To rule that name out for one of its faces, add one of these: {listed(choices, 20)}."
+    )
+
+
+def answers_for(path: str, box: Box | str | None, identify: Callable[..., list[Answer]]) -> list[Answer]:
+    """What a model's `identify` says about each face in the picture at a `path`, or only about the one in a `box`."""
+    entry = Entry(path, None, path, box=None if box is None else parse_box(box))
+    return identify(Listing([entry]), all_faces=True)
 
 
 def _spots_now(faces: Faces, pictures: Sequence[PathLike], cropper: Cropper) -> list[Origin]:
@@ -225,7 +278,7 @@ def faces_from(model: Contents, picture: PathLike, box: Box | str | None, croppe
             "To remove the faces of the earlier picture, give this file another name and run the command again."
         )
     if not found.any():
-        raise DataError(f"The model has no face from {path}, so nothing was changed.")
+        raise NotEnrolledError(f"The model has no face from {path}, so nothing was changed.", path)
     pictures = [_picture_of(face, model) for face in records]
     found |= np.isin(pictures, list(set(compress(pictures, found)) - {""}))
     return found if box is None else _in_box(known, found, Entry(path, None, path, box=parse_box(box)), cropper)
@@ -239,10 +292,16 @@ def _in_box(known: Faces, are_in_picture: BoolArray, entry: Entry, cropper: Crop
     if None in boxes and (faces := cropper([entry])[0].faces):  # Format 3 and earlier did not record the boxes.
         found |= np.isin(np.arange(len(known)), same_faces(cropper.faces_of(faces), known))
     if not (found & are_in_picture).any():
-        choices = [f"--box {quoted(' '.join(map(str, box)))} ({name})" for box, name in boxes.items() if box]
+        choices = [f"{box_option(box)} ({name})" for box, name in boxes.items() if box]
         hint = f" It has {listed(choices, 20)}." if choices else ""
-        raise DataError(f"The model has no face in that box of {entry.path}, so nothing was changed.{hint}")
+        message = f"The model has no face in that box of {entry.path}, so nothing was changed.{hint}"
+        raise NotEnrolledError(message, entry.path)
     return found & are_in_picture
+
+
+def box_option(box: Box) -> str:
+    """The option that chooses the face in this `box`, as the user would type it."""
+    return f"--box {quoted(' '.join(map(str, box)))}"
 
 
 def _picture_of(face: Face, model: Contents) -> str:

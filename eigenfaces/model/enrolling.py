@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from eigenfaces.errors import DataError, counted, listed, warn
+from eigenfaces.errors import DataError, counted, inform, listed, warn
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Face, Faces, Origin, joined, preparation_of
 from eigenfaces.images.reading import Reading
@@ -45,7 +45,7 @@ def enrolled(old: Contents, listing: Listing, cropper: Cropper, strict: bool = F
     changes = Changes.between(known.labels, edit.labels, edit.leaving, list(edit.added.values()))
     earlier = renamed(forgetting(old.refusals, (), edit.undone), _renamings(changes, known))
     refusals = settled([*earlier, *edit.refusals], edit.named)
-    changes = changes._replace(noted=edit.noted)
+    changes = changes._replace(noted=edit.noted, unchanged=edit.unchanged, given_back=edit.given_back)
     if changes.added or changes.relabelled or changes.removed:
         return trained_again(old, faces, kept, refusals, enrolled=True), changes
     if refusals != list(old.refusals):
@@ -88,6 +88,8 @@ class _Edit:
         self.named: list[tuple[Origin, str]] = []
         self.undone: list[Origin] = []  # the faces whose earlier refusals no longer count
         self.noted = 0  # the faces that are not enrolled, and about which something new was said
+        self.unchanged = 0  # the faces that keep the name that they are given
+        self.given_back: list[tuple[str, str]] = []  # the path and name of the faces that get a refused name back
         self._repeats = self._nameless = 0
         self._overruled: list[str] = []
 
@@ -113,7 +115,11 @@ class _Edit:
             self._nameless += is_cleared and not had and name is None
         if name is not None:
             refused |= had - {name}
-            self._repeats += len([each for each in statements if each.label == name]) - (had != {name})
+            paths = [each.path for each in statements if each.label == name]
+            self._repeats += len(paths) - 1
+            self.unchanged += had == {name}
+            if any(name.casefold() in map(str.casefold, self._model.decisions.at(spot).refused) for spot in spots):
+                self.given_back.append((paths[0], name))
             self.named += [(spot, name) for spot in spots]
             for place in held:
                 self.labels[place] = name
@@ -150,9 +156,9 @@ class _Edit:
         """Tell the user about the statements that changed nothing, or less than they may expect."""
         if named := [now for face, now in zip(self._known, self.labels, strict=True) if now and not face.label]:
             whom = listed(people_among(named))
-            warn(f"Gave a name to {counted(len(named), 'picture')} that the model already held without one: {whom}.")
+            warn(f"Gave a name to {counted(len(named), 'face')} that the model already held without one: {whom}.")
         if self._repeats:
-            warn(f"{counted(self._repeats, 'picture is', 'pictures are')} already in the model.")
+            inform(f"Passed over {counted(self._repeats, 'copy', 'copies')} of faces that were given more than once.")
         if self._nameless:
             warn(f"Ignored {counted(self._nameless, 'face')} without a name.")
         refused = {name for refusal in self.refusals for name in refusal.names} - {*self.labels}

@@ -364,12 +364,13 @@ class FaceModel:
 
         With one `picture` or several, only the faces from those pictures are removed: the faces of these people, or all
         the faces if no names are given. `box` chooses one face in a single picture. Such a face is never again offered
-        under the name that it had.
+        under the name that it had. If the model has only guessed one of the `names` for it, that name is ruled out.
         """
         pictures = [picture] if isinstance(picture, str | os.PathLike) else list(picture)
         if not names and not pictures and box is None:
             return self
-        return self._change(*removing(self._contents, names, pictures, box, self.cropper(every_face=True)))
+        cropper = self.cropper(every_face=True)
+        return self._change(*removing(self._contents, names, pictures, box, cropper, self.identify))
 
     def rename(self, old: str, new: str) -> Self:
         """Give the person `old` the name `new`. If that name is in use already, the two become one person."""

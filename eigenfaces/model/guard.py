@@ -2,15 +2,17 @@
 
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from eigenfaces.arrays import BoolArray
-from eigenfaces.errors import DataError, ModelError, OutputError, counted, listed
+from eigenfaces.errors import DataError, EigenfacesError, EigenfacesWarning, ModelError, OutputError, counted, listed
 from eigenfaces.images.faces import Face, Faces, preparation_of
 from eigenfaces.images.matching import same_faces
 from eigenfaces.images.reading import Reading
@@ -19,7 +21,7 @@ from eigenfaces.model.editing import named_spots
 from eigenfaces.model.facemodel import FaceModel
 from eigenfaces.model.statements import spots_meant
 from eigenfaces.shell import quoted
-from eigenfaces.sources.entries import Entry, Listing, clean_name
+from eigenfaces.sources.entries import Entry, Listing, clean_name, people_among, spelt_as
 from eigenfaces.sources.remarks import Remarks
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.paths import shared_depth
@@ -37,11 +39,9 @@ def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, reading:
         return
     try:
         with FaceModel.open(path) as earlier:
-            if earlier.info()["enrolled"]:
-                cause = f"{path} was changed by `enroll` or `rename`, and training again would undo that."
-                raise OutputError(f"{cause} {_way_out(path, source)}")
-            if earlier.info()["removed"]:
-                raise OutputError(f"Somebody was removed from {path}, and training could bring them back. {_WAY_OUT}")
+            if earlier.info()["enrolled"] or earlier.info()["removed"]:
+                cause = f"{path} was changed by `enroll`, `rename` or `remove`, and training again would undo that."
+                raise OutputError(f"{cause} {_way_out(path, source, reading)}")
             if faces is not None:
                 _refuse_losing_faces(path, earlier, source, faces, reading)
     except ModelError as error:
@@ -55,7 +55,7 @@ def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, face
     if lost_words := sum(not mentioned.at(refusal.spot) for refusal in model.decisions.refusals):
         raise OutputError(
             f"{path} holds your corrections to {counted(lost_words, 'face')} that this source does not mention, "
-            f"and training again would lose them. {_way_out(path, source)}"
+            f"and training again would lose them. {_way_out(path, source, reading)}"
         )
     files = [_files_behind(face, Path(path).parent) for face in old.records()]
     if preparation_of(faces) == model.preparation:
@@ -71,7 +71,7 @@ def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, face
     missing = old[~is_kept]
     if gone := missing[~_are_among(missing, elsewhere, model, reading)].paths:
         raise OutputError(
-            f"{path} may hold the only copy of {counted(len(gone), 'picture')} that cannot be found any more: "
+            f"{path} may hold the only copy of {counted(len(gone), old.noun)} that cannot be found any more: "
             f"{listed(gone, 3)}. {_WAY_OUT}"
         )
     # Leaving out a few faces, or giving them another name, is a correction. Leaving out most of a person is a loss.
@@ -80,7 +80,7 @@ def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, face
     if lost := [name for name in old.people if 2 * safe[name] < pictures[name]]:
         raise OutputError(
             f"{path} holds named faces of {listed(lost, 3)} that are not named in this source, "
-            f"and training again would lose those names. {_way_out(path, source)}"
+            f"and training again would lose those names. {_way_out(path, source, reading)}"
         )
 
 
@@ -89,14 +89,48 @@ def _is_correction(remarks: Remarks) -> bool:
     return bool(remarks.refused) or remarks.is_left_out or remarks.is_undone
 
 
-def _way_out(path: PathLike, source: Listing) -> str:
+def _way_out(path: PathLike, source: Listing, reading: Reading) -> str:
     """What the user can do instead of replacing the model at `path` with one of the `source`."""
-    if not any(entry.label for entry in source.entries):
-        return _WAY_OUT
-    command = f"eigenfaces enroll {quoted(path)} {quoted(source.name or 'SOURCE')}"
-    return (
-        f"If this source has your latest names, update the model with `{command}`. Or choose another output. {_FORCE}"
-    )
+    advice = ["A model needs no new training when its pictures are moved."] if reading.library else []
+    if any(entry.label for entry in source.entries):
+        with suppress(EigenfacesError):  # If `enroll` would fail, it is no way out.
+            advice.append(_about_enrolling(path, source, reading))
+    return " ".join([*advice, f"To train a separate model, choose another output. {_FORCE}"])
+
+
+def _about_enrolling(path: PathLike, source: Listing, reading: Reading) -> str:
+    """Advise `enroll`, unless it would overrule the model at `path`, which may be newer than the `source`."""
+    # These options choose the faces and their names. A model's size cannot be changed.
+    given = {name: value for name, value in vars(reading).items() if value != getattr(Reading, name) and name != "size"}
+    model = FaceModel.load(path)
+    if model.info()["removed"]:  # The model keeps no trace of a removed person, so any new name could be theirs.
+        names = people_among(entry.label for entry in source.entries)
+        if new := [name for name in names if spelt_as(name, model.people) not in model.people]:
+            return f"Enrolling this source would add {listed(new, 3)}, whom you may have removed."
+    # The names of folders never overrule the user, so a large folder need not be read to find that out.
+    if not source.guessed and _is_overruled(model, source, given):
+        return (
+            "Enrolling this source would change some of the model's names or corrections too. "
+            "To keep them, make any further changes on a new naming page."
+        )
+    words = ["eigenfaces enroll", quoted(path), quoted(source.name or "SOURCE")]
+    for name, value in given.items():
+        words.append(f"--{name.replace('_', '-')}")
+        if value is not True:
+            words.append(quoted("{}x{}".format(*value) if isinstance(value, tuple) else value))
+    return f"To add this source's faces and keep your corrections, run `{' '.join(words)}`."
+
+
+def _is_overruled(model: FaceModel, source: Listing, reading: dict[str, Any]) -> bool:
+    """Whether enrolling the `source` changes any name or correction in a `model`. It is tried, and not saved."""
+    refusals = model.decisions.refusals
+    with warnings.catch_warnings(action="ignore", category=EigenfacesWarning):
+        changes = model.enroll(source, **reading).changes
+    for spot, names, is_left_out in refusals:
+        now = model.decisions.at(spot)
+        if set(names) - set(now.refused) or (is_left_out and not now.is_left_out):
+            return True
+    return bool(changes.removed) or any(old for old, _ in changes.relabelled)
 
 
 def _are_among(faces: Faces, entries: Sequence[Entry], model: FaceModel, reading: Reading) -> BoolArray:

@@ -15,7 +15,7 @@ from eigenfaces.detection.geometry import Box
 from eigenfaces.errors import PictureError, require_count
 from eigenfaces.images.cropping import FIRST_FRAME, NO_FACE, Cropper, Scan
 from eigenfaces.images.faces import Face
-from eigenfaces.images.sharpness import is_blurred
+from eigenfaces.images.sharpness import TOO_BLURRED, is_blurred
 from eigenfaces.recognition.recogniser import Probes, Recogniser, Threshold, Verdict, fixed_distance
 from eigenfaces.recognition.settling import Settled, Told, in_two_places, settle
 from eigenfaces.recognition.strangers import Scale
@@ -44,6 +44,7 @@ CLOSEST = Opening("Recognised as {}: ", "Closest to {}, but ")
 VOTED = Opening("Recognised as {} by the vote: ", "The vote chose {}, but ")
 NEXT = Opening("Also matches {}: ", "Next comes {}, but ")
 INSTEAD = Opening("recognised as {}: ", "next comes {}, but ")
+BLURRED = CLOSEST._replace(rejected=f"{TOO_BLURRED.capitalize()}: ")
 PAIR = Opening("Recognised as the same person: ", "Not recognised as the same person: ")
 
 
@@ -193,10 +194,12 @@ class Identifier:
     def _in_words(self, scan: Scan, face: Face, signature: Array, told: Told, settled: Settled) -> Iterator[Answer]:
         """The answers for one `face` in a `scan`, whose name is `settled`."""
         note = (FIRST_FRAME if scan.has_more_frames else None) if self.people else "the model knows no names"
+        if is_unclear := settled.verdicts[0].status == "unknown" and is_blurred(face):
+            note = "; ".join(filter(None, [TOO_BLURRED, note]))
         ruled_out = frozenset(self.people[person] for person in settled.ruled_out)
         for rank, verdict in enumerate(settled.verdicts, 1):
             name = None if verdict.person == NOBODY else self.people[verdict.person]
-            opening = NEXT if rank > 1 else self._opening(told, settled.passed_over)
+            opening = NEXT if rank > 1 else self._opening(told, settled.passed_over, is_unclear)
             explained = _explained(verdict, self.recogniser.judge.scale, opening, name or "")
             if verdict.person == told.person:
                 explained["reason"] = sentence("Recognised as {}, ", name or "", "because you named this face")
@@ -218,11 +221,16 @@ class Identifier:
                 **explained,
             )
 
-    def _opening(self, told: Told, passed_over: int | None) -> Opening:
+    def _opening(self, told: Told, passed_over: int | None, is_unclear: bool) -> Opening:
         """How the reason for a face's first answer starts."""
+        if passed_over is None and is_unclear:
+            return BLURRED
         if passed_over is None:
             return VOTED if self.neighbors > 1 else CLOSEST
-        why = "You said this is not" if passed_over in told.not_people else "Another face here is"
+        if passed_over not in told.not_people:
+            why = "Another face here is"
+        else:
+            why = "You left this face out, which rules out" if told.is_left_out else "Your correction rules out"
         return INSTEAD._replace(before=f"{why} {_shortened(self.people[passed_over], _LONGEST_OTHER_NAME)}; ")
 
     def _probes(self, faces: list[Face]) -> Probes:

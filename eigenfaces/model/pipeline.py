@@ -79,6 +79,13 @@ class Choice(NamedTuple):
         return replace(recipe, method=self.method) if self.method else recipe
 
 
+def method_in_words(method: str, why: str) -> str:
+    """A sentence that tells the user which `method` is used, and `why`."""
+    if method == FOR_PHOTOGRAPHS:  # People who sort photographs never chose a method, and do not know its name.
+        return f"Faces are compared by the neural network SFace (--method {method}), {why}."
+    return f"The method is {method}, {why}."
+
+
 class Training(NamedTuple):
     """Faces that are ready to be learnt from by a `recipe`, with any `background` and the reason for the method."""
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from eigenfaces.errors import DataError, PictureError, warn
 from eigenfaces.images.cropping import Cropper
 from eigenfaces.images.faces import Face, Faces, Origin
-from eigenfaces.images.loading import read_faces, warn_skipped, warn_unreadable
+from eigenfaces.images.loading import NoUsablePictureError, read_faces, warn_skipped, warn_unreadable
 from eigenfaces.images.matching import same_faces
 from eigenfaces.images.reading import Plan
 from eigenfaces.model.decisions import Spots, spot_of
@@ -62,7 +62,11 @@ def statements_in(
     except DataError as error:
         if strict or not statements:
             raise
-        warn(str(error))  # The corrections can be made all the same.
+        # The corrections can be made all the same.
+        if isinstance(error, NoUsablePictureError):  # Its count would leave out the faces that the model holds.
+            warn_unreadable(error.skipped, "`eigenfaces identify`")
+        else:
+            warn(str(error))
         return statements, None
     crowded = {face.path for face in new.records() if face.others}
     return statements + with_places(_about(new := choose(new), named, crowded), new), new

@@ -19,6 +19,7 @@ class Told(NamedTuple):
 
     person: int | None = None  # The face shows this person, whatever it looks like.
     not_people: frozenset[int] = frozenset()  # The face shows none of these people.
+    is_left_out: bool = False  # The user left it out, which ruled out the name that it had.
 
 
 class Settled(NamedTuple):

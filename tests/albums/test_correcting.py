@@ -47,7 +47,7 @@ def test_our_own_table_with_its_names_corrected_is_a_manifest(family, data, cli,
     Path("elsewhere").mkdir()
     with open("elsewhere/names.csv", "w", newline="") as file:
         csv.writer(file, delimiter=";").writerows([list(rows[0]), *(row.values() for row in rows)])
-    assert "Added 1 picture of =Di" in cli("enroll", "m.npz", "elsewhere/names.csv").stdout
+    assert "Added 1 face of =Di" in cli("enroll", "m.npz", "elsewhere/names.csv").stdout
     assert [each.name for each in FaceModel.load("m.npz").identify([data / f"gt/s0{n}/09.jpg" for n in (4, 5)])] == [
         "=Di",
         None,
@@ -119,7 +119,7 @@ def test_enroll_takes_what_group_wrote(family, data, cli):
     assert "--name" in cli("enroll", "m.npz", "out", status=1).stderr
     os.rename("out/group-01", "out/Di")
     result = cli("enroll", "m.npz", "out")
-    assert "Added 3 pictures of Di" in result.stdout and "Ignored 3 pictures" in result.stderr
+    assert "Added 3 faces of Di" in result.stdout and "Ignored 3 pictures" in result.stderr
 
 
 def test_a_box_is_never_a_name(workspace):

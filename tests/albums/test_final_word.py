@@ -226,6 +226,34 @@ def test_training_again_never_drops_a_correction_unasked(workspace, cli):
     cli("train", write(left_out + rows[4:]), "-o", "second.npz")
 
 
+@pytest.mark.parametrize(
+    "change",
+    [["remove", "--picture", FIRST], ["remove", ONE], ["rename", ONE, "Ann"], ["enroll", FIRST, "--name", "Cy"]],
+)
+def test_train_never_advises_enrolling_a_file_that_would_undo_a_change(workspace, cli, change):
+    write([{"path": path, "label": name} for path, name in names_in().items()])
+    cli(change[0], "model.npz", *change[1:])
+    before = Path("model.npz").read_bytes()
+    refusal = cli("train", "names.csv", "-o", "model.npz", status=1).stderr
+    assert "`remove`" in refusal and "eigenfaces enroll" not in refusal and Path("model.npz").read_bytes() == before
+
+
+def test_the_advised_command_keeps_the_options_and_the_corrections(workspace, cli):
+    rows = [{"path": os.path.abspath(path), "label": name} for path, name in names_in().items() if path != FIRST]
+    cli("remove", "model.npz", "--picture", FIRST)
+    os.rename("faces", "moved")
+    refusal = cli("train", write(rows), "-o", "model.npz", "--library", "moved", "--strict", status=1).stderr
+    command = "enroll model.npz names.csv --strict --library moved"
+    assert f"`eigenfaces {command}`" in refusal and "15 pictures are unchanged" in cli(*command.split()).stdout
+
+
+def test_enroll_says_when_it_gives_a_name_back(workspace, cli):
+    cli("remove", "model.npz", "--picture", FIRST)
+    said = cli("enroll", "model.npz", write([{"path": FIRST, "label": ONE}])).stdout
+    assert f"gives the name {ONE} back to 1 picture" in said and "1.png" in said
+    assert cli("enroll", "model.npz", "names.csv", "--format", "json").data["given_back"] == 0
+
+
 def test_no_advice_to_delete_another_programs_database(workspace, cli):
     with closing(sqlite3.connect("digikam4.db")) as database:
         database.execute("CREATE TABLE tags (name)")

@@ -170,6 +170,16 @@ def test_profiles_still_join_their_person(data):
     assert len(joined) >= 8 and all(joined)
 
 
+def test_blurred_faces_are_described_in_one_way(model, portrait, blurred, cli):
+    model.save("model.npz")
+    collage("album/bystander.png", portrait(FATHER, 1), blurred[0])
+    grouped = cli("group", "album", "--format", "json")
+    assert "Found 2 faces: 1 alone, 1 too blurred to recognise." in grouped.stderr
+    identified = cli("identify", "model.npz", "album", "--sort", "sorted", "--format", "json")
+    assert grouped.data[1]["note"] == identified.data[1]["note"] == "too blurred to recognise"
+    assert f"Sorted 1 picture into sorted: {FATHER} (1)." in identified.stderr
+
+
 def test_a_blurred_bystander_does_not_make_a_photograph_unknown(data, model, portrait, blurred):
     with Image.open(data / "profiles/p451/profile-01.jpg") as profile:
         collage("album/sharp.png", portrait(FATHER, 1), profile.resize((200, 200 * profile.height // profile.width)))

@@ -63,8 +63,38 @@ def test_a_mirror_image_keeps_its_name_and_can_be_removed_alone(person, cli):
     assert [row.path for row in find("moved.jpg", model=FaceModel.load("model.npz"), person="ann")] == ["moved.jpg"]
     hint = cli("remove", "model.npz", "--picture", "moved.jpg", "--box", "0 0 30 30", status=1).stderr
     assert all(row["box"] in hint for row in rows)
-    assert "Removed 1 picture" in cli("remove", "model.npz", "--picture", "moved.jpg", "--box", rows[0]["box"]).stdout
+    assert "Removed 1 face" in cli("remove", "model.npz", "--picture", "moved.jpg", "--box", rows[0]["box"]).stdout
     assert names_of("moved.jpg") == [None, "Ann"]
+
+
+def test_remove_corrects_a_guess(person, cli):
+    person(1, 7).save("alone.jpg")
+    error = cli("remove", "model.npz", "--picture", "alone.jpg", status=1).stderr
+    assert "no face from alone.jpg" in error and "`eigenfaces remove model.npz Ann --picture alone.jpg`" in error
+    assert "1 face is not Ann" in cli("remove", "model.npz", "Ann", "--picture", "alone.jpg").stdout
+    assert names_of("alone.jpg") == [None] and len(names_in()) == 4
+
+    beside("pair.jpg", person(1, 8), person(2, 8))
+    left, right = (row["box"] for row in rows_for("pair.jpg"))
+    cli("remove", "model.npz", "bob", "--picture", "pair.jpg")
+    assert names_of("pair.jpg") == ["Ann", None]
+    choices = cli("remove", "model.npz", "Bob", "--picture", "pair.jpg", status=1).stderr
+    assert left in choices and right in choices
+    cli("remove", "model.npz", "Ann", "--picture", "pair.jpg", "--box", "0 400 60 60", status=1)
+    cli("remove", "model.npz", "Ann", "--picture", "pair.jpg", "--box", left)
+    assert names_of("pair.jpg") == [None, None]
+
+
+def test_faces_are_not_called_pictures_and_an_unusable_one_is_named(person, cli):
+    beside("pair.jpg", person(1, 8), person(2, 8))
+    person(1, 9).save("gone.jpg")
+    rows = [row | {"label": name} for row, name in zip(rows_for("pair.jpg"), ["Ann", "Bob"], strict=True)]
+    assert "Read 2 faces of 2 people from 1 photograph." in cli("train", write(rows), "-o", "pair.npz").stdout
+    write([*rows, rows_for("gone.jpg")[0] | {"label": "Ann"}])
+    os.remove("gone.jpg")
+    result = cli("enroll", "pair.npz", "names.csv")
+    assert "2 faces are unchanged. pair.npz now holds 2 faces of 2 people." in result.stdout
+    assert "Skipped" in result.stderr and "gone.jpg" in result.stderr and "among" not in result.stderr
 
 
 def test_a_no_holds_in_every_command_without_the_picture_being_enrolled(person, cli):

@@ -280,7 +280,7 @@ def test_enroll_does_not_take_occasions_for_people_and_says_whom_it_added(worksp
     assert cli("enroll", "model.npz", "Trip", "--format", "json").data["added_people"] == ["Dan", "Eve"]
     FaceModel.train(sample.images[:6]).save("nameless.npz")
     Image.fromarray(sample.images[0]).save("Ann.png")
-    assert "Gave a name to 1 picture" in cli("enroll", "nameless.npz", "Ann.png").stderr
+    assert "Gave a name to 1 face" in cli("enroll", "nameless.npz", "Ann.png").stderr
 
 
 def test_pictures_without_names_are_no_failure(workspace, cli):

@@ -165,7 +165,7 @@ def test_saved_crops_can_be_sorted_by_hand(workspace, cli):
 
 def test_train_does_not_undo_remove(workspace, cli):
     cli("remove", "model.npz", "synthetic-02")
-    assert "bring them back" in cli("train", "faces", "-o", "model.npz", status=1).stderr
+    assert "whom you may have removed" in cli("train", "faces", "-o", "model.npz", status=1).stderr
     assert "synthetic-02" not in FaceModel.load("model.npz").people
     cli("train", "faces", "-o", "model.npz", "--force")
     cli("train", "faces", "-o", "model.npz")

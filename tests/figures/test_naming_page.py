@@ -652,7 +652,8 @@ def test_nobody_asks_about_a_blurred_face_or_two_faces_of_one_photograph(rows, v
     blurred = Face(rows[7].path, None, np.full((48, 40), 128, np.uint8), Origin(pose=Pose(20 + 20j, 20)), quality=5)
     both = [replace(rows[0], box=(0, 0, 16, 16)), replace(rows[3], path=rows[0].path, box=(20, 20, 16, 16))]
     page = visit(write([*both, *rows[5:7], replace(rows[7], face=blurred)]))
-    assert page.is_hidden("#question") and page.inner_text("#status") == "0 of 4 named"
+    assert page.is_hidden("#question")
+    assert page.inner_text("#status") == "0 of 4 named; 1 more too blurred to recognise"
     assert page.locator(".face:visible").count() == 4
     page.get_by_role("button", name="Show").click()
     assert page.locator(".face:visible").count() == 5

@@ -129,7 +129,8 @@ def test_remove_leaves_nothing(workspace, cli):
 def test_changes_that_are_refused_change_nothing(workspace, cli):
     before, picture = Path("model.npz").read_bytes(), "faces/synthetic-01/1.png"
     assert "--name" in cli("enroll", "model.npz", picture, status=1).stderr
-    assert "already in the model" in cli("enroll", "model.npz", picture, "--name", "synthetic-01").stderr
+    again = cli("enroll", "model.npz", picture, "--name", "synthetic-01")
+    assert "1 picture is unchanged." in again.stdout and "Warning" not in again.stderr
     assert "does not know Ann" in cli("remove", "model.npz", "Ann", status=1).stderr
     assert "Nothing was changed" in cli("remove", "model.npz", *FaceModel.load("model.npz").people, status=1).stderr
     assert Path("model.npz").read_bytes() == before
@@ -137,8 +138,7 @@ def test_changes_that_are_refused_change_nothing(workspace, cli):
 
 def test_enrolling_a_photograph_twice_changes_nothing(data, orl):
     model = FaceModel.train(orl[0][:15]).enroll(data / "gt/s01/01.jpg", "new")
-    with pytest.warns(EigenfacesWarning, match="already in the model"):
-        assert model.enroll(data / "gt/s01/01.jpg", "new").info()["images"] == 16
+    assert model.enroll(data / "gt/s01/01.jpg", "new").info()["images"] == 16 and model.changes.unchanged == 1
 
 
 def test_the_same_picture_under_two_names_is_reported(sample):

@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenfaces import FaceModel
 from eigenfaces.arrays import brightness
-from eigenfaces.errors import EigenfacesWarning, ModelError
+from eigenfaces.errors import ModelError
 from eigenfaces.model.file import FORMAT_VERSION
 from eigenfaces.networks.pretrained import SFace
 from eigenfaces.reconstruction.flow import edges, lucas_kanade, resized_to, warp
@@ -157,8 +157,8 @@ def test_format_1_can_be_changed(name):
 def test_format_1_photographs_are_known_again(data, detector):
     model = FaceModel.load(STORED / "photographs.model")
     for face, photograph in enumerate(runpy.run_path(RECORDER)["training_photographs"]().images):
-        with pytest.warns(EigenfacesWarning, match="already in the model"):
-            assert not model.enroll([photograph], f"synthetic-0{face // 3 + 1}", detector=detector).changes.added
+        changes = model.enroll([photograph], f"synthetic-0{face // 3 + 1}", detector=detector).changes
+        assert not changes.added and changes.unchanged == 1
     assert model.enroll([photograph], "Bob", detector=detector).changes.relabelled.total() == 1
 
 

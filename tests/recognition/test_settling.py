@@ -68,14 +68,16 @@ def test_the_people_who_are_left_keep_their_order_and_their_scores(ask):
     left = ask(Told(not_people=gone), top=2)
     assert [(each.nearest, each.rank) for each in left] == [(every[9].nearest, 1), (every[10].nearest, 2)]
     assert left[0].score == pytest.approx(every[9].score, abs=1e-3)
-    assert left[0].reason.startswith(f"You said this is not synthetic-01; next comes {every[9].nearest}, but the match")
+    assert left[0].reason.startswith(f"Your correction rules out synthetic-01; next comes {every[9].nearest}, but the")
+    [left_out] = ask(Told(not_people=gone, is_left_out=True))
+    assert left_out.reason.startswith("You left this face out, which rules out synthetic-01; next comes")
     assert len(left[0].reason) <= LONGEST_REASON
 
 
 def test_everybody_can_be_ruled_out(ask):
     [answer] = ask(Told(not_people=frozenset(range(12))), top=3)
     assert (answer.status, answer.nearest, answer.distance, len(answer.ruled_out)) == ("unknown", None, None, 12)
-    assert answer.reason == "You said this is not synthetic-01; nobody else is left."
+    assert answer.reason == "Your correction rules out synthetic-01; nobody else is left."
 
 
 def test_a_name_given_by_hand_needs_no_score(ask):

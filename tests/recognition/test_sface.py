@@ -135,7 +135,7 @@ def test_which_method_auto_is(data, cli, tmp_path, workspace):
     ]:
         result = cli("train", *words.split(), "-o", "m.npz", "--force")
         assert summary in result.stdout and ("--method sface" in result.stderr) == ("gabor" in summary)
-    assert all("method is sface" in cli(command, "photos").stderr for command in ("group", "audit", "evaluate"))
+    assert all("--method sface" in cli(command, "photos").stderr for command in ("group", "audit", "evaluate"))
     with pytest.raises(OptionError, match="--lighting"):
         FaceModel.train("photos", method="sface", lighting="equalize")
 

@@ -75,7 +75,7 @@ def test_train_audit_evaluate_and_enroll(library, pair, cli):
         assert result.data[0]["accuracy"] == 1 and "from the face tags" in result.stderr
     pair("new/IMG_6.jpg", ("Cy", "Ann"), 6, ("Cy", "Ann"))
     assert cli("evaluate", "library", "--probe", "new", "--format", "json").stderr.count("from the face tags") == 2
-    assert "Added 2 pictures" in cli("enroll", "family.npz", "new").stdout
+    assert "Added 2 faces" in cli("enroll", "family.npz", "new").stdout
     pair("library/Rome/IMG_7.jpg", ("Bob", "Cy"), 7, ("Ann",))
     findings = cli("audit", "library", "--format", "json").data
     assert [(each["kind"], Path(each["path"]).name) for each in findings] == [("mislabelled", "IMG_7.jpg")]
@@ -126,7 +126,7 @@ def test_enroll_follows_a_changed_tag_but_not_an_old_copy(library):
 def test_old_tags_do_not_undo_a_rename(library, pair, cli):
     cli("rename", "family.npz", "Bob", "Robert")
     pair("library/Oslo/IMG_6.jpg", ("Bob",), 6, ("Bob",))
-    assert "Added 1 picture of Robert" in cli("enroll", "family.npz", "library").stdout
+    assert "Added 1 face of Robert" in cli("enroll", "family.npz", "library").stdout
     assert FaceModel.load("family.npz").people == ["Ann", "Robert"]
     retag("Bob", "Cy")
     assert enrolled() == ["Robert", "Cy"]

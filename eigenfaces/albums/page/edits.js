@@ -1,6 +1,6 @@
 // What the user can do to faces and piles. Each edit is one step, and returns a sentence that says what it did.
 
-const TITLES = { loose: "In no group", unclear: "Too blurred", out: "Left out" };
+const TITLES = { loose: "In no group", unclear: "Too blurred to recognise", out: "Left out" };
 
 function titleOf(pile) {
   return TITLES[pile] ?? (personOf(pile) || `Group ${numberOf(pile)}`);
@@ -40,7 +40,11 @@ function movedTo(pile, face, { renamed = false } = {}) {
 }
 
 function describeMove(faces, pile) {
-  if (pile === "out") return `Left out ${counted(faces.length)}.`;
+  if (pile === "out") {
+    const names = [...new Set(faces.map((face) => personOf(pileOf(face))))].filter(Boolean);
+    const ruledOut = names.length > 0 ? `, or offered as ${names.join(" or ")} again` : "";
+    return `Left out ${counted(faces.length)}, which will not be learnt${ruledOut}.`;
+  }
   if (!nameOf(pile)) return `Moved ${counted(faces.length)} to ${titleOf(pile)}.`;
   const moving = new Set(faces);
   const others = everyFace.filter((face) => pileOf(face) === pile && !moving.has(face)).length;

@@ -139,7 +139,9 @@ function showProgress(piles) {
   const countIn = (isWanted) => [...piles].reduce((sum, [pile, faces]) => sum + (isWanted(pile) ? faces.length : 0), 0);
   const [named, guessed, all] = [countIn(nameOf), countIn(guessOf), countIn((pile) => pile !== "unclear")];
   const toConfirm = guessed ? `, ${guessed.toLocaleString("en")} to confirm` : "";
-  byId("status").textContent = `${named.toLocaleString("en")} of ${all.toLocaleString("en")} named${toConfirm}`;
+  const unclear = everyFace.length - all;
+  const rest = toConfirm + (unclear ? `; ${unclear.toLocaleString("en")} more too blurred to recognise` : "");
+  byId("status").textContent = `${named.toLocaleString("en")} of ${all.toLocaleString("en")} named${rest}`;
   byId("about-guesses").hidden = guessed === 0;
   byId("unconfirmed").hidden = guessed === 0;
 
