@@ -206,7 +206,8 @@ def _wrong_guesses(names: Sequence[str], answers: Sequence[Answer]) -> list[Refu
         raise DataError(f"Nothing was changed, because no face can be read from {path}: {answers[0].note}.")
     if len(answers) == 1:
         return [Refusal(spot_of(answers[0].face), tuple(names))]
-    if found := [Refusal(spot_of(each.face), (each.name,)) for each in answers if each.face and each.name in names]:
+    named = [(each.face, each.name) for each in answers if each.face and each.name]
+    if found := [Refusal(spot_of(face), (name,)) for face, name in named if name in names]:
         return found
     choices = [f"{box_option(each.box)} ({each.name or 'unknown'})" for each in answers if each.box]
     raise DataError(
