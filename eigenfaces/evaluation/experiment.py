@@ -23,7 +23,7 @@ from eigenfaces.images.reading import FaceSource, Reading
 from eigenfaces.images.splits import Split
 from eigenfaces.model.background import BackgroundSource, opened
 from eigenfaces.model.contents import Contents
-from eigenfaces.model.pipeline import Request
+from eigenfaces.model.pipeline import Request, method_in_words
 from eigenfaces.pca.projection import Components
 from eigenfaces.recognition import AUTO
 from eigenfaces.recognition.recipe import NEAREST, Recipe
@@ -170,7 +170,7 @@ def evaluate(
             if count_aligned(data.faces) and settings.detect == "auto" and not is_fixed:
                 inform("Add `--detect never` to use the pictures whole, as textbooks do.")
             if is_auto and (data.faces.are_photographs or preparation_of(data.faces).in_colour):
-                inform(f"The method is {choice.applied_to(Recipe()).method}, {choice.why}.")
+                inform(method_in_words(choice.applied_to(Recipe()).method, choice.why))
             if choice.method:
                 methods = [choice.method if _is_auto(each) else each for each in steps["method"]]
                 runner = Runner(list_families(others, rate, **steps | {"method": methods}), len(sizes))

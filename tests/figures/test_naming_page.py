@@ -413,12 +413,12 @@ def test_the_page_of_an_archive_names_the_copies(data, tmp_path, monkeypatch, cl
     name(page, 0, "Ann")
     name(page, 1, "Bob")
     assert all(Path(row["path"]).is_relative_to(tmp_path / "out") for row in saved(page))
-    assert "Read 9 pictures of 2 people" in cli(*shown_command(page)).stdout
+    assert "Read 9 faces of 2 people" in cli(*shown_command(page)).stdout
     assert {each.name for each in FaceModel.load("out/groups.npz").identify("card/both.jpg", all_faces=True)} == {
         "Ann",
         "Bob",
     }
-    assert "Read 9 pictures of 2 people" in cli("train", "out", "-o", "folders.npz").stdout
+    assert "Read 9 faces of 2 people" in cli("train", "out", "-o", "folders.npz").stdout
     cli("group", "card.zip", "-o", "out")
 
 
@@ -698,7 +698,7 @@ def test_saved_names_start_a_page_or_are_loaded_in_it(page, rows, visit):
     page.click("#leave-out")
     first, file, before = saved(page), file_saved_by(page), piles(page)
     visit(write(rows, "started.html", names=file))
-    assert piles(page) == before and saved(page) == first
+    assert piles(page) == before and saved(page, "again") == first
     with open("excel.csv", "w", encoding="utf-8-sig", newline="") as copy:
         csv.writer(copy, delimiter=";").writerows([first[0], *(row.values() for row in first)])
     for number, path in enumerate([file, "excel.csv"]):
@@ -737,6 +737,7 @@ def test_an_old_page_in_another_browser_drops_no_face_from_the_model(rows, visit
         name(page, place, person)
         saved(page)
         cli(*shown_command(page))
+        Path(file_saved_by(page)).unlink()  # The next browser may save within the same second.
         page.evaluate("localStorage.clear()")
         page.reload()
     assert FaceModel.load("album.npz").people == ["Ann", "Bob"]
