@@ -51,6 +51,18 @@ def test_the_manual_has_every_option_and_no_others(name):
     assert own - {"-k"} <= real
 
 
+def unrun_examples():
+    """The commands in the manual's `sh` blocks and in the help, which no other test runs."""
+    texts = [blocks(page, "sh") for page in PAGES] + [command.help for command in main.commands.values()]
+    return sorted(set(re.findall(r"^ *eigenfaces ((?:\S+ )*\S+)(?:  +#.*)?$", "\n".join(texts), re.MULTILINE)))
+
+
+@pytest.mark.parametrize("example", unrun_examples())
+def test_examples_that_are_not_run_can_be_parsed(example):
+    name, *words = shlex.split(example)
+    main.commands[name].make_context(name, words)
+
+
 @pytest.fixture
 def own_photographs(data):
     """Put the photographs that the manual asks its reader for into the current folder."""

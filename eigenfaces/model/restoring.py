@@ -156,7 +156,7 @@ class Restorer:
             if mask and not self.denoiser:
                 drawn = np.where(per_channel(_hidden(mask, scan.size), face), drawn, face)
         if (self.mask or self.denoiser) and not original:
-            note = "give --original to measure the errors"
+            note = "repaired; its quality can only be measured with --original"
             return Restoration(record.path, "ok", note, face, drawn, None, pasted, profile)
         truth = self._face_in(original, cropper, pose, scan.size) if original else face
         return Restoration(record.path, "ok", None, face, drawn, truth, pasted, profile)

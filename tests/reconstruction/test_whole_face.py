@@ -163,5 +163,5 @@ def test_a_volunteer_looks_like_themselves_but_not_at_k_0(data):
 
 def test_the_benchmark_measures_the_manuals_recipe():
     root = Path(__file__).parents[2]
-    [options] = re.findall(r"train lfw -o lfw.npz (.*)", (root / "docs/demonstrations.md").read_text(encoding="utf-8"))
+    [options] = re.findall(r"train lfw -o lfw.npz (.*)", (root / "docs/lecture.md").read_text(encoding="utf-8"))
     assert f'RECIPE = "{options}"' in (root / "scripts/benchmark_volunteer.py").read_text(encoding="utf-8")
