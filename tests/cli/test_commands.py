@@ -76,6 +76,9 @@ def test_demo_offline(cli, tmp_path, saved_figures):
     }
     # The first face's mouth is as low as the others' chins, so a morph with it has two mouths.
     assert "morph of 2 and 3" in [axes.get_title() for axes in saved_figures["shape"].axes]
+    assert "recognise" not in saved_figures["eigenfaces"].get_supxlabel()
+    assert "160 pictures of 32 people" in printed
+    assert "160 pictures of 32" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "synthetic" in printed and str(tmp_path / "report.html") in printed
     assert {"mean_face.png", "eigenfaces.png", "spectrum.png", "reconstruction.png", "report.html"} < set(
         os.listdir(tmp_path)
