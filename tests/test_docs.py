@@ -92,10 +92,7 @@ def follow(page, cli, request):
     """Run the page's console examples in order. Yield each command, the lines shown for it, and the lines printed."""
     for example in re.split(r"^\$ ", blocks(page, "console"), flags=re.MULTILINE)[1:]:
         command, *shown = example.splitlines()
-        program, *words = shlex.split(command)
-        if program == "mv":
-            shutil.move(*words)
-            continue
+        words = shlex.split(command)[1:]
         if {"family", "holiday", "me"} & set(words):
             request.getfixturevalue("own_photographs")
         if words[0] == "enroll" and "--create" not in words:
