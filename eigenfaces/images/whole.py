@@ -55,8 +55,10 @@ class EitherCropper(Cropper):
         if found is not None or other is None or size != plan.size or plan.detect != "auto" or is_known:
             return found
         pose, whole = find_in_crop(self.finder, self._crop(seen, None)), self.whole_framing or other
-        is_whole = pose is not None and pose.side < _LARGEST_WHOLE * whole.side
-        return None if is_whole == (whole == self.framing) else [Found(other, 0)]
+        wants_whole = whole == self.framing
+        if pose is None or pose.side >= _LARGEST_WHOLE * whole.side:  # It is a tight crop.
+            return [Found(other, 0)] if wants_whole else None
+        return None if wants_whole else [Found(pose, 0)]
 
     def _refined(self, seen: Seen, pose: Pose) -> Pose:
         return pose if pose == self.other_framing else super()._refined(seen, pose)  # A crop is aligned already.
