@@ -84,7 +84,7 @@ def _enrolment_in_words(changes: "Changes", noun: str) -> list[str]:
         paths = [path for path, given in changes.given_back if given == name]
         done.append(
             f"This undoes an earlier correction: it gives the name {name} back to {counted(len(paths), noun)} "
-            f"that you had taken it away from ({listed(paths)})."
+            f"that you had corrected or removed ({listed(paths)})."
         )
     if changes.noted:
         done.append(f"Noted your corrections to {counted(changes.noted, 'other face')}.")
@@ -111,9 +111,11 @@ def remove(
 ) -> None:
     """Remove people or faces from a model, or correct a wrong guess.
 
-    The file MODEL is trained again without them, so that no trace of their faces remains in it. A face that is removed
-    with --picture is never offered under that name again. With a NAME and --picture, that also works for a face whose
-    name the model has only guessed. Your picture files are not touched.
+    The file MODEL is trained again without them, so that no trace of their faces remains in it. Your picture files are
+    not touched.
+
+    A NAME with --picture says that the face in that picture is not NAME. The face is never offered under that name
+    again, whether the model had learnt it or only guessed it. The same goes for a face that you remove with --box.
 
     \b
     Examples:

@@ -189,7 +189,13 @@ def removing(
     leaving = list(compress(known.records(), is_leaving))
     if pictures:
         spots = _spots_now(known[is_leaving], pictures, cropper) if leaving else []
-        wrong = [Refusal(spot, (face.label,)) for face, spot in zip(leaving, spots, strict=True) if face.label]
+        # A name or a box says that a face was mistaken for somebody. Otherwise it is merely left out.
+        is_correction = bool(names) or box is not None
+        wrong = [
+            Refusal(spot, (face.label,)) if is_correction else Refusal(spot, (), is_left_out=True)
+            for face, spot in zip(leaving, spots, strict=True)
+            if face.label
+        ]
         refusals = settled([*old.refusals, *wrong, *guesses], named_spots(known[~is_leaving]))
     else:
         refusals = forgetting(old.refusals, names, map(spot_of, leaving))

@@ -89,7 +89,7 @@ class _Edit:
         self.undone: list[Origin] = []  # the faces whose earlier refusals no longer count
         self.noted = 0  # the faces that are not enrolled, and about which something new was said
         self.unchanged = 0  # the faces that keep the name that they are given
-        self.given_back: list[tuple[str, str]] = []  # the path and name of the faces that get a refused name back
+        self.given_back: list[tuple[str, str]] = []  # the path and name of the faces whose correction is undone
         self._repeats = self._nameless = 0
         self._overruled: list[str] = []
 
@@ -118,7 +118,8 @@ class _Edit:
             paths = [each.path for each in statements if each.label == name]
             self._repeats += len(paths) - 1
             self.unchanged += had == {name}
-            if any(name.casefold() in map(str.casefold, self._model.decisions.at(spot).refused) for spot in spots):
+            decided = map(self._model.decisions.at, spots)
+            if any(each.is_left_out or name.casefold() in map(str.casefold, each.refused) for each in decided):
                 self.given_back.append((paths[0], name))
             self.named += [(spot, name) for spot in spots]
             for place in held:

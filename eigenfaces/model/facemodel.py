@@ -363,8 +363,8 @@ class FaceModel:
         """Remove the people with these `names`, and train again so that nothing of them remains. Returns this model.
 
         With one `picture` or several, only the faces from those pictures are removed: the faces of these people, or all
-        the faces if no names are given. `box` chooses one face in a single picture. Such a face is never again offered
-        under the name that it had. If the model has only guessed one of the `names` for it, that name is ruled out.
+        the faces if no names are given. `box` chooses one face in a single picture. With `names` or a `box`, this is a
+        correction: the face is never again offered under that name, even if the model had only guessed it.
         """
         pictures = [picture] if isinstance(picture, str | os.PathLike) else list(picture)
         if not names and not pictures and box is None:

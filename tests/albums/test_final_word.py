@@ -104,7 +104,7 @@ def test_a_row_that_said_unknown_removes_nothing(workspace, cli):
 
 def test_an_old_folder_does_not_undo_a_correction(workspace, cli):
     cli("enroll", "model.npz", FIRST, "--name", "Dee")
-    cli("remove", "model.npz", "--picture", f"faces/{TWO}/1.png")
+    cli("remove", "model.npz", TWO, "--picture", f"faces/{TWO}/1.png")
     before = names_in()
     assert "already known as Dee" in cli("enroll", "model.npz", "faces").stderr
     assert names_in() == before
@@ -118,8 +118,13 @@ def test_one_face_under_two_names_in_one_file(workspace, cli):
     assert names_in()[FIRST] == "Eve"
 
 
-def test_a_refusal_follows_rename_and_is_lifted_by_the_name(workspace, cli):
+def test_a_picture_that_is_removed_without_a_name_is_still_recognised(workspace, cli):
     cli("remove", "model.npz", "--picture", FIRST)
+    assert FIRST not in names_in() and offered(FIRST)[0] == ONE
+
+
+def test_a_refusal_follows_rename_and_is_lifted_by_the_name(workspace, cli):
+    cli("remove", "model.npz", ONE, "--picture", FIRST)
     cli("rename", "model.npz", ONE.upper(), "Ann")
     os.rename(FIRST, "moved.png")
     assert "Ann" not in offered("moved.png")

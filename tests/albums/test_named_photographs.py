@@ -165,7 +165,7 @@ def test_a_blurred_cropped_face_keeps_its_name(orl):
 def test_a_face_that_is_removed_from_a_model_of_format_3_is_not_offered_again(person):
     with np.load("model.npz") as members:
         np.savez("old.npz", **dict(members) | {"format_version": 3})
-    model = FaceModel.load("old.npz").remove(picture="people/Ann/01.jpg")
+    model = FaceModel.load("old.npz").remove("Ann", picture="people/Ann/01.jpg")
     assert model.identify("people/Ann/01.jpg")[0].nearest == "Bob"
 
 
