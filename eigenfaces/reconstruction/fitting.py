@@ -44,6 +44,8 @@ class Fitter:
         self._expected = shapes.transform(flow[None])[0]
         self._shown = brightness if as_grey else np.asarray
         self._goal = self._shown(self._face)
+        # The last restart's texture and warp, by its number of shapes. Most restarts have all the shapes.
+        self._restart: dict[int, tuple[FloatArray, Warp]] = {}
 
     def fits(self, is_shape: Sequence[bool]) -> Iterator[Fit]:
         """Yield the mean face, and then a fit after each further component. `is_shape` gives the kind of each."""
@@ -87,11 +89,14 @@ class Fitter:
 
     def _from_flow(self, shapes: int, textures: int) -> Fit:
         """The fit whose shape is that of the optical flow, with these numbers of `shapes` and `textures`."""
-        aligned = warp(self._face, self._shapes.inverse_transform(self._expected[:shapes])[0])
-        return self._fit(self._expected[:shapes], self._textures.transform(aligned[None], textures)[0])
+        if shapes not in self._restart:
+            flow = self._shapes.inverse_transform(self._expected[:shapes])[0]
+            self._restart = {shapes: (self._textures.transform(warp(self._face, flow)[None])[0], Warp(inverse(flow)))}
+        texture, to_shape = self._restart[shapes]
+        return self._fit(self._expected[:shapes], texture[:textures], to_shape)
 
-    def _fit(self, shape: Array, texture: Array) -> Fit:
-        to_shape = Warp(inverse(self._shapes.inverse_transform(shape)[0]))
+    def _fit(self, shape: Array, texture: Array, to_shape: Warp | None = None) -> Fit:
+        to_shape = to_shape or Warp(inverse(self._shapes.inverse_transform(shape)[0]))
         drawn = to_shape(self._textures.inverse_transform(texture)[0])
         return Fit(shape, texture, drawn, self._error(drawn), to_shape)
 

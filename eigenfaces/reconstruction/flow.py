@@ -36,9 +36,11 @@ def sampled(picture: Array, places: Array, order: int = 1) -> FloatArray:
     """The values of an (h, w) or (h, w, c) `picture` at (2, ...) `places`, which are rows and columns."""
     from scipy.ndimage import map_coordinates
 
-    layers = np.moveaxis(np.atleast_3d(picture), -1, 0)
-    values = [map_coordinates(layer, places, np.float32, order, mode="nearest") for layer in layers]
-    return np.stack(values, axis=-1).reshape(places.shape[1:] + picture.shape[2:])
+    layers = np.atleast_3d(picture)
+    values = np.empty((*places.shape[1:], layers.shape[2]), np.float32)
+    for layer in range(layers.shape[2]):
+        map_coordinates(layers[..., layer], places, values[..., layer], order, mode="nearest")
+    return values.reshape(places.shape[1:] + picture.shape[2:])
 
 
 class Warp:
