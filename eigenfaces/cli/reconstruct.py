@@ -42,7 +42,7 @@ _FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "no
     type=float,
     default=1,
     metavar="FACTOR",
-    help="Make a caricature by multiplying the difference from the mean face. Try 2.",
+    help="Make a caricature by multiplying the difference from the mean face. Try 2, with --paste.",
 )
 @click.option(
     "--paste", is_flag=True, help="Save the whole photograph with the result pasted into it, instead of only the face."

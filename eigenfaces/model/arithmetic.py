@@ -18,13 +18,11 @@ from eigenfaces.images.faces import Face
 from eigenfaces.images.preparation import same_shape
 from eigenfaces.model.restoring import Restoration
 from eigenfaces.reconstruction.arithmetic import Difference, Retouch, working_size
-from eigenfaces.reconstruction.retouching import faded, oval, retouched, spilled
+from eigenfaces.reconstruction.retouching import faded, filling_oval, oval, retouched, spilled
 from eigenfaces.sources.entries import Entry
 
 _MOST_AMOUNT = 5  # A face is torn apart well before this.
 _MOST_EXAMPLES = 200  # in each set. More would hardly change the mean.
-# Where the face is in cropped sets such as ORL, whatever their proportions.
-_SQUARE, _FILLING = (100, 100), Pose(50 + 50j, 85)
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Editor:
     @cached_property
     def _weights(self) -> FloatArray:
         """Where the face is in a crop. Faces that came cropped are taken to be in the middle."""
-        return oval(self._size, _SQUARE, _FILLING) if self.cropper.preparation.ready_size else self._oval
+        return filling_oval(self._size) if self.cropper.preparation.ready_size else self._oval
 
     @cached_property
     def _oval(self) -> FloatArray:

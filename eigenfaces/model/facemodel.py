@@ -450,7 +450,8 @@ class FaceModel:
             Remove noise instead.
         exaggerate : float
             Multiply each face's difference from the mean by this. With `shape`, only the shape is exaggerated.
-            The position, size and turn of the head stay as they are.
+            The position, size and turn of the head stay as they are. With `paste` and all components, a photograph's
+            own pixels are stretched instead.
         paste : bool
             Also put each result back into its whole picture.
         original : any source or None

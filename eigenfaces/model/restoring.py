@@ -21,6 +21,7 @@ from eigenfaces.images.preparation import same_shape
 from eigenfaces.images.reframing import reframed
 from eigenfaces.images.saving import as_image
 from eigenfaces.images.whole import beyond_tight_crop, is_tight_crop
+from eigenfaces.model.caricatures import caricatured
 from eigenfaces.reconstruction.blending import painted_over, per_channel
 from eigenfaces.reconstruction.denoising import Denoiser, Grain
 from eigenfaces.reconstruction.drawing import Drawing
@@ -122,8 +123,13 @@ class Restorer:
             crop, colour = (self.cropper.pixels(picture, again.faces[0].alignment, mode) for mode in ("L", "RGB"))
         return scan._replace(faces=[again.faces[0]._replace(picture=entry.picture, crop=crop, colour=colour)])
 
+    def _stretches(self, record: Face) -> bool:
+        """Whether to make a caricature of a photograph's own pixels, which are sharper than any reconstruction."""
+        wanted = self.pastes and self.exaggerate != 1 and self.count == self.drawing.space.count(None)
+        return wanted and oval_for(record, self.cropper) is not None and not is_tight_crop(record, self.cropper)
+
     def _draw(self, faces: Grey, records: list[Face]) -> Array:
-        if self.mask or self.denoiser:
+        if self.mask or self.denoiser or self._stretches(records[0]):
             return faces
         if self.pastes and self.exaggerate == 1 and (oval := oval_for(records[0], self.cropper)) is not None:
             return np.array([self.drawing.redraw_in_place(face, self.count, oval) for face in faces])
@@ -146,7 +152,10 @@ class Restorer:
                 oval = oval * ~beyond_tight_crop(scan.size, pose, cropper.framing)
             drawn = self.drawing.fill_in(drawn, hole, self.count, oval)
         pasted, profile = None, None
-        if self.pastes:
+        if self._stretches(record):
+            mean_face = self.drawing.space.mean_face
+            drawn, (pasted, profile) = caricatured(face, record, cropper, mean_face, self.exaggerate)
+        elif self.pastes:
             layer = drawn if self.drawing.knows_colours else brightness(drawn)
             pasted, profile = paste(layer, record, cropper, hole, mask, keeps_detail=not self.denoiser)
         if is_tight:  # The result is framed like the picture, so that the two can be compared.

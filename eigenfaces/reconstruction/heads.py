@@ -24,12 +24,13 @@ def head_flows(shape: Sequence[int]) -> FloatArray:
 def head_motion(before: Array, after: Array) -> FloatArray:
     """The amounts of the four `head_flows` that bring one grey (h, w) picture nearest to another, by Gauss–Newton."""
     before, after = shrunk(before, _SIDE), shrunk(after, _SIDE)
-    flows, amounts = head_flows(before.shape), np.zeros(4, np.float32)
+    flows = head_flows(before.shape)
+    amounts: FloatArray = np.zeros(4, np.float32)
     for blur in _BLURS:
         start, end = blurred(before, blur), blurred(after, blur)
         for _ in range(_STEPS):
             moved = warp(start, -flows @ amounts, order=1)
-            slopes = np.dstack(np.gradient((moved + end) / 2))
+            slopes = np.dstack(list(np.gradient((moved + end) / 2)))
             jacobian = np.einsum("hwd,hwdk->hwk", slopes, flows).reshape(-1, 4)
             amounts += np.linalg.lstsq(jacobian, (moved - end).ravel())[0]
     return amounts

@@ -52,6 +52,12 @@ def flow_between(start: Array, end: Array, weights: Array) -> FloatArray:
     return refined(flow_to(end, edges(start)), end, edges(start, _SIDE), weights)
 
 
+def from_rest(start: Array, end: Array, weights: Array) -> FloatArray:
+    """The flow between two grey (h, w) faces by block matching alone, for faces that are nearly aligned already."""
+    flow, goal = np.zeros((*start.shape, 2), np.float32), edges(start, _SIDE)
+    return refined(refined(flow, end, goal, weights), end, goal, weights)
+
+
 def mismatch(flow: Array, face: Array, goal: Array, weights: Array) -> float:
     """How much the `details` of the warped `face` still differ from the `goal`, under the (h, w) `weights`."""
     return float(np.sum((details(face, flow) - goal) ** 2 * resized_to(weights, goal.shape)))

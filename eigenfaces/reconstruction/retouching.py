@@ -29,6 +29,11 @@ def oval(size: Size, frame: Size, framing: Pose, part: Pose = _FEATURES) -> Floa
     return resized_to(weights, size[::-1])
 
 
+def filling_oval(size: Size) -> FloatArray:
+    """The `oval` of a face that came cropped, as in ORL. It is taken to fill the picture, whatever the proportions."""
+    return oval(size, (100, 100), Pose(50 + 50j, 85))
+
+
 def faded(retouch: Retouch, weights: Array) -> Retouch:
     """The `retouch` where the (h, w) `weights` are high. It fades out elsewhere and at the border, to leave no seam."""
     return Retouch(*(_without_seam(weights) * each for each in retouch))

@@ -21,13 +21,26 @@ from eigenfaces.errors import DataError
 from eigenfaces.pca.projection import Components
 from eigenfaces.reconstruction.caricature import without_pose
 from eigenfaces.reconstruction.fitting import Fit, Fitter
-from eigenfaces.reconstruction.flow import SMALLEST_SIDE, Warp, edges, flow_to, inverse, mean_edges, warp
+from eigenfaces.reconstruction.flow import (
+    SMALLEST_SIDE,
+    Warp,
+    blurred,
+    chained,
+    edges,
+    flow_to,
+    inverse,
+    mean_edges,
+    warp,
+)
+from eigenfaces.reconstruction.matching import details, from_rest, mismatch, refined
 from eigenfaces.reconstruction.pixels import PixelSpace, count_of
+from eigenfaces.reconstruction.retouching import filling_oval
 
 # The next two values were chosen on ORL's people 1–34 and on the training half of `lfw62`.
 _SHAPES = 25  # the number of shape components
 _SHAPES_SHARE = 0.3  # the share of a face's k coordinates that describe its shape
 _SAMPLED_SHARE = 0.8  # of the variance, chosen by eye. More adds faint glasses to a random face.
+_MORPH_SMOOTHING = 0.025  # of the width, chosen by eye. With less, block matching leaves a ragged outline.
 _TEMPLATE_FACES, _SHAPE_FACES = 100, 250  # Using at most this many faces limits the time and memory for a large set.
 
 
@@ -93,9 +106,7 @@ class ShapeSpace:
 
     def morph(self, first: Array, second: Array, steps: int, k: Components = None) -> FloatArray:
         """Generate `steps` faces whose features move from the `first` face to the `second` as the pictures blend."""
-        start, end = self._flow_to(first), self._flow_to(second)
-        # Both faces are aligned with the mean face. Aligning them with each other corrects what that missed.
-        end += flow_to(brightness(warp(second, end)), edges(brightness(warp(first, start))))
+        start, end = self._flows_to_both(brightness(first), brightness(second))
         if k is not None:
             first, second = self.redraw(np.stack([first, second]), self.count(k))
         frames = []
@@ -125,6 +136,20 @@ class ShapeSpace:
 
     def _flow_to(self, face: Array) -> FloatArray:
         return flow_to(brightness(face), self.template)
+
+    def _flows_to_both(self, first: Array, second: Array) -> tuple[FloatArray, FloatArray]:
+        """The flows from one shape to the same features of two grey faces."""
+        start, end = self._flow_to(first), self._flow_to(second)
+        # Both faces are aligned with the mean face. Aligning them with each other corrects what that missed.
+        end += flow_to(warp(second, end), edges(warp(first, start)))
+        # Optical flow can take a low mouth for a chin, and the morph then has two mouths. Block matching may do better.
+        still, everywhere = np.zeros_like(start), np.ones(first.shape, np.float32)
+        matching = second, details(first, still), filling_oval(first.shape[::-1])
+        by_blocks = from_rest(first, second, everywhere)
+        by_flow = refined(chained(inverse(start), end), second, matching[1], everywhere)
+        if mismatch(by_blocks, *matching) < mismatch(by_flow, *matching):
+            return still, blurred(by_blocks, _MORPH_SMOOTHING * first.shape[1])
+        return start, end
 
     def _is_shape(self) -> BoolArray:
         """For each component in the order in which they are used, whether it describes shape and not texture."""

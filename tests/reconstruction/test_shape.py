@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from scipy.ndimage import gaussian_filter
 from skimage import transform
 from skimage.transform import SimilarityTransform
 
@@ -8,6 +10,7 @@ from eigenfaces import FaceModel, Faces, load_faces, sample_faces
 from eigenfaces.errors import DataError, ModelError, OptionError
 from eigenfaces.reconstruction.caricature import without_pose
 from eigenfaces.reconstruction.flow import edges, flow_to, inverse, warp
+from eigenfaces.reconstruction.heads import head_motion
 
 pytestmark = pytest.mark.slow
 
@@ -181,3 +184,26 @@ def test_the_smallest_sets(sample):
         FaceModel.train(sample, size=(4, 4), shape=True)
     with pytest.raises(DataError, match="the same shape"):
         FaceModel.train(np.ones((3, 30, 30), np.uint8) * np.uint8([10, 60, 110])[:, None, None], shape=True)
+
+
+def test_a_morph_has_one_mouth_when_a_mouth_is_as_low_as_other_chins(shaped):
+    faces = sample_faces(31, 6).images
+    first, middle, last = shaped.morph(faces[5], faces[-1], 3)[:, 64:86, 34:46].mean(axis=2)
+    # With two mouths, each has about half of the contrast.
+    contrasts = [np.ptp(rows - gaussian_filter(rows, 2)) for rows in (first, middle, last)]
+    assert contrasts[1] > 0.63 * min(contrasts[0], contrasts[2])
+
+
+def test_a_pasted_caricature_stretches_the_photographs_own_pixels(data):
+    model = FaceModel.train(sorted(data.glob("yalea/subject0*.normal")), method="eigen")
+    with Image.open(data / "gt/s01/01.jpg") as picture:
+        photograph = np.asarray(picture)
+    left, top, side, _ = model.identify(photograph)[0].box
+    face = np.s_[top : top + side, left : left + side]
+    [result] = model.reconstruct_each(photograph, exaggerate=3, paste=True)
+    before, after = (each[face].astype(float) for each in (photograph, result.pasted))
+    assert np.abs(after - before).mean() > 5 and np.abs(head_motion(result.face, result.restored)).max() < 0.03
+    assert np.abs(np.diff(after, axis=0)).mean() == pytest.approx(np.abs(np.diff(before, axis=0)).mean(), rel=0.2)
+    assert_array_equal(result.pasted[:, : left - side // 3], photograph[:, : left - side // 3])
+    [barely] = model.reconstruct(photograph, exaggerate=1.001, paste=True)
+    assert np.abs(barely[face] - before).max() <= 1
