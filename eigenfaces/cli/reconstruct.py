@@ -42,7 +42,8 @@ _FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "no
     type=float,
     default=1,
     metavar="FACTOR",
-    help="Make a caricature by multiplying the difference from the mean face. Try 2, with --paste.",
+    help="Make a caricature by multiplying the difference from the mean face. Try 2, with --paste. "
+    "Without --paste, or with -k, it only raises the contrast unless the model was trained with --shape.",
 )
 @click.option(
     "--paste", is_flag=True, help="Save the whole photograph with the result pasted into it, instead of only the face."
