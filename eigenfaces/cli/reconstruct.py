@@ -11,7 +11,7 @@ import click
 import eigenfaces
 from eigenfaces.cli import options
 from eigenfaces.cli.output import Row, fail_for, say, show, working, write_files, write_rows
-from eigenfaces.errors import OutputError, counted
+from eigenfaces.errors import OutputError
 from eigenfaces.storage.outputs import FOLDER, PICTURE, claim
 
 _FIELDS = ("path", "status", "output", "components", "rmse", "psnr", "ssim", "note")
@@ -128,9 +128,9 @@ def reconstruct(
         write_rows((row for k in runs for row in rows(k)), _FIELDS, style, widths)
     write_line = show if style == "table" else say  # CSV and JSON output must hold only the rows.
     for k, some in scored.items():
-        rmse, psnr, ssim = (statistics.fmean(row[field] for row in some) for field in ("rmse", "psnr", "ssim"))
-        pictures = counted(len(some), "picture")
-        write_line(f"Mean of {pictures} at k = {k}: rmse {rmse:.2f}, psnr {psnr:.2f}, ssim {ssim:.3f}")
+        if len(some) > 1:
+            rmse, psnr, ssim = (statistics.fmean(row[field] for row in some) for field in ("rmse", "psnr", "ssim"))
+            write_line(f"Mean of {len(some):,} pictures at k = {k}: rmse {rmse:.2f}, psnr {psnr:.2f}, ssim {ssim:.3f}")
     fail_for(list(dict.fromkeys(failed)))
 
 

@@ -43,7 +43,8 @@ class Editor:
     ) -> Iterator[Restoration]:
         """The result for each of the `entries`, in order."""
         sets = [self._examples(add, "--add"), self._examples(subtract, "--subtract")]
-        inform("--add has {}, and --subtract has {}.".format(*(counted(len(each), "face") for each in sets)))
+        to_add, to_subtract = (counted(len(each), "face") for each in sets)
+        inform(f"Measuring the difference between {to_add} in --add and {to_subtract} in --subtract.")
         added, subtracted = sets if self.amount >= 0 else sets[::-1]
         difference = Difference.between(added, subtracted, self._weights, self.template)
         # Whole photographs are too large to hold many at once, so each is a task of its own.

@@ -193,5 +193,5 @@ def test_the_command(workspace, cli):
     ],
 )
 def test_several_examples_are_not_taken_for_pictures_to_edit(workspace, cli, words):
-    assert "--add has 2 faces, and --subtract has 1 face" in cli("edit", "model.npz", *words, "-o", "out").stderr
+    assert "2 faces in --add and 1 face in --subtract" in cli("edit", "model.npz", *words, "-o", "out").stderr
     assert [path.name for path in Path("out").rglob("*.png")] == ["1.png"]
