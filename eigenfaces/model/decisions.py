@@ -1,6 +1,12 @@
-"""What the user has decided about particular faces: the name that one has, and the names that it must never get.
+"""What the user has decided about particular faces: the name that a face has, and the names that it must never get.
 
-A face is known by its picture's content and its place in that picture, so a decision survives when the file is moved.
+Two terms are used here and in the neighbouring modules:
+
+- A *spot* identifies one face. It is an `Origin` that holds hashes of the picture and the face's box in that picture.
+  It does not depend on the path, so a decision still applies after the file has been moved.
+- A *refusal* records that the face at a spot is not a certain person, or that the user has left the face out.
+
+`enrolling.py` and `editing.py` record the decisions in a model, and `identifying.py` obeys them.
 """
 
 from collections import defaultdict
@@ -33,14 +39,14 @@ class Refusal(NamedTuple):
 
 
 def spot_of(face: Face) -> Origin:
-    """What identifies a `face`: its picture and its place there or, for a cropped face, a hash of its pixels."""
+    """The spot of a `face`: its picture and its box or, for a cropped face, a hash of its pixels."""
     if face.origin.box:
         return face.origin._replace(full_path="", tag="")
     return Origin(pixels=fingerprint(face.with_crop().crop).hex())
 
 
 class Spots:
-    """A list of `spots`, in which a face can be looked up quickly."""
+    """A list of `spots` that can be searched quickly. The methods return positions in that list."""
 
     def __init__(self, spots: Iterable[Origin]) -> None:
         self._spots = list(spots)
@@ -50,21 +56,22 @@ class Spots:
                 self._by_picture[key].append(place)
 
     def in_picture(self, picture: Origin) -> list[int]:
-        """The places of the faces from a `picture`, even if its file has had its tags changed."""
+        """The positions of the faces from a `picture`. They are found even if the file's metadata has changed."""
         return sorted({*self._by_picture.get(picture.digest, ()), *self._by_picture.get(picture.pixels, ())})
 
     def at(self, spot: Origin) -> list[int]:
-        """The places of the face at this `spot`. There are several if it is listed more than once."""
+        """The positions of the face at this `spot`. There are several if it is listed more than once."""
         return [place for place in self.in_picture(spot) if coincide(spot, self._spots[place])]
 
 
 class Decisions:
-    """The decisions in a model: its faces' `spots` and `labels`, and its `refusals`."""
+    """Looks up the decisions in a model, given the `spots` and `labels` of its faces, and its `refusals`."""
 
     def __init__(self, spots: Sequence[Origin], labels: Sequence[str | None], refusals: Sequence[Refusal]) -> None:
         self._labels, self.refusals = labels, refusals
         self._named, self._refused = Spots(spots), Spots(refusal.spot for refusal in refusals)
-        self.poses: dict[str, list[Pose]] = {}  # of the named faces, by each of their picture's two hashes
+        # The poses of the named faces in each picture, under both the hash of its file and the hash of its pixels.
+        self.poses: dict[str, list[Pose]] = {}
         for spot, label in zip(spots, labels, strict=True):
             for key in (spot.digest, spot.pixels):
                 if key and label and spot.pose:
@@ -83,23 +90,32 @@ class Decisions:
 
     def at(self, spot: Origin) -> Decision:
         """What the user has said about the face at a `spot`."""
-        name = next(filter(None, (self._labels[place] for place in self._named.at(spot))), None)
+        labels = (self._labels[place] for place in self._named.at(spot))
+        name = next(filter(None, labels), None)
         refusals = [self.refusals[place] for place in self._refused.at(spot)]
-        return Decision(name, *_united(refusals)[1:]) if refusals else Decision(name)
+        if not refusals:
+            return Decision(name)
+        refusal = _united(refusals)
+        return Decision(name, refusal.names, refusal.is_left_out)
 
 
-def settled(refusals: Sequence[Refusal], named: Sequence[tuple[Origin, str]]) -> list[Refusal]:
-    """One refusal for each face in the `refusals`. A face that is `named` is not refused that name, nor left out."""
-    spots, named_spots = Spots(refusal.spot for refusal in refusals), Spots(spot for spot, _ in named)
+def merge_refusals(refusals: Sequence[Refusal], named: Sequence[tuple[Origin, str]]) -> list[Refusal]:
+    """Merge the `refusals` into one for each face, and drop whatever contradicts the name that a face has now.
+
+    `named` holds the spot and the name of each named face. Such a face is not refused its name, and is not left out.
+    """
+    spots = Spots(refusal.spot for refusal in refusals)
+    named_spots = Spots(spot for spot, _ in named)
     by_face = defaultdict(list)
     for refusal in refusals:
         by_face[spots.at(refusal.spot)[0]].append(refusal)
     kept = []
-    for spot, names, is_left_out in map(_united, by_face.values()):
-        given = {named[place][1].casefold() for place in named_spots.at(spot)}
-        names, is_left_out = tuple(name for name in names if name.casefold() not in given), is_left_out and not given
+    for refusal in map(_united, by_face.values()):
+        given = {named[place][1].casefold() for place in named_spots.at(refusal.spot)}
+        names = tuple(name for name in refusal.names if name.casefold() not in given)
+        is_left_out = refusal.is_left_out and not given
         if names or is_left_out:
-            kept.append(Refusal(spot, names, is_left_out))
+            kept.append(Refusal(refusal.spot, names, is_left_out))
     return kept
 
 
@@ -109,16 +125,19 @@ def renamed(refusals: Iterable[Refusal], new_names: Mapping[str, str]) -> list[R
 
 
 def forgetting(refusals: Iterable[Refusal], names: Iterable[str], faces: Iterable[Origin]) -> list[Refusal]:
-    """The `refusals` without any trace of some `names`, or of the `faces` at some spots."""
-    spots, keys, kept = Spots(faces), {name.casefold() for name in names}, []
+    """The `refusals` without any mention of these `names`, or of the `faces` at these spots."""
+    spots = Spots(faces)
+    forgotten = {name.casefold() for name in names}
+    kept = []
     for refusal in refusals:
-        others = tuple(name for name in refusal.names if name.casefold() not in keys)
+        others = tuple(name for name in refusal.names if name.casefold() not in forgotten)
         if (others or not refusal.names) and not spots.at(refusal.spot):
             kept.append(refusal._replace(names=others))
     return kept
 
 
 def _united(refusals: Sequence[Refusal]) -> Refusal:
+    """One refusal that says everything that several `refusals` say about one face."""
     names = people_among(name for refusal in refusals for name in refusal.names)
     return Refusal(refusals[0].spot, tuple(names), any(refusal.is_left_out for refusal in refusals))
 

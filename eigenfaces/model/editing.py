@@ -1,4 +1,8 @@
-"""Choosing the names to enroll, renaming and removing, and training a model again after such a change."""
+"""Changing a trained model: `rename`, `remove`, and choosing the names for `enroll`.
+
+The rest of `enroll` is in `enrolling.py`. All three end in `trained_again`, which fits the model to the changed faces.
+`decisions.py` explains the terms "spot" and "refusal".
+"""
 
 import os
 import re
@@ -19,7 +23,7 @@ from eigenfaces.images.faces import Face, Faces, Origin
 from eigenfaces.images.matching import same_faces
 from eigenfaces.images.reading import Reading
 from eigenfaces.model.contents import Contents
-from eigenfaces.model.decisions import Refusal, Spots, coincide, forgetting, renamed, settled, spot_of
+from eigenfaces.model.decisions import Refusal, Spots, coincide, forgetting, merge_refusals, renamed, spot_of
 from eigenfaces.model.identifying import Answer
 from eigenfaces.model.pipeline import require_room
 from eigenfaces.model.training import train_contents
@@ -58,10 +62,14 @@ class Changes(NamedTuple):
     def between(
         cls, before: Sequence[str | None], after: Sequence[str | None], leaving: Iterable[int], added: Sequence[str]
     ) -> "Changes":
-        """From the m labels `before` and `after`, the places of the faces that are `leaving`, and the `added` names."""
+        """Count the changes, given the labels of the model's m faces `before` and `after` them.
+
+        `leaving` holds the positions of the faces that are removed, and `added` has the name of each new face.
+        """
         places = set(leaving)
         pairs = [pair for place, pair in enumerate(zip(before, after, strict=True)) if place not in places]
-        removed, relabelled = Counter(before[at] for at in sorted(places)), Counter(p for p in pairs if p[0] != p[1])
+        removed = Counter(before[place] for place in sorted(places))
+        relabelled = Counter((old, new) for old, new in pairs if old != new)
         gone = people_among(set(before) - {label for _, label in pairs} - set(added))
         return cls(Counter(added), removed, relabelled, gone)
 
@@ -80,7 +88,8 @@ def with_names(
             raise OptionError(f"--box chooses a face in one picture, but {len(listing.entries):,} were given.")
         listing = replace(listing, entries=[listing.entries[0]._replace(box=parse_box(box))])
     if name is None:
-        entries = _with_own_names(listing := reading.tagged(listing), known)
+        listing = reading.tagged(listing)
+        entries = _with_own_names(listing, known)
     elif reading.labels is not None:
         raise OptionError("Give --name or --labels, not both.")
     elif (label := clean_name(name)) is None:
@@ -103,7 +112,7 @@ def _with_own_names(listing: Listing, known: Collection[str]) -> list[Entry]:
     entries = [each for each in listing.entries if each.label or each.remarks.corrects or "box" not in listing.columns]
     if not entries:
         raise DataError(f"No name has been filled in, in {listed(listing.files)}. Nothing was changed.")
-    # `group` leaves some faces loose, and the user may leave some of its folders as they are.
+    # `group -o` puts some faces into no folder, and the user may not have renamed all its folders, such as group-3.
     named = [each for each in entries if not each.gathered or not _UNNAMED.fullmatch(each.label or "")]
     if listing.layout != BY_FILE_NAME and 0 < len(named) < len(entries):
         warn(f"Ignored {counted(len(entries) - len(named), 'picture')} that no folder gives a person's name to.")
@@ -119,10 +128,12 @@ def _with_own_names(listing: Listing, known: Collection[str]) -> list[Entry]:
         _refuse_occasions([each for each in entries if each.label], set(known))
     # A folder or a face tag may be older than a correction, and a file's name may not be a person's at all.
     from_path = Remarks(named_by="unsure")
-    return [e._replace(remarks=from_path) if listing.guessed and _is_from_library(e) else e for e in entries]
+    if not listing.guessed:
+        return entries
+    return [each._replace(remarks=from_path) if _is_named_by_path_or_tag(each) else each for each in entries]
 
 
-def _is_from_library(entry: Entry) -> bool:
+def _is_named_by_path_or_tag(entry: Entry) -> bool:
     """Whether the `entry` has its name from a path or a face tag, and not from a manifest or with --box."""
     return not entry.origin and bool(entry.tag or not entry.box)
 
@@ -147,10 +158,12 @@ def renaming(old: Contents, name: str, new: str) -> tuple[Contents, Changes]:
     """The `old` model, in which the person with this `name` has the `new` one, and what was changed."""
     if (typed := clean_name(new)) is None:
         raise OptionError("The new name is empty.")
-    [name], faces = _as_known([name], old.header.people), old.faces
+    [name] = _as_known([name], old.header.people)
+    faces = old.faces
     new = spelt_as(typed, set(faces.people) - {name})  # The person's own name may differ only in letter case.
-    before, faces.labels = faces.labels, [new if label == name else label for label in faces.labels]
-    refusals = settled(renamed(old.refusals, {name: new}), named_spots(faces))
+    before = faces.labels
+    faces.labels = [new if label == name else label for label in before]
+    refusals = merge_refusals(renamed(old.refusals, {name: new}), named_spots(faces))
     changes = Changes.between(before, faces.labels, (), ())
     return trained_again(old, faces, np.arange(len(faces)), refusals, enrolled=True), changes
 
@@ -169,10 +182,14 @@ def removing(
     """
     if box is not None and len(pictures) != 1:
         raise OptionError("--box chooses a face in one picture. Give that picture, and no other, as --picture.")
-    known, refused = old.faces, {name for refusal in old.refusals for name in refusal.names}
-    names = _as_known(names, [*known.people, *(() if pictures else refused - set(known.people))])
+    known = old.faces
+    removable = list(known.people)
+    if not pictures:  # A name that is left only in refusals can be removed too.
+        removable += {name for refusal in old.refusals for name in refusal.names} - set(known.people)
+    names = _as_known(names, removable)
     is_meant = np.array([label in names or not names for label in known.labels])
-    is_leaving, guesses = np.zeros(len(known), bool) if pictures else is_meant, []
+    is_leaving = np.zeros(len(known), bool) if pictures else is_meant
+    guesses: list[Refusal] = []  # for faces that the model has not learnt under these names, but may guess them for
     for picture in pictures:
         try:
             is_here = faces_from(old, picture, box, cropper)
@@ -196,7 +213,7 @@ def removing(
             for face, spot in zip(leaving, spots, strict=True)
             if face.label
         ]
-        refusals = settled([*old.refusals, *wrong, *guesses], named_spots(known[~is_leaving]))
+        refusals = merge_refusals([*old.refusals, *wrong, *guesses], named_spots(known[~is_leaving]))
     else:
         refusals = forgetting(old.refusals, names, map(spot_of, leaving))
     changes = Changes.between(known.labels, known.labels, np.flatnonzero(is_leaving), ())._replace(noted=len(guesses))
@@ -206,7 +223,10 @@ def removing(
 
 
 def _wrong_guesses(names: Sequence[str], answers: Sequence[Answer]) -> list[Refusal]:
-    """Refusals of the `names` for the only face in a picture's `answers`, or else for those that got such a name."""
+    """The refusals that rule out some `names` in a picture, given the model's `answers` for its faces.
+
+    If the picture shows several faces, only those that were recognised under one of the names are meant.
+    """
     path = answers[0].path
     if answers[0].face is None:
         raise DataError(f"Nothing was changed, because no face can be read from {path}: {answers[0].note}.")
@@ -312,7 +332,7 @@ def box_option(box: Box) -> str:
 
 
 def _picture_of(face: Face, model: Contents) -> str:
-    """A text that is equal for the faces of one photograph, or "" if a `face` of the `model` can have no others."""
+    """A key that the faces from one photograph share, or "" if this `face` of the `model` has no known photograph."""
     is_unrecorded = face.origin == Origin() and model.header.preparation.framing  # It came from format 3 or earlier.
     return face.path if is_unrecorded and not face.path.startswith("#") else face.origin.digest
 
@@ -339,7 +359,9 @@ def trained_again(old: Contents, faces: Faces, kept: IntArray, refusals: list[Re
     """
     if not len(faces):
         raise DataError("Nothing was changed, because no face would be left, and a model needs at least one.")
-    recipe, background, described = old.header.recipe, None if old.header.background is None else old, None
+    recipe = old.header.recipe
+    background = None if old.header.background is None else old
+    described = None
     if background:  # The face space stays the same, so the faces that are kept need not be described again.
         parts = [Descriptions(old.recogniser.gallery.coordinates[kept], old.recogniser.judge.signatures[kept])]
         parts += [describe_in(old.projection, recipe, faces[len(kept) :])] if len(faces) > len(kept) else []

@@ -1,4 +1,7 @@
-"""Keeping `train` from replacing a model that holds the only copy of a picture, or of a name that somebody typed."""
+"""Keeping `train` from replacing a model that holds the only copy of a picture, a name or a correction.
+
+`cli/train.py` calls `refuse_losing` unless --force is given. The error says what would be lost, and what to do instead.
+"""
 
 import os
 import re
@@ -49,21 +52,26 @@ def refuse_losing(path: PathLike, source: Listing, faces: Faces | None, reading:
 
 
 def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, faces: Faces, reading: Reading) -> None:
+    """Raise if the old `model` has corrections, pictures or names that the new `faces` and their `source` lack."""
     corrected = [entry for entry in source.entries if _is_correction(entry.remarks)]
-    said = [spot for _, spot in spots_meant(corrected, model.cropper(every_face=True, detector=reading.detector))]
-    mentioned, old = Spots([*said, *(spot for spot, _ in named_spots(faces))]), model.faces
-    if lost_words := sum(not mentioned.at(refusal.spot) for refusal in model.decisions.refusals):
+    cropper = model.cropper(every_face=True, detector=reading.detector)
+    corrected_spots = [spot for _, spot in spots_meant(corrected, cropper)]
+    mentioned = Spots(corrected_spots + [spot for spot, _ in named_spots(faces)])
+    old = model.faces
+    if lost_corrections := sum(not mentioned.at(refusal.spot) for refusal in model.decisions.refusals):
         raise OutputError(
-            f"{path} holds your corrections to {counted(lost_words, 'face')} that this source does not mention, "
+            f"{path} holds your corrections to {counted(lost_corrections, 'face')} that this source does not mention, "
             f"and training again would lose them. {_way_out(path, source, reading)}"
         )
     files = [_files_behind(face, Path(path).parent) for face in old.records()]
     if preparation_of(faces) == model.preparation:
         places = same_faces(old, faces)
-        is_kept, is_named = places >= 0, np.array([at >= 0 and faces.labels[at] is not None for at in places])
+        is_kept = places >= 0
+        is_named = np.array([at >= 0 and faces.labels[at] is not None for at in places])
     else:  # The new faces were cut out differently, so they are cut again as the old model would cut them.
         is_named = _are_among(old, [entry for entry in source.entries if entry.label], model, reading)
         is_kept = is_named | _are_among(old, [entry for entry in source.entries if not entry.label], model, reading)
+    # A face that the new model lacks is not lost if it can still be read from its original file.
     elsewhere: list[Entry] = []
     for file in sorted({file for index in np.flatnonzero(~is_kept) for file in files[index]}):
         with suppress(DataError):
@@ -75,7 +83,8 @@ def _refuse_losing_faces(path: PathLike, model: FaceModel, source: Listing, face
             f"{listed(gone, 3)}. {_WAY_OUT}"
         )
     # Leaving out a few faces, or giving them another name, is a correction. Leaving out most of a person is a loss.
-    is_safe = is_named | _are_named_on_disk(old, files) | [bool(mentioned.at(spot_of(face))) for face in old.records()]
+    is_mentioned = [bool(mentioned.at(spot_of(face))) for face in old.records()]
+    is_safe = is_named | _are_named_on_disk(old, files) | is_mentioned
     pictures, safe = Counter(old.labels), Counter(np.array(old.labels, object)[is_safe])
     if lost := [name for name in old.people if 2 * safe[name] < pictures[name]]:
         raise OutputError(
@@ -99,8 +108,11 @@ def _way_out(path: PathLike, source: Listing, reading: Reading) -> str:
 
 
 def _about_enrolling(path: PathLike, source: Listing, reading: Reading) -> str:
-    """Advise `enroll`, unless it would overrule the model at `path`, which may be newer than the `source`."""
-    # These options choose the faces and their names. A model's size cannot be changed.
+    """Advice on enrolling the `source` into the model at `path`: the command to run, or why that would do harm.
+
+    The model may be newer than the source, and then enrolling could undo the user's later changes.
+    """
+    # `enroll` needs the reading options that differ from the defaults, apart from the size, which it cannot change.
     given = {name: value for name, value in vars(reading).items() if value != getattr(Reading, name) and name != "size"}
     model = FaceModel.load(path)
     if model.info()["removed"]:  # The model keeps no trace of a removed person, so any new name could be theirs.

@@ -37,7 +37,7 @@ class Opening(NamedTuple):
 
     recognised: str
     rejected: str
-    before: str = ""  # says why a nearer person was passed over
+    before: str = ""  # words that come first, to say why a nearer person was ruled out
 
 
 CLOSEST = Opening("Recognised as {}: ", "Closest to {}, but ")
@@ -156,7 +156,7 @@ class Identifier:
         return [for_main_face(each, names_others=False) for each in answers]
 
     def _is_in_doubt(self, entry: Entry, main: Answer) -> bool:
-        """Whether the `main` face of a whole photograph has a name that it may owe to a mere resemblance."""
+        """Whether the `main` face's match is weak enough that another face in the photograph might match better."""
         if not (main.name and main.box) or entry.is_part or self._names_everybody:
             return False
         return main.score is None or main.score < self.recogniser.judge.scale.beyond_doubt
@@ -171,10 +171,12 @@ class Identifier:
         answers = [[] if scan.faces else [_faceless(scan)] for scan in scans]
         if not (faces := [face for scan in scans for face in scan.faces]):
             return answers
-        places = [place for place, scan in enumerate(scans) for _ in scan.faces]
+        places = [place for place, scan in enumerate(scans) for _ in scan.faces]  # of each face's scan
+        # Faces in one photograph compete for names, even if a manifest lists them as separate entries.
         photographs: defaultdict[str | int, list[int]] = defaultdict(list)
         for row, place in enumerate(places):
-            photographs[scans[place].entry.path if scans[place].entry.is_part else place].append(row)
+            entry = scans[place].entry
+            photographs[entry.path if entry.is_part else place].append(row)
         probes = self._probes(faces)
         choices = self.recogniser.choices(probes, self.top, self.neighbors, self.threshold)
         for rows in photographs.values():
@@ -192,9 +194,10 @@ class Identifier:
         return not self._names_everybody and in_two_places(faces, first, second)
 
     def _in_words(self, scan: Scan, face: Face, signature: Array, told: Told, settled: Settled) -> Iterator[Answer]:
-        """The answers for one `face` in a `scan`, whose name is `settled`."""
+        """The answers for one `face` in a `scan`, from the verdicts that `settle` has chosen for it."""
         note = (FIRST_FRAME if scan.has_more_frames else None) if self.people else "the model knows no names"
-        if is_unclear := settled.verdicts[0].status == "unknown" and is_blurred(face):
+        is_unclear = settled.verdicts[0].status == "unknown" and is_blurred(face)
+        if is_unclear:
             note = "; ".join(filter(None, [TOO_BLURRED, note]))
         ruled_out = frozenset(self.people[person] for person in settled.ruled_out)
         for rank, verdict in enumerate(settled.verdicts, 1):
@@ -234,7 +237,7 @@ class Identifier:
         return INSTEAD._replace(before=f"{why} {_shortened(self.people[passed_over], _LONGEST_OTHER_NAME)}; ")
 
     def _probes(self, faces: list[Face]) -> Probes:
-        """Detected faces that have embeddings need no crops, which may have been left in an index."""
+        """The `faces` as probes. If they all have embeddings, their crops are not fetched from an index."""
         if not (self.cropper.embeds and all(face.is_described for face in faces)):
             return self.recogniser.probes(self.cropper.faces_of(faces))
         embeddings = np.array([face.embedding for face in faces], np.float32)
@@ -242,9 +245,9 @@ class Identifier:
 
 
 def for_main_face(answers: list[Answer], names_others: bool = True) -> list[Answer]:
-    """Those of the `answers` for all the faces in a picture that are about the main one, with a note on the others.
+    """Keep only the `answers` for a picture's main face, and add a note that the picture has other faces.
 
-    The note `names_others` only if that is asked for, because a quick search may not have seen them all.
+    With `names_others`, the note lists who else was recognised. A quick search may not have seen them all.
     """
     main = [answer for answer in answers if answer.face is answers[0].face]
     if len(main) == len(answers):

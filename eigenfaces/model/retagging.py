@@ -3,6 +3,8 @@
 A model remembers the tag that each face had when it was named. If the tag is different now, the user has changed it
 since. If it is the same and the name is not, the user has renamed the person since. File dates could not show this,
 because a sidecar also changes with every rating and keyword.
+
+`enrolling.py` asks this module before it applies any statements that come from face tags.
 """
 
 import os
@@ -16,11 +18,14 @@ from eigenfaces.storage.paths import same_file
 
 
 def following_tags(statements: Sequence[Statement], model: Contents, known: Sequence[Face]) -> list[Statement]:
-    """The `statements`, in which a changed tag counts as the user's word, and a renamed person has their new name.
+    """The `statements`, adjusted for what has happened since the `model`, whose faces are `known`, last read the tags.
 
-    `known` holds the faces of the `model`.
+    A tag that has been changed counts as a name that the user gave, so it can replace the model's name. A tag that
+    still has the old name of a renamed person gives that person's new name.
     """
-    renamed, people, result = _renamed_tags(statements, known), set(model.header.people), []
+    renamed = _renamed_tags(statements, known)
+    people = set(model.header.people)
+    result = []
     for statement in statements:
         if statement.tag and statement.remarks.named_by == "unsure":
             if statement.label not in people:
@@ -38,7 +43,9 @@ def origins_after(statements: Sequence[Statement], known: Sequence[Face], labels
     """
     tags = [face.origin.tag if face.label == label else "" for face, label in zip(known, labels, strict=True)]
     for statement in statements:
-        for place in statement.held if statement.tag else ():
+        if not statement.tag:
+            continue
+        for place in statement.in_model:
             if statement.label == labels[place] and _is_about_original(statement, known[place].origin):
                 tags[place] = statement.tag
     return [face.origin._replace(tag=tag) for face, tag in zip(known, tags, strict=True)]
@@ -48,7 +55,7 @@ def _renamed_tags(statements: Sequence[Statement], known: Sequence[Face]) -> dic
     """The model's name for each tag that the `statements` show to be unchanged on one of the `known` faces."""
     names = defaultdict(set)
     for statement in statements:
-        for place in statement.held:
+        for place in statement.in_model:
             if statement.tag and statement.tag == known[place].origin.tag:
                 names[statement.tag].add(known[place].label)
     return {tag: labels.pop() for tag, labels in names.items() if len(labels) == 1}
@@ -56,7 +63,7 @@ def _renamed_tags(statements: Sequence[Statement], known: Sequence[Face]) -> dic
 
 def _has_changed(statement: Statement, model: Contents) -> bool:
     """Whether the tag in a `statement` has been changed since the `model` named the face by it."""
-    origins = [model.origins[place] for place in statement.held]
+    origins = [model.origins[place] for place in statement.in_model]
     origins = [origin for origin in origins if origin.tag and _is_about_original(statement, origin)]
     if not origins or any(origin.tag == statement.tag for origin in origins):
         return False
@@ -66,5 +73,8 @@ def _has_changed(statement: Statement, model: Contents) -> bool:
 
 
 def _is_about_original(statement: Statement, origin: Origin) -> bool:
-    """Whether a `statement` may be about the file of an `origin`, even if that has moved. A copy has its own tags."""
+    """Whether a `statement` is about the file that an `origin` came from, and not a copy, which has its own tags.
+
+    If that file no longer exists, the statement's file is assumed to be the same one after a move.
+    """
     return same_file(origin.full_path, statement.path) or not os.path.exists(origin.full_path)

@@ -1,7 +1,7 @@
-"""Settling the names of the faces in one photograph.
+"""Deciding which face in a photograph gets which name. `identify` and `group` both do this with `settle`.
 
 Each face takes the nearest person who is not ruled out for it. A person is ruled out if the user has said so, or if
-another face in the photograph has a better claim to the name, because nobody is in a photograph twice.
+another face in the photograph matches that person better, because nobody is in a photograph twice.
 """
 
 import math
@@ -15,7 +15,10 @@ from eigenfaces.recognition.subspaces import NOBODY
 
 
 class Told(NamedTuple):
-    """What the user has said about one face. People are given by their numbers in the gallery."""
+    """What the user has told the model about one face, by naming or correcting it.
+
+    This is a `Decision` from `model/decisions.py`, with people given by their numbers in the gallery.
+    """
 
     person: int | None = None  # The face shows this person, whatever it looks like.
     not_people: frozenset[int] = frozenset()  # The face shows none of these people.
@@ -23,7 +26,7 @@ class Told(NamedTuple):
 
 
 class Settled(NamedTuple):
-    """Whom one face shows."""
+    """The result of `settle` for one face: whom it shows, and who was ruled out on the way."""
 
     verdicts: list[Verdict]  # on the nearest people who are not ruled out, or a single one on `NOBODY` if all are
     ruled_out: frozenset[int]
@@ -47,11 +50,13 @@ def settle(
     """
     ruled_out = [said.not_people - {said.person} for said in told]
     while True:
+        # Each face claims its nearest remaining person. This is repeated until no face loses its claim to another.
         firsts = [_settled(*each, 1).verdicts[0] for each in zip(choices, told, ruled_out, strict=True)]
         owners: dict[int, int] = {}  # for each person, the face with the best claim
         for face in sorted(range(len(told)), key=lambda face: -_claim(firsts[face], told[face])):
             if firsts[face].status == "match":
                 owners.setdefault(firsts[face].person, face)
+        # For each face, the people who belong to other faces.
         taken = [
             {person for person, owner in owners.items() if owner != face and are_apart(face, owner)} - {said.person}
             for face, said in enumerate(told)
@@ -78,8 +83,10 @@ def _claim(verdict: Verdict, told: Told) -> float:
 
 
 def _settled(choices: Iterable[Verdict], told: Told, ruled_out: frozenset[int], top: int) -> Settled:
+    """The `top` verdicts among a face's `choices`: any person whom the user named, and then those not `ruled_out`."""
     nearest = next(iter(choices))
-    given = islice((each for each in choices if each.person == told.person), told.person is not None)
+    given = islice((each for each in choices if each.person == told.person), 0 if told.person is None else 1)
+    # A name from the user is a match even if its score is too low, and then no limit is reported.
     named = (each if each.status == "match" else each._replace(status="match", limit=math.nan) for each in given)
     others = (each for each in choices if each.person != told.person and each.person not in ruled_out)
     nobody = Verdict(NOBODY, NOBODY, "no_face" if nearest.status == "no_face" else "unknown")
