@@ -182,7 +182,8 @@ def group_faces(
     if not faces:
         return np.zeros(0, int)
     # Sorting the faces by content, without duplicates, makes the result independent of the order of the files.
-    contents, crowded = list(map(_content_of, faces)), []
+    contents = list(map(_content_of, faces))
+    crowded = []  # for each photograph of several people, the rows of its faces
     for rows in _by_photograph(faces):
         different: list[int] = []
         repeats: Counter[bytes] = Counter()
@@ -247,13 +248,13 @@ class _Vote(NamedTuple):
     row: int
     photograph: int
     person: int  # `NOBODY` unless the face is recognised
-    is_by_hand: bool
+    is_by_hand: bool  # whether the user has named this face
     margin: float  # by how much its score exceeds the limit
     ruled_out: frozenset[int]
 
 
 def _votes(model: FaceModel, faces: list[Face], probes: Probes) -> Iterator[_Vote]:
-    """The vote of each of the `faces`, whose names are settled just as in `identify`."""
+    """The vote of each of the `faces`: the person whom `identify` would recognise in it."""
     photographs, told_about = _by_photograph(faces), model.told
     for part in spans(len(photographs), _FACES_AT_ONCE):
         choices = iter(model.recogniser.choices(probes.at(list(chain.from_iterable(photographs[part])))))
@@ -275,12 +276,16 @@ def _named(model: FaceModel, faces: list[Face], probes: Probes, groups: IntArray
     for vote in _votes(model, faces, probes):
         if groups[vote.row] >= 0:
             members[int(groups[vote.row])].append(vote)
-    people, groups, unused = _elected(members), groups.copy(), count(int(groups.max()) + 1)
+    people = _elected(members)
+    groups = groups.copy()
+    unused = count(int(groups.max()) + 1)  # numbers for new groups
     every = [(people.get(label), vote) for label, votes in members.items() for vote in votes]
+    # The photographs in which a group's person is ruled out for the group's own face, each with that person.
     lost = {(vote.photograph, person) for person, vote in every if person in vote.ruled_out}
     for person, vote in every:
         has_claim = vote.is_by_hand or (vote.photograph, vote.person) in lost
-        if vote.person != person if has_claim else person in vote.ruled_out:
+        must_leave = (vote.person != person) if has_claim else (person in vote.ruled_out)
+        if must_leave:
             groups[vote.row] = own = next(unused)
             if has_claim:
                 people[own] = vote.person
@@ -299,7 +304,8 @@ def _elected(members: dict[int, list[_Vote]]) -> dict[int, int]:
         for person, number in counts.most_common(1):
             if number >= max(_NAMED_SHARE * len(votes), _AGREEING_SHARE * counts.total()):
                 margins = [vote.margin for vote in votes if vote.person == person and not vote.is_by_hand]
-                claims.append((number - len(margins), sum(margins), label, person))
+                named_by_hand = number - len(margins)
+                claims.append((named_by_hand, sum(margins), label, person))
     people, taken = {}, defaultdict[int, set[int]](set)
     for *_, label, person in sorted(claims, reverse=True):
         shown_in = {vote.photograph for vote in members[label] if not vote.is_by_hand}

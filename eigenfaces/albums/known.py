@@ -1,4 +1,9 @@
-"""What the user has said about the faces of a naming page before it is written: in a model, or in saved names."""
+"""The names and corrections that a naming page starts with.
+
+They come from the model, from names files that earlier pages have saved, and from face tags. Each of those gives
+*updates* for some faces, which are applied from the oldest to the newest. `naming.py` puts the result into the page.
+`model/decisions.py` explains the terms "decision" and "spot".
+"""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,8 +30,8 @@ class Start(NamedTuple):
     time: float = 0  # when its newest source was changed, in seconds since 1970
 
 
-class _Word(NamedTuple):
-    """One thing that was said about the face at a `place` on the page."""
+class _Update(NamedTuple):
+    """What one source, of this `time`, says about the face at position `place` on the page."""
 
     place: int
     decision: Decision
@@ -56,18 +61,20 @@ def starts_of(
     model: FaceModel | None,
     model_time: float,
 ) -> dict[int, Start]:
-    """The start of those `faces`, at these `spots`, about which the `names` or the `model` say anything.
+    """The `Start` of each face that the `names` or the `model` say anything about, by its position in `faces`.
 
-    Where they disagree, the newer file wins. An entry has no date, so it gives way to the model and to every file.
+    `spots` has the spot of each face. If the sources disagree, the newer file wins. An entry has no date, so it gives
+    way to the model and to every file.
     """
-    words = list(_words_in(names, spots, model.people if model else []))
+    updates = list(_updates_in(names, spots, model.people if model else []))
     if model:
         for place, decision in enumerate(_decisions_in(model, faces, spots)):
             if decision != Decision():
-                words.append(_Word(place, decision, model_time))
+                updates.append(_Update(place, decision, model_time))
     starts: dict[int, Start] = {}
-    for word in sorted(words, key=lambda word: word.time):
-        starts[word.place] = Start(_after(starts.get(word.place, Start()).decision, word), word.time)
+    for update in sorted(updates, key=lambda update: update.time):
+        earlier = starts.get(update.place, Start()).decision
+        starts[update.place] = Start(_after(earlier, update), update.time)
     return starts
 
 
@@ -84,16 +91,17 @@ def _decisions_in(model: FaceModel, faces: Sequence[Grouped], spots: Sequence[Or
             yield model.decisions.on(face)._replace(name=labels.get(fingerprint(face.crop)))
 
 
-def _after(earlier: Decision, word: _Word) -> Decision:
-    """What holds for a face once a `word` has been added to what was decided `earlier`."""
-    name, refused, is_left_out = word.decision
-    refused = refused if word.clears_refusals else (*earlier.refused, *refused)
-    if not (name or is_left_out or word.clears_name):
-        name, is_left_out = None if earlier.name in refused else earlier.name, earlier.is_left_out
+def _after(earlier: Decision, update: _Update) -> Decision:
+    """The decision on a face after applying an `update` to the `earlier` decision."""
+    name, refused, is_left_out = update.decision
+    refused = refused if update.clears_refusals else (*earlier.refused, *refused)
+    if not (name or is_left_out or update.clears_name):
+        name = None if earlier.name in refused else earlier.name
+        is_left_out = earlier.is_left_out
     return Decision(name, tuple(each for each in people_among(refused) if each != name), is_left_out)
 
 
-def _words_in(names: Sequence[PathLike | Entry], spots: Sequence[Origin], people: Iterable[str]) -> Iterator[_Word]:
+def _updates_in(names: Sequence[PathLike | Entry], spots: Sequence[Origin], people: Iterable[str]) -> Iterator[_Update]:
     """What the `names` say about the faces at these `spots`, spelt like the known `people`."""
     entries: list[Entry] = []
     sources: list[tuple[str, float]] = []  # the file of each entry, and its date
@@ -103,15 +111,18 @@ def _words_in(names: Sequence[PathLike | Entry], spots: Sequence[Origin], people
         sources += [("", 0) if isinstance(each, Entry) else (os.fspath(each), os.path.getmtime(each))] * len(more)
     if not entries:
         return
-    finder, missing = _Finder(spots), dict.fromkeys((file for file, _ in sources), 0)
+    finder = _Finder(spots)
+    missing = dict.fromkeys((file for file, _ in sources), 0)  # for each file, its rows that match no face
     for entry, (file, time) in zip(with_one_spelling(entries, people), sources, strict=True):
         remarks = entry.remarks
         name = None if remarks.named_by == "model" else entry.label  # A table from `identify` holds guesses.
         if name or remarks.corrects:
-            missing[file] += not (places := finder.places_of(entry))
+            places = finder.places_of(entry)
+            if not places:
+                missing[file] += 1
             decision = Decision(name, remarks.refused, remarks.is_left_out)
             clears_name = remarks.is_cleared or remarks.is_undone
-            yield from (_Word(place, decision, time, clears_name, remarks.is_undone) for place in places)
+            yield from (_Update(place, decision, time, clears_name, remarks.is_undone) for place in places)
     for file, count in missing.items():
         if file and count:
             warn(

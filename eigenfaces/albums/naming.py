@@ -1,4 +1,9 @@
-"""A web page for naming the faces in an album. It saves the names in a file that `train` and `enroll` read."""
+"""A web page for naming the faces in an album. It saves the names in a file that `train` and `enroll` read.
+
+This module gathers the page's data, and the scripts in `page/` do the rest in the browser. The page shows the faces in
+*piles*, such as a group or all the faces with one name; `page/album.js` lists the kinds. `known.py` finds the names
+that the page starts with, and `questions.py` chooses the questions that it asks.
+"""
 
 import hashlib
 import os
@@ -39,7 +44,9 @@ _MOST_FACES = 20_000  # about 70 MB, which a browser still opens
 _PREVIEW_PIXELS = 20_000**2  # in all, which is about 50 MB
 _PREVIEW_SIDES = (160, 240, 320, 480, 640, 800)
 _PICTURES_AT_ONCE = 4
-_HOPEFUL_RATE = 0.3  # Up to this stranger rate, four in five of a model's guesses at its own people were right there.
+# The page suggests the nearest person for a rejected face up to this stranger rate. In tests, four in five of those
+# suggestions were right for the people whom the model knew.
+_HOPEFUL_RATE = 0.3
 
 _Thumbnails: TypeAlias = dict[tuple[str, Box | None], str]  # by a face's path and box
 
@@ -143,6 +150,7 @@ def _album(
         starts = starts_of(faces, spots, names, known, model_time)
         people, has_removed = (known.people, known.info()["removed"]) if known else ([], False)
 
+    # Group numbers mean something only within one grouping, which this hash identifies.
     edition = _short_hash([(spot.digest, face.box, face.group) for spot, face in zip(spots, faces, strict=True)])
     numbers = {path: number for number, path in enumerate(pictures)}
     listed: list[dict[str, Any]] = []
@@ -228,7 +236,10 @@ def _pictures(paths: Sequence[str], faces: Sequence[Grouped]) -> tuple[dict[str,
 def _look_at(
     side: int, index: Index | None, block: Sequence[tuple[str, list[Grouped]]]
 ) -> list[tuple[dict[str, Any], _Thumbnails]]:
-    """Each picture's description and thumbnails. Its URL is the file's own, or else a preview of this `side`."""
+    """The description and the thumbnails of each picture in a `block`.
+
+    A picture that browsers cannot show gets a preview with this longest `side`, in place of its file's URL.
+    """
     described = []
     with looking_at([Entry(path, None, path) for path, _ in block], index) as pictures:
         for seen, (path, faces) in zip(pictures, block, strict=True):

@@ -50,13 +50,17 @@ def questions_about(faces: Sequence[Grouped], piles: Sequence[str], model: FaceM
 
 
 def _owner(pile: str, face: int) -> str:
-    """Whose a `face` in a `pile` is taken to be: a named person's, a group's, or nobody's but its own."""
+    """A key for the person whom a `face` in a `pile` is assumed to show: "name:Ann", its group, or else "face:12"."""
     kind, _, name = pile.partition(":")
     return {"name": pile, "guess": f"name:{name}", "group": pile}.get(kind, f"face:{face}")
 
 
 def _likely_pairs(owners: Array, means: Array, guesses: dict[str, str], hopeless: float) -> list[tuple[str, ...]]:
-    """Pair each owner in `guesses` with the most likely people among the p `owners`, which have (p, s) `means`."""
+    """The pairs of owners (see `_owner`) that may be one person, most likely first.
+
+    `means` holds the (p, s) mean signatures of the p `owners`. `guesses` has a key for each owner that has no name yet,
+    with the model's guess as its value. Pairs whose score is below `hopeless` are left out.
+    """
     is_a_person = ~np.strings.startswith(owners, "face:")
     people, peoples_means, found = owners[is_a_person], means[is_a_person], {}
     for owner, mean in zip(owners.tolist(), means, strict=True):

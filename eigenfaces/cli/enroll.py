@@ -178,7 +178,7 @@ def rename(model_path: str, old: str, new: str, jobs: int | None, style: str) ->
 
 
 def _of_whom(counts: Counter[str | None], noun: str) -> str:
-    """The number of faces, called by the `noun`, and whose they are, given the `counts` for each name."""
+    """Words such as "3 faces of Ann (2), Bob (1)", for the `counts` of each name and the `noun` for a face."""
     whom = [f"{name} ({pictures})" if len(counts) > 1 else name for name, pictures in counts.items() if name]
     return f"{counted(counts.total(), noun)}{f' of {listed(whom, 20)}' if whom else ''}"
 
@@ -192,7 +192,11 @@ def _summarise(
     changed: Counter[str | None],
     **more: int,
 ) -> None:
-    """Print the sentences that say what was `done`, or else a record with the `changed` pictures and `more` counts."""
+    """Say what a command has done to the `model` at `path`.
+
+    The table `style` prints the sentences in `done`. The other styles print a record, in which the field called `verb`
+    counts the `changed` faces, and `more` gives further fields.
+    """
     gone = model.changes.gone
     if style == "table":
         if gone and verb != "renamed":

@@ -44,7 +44,8 @@ class Embedded(NamedTuple):
     size: Size  # upright
     orientation: int  # the EXIF orientation, from 1 to 8, that turns the stored pixels upright
     packets: tuple[bytes, ...] = ()  # of XMP, the main one first
-    older: dict[str, list[str]] = {}  # noqa: RUF012 - never changed; IPTC and EXIF fields, by their names in XMP
+    # The fields of the older standards IPTC and EXIF, under the names that they have in XMP.
+    older: dict[str, list[str]] = {}  # noqa: RUF012 - It is never changed.
 
     @property
     def stored_size(self) -> Size:
@@ -116,7 +117,7 @@ def _older_fields(image: Any) -> dict[str, list[str]]:
 
 
 def _decoded(text: str | bytes) -> str:
-    """Neither IPTC nor EXIF reliably gives its encoding. Pillow has read any EXIF `text` as Latin-1."""
+    """Decode a `text` from IPTC or EXIF, neither of which reliably gives its encoding. Pillow assumed Latin-1."""
     content = (text.encode("latin-1", "replace") if isinstance(text, str) else text).strip(b"\0 ")
     try:
         return content.decode()

@@ -1,4 +1,9 @@
-"""Using the face tags of photo managers as labels, and deciding how they go with the names in the paths."""
+"""Using the face tags of photo managers, which `tags.py` reads, as labels.
+
+A picture's path may suggest a name too, so there are two cases. If the user gave the labels, or the folders are named
+after people, the labels stay and the tags only show which face is meant (`_chosen_by_tags`). Otherwise the tags replace
+the labels that were guessed from the paths (`_named_by_tags`).
+"""
 
 import math
 import re
@@ -114,10 +119,11 @@ def _are_peoples_folders(entries: Sequence[Entry], tagged: _Tagged) -> bool:
     names = {folder: set[str]().union(*pictures) for folder, pictures in folders.items()}
     if 2 * sum(_meant_by(folder, names[folder]) is not None for folder in folders) >= len(folders):
         return True
-    # The folders may use other names than the tags do, such as Mum. Then each must at least keep to one person.
+    # The folders may use other names than the tags do, such as Mum. Then no tagged name may be spread over several
+    # folders, and the tagged pictures in each folder must have a name in common.
     is_spread = max(Counter(name for each in names.values() for name in each).values()) > 1
     is_mixed = not all(set.intersection(*pictures) for pictures in folders.values())
-    # A tag's name is always a person's and a folder's may not be, so the folders win only if tags are the exception.
+    # A tag always names a person and a folder may not, so such folders are believed only if few pictures have tags.
     in_few_pictures = 2 * sum(map(len, folders.values())) <= len(entries)
     in_few_folders = 2 * len(folders) <= len({entry.label for entry in entries if entry.label})
     return in_few_pictures and in_few_folders and not (is_spread or is_mixed)
@@ -125,12 +131,16 @@ def _are_peoples_folders(entries: Sequence[Entry], tagged: _Tagged) -> bool:
 
 def _chosen_by_tags(listing: Listing, candidates: Sequence[Entry], tagged: _Tagged) -> Listing:
     """The `listing` with its own labels. The tags of the `candidates` choose the face, or name unlabelled pictures."""
-    places, spelling = set(map(id, candidates)), _spelling(candidates, tagged)
-    people, entries, used, unused = set(spelling.values()), [], 0, list[str]()
+    candidate_ids = set(map(id, candidates))
+    spelling = _spelling(candidates, tagged)
+    people = set(spelling.values())
+    entries = []
+    used = 0  # the number of pictures whose tags were used
+    unused: list[str] = []
     labels = {_words(entry.label) for entry in listing.entries if entry.label}
     may_name = listing.guessed or not labels  # A picture that --labels does not match is meant to have no name.
     for entry in listing.entries:
-        tags = tagged.get(entry.path, []) if id(entry) in places else []
+        tags = tagged.get(entry.path, []) if id(entry) in candidate_ids else []
         name = _meant_by(entry.label, [tag.name for tag in tags]) if entry.label and tags else None
         if name or (tags and may_name and entry.label is None):
             entries += [_entry(entry, tag, entry.label or tag.name) for tag in tags if name in (None, tag.name)]
@@ -154,11 +164,12 @@ def _chosen_by_tags(listing: Listing, candidates: Sequence[Entry], tagged: _Tagg
 
 def _named_by_tags(listing: Listing, candidates: list[Entry], guessed: list[Entry], tagged: _Tagged) -> Listing:
     """The `listing`, in which the tags replace the labels that were `guessed` from paths."""
-    by_folder, places = listing.layout.startswith(BY_FOLDER), set(map(id, guessed))
+    by_folder = listing.layout.startswith(BY_FOLDER)
+    guessed_ids = set(map(id, guessed))
     people = {} if by_folder else _people_in_file_names(guessed, tagged)
     entries, left_out = [], []
     for entry in listing.entries:
-        if id(entry) not in places:
+        if id(entry) not in guessed_ids:
             entries.append(entry)
         elif entry.path in tagged:
             entries += [_entry(entry, tag, tag.name) for tag in tagged[entry.path]]
@@ -179,11 +190,14 @@ def _named_by_tags(listing: Listing, candidates: list[Entry], guessed: list[Entr
     has_file_names = any(not (entry.tag or entry.origin) for entry in entries)
     layout = f"{BY_TAGS} and the file names" if has_file_names else BY_TAGS
     named = replace(listing, entries=entries, layout=layout, ambiguity="")
-    return _chosen_by_tags(named, [entry for entry in candidates if id(entry) not in places], tagged)
+    return _chosen_by_tags(named, [entry for entry in candidates if id(entry) not in guessed_ids], tagged)
 
 
 def _people_in_file_names(entries: Sequence[Entry], tagged: _Tagged) -> dict[str | None, str]:
-    """The person for each label that names one. Among tagged pictures, `beach.jpg` is just a picture without tags."""
+    """Of the labels that the `entries` have from their file names, those that mean a person, with that person's name.
+
+    In a tagged collection, `Ann_1.jpg` may show Ann even if it has no tags, but `beach.jpg` shows nobody called beach.
+    """
     pictures = Counter(entry.label for entry in entries if entry.label)
     checked = Counter(entry.label for entry in entries if entry.label and tagged.get(entry.path))
     spelling = _spelling(entries, tagged)
@@ -191,13 +205,17 @@ def _people_in_file_names(entries: Sequence[Entry], tagged: _Tagged) -> dict[str
     tags_agree = bool(spelling) and 2 * len(spelling) >= len(checked)
     people: dict[str | None, str] = {}
     for label, count in pictures.items():
-        is_refuted, is_repeated, has_capital = 2 * checked[label] >= count, count > 1, label != label.lower()
+        is_mostly_tagged = 2 * checked[label] >= count  # If the label were a name, those tags would have shown it.
+        is_repeated = count > 1
+        has_capital = label != label.lower()
         if tags_agree:
             is_likely = is_repeated or has_capital
         else:
             is_likely = is_repeated and (has_capital or is_numbered_person(label)) and 2 * len(tagged) < len(entries)
-        if name := spelling.get(label) or names.get(_words(label)) or (is_likely and not is_refuted and label):
+        if name := spelling.get(label) or names.get(_words(label)):
             people[label] = name
+        elif is_likely and not is_mostly_tagged:
+            people[label] = label
     return people
 
 

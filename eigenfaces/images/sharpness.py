@@ -12,8 +12,8 @@ TOO_BLURRED = "too blurred to recognise"
 _SIZE, _MIDDLE = (80, 96), np.s_[20:84, 12:68]
 _FINE, _COARSE = 2, 6  # pixels at that size
 # A sharp face in profile or behind sunglasses has a low quality too, so the pixels must confirm that a face is blurred.
-# The lower its quality, the more readily they are believed. These pairs of limits were set by eye, between the sharp
-# faces of low quality in the photograph sets and blurred copies of other faces.
+# The lower its quality, the sharper it must be to pass: the least sharpness is interpolated between these two points.
+# They were set by eye, between the sharp faces of low quality in the photograph sets and blurred copies of other faces.
 _QUALITIES, _LEAST_SHARPNESS = (8, 11), (0.4, 0.22)
 
 

@@ -1,7 +1,10 @@
-"""The face tags of a picture: the names that people have given to its faces in a photo manager.
+"""Reading the face tags of a picture: the names that people have given to its faces in a photo manager.
 
-A picture can have regions in two sidecars and in its own file, each in two conventions. These layers are combined. If
-they disagree about a face or a name, the layer that a photo manager would show wins.
+A face tag is stored as an XMP region (see `sources/regions.py`). A picture can have regions in its own file and in two
+sidecars, and each of those can use the MWG's convention, Microsoft's, or both. The regions of one convention in one
+file are a *layer*. If two layers disagree about a face or a name, the one that a photo manager would show wins.
+
+`labelling.py` turns the tags into labels.
 """
 
 import math
@@ -37,7 +40,8 @@ from eigenfaces.sources.xmp import Packet
 _SAME_SHAPE = 0.02  # A camera's JPEG lacks a few rows and columns of its raw file, and resizing rounds the sides.
 _PICTURES_AT_ONCE = 256
 _LISTED_FAULTS = 20
-_PLAIN = "no face tags"  # An index holds no names, but it remembers the pictures that need not be opened for any.
+# The key under which an index notes that a picture has no tags, so that the picture need not be opened again.
+_PLAIN = "no face tags"
 
 
 class Layer(NamedTuple):
@@ -48,7 +52,7 @@ class Layer(NamedTuple):
     # The one or two EXIF orientations that may turn the regions upright. If the picture has been cropped since
     # they were made, there are none.
     orientations: tuple[int, ...]
-    trusts_first: bool = False  # whether the first of them is the convention, which settles a tie
+    trusts_first: bool = False  # whether to take the first orientation if both fit the faces equally well
 
     def orientation(self, faces: Sequence[Area]) -> int | None:
         """The orientation that puts the most regions on the `faces` of the upright picture, if there is one."""
@@ -70,7 +74,7 @@ class Tags:
 
     picture: Embedded
     layers: list[Layer] = field(default_factory=list)  # in order of precedence
-    deleted: list[Region] = field(default_factory=list)  # those whose copy the user has deleted from the sidecar
+    deleted: list[Region] = field(default_factory=list)  # regions that we copied to a sidecar and the user deleted
     faults: dict[str, str] = field(default_factory=dict)  # by file, why its XMP cannot be read
     flaws: list[str] = field(default_factory=list)  # a message for each file of which only some regions can be used
     has_guesses: bool = False  # whether any of the files also holds regions that we have guessed
@@ -115,10 +119,12 @@ class Tags:
             self.faults[file] = str(error)
 
     def _add_layers(self, packet: Packet, file: str) -> None:
-        (nodes, faulty), (microsoft_nodes, more_faulty) = mwg_regions(packet), microsoft_regions(packet)
-        every, copies = [region for _, region in nodes], recorded(packet, COPIES)
+        nodes, faulty = mwg_regions(packet)
+        microsoft_nodes, more_faulty = microsoft_regions(packet)
+        every = [region for _, region in nodes]
+        copies = recorded(packet, COPIES)
         self.has_guesses |= any(region.is_guess for region in every)
-        # A copy only stands in for its original, which is in a later layer and may have been changed since.
+        # Skip the regions that we copied here. Their originals are in a later layer, and may have been changed since.
         given = [region for region in every if not region.is_guess and not any(map(region.equals, copies))]
         deleted = [copy for copy in copies if not any(map(copy.repeats, every))]
         self.deleted += [copy._replace(area=copy.area.upright(self.picture.orientation)) for copy in deleted]
@@ -136,7 +142,10 @@ class Tags:
 
 
 def orientations_for(applied: Size | None, picture: Embedded) -> tuple[int, ...]:
-    """The `Layer.orientations` of MWG regions that were made for a stored `picture` of the size `applied`."""
+    """The EXIF orientations that may turn a `picture`'s MWG regions upright, as in `Layer.orientations`.
+
+    `applied` is the size of the stored picture for which the regions say that they were made.
+    """
     width, height = picture.stored_size
     if applied is None or math.isclose(applied[0] * height, applied[1] * width, rel_tol=_SAME_SHAPE):
         return (picture.orientation,)
@@ -162,8 +171,9 @@ def read_tags(seen: Seen, sidecars: Sequence[Sidecar]) -> Tags:
     """The tags of the picture that is `seen`, which has these `sidecars`. Raises `PictureError` if it is unreadable."""
     path, picture = seen.entry.path, embedded_in(seen)
     tags = Tags(picture)
-    # A sidecar that the picture shares was written for the other file, if the picture has tags of its own.
-    own, shared = ([each for each in sidecars if bool(each.shared_with) == wanted] for wanted in (False, True))
+    # A shared sidecar comes last, because it was probably written for the other file if the picture has its own tags.
+    own = [each for each in sidecars if not each.shared_with]
+    shared = [each for each in sidecars if each.shared_with]
     contents: list[bytes | Sidecar] = [*own, *picture.packets, *shared]
     for content in contents:
         tags.add(content, path)
@@ -181,7 +191,7 @@ def embedded_in(seen: Seen) -> Embedded:
         tags = Tags(picture)
         for packet in picture.packets:
             tags.add(packet, seen.entry.path)
-        if tags == Tags(picture):
+        if tags == Tags(picture):  # The packets added nothing.
             seen.put("findings", _PLAIN, b"%d %d %d" % (*picture.size, picture.orientation))
     return picture
 
@@ -204,7 +214,7 @@ def tags_of(entries: Sequence[Entry], index: Index | None = None) -> dict[str, T
 
 
 def _candidates(entries: Sequence[Entry], may_open: bool) -> Iterator[Entry]:
-    """The `entries` that may have tags, with their sidecars. This is all the work that most sets without tags need."""
+    """The `entries` that may have tags, with their sidecars. This quick test rules out most pictures without tags."""
     finder = SidecarFinder()
     for entry in entries:
         if entry.fault or not isinstance(picture := entry.picture, str | bytes):

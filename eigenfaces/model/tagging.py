@@ -1,4 +1,8 @@
-"""Writing the names that a model recognises into XMP sidecars, for photo managers to read."""
+"""`identify --xmp`: writing the names that a model recognises into XMP sidecars, for photo managers to read.
+
+The regions that we write are called *guesses*, and those that people have made in other programs are called *given*.
+A guess never replaces a given region. `sources/regions.py` and `sources/keywords.py` edit the XMP itself.
+"""
 
 import os
 import stat
@@ -64,7 +68,7 @@ class SidecarWriter:
             self._report(f"{update.path} cannot be written: {cause}.")
 
     def through(self, entries: Iterable[Entry], pictures: Iterable[list[Answer]]) -> Iterator[list[Answer]]:
-        """Pass on the answers for each of the `pictures` after adding them with its entry, and then finish."""
+        """Yield the answers for each of the `pictures`, and update the sidecar of its entry along the way."""
         for answers, entry in zip(pictures, entries, strict=True):
             self.add(entry, answers)
             yield answers
@@ -116,7 +120,7 @@ class _Update:
         return True
 
     def _guesses(self, picture: Embedded, given: Sequence[Region]) -> list[Region]:
-        """A region for each recognised face, unless somebody has `given` a name to that face, or its name to any."""
+        """A region for each recognised face, unless a `given` region covers that face or already has that name."""
         names, guesses = {region.name.casefold() for region in given}, []
         for answer in self._answers:
             name = regions.region_name(answer.name or "")
@@ -129,14 +133,16 @@ class _Update:
     def _edit(self, packet: Packet, tags: Tags, given: list[Region], guesses: list[Region]) -> None:
         """Put our `guesses` into a `packet`, beside the regions that others have `given` the picture."""
         present, faulty = regions.mwg_regions(packet)
-        copied, ignored = regions.recorded(packet, COPIES), regions.ignored_areas(packet)
+        copied = regions.recorded(packet, COPIES)
+        ignored = regions.ignored_areas(packet)
         earlier = [region for _, region in present if region.is_guess]
         theirs = [each for _, each in present if not each.is_guess and not any(map(each.equals, copied))]
         guesses = [each for each in guesses if each.name not in faulty and not any(map(each.area.overlaps, ignored))]
         if box := self._entry.box:  # A manifest has chosen one face, so nothing new is known about the others.
             chosen = Area.of(box, tags.picture.size).stored(tags.picture.orientation)
             guesses += [region for region in earlier if not chosen.overlaps(region.area)]
-        # Photo managers show only the sidecar's regions, so a list that we start must repeat the picture's others.
+        # Photo managers show only the sidecar's regions if it has any. So if ours are the first there, the regions from
+        # the picture's own file must be copied in too.
         in_sidecar = {region.name for layer in tags.layers if layer.path == self.path for region in layer.regions}
         needs_copies = copied or (guesses and not theirs)
         copies = [region for region in given if needs_copies and region.name not in in_sidecar]
@@ -156,7 +162,10 @@ class _Update:
             keywords.add_keywords(packet, new)
 
     def _require_a_fit(self, packet: Packet, tags: Tags, has_others: bool) -> None:
-        """All the regions in a `packet` share one picture size. It can be changed unless the packet `has_others`."""
+        """Make the picture size in a `packet` fit the picture. Raises if that would displace other programs' regions.
+
+        All the regions in a packet share one picture size. `has_others` says whether some of them are not ours.
+        """
         applied, picture = regions.applied_size(packet), tags.picture
         fits = orientations_for(applied, picture) == (picture.orientation,)
         if has_others and not fits:
@@ -165,7 +174,7 @@ class _Update:
             regions.set_applied_size(packet, picture.stored_size)
 
     def _new_packet(self) -> Packet:
-        """digiKam ignores a picture's own tags once there is a sidecar, so a new one starts as a copy of them."""
+        """The start of a new sidecar: a copy of the picture's own tags, which digiKam ignores once it has a sidecar."""
         packet = Packet(self._picture.packets[0]) if self._picture.packets else Packet()
         for field in _NOT_INHERITED:
             packet.discard(field)

@@ -74,8 +74,10 @@ def reunited(vectors: FloatArray, pairs: IntArray, least: float, groups: IntArra
     """
     if not len(shown_in):
         return groups
-    alike, groups, sizes = link(vectors, pairs, least, groups), groups.copy(), np.bincount(groups)
-    photographs, parts = defaultdict[int, set[int]](set), defaultdict[int, dict[int, list[int]]](dict)
+    alike = link(vectors, pairs, least, groups)  # the groups that there would be if shared photographs did not matter
+    groups, sizes = groups.copy(), np.bincount(groups)
+    photographs = defaultdict[int, set[int]](set)  # by face
+    parts = defaultdict[int, dict[int, list[int]]](dict)  # the faces, by their group in `alike` and then in `groups`
     is_split = np.bincount(alike)[alike] > sizes[groups]
     for face, photograph in shown_in[is_split[shown_in[:, 0]]].tolist():
         photographs[face].add(photograph)
@@ -85,7 +87,8 @@ def reunited(vectors: FloatArray, pairs: IntArray, least: float, groups: IntArra
         largest, *others = sorted(members.values(), key=len, reverse=True)
         taken = set[int]().union(*(photographs[face] for face in largest))
         for other in others:
-            if 2 * len(free := [face for face in other if taken.isdisjoint(photographs[face])]) >= len(other):
+            free = [face for face in other if taken.isdisjoint(photographs[face])]
+            if 2 * len(free) >= len(other):
                 groups[free] = groups[largest[0]]
                 taken.update(*(photographs[face] for face in free))
     return np.unique(groups, return_inverse=True)[1]
@@ -99,6 +102,7 @@ def _share_a_photograph(pairs: IntArray, groups: IntArray, photographs: IntArray
     pair_of = np.full(count, -1)
     pair_of[pairs] = np.arange(len(pairs))[:, None]
     involved = pair_of[groups] >= 0
+    # Each key packs a pair and a photograph into one integer. A key that occurs twice is a shared photograph.
     keys = np.sort(pair_of[groups[involved]] << 32 | photographs[involved])
     return np.isin(np.arange(len(pairs)), keys[1:][np.diff(keys) == 0] >> 32)
 

@@ -17,8 +17,13 @@ _ADDED = "eigenfaces:Keywords"  # our own list, of the people whose keywords we 
 
 
 def inherit_keywords(packet: Packet, others: Sequence[Packet], iptc: Sequence[str]) -> None:
-    """Give a sidecar's `packet` the keywords that it would hide: those in `others`, or else the `iptc` keywords."""
-    for other in () if _has_keywords(packet) else others:
+    """Copy a picture's keywords into a sidecar's `packet` that has none, since the sidecar would hide them.
+
+    They come from the picture's `others` packets or, if those have none either, from its `iptc` keywords.
+    """
+    if _has_keywords(packet):
+        return
+    for other in others:
         merge_keywords(packet, other)
     if not _has_keywords(packet):
         packet.add_to(_PLAIN, iptc)

@@ -1,4 +1,4 @@
-"""Finding the pictures of a manifest after their folder has been moved."""
+"""`--library`: finding the pictures of a manifest after their folder has been moved."""
 
 import os
 import re
@@ -21,9 +21,10 @@ class Library:
         self._folder, self._digest_of = os.fspath(folder), cache(file_digest)
 
     def find(self, written: str, digest: str) -> str | None:
-        """The file that had the `written` path, and the SHA-256 `digest` if that is not empty.
+        """The present path of the file that a manifest lists at the `written` path, or None if it cannot be found.
 
-        As much of the end of the path is kept as possible. A file in another subfolder is taken only by its digest.
+        For /old/2020/a.jpg, this tries old/2020/a.jpg, 2020/a.jpg and a.jpg in the folder. If the file's SHA-256
+        `digest` is known, files with the same name in any subfolder are tried too.
         """
         parts = [part for part in re.split(r"[/\\]", written) if part not in ("", os.curdir, os.pardir)]
         parts = parts[1:] if parts and parts[0].endswith(":") else parts  # a drive on Windows

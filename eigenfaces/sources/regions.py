@@ -2,6 +2,10 @@
 
 The MWG gives a region's centre and size, as fractions of the picture as it is stored, before its EXIF orientation is
 applied. Microsoft gives the top left corner and the size.
+
+This module reads and edits the regions in one packet (see `xmp.py`). `images/tags.py` combines the regions of all the
+packets of a picture, and `model/tagging.py` decides which regions to write. A *guess* is a region that
+`identify --xmp` has written for a face that it recognised.
 """
 
 import math
@@ -30,7 +34,7 @@ _IGNORED = "ignored"
 _NOT_NAMES = {"unknown", "unconfirmed", _IGNORED, "_unknown_", "ffffffffffffffff"}
 _GUESSED = "Written by eigenfaces: "
 _ROUNDING = 0.005  # of the picture's side; a photo manager rounds a region to whole pixels when it saves it again
-# For each EXIF orientation: whether x and y are swapped, and then whether x is reversed, and whether y is.
+# What each EXIF orientation does: "s" swaps x and y, and after that "x" reverses x and "y" reverses y.
 _TURNS = {1: "", 2: "x", 3: "xy", 4: "y", 5: "s", 6: "sx", 7: "sxy", 8: "sy"}
 _INVERSE = {6: 8, 8: 6}  # The other orientations undo themselves.
 
@@ -96,7 +100,7 @@ class Region(NamedTuple):
 
 @lru_cache(4 * _MOST_REGIONS)  # Each region in a packet may be compared with each of our guesses.
 def _unturned(area: Area) -> tuple[float, ...]:
-    """What stays of an `area` if its picture is turned or mirrored: its distances from the middle, and its sides."""
+    """The properties of an `area` that turning or mirroring cannot change: its distances from the middle, and sides."""
     return *sorted([abs(area.x - 0.5), abs(area.y - 0.5)]), *sorted([area.w, area.h])
 
 
@@ -176,15 +180,18 @@ def set_applied_size(packet: Packet, size: Size) -> None:
 
 
 def keep_own(packet: Packet, record: str, wanted: Sequence[Region]) -> int:
-    """Make the `wanted` regions our only ones of a kind in a `packet`, and return how many had to be added.
+    """Add and remove our own regions in a `packet` until they are the `wanted` ones. Returns how many were added.
 
-    The `record`, `GUESSES` or `COPIES`, gives the kind. A region that somebody has deleted or changed stays that way.
+    `record` is `GUESSES` or `COPIES`, and says which of our regions are meant. A region that somebody has deleted or
+    changed stays that way.
     """
-    written, (present, _) = recorded(packet, record), mwg_regions(packet)
+    written = recorded(packet, record)
+    present, _ = mwg_regions(packet)
     ours, unwanted, theirs = [], [], []
     for item, region in present:
         is_copy = not region.is_guess and any(map(region.equals, written))
-        if not (region.is_guess if record == GUESSES else is_copy):
+        is_ours = region.is_guess if record == GUESSES else is_copy
+        if not is_ours:
             theirs.append(region)
         elif any(map(region.equals, wanted)):
             ours.append(region)

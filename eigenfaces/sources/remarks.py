@@ -1,4 +1,9 @@
-"""What a row of a manifest says about its face besides the name, and how far that name can be trusted."""
+"""Reading the columns of a manifest that correct a face, such as `not` and `left_out`.
+
+The *remarks* of a row are everything that it says about its face apart from the path, the box and the name. They also
+record who gave the name, which decides how far it can be trusted. `manifests.py` puts them into each `Entry`, and
+`model/enrolling.py` acts on them.
+"""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +15,10 @@ COLUMNS = ("not", "left_out", "sha256", "pixels", "guess")
 """The columns that hold remarks. The naming page writes the first four, and `group` writes the last."""
 
 Author: TypeAlias = Literal["user", "model", "unsure"]
-"""Who gave a name: the user, a model that guessed it, or either of them. Only the user's name can replace another."""
+"""Who gave a name. It is "unsure" if the user may never have checked it, as with the name of a folder.
+
+Only a name from the user can replace the name that a face has in a model.
+"""
 
 _YES, _NO, _UNDONE = ("yes", "y", "true", "1", "x"), ("", "no", "n", "false", "0"), "undone"
 
@@ -35,23 +43,29 @@ class Remarks(NamedTuple):
 def read_remarks(
     row: Mapping[str, str], label: str | None, has_labels: bool, origin: str
 ) -> tuple[str | None, Remarks]:
-    """The name that counts in a `row` with this `label`, and its remarks. The cells are given by their headings.
+    """The label to use for a `row` whose cell of names holds this `label`, and the row's remarks.
 
-    `has_labels` says whether the manifest has a column of names. `origin` names the row in errors.
+    The `row` maps headings to cells. `has_labels` says whether the manifest has a column of names. `origin` names the
+    row in errors.
     """
-    state, digest = row.get("left_out", "").lower(), row.get("sha256", "").lower()
+    state = row.get("left_out", "").lower()
+    digest = row.get("sha256", "").lower()
     if state not in (*_YES, *_NO, _UNDONE):
         raise DataError(f"{origin}: `left_out` must be `yes` or empty, not '{row['left_out']}'.")
     if digest and not re.fullmatch("[0-9a-f]{64}", digest):
         raise DataError(f"{origin}: `sha256` must be 64 hexadecimal digits or empty, not '{row['sha256']}'.")
-    refused, guess, author = row.get("not", "").splitlines(), _guess_in(row), _author_of(row)
+    refused = row.get("not", "").splitlines()
+    guess = _guess_in(row)
+    author = _author_of(row)
     if guess and has_labels and (label or "").casefold() != guess.casefold():  # The user has corrected the guess.
         refused.append(guess)
     elif guess:
         author = "model"
-        label = label if row.get("rank", "1") in ("", "1") else None  # It is only one of the next-nearest people.
-    if state in _YES:
-        label, refused = None, [*refused, label or ""]
+        if row.get("rank", "1") not in ("", "1"):  # The row is only about one of the next-nearest people.
+            label = None
+    if state in _YES:  # A face that is left out loses its name.
+        refused.append(label or "")
+        label = None
     refused = [name for name in dict.fromkeys(refused) if name and name.casefold() != (label or "").casefold()]
     is_cleared = has_labels and not (label or refused or state in _YES or _is_our_table(row))
     pixels = row.get("pixels", "").lower() if digest else ""

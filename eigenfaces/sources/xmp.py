@@ -127,6 +127,7 @@ class Node:
                 _detach(child)
 
     def _holders(self) -> list[Any]:
+        """The elements that may hold this structure's fields: its own, and any `rdf:Description` directly in it."""
         holders = [] if self._element is None else [self._element, *self._element.iterchildren(_DESCRIPTION)]
         if len(holders) > _MOST_DESCRIPTIONS:
             raise XmpError(_TOO_LARGE)

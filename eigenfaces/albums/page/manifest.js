@@ -16,7 +16,7 @@ function fromCell(text) {
   return text.startsWith("'") && isFormula(text.slice(1)) ? text.slice(1) : text;
 }
 
-/** The text of the names file. The model's guesses are not in it, because they are not the user's word. */
+/** The text of the names file. The model's guesses are not in it, because the user has not confirmed them. */
 function namesFile() {
   const lines = [COLUMNS.join(",")];
   for (const face of everyFace.filter(needsRow)) {

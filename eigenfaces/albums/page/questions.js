@@ -15,7 +15,10 @@ function whoIs(end) {
 
 const idOf = (first, second) => JSON.stringify([whoIs(first), whoIs(second)].sort());
 
-/** Pairs that join each group to what is left of it. When an album grows, a named group gets new faces in this way. */
+/**
+ * For each group, a pair of one face that the user has not touched and one that they have named or moved. When an
+ * album grows, the page thus asks whether a group's new faces belong with its earlier ones.
+ */
 function pairsWithinGroups() {
   const pairs = [];
   for (const [group, faces] of Map.groupBy(everyFace, (face) => data.faces[face].pile)) {
@@ -41,7 +44,7 @@ function idsKeptApart() {
   return ids;
 }
 
-/** How firmly it is known who an end is. The firmer one is shown on the right, and the other joins it. */
+/** Ranks an end of a pair: a person is above a group, and that is above a loose face. The lower joins the higher. */
 function standingOf(end) {
   if (nameOf(whoIs(end))) return 2;
   return numberOf(whoIs(end)) ? 1 : 0;

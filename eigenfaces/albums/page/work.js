@@ -27,7 +27,7 @@ let work = emptyWork();
 const ownKeys = everyFace.map(keyFor);
 let keys = ownKeys; // for each face, the key of its decision. Copies of one picture share their keys.
 
-/** Go on with other work, such as what was stored. Its keys may have boxes that differ a little from this page's. */
+/** Replace the work, for example with stored work. The boxes in its keys may differ a little from this page's. */
 function takeOver(otherWork) {
   work = otherWork;
   const own = new Set(ownKeys);
@@ -83,7 +83,7 @@ function currentPiles() {
   return Map.groupBy(everyFace, pileOf);
 }
 
-/** Pairs of a key and a decision, as pairs of a decision and all the keys that have it, which is far shorter. */
+/** Turn [key, decision] pairs into [decision, keys] pairs. Many faces have equal decisions, so this saves space. */
 function packed(pairs) {
   const alike = Map.groupBy(pairs, ([, decision]) => JSON.stringify(decision));
   return [...alike.values()].map((same) => [same[0][1], same.map(([key]) => key)]);
@@ -93,7 +93,10 @@ function unpacked(groups) {
   return groups.flatMap(([decision, itsKeys]) => itsKeys.map((key) => [key, decision]));
 }
 
-/** Take one step that Undo can take back. `changes` pairs each face with the new fields of its decision. */
+/**
+ * Take one step that Undo can take back. `changes` pairs each face with the new fields of its decision. `said` is the
+ * sentence that describes the step to the user, and is returned.
+ */
 function takeStep(said, changes) {
   const before = new Map();
   const after = new Map();

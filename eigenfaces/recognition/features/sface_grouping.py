@@ -13,8 +13,8 @@ from eigenfaces.recognition.linkage import link, nearest_pairs, reunited
 # A larger album holds closer look-alikes, so the limit rises with each factor of ten beyond a small album. The rise was
 # chosen on people of LFW who are in no split.
 _ONE_PERSON, _RISE, _SMALL_ALBUM = 0.41, 0.05, 600
-# A face of `_FULL_QUALITY` counts fully, and a group of `_CLEAR_GROUP` on average can take in worse faces. Both were
-# chosen with the photograph sets and blurred copies of other faces in view.
+# A face whose quality is below `_FULL_QUALITY` gets less weight. Only a group whose mean quality reaches `_CLEAR_GROUP`
+# can take in such faces at full weight. Both were chosen on the photograph sets and on blurred copies of other faces.
 _FULL_QUALITY, _CLEAR_GROUP = 12, 10.5
 _CLOSER_THAN_RELATIVES = 0.5  # The pictures of two close relatives have a mean cosine of up to about 0.4.
 
@@ -25,7 +25,9 @@ def cluster(embeddings: FloatArray, qualities: FloatArray | None, shown_in: IntA
     `shown_in` is as in `link`.
     """
     least = _ONE_PERSON + _RISE * np.log10(max(len(embeddings) / _SMALL_ALBUM, 1))
-    qualities = np.nan_to_num(np.full(len(embeddings), np.nan) if qualities is None else qualities, nan=_FULL_QUALITY)
+    if qualities is None:
+        qualities = np.full(len(embeddings), np.nan)
+    qualities = np.nan_to_num(qualities, nan=_FULL_QUALITY)
     weights = np.minimum(qualities / _FULL_QUALITY, 1).astype(np.float32) ** 2
     pairs = nearest_pairs(embeddings, stage="Comparing")
     groups = link(embeddings * weights[:, None], pairs, least, shown_in=shown_in)
