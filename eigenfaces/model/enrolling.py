@@ -26,7 +26,7 @@ from eigenfaces.model.decisions import Refusal, Spots, forgetting, merge_refusal
 from eigenfaces.model.editing import Changes, named_spots, trained_again
 from eigenfaces.model.retagging import following_tags, origins_after
 from eigenfaces.model.statements import Statement, spots_meant, statements_in
-from eigenfaces.sources.entries import Listing, people_among
+from eigenfaces.sources.entries import Listing, people_among, spelt_as
 
 
 def enrolled(old: Contents, listing: Listing, cropper: Cropper, strict: bool = False) -> tuple[Contents, Changes]:
@@ -212,9 +212,11 @@ class _Edit:
             return False
         earlier = self._model.decisions.at(statement.spot)
         is_guess = statement.remarks.named_by == "model"
+        # A refusal of "Ann" also applies to a folder called "ann".
+        refused_earlier = {spelt_as(each, {name, *self._model.header.people}) for each in earlier.refused}
         if old_names and name not in old_names:
             objection = f"is already known as {listed(sorted(old_names))}, not {name}"
-        elif name in refused or name in earlier.refused:
+        elif name in refused or name in refused_earlier:
             objection = f"was taken away from {name}"
         elif (is_guess or statement.tag) and earlier.is_left_out:
             objection = "was left out"

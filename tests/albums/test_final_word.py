@@ -110,6 +110,16 @@ def test_an_old_folder_does_not_undo_a_correction(workspace, cli):
     assert names_in() == before
 
 
+@pytest.mark.parametrize("folder", ["Dee", "dee"])
+def test_a_folder_does_not_bring_back_a_person_who_lost_their_only_face(workspace, cli, folder):
+    cli("enroll", "model.npz", FIRST, "--name", "Dee")
+    cli("remove", "model.npz", "Dee", "--picture", FIRST)
+    Path("more", folder).mkdir(parents=True)
+    shutil.copy(FIRST, Path("more", folder))
+    cli("enroll", "model.npz", "more")
+    assert folder not in FaceModel.load("model.npz").people
+
+
 def test_one_face_under_two_names_in_one_file(workspace, cli):
     rows = [{"path": FIRST, "label": "Dee"}, {"path": shutil.copy(FIRST, "copy.png"), "label": "Eve"}]
     assert "two names" in cli("enroll", "model.npz", write(rows), status=1).stderr
