@@ -174,7 +174,8 @@ _READING = {
         "--size",
         type=SIZE,
         metavar="WxH",
-        help="Resize the faces to this width and height.  [default: the most common size]",
+        help="Resize the faces to this width and height.  "
+        "[default: 80x96 for photographs, and the most common size for cropped faces]",
     ),
     "labels": click.option(
         "--labels",
