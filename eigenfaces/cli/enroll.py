@@ -27,7 +27,8 @@ _box = click.option(
 @options.model
 @options.sources
 @click.option(
-    "--name", help="The name of the person in all of these pictures.  [default: the names of their folders or files]"
+    "--name",
+    help="The name of the person in all of these pictures.  [default: the names in the CSV file, face tags or paths]",
 )
 @_box
 @click.option("--create", is_flag=True, help="If MODEL does not exist yet, train it on SOURCE, as `train` would.")
