@@ -59,10 +59,11 @@ class Cascade:
 
     def search(self, image: Image.Image, long_side: int, known: list[Pose], turns: Sequence[int] = (0,)) -> list[Found]:
         """The faces in `image`, as in `YuNet.search`. Of two that overlap, the one with more votes is kept."""
-        image, faces = image.convert("L").point(_LIFTED), []
-        for view, there, here in (rotated(image, quarters) for quarters in turns):
-            found = self._upright(view, long_side, [pose.carried(here, there) for pose in known])
-            faces += [Found(face.pose.carried(there, here), face.score) for face in found]
+        image = image.convert("L").point(_LIFTED)
+        faces = []
+        for view, in_turned, in_original in (rotated(image, quarters) for quarters in turns):
+            found = self._upright(view, long_side, [pose.carried(in_original, in_turned) for pose in known])
+            faces += [Found(face.pose.carried(in_turned, in_original), face.score) for face in found]
         return distinct(sorted(faces, key=lambda face: -face.score))
 
     def _upright(self, image: Image.Image, long_side: int, known: list[Pose]) -> list[Found]:

@@ -1,4 +1,9 @@
-"""Choosing a detector, finding the faces in a picture with it, and deciding which face is the main one."""
+"""Choosing a detector, finding the faces in a picture with it, and deciding which face is the main one.
+
+The detectors in `yunet.py` and `cascade.py` search a picture at one scale. This module runs them at several scales,
+from a small ("coarse") copy, which shows the large faces, to a large ("fine") one, which shows the small faces. Since
+photographs may be stored sideways or upside down, the coarse copies are also searched after each quarter turn.
+"""
 
 import math
 import statistics
@@ -32,7 +37,8 @@ _AT_THE_EDGE = 0.4  # In choosing the main face, a face at the edge counts as th
 _COARSE_SCALES = 2  # These are always searched. Only these are tried every way up, since the finer ones are slow.
 _SMALLEST_PIXELS = 20  # By default no smaller faces are looked for, since few of them can be recognised.
 _BLURRED_SIDE = 32  # pixels; the landmarks of a smaller face are too rough to align it for recognition
-_PORTRAIT = 0.2  # A face that is this share of the long side is taken for the main one, whatever else is there.
+_PORTRAIT = 0.2  # A face whose side is this share of the picture's long side is assumed to be the main one.
+_NEAR_LARGEST_ZOOM = 0.75  # No finer scale is added once this share of a detector's largest zoom is reached.
 _CROP_WIDTH = 128  # pixels, at which both detectors see a face well
 _USUAL_SPAN = 1.1  # A face's side as a multiple of its crop's width, about midway between ORL and Yale B.
 
@@ -89,14 +95,17 @@ def _report(failure: ResourceError) -> None:
 def smallest_face(size: Size, detector: Detector, min_face: float | None = None) -> float:
     """The side, in pixels, of the smallest face that a full search by `detector` looks for in a picture of `size`.
 
-    A search for smaller faces includes the result of one for larger faces. That result consists of the faces whose
-    `found_up_to` is at least this side.
+    A search for small faces finds everything that a search for larger ones finds. So a stored result can be reused for
+    a larger minimum size, by keeping the faces whose `found_up_to` is at least that size.
     """
     return min_face or max(_SMALLEST_PIXELS, detector.smallest_share * max(size))
 
 
 def _rated_side(face: Found) -> float:
-    """The side that is compared with `min_face`. A tiny face that shows anyway may be the only one in a thumbnail."""
+    """The side of a `face` for comparing with `min_face`.
+
+    A tiny face counts as `_SMALLEST_PIXELS` wide, so that it is kept by default. In a thumbnail it may be the only one.
+    """
     return max(face.pose.side, _SMALLEST_PIXELS)
 
 
@@ -108,12 +117,13 @@ class _Scale(NamedTuple):
 
 
 def _scales(detector: Detector, size: Size) -> list[_Scale]:
-    """Every scale at which a picture of `size` can be searched, coarsest first. `min_face` decides how many are."""
+    """Every scale at which a picture of `size` can be searched, coarsest first. `min_face` decides which are used."""
     full, sides = max(size), detector.long_sides(max(size))
+    # A scale is needed for the faces that were too small to be seen clearly at the scale before it.
     limits = [math.inf, *(detector.clear_side * full / side for side in sides[:-1])]
     limits[:_COARSE_SCALES] = [math.inf] * min(len(limits), _COARSE_SCALES)
-    # Further scales double until the largest zoom is nearly reached. They are only for faces smaller than usual.
-    while sides[-1] < 0.75 * full * detector.largest_zoom:
+    # Each further scale is twice the last one. These are used only if `min_face` is smaller than its default.
+    while sides[-1] < _NEAR_LARGEST_ZOOM * full * detector.largest_zoom:
         seen_well = min(round(detector.clear_side * full / sides[-1]), smallest_face(size, detector))
         limits.append(math.nextafter(seen_well, 0))  # Faces of exactly that size need no further scale.
         sides.append(2 * sides[-1])
@@ -130,26 +140,34 @@ def find_faces(
     every face down to `min_face`, which is as in `smallest_face`. Searching further only adds faces: it never moves or
     removes one.
     """
-    smallest, search = smallest_face(size, detector, min_face), _Search(detector, at_least, size)
+    search = _Search(detector, at_least, size)
+    smallest = smallest_face(size, detector, min_face)
     enough = max(large_enough, smallest)
     faces: list[Found] = []
     for long_side, needed_up_to in _scales(detector, size):
-        if smallest > needed_up_to or (largest := _largest(faces)) >= enough:
+        largest = _largest(faces)
+        if smallest > needed_up_to or largest >= enough:
             break
-        turns = {0, *statistics.multimode(map(_turn_of, faces))[:1]}  # If most faces are turned, so is the picture.
-        new = _marked(search.in_full(long_side, faces, turns), needed_up_to, largest)
-        # The other new faces are doubtful or turned another way, so the other turns may give a better view of them.
-        clear = [face for face in new if face.score >= detector.sure and _turn_of(face) in turns]
-        # A turned face could be the main one, unless this is a portrait. So only a portrait can end the search here.
-        if _largest(clear) >= _PORTRAIT * max(size):
-            faces, new, clear = faces + new, [], []
-            if (largest := _largest(faces)) >= enough:
+        # First search the picture as it is, and also turned the way that makes most of the faces so far upright.
+        likely_turns = {0, *statistics.multimode(map(_turn_of, faces))[:1]}
+        new = _with_limits(search.in_full(long_side, faces, likely_turns), needed_up_to, largest)
+        # These faces are settled. The other new ones may be seen better when the picture is turned another way.
+        settled = [face for face in new if face.score >= detector.sure and _turn_of(face) in likely_turns]
+        # The main face could still be a sideways one. So the other turns may be skipped only in a portrait.
+        if _largest(settled) >= _PORTRAIT * max(size):
+            faces += new
+            new, settled = [], []
+            largest = _largest(faces)
+            if largest >= enough:
                 break
             if long_side in search.coarse_sides[:-1]:  # Turned faces are left to the next scale, which sees more.
                 continue
-        turned = _marked(search.quickly(long_side, faces + clear, {1, 2, 3} - turns), needed_up_to, largest)
-        faces += distinct(clear + turned + new)
-    return sorted((face for face in faces if face.found_up_to >= smallest), key=lambda f: -prominence(f.pose, size))
+        # Then search the other quarter turns. If a face is found twice, its first entry in the list is kept.
+        other_turns = {1, 2, 3} - likely_turns
+        turned = _with_limits(search.quickly(long_side, faces + settled, other_turns), needed_up_to, largest)
+        faces += distinct(settled + turned + new)
+    wanted = [face for face in faces if face.found_up_to >= smallest]
+    return sorted(wanted, key=lambda face: -prominence(face.pose, size))
 
 
 def _turn_of(face: Found) -> int:
@@ -161,27 +179,31 @@ def _largest(faces: list[Found]) -> float:
     return max(map(_rated_side, faces), default=0)
 
 
-def _marked(faces: list[Found], needed_up_to: float, after: float) -> list[Found]:
-    """The `faces` of one step of a search, with the numbers that say which other searches take that step."""
+def _with_limits(faces: list[Found], needed_up_to: float, after: float) -> list[Found]:
+    """The `faces` from one scale, with `found_up_to` and `found_after` filled in. See `Found`."""
     return [face._replace(found_up_to=min(needed_up_to, _rated_side(face)), found_after=after) for face in faces]
 
 
 class _Search:
-    """The steps of the search of a picture of `size`. Each takes the quarter `turns` of the picture to look at."""
+    """Searches a picture of `size` at one scale at a time. In each method, `turns` lists the quarter turns to try."""
 
     def __init__(self, detector: Detector, at_least: Pixels, size: Size) -> None:
         self._detector, self._at_least, self._size = detector, at_least, size
         self.coarse_sides = detector.long_sides(max(size))[:_COARSE_SCALES]
 
     def quickly(self, long_side: int, known: list[Found], turns: set[int]) -> list[Found]:
-        """The faces that show clearly at a coarse `long_side`, or at half of it, where three turns cost less than one.
+        """A cheaper and stricter search, for the `turns` at which faces are unlikely. It skips the fine scales.
 
-        If no face is `known`, the whole picture may be sideways, as scans often are. Then the side is not halved.
+        The picture is searched at half the size, where three turns cost less than one turn does at the full size. But
+        if no face is `known` yet, the picture may be sideways, as scans often are, and so its size is not halved.
         """
         if not turns or long_side not in self.coarse_sides:
             return []
-        if known:  # The last coarse scale stands in for all the finer ones.
-            long_side = min(long_side, (max(self._size) if long_side == self.coarse_sides[-1] else long_side) // 2)
+        if known and long_side == self.coarse_sides[-1]:
+            # No finer scale will try these turns, so this one is reduced no further than to half the picture's size.
+            long_side = min(long_side, max(self._size) // 2)
+        elif known:
+            long_side //= 2
         found = self.in_full(max(1, long_side), known, turns)
         return [face for face in found if face.score >= self._detector.enough_if_turned]
 
@@ -193,7 +215,7 @@ class _Search:
         return [Found(self._sharpened(face.pose.scaled(1 / zoom), zoom), face.score) for face in new]
 
     def _sharpened(self, pose: Pose, zoom: float) -> Pose:
-        """The `pose` of a face that was found at this `zoom`. If it was blurred there, it is placed again."""
+        """The `pose` of a face that was found at this `zoom`. If it was tiny there, it is refined in a larger copy."""
         if zoom == 1 or zoom * pose.side >= _BLURRED_SIDE:
             return pose
         image = self._at_least(round(max(self._size) * 2 * _BLURRED_SIDE / pose.side))
@@ -214,7 +236,8 @@ def find_in_box(detector: Detector, at_least: Pixels, size: Size, box: Box) -> l
     faces = [face.pose.shifted(complex(x, y)).scaled(1 / zoom) for face in found]
     if faces := sorted(filter(wanted.overlaps, faces), key=lambda face: abs(face.centre - wanted.centre)):
         return faces[:1]
-    # A face that a search only just found may be missed in these other surroundings. The box itself is evidence.
+    # A doubtful face may be found in the full picture but missed in this part of it. The box is evidence that a face
+    # is there, so YuNet is asked again with a lower threshold.
     pose = detector.presumed(image, wanted.scaled(zoom)) if isinstance(detector, YuNet) else None
     return [pose.scaled(1 / zoom)] if pose else []
 

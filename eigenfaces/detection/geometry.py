@@ -81,12 +81,16 @@ class Pose:
 
 
 class Found(NamedTuple):
-    """A face, and how sure its detector is of it, on that detector's own scale."""
+    """A face, and how sure its detector is of it, on that detector's own scale.
+
+    The last two fields say whether a shorter search would have found this face too. With them, an index can answer such
+    a search from the stored result of a full one.
+    """
 
     pose: Pose
     score: float
     found_up_to: float = math.inf  # the largest `min_face` with which `find_faces` finds it
-    found_after: float = 0  # the side of the largest face at a coarser scale, at which a search may have stopped
+    found_after: float = 0  # the side of the largest face found before it, at which a search may have stopped
 
 
 def distinct(faces: list[Found]) -> list[Found]:
@@ -111,12 +115,15 @@ def scaled_to(image: Image.Image, long_side: int) -> Image.Image:
 
 
 def rotated(image: Image.Image, quarters: int) -> tuple[Image.Image, Pose, Pose]:
-    """The `image` after so many anticlockwise quarter turns, and the two poses that carry a pose in it back."""
+    """The `image` after so many anticlockwise quarter turns, and two poses, `in_turned` and `in_original`.
+
+    For a pose in the turned image, `pose.carried(in_turned, in_original)` is the same face in the original.
+    """
     result = image.rotate(90 * quarters, expand=True) if quarters else image
     return result, Pose(complex(*result.size) / 2, 1), Pose(complex(*image.size) / 2, 1j**quarters)
 
 
-def fit_whole(image: Image.Image, size: Size) -> Grey:
+def scaled_to_cover(image: Image.Image, size: Size) -> Grey:
     """Scale `image` until it covers `size`, and keep its (h, w) centre."""
     if image.size == size:
         return np.asarray(image)

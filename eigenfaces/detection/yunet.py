@@ -6,6 +6,8 @@ A first look at the whole picture gives candidates. Each is then shown to the ne
 most false faces. The network expects faces to be upright, so the close-up is turned until the face in it is. Two
 further close-ups, one of them mirrored, make the landmarks more exact. They are used to decide a doubtful candidate,
 and to align a face for training.
+
+In this module, a "look" is one run of the network on one close-up. Scores range from 0 to 1.
 """
 
 import math
@@ -23,7 +25,8 @@ from eigenfaces.networks.running import Network
 # The eyes, the tip of the nose and the corners of the mouth, in face coordinates. They are placed so that the
 # square is the one that the cascade finds for the same face, on average.
 LANDMARKS = np.array([-0.174 - 0.116j, 0.174 - 0.116j, 0.083j, -0.144 + 0.287j, 0.144 + 0.287j])
-_MIRRORED, _NOSE = [1, 0, 2, 4, 3], 2
+_MIRRORED = [1, 0, 2, 4, 3]  # the order of the landmarks in a mirror image, where left and right change places
+_NOSE = 2  # its index among the landmarks
 _FITTING = np.linalg.pinv(np.c_[np.ones(5), LANDMARKS])  # solves landmarks = centre + axis·LANDMARKS
 
 _STRIDES = (8, 16, 32)  # The network answers on three grids, whose cells have these sides.
@@ -32,7 +35,7 @@ _COARSE_SIDES = (256, 768)
 # The last search is at the full size, a half, a quarter or less, since a JPEG can be decoded at those without resizing.
 # It has at least this long side, at which YuNet sees most faces that are 1% as wide.
 FINE_SIDE = 1400
-_NEARLY_WHOLE = 0.99  # Halving an odd size leaves a pixel more or less, which is not worth resizing for.
+_NEARLY_FULL_SIZE = 0.99  # Halving an odd size leaves a pixel more or less, which is not worth resizing for.
 _MARGIN = 32  # pixels round the picture, for a face that fills it
 # Tiles bound the memory, and the network is a third quicker on them than on large pictures. A face that is larger than
 # the overlap was found at an earlier scale.
@@ -51,18 +54,25 @@ _TURNED_SCORE = 0.88
 # The rest was chosen on faces from six sets, which were shown to the network at known angles.
 _BETTER_BY = 0.02  # Each of 195 faces scored at least 0.03 more upright than any other way up.
 _SCORE_NOISE = 0.01  # between two close-ups of one face
-_DIAGONALS, _OTHER_WAYS = (-45, 45), (-45, 45, -90, 90, -135, 135, 180)  # degrees; a face is seen when it is 25° off
+# The angles, in degrees, at which a close-up is tried again. They are close enough, as a face is seen when 25° off.
+_DIAGONALS = (-45, 45)
+_OTHER_WAYS = (-45, 45, -90, 90, -135, 135, 180)
 _SIDEWAYS = 60  # degrees; the upright search hardly sees a face that is tilted further
 _TILT_FACTOR = 3  # The landmarks show only a third of a face's tilt in a close-up.
-_STRAIGHT, _LARGEST_STEP = 9, 30  # degrees; a smaller tilt is within the noise, and a larger step could overshoot
+_STRAIGHT = 9  # degrees; a smaller tilt is within the noise, so it is not corrected
+_LARGEST_STEP = 30  # degrees; turning a close-up further in one step could overshoot
 _MOST_STEPS = 3  # enough for a tilt of 45°
 _LARGEST_GROWTH = 1.4  # A face's size changes by up to 15% when its close-up is turned.
 _NOSE_ASIDE = 0.1  # of a face's side; a nose that is further from the middle belongs to a face that looks to one side
-_SIDE_GAIN = 0.015  # With less, straightening made such faces less like their other pictures.
-# A head looks like a face from further away too. Ears and some dogs do not, once the close-up is this much wider.
+# Such a face is straightened only if its score rises this much. With a lower limit, straightening made these faces less
+# similar to other pictures of the same person.
+_SIDE_GAIN = 0.015
+# A real face is still detected in a wider close-up, but an ear or some dogs are not. These are the factor by which the
+# close-up is widened for that test, and the score that is needed to pass it.
 _WIDER, _WIDER_SCORE = 1.5, 0.72
-_PRESUMED_SCORE = 0.7  # for an upright face in a given box; the most doubtful faces that a search finds reach it there
-_TINY = 40  # pixels; in the finest search of a large picture, a smaller face may be a weak candidate for its size alone
+# The score that an upright face needs in a box that the user gave. Even a search's most doubtful faces reach it there.
+_PRESUMED_SCORE = 0.7
+_TINY = 40  # pixels; at the finest scale of a large picture, a smaller face may score low only because it is small
 
 
 class Cells(NamedTuple):
@@ -85,13 +95,18 @@ class _Look(NamedTuple):
 
     @property
     def keeps_its_size(self) -> bool:
-        """If it does not, the network has taken in more than the face, such as streaks beyond the picture's edge."""
+        """Whether the face is not much larger than was expected.
+
+        If it is, the network has taken in more than the face, such as streaks beyond the picture's edge.
+        """
         return self.pose.side < _LARGEST_GROWTH * self.view.side
 
     @property
     def is_from_the_side(self) -> bool:
+        """Whether the person looks to one side, judging by how far the nose is from the middle of the face."""
         pose = self.pose
-        return bool(abs(((self.landmarks[_NOSE] - pose.centre) / pose.axis).real) > _NOSE_ASIDE)
+        nose = (self.landmarks[_NOSE] - pose.centre) / pose.axis  # in face coordinates
+        return bool(abs(nose.real) > _NOSE_ASIDE)
 
 
 class YuNet:
@@ -131,15 +146,15 @@ class YuNet:
     def candidates(self, image: Image.Image, long_side: int, turns: Sequence[int] = (0,)) -> Iterator[Found]:
         """What may be faces at a first look, however weak. The arguments are as in `search`."""
         zoom = long_side / max(image.size)
-        zoom = round(zoom) if zoom > _NEARLY_WHOLE else zoom
+        zoom = round(zoom) if zoom > _NEARLY_FULL_SIZE else zoom
         scaled = scaled_to(image, long_side) if zoom < 1 else image
         # At the middle scale, a margin would add up to a quarter to the time, and it shows no more faces.
         margin = 0 if _COARSE_SIDES[0] < long_side <= _COARSE_SIDES[-1] else _MARGIN
         for quarters in turns:
-            view, there, here = rotated(scaled, quarters)
+            view, in_turned, in_original = rotated(scaled, quarters)
             for tile, corner in _tiles(view, max(1, int(zoom)), margin):
                 for score, landmarks in _agreeing(self.cells(tile, _WEAK_SCORE)):
-                    pose = pose_of(landmarks + corner).scaled(1 / max(1, zoom)).carried(there, here)
+                    pose = pose_of(landmarks + corner).scaled(1 / max(1, zoom)).carried(in_turned, in_original)
                     yield Found(pose.scaled(1 / min(1, zoom)), score)
 
     def cells(self, pixels: Grey, least: float = _CANDIDATE_SCORE) -> Cells:
@@ -166,13 +181,15 @@ class YuNet:
         """The face that somebody has marked at about `pose` in `image`, if the network sees one there at all."""
         if (look := self._look(image, pose, least=_PRESUMED_SCORE)) and look.keeps_its_size:
             return self._straightened(image, look).pose
-        turned = self._turned(image, _Look(0, pose.centre + pose.axis * LANDMARKS, pose), _OTHER_WAYS, _FACE_SCORE)
+        as_marked = _Look(score=0, landmarks=pose.centre + pose.axis * LANDMARKS, view=pose)
+        turned = self._turned(image, as_marked, _OTHER_WAYS, _FACE_SCORE)
         return turned and turned.pose
 
     def _best_way_up(self, image: Image.Image, pose: Pose, is_expected: bool) -> Found | None:
         """The face at about a candidate's `pose`, turned the way that scores best, or None if there is none.
 
-        Every further try could find a false face. So a face needs a higher score unless it `is_expected` at that pose.
+        Each extra angle is another chance to accept a false face. So a weak candidate, for which `is_expected` is
+        false, is tried at fewer angles and needs a higher score.
         """
         if (look := self._look(image, pose, least=_WEAK_SCORE)) is None:
             return None
@@ -183,7 +200,10 @@ class YuNet:
         return face and Found(face.pose, face.score)
 
     def _turned(self, image: Image.Image, look: _Look, angles: Sequence[int], needed: float) -> _Look | None:
-        """The face at the best of these `angles` to a `look`, if it is as good and reaches the `needed` score."""
+        """Turn the close-up of a `look` by each of the `angles`, and return the face that scores best.
+
+        The result is None unless that face scores about as well as the `look`, and is confirmed at the `needed` score.
+        """
         pose, least = look.pose, max(look.score - _SCORE_NOISE, _CANDIDATE_SCORE)
         patch = Patch(image, pose, _ROOM_TO_TURN, _IN_ROOM_TO_TURN, image.mode, Image.Resampling.BILINEAR)
         looks = [each for angle in angles if (each := self._look(patch, pose.turned(angle), least=least))]
@@ -196,16 +216,19 @@ class YuNet:
             return None
         look = self._straightened(image, look)
         if look.score < _SURE_SCORE:
-            look = look._replace(score=again.score if (again := self._two_more_looks(image, look.pose)) else 0)
+            again = self._two_more_looks(image, look.pose)
+            look = look._replace(score=again.score if again else 0)
         return look if look.score >= needed and not self._vanishes_from_afar(image, look) else None
 
     def _straightened(self, image: Image.Image, look: _Look) -> _Look:
         """Turn the close-up that gave a `look` until the face in it is upright."""
         for _ in range(_MOST_STEPS):
-            shown = look.pose.tilt(look.view)
-            if abs(tilt := _TILT_FACTOR * shown) < _STRAIGHT:
+            measured = look.pose.tilt(look.view)
+            estimated = _TILT_FACTOR * measured
+            if abs(estimated) < _STRAIGHT:
                 break
-            again = self._look(image, look.pose.turned(np.clip(tilt, -_LARGEST_STEP, _LARGEST_STEP) - shown))
+            step = np.clip(estimated, -_LARGEST_STEP, _LARGEST_STEP)
+            again = self._look(image, look.pose.turned(step - measured))  # The pose includes the measured tilt already.
             # A face that looks to one side seems tilted even when it is not, so its score has to show the gain.
             gain = _SIDE_GAIN if look.is_from_the_side else -_SCORE_NOISE
             if not (again and again.keeps_its_size and again.score >= look.score + gain):
@@ -217,9 +240,14 @@ class YuNet:
         """Whether the face in a `look` is doubtful, and does not show in a wider close-up."""
         pose = look.pose
         x, y = pose.centre.real, pose.centre.imag
-        # Near the edge of the picture, real faces fail this test too, so those that are upright are spared it.
         has_room = min(x, y, image.width - x, image.height - y) >= pose.side
-        if look.score >= (_SURE_SCORE if abs(pose.tilt()) > _SIDEWAYS else _TURNED_SCORE if has_room else 0):
+        if abs(pose.tilt()) > _SIDEWAYS:
+            trusted_score = _SURE_SCORE
+        elif has_room:
+            trusted_score = _TURNED_SCORE
+        else:  # Near the edge of the picture, real faces fail this test too, so upright ones are not tested.
+            trusted_score = 0
+        if look.score >= trusted_score:
             return False
         return self._look(image, Pose(pose.centre, _WIDER * pose.axis), least=_WIDER_SCORE) is None
 
@@ -233,7 +261,10 @@ class YuNet:
     def _look(
         self, pixels: Image.Image | Patch, view: Pose, in_a_mirror: bool = False, least: float = _CANDIDATE_SCORE
     ) -> _Look | None:
-        """The face in the middle of a close-up of this `view`, and not its neighbour, if it scores at `least` that."""
+        """Run the network on a close-up of the pose `view`, and return the face in the middle of it.
+
+        The result is None if that face scores less than `least`. Other faces in the close-up are ignored.
+        """
         if not isinstance(pixels, Patch):
             pixels = Patch(pixels, view, _CLOSE_UP, _IN_CLOSE_UP, pixels.mode, Image.Resampling.BILINEAR)
         close_up = pixels.view(view, _CLOSE_UP, _IN_CLOSE_UP)
@@ -242,9 +273,8 @@ class YuNet:
             if in_a_mirror:
                 landmarks = _CLOSE_UP[0] - landmarks.conj()[_MIRRORED]
             if score >= least and pose_of(landmarks).overlaps(_IN_CLOSE_UP):
-                return _Look(
-                    score, view.centre + (landmarks - _IN_CLOSE_UP.centre) * view.axis / _IN_CLOSE_UP.axis, view
-                )
+                in_picture = view.centre + (landmarks - _IN_CLOSE_UP.centre) * view.axis / _IN_CLOSE_UP.axis
+                return _Look(score, in_picture, view)
         return None
 
 

@@ -39,7 +39,7 @@ class AnnotatedFolder:
         return self._files.outputs()
 
     def add(self, entry: Entry, answers: Iterable[Answer], has_changed: bool = True) -> None:
-        """Draw the `answers` on the picture in `entry`. Unless something `has_changed`, an earlier file will do.
+        """Draw the `answers` on the picture in `entry`. An existing file is kept unless something `has_changed`.
 
         A manifest can have an entry for each face, so the file is written when the picture's last entry has come.
         """

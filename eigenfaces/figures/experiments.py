@@ -36,13 +36,14 @@ def evaluation(results: Sequence[Result], panel: str | None = None) -> Figure:
     distinct = _accuracy_rows(_with_accuracy(results))
     first, curves = distinct[0], [result.cmc for _, result in _one_of_each(distinct)]
     thresholds = {result.threshold for result in results if isinstance(result.threshold, float)}
+    # If the right person always comes first or second, the cumulative match curve only repeats the accuracy.
+    has_late_matches = any((curve[1:] < 1).any() for curve in curves)
     identification = "an identification test, not pairs"
     panels = {
         "accuracy": _Panel(_accuracy, is_useful=len(distinct) > 1),
         "errors": _Panel(_errors, "" if len(thresholds) > 1 else "several thresholds, such as --threshold 2000,3000"),
         "roc": _Panel(_roc, "" if first.roc else "comparisons both with the right person and with other people"),
-        # If the right person always comes first or second, the curve only repeats the accuracy.
-        "cmc": _Panel(_cmc, "" if first.predictions else identification, any((each[1:] < 1).any() for each in curves)),
+        "cmc": _Panel(_cmc, "" if first.predictions else identification, is_useful=has_late_matches),
         "confusion": _Panel(_confusion, "" if first.predictions else identification),
     }
     if panel is not None:
@@ -86,7 +87,7 @@ class _Panel(NamedTuple):
     """One of the plots that `evaluation` can `draw`."""
 
     draw: Callable[[Any, Sequence[Result]], None]
-    lacks: str = ""  # what it needs that the results do not have
+    lacks: str = ""  # what it needs that the results do not have, for an error message; "" if it can be drawn
     is_useful: bool = True  # whether it is drawn without being asked for
 
 

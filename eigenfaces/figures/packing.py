@@ -1,4 +1,8 @@
-"""The data with which the report's scripts reconstruct faces: the model's components, compressed, and some examples."""
+"""The data with which the report's scripts reconstruct faces: the model's components, compressed, and some examples.
+
+The report is a single HTML file, so the components have to be small. Each is rounded to 16-bit integers, compressed and
+written as text. `Space.unpack` in page/pixels.js reverses these steps.
+"""
 
 import base64
 import zlib
@@ -21,10 +25,12 @@ from eigenfaces.reconstruction.drawing import Drawing
 from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.reconstruction.repair import INDEPENDENT_PATCHES
 
-# The numbers in all of a page's components. This holds 400 eigenfaces and 400 textures of 160×192 in colour.
+# The most numbers that a page's components may have in all. It allows 400 eigenfaces and 400 textures of 160×192 in
+# colour.
 _MOST_VALUES = 80_000_000
-# The error that rounding may add to a reconstruction, in grey levels, for pages with so many numbers. Small models are
-# practically exact, ORL's page stays under 10 MB, and half a grey level cannot be seen.
+# A larger model is rounded more coarsely. For pages with so many numbers, rounding may add these errors to a
+# reconstruction, in grey levels. Small models are then practically exact, ORL's page stays under 10 MB, and half a grey
+# level cannot be seen.
 _VALUES, _ERRORS = (1e6, 5e6, 12e6), (0.005, 0.035, 0.5)
 _PIXELS_PER_LEVEL = 0.02  # At a sharp edge, a shift of this many pixels changes a picture by about one grey level.
 _ANIMATION_STEPS = 40
@@ -45,7 +51,8 @@ def reconstruction_data(model: FaceModel, examples: Sequence[Example]) -> dict[s
     count = min(plain.count(None), max(1, _MOST_VALUES // values_each))
     error = float(np.interp(count * values_each, _VALUES, _ERRORS))
     framing = replace(model.drawing_cropper(), download=False).framing
-    eyes, stretch = framing.centre + LANDMARKS[:2] * framing.axis, np.divide(model.size, model.preparation.frame)
+    eyes = framing.centre + LANDMARKS[:2] * framing.axis
+    stretch = np.divide(model.size, model.preparation.frame)
     faces: list[dict[str, Any]] = [each._asdict() | {"pixels": _text(each.pixels.tobytes())} for each in examples]
     data = {
         "width": model.size[0],
@@ -63,9 +70,11 @@ def reconstruction_data(model: FaceModel, examples: Sequence[Example]) -> dict[s
     }
     if shaped is None:
         return data
-    counts = shaped.shapes.count(None), min(count, shaped.textures.count(None))
-    # If some textures are left out, the last shapes may come later than those that are kept.
-    total = sum(counts) if counts[1] == shaped.textures.count(None) else counts[1]
+    shape_count, texture_count = shaped.shapes.count(None), min(count, shaped.textures.count(None))
+    # Shape and texture components are added in a mixed order. If the page lacks some textures, its animation must stop
+    # before it needs one of those, and stopping after `texture_count` components of either kind is always safe.
+    has_every_texture = texture_count == shaped.textures.count(None)
+    total = shape_count + texture_count if has_every_texture else texture_count
     steps = set(rising_counts(total, _ANIMATION_STEPS))
     for face, fits in zip(faces, ordered_map(partial(_fits, model.drawing, steps), examples, "Fitting"), strict=True):
         face["fits"] = fits
@@ -73,8 +82,8 @@ def reconstruction_data(model: FaceModel, examples: Sequence[Example]) -> dict[s
     enrolled = np.array([each.pixels for each in examples if each.kind == examples[0].kind])
     return data | {
         "pairToMorph": pair_to_morph(shaped, enrolled),
-        "shapes": _packed(shaped.shapes, counts[0], _PIXELS_PER_LEVEL * error) | {"sampled": shapes},
-        "textures": _packed(shaped.textures, counts[1], error) | {"sampled": textures},
+        "shapes": _packed(shaped.shapes, shape_count, _PIXELS_PER_LEVEL * error) | {"sampled": shapes},
+        "textures": _packed(shaped.textures, texture_count, error) | {"sampled": textures},
         "shapeSteps": [[len(fit["shape"]), len(fit["texture"])] for fit in faces[0]["fits"]],
         "independentPatches": INDEPENDENT_PATCHES,
     }
@@ -96,7 +105,8 @@ def _packed(space: PixelSpace, count: int, error: float) -> dict[str, Any]:
     # A component's rounding error is multiplied by its weight when a face is drawn, and by the face when it is
     # projected. Rounding to multiples of s gives an error of s / √12, and the errors of the components add up.
     gains = np.sqrt(np.r_[1, variances + space.total_variance / space.mean_face.size] * len(pictures) / 12)
-    steps = np.maximum(error / gains, [np.abs(picture).max() / 32767 for picture in pictures])
+    finest = [np.abs(picture).max() / 32767 for picture in pictures]  # Finer steps would not fit into 16 bits.
+    steps = np.maximum(error / gains, finest)
     compressor = zlib.compressobj(strategy=zlib.Z_RLE)  # Noise has no long repeats, and searching for them is slow.
     parts = [compressor.compress(_differences(picture / step)) for picture, step in zip(pictures, steps, strict=True)]
     return {
@@ -116,6 +126,7 @@ def _differences(picture: Array) -> bytes:
     values = np.rint(picture).astype(np.int16)
     for axis in range(values.ndim):
         values = np.diff(values, axis=axis, prepend=np.int16(0))
+    # This renumbering is known as zigzag encoding.
     folded = ((values << 1) ^ (values >> 15)).astype("<u2").ravel()
     return folded.view(np.uint8).reshape(-1, 2).T.tobytes()
 

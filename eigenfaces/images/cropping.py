@@ -1,4 +1,8 @@
-"""From pictures to `Face` records. A cropped face is only resized, and a face in a photograph is found and aligned."""
+"""From pictures to `Face` records. A cropped face is only resized, and a face in a photograph is found and aligned.
+
+`Cropper` calls the detectors in `detection/`, and keeps their results in an index (`index.py`) if it has one. Its crops
+are normally tight, for recognition. A "whole crop" shows the head from the hair to the chin, as `whole.py` explains.
+"""
 
 import math
 import os
@@ -99,8 +103,8 @@ class Cropper:
     folder: str = field(default_factory=os.getcwd)  # where relative paths start, since a worker may run elsewhere
     index: Index | None = None  # remembers what is seen in each picture
     needs_crops: bool = True  # If not, a face that has an embedding leaves its crop in the index.
-    adds_whole: bool = False  # add the whole crop of a face in a set of photographs; `colour` then applies to that one
-    whole_framing: Pose | None = None  # if given, the crops themselves show the whole face, which lies here
+    adds_whole: bool = False  # for photographs, also add each face's whole crop; `colour` then applies to that crop
+    whole_framing: Pose | None = None  # if given, make whole crops instead of tight ones, with the face at this pose
 
     named: NamedPoses = field(default_factory=dict)  # These faces count even if the search misses them.
 
@@ -159,8 +163,8 @@ class Cropper:
         This is the only step that looks at the pictures as a set, or at the larger set that they are `among`. Small
         pictures of many different sizes were cropped one by one, so they are marked as needing alignment.
         """
-        whole = among or entries
-        sample = with_sizes([whole[index] for index in spread(len(whole), _SIZED_PICTURES)], self.index)
+        full_set = among or entries
+        sample = with_sizes([full_set[index] for index in spread(len(full_set), _SIZED_PICTURES)], self.index)
         is_unaligned = self.preparation.are_unaligned_crops([size for _, size in sample])
         # A cluster's workers may be offline, so the networks are loaded here and sent along if any picture needs them.
         sized = with_sizes(entries, self.index) if on_cluster() else sample
@@ -200,7 +204,7 @@ class Cropper:
             for (scan, place), output in zip(wanted, outputs, strict=True):
                 face = scan.faces[place] = scan.faces[place].with_output(output)
                 if scan.digest:
-                    name = f"embedding {_spelt(face.alignment or face.pose_in_crop)}"
+                    name = f"embedding {_key_of(face.alignment or face.pose_in_crop)}"
                     learnt.append((scan.digest, "findings", name, output.astype("<f4").tobytes()))
             if self.index:
                 self.index.add(learnt)
@@ -251,8 +255,8 @@ class Cropper:
         return self.whole_framing or self.preparation.framing or photo_framing(self.preparation.frame)
 
     @cached_property
-    def _wholes(self) -> "Cropper | None":
-        """What cuts the whole crops, if they are to be added."""
+    def _whole_cropper(self) -> "Cropper | None":
+        """The second cropper that `adds_whole` needs, or None if no whole crops are added."""
         if not self.adds_whole or self.preparation.ready_size:
             return None
         return Cropper(self.preparation, whole_framing=photo_framing(self.preparation.size, whole=True))
@@ -279,9 +283,9 @@ class Cropper:
             if (found := self._find(seen, size, entry)) is None:
                 origin = Origin(full_path, tag=entry.tag)
                 face = Face(entry.path, entry.label, self._crop(seen, None), origin, picture=source)
-                faces = [
-                    self._whole(seen, face._replace(kept_by=self._keeper) if seen.is_indexed else face, entry.face)
-                ]
+                if seen.is_indexed:
+                    face = face._replace(kept_by=self._keeper)
+                faces = [self._as_given(seen, face, entry.face)]
             else:
                 faces = [self._aligned(seen, size, entry, full_path, each) for each in found]
             if seen.is_indexed and seen.was_opened:  # A naming page will then not have to open the picture again.
@@ -292,18 +296,23 @@ class Cropper:
         return Scan(entry, faces, "", size, has_more_frames, seen.digest if seen.is_indexed else "", seen.was_opened)
 
     def _find(self, seen: Seen, size: Size, entry: Entry) -> list[Found] | None:
-        """The faces in a picture of this `size`, or None if the whole picture is to be used as the face."""
+        """The faces in a picture of this `size`, or None if the picture is to be used as it is, as a cropped face."""
         if entry.box:
-            return self._find_in_box(seen, size, entry.box, is_vouched_for=bool(entry.remarks.digest))
+            return self._find_in_box(seen, size, entry.box, is_confirmed=bool(entry.remarks.digest))
         if not self.preparation.needs_search(size, entry.is_crop, entry.is_unaligned):
             return None
         portrait = _PORTRAIT * min(size) if self.checks_labels and entry.label else 0
         found = self._search(seen, size, math.inf if self.every_face or entry.taken else portrait)
+        # The boxes that are `taken` are tagged as other people.
         found = [face for face in found if not any(Pose.around(box).overlaps(face.pose) for box in entry.taken)]
-        if seen.is_indexed or self.named:  # With this hash in the index, no later model has to open the picture.
+        # Add the faces that the user has named but the search missed. With an index this runs even if none is named,
+        # because it stores `pixel_digest`, so that a later model does not have to open the picture.
+        if seen.is_indexed or self.named:
             for pose in [*self.named.get(seen.pixel_digest, ()), *self.named.get(seen.digest, ())]:
-                found += [] if any(pose.overlaps(face.pose) for face in found) else [Found(pose, 0)]
-        return None if self.preparation.stays_whole(size, [face.pose for face in found], entry.is_unaligned) else found
+                if not any(pose.overlaps(face.pose) for face in found):
+                    found.append(Found(pose, 0))
+        poses = [face.pose for face in found]
+        return None if self.preparation.is_crop_after_all(size, poses, entry.is_unaligned) else found
 
     def _search(self, seen: Seen, size: Size, large_enough: float) -> list[Found]:
         """What `find_faces` gives. A search that went further includes that result, so the index may have it."""
@@ -324,8 +333,8 @@ class Cropper:
         """The detector that is really used, which for "auto" depends on whether YuNet could be loaded."""
         return f"{type(self.finder).__name__} {SEARCH_VERSION}"
 
-    def _find_in_box(self, seen: Seen, size: Size, box: Box, is_vouched_for: bool) -> list[Found]:
-        """The face in a `box`. If it `is_vouched_for`, the naming page has shown a face there, so there is one."""
+    def _find_in_box(self, seen: Seen, size: Size, box: Box, is_confirmed: bool) -> list[Found]:
+        """The face in a `box`. If it `is_confirmed` by the naming page, the box is used even if no face is found."""
         wanted, (across, down) = Pose.around(box), size
         centre, side = wanted.centre, wanted.side
         if not (0 <= centre.real <= across and 0 <= centre.imag <= down) or side > 2 * max(across, down):
@@ -341,9 +350,11 @@ class Cropper:
         found = _unpacked(seen.recall("findings", f"search {self._finder_name} in {box}", search))
         # A tiny or faint face may show only at the scale at which a search of the whole picture saw it.
         found = found or [face for face in self._search(seen, size, math.inf) if face.pose.overlaps(wanted)][:1]
-        return found or [Found(wanted, 0)] * is_vouched_for
+        if not found and is_confirmed:
+            return [Found(wanted, 0)]
+        return found
 
-    def _whole(self, seen: Seen, face: Face, earlier: Face | None) -> Face:
+    def _as_given(self, seen: Seen, face: Face, earlier: Face | None) -> Face:
         """The record of a `face` that fills its picture. If it was cut out `earlier`, its history is kept."""
         if earlier is None:
             face = self._located(seen, face) if self._embeds_crops else face
@@ -352,35 +363,37 @@ class Cropper:
         return face._replace(colour=self.colours([face])[0]) if self.colour else face
 
     def _located(self, seen: Seen, face: Face) -> Face:
-        """A cropped `face` in colour, with what SFace needs if the detector finds it. Its crop stays as it is."""
+        """Locate a cropped `face` in colour within its picture, and add its embedding or the close-up for one."""
 
         def search() -> bytes:
-            return _packed(
-                [Found(pose, 0)] if (pose := pose_in_crop(self.finder, seen.picture, self.preparation)) else []
-            )
+            pose = pose_in_crop(self.finder, seen.picture, self.preparation)
+            return _packed([Found(pose, 0)] if pose else [])
 
         name = f"search {self._finder_name} in a crop among {'crops' if self.preparation.ready_size else 'photographs'}"
         if not (found := _unpacked(seen.recall("findings", name, search))):
             return face._replace(was_missed=True)
-        face = face._replace(pose_in_crop=(pose := found[0].pose))
-        if (output := seen.get("findings", f"embedding {_spelt(pose)}")) is None:
+        pose = found[0].pose
+        face = face._replace(pose_in_crop=pose)
+        if (output := seen.get("findings", f"embedding {_key_of(pose)}")) is None:
             return face._replace(close_up=close_up(seen.picture, pose))
         return face.with_output(np.frombuffer(output, "<f4"))
 
     def _aligned(self, seen: Seen, size: Size, entry: Entry, full_path: str, found: Found) -> Face:
+        """The record of a face that was `found` in a photograph, with the crops that the options ask for."""
         alignment = pose = found.pose
         if self.aligns_exactly and self.preparation.detect != "never":
             alignment = self._refined(seen, pose)
-        output = seen.get("findings", f"embedding {_spelt(alignment)}") if self.embeds else None
+        output = seen.get("findings", f"embedding {_key_of(alignment)}") if self.embeds else None
         needs_crop = self.needs_crops or not (self.embeds and seen.is_indexed)
         crop = self._crop(seen, alignment) if needs_crop or output is None else NO_PIXELS
+        whole_cropper, mode = self._whole_cropper, "RGB" if self.colour else "L"
         face = Face(
             entry.path,
             entry.label,
             crop if needs_crop else NO_PIXELS,
             Origin(full_path, seen.digest, entry.box or pose.box(size), pose, seen.pixel_digest, entry.tag),
-            colour=self._crop(seen, alignment, "RGB") if self.colour and not self._wholes else None,
-            whole=self._wholes._crop(seen, alignment, "RGB" if self.colour else "L") if self._wholes else None,
+            colour=self._crop(seen, alignment, "RGB") if self.colour and not whole_cropper else None,
+            whole=whole_cropper._crop(seen, alignment, mode) if whole_cropper else None,
             close_up=close_up(seen.picture, alignment) if self.embeds and output is None else None,
             picture=seen.entry.picture,
             alignment=alignment,
@@ -391,13 +404,13 @@ class Cropper:
         return face if output is None else face.with_output(np.frombuffer(output, "<f4"))
 
     def _refined(self, seen: Seen, pose: Pose) -> Pose:
-        tight = self.preparation.framing or self.framing  # A face is aligned alike for each of its crops.
+        tight = self.preparation.framing or self.framing  # The tight and the whole crop must share one alignment.
 
         def look_again() -> bytes:
             image, zoom = seen.picture.sharp_enough(pose, tight)
             return _POSE.pack(*self.finder.refined(image, pose.scaled(zoom)).scaled(1 / zoom).numbers())
 
-        name = f"alignment {self._finder_name} {_spelt(pose)} for {tight.side}"
+        name = f"alignment {self._finder_name} {_key_of(pose)} for {tight.side}"
         return Pose.of(*_POSE.unpack(seen.recall("findings", name, look_again)))
 
     def _crop(self, seen: Seen, pose: Pose | None, mode: str = "L") -> Grey:
@@ -405,7 +418,7 @@ class Cropper:
         if not seen.is_indexed:
             return self.pixels(seen.picture, pose, mode)
         plan = self.preparation
-        where = f" {_spelt(pose)} at {_spelt(self.framing)} in {plan.frame}" if pose else ""
+        where = f" {_key_of(pose)} at {_key_of(self.framing)} in {plan.frame}" if pose else ""
         name = f"{mode} {plan.size} {'stretched' if plan.stretched else 'trimmed'}{where}"
         stored = seen.recall("crops", name, lambda: self.pixels(seen.picture, pose, mode).tobytes())
         return np.frombuffer(bytearray(stored), np.uint8).reshape(*plan.size[::-1], *([3] if mode == "RGB" else []))
@@ -461,7 +474,7 @@ def _failed(entry: Entry, error: PictureError) -> Scan:
     return Scan(entry, [], f"{error.reason}{advice} ({entry.origin})")
 
 
-def _spelt(pose: Pose | None) -> str:
+def _key_of(pose: Pose | None) -> str:
     """A `pose` as text that loses no digit, for the name of something in an index."""
     return _POSE.pack(*pose.numbers()).hex() if pose else ""
 

@@ -1,4 +1,9 @@
-"""Giving faces their SFace embeddings, and cutting faces again from their pictures when that is needed."""
+"""Giving faces their SFace embeddings, and cutting faces again from their pictures when that is needed.
+
+An embedding is a list of 128 numbers that is similar for pictures of the same person. The network SFace computes it
+from a "close-up": a colour crop with the size and framing that the network was trained on. `Cropper` usually cuts the
+close-up while it reads a picture. `embedded` does so afterwards, for faces that have no embedding yet.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -32,7 +37,7 @@ def close_up(picture: Picture, pose: Pose) -> Grey:
 
 
 def pose_in_crop(detector: Detector, picture: Picture, preparation: Preparation) -> Pose | None:
-    """Where the `detector` finds the face in a `picture` that is used whole, with this `preparation`."""
+    """Where the `detector` finds the face in a `picture` that is a cropped face already, or None."""
     small = scaled_to(picture.at_least(LONGEST_SIDE), min(LONGEST_SIDE, max(picture.size)))
     # A grey crop among photographs is likely to be from a research set, whose tight crops `_from_grey` is made for.
     if preparation.ready_size is None and not are_in_colour([np.atleast_3d(np.asarray(small))]):
@@ -42,7 +47,7 @@ def pose_in_crop(detector: Detector, picture: Picture, preparation: Preparation)
 
 
 def located(face: Face, detector: Detector, preparation: Preparation) -> Face:
-    """A cropped `face` in colour with its `pose_in_crop` and its `close_up`, if the `detector` finds it there."""
+    """Add `pose_in_crop` and `close_up` to a cropped `face` in colour, if the `detector` finds it in its picture."""
     has_picture = face.picture is not None or face.colour is not None
     if preparation.in_colour and has_picture and not (face.is_detected or face.was_missed):
         with suppress(PictureError), open_picture(face.source[0]) as picture:
@@ -84,7 +89,8 @@ def with_framing(faces: Faces) -> Faces:
     if (preparation := preparation_of(faces)).framing is None:
         mean_face = preparation.unstretched(faces.images.mean(axis=0))
         framing = place_in_crops(detector_for(faces), mean_face)
-        (faces := copy(faces)).preparation = replace(preparation, framing=framing)
+        faces = copy(faces)
+        faces.preparation = replace(preparation, framing=framing)
     return faces
 
 
@@ -101,6 +107,7 @@ def reopened(faces: Sequence[Face]) -> Iterator[tuple[int, Picture]]:
 
 
 def _embed_block(network: SFace, detector: Detector, preparation: Preparation, faces: Sequence[Face]) -> list[Face]:
+    """The `faces` with embeddings. A missing close-up is cut from the photograph, or else from the grey crop."""
     faces = [located(face, detector, preparation) for face in faces]
     close_ups = [face.close_up for face in faces]
     to_cut = [index for index, face in enumerate(faces) if face.close_up is None and face.is_in_photograph]

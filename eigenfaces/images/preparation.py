@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from eigenfaces.arrays import Array, Grey, Size
-from eigenfaces.detection.geometry import Pose, fit_whole, resized
+from eigenfaces.detection.geometry import Pose, resized, scaled_to_cover
 from eigenfaces.errors import OptionError, require_choice
 from eigenfaces.images.saving import as_image
 
@@ -56,7 +56,7 @@ class Preparation:
 
     def fitted(self, image: Image.Image) -> Grey:
         """A whole `image`, resized to an (h, w) or (h, w, 3) face."""
-        return resized(image, self.size) if self.stretched else fit_whole(image, self.size)
+        return resized(image, self.size) if self.stretched else scaled_to_cover(image, self.size)
 
     def unstretched(self, face: Array) -> Array:
         """An (h, w) `face` in its true proportions, at the size of the `frame`."""
@@ -76,7 +76,7 @@ class Preparation:
             return False
         return self.ready_size is None or not (is_crop or (is_thumbnail(size) and not is_unaligned))
 
-    def stays_whole(self, size: Size, faces: list[Pose], is_unaligned: bool = False) -> bool:
+    def is_crop_after_all(self, size: Size, faces: list[Pose], is_unaligned: bool = False) -> bool:
         """Whether a picture of this `size`, in which the search found these `faces`, is a cropped face after all."""
         if self.detect != "auto":
             return False

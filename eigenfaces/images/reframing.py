@@ -1,4 +1,9 @@
-"""Crops that reach beyond their picture, and cutting a crop again at another framing."""
+"""Changing the framing of a crop, and tidying the parts of a crop that lie outside its picture.
+
+A framing is the pose that a face has within its crop. Going from a tight framing to a wide one needs pixels that the
+crop does not have, and so does a face at the edge of a photograph. `cut` repeats the edge pixels there, which gives
+streaks, and this module blurs them.
+"""
 
 import numpy as np
 
@@ -21,13 +26,14 @@ def beyond_picture(size: Size, picture_size: Size, pose: Pose, framing: Pose) ->
     The face is at `pose` in the picture, and at `framing` in the crop.
     """
     rows, columns = np.ogrid[: size[1], : size[0]]
+    # Where the centre of each pixel lies in the picture, as x + iy, and the nearest point that is inside the picture.
     places = pose.centre + (columns + 0.5 + 1j * (rows + 0.5) - framing.centre) * pose.axis / framing.axis
     nearest = places.real.clip(0, picture_size[0]) + 1j * places.imag.clip(0, picture_size[1])
     return np.abs(places - nearest) / pose.side
 
 
 def without_streaks(crop: Grey, picture_size: Size, pose: Pose, framing: Pose) -> Grey:
-    """Beyond its picture, a `crop` repeats the edge pixels as streaks. This blurs them more and more outwards."""
+    """The `crop`, blurred where it lies outside its picture. The blur fades in from the picture's edge."""
     distances = beyond_picture((crop.shape[1], crop.shape[0]), picture_size, pose, framing)
     if not distances.any():
         return crop

@@ -23,10 +23,13 @@ from eigenfaces.storage.paths import name_key, shared_depth, widest_mode
 
 _PNG_EFFORT = 3  # of 9; more is much slower, and faces hardly get smaller
 _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
-_FRAME_MS, _REST_MS, _END_MS = 80, 600, 2000
+_FRAME_MS = 80  # how long an animation shows each frame, in milliseconds
+_REST_MS = 600  # how long it shows the first and the last frame
+_END_MS = 2000  # how long it shows the last frame if it then jumps back to the start
 _PALETTE_PIXELS = 100_000  # A larger sample is slower, and its colours look no better.
 _CAPTION_SHARE = 0.06  # The height of a caption, as a share of its picture's. It can be read from the back of a hall.
-_SMALLEST_CAPTION, _LEAST_CAPTIONED = 9, 64  # pixels: the smallest legible text, and the least height with room for it
+_SMALLEST_CAPTION = 9  # pixels; the smallest legible text
+_LEAST_CAPTIONED = 64  # pixels; a picture that is less high has no room for a caption
 SCREEN = (1920, 1080)  # Whole photographs in an animation are shrunk to fit a projector of this size.
 
 
@@ -102,7 +105,10 @@ def save_animation(
     step_ms: int = _FRAME_MS,
     and_back: bool = False,
 ) -> None:
-    """Save (h, w) or (h, w, 3) `frames` as a GIF that repeats. It rests on the first and on the last frame."""
+    """Save (h, w) or (h, w, 3) `frames` as a GIF that repeats.
+
+    It pauses on the first and on the last frame. With `and_back`, it plays backwards before it starts again.
+    """
     images = [as_image(frame) for frame in frames]
     if images[0].mode == "RGB":  # With its own 256 colours in each frame, the background would flicker.
         palette = _palette_for(images)
@@ -131,7 +137,8 @@ def save_picture(
 
 def viewable(pixels: Array, profile: bytes | None = None, room: Size | None = SCREEN) -> Array:
     """Any `pixels` with their ICC `profile` as opaque 8-bit grey or sRGB, shrunk to fit into `room` if necessary."""
-    is_plain = pixels.dtype == np.uint8 and pixels.shape[2:] in ((), (3,))  # Others are read as their file would be.
+    # Pixels with 16 bits or transparency go through a PNG in memory, so that they are converted as a file's would be.
+    is_plain = pixels.dtype == np.uint8 and pixels.shape[2:] in ((), (3,))
     with open_picture(pixels if is_plain else encode_png(pixels, profile, effort=0)) as picture:
         image = picture.colour() if np.atleast_3d(pixels).shape[2] >= 3 else picture.grey()
         image.thumbnail(room or image.size, Image.Resampling.LANCZOS)

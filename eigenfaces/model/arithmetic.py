@@ -1,5 +1,10 @@
-"""From pictures to edited faces: the steps of `FaceModel.edit`."""
+"""From pictures to edited faces: the steps of `FaceModel.edit`.
 
+This module reads the pictures. `reconstruction/arithmetic.py` works out how each face should change, and
+`reconstruction/retouching.py` applies that change to the pixels.
+"""
+
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,7 +35,7 @@ class Editor:
     """Adds an `amount` of the difference between two sets of pictures to faces. See `FaceModel.edit_each`."""
 
     cropper: Cropper
-    template: FloatArray | None  # that of the shape model, if there is one
+    template: FloatArray | None  # the edges of the shape model's mean face, to which faces are aligned, if there is one
     amount: float
     pastes: bool
 
@@ -48,8 +53,8 @@ class Editor:
         added, subtracted = sets if self.amount >= 0 else sets[::-1]
         difference = Difference.between(added, subtracted, self._weights, self.template)
         # Whole photographs are too large to hold many at once, so each is a task of its own.
-        each = [entry for block in self.cropper.blocks(entries) for entry in block]
-        return ordered_map(lambda entry: self._edit(entry, difference), each, "Editing")
+        in_order = [entry for block in self.cropper.blocks(entries) for entry in block]
+        return ordered_map(lambda entry: self._edit(entry, difference), in_order, "Editing")
 
     @cached_property
     def _size(self) -> Size:
@@ -85,7 +90,7 @@ class Editor:
         """The grey crop of a `face` at the working size, with as much detail as its `picture` has."""
         frame, crop = self.cropper.preparation.frame, face.crop
         if pose := face.source[1]:
-            zoom = -(-self._size[0] // frame[0])
+            zoom = math.ceil(self._size[0] / frame[0])
             crop = picture.cut(pose, (zoom * frame[0], zoom * frame[1]), self.cropper.framing.scaled(zoom))
         return resized(Image.fromarray(crop), self._size)
 
@@ -101,15 +106,20 @@ class Editor:
                 pasted, profile = None, None
                 if self.pastes:
                     in_place = difference.with_still_head().retouch(grey, abs(self.amount)) if pose else retouch
-                    pasted, profile = self._pasted(picture.whole(), pose, in_place, difference.same_light < 1)
+                    relights = difference.same_light < 1
+                    pasted, profile = self._pasted(picture.whole(), pose, in_place, relights)
         except PictureError as error:
             return Restoration(entry.path, "no_face" if error.reason == NO_FACE else "error", error.reason)
+        # The result is in colour only if the channels of some pixel differ.
         crop = face.crop if face.colour is None or not np.ptp(face.colour, axis=2).any() else face.colour
         edited = retouched(WholePicture(crop), retouch, self.cropper.preparation.size, Pose(0, 1)).pixels
         return Restoration(entry.path, "ok", None, crop, edited.astype(np.float32), None, pasted, profile)
 
     def _pasted(self, whole: WholePicture, pose: Pose | None, retouch: Retouch, relights: bool) -> WholePicture:
-        """The `whole` picture after the `retouch` of its face, which is at `pose` or else in its middle."""
+        """The `whole` picture after the `retouch` of its face, which is at `pose` or else in its middle.
+
+        If the edit `relights` the face, the new light is continued over the hair and the neck.
+        """
         plan = self.cropper.preparation
         if pose and relights:
             place = Pose(-complex(*plan.frame) / 2, 1).carried(self.cropper.framing, pose)

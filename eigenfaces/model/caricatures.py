@@ -18,12 +18,15 @@ def caricatured(
     face: Array, record: Face, cropper: Cropper, mean_face: Array, factor: float
 ) -> tuple[FloatArray, WholePicture]:
     """The `face` that the `cropper` cut for a `record`, and its whole photograph, with the shape exaggerated."""
-    (source, pose), plan = record.source, cropper.preparation
+    source, pose = record.source
+    plan = cropper.preparation
     assert pose, "Only a face that was found in a photograph can be put back."
-    shape, pictures = working_size(plan.size)[::-1], (mean_face, face, face_oval(plan.frame, cropper.framing))
-    mean, grey, weights = (resized_to(brightness(each), shape) for each in pictures)
+    shape = working_size(plan.size)[::-1]
+    oval = face_oval(plan.frame, cropper.framing)
+    mean, grey, weights = (resized_to(brightness(each), shape) for each in (mean_face, face, oval))
     flow = stretching(mean, grey, weights, factor)
-    retouch = Retouch(flow, np.zeros_like(flow))
+    retouch = Retouch(flow, shading=np.zeros_like(flow))
     with open_picture(source) as picture:
-        whole = retouched(picture.whole(), retouch, plan.frame, Pose(0, 1).carried(cropper.framing, pose))
-    return retouched(WholePicture(face), retouch, plan.size, Pose(0, 1)).pixels.astype(np.float32), whole
+        photograph = retouched(picture.whole(), retouch, plan.frame, Pose(0, 1).carried(cropper.framing, pose))
+    crop = retouched(WholePicture(face), retouch, plan.size, Pose(0, 1)).pixels
+    return crop.astype(np.float32), photograph

@@ -40,7 +40,7 @@ class Header:
     background: int | None = None  # how many other people the space was learnt from; None if from the gallery
     shape: bool = False  # whether faces are drawn from shape and texture
     colour: bool = False  # whether they are drawn in colour
-    whole_framing: Pose | None = None  # where the face lies in the drawn crops, if they differ from the tight ones
+    whole_framing: Pose | None = None  # the face's pose in the whole crops, if there are any; see images/whole.py
 
     def to_json(self) -> dict[str, Any]:
         """The header as plain lists and dictionaries."""
@@ -109,12 +109,12 @@ class Contents:
     recogniser: Recogniser
     background_fingerprints: list[bytes]  # of the background's faces, if the model has a background
     drawing: Drawing
-    drawn_crops: Grey  # the gallery's faces as they are drawn, which may be whole and in colour
+    drawn_crops: Grey  # the gallery's faces for reconstruction: like `crops`, but perhaps whole crops, or in colour
     refusals: Sequence[Refusal] = ()  # the names that the user has taken away from faces
     version: int | None = None  # the format of the file that it was read from
 
     def changed(self, **parts: Any) -> "Contents":
-        """This model in memory, with some `parts` replaced."""
+        """A copy of this model that is held in memory, with some `parts` replaced."""
         return Contents(**{part.name: getattr(self, part.name) for part in fields(Contents)} | parts)
 
     @cached_property

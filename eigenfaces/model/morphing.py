@@ -1,4 +1,7 @@
-"""A morph that takes place in the photograph of its first face."""
+"""The frames of `morph --paste`, in which one face changes into another within the first face's photograph.
+
+`Drawing` makes the faces of the morph, and `reconstruction/pasting.py` puts each of them into the photograph.
+"""
 
 from collections.abc import Sequence
 
@@ -31,12 +34,14 @@ def pasted_morph(drawing: Drawing, cropper: Cropper, entries: Sequence[Entry], s
         if not scan.faces:
             raise PictureError(scan.entry.path, scan.problem)
         records.append(scan.faces[0])
-    host, faces = on_a_screen(records[0]), _faces(drawing, cropper, records, steps, k)
+    host = on_a_screen(records[0])  # the face whose photograph is pasted into
+    faces = _faces(drawing, cropper, records, steps, k)
     layers = faces if drawing.knows_colours else map(brightness, faces)
     return np.array([paste(layer, host, cropper).pixels for layer in layers])
 
 
 def _faces(drawing: Drawing, cropper: Cropper, records: Sequence[Face], steps: int, k: Components) -> FloatArray:
+    """The crops of a morph between two `records`. Of a second whole face, the collar and background are left out."""
     first, second = (as_drawn(record, drawing) for record in records)
     if (oval := oval_for(records[0], cropper)) is None:
         return drawing.morph(first, second, steps, k)

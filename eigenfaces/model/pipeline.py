@@ -40,7 +40,7 @@ from eigenfaces.reconstruction.pixels import KEPT_EIGENFACES
 from eigenfaces.sources.entries import Listing, clean_name, of_many_people
 from eigenfaces.sources.people import BY_FILE_NAME, BY_FOLDER, names_a_container
 
-_BYTES_A_PATH = 1000  # with its entry, label and fingerprint
+_BYTES_PER_PATH = 1000  # with its entry, label and fingerprint
 _WITHOUT_NETWORKS = "`--method gabor` works without it, but recognises far fewer people in photographs."
 
 
@@ -59,7 +59,7 @@ class Request(NamedTuple):
 
     @property
     def may_choose(self) -> bool:
-        """Whether photographs and colour crops get the method for photographs."""
+        """Whether "auto" is free to choose sface, which it does for photographs and for cropped faces in colour."""
         return self.is_auto and not self.has_space_options
 
     def embeds_with(self, choice: "Choice | None" = None) -> bool:
@@ -205,7 +205,7 @@ def require_room(recipe: Recipe, count: int, size: Size) -> None:
     recognising = min(4 * count * n, FEATURE_BYTES) + recipe.steps.subspace.memory_needed(count, n, recipe.components)
     require_memory(
         min(count * pixels, SPILL_BYTES)
-        + _BYTES_A_PATH * count
+        + _BYTES_PER_PATH * count
         + max(recognising, memory_needed(count, pixels, KEPT_EIGENFACES)),
         f"Training on {counted(count, 'picture')} of {size[0]}×{size[1]}",
         "Use a smaller --size, a smaller -k, or fewer pictures.",
@@ -237,8 +237,9 @@ def _require_room_for(request: Request, choice: Choice, count: int, size: Size) 
 
 
 def _choose(request: Request, are_photographs: bool, reading: Reading, crops: Faces | Plan | None) -> Choice:
-    """The method for a `request`. If the pictures are not photographs, the `crops` decide, unless a model does.
+    """The method for a `request`. For pictures that are not photographs, it depends on the `crops` themselves.
 
+    The `crops` are None if the faces are to be read like those of an existing model.
     For photographs, a failed download never changes the method, since gabor recognises far fewer people in them.
     """
     if not request.is_auto:
@@ -255,7 +256,10 @@ def _choose(request: Request, are_photographs: bool, reading: Reading, crops: Fa
 
 
 def _choose_for_crops(crops: Faces | Plan | None, reading: Reading) -> Choice:
-    """Colour crops usually come from everyday photographs, and grey ones from research sets, where gabor does well."""
+    """The method for cropped faces: sface if they are in colour and show faces, and otherwise the default.
+
+    Colour crops usually come from everyday photographs, and grey ones from research sets, where gabor does well.
+    """
     preparation = crops.cropper.preparation if isinstance(crops, Plan) else crops and preparation_of(crops)
     if not (crops and preparation and preparation.is_for_colour_crops):
         return Choice(None, "because these are cropped faces")
@@ -274,13 +278,13 @@ def _located_sample(crops: Faces | Plan) -> list[Face]:
         return [located(face, detector_for(crops), preparation_of(crops)) for face in records]
     cropper, entries = crops.cropper, crops.listing.entries
     scans = cropper.scan([entries[at] for at in spread(len(entries), SEARCHED_PICTURES)])
-    # A scan searches a picture, but not a face that was loaded earlier.
+    # Scanning has located the faces that came from pictures. Those that were loaded `earlier` have yet to be located.
     firsts = [(scan.faces[0], scan.entry.face) for scan in scans if scan.faces]
     return [located(face, cropper.finder, cropper.preparation) if earlier else face for face, earlier in firsts]
 
 
 def _has_sface(reading: Reading, pictures: str) -> bool:
-    """Whether SFace can be had. If not, the user is warned of what that means for such `pictures`."""
+    """Whether SFace can be loaded. If not, the user is warned of what that means for such `pictures`."""
     is_offline = reading.detector == "cascade"  # This option promises not to download anything.
     try:
         SFace(download=not is_offline)

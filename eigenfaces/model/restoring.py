@@ -1,4 +1,9 @@
-"""From pictures to their reconstructions, one block of pictures at a time."""
+"""From pictures to their reconstructions, one block of pictures at a time.
+
+These are the steps behind `FaceModel.reconstruct_each`. A `Cropper` cuts out each face, and a `Drawing` reconstructs
+it or fills in its masked part, or else a `Denoiser` removes its noise. The result may then be pasted back into the
+picture, and compared with an undamaged original. The mathematics is in the package `reconstruction`.
+"""
 
 import math
 from collections import defaultdict
@@ -97,7 +102,8 @@ class Restorer:
         scans = [self._found_under_mask(scan) for scan in self.cropper([entry for entry, _ in pairs])]
         records = [scan.faces[0] for scan in scans if scan.faces]
         faces = np.array([as_drawn(record, self.drawing) for record in records])
-        drawn, results = zip(faces, self._draw(faces, records) if len(faces) else (), strict=True), []
+        drawn = zip(faces, self._draw(faces, records) if len(faces) else (), strict=True)
+        results = []
         for (entry, original), scan in zip(pairs, scans, strict=True):
             try:
                 if not scan.faces:
@@ -129,6 +135,7 @@ class Restorer:
         return wanted and oval_for(record, self.cropper) is not None and not is_tight_crop(record, self.cropper)
 
     def _draw(self, faces: Grey, records: list[Face]) -> Array:
+        """The reconstructions of a block of `faces`. Those to be repaired or stretched are left for `_finish`."""
         if self.mask or self.denoiser or self._stretches(records[0]):
             return faces
         if self.pastes and self.exaggerate == 1 and (oval := oval_for(records[0], self.cropper)) is not None:
@@ -136,19 +143,17 @@ class Restorer:
         return self.drawing.redraw(faces, self.count, self.exaggerate)
 
     def _finish(self, scan: Scan, original: Entry | None, face: Grey, drawn: Array) -> Restoration:
-        record, hole, mask, cropper = scan.faces[0], None, self.mask, self.cropper
-        earlier = scan.entry.face  # If the picture is an earlier crop from a photograph, it was used whole.
+        """The result for one `face`, which has been `drawn`: repair it, paste it, and find what to compare it with."""
+        record, cropper = scan.faces[0], self.cropper
+        earlier = scan.entry.face  # If the input is a crop that was cut from a photograph earlier, it is used as it is.
         pose = None if earlier and earlier.is_in_photograph else record.alignment
         is_tight = is_tight_crop(record, cropper)
         if self.denoiser:
             drawn = self.denoiser(face, Grain.of(record.crop, 1) if earlier and not pose else self._grain(record))
-        if mask and mask.size == cropper.preparation.size and (mask.size != scan.size or pose is None):
-            hole, mask = np.asarray(mask) > 0, None  # It is a mask of the face, and not of the whole picture.
-        elif mask:
-            hole = self._hole(mask, pose, scan.size)
+        hole, picture_mask = self._masks(pose, scan.size)
         if hole is not None:
             oval = oval_for(record, cropper)
-            if oval is not None and pose and is_tight:  # The rest of the face is only a guess.
+            if oval is not None and pose and is_tight:  # Outside the tight crop, the face is only a guess.
                 oval = oval * ~beyond_tight_crop(scan.size, pose, cropper.framing)
             drawn = self.drawing.fill_in(drawn, hole, self.count, oval)
         pasted, profile = None, None
@@ -157,18 +162,31 @@ class Restorer:
             drawn, (pasted, profile) = caricatured(face, record, cropper, mean_face, self.exaggerate)
         elif self.pastes:
             layer = drawn if self.drawing.knows_colours else brightness(drawn)
-            pasted, profile = paste(layer, record, cropper, hole, mask, keeps_detail=not self.denoiser)
-        if is_tight:  # The result is framed like the picture, so that the two can be compared.
+            pasted, profile = paste(layer, record, cropper, hole, picture_mask, keeps_detail=not self.denoiser)
+        if is_tight:  # The input was a tight crop, so the result is cut to match, and the two can be compared.
             cropper, pose = Cropper(cropper.preparation, colour=cropper.colour), None
             face = self._face_in(scan.entry.absolute(self.cropper.folder), cropper, None, scan.size)
             drawn = reframed(drawn, self.cropper.framing, cropper.framing).astype(np.float32)
-            if mask and not self.denoiser:
-                drawn = np.where(per_channel(_hidden(mask, scan.size), face), drawn, face)
+            if picture_mask and not self.denoiser:  # Only the masked pixels may change.
+                drawn = np.where(per_channel(_hidden(picture_mask, scan.size), face), drawn, face)
         if (self.mask or self.denoiser) and not original:
             note = "repaired; its quality can only be measured with --original"
             return Restoration(record.path, "ok", note, face, drawn, None, pasted, profile)
         truth = self._face_in(original, cropper, pose, scan.size) if original else face
         return Restoration(record.path, "ok", None, face, drawn, truth, pasted, profile)
+
+    def _masks(self, pose: Pose | None, size: Size) -> tuple[BoolArray | None, Image.Image | None]:
+        """The (h, w) hole to fill in the face at `pose`, and the mask of its picture, which has this `size`.
+
+        The user's mask may have been drawn on the cropped face. Then it is the hole, and the picture has no mask.
+        """
+        mask = self.mask
+        if mask is None:
+            return None, None
+        is_of_the_crop = mask.size == self.cropper.preparation.size and (mask.size != size or pose is None)
+        if is_of_the_crop:
+            return np.asarray(mask) > 0, None
+        return self._hole(mask, pose, size), mask
 
     def _grain(self, face: Face) -> Grain:
         """The noise around a `face` in its own picture, where resizing has not yet smeared or weakened it."""

@@ -1,4 +1,7 @@
-"""Reconstructions from more and more components, in one file: an animation, or a row for each picture."""
+"""Reconstructions from more and more components, in one file: an animation, or a row for each picture.
+
+This module calls `FaceModel.reconstruct_each` once for each number of components, and lays out the results.
+"""
 
 import math
 from collections.abc import Iterable
@@ -20,16 +23,19 @@ from eigenfaces.sources.entries import Entry
 from eigenfaces.storage.files import PathLike
 from eigenfaces.storage.outputs import PICTURE
 
-_MOST_PICTURES, _ANIMATED_COLUMNS = 12, 4  # More would be too small to see on one screen.
-_MOST_STEPS = 50  # for a row, which gets too wide, and for whole photographs, which take too much memory
+_MOST_PICTURES = 12  # More would be too small to see on one screen.
+_ANIMATED_COLUMNS = 4  # An animation shows up to this many pictures side by side.
+_MOST_STEPS = 50  # With more values of k, a row gets too wide, and pasted photographs take too much memory.
 _USUAL_STEPS = 24
-_COMPARED = ("mask", "original")  # These options give pictures that are laid over the photograph.
-_BUILDING_MS, _STEP_MS = 4000, (80, 500)  # An animation takes about four seconds, within these limits for one step.
+_STEP_GROWTH = 2.5  # In an animation, k grows with this power of the time.
+_PICTURE_OPTIONS = ("mask", "original")  # These options give pictures that must line up with the photograph.
+_BUILDING_MS = 4000  # An animation takes about this long.
+_STEP_MS = (80, 500)  # the shortest and the longest time for one of its frames
 
 
 def rising_counts(last: int, steps: int = _USUAL_STEPS) -> list[int]:
-    """About `steps` numbers of components, from 0 to `last`. They start slowly, as the first ones change most."""
-    return sorted({math.ceil(last * (step / steps) ** 2.5) for step in range(steps + 1)})
+    """About `steps` numbers of components, from 0 to `last`. They rise slowly at first, where each matters most."""
+    return sorted({math.ceil(last * (step / steps) ** _STEP_GROWTH) for step in range(steps + 1)})
 
 
 def save_reconstruction(
@@ -48,14 +54,19 @@ def save_reconstruction(
     reading = Reading.among(options)
     listing = shown = model.listing(pictures, **reading)
     counts = _counts(model, k, animates, options)
-    if (number := len(listing.entries)) > _MOST_PICTURES:
+    number = len(listing.entries)
+    if number > _MOST_PICTURES:
         raise OptionError(f"{path} has room for {_MOST_PICTURES} pictures, not {number:,}. Give fewer, or a folder.")
     if len(counts) > _MOST_STEPS and (pastes or not animates):
         raise OptionError(f"{path} has room for {_MOST_STEPS} values of -k, not {len(counts):,}. Give fewer.")
     columns = min(number, _ANIMATED_COLUMNS) if animates else len(counts)
-    room = SCREEN[0] // columns, SCREEN[1] // (math.ceil(number / columns) if animates else number)
+    row_count = math.ceil(number / columns) if animates else number
+    room = SCREEN[0] // columns, SCREEN[1] // row_count  # for each picture
+
+    # Pasting into a photograph for every k is slow, so the photographs are shrunk first where that is possible.
     is_single = not animates and number == len(counts) == 1
-    needs_full_size = is_single or options.get("denoise") or any(options.get(key) is not None for key in _COMPARED)
+    has_other_pictures = any(options.get(key) is not None for key in _PICTURE_OPTIONS)
+    needs_full_size = is_single or options.get("denoise") or has_other_pictures
     if pastes and not needs_full_size and (cropper := model.drawing_cropper(**reading)).whole_framing:
         shown = replace(listing, entries=[_found_and_shrunk(scan, room) for scan in cropper.each(listing.entries)])
     results = {
@@ -88,8 +99,11 @@ def _counts(
     wanted = list(k) if isinstance(k, Iterable) and not isinstance(k, str) else [k]
     if not wanted:
         raise OptionError("The list of values for k is empty.")
-    counts = list(dict.fromkeys(map((model.drawing.plain if fills_in else model.drawing.space).count, wanted)))
-    return [*(rising_counts(counts[0]) if animates and len(wanted) == 1 else counts)]
+    space = model.drawing.plain if fills_in else model.drawing.space
+    counts = list(dict.fromkeys(map(space.count, wanted)))  # without repeats
+    if animates and len(wanted) == 1:
+        counts = rising_counts(counts[0])
+    return list(counts)
 
 
 def _found_and_shrunk(scan: Scan, room: Size) -> Entry:

@@ -81,14 +81,14 @@ def train_contents(
 
 
 def _as_drawn(faces: Faces, whole_framing: Pose | None, colour: bool) -> Grey:
-    """The (m, h, w) or (m, h, w, 3) crops of `faces` that are reconstructed."""
+    """The (m, h, w) or (m, h, w, 3) crops of `faces` that the model reconstructs: whole ones, or else tight ones."""
     if whole_framing:
         return whole_crops_of(faces, whole_framing, colour)
     return colours_of(faces) if colour else faces.images
 
 
 def _eigenfaces(faces: Grey, recipe: Recipe, space: Space | None, components: int) -> PixelSpace:
-    """The eigenfaces of (m, h, w) `faces`. If they have a `space` of eigenfaces already, it is not computed again."""
+    """The eigenfaces of (m, h, w) `faces`. If the recogniser's `space` holds enough of them, they are reused."""
     count = max(KEPT_EIGENFACES, components if recipe.uses_eigenfaces else 0)
     if space and recipe.uses_eigenfaces and len(space.projection) >= min(count, len(faces) - 1):
         return PixelSpace.of(space.projection.first(count), (faces.shape[2], faces.shape[1]))

@@ -4,6 +4,10 @@ Done on raw pixels, this draws a second mouth beside the first. So the differenc
 *motion* of the features and a *shading*, which is the ratio of the brightnesses after that motion. Both are then moved
 onto the features of the face that is edited. What the examples do not agree on is left out.
 
+`Difference.between` measures the difference once, and `Difference.retouch` adapts it to one face. A motion is stored as
+a flow, which holds a shift for each pixel (see `flow.py`). Brightness is handled as logarithms, so that a ratio becomes
+a difference.
+
 D. Rowland and D. Perrett, "Manipulating facial appearance through shape and color", IEEE CG&A 15, 1995.
 Z. Liu, Y. Shan and Z. Zhang, "Expressive expression mapping with ratio images", SIGGRAPH 2001.
 """
@@ -34,14 +38,19 @@ from eigenfaces.reconstruction.matching import CLOSE, WIDE, details, flow_betwee
 # The values were chosen on Yale A, and by eye on faces from `gt` and `unposed`. Lengths are in pixels.
 _WORKING_AREA = 160 * 192  # Whatever the model's size, this is enough for teeth and the rims of glasses.
 _BLACK = 20  # grey levels that are added before taking a ratio, since the ratio of two dark pixels is mostly noise
-_LIGHT, _CREASES, _OWN_DETAIL = 8, 2, 1  # blurs that leave only the light, remove thin lines, and remove pores
-_STIFFNESS = 10  # the blur of the flow onto a face. With less, the rims of glasses come out wavy.
+_LIGHT = 8  # the blur that removes the features of a face and leaves only its lighting
+_CREASES = 2  # the blur that removes thin lines and leaves creases
+_OWN_DETAIL = 1  # the blur that removes pores
+_STIFFNESS = (
+    10  # the blur of the flow that fits the difference to a face. With less, the rims of glasses come out wavy.
+)
 _BROAD = 16  # the blur that removes the motion of lips and eyelids, and leaves that of the head
 _PIXEL_ERRORS, _HEAD_ERRORS = 1.2, 2  # A change that is within this many standard errors of zero is taken for chance.
 _HEAD_BORDER = 0.05  # The motion of the whole head is small, so it fades out over only this share of each side.
-_NOISE = 3  # A change this many times as strong as the median one is kept by half.
-_LINES_GAIN = 1.8  # Teeth and the rims of glasses never align exactly, so averaging makes them fainter.
-_LEAST_CONTRAST = 0.3  # the weakest that creases become, in a face that is lit much more softly than the examples
+_NOISE = 3  # Weak changes are suppressed as noise. One that is this many times as strong as the median is halved.
+# Teeth and the rims of glasses never align exactly, so averaging makes them fainter. This factor makes up for that.
+_LINES_GAIN = 1.8
+_LEAST_CONTRAST = 0.3  # Creases are weakened in a face that is lit more softly than the examples, down to this factor.
 _WHITENING = 2.5  # Teeth and highlights are not the colour of lips, so a detail that brightens loses colour this fast.
 # A change of expression varies the log of the light over a face by under 0.1 (standard deviation), and a lamp that
 # moves to one side by 0.4. Between these values, the motion is trusted less and less.
@@ -73,17 +82,17 @@ def shaded(pixels: Array, shading: Array, white: float = 255) -> FloatArray:
 
 @dataclass(frozen=True)
 class Difference:
-    """How one set of grey (h, w) faces differs from another. Its arrays lie on the mean of the second set."""
+    """How one set of grey (h, w) faces differs from another. All arrays are aligned with the mean subtracted face."""
 
     head: FloatArray  # (h, w, 2): the motion of the whole head within the crop
     expression: FloatArray  # (h, w, 2): the further motion of the features
     light: FloatArray  # (h, w): the log of the broad change of light
-    before: FloatArray  # (h, w): the mean log brightness of the second set
-    after: FloatArray  # (h, w): that of the first set, with the motion undone
+    before: FloatArray  # (h, w): the mean log brightness of the subtracted faces
+    after: FloatArray  # (h, w): the same for the added faces, with the motion undone
     same_light: float  # 1 if both sets are lit alike, and 0 if the lamp has moved
     weights: FloatArray  # (h, w): 1 on the face and 0 on the background
     template: FloatArray  # the `edges` from which optical flow starts
-    to_template: FloatArray  # (h, w, 2): the flow from the second set's mean to the template
+    to_template: FloatArray  # (h, w, 2): the flow from the mean subtracted face to the template
 
     @classmethod
     def between(cls, added: Array, subtracted: Array, weights: Array, template: Array | None = None) -> Self:
@@ -97,22 +106,27 @@ class Difference:
         first, second = (_AlignedSet.of(faces, template, weights) for faces in (added, subtracted))
         after, before = first.logs.mean(axis=0), second.logs.mean(axis=0)
         to_template = inverse(second.flows.mean(axis=0))
-        # Optical flow takes the edge of a shadow that moves for a feature that moves, and would twist the face.
+        # Optical flow mistakes a moving shadow for a moving feature, and would twist the face. So the more the light
+        # differs between the sets, the less of the motion is used.
         unevenness = math.sqrt(np.cov(_light(after, before).ravel(), aweights=weights.ravel()))
         same_light = float(np.interp(unevenness, [_SAME_LIGHT, _OTHER_LIGHT], [1, 0]))
         motion = same_light * flow_between(np.exp(before), np.exp(after), weights)
         after = warp(after, motion)
 
-        # People also move and turn by chance between two pictures. Only what the pairs of examples agree on is kept.
+        # People also move and turn by chance between two pictures. So each change is measured again in every pair of
+        # an added and a subtracted face, and only what the pairs agree on is kept.
         pairs = list(zip(*_pairs(first.details, second.details), strict=True))
         heads = np.array([head_motion(subtracted[j], added[i]) for i, j in pairs])
-        motions = np.array([blurred(first.flows[i] - second.flows[j], _BROAD) for i, j in pairs])
-        lights = np.array([_light(warp(first.logs[i], motion, order=1), second.logs[j]) for i, j in pairs])
         amounts = _agreed(heads.mean(axis=0), heads, _HEAD_ERRORS)
         head = same_light * within_frame(head_flows(weights.shape) @ amounts, _HEAD_BORDER)
+
+        # The expression is the motion that is left without that of the head, and without broad motion by chance.
+        motions = np.array([blurred(first.flows[i] - second.flows[j], _BROAD) for i, j in pairs])
         broad = blurred(motion, _BROAD)
         by_chance = broad - _agreed(broad, motions, _PIXEL_ERRORS, _LIGHT)
         expression = weights[..., None] * (motion - by_chance - head)
+
+        lights = np.array([_light(warp(first.logs[i], motion, order=1), second.logs[j]) for i, j in pairs])
         light = _agreed(_light(after, before), lights, same_light * _PIXEL_ERRORS, _CREASES)
         return cls(head, expression, light, before, after, same_light, weights, template, to_template)
 
@@ -125,7 +139,8 @@ class Difference:
         flow = blurred(self._flow_to(face), _STIFFNESS)
         aligned = np.log(warp(face, flow, order=1) + _BLACK)
         own, before, after = (each - blurred(each, _LIGHT) for each in (aligned, self.before, self.after))
-        # Examples in hard light have deep creases, which would look like dirt on a softly lit face.
+        # Examples in hard light have deep creases, which would look like dirt on a softly lit face. So the face's
+        # contrast is compared with theirs, by the slope of a linear regression.
         slope = np.sum(self.weights * own * before) / (np.sum(self.weights * before**2) + 1e-6)
         contrast = float(np.clip(slope, _LEAST_CONTRAST, 1))
         features = self.weights * self._features(own, before, after, contrast)
@@ -150,13 +165,17 @@ class Difference:
         return min((refined(start, *matching) for start in starts), key=lambda flow: mismatch(flow, *matching))
 
     def _features(self, own: Array, before: Array, after: Array, contrast: float) -> FloatArray:
-        """The shading that suits a face, from the log brightnesses without the light: its `own` and the two sets'."""
+        """The shading of the features, such as creases and teeth, adapted to one face.
+
+        The arguments are log brightnesses with the lighting removed: the face's `own`, and those of the two sets.
+        """
         creases = blurred(after - before, _CREASES)
         change = contrast * creases + _LINES_GAIN * (after - before - creases)
-        # Most of a face does not change. What differs there is stubble and noise, so that much is ignored.
+        # Most of a face does not change. What differs there is stubble and noise, so weak changes are suppressed.
         strength = blurred(change**2, 2 * _CREASES)
         change *= strength / (strength + _NOISE * np.median(strength[self.weights > 0.5]) + 1e-9)
-        # A pixel may move towards the added faces but not past them, or a shadow that it never had would be removed.
+        # A pixel's brightness may change towards that of the added faces, but not beyond it. Otherwise, removing a
+        # shadow that this face never had would leave a bright mark.
         room = contrast * before + change - blurred(own, _OWN_DETAIL)
         return blurred(np.clip(change, np.minimum(room, 0), np.maximum(room, 0)), _OWN_DETAIL / 2)
 

@@ -1,16 +1,21 @@
-"""What makes a pasted face blend in: its outline, the light on it, and filling a gap from its surroundings."""
+"""What makes a pasted face blend in: its outline, the light on it, and filling a gap from its surroundings.
+
+These are the small tools, on plain arrays, that `pasting.py` and `in_place.py` are built from. Positions are given in
+the face coordinates of `Pose`, in which the face's square has its centre at 0 and sides of 1.
+"""
 
 import numpy as np
 
 from eigenfaces.arrays import Array, BoolArray, FloatArray, Grey, Size, brightness
 from eigenfaces.detection.geometry import Pose
 
-# The oval in face coordinates, chosen by eye. It is opaque from the hairline to the chin, and ends within a whole crop.
+# The oval within which a face is pasted, chosen by eye. It is opaque from the hairline to the chin, and has faded out
+# before the edge of a whole crop.
 _CENTRE, _HALF_WIDTH, _HALF_HEIGHT = 0.035j, 0.53, 0.63
 _SQUARENESS = 2.4  # the exponent of a superellipse, since a jaw is wider than an ellipse
 _FADING = 0.2  # the share of its radius over which it fades out
 _MIDDLE, _MIDDLE_TAPER = 0.85, 0.45  # An oval of this relative size and this taper lies within even a narrow jaw.
-_OUTLINE_AGREEMENT = 30  # grey levels; two jaws differ by less, and a jaw and a collar by more
+_OUTLINE_AGREEMENT = 30  # grey levels; two people's jaws differ by less than this, and a jaw and a collar by more
 _AGREEMENT_REACH = 0.03  # Faces are compared over this share of their width, so that single pixels do not count.
 # The lips in face coordinates, and their red, green and blue. All were read from a mean of `gt` faces.
 _MOUTH, _LIPS_HALF_WIDTH, _LIPS_HALF_HEIGHT = 0.3j, 0.14, 0.045
@@ -41,10 +46,14 @@ def lip_hues(size: Size, framing: Pose) -> FloatArray:
 
 
 def agreement(face: Array, other: Array, levels: float) -> FloatArray:
-    """The (h, w) weights that are 1 where two faces are equally bright, and 1/e where they are `levels` apart."""
+    """How well two faces match around each pixel, as (h, w) weights.
+
+    A weight is 1 where the faces are equally bright, and falls to 1/e where they are so many grey `levels` apart.
+    """
     from scipy.ndimage import gaussian_filter
 
-    errors = np.square((brightness(face) / 1.0 - brightness(other)) / levels)
+    difference = brightness(face) / 1.0 - brightness(other)  # The division turns bytes into floats, which cannot wrap.
+    errors = np.square(difference / levels)
     return np.exp(-gaussian_filter(errors, _AGREEMENT_REACH * face.shape[1]))
 
 
@@ -54,15 +63,20 @@ def without_surroundings(face: Array, host: Array, framing: Pose) -> FloatArray:
     The middle is kept. Towards the outline it is kept only where it is fairly like the host, as a jaw or a beard is.
     """
     middle = face_oval((face.shape[1], face.shape[0]), Pose(framing.centre, _MIDDLE * framing.axis), _MIDDLE_TAPER)
+    # Give the face the host's average brightness and colour, so that the two can be compared.
     lit = face * (np.average(host, (0, 1), middle) + 1) / (np.average(face, (0, 1), middle) + 1)
     kept = middle + (1 - middle) * agreement(lit, host, _OUTLINE_AGREEMENT)
     return host + per_channel(kept, face) * (lit - host)
 
 
 class Light:
-    """Smooth changes of brightness and colour across a face: the `count` slowest cosines, under its (h, w) `oval`."""
+    """A model of the lighting on a face, as a sum of smooth changes of brightness and colour.
 
-    EVEN = 3  # so many give one level, and a slope each way
+    The changes are the `count` two-dimensional cosines of lowest frequency. They are fitted by least squares, in which
+    the face's (h, w) `oval` gives the weight of each pixel.
+    """
+
+    EVEN = 3  # the `count` for even light: overall brightness, a left-to-right slope and a top-to-bottom slope
 
     def __init__(self, oval: Array, count: int = EVEN) -> None:
         self._inside = oval > 0
@@ -73,14 +87,14 @@ class Light:
         self._basis = np.linalg.qr(cosines.T * self._weights)[0].astype(np.float32)  # (pixels, count), orthonormal
 
     def removed(self, faces: Array) -> FloatArray:
-        """The weighted pixels of (m, h, w) or (m, h, w, 3) `faces` without their light, as m rows."""
+        """What the lighting cannot explain of (m, h, w) or (m, h, w, 3) `faces`, as m rows of weighted pixels."""
         channels = np.moveaxis(faces, 3, 1) if faces.ndim == 4 else faces[:, None]
         rows = (channels[:, :, self._inside] * self._weights.T).reshape(-1, len(self._weights))
         rows -= (rows @ self._basis) @ self._basis.T
         return rows.reshape(len(faces), channels.shape[1] * len(self._weights))
 
     def matched(self, face: Array, like: Array) -> FloatArray:
-        """The (h, w) or (h, w, 3) `face` in the light of the face `like`, whose pixels it takes outside the oval."""
+        """The (h, w) or (h, w, 3) `face`, relit to match the face `like`. Outside the oval, the result is `like`."""
         drawn, result = np.atleast_3d(face)[self._inside], np.atleast_3d(like).astype(np.float32)
         difference = (result[self._inside] - drawn) * self._weights
         result[self._inside] = drawn + self._basis @ (self._basis.T @ difference) / self._weights
@@ -93,7 +107,7 @@ def per_channel(weights: Array, face: Array) -> Array:
 
 
 def blurred_beside(face: Array, kept: Array) -> FloatArray:
-    """An (h, w) or (h, w, 3) `face` that keeps its detail under the (h, w) weights `kept`, and elsewhere its tone."""
+    """An (h, w) or (h, w, 3) `face` that stays sharp where the (h, w) weights `kept` are 1, and is blurred at 0."""
     from scipy.ndimage import gaussian_filter
 
     blurred = gaussian_filter(face.astype(np.float32), _BACKGROUND_BLUR * face.shape[1], axes=(0, 1))
@@ -101,9 +115,10 @@ def blurred_beside(face: Array, kept: Array) -> FloatArray:
 
 
 def filled_smoothly(values: Array, known: BoolArray) -> FloatArray:
-    """The (h, w) or (h, w, c) `values`, continued like a membrane from the (h, w) `known` pixels over the rest.
+    """The (h, w) or (h, w, c) `values`, with all but the (h, w) `known` pixels filled in smoothly from those.
 
-    Averaging each pixel with its neighbours spreads values slowly, so it starts from the result at half the size.
+    Each unknown pixel is repeatedly replaced by the mean of its neighbourhood. That spreads values only slowly, so the
+    first guess comes from solving the same problem at half the size.
     """
     from scipy.ndimage import uniform_filter
 
@@ -121,7 +136,7 @@ def filled_smoothly(values: Array, known: BoolArray) -> FloatArray:
 
 
 def painted_over(picture: Grey, wanted: BoolArray, hidden: BoolArray, layer: Grey | None = None) -> Grey:
-    """A whole `picture` whose `wanted` pixels are filled smoothly from nearby ones that are not `hidden`.
+    """A `picture` whose `wanted` pixels are filled smoothly from nearby ones that are not `hidden`.
 
     They get the detail of a `layer` of the same size, if there is one. This is the seamless cloning of P. Pérez,
     M. Gangnet and A. Blake, "Poisson image editing", SIGGRAPH 2003.

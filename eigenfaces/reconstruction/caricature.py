@@ -29,7 +29,8 @@ _DOUBLINGS = 4  # The face is stretched in 2⁴ small steps, because one large s
 def without_pose(flow: Array, template: Array) -> FloatArray:
     """The part of an (h, w, 2) `flow` from the mean face that describes the person. `template` is its `edges`."""
     flow = symmetrical(flow)
-    # That leaves two motions, downwards and outwards. They are measured where the mean face has its features.
+    # A symmetrical flow can hold only two changes of pose: a vertical shift and a change of size. Both are fitted by
+    # least squares, with most weight on the features of the mean face, and subtracted.
     places = np.dstack(list(np.indices(flow.shape[:2]))) - (np.array(flow.shape[:2]) - 1) / 2
     motions = np.stack([within_frame(np.ones_like(places) * [1, 0]), within_frame(places)], axis=-1)
     weights = resized_to(np.abs(template), flow.shape[:2])[..., None]
@@ -48,9 +49,11 @@ def stretching(mean_face: Array, face: Array, weights: Array, factor: float) -> 
     def softened(flow: Array) -> FloatArray:
         return within_frame(blurred(weights[..., None] * flow, _SMOOTHING * face.shape[1]))
 
+    # Subtract the part of the flow that a change of pose explains.
     poses = np.stack([softened(pose) for pose in np.moveaxis(head_flows(face.shape), -1, 0)], axis=-1)
     own = softened(own)
     own -= poses @ np.linalg.lstsq(poses.reshape(-1, 4), own.ravel())[0]
+    # Start with a small step. Each time that it is chained with itself, it goes twice as far.
     step = (1 - factor) / 2**_DOUBLINGS * own
     for _ in range(_DOUBLINGS):
         step = chained(step, step)

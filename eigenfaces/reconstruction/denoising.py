@@ -20,13 +20,16 @@ from eigenfaces.blocks import ordered_map, spans
 # These settings were chosen on ORL and on photographs, with sizes from 20×24 to 320×384 and noise from σ = 8 to 50.
 _PATCH_SHARE = 0.12  # the side of a patch, as a share of the face's size
 _LOW = 8  # PCA is applied to the lowest 8×8 frequencies of a patch.
-_CONTRASTS = np.geomspace(1 / 30, 10, 8, dtype=np.float32)  # how much more a patch may vary than is usual at its place
+# The contrasts that are tried for a patch, as multiples of the variance that is usual at its place in the face.
+_CONTRASTS = np.geomspace(1 / 30, 10, 8, dtype=np.float32)
 _COLOUR_SHARE = 0.03  # Colour varies about this much in a face, compared with brightness.
 _SMOOTH_SHARE = 0.3  # The smoothest patches, such as those on the cheeks, show the noise best.
 _CLEAR_EXCESS = 2  # Smooth patches count as noisy if they vary this many times as much as those of the training faces.
 
 _TRAINING_PIXELS = 30_000_000  # Learning from this many pixels takes about two seconds.
-_FEWEST_COPIES, _MOST_COPIES = 200, 1500  # of the training faces; PCA needs several times 64 of them
+# Limits for the number of faces to learn from. A small set is repeated, with shifts and mirroring, because PCA of 8×8
+# frequencies needs several times 64 samples.
+_FEWEST_COPIES, _MOST_COPIES = 200, 1500
 _LEAST_VARIANCE = 0.01  # This avoids a division by zero where all the training faces are the same.
 
 
@@ -61,7 +64,7 @@ class _Patches:
 
         self.shape = shape
         self.side = side = min(max(_LOW, round(_PATCH_SHARE * math.sqrt(math.prod(shape)))), *shape)
-        self.bands = np.maximum(*np.indices((side, side))).ravel()  # for each frequency, how high it is
+        self.bands = np.maximum(*np.indices((side, side))).ravel()  # a frequency's band is its higher index
         self._waves = dct(np.eye(side, dtype=np.float32), norm="ortho", axis=0)
         self._tops, self._lefts = ([*range(0, length - side, max(1, side // 3)), length - side] for length in shape)
         self.count = len(self._tops) * len(self._lefts)
@@ -106,7 +109,9 @@ class Denoiser:
         sums = reduce(lambda first, second: tuple(map(np.add, first, second)), parts)
         means, squares, products = (total / count for total in sums)
         low_means, variances = means[:, self._is_low], squares - means**2
-        variances[:, self._is_low], components = np.linalg.eigh(products - low_means[:, :, None] * low_means[:, None])
+        # This is the PCA, for all patches at once. Its eigenvalues replace the variances of the low frequencies.
+        covariances = products - low_means[:, :, None] * low_means[:, None]
+        variances[:, self._is_low], components = np.linalg.eigh(covariances)
         self._means, self._components = means.astype(np.float32), components.astype(np.float32)
         self._variances = np.maximum(variances, _LEAST_VARIANCE).astype(np.float32)
         # Nine training faces in ten are smoother than this.
@@ -139,11 +144,14 @@ class Denoiser:
 
     def _denoised(self, channel: Array, grain: Grain, is_colour: bool = False) -> FloatArray:
         """Denoise the (h, w) brightness of a face, or one of its colour differences."""
-        frequencies, low, share = self._patches.split(channel), self._is_low, _COLOUR_SHARE if is_colour else 1
+        frequencies, low = self._patches.split(channel), self._is_low
+        share = _COLOUR_SHARE if is_colour else 1
         means = np.zeros_like(self._means) if is_colour else self._means.copy()
         means[:, 0] = frequencies[:, 0]  # A patch keeps its own brightness, since the light differs between pictures.
         noise = np.maximum(grain.variances(self._patches.side), self._coarse_noise(frequencies, share))
 
+        # Project onto the components, shrink each coordinate according to its noise, and project back.
+        # In the subscripts, p is a patch, f a frequency and c a component.
         coordinates, noises = frequencies - means, np.tile(noise.astype(np.float32), (len(means), 1))
         coordinates[:, low] = np.einsum("pf,pfc->pc", coordinates[:, low], self._components)
         noises[:, low] = np.einsum("pf,pfc->pc", noises[:, low], self._components**2)

@@ -91,9 +91,11 @@ class Drawing:
         """Reconstruct the (h, w) `oval` of a `face` from `count` coordinates, in its own light, for pasting."""
         tinted, light = self._tinted(face), light_for(count, oval)
         if space := self.shaped:
-            # The shape is found best with a light and a background like those of the training faces.
+            # The shape is found best with a light and a background like those of the training faces. So they are
+            # taken from a fit with every eigenface, and the real face is relit and blended into that fit.
             everything = len(self.plain.eigenvalues)
-            usual = Patterns.of(self.plain, everything).fitted(tinted, all_light := light_for(everything, oval))
+            all_light = light_for(everything, oval)
+            usual = Patterns.of(self.plain, everything).fitted(tinted, all_light)
             usual += per_channel(oval, face) * (all_light.matched(tinted, usual) - usual)
             shape, texture = space.describe(usual, count)
             warp = Warp(inverse(space.shapes.inverse_transform(shape)[0]))

@@ -4,6 +4,8 @@ Warping is not linear, so there is no formula for the best coordinates, and a se
 from the face with more components than with fewer. Here each search starts from the result of the one before, and
 accepts only changes that bring the picture nearer to the face. The error can therefore never rise.
 
+The best fit so far can still be a local minimum. So now and then a "restart" tries the shape that optical flow gives.
+
 T. Cootes, G. Edwards and C. Taylor, "Active appearance models", ECCV 1998.
 """
 
@@ -18,7 +20,7 @@ from eigenfaces.reconstruction.pixels import PixelSpace
 from eigenfaces.reconstruction.repair import INDEPENDENT_PATCHES
 
 # More steps or more restarts cost time, and lowered the error on ORL by less than 1%.
-_FIRST_STEPS = 8  # after the first shape component. Later ones move the face less, and need fewer.
+_FIRST_STEPS = 8  # Gauss–Newton steps after the first shape component. Later ones move the face less, and need fewer.
 _STEP_LENGTHS = (1.5, 0.5)  # A blurred texture makes Gauss–Newton steps too short, so a longer one is tried first.
 _RESTART_EVERY = 20  # components
 
@@ -50,15 +52,17 @@ class Fitter:
     def fits(self, is_shape: Sequence[bool]) -> Iterator[Fit]:
         """Yield the mean face, and then a fit after each further component. `is_shape` gives the kind of each."""
         zero = np.zeros(1, np.float32)
-        yield (best := self._fit(zero[:0], zero[:0]))
+        best = self._fit(zero[:0], zero[:0])  # no coordinates at all
+        yield best
         for count, adds_shape in enumerate(is_shape, start=1):
             if adds_shape:
                 best = best._replace(shape=np.append(best.shape, zero))
                 for _ in range(max(1, _FIRST_STEPS // len(best.shape))):
                     best = _first_better(best, self._steps(best))
             else:
-                best = _first_better(best._replace(texture=np.append(best.texture, zero)), [self._extended(best)])
-            # With many textures, a training face comes back best in the shape in which it was learnt.
+                unchanged = best._replace(texture=np.append(best.texture, zero))
+                best = _first_better(unchanged, [self._extended(best)])
+            # With many textures, a training face is reconstructed best in the shape from optical flow, as in training.
             if (len(is_shape) - count) % _RESTART_EVERY == 0:
                 best = _first_better(best, [self._from_flow(len(best.shape), len(best.texture))])
             yield best

@@ -1,4 +1,7 @@
-"""How a whole head has moved between two pictures: down, to the right, nearer and tilted."""
+"""How a whole head has moved between two pictures: down, to the right, nearer and tilted.
+
+Face arithmetic and caricatures use this to tell the motion of the head from a change in the face itself.
+"""
 
 from collections.abc import Sequence
 
@@ -14,7 +17,10 @@ _STEPS = 4  # at each blur
 
 
 def head_flows(shape: Sequence[int]) -> FloatArray:
-    """The (h, w, 2, 4) flows that move a picture down and to the right by its own size, double it, and tilt it."""
+    """Four flows, as (h, w, 2, 4), whose weighted sums give the small motions of a head in a picture of `shape`.
+
+    They move it down by its own size, move it to the right by its own size, double its size, and tilt it.
+    """
     down, across = (places - (side - 1) / 2 for places, side in zip(np.indices(shape), shape, strict=True))
     size = np.full(shape, np.sqrt(down.size))
     flows = (size, 0 * size), (0 * size, size), (down, across), (across, -down)

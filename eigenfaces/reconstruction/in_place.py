@@ -1,8 +1,12 @@
-"""Reconstructing a face that is to go back into its photograph.
+"""Reconstructing a face that is to be pasted back into its photograph.
 
 An ordinary projection spends many components on the background and on the lighting. If the training pictures had other
-backgrounds and lights, it borrows pieces of hair and spectacles to draw them, which look like scars. The photograph
-supplies both anyway. So here only the pixels of the face count, and smooth patterns take care of the light.
+backgrounds and lights, it imitates the new ones with pieces of hair and spectacles, which look like scars on the face.
+The photograph supplies the background and the lighting anyway. So here only the pixels of the face are fitted, by ridge
+regression, and the lighting is fitted separately by `blending.Light`.
+
+The pictures that are added to the mean face are called patterns. They are the eigenfaces, and for a small model also
+their mirror images and horizontal bands of them. `Drawing.redraw_in_place` and `Drawing.fill_in` use this module.
 """
 
 from dataclasses import dataclass
@@ -14,13 +18,17 @@ from eigenfaces.reconstruction.blending import Light, blurred_beside, filled_smo
 from eigenfaces.reconstruction.flow import Warp
 from eigenfaces.reconstruction.pixels import PixelSpace
 
-# The light gets one more pattern for every few components. With more, the mean face would already resemble the person.
-_COMPONENTS_A_LIGHT, _MOST_LIGHTS = 3, 55
-FEWEST_PIXELS = 3 * _MOST_LIGHTS  # With fewer, a face's light cannot be told from its features.
-# The error counts as this many independent measurements. Fewer make faces bland, and more bring the scars back.
+# The lighting gets one more cosine for this many components. With more cosines, the relit mean face alone would already
+# resemble the person.
+_COMPONENTS_PER_LIGHT = 3
+_MOST_LIGHTS = 55  # the largest number of cosines
+FEWEST_PIXELS = 3 * _MOST_LIGHTS  # With fewer, a face's lighting cannot be told from its features.
+# The ridge penalty treats the fit's error as this many independent measurements. With fewer, the penalty is higher and
+# faces look bland. With more, the scars come back.
 _MEASUREMENTS = 1000
-_FILLING_MEASUREMENTS = 100  # for a hole, where the fit is put to a harder test. The error is level from 10 to 100.
-_MOST_PATTERNS = 1200  # Mirror images and bands may bring a model up to this many, which take about 0.2 s to fit.
+# The same for filling a hole, where the fit must predict pixels that it has not seen. Values from 10 to 100 do as well.
+_FILLING_MEASUREMENTS = 100
+_MOST_PATTERNS = 1200  # Mirror images and bands are added only up to this total, which takes about 0.2 s to fit.
 _MOST_BANDS = 3  # With 25 training people, 1, 2 and 3 bands gave strangers SFace similarities of 0.49, 0.58 and 0.64.
 _EYES_TO_MOUTH = (0.35, 0.75)  # as shares of a whole crop's height
 
@@ -48,13 +56,15 @@ class Patterns:
         The eyes of one training face can then go with the mouth of another. See A. Pentland, B. Moghaddam and
         T. Starner, "View-based and modular eigenspaces for face recognition", CVPR 1994.
         """
-        whole, bands = cls.of(space, count), min(_MOST_BANDS, _MOST_PATTERNS // (2 * len(space.eigenvalues)))
+        unsplit = cls.of(space, count)
+        bands = min(_MOST_BANDS, _MOST_PATTERNS // (2 * len(space.eigenvalues)))
         if bands < 2:
-            return whole
-        heights, peaks = np.linspace(0, 1, len(whole.mean)), np.linspace(*_EYES_TO_MOUTH, bands)
+            return unsplit
+        # Each band has the weight 1 at its own peak, and fades to 0 at the peaks of its neighbours.
+        heights, peaks = np.linspace(0, 1, len(unsplit.mean)), np.linspace(*_EYES_TO_MOUTH, bands)
         weights = np.array([np.interp(heights, peaks, one_hot) for one_hot in np.eye(bands)], np.float32)
-        patterns = np.einsum("bh,kh...->bkh...", weights, whole.patterns).reshape(-1, *whole.mean.shape)
-        return cls(whole.mean, patterns, np.tile(whole.variances, bands))
+        patterns = np.einsum("bh,kh...->bkh...", weights, unsplit.patterns).reshape(-1, *unsplit.mean.shape)
+        return cls(unsplit.mean, patterns, np.tile(unsplit.variances, bands))
 
     def warped(self, warp: Warp) -> "Patterns":
         """The same patterns in another shape."""
@@ -62,9 +72,10 @@ class Patterns:
         return Patterns(warp(self.mean), patterns, self.variances)
 
     def fitted(self, face: Array, light: Light, measurements: int = _MEASUREMENTS) -> FloatArray:
-        """The combination that is most like the `face` in everything but its `light`.
+        """The mean plus the combination of patterns that is most like the `face`, ignoring its `light`.
 
-        The weights are shrunk by as much as the face is left unexplained, so a training face still comes back whole.
+        A first fit measures how much of the face the patterns cannot explain. The larger that error, the more the
+        second fit shrinks the weights. A training face leaves almost no error, and so it is reconstructed faithfully.
         """
         basis, [goal] = light.removed(self.patterns), light.removed((face - self.mean)[None])
         normal, products = (basis @ basis.T).astype(np.float64), (basis @ goal).astype(np.float64)
@@ -78,11 +89,11 @@ class Patterns:
     def filled_in(self, face: Array, missing: BoolArray, oval: Array) -> FloatArray:
         """The `face`, in which the (h, w) `missing` pixels are guessed from the visible ones under its `oval`."""
         guess = self.fitted(face, Light(oval * ~missing), _FILLING_MEASUREMENTS)
-        guess = blurred_beside(guess, oval)  # There, it shows the backgrounds of the training pictures.
-        # What the guess lacks at the edge of the hole is continued inwards, so that no seam shows.
+        guess = blurred_beside(guess, oval)  # Outside the oval, it shows the backgrounds of the training pictures.
+        # The guess's error at the edge of the hole is spread smoothly inwards and corrected, so that no seam shows.
         return guess + filled_smoothly(face - guess, ~missing)
 
 
 def light_for(count: int, oval: Array) -> Light:
     """The light that goes with `count` components, on the (h, w) weights of a face's `oval`."""
-    return Light(oval, min(Light.EVEN + count // _COMPONENTS_A_LIGHT, _MOST_LIGHTS))
+    return Light(oval, min(Light.EVEN + count // _COMPONENTS_PER_LIGHT, _MOST_LIGHTS))

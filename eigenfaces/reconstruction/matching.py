@@ -1,6 +1,7 @@
 """Aligning the lips, eyes and spectacles of two faces to about a pixel, after optical flow has aligned the heads.
 
-Lucas–Kanade follows slopes, and can slide from the lips to the chin. Block matching tries every small shift instead.
+The optical flow in `flow.py` (Lucas–Kanade) follows gradients of brightness, and can slide from the lips to the chin.
+Block matching is used here instead: it tries every small shift of the patch around each pixel, and keeps the best.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from eigenfaces.reconstruction.flow import chained, edges, enlarged, flow_to, re
 
 # The values were chosen by eye on Yale A. Lengths are in the pixels of a copy of about `_SIDE` × `_SIDE` pixels.
 _SIDE = 88
-_PRICE_OF_MOVING = 0.004  # for each squared pixel. Skin without any detail then stays where it is.
+_PRICE_OF_MOVING = 0.004  # A shift costs this times its squared length, so that skin without detail stays where it is.
 _TOLERANCE = 0.02  # Shifts that match almost equally well are averaged, which gives fractions of a pixel.
 
 
@@ -42,6 +43,7 @@ def refined(flow: Array, face: Array, goal: Array, weights: Array, search: Searc
     shifted = np.lib.stride_tricks.sliding_window_view(padded, goal.shape).reshape(-1, *goal.shape)
     costs = gaussian_filter((shifted - goal) ** 2 * resized_to(weights, goal.shape), search.window, axes=(1, 2))
     costs += _PRICE_OF_MOVING * np.square(shifts).sum(axis=1)[:, None, None]
+    # Each pixel gets a weighted mean of the shifts, in which those with the lowest costs count most.
     odds = np.exp((costs.min(axis=0) - costs) / _TOLERANCE)
     step = gaussian_filter(np.tensordot(odds / odds.sum(axis=0), shifts, (0, 0)), search.smoothing, axes=(0, 1))
     return chained(within_frame(enlarged(step, face.shape)), flow)

@@ -1,4 +1,8 @@
-"""Applying the result of face arithmetic to a picture's own pixels, at the picture's own resolution."""
+"""Applying the result of face arithmetic to a picture's own pixels, at the picture's own resolution.
+
+`arithmetic.py` gives a `Retouch` for a small crop. `faded` or `spilled` softens its edges, so that it leaves no seam in
+a photograph, and `retouched` enlarges it and applies it.
+"""
 
 import math
 
@@ -35,7 +39,7 @@ def filling_oval(size: Size) -> FloatArray:
 
 
 def faded(retouch: Retouch, weights: Array) -> Retouch:
-    """The `retouch` where the (h, w) `weights` are high. It fades out elsewhere and at the border, to leave no seam."""
+    """The `retouch`, multiplied by the (h, w) `weights` and faded out at the border, so that it leaves no seam."""
     return Retouch(*(_without_seam(weights) * each for each in retouch))
 
 
@@ -51,6 +55,7 @@ def spilled(retouch: Retouch, frame: Size, framing: Pose) -> Retouch:
     weights = _without_seam(oval((width, height), frame, framing))
     face, flow, shading = (np.pad(weights * each, margins) for each in (1, *retouch))
     head = oval((2 * width, 2 * height), (2 * frame[0], 2 * frame[1]), framing.shifted(complex(*frame) / 2), _HEAD)
+    # `light / total` is a weighted mean of the nearby shading, which continues the light outwards from the face.
     light, total = (gaussian_filter(each, _SPILL * width, axes=(0, 1)) for each in (shading, face))
     around = (1 - face) * gaussian_filter(head, _SPILL * width / 2)[..., None]
     return Retouch(flow, shading + around * light / (total + 1e-9))
@@ -71,14 +76,17 @@ def retouched(picture: WholePicture, retouch: Retouch, frame: Size, place: Pose)
     white = max(black_and_white(source)[1], 255)
     height, width = retouch.flow.shape[:2]
     zoom = np.array([height / frame[1], width / frame[0]])
+    # The flow is converted to the picture's pixels. As complex numbers, its shifts can be turned and scaled at once.
     motion = (retouch.flow / zoom) @ [1j, 1] * place.axis
     fields = np.dstack([motion.imag, motion.real, retouch.shading])
     corners = place.centre + np.array([0, frame[0], 1j * frame[1], complex(*frame)]) * place.axis
     rows, columns = _covered(corners.imag, 0, len(pixels)), _covered(corners.real, 0, pixels.shape[1])
     for band in spans(len(rows), _ROWS_AT_ONCE):
+        # Look up the flow and the shading for each of these pixels of the picture.
         grid = np.array(np.meshgrid(rows[band], columns, indexing="ij"))
         points = (grid[1] + 0.5 + 1j * (grid[0] + 0.5) - place.centre) / place.axis
         flow, shading = np.dsplit(sampled(fields, np.array([points.imag, points.real]) * zoom[:, None, None] - 0.5), 2)
+        # Take each pixel from where the flow points, reading only the part of the picture that is needed.
         places = grid + np.moveaxis(flow, -1, 0)
         down, across = (_covered(places[axis], _SPLINE_REACH, pixels.shape[axis]) for axis in range(2))
         corner = np.array([down.start, across.start])[:, None, None]

@@ -1,5 +1,5 @@
 // The camera. It is on only while the presentation shows its live picture.
-let cameraRequest = 0; // counts the starts and stops, so that a late answer to an earlier request can be told
+let cameraRequest = 0; // Counts the starts and stops. If it changes while the browser asks for permission, the answer is out of date.
 
 // Resolves when the live picture is showing. Rejects if there is no camera or the reader refuses it.
 async function startCamera() {

@@ -1,7 +1,7 @@
 // The two ways to draw a face: with classic eigenfaces, and with shape and texture as in reconstruction/shape.py.
 // A flow holds a vertical and a horizontal shift for each pixel.
-const INVERTING_STEPS = 8, DAMPING = 0.7;
-const FITTING_STEPS = 3; // for each number of components. Each starts from the last one's result, so few are needed.
+const INVERTING_STEPS = 8, DAMPING = 0.7; // `inverse` improves its guess this often, and makes this share of each correction.
+const FITTING_STEPS = 3; // calls of `improveShape` when shape components are added. Each fit starts from the one before, so few are needed.
 
 // The weight of a pixel at some distance, for two kinds of interpolation. The cubic kind, by Keys, keeps pictures sharp.
 const LINEAR = { reach: 1, weight: (d) => 1 - d };
@@ -78,7 +78,8 @@ const scaled = (weights, factor) => weights.map((weight) => weight * factor);
 const weightsOf = (face) => (face.weights ??= plain.project(tinted(face)));
 const drawShaped = ({ shape, texture }) => warp(textures.combine(texture), inverse(shapes.combine(shape)));
 
-// Both ways have the same members. `morph` and `random` return functions that draw the face for a position of the slider.
+// CLASSIC and SHAPED have the same members, so presenting.js can use either. `counts` holds the number of components at
+// each step, and `build` draws a face at one step. `morph` and `random` return functions of the slider's position.
 const CLASSIC = {
   unit: "eigenfaces",
   counts: data.plainSteps,

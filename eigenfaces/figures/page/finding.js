@@ -11,7 +11,9 @@ const NEIGHBOURS = [[0, 0], [1, 0], [2, 0], [2, 1], [2, 2], [1, 2], [0, 2], [0, 
 const viewContext = make("canvas").getContext("2d", { willReadFrequently: true });
 const toPicture = (pose) => new DOMMatrix().translate(pose.x, pose.y).rotate(pose.tilt).scale(pose.side);
 
-// Each stage adds up the votes of some local binary patterns. `sums` is the integral image, with rows of length `row`.
+// Whether the window whose top left is at the index `corner` passes every stage of the cascade. A stage adds up the votes
+// of some local binary patterns: 8-bit codes that say which of eight blocks are at least as bright as the one between
+// them. `sums` is the integral image, with rows of length `row`, which gives a block's sum from its four corners.
 function isFace(sums, row, corner) {
   const block = (at, width, height) => sums[at] - sums[at + width] - sums[at + height * row] + sums[at + height * row + width];
   for (const { least, patterns } of data.cascade) {
@@ -20,6 +22,7 @@ function isFace(sums, row, corner) {
       const first = corner + y * row + x, middle = block(first + height * row + width, width, height);
       let code = 0;
       for (const each of NEIGHBOURS) code = 2 * code + (block(first + each[1] * height * row + each[0] * width, width, height) >= middle);
+      // The table has one bit for each of the 256 codes, in eight 32-bit numbers.
       total += table[code >> 5] & (1 << (code & 31)) ? votes[0] : votes[1];
     }
     if (total < least) return false;
@@ -27,7 +30,8 @@ function isFace(sums, row, corner) {
   return true;
 }
 
-// The accepted windows of the pose's size and tilt, in a view of `width` × `height` pixels round its centre.
+// The poses that the cascade accepts, among those of this pose's size and tilt. The picture is scaled and turned so that
+// such a face fills a window, and a view of `width` × `height` pixels round the pose's centre is searched.
 function accepted(image, pose, width, height) {
   const fromView = toPicture(pose).scale(1 / WINDOW).translate(-width / 2, -height / 2);
   Object.assign(viewContext.canvas, { width, height });
@@ -52,7 +56,8 @@ function accepted(image, pose, width, height) {
   return hits;
 }
 
-// Move the pose to the mean of the accepted close-ups round it, twice. Returns null if they are too few.
+// Search close-ups of several sizes and tilts round the pose, and move it to the mean of the accepted windows, which
+// count as votes. This is done twice, and more strictly the second time. Returns null if there are too few votes.
 function refined(image, pose) {
   for (const needed of [ENOUGH_VOTES / 8, ENOUGH_VOTES]) {
     const hits = [];

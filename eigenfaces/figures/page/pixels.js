@@ -39,6 +39,7 @@ function undoDifferences(packed, depth) {
     const folded = packed[i] | (packed[values.length + i] << 8);
     values[i] = (folded >> 1) ^ -(folded & 1);
   }
+  // Add up the differences along each axis in turn: the channels of a pixel, the pixels of a row, and the rows.
   for (const [stride, span] of [[1, depth], [depth, depth * data.width], [depth * data.width, values.length]]) {
     for (let start = 0; start < values.length; start += span) {
       for (let i = start + stride; i < start + span; i++) values[i] += values[i - stride];

@@ -6,9 +6,14 @@ const SCREEN_HEIGHT = 1080; // Faces are enlarged to this on a canvas, which int
 const KINDS = { training: "A training picture", unseen: "A new picture", stranger: "A new person", yours: "Your picture" };
 
 const view = byId("presentation"), slider = byId("stage-slider");
-let scene, way = SHAPED || CLASSIC, partner, playing;
+let scene;
+let way = SHAPED || CLASSIC; // how faces are drawn; see drawing.js
+let partner; // the second face of a morph
+let playing; // the request for the next animation frame, or undefined while the scene is paused
 
 // A scene has a `name`, a `title`, and `show` to draw it. One with a slider also has `last`, `frame(step)` and `say(step)`.
+// These give its last step, the pixels at a step, and the two captions for a step. `sides` are the small faces beside
+// the large one. Playing takes `seconds`, and if the scene `bounces`, it then plays backwards and forwards without end.
 function setScene(next, note = "") {
   pause();
   stopCamera();
@@ -66,6 +71,7 @@ function play() {
     const steps = Math.min(1, (((now - (before ?? now)) / 1000) * scene.last) / scene.seconds);
     before = now;
     scene.position = clamp(scene.position + scene.direction * steps, 0, scene.last);
+    // At either end, go forwards next, unless this is the far end of a scene that bounces.
     if (scene.position % scene.last === 0) scene.direction = scene.position && scene.bounces ? -1 : 1;
     playing = scene.position < scene.last || scene.bounces ? requestAnimationFrame(advance) : undefined;
     showFrame();
@@ -138,6 +144,7 @@ function takePhotograph() {
   usePicture(taken);
 }
 
+// The face after `from`, or before it if `step` is −1. The face `except` is skipped if there is another to choose.
 function nextFace(from, step, except) {
   const next = faces.at((faces.indexOf(from) + step) % faces.length);
   return next === except && faces.length > 2 ? nextFace(next, step) : next;
