@@ -78,7 +78,7 @@ class ModelFile(Contents):
     version: int
 
     def __init__(self, archive: zipfile.ZipFile, path: PathLike) -> None:
-        self._path, stored = path, Stored(archive)
+        self._path, self._archive, stored = path, archive, Stored(archive)
         if "format_version" not in stored:
             raise _foreign(path)
         with self._reading():
@@ -208,6 +208,8 @@ class ModelFile(Contents):
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
+        if self._archive.fp is None:
+            raise ModelError(f"{self._path} was closed when its `with` block ended. Use FaceModel.load() instead.")
         try:
             yield
         except Damage as damage:

@@ -170,3 +170,11 @@ def test_a_job_too_large_is_refused_before_decoding(workspace, monkeypatch):
     monkeypatch.delattr(pipeline, "read_faces")
     with pytest.raises(ResourceError, match="smaller --size"):
         FaceModel.train("faces", size="2048x2048")
+
+
+@pytest.mark.posix("On Windows, the whole model is read at once.")
+def test_a_model_that_is_used_after_its_block_is_not_called_damaged(workspace):
+    with FaceModel.open("model.npz") as model:
+        pass
+    with pytest.raises(ModelError, match="was closed"):
+        model.identify("faces")
