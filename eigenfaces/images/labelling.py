@@ -49,7 +49,8 @@ def with_tags(listing: Listing, detector: str = "auto", index: Index | None = No
     listing = replace(listing, has_read_tags=True)
     candidates = [entry for entry in listing.entries if not (entry.box or (entry.origin and "box" in listing.columns))]
     found = tags_of(candidates, index)
-    if count := sum(tags.has_guesses for tags in found.values()):
+    has_given_names = not listing.guessed and all(entry.label for entry in candidates)
+    if not has_given_names and (count := sum(tags.has_guesses for tags in found.values())):
         inform(
             f"Ignored the face tags that `identify --xmp` wrote for {counted(count, 'picture')}, because a model must "
             "not learn its own guesses. To teach it those faces, confirm them on the naming page (`identify --page`)."
