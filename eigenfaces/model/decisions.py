@@ -27,7 +27,11 @@ class Decision(NamedTuple):
 
     name: str | None = None  # the name under which it is enrolled
     refused: tuple[str, ...] = ()  # the names that were taken away from it
-    is_left_out: bool = False  # whether it was left out on the naming page
+    is_left_out: bool = False  # whether it was left out on the naming page, or its picture was removed
+
+    def refuses(self, name: str) -> bool:
+        """Whether this `name`, in any letter case, was taken away from the face."""
+        return name.casefold() in map(str.casefold, self.refused)
 
 
 class Refusal(NamedTuple):

@@ -186,7 +186,7 @@ class _Edit:
         if face.old_names == {name}:
             self._unchanged += 1
         earlier = map(self._model.decisions.at, face.spots)
-        if any(each.is_left_out or name.casefold() in map(str.casefold, each.refused) for each in earlier):
+        if any(each.is_left_out or each.refuses(name) for each in earlier):
             self._given_back.append((paths[0], name))
         self._named += [(spot, name) for spot in face.spots]
         for place in face.in_model:

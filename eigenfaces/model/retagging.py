@@ -69,7 +69,7 @@ def _has_changed(statement: Statement, model: Contents) -> bool:
         return False
     # A file in another place may be an old backup, so it cannot bring back a name that was taken away.
     is_in_place = any(same_file(origin.full_path, statement.path) for origin in origins)
-    return is_in_place or statement.label not in model.decisions.at(statement.spot).refused
+    return is_in_place or not model.decisions.at(statement.spot).refuses(statement.label or "")
 
 
 def _is_about_original(statement: Statement, origin: Origin) -> bool:

@@ -63,13 +63,14 @@ function faceOfRow({ path, box = "", sha256 = "", pixels = "" }) {
 /** A decision after a row with this name has been applied to it, like `_after` in known.py. */
 function withRow(decision, name, { not: refusedText = "", left_out: leftOutText = "" }) {
   const leftOut = tidied(leftOutText).toLowerCase();
+  const isLeftOut = ["yes", "y", "true", "1", "x"].includes(leftOut); // the same words as in sources/remarks.py
   const refused = refusedText.split("\n").map(tidied).filter(Boolean);
-  const isUndone = leftOut === "undone" || !(name || leftOut === "yes" || refused.length > 0);
+  const isUndone = leftOut === "undone" || !(name || isLeftOut || refused.length > 0);
   const earlier = leftOut === "undone" ? [] : decision.not;
   const not = [...new Set([...earlier, ...refused])].filter((other) => !isSameName(other, name));
 
   let pile = decision.pile;
-  if (leftOut === "yes") pile = "out";
+  if (isLeftOut) pile = "out";
   else if (name) pile = `name:${name}`;
   else if (isUndone || not.some((other) => isSameName(other, nameOf(pile)))) pile = null;
   return { pile, not, was: pile === decision.pile ? decision.was : null, isUndone: isUndone || decision.isUndone };
