@@ -105,7 +105,7 @@ def test_from_an_album_to_a_model(album, cli, data):
             Path("album/out", f"P{who}").mkdir(exist_ok=True)
             path.rename(Path("album/out", f"P{who}", path.name))
     assert "by hand" in cli("group", "album", "-o", "album/out", status=1).stderr
-    assert "Read 20 pictures of 3 people" in cli("train", "album/out", "-o", "model.npz").stdout
+    assert "Read 20 faces of 3 people" in cli("train", "album/out", "-o", "model.npz").stdout
     assert [a.name for a in FaceModel.load("model.npz").identify("album/both.jpg", all_faces=True)] in (
         ["P1", "P2"],
         ["P2", "P1"],

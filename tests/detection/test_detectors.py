@@ -111,7 +111,7 @@ def test_crops_and_the_demo_never_ask_for_it(empty_cache, server, data, cli, tmp
 def test_offline_the_cascade_takes_over_with_one_line(empty_cache, data, cli, tmp_path):
     result = cli("train", data / "gt/s02", "-o", tmp_path / "m.npz", "--method", "gabor")
     [line] = result.stderr.splitlines()
-    assert "cascade" in line and str(empty_cache) in line and "They are photographs" in result.stdout
+    assert "cascade" in line and str(empty_cache) in line and "from 15 photographs" in result.stdout
     assert not cli("identify", tmp_path / "m.npz", data / "gt/s01/02.jpg", "--detector", "cascade").stderr
     refusal = cli("identify", tmp_path / "m.npz", data / "gt/s01/02.jpg", "--detector", "yunet", status=1).stderr
     assert "could not be downloaded" in refusal

@@ -127,8 +127,8 @@ def test_which_method_auto_is(data, cli, tmp_path, workspace):
     for person in ("s01", "s02"):
         shutil.copytree(data / "gt" / person, f"photos/{person}", ignore=shutil.ignore_patterns("1*", "0[4-9]*"))
     for words, summary in [
-        ("photos", "sface, because these are photographs"),
-        ("photos --detector cascade", "sface, because these are photographs"),
+        ("photos", "(--method sface), because these are photographs"),
+        ("photos --detector cascade", "(--method sface), because these are photographs"),
         ("photos -k 3", "gabor, because -k"),
         ("photos --lighting equalize", "gabor, because -k"),
         ("faces", "gabor, because these are cropped faces"),

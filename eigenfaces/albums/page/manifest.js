@@ -32,9 +32,10 @@ function namesFile() {
 /** Note a save in the work. Its file is named after the time, so that the browser never has to rename it. */
 function noteSave() {
   const now = Date.now();
-  const time = Math.max(now, (work.lastSave?.time ?? 0) + 1000); // Two saves may fall within one second.
+  const time = Math.max(now, (work.lastSave?.time ?? 0) + 1); // Some browsers round their clocks.
   const clock = new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString(); // in the user's time zone
-  const file = `names-${clock.slice(0, 10)}-${clock.slice(11, 19).replaceAll(":", "")}.csv`;
+  const [day, timeOfDay, milliseconds] = clock.split(/[T.Z]/);
+  const file = `names-${day}-${timeOfDay.replaceAll(":", "")}-${milliseconds}.csv`;
   work.lastSave = { file, time, page: location.pathname };
   markSaved(now);
   return file;
