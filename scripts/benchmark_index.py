@@ -22,6 +22,7 @@ from eigenfaces.images.index import Index
 from eigenfaces.sources.entries import Entry
 
 PHOTOGRAPHS, IN_A_FOLDER, PEOPLE = 50_000, 500, 10_000
+QUALITY = 11.9, 2.1  # the mean and spread of the lengths of SFace's outputs for ordinary photographs
 
 
 def made_up_embeddings(model: FaceModel, random: np.random.Generator) -> np.ndarray:
@@ -34,7 +35,8 @@ def made_up_embeddings(model: FaceModel, random: np.random.Generator) -> np.ndar
     for person in range(len(model.people)):
         people[person] = model.strangers.signatures[model.gallery.people == person].mean(axis=0)
     faces = people.repeat(2 * PHOTOGRAPHS // PEOPLE, axis=0)
-    return random.permutation(unit_rows(faces + 0.6 * directions(len(faces)))).astype("<f4")
+    lengths = random.normal(*QUALITY, (len(faces), 1))
+    return random.permutation(lengths * unit_rows(faces + 0.6 * directions(len(faces)))).astype("<f4")
 
 
 def build(folder: Path) -> None:

@@ -39,6 +39,7 @@ from eigenfaces.images.index import Index, Seen, Table, looking_at, with_sizes
 from eigenfaces.images.preparation import Preparation, photo_framing
 from eigenfaces.images.reframing import without_streaks
 from eigenfaces.images.saving import data_url
+from eigenfaces.images.sharpness import sharpness
 from eigenfaces.networks.pretrained import SFace
 from eigenfaces.sources.entries import Entry
 from eigenfaces.sources.remarks import Remarks
@@ -60,6 +61,7 @@ _EVEN_SHARES = 8  # Photographs are split into a multiple of this many blocks, s
 _THUMBNAIL = 96  # pixels, as the naming page shows it
 _IN_A_THUMBNAIL = Pose(complex(_THUMBNAIL, _THUMBNAIL) / 2, _THUMBNAIL / 1.6)  # with room for the hair and the chin
 _POSE, _FOUND = struct.Struct("<4d"), struct.Struct("<7d")  # how an index stores a `Pose` and a `Found`
+_NUMBER = struct.Struct("<d")
 
 
 class Scan(NamedTuple):
@@ -400,8 +402,17 @@ class Cropper:
             prominence=prominence(pose, size),
             found_up_to=found.found_up_to,
             kept_by=self._keeper if seen.is_indexed else None,
+            sharpness=self._sharpness(seen, alignment, crop) if seen.is_indexed else None,
         )
         return face if output is None else face.with_output(np.frombuffer(output, "<f4"))
+
+    def _sharpness(self, seen: Seen, pose: Pose, crop: Grey) -> float | None:
+        """The sharpness of the `crop` at a `pose`. The index keeps it, so that later runs need not fetch the crop."""
+        name = f"sharpness {self._crop_name(pose)}"
+        if crop.size:
+            seen.recall("findings", name, lambda: _NUMBER.pack(sharpness(crop)))
+        stored = seen.get("findings", name)
+        return None if stored is None else _NUMBER.unpack(stored)[0]
 
     def _refined(self, seen: Seen, pose: Pose) -> Pose:
         tight = self.preparation.framing or self.framing  # The tight and the whole crop must share one alignment.
@@ -417,11 +428,15 @@ class Cropper:
         """What `pixels` gives, from the index if it is there."""
         if not seen.is_indexed:
             return self.pixels(seen.picture, pose, mode)
+        name, shape = f"{mode} {self._crop_name(pose)}", self.preparation.size[::-1]
+        stored = seen.recall("crops", name, lambda: self.pixels(seen.picture, pose, mode).tobytes())
+        return np.frombuffer(bytearray(stored), np.uint8).reshape(*shape, *([3] if mode == "RGB" else []))
+
+    def _crop_name(self, pose: Pose | None) -> str:
+        """A text that holds everything on which the crop at a `pose` depends, to name it in an index."""
         plan = self.preparation
         where = f" {_key_of(pose)} at {_key_of(self.framing)} in {plan.frame}" if pose else ""
-        name = f"{mode} {plan.size} {'stretched' if plan.stretched else 'trimmed'}{where}"
-        stored = seen.recall("crops", name, lambda: self.pixels(seen.picture, pose, mode).tobytes())
-        return np.frombuffer(bytearray(stored), np.uint8).reshape(*plan.size[::-1], *([3] if mode == "RGB" else []))
+        return f"{plan.size} {'stretched' if plan.stretched else 'trimmed'}{where}"
 
     def colours(self, faces: Sequence[Face]) -> Grey:
         """The (m, h, w, 3) crops of `faces`. One without a colour crop is cut again, or else it stays grey."""

@@ -56,6 +56,7 @@ class Face(NamedTuple):
     pose_in_crop: Pose | None = None  # for a cropped face in colour, where it was found in its picture for SFace
     was_missed: bool = False  # whether it was looked for in that way and not found, which is slow to repeat
     whole: Grey | None = None  # for a training face, the wider crop that is reconstructed, in grey or in colour
+    sharpness: float | None = None  # of its `crop`, if an index holds that number; see `images/sharpness.py`
 
     @property
     def is_in_photograph(self) -> bool:

@@ -22,7 +22,8 @@ def is_blurred(face: Face | None) -> bool:
     if face is None or not face.is_in_photograph or (face.quality or 0) > _QUALITIES[-1]:
         return False
     least = np.interp(face.quality or _QUALITIES[-1], _QUALITIES, _LEAST_SHARPNESS)
-    return bool(sharpness(face.with_crop().crop) < least)
+    measured = face.sharpness if face.sharpness is not None and not face.crop.size else sharpness(face.with_crop().crop)
+    return bool(measured < least)
 
 
 def sharpness(crop: Grey) -> float:

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from eigenfaces import FaceModel, find, group, load_faces, sort_pictures
 from eigenfaces.arrays import unit_rows
+from eigenfaces.images.faces import Face
 from eigenfaces.recognition.features.sface import SFaceRule
 from eigenfaces.recognition.linkage import link, nearest_pairs
 
@@ -180,13 +181,14 @@ def test_blurred_faces_are_described_in_one_way(model, portrait, blurred, cli):
     assert f"Sorted 1 picture into sorted: {FATHER} (1)." in identified.stderr
 
 
-def test_a_blurred_bystander_does_not_make_a_photograph_unknown(data, model, portrait, blurred):
+def test_a_blurred_bystander_does_not_make_a_photograph_unknown(data, model, portrait, blurred, monkeypatch):
     with Image.open(data / "profiles/p451/profile-01.jpg") as profile:
         collage("album/sharp.png", portrait(FATHER, 1), profile.resize((200, 200 * profile.height // profile.width)))
     collage("album/bystander.png", portrait(FATHER, 1), blurred[0])
     collage("album/only.png", blurred[0])
-    for _ in range(2):  # The second run has to fetch the crops from the index.
+    for _ in range(2):
         answers = sort_pictures(model, "album", "sorted", index="faces.sqlite")
         assert [each.is_unclear for each in answers] == [False, True, True, False, False]
         copies = sorted(path.relative_to("sorted").as_posix() for path in Path("sorted").rglob("*.png"))
         assert copies == [f"{FATHER}/bystander.png", f"{FATHER}/sharp.png", "unclear/only.png", "unknown/sharp.png"]
+        monkeypatch.setattr(Face, "with_crop", None)  # Fetching each crop from the index would slow later runs down.
