@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenfaces.arrays import Array, FloatArray, Grey, IntArray, Size, unit_rows
+from eigenfaces.arrays import Array, FloatArray, Grey, IntArray, Size
 from eigenfaces.blocks import allocate, spans
 from eigenfaces.detection.geometry import Box, Pose
 from eigenfaces.errors import DataError, OptionError, counted
@@ -75,7 +75,8 @@ class Face(NamedTuple):
 
     def with_output(self, output: FloatArray) -> "Face":
         """This face with the `embedding` and the `quality` that SFace's (128,) raw `output` gives."""
-        return self._replace(embedding=unit_rows(output), quality=float(np.linalg.norm(output)), close_up=None)
+        length = math.sqrt(np.vecdot(output, output))
+        return self._replace(embedding=output / (length or 1), quality=length, close_up=None)
 
     def with_crop(self) -> "Face":
         """This face with its `crop`, even if that was left in an index."""

@@ -48,6 +48,10 @@ def settle(
     top : int
         The number of verdicts to return for each face.
     """
+    if all(said.person is None and not said.not_people for said in told):
+        nearest = [list(islice(each, top)) for each in choices]
+        if len(nearest) == 1 or all(first.status != "match" for first, *_ in nearest):  # There is nothing to settle.
+            return [Settled(verdicts, frozenset(), None) for verdicts in nearest]
     ruled_out = [said.not_people - {said.person} for said in told]
     while True:
         # Each face claims its nearest remaining person. This is repeated until no face loses its claim to another.
